@@ -1,0 +1,3 @@
+from gitaudit.cli.main import main
+
+main()

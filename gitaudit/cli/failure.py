@@ -1,0 +1,55 @@
+"""The one place where an error becomes a message and an exit code."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from gitaudit import __version__
+from gitaudit.errors import EXIT_BUG, EXIT_INTERRUPTED, EXIT_USAGE, GitauditError
+from gitaudit.text import printable
+
+_EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
+
+
+def run_and_exit(action: Callable[[], int], prefix: str = "") -> NoReturn:
+    """Exit with the action's code. `prefix` starts each error line, for hosts that need it."""
+    try:
+        code = action()
+        sys.stdout.flush()
+    except GitauditError as error:
+        code = _say(error.message, error.hint, error.exit_code, prefix)
+    except KeyboardInterrupt:
+        code = EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = _EXIT_BROKEN_PIPE
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        hint = "Mend that, then run the command again."
+        code = _say(f"{where}{error.strerror or error}", hint, EXIT_USAGE, prefix)
+    except Exception as error:
+        code = _say(f"a bug in gitaudit: {error!r}", _save_traceback(), EXIT_BUG, prefix)
+    sys.exit(code)
+
+
+def _say(message: str, hint: str, code: int, prefix: str) -> int:
+    lines = f"gitaudit: {message}".split("\n")
+    if hint:
+        lines += [f"hint: {line}" for line in hint.split("\n")]
+    sys.stderr.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
+    return code
+
+
+def _save_traceback() -> str:
+    import tempfile
+    import traceback
+
+    details = f"gitaudit {__version__}, Python {sys.version}\n{traceback.format_exc()}"
+    try:
+        with tempfile.NamedTemporaryFile(prefix="gitaudit-", suffix=".log", delete=False) as log:
+            log.write(details.encode(errors="replace"))
+    except OSError:
+        return "Please report it."
+    return f"Please report it, with {log.name}."

@@ -1,0 +1,210 @@
+"""The gateway: every git process starts here, with user settings that could mislead it off."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from functools import cached_property
+from typing import IO, TYPE_CHECKING, Self
+
+from gitaudit.errors import GitauditError
+
+if TYPE_CHECKING:
+    from gitaudit.git.objects import ObjectReader
+
+# What `git rev-parse --local-env-vars` lists, and what receive-pack adds for its hooks.
+_REPOSITORY_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_CONFIG",
+        "GIT_CONFIG_PARAMETERS",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_INTERNAL_SUPER_PREFIX",
+        "GIT_NAMESPACE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_QUARANTINE_PATH",
+        "GIT_REPLACE_REF_BASE",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
+_FIXED_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_NO_REPLACE_OBJECTS": "1",  # a pushed refs/replace/* would swap the commit being judged
+    "GIT_OPTIONAL_LOCKS": "0",  # a reader must not take the index lock from a live loop
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_LITERAL_PATHSPECS": "1",  # a file may be called `*` or `:(top)`
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+}
+_FIXED_SETTINGS = (
+    "color.ui=false",
+    "core.quotePath=false",
+    "diff.ignoreSubmodules=none",
+    "diff.noprefix=false",
+    "i18n.commitEncoding=UTF-8",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+)
+_GIT = ["git", *(word for setting in _FIXED_SETTINGS for word in ("-c", setting))]
+
+
+class GitError(GitauditError):
+    """Git failed; the message holds what it said."""
+
+
+def environment_outside_git() -> dict[str, str]:
+    """The environment for another repository, an agent, a check or a generator."""
+    return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+class Repo:
+    """One repository. Git runs at the root of the work tree, so paths are from the root."""
+
+    def __init__(self, folder: str, environment: Mapping[str, str]) -> None:
+        self.folder = folder
+        self._environment = {**environment, **_FIXED_VARIABLES}
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str] = ".") -> Self:
+        """The repository that holds `path`."""
+        if not os.path.isdir(path):
+            raise GitauditError(f"{os.fspath(path)} is not a folder", "Check the path.")
+        repo = cls(os.path.realpath(path), environment_outside_git())
+        found = repo.attempt("rev-parse", "--is-bare-repository", "--show-cdup")
+        if found.returncode:
+            said = os.fsdecode(found.stderr).strip().removeprefix("fatal: ")
+            if not said.startswith("not a git repository"):
+                raise GitError(said)
+            raise GitauditError(
+                f"{repo.folder} is not in a git repository",
+                "Go to one, name one with `gitaudit -C PATH`, or make one with `git init`.",
+            )
+        bare, _, up = os.fsdecode(found.stdout).partition("\n")
+        repo.bare = bare == "true"
+        repo.folder = os.path.normpath(os.path.join(repo.folder, up.rstrip("\n")))
+        return repo
+
+    @classmethod
+    def of_hook(cls) -> Self:
+        """The repository that ran this hook, with the index and quarantine that git named."""
+        return cls(os.getcwd(), os.environ)
+
+    @cached_property
+    def bare(self) -> bool:
+        return self.text("rev-parse", "--is-bare-repository") == "true"
+
+    @property
+    def root(self) -> str:
+        """The root of the work tree; an error in a bare repository."""
+        if self.bare:
+            raise GitauditError(
+                f"{self.folder} is a bare repository, and this needs a work tree",
+                "Run it in a clone.",
+            )
+        return self.folder
+
+    @cached_property
+    def git_dir(self) -> str:
+        return self.text("rev-parse", "--absolute-git-dir")
+
+    @cached_property
+    def common_dir(self) -> str:
+        """The git directory that linked work trees share."""
+        return self.text("rev-parse", "--path-format=absolute", "--git-common-dir")
+
+    @cached_property
+    def shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    @cached_property
+    def objects(self) -> "ObjectReader":
+        from gitaudit.git.objects import ObjectReader
+
+        return ObjectReader(self)
+
+    def spawn(
+        self,
+        *arguments: str,
+        stdin: int | IO[bytes] = subprocess.DEVNULL,
+        env: Mapping[str, str] | None = None,
+    ) -> "subprocess.Popen[bytes]":
+        """Start git, with pipes from its stdout and stderr."""
+        try:
+            return subprocess.Popen(
+                [*_GIT, *arguments],
+                cwd=self.folder,
+                env={**self._environment, **env} if env else self._environment,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+            )
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise GitauditError("git is not on PATH", "Install git 2.39 or later.") from None
+
+    def attempt(
+        self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> "subprocess.CompletedProcess[bytes]":
+        """Run git and leave its exit code to the caller."""
+        stdin = subprocess.PIPE if input else subprocess.DEVNULL
+        with self.spawn(*arguments, stdin=stdin, env=env) as git:
+            stdout, stderr = git.communicate(input or None)
+        return subprocess.CompletedProcess(arguments, git.returncode, stdout, stderr)
+
+    def run(
+        self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> bytes:
+        """Git's stdout; a GitError if it fails."""
+        done = self.attempt(*arguments, input=input, env=env)
+        if done.returncode:
+            raise failure(arguments, done.stderr or done.stdout)
+        return done.stdout
+
+    def text(
+        self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> str:
+        """Git's stdout as text, less its last newline."""
+        return os.fsdecode(self.run(*arguments, input=input, env=env)).removesuffix("\n")
+
+    def paths(self, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """Git's stdout split on NUL; pass `-z`."""
+        return self.text(*arguments, env=env).split("\0")[:-1]
+
+    def answer(self, *arguments: str) -> str | None:
+        """Git's stdout for a question that it answers "no" by exiting 1."""
+        done = self.attempt(*arguments)
+        if done.returncode > 1 or done.returncode < 0:
+            raise failure(arguments, done.stderr)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def resolve(self, revision: str) -> str | None:
+        """The id of the commit that `revision` names."""
+        done = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def setting(self, key: str) -> str | None:
+        return self.answer("config", "--get", key)
+
+    def branch(self) -> str | None:
+        """The branch that HEAD names, born or not; None when detached."""
+        ref = self.answer("symbolic-ref", "--quiet", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def refs(self, *prefixes: str) -> dict[str, str]:
+        """Full ref names and their ids."""
+        listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+        return dict(line.split(" ") for line in listing.split("\n") if line)
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        return self.answer("merge-base", "--is-ancestor", ancestor, descendant) is not None
+
+
+def failure(arguments: tuple[str, ...], stderr: bytes) -> GitError:
+    command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
+    return GitError(f"git {command} failed: {stderr.decode(errors='replace').strip()}")

@@ -1,0 +1,58 @@
+"""One git process that answers many questions, read while it still works."""
+
+import subprocess
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from io import BufferedReader
+from itertools import islice
+from typing import IO, cast
+
+from gitaudit.git.repo import Repo, failure
+
+_CHUNK = 1 << 16
+
+
+@contextmanager
+def streaming(
+    repo: Repo, *arguments: str, lines: Iterable[str] = (), env: Mapping[str, str] | None = None
+) -> Iterator[BufferedReader]:
+    """Git's stdout, while a thread feeds it `lines`. Leaving early ends the process."""
+    git = repo.spawn(*arguments, stdin=subprocess.PIPE, env=env)
+    assert git.stdin and git.stdout and git.stderr
+    stderr: list[bytes] = []
+    helpers = [
+        threading.Thread(target=_feed, args=(git.stdin, iter(lines)), daemon=True),
+        threading.Thread(target=stderr.extend, args=(git.stderr,), daemon=True),
+    ]
+    for helper in helpers:
+        helper.start()
+    stdout = cast(BufferedReader, git.stdout)
+    finished = False
+    try:
+        yield stdout
+        finished = not stdout.peek(1)
+    finally:
+        if not finished:
+            git.kill()
+        git.wait()
+        stdout.close()
+    helpers[1].join()
+    git.stderr.close()
+    if finished and git.returncode:
+        raise failure(arguments, b"".join(stderr))
+
+
+def _feed(stdin: IO[bytes], lines: Iterator[str]) -> None:
+    with suppress(BrokenPipeError), stdin:
+        while batch := list(islice(lines, 1024)):
+            stdin.write(("\n".join(batch) + "\n").encode(errors="surrogateescape"))
+
+
+def fields(stdout: BufferedReader, separator: str = "\0") -> Iterator[str]:
+    """Each field of `-z` output, as it arrives."""
+    end, rest = separator.encode(), b""
+    while chunk := stdout.read1(_CHUNK):
+        whole, found, rest = (rest + chunk).rpartition(end)
+        if found:
+            yield from whole.decode(errors="surrogateescape").split(separator)

@@ -1,0 +1,1 @@
+"""The private files of a run: events and transcripts."""

@@ -1,0 +1,1 @@
+"""One iteration, the run, and recovery."""

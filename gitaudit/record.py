@@ -1,0 +1,202 @@
+"""The iteration record: the facts of one iteration, kept as trailers on its commit."""
+
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from gitaudit.text import one_line
+from gitaudit.times import iso_utc
+
+STATUSES = (
+    "done",
+    "unfinished",
+    "failed",
+    "refused",
+    "blocked",
+    "decide",
+    "limit",
+    "timeout",
+    "error",
+    "interrupted",
+)
+MAX_VALUE_LENGTH = 500
+MAX_SUBJECT_LENGTH = 100
+
+
+class Tokens(NamedTuple):
+    """`input` never includes the cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Cost(NamedTuple):
+    usd: float
+    estimated: bool = False
+
+
+class Checks(NamedTuple):
+    passed: int
+    total: int
+
+
+class Stop(NamedTuple):
+    reason: str
+    tasks_left: int
+
+
+class Record(NamedTuple):
+    """A figure that is not known is None, never 0."""
+
+    run: str
+    iteration: int
+    task: str
+    status: str
+    agent: str
+    started: float
+    duration: float
+    model: str | None = None
+    turns: int | None = None
+    tokens: Tokens | None = None
+    cost: Cost | None = None
+    steps: Mapping[str, float] | None = None
+    checks: Checks | None = None
+    reason: str | None = None
+    denied: str | None = None
+    """The tools that the agent asked for and was refused."""
+    kept: str | None = None
+    """The commit at `attempt_ref` that holds work which did not land."""
+    transcript: str | None = None
+    stop: Stop | None = None
+
+    @property
+    def attempt_ref(self) -> str:
+        return f"refs/gitaudit/attempts/{self.run}/{self.iteration}"
+
+
+class ParsedRecords(NamedTuple):
+    """A squash merge holds several records; `problems` says why any other was unreadable."""
+
+    records: tuple[Record, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+class _Trailer(NamedTuple):
+    pattern: str
+    read: Callable[..., Any]
+    """Takes the pattern's groups."""
+    write: Callable[[Any], str] = str
+
+
+_COUNT = r"(\d{1,15})"
+_NUMBER = r"\d{1,12}(?:\.\d+)?"
+_TEXT = _Trailer("(.+)", str)
+_STEP = rf"([\w ]+)=({_NUMBER})s"
+_TRAILERS = {
+    "run": _Trailer(r"(\w[\w.-]*)", str),
+    "iteration": _Trailer(r"([1-9]\d{0,8})", int),
+    "task": _TEXT,
+    "status": _Trailer(f"({'|'.join(STATUSES)})", str),
+    "agent": _TEXT,
+    "started": _Trailer(
+        r"([12]\d{3}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))",
+        lambda moment: datetime.fromisoformat(moment).timestamp(),
+        iso_utc,
+    ),
+    "duration": _Trailer(f"({_NUMBER})s", float, "{:.1f}s".format),
+    "model": _TEXT,
+    "turns": _Trailer(_COUNT, int),
+    "tokens": _Trailer(
+        f"in={_COUNT} out={_COUNT} cache-read={_COUNT} cache-write={_COUNT}",
+        lambda *counts: Tokens(*map(int, counts)),
+        lambda tokens: "in={} out={} cache-read={} cache-write={}".format(*tokens),
+    ),
+    "cost": _Trailer(
+        rf"({_NUMBER}) USD( \(estimated\))?",
+        lambda usd, mark: Cost(float(usd), bool(mark)),
+        lambda cost: (
+            re.sub(r"0{1,4}$", "", f"{cost.usd:.6f}") + " USD" + " (estimated)" * cost.estimated
+        ),
+    ),
+    "steps": _Trailer(
+        rf"((?:[\w ]+={_NUMBER}s,?)+)",
+        lambda steps: {step.strip(): float(spent) for step, spent in re.findall(_STEP, steps)},
+        lambda steps: ", ".join(f"{step}={spent:.1f}s" for step, spent in steps.items()),
+    ),
+    "checks": _Trailer(
+        f"{_COUNT}/{_COUNT} passed",
+        lambda passed, total: Checks(int(passed), int(total)),
+        lambda checks: "{}/{} passed".format(*checks),
+    ),
+    "reason": _TEXT,
+    "denied": _TEXT,
+    "kept": _Trailer("([0-9a-f]{40,64})", str),
+    "transcript": _Trailer("(sha256:[0-9a-f]{64})", str),
+    "stop": _Trailer(
+        f"(.+), {_COUNT} left",
+        lambda reason, left: Stop(reason, int(left)),
+        lambda stop: "{}, {} left".format(*stop),
+    ),
+}
+_READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
+_REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
+# `git merge --squash` indents the messages that it gathers.
+_TRAILER_LINE = re.compile(r"^ {0,4}Gitaudit-([\w-]+):(.*)", re.MULTILINE | re.IGNORECASE)
+
+
+def format_message(record: Record, title: str) -> str:
+    """The whole commit message. Every value is one line, so none can open a trailer of its own."""
+    if record.status == "done":
+        subject = f"{record.task}: {title}"
+    else:
+        subject = f"log: {record.task} {record.status}: {record.reason or title}"
+    trailers = "".join(
+        f"Gitaudit-{key.capitalize()}: {written}\n"
+        for key, value in record._asdict().items()
+        if value is not None
+        and (written := one_line(_TRAILERS[key].write(value), MAX_VALUE_LENGTH))
+    )
+    return f"{one_line(subject, MAX_SUBJECT_LENGTH)}\n\n{trailers}"
+
+
+def read_trailers(message: str) -> list[tuple[str, str]]:
+    """Each `Gitaudit-KEY: value` below the subject, with KEY in lower case.
+
+    Git's own parser sees only the last paragraph, and stops at a `---` line.
+    """
+    body = message.partition("\n")[2]
+    return [(key.lower(), value.strip()) for key, value in _TRAILER_LINE.findall(body)]
+
+
+def parse_records(message: str) -> ParsedRecords:
+    """The records in a commit message. A key that comes again starts the next record."""
+    groups: list[dict[str, str]] = []
+    for key, value in read_trailers(message):
+        if key in _READERS:
+            if not groups or key in groups[-1]:
+                groups.append({})
+            groups[-1][key] = value
+    records, problems = [], []
+    for group in groups:
+        try:
+            records.append(_record(group))
+        except ValueError as problem:
+            problems.append(str(problem))
+    return ParsedRecords(tuple(records), tuple(problems))
+
+
+def _record(trailers: dict[str, str]) -> Record:
+    for key in _REQUIRED:
+        if key not in trailers:
+            raise ValueError(f"Gitaudit-{key.capitalize()} is missing")
+    values = {}
+    for key, written in trailers.items():
+        match, read = _READERS[key]
+        found = len(written) <= MAX_VALUE_LENGTH and match(written)
+        if not found:
+            raise ValueError(f"Gitaudit-{key.capitalize()} cannot be {one_line(written, 60)!r}")
+        values[key] = read(*found.groups())
+    return Record(**values)

@@ -1,0 +1,1 @@
+"""What users see: terminal, HTML, explorer and dashboard."""
