@@ -1,0 +1,72 @@
+"""The one model that every agent's stream is read into."""
+
+from typing import Literal, NamedTuple, get_args
+
+from gitaudit.record import Cost, Tokens
+
+Kind = Literal[
+    "prompt",
+    "model",  # what the model said
+    "thinking",
+    "tool_call",
+    "tool_result",
+    "error",
+    "notice",  # the agent program's own words: a retry, a warning
+    "output",  # a line that is no event, or the output of a plain command
+    "summary",  # the closing figures
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+FailureKind = Literal[
+    "credit",  # the account is empty: waiting will not help
+    "auth",  # a bad or missing login: nor will it here
+    "usage_limit",  # a plan's allowance is used up, perhaps with a reset time
+    "rate_limit",  # the agent gave up retrying; likely to pass
+    "budget",  # the dollar cap that gitaudit passed on
+    "max_turns",
+    "interrupted",
+    "error",
+]
+_LIMITS = ("credit", "usage_limit", "rate_limit", "budget")
+
+
+class Event(NamedTuple):
+    """`text` is the agent's own, and so untrusted. For a tool call it is the command or the path."""
+
+    kind: Kind
+    text: str
+    tool: str = ""
+    detail: str = ""
+    """The rest of a tool call's arguments, such as the text that it writes."""
+    failed: bool = False
+    cost: float | None = None
+    """Dollars, as the agent reports them: for one model call, or in a summary for them all."""
+    time: float | None = None
+    """Only where the stream has its own clock."""
+
+
+class Failure(NamedTuple):
+    kind: FailureKind
+    message: str
+    resets_at: float | None = None
+
+    @property
+    def status(self) -> str:
+        """The iteration's status in the record."""
+        if self.kind in _LIMITS:
+            return "limit"
+        return {"max_turns": "unfinished", "interrupted": "interrupted"}.get(self.kind, "error")
+
+
+class Outcome(NamedTuple):
+    """What a whole stream amounts to. A figure that is not known is None, never 0."""
+
+    final_message: str = ""
+    """Empty after a failure, so that no signal is read from a run that was cut short."""
+    model: str | None = None
+    turns: int | None = None
+    tokens: Tokens | None = None
+    cost: Cost | None = None
+    failure: Failure | None = None
+    denied: tuple[str, ...] = ()
+    """The tools that the agent asked for and was refused, each once."""
