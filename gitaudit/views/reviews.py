@@ -1,0 +1,31 @@
+"""Comments and labels as lines of plain text, the same in every view."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from gitaudit.history.notes import Comment, Label, Review
+from gitaudit.text import counted, one_line, printable
+
+
+def review_lines(review: Review) -> Iterator[str]:
+    for thread in review.comments:
+        yield from thread_lines(thread)
+    yield from label_lines(review.labels)
+    if review.hidden:
+        yield f"{counted(review.hidden, 'agent note')} hidden; see `comment list --agent-notes`"
+
+
+def thread_lines(thread: Comment) -> Iterator[str]:
+    """A comment's text stands behind a bar, so that it cannot pass for another's heading."""
+    for comment in (thread, *thread.replies):
+        indent, place = ("", f"  on {comment.address}") if comment is thread else ("  ", "")
+        when = datetime.fromtimestamp(comment.time).strftime("%Y-%m-%d %H:%M")
+        yield indent + "  ".join(map(one_line, (comment.id, str(comment.author), when + place)))
+        for line in printable(comment.text).split("\n"):
+            yield f"{indent}│ {line}"
+
+
+def label_lines(labels: Iterable[Label]) -> Iterator[str]:
+    for label in labels:
+        answer = "yes" if label.answer else "no "
+        yield f"{answer}  {one_line(label.text)}  ({one_line(str(label.author))})"
