@@ -1,0 +1,240 @@
+"""What a report holds. A figure that is not known is None, never 0."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitaudit.history.selection import Selection
+from gitaudit.record import Record, Stop
+
+if TYPE_CHECKING:
+    from gitaudit.history.notes import Review
+
+SIGNED, RESIGNED, UNVERIFIED = "signed", "re-signed", "unverified"
+
+
+class Diff(NamedTuple):
+    """The size of a commit, the log aside."""
+
+    files: int
+    added: int
+    removed: int
+
+
+class Iteration(NamedTuple):
+    record: Record
+    commit: str
+    title: str
+    """The task's title, which only a `done` commit holds."""
+    trust: str
+    """SIGNED by an agent's key, RESIGNED by a person's, or UNVERIFIED."""
+    signer: str | None
+    """`ROLE/NAME` of the key in the policy that made the signature."""
+    signature: str
+    """The state of the signature: `good`, `unsigned`, `unknown`, `revoked` and so on."""
+    diff: Diff | None
+
+    @property
+    def address(self) -> str:
+        return f"{self.record.run}/{self.record.iteration}"
+
+    @property
+    def done(self) -> bool:
+        return self.record.status == "done"
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.record.cost.usd if self.record.cost else None
+
+    @property
+    def ended(self) -> float:
+        return self.record.started + self.record.duration
+
+
+class Tally(NamedTuple):
+    """The sums over some iterations."""
+
+    iterations: int
+    tasks_done: int
+    seconds: float
+    turns: int | None
+    cost_usd: float | None
+    cost_estimated: bool
+    unknown_cost: int
+    """How many of the iterations had no known cost."""
+    diff: Diff | None
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.tasks_done / self.iterations if self.iterations else None
+
+    @property
+    def cost_per_task(self) -> float | None:
+        if self.cost_usd is None or not self.tasks_done:
+            return None
+        return self.cost_usd / self.tasks_done
+
+
+def tally(iterations: Sequence[Iteration]) -> Tally:
+    records = [iteration.record for iteration in iterations]
+    costs = [record.cost for record in records if record.cost]
+    turns = [record.turns for record in records if record.turns is not None]
+    return Tally(
+        iterations=len(records),
+        tasks_done=sum(record.status == "done" for record in records),
+        seconds=sum(record.duration for record in records),
+        turns=sum(turns) if turns else None,
+        cost_usd=round(sum(cost.usd for cost in costs), 6) if costs else None,
+        cost_estimated=any(cost.estimated for cost in costs),
+        unknown_cost=len(records) - len(costs),
+        diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
+    )
+
+
+def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:
+    known = [diff for diff in diffs if diff]
+    return Diff(*map(sum, zip(*known, strict=True))) if known else None
+
+
+def seconds_by_step(iterations: Iterable[Iteration]) -> dict[str, float]:
+    """The longest step first."""
+    spent: Counter[str] = Counter()
+    for iteration in iterations:
+        spent.update(iteration.record.steps or {})
+    return {step: round(seconds, 1) for step, seconds in spent.most_common() if seconds}
+
+
+class Run(NamedTuple):
+    id: str
+    repository: str
+    """The `name` of one of the report's sources."""
+    branch: str | None
+    iterations: Sequence[Iteration]
+    """Those selected, by number; never empty."""
+    stop: Stop | None
+    """None while it runs, after a crash, and where the window cuts its end off."""
+    cut: bool = False
+    """Some of its iterations lie outside the window."""
+
+    @property
+    def started(self) -> float:
+        return self.iterations[0].record.started
+
+    @property
+    def ended(self) -> float:
+        return self.iterations[-1].ended
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(each.record.agent for each in self.iterations))
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (each.record.model for each in self.iterations))))
+
+    @property
+    def outcome(self) -> str:
+        """Why it stopped, in a word or two."""
+        return self.stop.reason if self.stop else "cut" if self.cut else "no end"
+
+    @property
+    def tally(self) -> Tally:
+        return tally(self.iterations)
+
+    @property
+    def tasks(self) -> dict[str, list[Iteration]]:
+        """Each task's attempts, in the order that the tasks were first tried."""
+        attempts: dict[str, list[Iteration]] = {}
+        for iteration in self.iterations:
+            attempts.setdefault(iteration.record.task, []).append(iteration)
+        return attempts
+
+    @property
+    def not_landed(self) -> list[Iteration]:
+        """The attempts at tasks that this run did not finish."""
+        done = {each.record.task for each in self.iterations if each.done}
+        return [each for each in self.iterations if each.record.task not in done]
+
+
+class AgentCommit(NamedTuple):
+    """A commit with no record that bears the marks of an agent."""
+
+    commit: str
+    repository: str
+    time: float
+    subject: str
+    agent: str
+    task: str | None
+    inferred: bool
+    """Known only by its subject or its author's name."""
+    diff: Diff | None
+
+
+class Attention(NamedTuple):
+    """Something that needs the reader."""
+
+    kind: str
+    commit: str | None
+    message: str
+    command: str
+    """What to run next."""
+    evidence: str = ""
+    run: str | None = None
+    task: str | None = None
+    repository: str = ""
+
+
+class Source(NamedTuple):
+    """One repository, and where in it the report looked."""
+
+    name: str
+    path: str
+    branches: Sequence[str]
+    commits: int
+    """How many the selection holds."""
+    has_remote: bool
+    fetched: float | None
+    last_run: tuple[str, float] | None
+    """When the window holds no run: the id and end of the newest one outside it."""
+    notes: Sequence[str]
+    """What the reader should know but need not act on."""
+    reviews: "Mapping[str, Review]"
+    """Comments and labels, by `RUN` or `RUN/ITERATION`."""
+
+
+class Report(NamedTuple):
+    selection: Selection
+    made: float
+    sources: Sequence[Source]
+    attention: Sequence[Attention]
+    """The most urgent first."""
+    runs: Sequence[Run]
+    """The oldest first."""
+    unverified: Sequence[Run]
+    """Records that no trusted key signed. They enter no total."""
+    other_agents: Sequence[AgentCommit]
+    left_out: int
+    """How many iterations and agent commits in the window the selection's filters hid."""
+
+    @property
+    def iterations(self) -> list[Iteration]:
+        return [iteration for run in self.runs for iteration in run.iterations]
+
+    @property
+    def tally(self) -> Tally:
+        return tally(self.iterations)
+
+    @property
+    def not_landed(self) -> Tally:
+        return tally([iteration for run in self.runs for iteration in run.not_landed])
+
+    @property
+    def commits(self) -> int:
+        return sum(source.commits for source in self.sources)
+
+    @property
+    def agent_commits(self) -> int:
+        return len({iteration.commit for iteration in self.iterations}) + len(self.other_agents)
+
+    def source_of(self, run: Run) -> Source:
+        return next(source for source in self.sources if source.name == run.repository)

@@ -1,0 +1,107 @@
+"""Which part of history a reader looks at. The flags mean the same in every reader."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+from gitaudit.errors import GitauditError
+from gitaudit.times import iso_utc, parse_moment
+
+
+class Selection(NamedTuple):
+    """With no field set, it selects everything."""
+
+    since: float | None = None
+    until: float | None = None
+    last: int | None = None
+    """How many of the newest runs."""
+    run: str | None = None
+    """A run's id, or a prefix that only one run has."""
+    task: str | None = None
+    agent: str | None = None
+    errors: bool = False
+    """Only the iterations that did not end as `done`."""
+    everything: bool = False
+    revisions: tuple[str, ...] = ()
+    """As for `git log`. Without any, all local and remote-tracking branches."""
+
+    @classmethod
+    def from_flags(
+        cls,
+        *,
+        since: str | None = None,
+        until: str | None = None,
+        last: int | None = None,
+        run: str | None = None,
+        task: str | None = None,
+        agent: str | None = None,
+        errors: bool = False,
+        everything: bool = False,
+    ) -> Self:
+        """The selection that these flags ask for, unless they contradict each other."""
+        for flag, word in {"--run": run, "--task": task, "--agent": agent}.items():
+            if word is not None and not word.strip():
+                raise GitauditError(f"{flag} is empty", f"Give {flag} a value, or leave it out.")
+        bounds = {"--since": since, "--until": until, "--last": last, "--run": run}
+        given = [flag for flag, value in bounds.items() if value is not None]
+        if everything and given:
+            raise GitauditError(f"--all contradicts {given[0]}", "Give one of them.")
+        if last and run:
+            raise GitauditError("--last contradicts --run", "Give one of them.")
+        now = time.time()
+        start, end = (None if text is None else parse_moment(text, now) for text in (since, until))
+        if start is not None and start > now:
+            raise GitauditError(f"--since {since} is in the future", "Give a time in the past.")
+        if start is not None and end is not None and start >= end:
+            raise GitauditError(
+                f"--since ({iso_utc(start)}) is not before --until ({iso_utc(end)})",
+                "--since is where the window starts, and --until where it ends.",
+            )
+        run, task, agent = (word and word.strip() for word in (run, task, agent))
+        return cls(start, end, last, run, task, agent, errors, everything)
+
+    @property
+    def has_scope(self) -> bool:
+        """Whether the user said where to look. If not, each reader has a default of its own."""
+        scope = (self.since, self.until, self.last, self.run, self.task)
+        return self.everything or bool(self.revisions) or any(part is not None for part in scope)
+
+    @property
+    def has_filter(self) -> bool:
+        return bool(self.task or self.agent or self.errors)
+
+    def holds(self, moment: float) -> bool:
+        return (self.since is None or moment >= int(self.since)) and (
+            self.until is None or moment <= self.until
+        )
+
+    def matches(self, task: str | None, agent: str | None, status: str | None) -> bool:
+        """Whether a row passes `--task`, `--agent` and `--errors`."""
+        return (
+            _same(self.task, task)
+            and _same(self.agent, agent)
+            and not (self.errors and status in ("done", None))
+        )
+
+    def pick_runs(self, oldest_first: Iterable[str]) -> list[str]:
+        """The run ids that `--run` and `--last` leave."""
+        ids = list(dict.fromkeys(oldest_first))
+        if self.run is None:
+            return ids[-self.last :] if self.last else ids
+        prefix = self.run.lower()
+        found = [run for run in ids if run.lower().startswith(prefix)]
+        found = [run for run in found if run.lower() == prefix] or found
+        if not found:
+            raise GitauditError(
+                f"no run's id starts with {self.run!r}", "List them with `gitaudit runs --all`."
+            )
+        if len(found) > 1:
+            raise GitauditError(
+                f"{len(found)} runs start with {self.run!r}",
+                f"Give more of the id. The newest are {', '.join(reversed(found[-3:]))}.",
+            )
+        return found
+
+
+def _same(wanted: str | None, found: str | None) -> bool:
+    return wanted is None or (found is not None and wanted.casefold() == found.casefold())
