@@ -1,0 +1,132 @@
+"""This machine's private keys: a folder each, in the user's data folder and never in a repo."""
+
+import os
+import re
+import shutil
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.errors import GitauditError
+from gitaudit.trust.keyring import parse_key_file
+from gitaudit.trust.programs import run_program, scratch_gpg
+from gitaudit.trust.verdict import SUFFIXES
+
+ANY_AGENT = "agent"
+"""The owner of the key that signs for every agent without one of its own."""
+AGENT_DOMAIN = "gitaudit.invalid"
+
+
+class LocalKey(NamedTuple):
+    owner: str
+    kind: str
+    private: Path
+
+    @property
+    def public(self) -> Path:
+        return self.private.with_suffix(SUFFIXES[self.kind])
+
+    @property
+    def fingerprint(self) -> str:
+        return parse_key_file(self.kind, self.public.read_bytes())[0].fingerprint
+
+
+def keys_folder() -> Path:
+    from platformdirs import user_data_path
+
+    return user_data_path("gitaudit") / "keys"
+
+
+def agent_keys() -> list[LocalKey]:
+    """Newest first."""
+    return _found("agents")
+
+
+def user_keys() -> list[LocalKey]:
+    """Newest first."""
+    return _found("people")
+
+
+def default_kind() -> str:
+    return "openpgp" if shutil.which("gpg") else "ssh"
+
+
+def file_name(text: str) -> str:
+    """A name that is safe in a path and on a command line."""
+    return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60]
+
+
+def agent_key_name(agent: str) -> str:
+    """What the policy calls this machine's key for an agent."""
+    return file_name(f"{agent} {socket.gethostname().partition('.')[0]}")
+
+
+def make_agent_key(agent: str, kind: str, expires: str = "0") -> LocalKey:
+    """`expires` is as gpg takes it. There is no passphrase, since nobody is there to type one."""
+    owner, name = file_name(agent), agent_key_name(agent)
+    with _new_key("agents", owner, kind) as draft:
+        if kind == "ssh":
+            _make_ssh(draft, name, passphrase=False)
+        else:
+            _make_openpgp(draft, name, expires)
+    return agent_keys()[0]
+
+
+def make_user_key(email: str, *, passphrase: bool) -> LocalKey:
+    """An SSH key, since git signs with one from any folder and with no agent."""
+    with _new_key("people", file_name(email), "ssh") as draft:
+        _make_ssh(draft, email, passphrase=passphrase)
+    return user_keys()[0]
+
+
+def _found(shelf: str) -> list[LocalKey]:
+    keys = [
+        LocalKey(public.parent.name.rpartition(".")[0], kind, public.with_suffix(""))
+        for kind, suffix in SUFFIXES.items()
+        for public in keys_folder().glob(f"{shelf}/*/key{suffix}")
+    ]
+    present = [key for key in keys if key.private.is_file()]
+    return sorted(present, key=lambda key: -key.private.stat().st_mtime_ns)
+
+
+@contextmanager
+def _new_key(shelf: str, owner: str, kind: str) -> Iterator[LocalKey]:
+    parent = keys_folder() / shelf
+    parent.mkdir(parents=True, exist_ok=True)
+    keys_folder().chmod(0o700)
+    folder = Path(tempfile.mkdtemp(prefix=f"{owner}.", dir=parent))
+    try:
+        yield LocalKey(owner, kind, folder / "key")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+
+
+def _make_ssh(key: LocalKey, comment: str, *, passphrase: bool) -> None:
+    # Without -N, ssh-keygen asks on the terminal itself, so the passphrase never passes through us.
+    quiet = () if passphrase else ("-N", "")
+    run_program("ssh-keygen", "-q", "-t", "ed25519", "-C", comment, "-f", str(key.private), *quiet)
+
+
+def _make_openpgp(key: LocalKey, name: str, expires: str) -> None:
+    with scratch_gpg() as gpg:
+        made = gpg.gen_key(
+            gpg.gen_key_input(
+                key_type="EDDSA",
+                key_curve="ed25519",
+                key_usage="sign",
+                name_real=name.encode("ascii", "ignore").decode(),
+                name_email=f"agent@{AGENT_DOMAIN}",
+                expire_date=expires,
+                no_protection=True,
+            )
+        )
+        if not made.fingerprint:
+            raise GitauditError(f"gpg made no key: {made.stderr.strip()}", "Try again with --ssh.")
+        secret = gpg.export_keys(made.fingerprint, secret=True, expect_passphrase=False)
+        with open(os.open(key.private, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
+            file.write(secret)
+        key.public.write_text(gpg.export_keys(made.fingerprint))
