@@ -1,0 +1,217 @@
+"""Runs an agent, a check or a generator, in bounded memory, and leaves nothing of it running."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, Literal, NamedTuple, cast
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import environment_outside_git
+from gitaudit.loop.strays import Family, adopting_orphans, end_all
+
+MAX_LINE_BYTES = 16 << 20
+TAIL_BYTES = 64 << 10
+LINGER_SECONDS = 10.0
+_CHUNK = 64 << 10
+_TICK = 0.05
+_REAP_INTERVAL = 1.0
+
+Ending = Literal["exited", "timeout", "stopped", "lingered"]
+
+
+class Finished(NamedTuple):
+    ending: Ending
+    exit_code: int
+    """Negative for death by a signal. It says little unless `ending` is "exited"."""
+    seconds: float
+    stdout: str
+    """The last TAIL_BYTES, as `stderr` is."""
+    stderr: str
+
+    @property
+    def ok(self) -> bool:
+        return self.ending == "exited" and self.exit_code == 0
+
+
+def shell(command: str) -> list[str]:
+    return ["sh", "-c", command]
+
+
+def run_process(
+    argv: Sequence[str],
+    *,
+    cwd: str,
+    timeout: float,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    merge_stderr: bool = False,
+    on_line: Callable[[bytes], object] | None = None,
+    stall_after: float | None = None,
+    on_stall: Callable[[float], object] | None = None,
+    should_stop: Callable[[], bool] | None = None,
+    has_answered: Callable[[], bool] | None = None,
+    linger: float = LINGER_SECONDS,
+) -> Finished:
+    """Run a command to its end, then end all that it started, even if a callback raises.
+
+    `env` is added to the environment. `on_line` gets each line of stdout with its newline, a line
+    past MAX_LINE_BYTES in pieces, so that together they are the exact stream. `on_stall` gets the
+    seconds of silence, once for each silence. `should_stop` is asked 20 times a second. A command
+    that `has_answered` and then stays silent for `linger` seconds is ended, as "lingered".
+    """
+    started, family = time.monotonic(), Family()
+    # Some agents trust PWD over their real folder.
+    variables = {**environment_outside_git(), **(env or {}), **family.marks, "PWD": cwd}
+    with adopting_orphans(), _start(argv, cwd, variables, merge_stderr) as child:
+        family.leader = child.pid
+        pipes = _Pipes(child, stdin.encode(errors="replace"), on_line)
+
+        def watch() -> Ending:
+            warned_of, asked, reaped = 0.0, started, started
+            while child.poll() is None:
+                pipes.pump(_TICK)
+                now = time.monotonic()
+                if now - asked < _TICK or child.poll() is not None:
+                    continue
+                asked, silence = now, now - pipes.last_heard
+                if should_stop and should_stop():
+                    return "stopped"
+                if (
+                    (silence >= linger or now - started >= timeout)
+                    and has_answered
+                    and has_answered()
+                ):
+                    return "lingered"
+                if now - started >= timeout:
+                    return "timeout"
+                if (
+                    on_stall
+                    and stall_after
+                    and silence >= stall_after
+                    and warned_of != pipes.last_heard
+                ):
+                    warned_of = pipes.last_heard
+                    on_stall(silence)
+                if now - reaped >= _REAP_INTERVAL:
+                    reaped = now
+                    family.reap()
+            return "exited"
+
+        try:
+            ending = watch()
+            # SIGINT first: after that one, Claude Code still reports what it cost.
+            polite = [signal.SIGTERM] if ending == "exited" else [signal.SIGINT, signal.SIGTERM]
+            end_all(family.members, *polite, pause=pipes.pump)
+            pipes.drain()
+        except BaseException:
+            end_all(family.members)
+            raise
+        finally:
+            pipes.close()
+    return Finished(ending, child.returncode, time.monotonic() - started, *pipes.tails())
+
+
+def _start(
+    argv: Sequence[str], cwd: str, variables: Mapping[str, str], merge_stderr: bool
+) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            argv,
+            bufsize=0,
+            cwd=cwd,
+            env=variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+            start_new_session=True,  # so it cannot reach the terminal, nor Ctrl-C reach it
+        )
+    except (FileNotFoundError, PermissionError) as error:
+        raise GitauditError(
+            f"cannot run {argv[0]}: {error.filename}: {error.strerror}",
+            "Check that it is installed, executable and on PATH.",
+        ) from None
+
+
+class _Pipes:
+    """Feeds a child's stdin and reads its output, without ever blocking on either."""
+
+    def __init__(
+        self,
+        child: "subprocess.Popen[bytes]",
+        stdin: bytes,
+        on_line: Callable[[bytes], object] | None,
+    ) -> None:
+        self.last_heard = time.monotonic()
+        self._child, self._unsent, self._on_line = child, memoryview(stdin), on_line
+        self._line = bytearray()
+        self._stdout, self._stderr = bytearray(), bytearray()
+        self._selector = selectors.DefaultSelector()
+        for pipe, event, tail in (
+            (child.stdin, selectors.EVENT_WRITE, None),
+            (child.stdout, selectors.EVENT_READ, self._stdout),
+            (child.stderr, selectors.EVENT_READ, self._stderr),
+        ):
+            if pipe:
+                os.set_blocking(pipe.fileno(), False)
+                self._selector.register(pipe, event, tail)
+
+    def pump(self, wait: float) -> bool:
+        """Move what is ready within `wait` seconds, and say whether anything was."""
+        if not self._selector.get_map():
+            if self._child.returncode is not None:
+                time.sleep(wait)
+            with suppress(subprocess.TimeoutExpired):
+                self._child.wait(wait)
+            return False
+        ready = self._selector.select(wait)
+        for key, _ in ready:
+            if not (self._send(key.fd) if key.data is None else self._receive(key.fd, key.data)):
+                self._selector.unregister(key.fileobj)
+                cast(IO[bytes], key.fileobj).close()
+        return bool(ready)
+
+    def drain(self) -> None:
+        # Bounded, because a process that could not be ended may still be writing.
+        for _ in range(64):
+            if not self.pump(0):
+                break
+        self._flush_line()
+
+    def close(self) -> None:
+        self._selector.close()
+
+    def tails(self) -> tuple[str, str]:
+        return self._stdout.decode(errors="replace"), self._stderr.decode(errors="replace")
+
+    def _send(self, descriptor: int) -> bool:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
+        except BrokenPipeError:
+            return False
+        return bool(self._unsent)
+
+    def _receive(self, descriptor: int, tail: bytearray) -> bool:
+        chunk = os.read(descriptor, _CHUNK)
+        if chunk:
+            self.last_heard = time.monotonic()
+        tail += chunk
+        del tail[:-TAIL_BYTES]
+        if self._on_line and tail is self._stdout:
+            *whole, rest = chunk.split(b"\n")
+            for line in whole:
+                self._line += line + b"\n"
+                self._flush_line()
+            self._line += rest
+            if len(self._line) >= MAX_LINE_BYTES:
+                self._flush_line()
+        return bool(chunk)
+
+    def _flush_line(self) -> None:
+        if self._on_line and self._line:
+            line = bytes(self._line)
+            self._line.clear()
+            self._on_line(line)
