@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from gitaudit.errors import GitauditError, LimitError
+from gitaudit.tasks.model import Task
 
 MAX_FILE_BYTES = 8_000_000
 
@@ -21,6 +22,12 @@ class Files(ABC):
     @abstractmethod
     def names_in(self, folder: str) -> list[str]:
         """The names in a folder; none if it is no folder."""
+
+    def missing_spec(self, task: Task, written: str) -> None:
+        raise GitauditError(
+            f"{task.place}: specFilePath names {written}, which does not exist",
+            "Write the path from the root of the repository.",
+        )
 
     def text(self, path: str) -> str | None:
         data = self.read(path)

@@ -46,9 +46,9 @@ def task_lists(root: str | os.PathLike[str]) -> list[str]:
 def _candidates(files: WorkTree, folder: str) -> Iterator[str]:
     for name in files.names_in(folder):
         path = posixpath.join(folder, name)
-        if _LIST_FILE.fullmatch(name.lower()) or (folder.endswith("plans") and is_markdown(name)):
-            yield path
-        elif _TICKET_FOLDER.fullmatch(name.lower()) and any(map(is_numbered, files.names_in(path))):
+        is_plan = folder.endswith("plans") and is_markdown(name)
+        tickets = files.names_in(path) if _TICKET_FOLDER.fullmatch(name.lower()) else []
+        if is_plan or _LIST_FILE.fullmatch(name.lower()) or any(map(is_numbered, tickets)):
             yield path
         elif _SEARCHED_FOLDER.fullmatch(path.lower()):
             yield from _candidates(files, path)

@@ -94,15 +94,12 @@ def _spec(at: Task, written: str, files: Files, needed: bool) -> dict[str, Any]:
             spec = parse(path, text).value if path.lower().endswith(".json") else text
             return spec if isinstance(spec, dict) else {"specification": spec}
     if needed:
-        raise GitauditError(
-            f"{at.place}: specFilePath names {written}, which does not exist",
-            "Write the path from the root of the repository.",
-        )
+        files.missing_spec(at, written)
     return {}
 
 
 def _dependencies(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    names = []
+    names: list[object] = []
     for key in _DEPENDENCIES:
         value = fields.get(key)
         names += value if isinstance(value, list) else _text(value).split(",")

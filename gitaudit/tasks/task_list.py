@@ -90,7 +90,7 @@ class TaskList:
             self._spellings[spelling].append(task.id)
 
     def _matching(self, name: str) -> list[str]:
-        """By the id, else a ticket's file name, else another spelling of the id, else its number."""
+        """By the id, else a ticket's file name, else the id respelled, else its number."""
         if name in self._by_id:
             return [name]
         exact, loose = name.strip().casefold(), loosely(name)
