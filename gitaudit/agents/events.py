@@ -31,7 +31,7 @@ _LIMITS = ("credit", "usage_limit", "rate_limit", "budget")
 
 
 class Event(NamedTuple):
-    """`text` is the agent's own, and so untrusted. For a tool call it is the command or the path."""
+    """`text` is untrusted. For a tool call it is the command or the path."""
 
     kind: Kind
     text: str
@@ -40,7 +40,7 @@ class Event(NamedTuple):
     """The rest of a tool call's arguments, such as the text that it writes."""
     failed: bool = False
     cost: float | None = None
-    """Dollars, as the agent reports them: for one model call, or in a summary for them all."""
+    """Dollars: for one model call, or in a summary for them all."""
     time: float | None = None
     """Only where the stream has its own clock."""
 

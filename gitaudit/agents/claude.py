@@ -1,0 +1,140 @@
+"""Claude Code."""
+
+import os
+import signal
+from collections.abc import Iterator
+
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.events import Event, Failure, FailureKind
+from gitaudit.agents.failures import classify
+from gitaudit.agents.fields import Fields
+from gitaudit.agents.reader import JsonReader, counts
+from gitaudit.agents.signal import tags
+from gitaudit.record import Tokens
+
+_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_ENDINGS: dict[str, Failure] = {
+    "error_max_turns": Failure("max_turns", "the agent reached its turn limit"),
+    "error_max_budget_usd": Failure("budget", "the agent reached the dollar cap"),
+    "aborted_streaming": Failure("interrupted", "the agent was interrupted"),
+    "aborted_tools": Failure("interrupted", "the agent was interrupted"),
+}
+_API_ERRORS: dict[str, FailureKind] = {"billing_error": "credit", "authentication_failed": "auth"}
+_EVERYDAY_TOOLS = ("Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch")
+
+
+def _command(launch: Launch) -> Command:
+    argv = ["claude", "-p", "--output-format", "stream-json", "--verbose"]
+    argv += option("--model", launch.model)
+    if launch.budget is not None:
+        argv += ["--max-budget-usd", f"{max(launch.budget, 0.0001):.4f}"]
+    if launch.bypass and os.geteuid() != 0:
+        return Command([*argv, "--dangerously-skip-permissions"])
+    # Claude refuses its bypass flag as root, but takes a list of tools.
+    commands = (f"Bash({line}{more})" for line in launch.allowed_commands() for more in ("", " *"))
+    argv += ["--permission-mode", "acceptEdits", *repeated("--add-dir", launch.writable)]
+    return Command([*argv, "--allowedTools", *(_EVERYDAY_TOOLS if launch.bypass else commands)])
+
+
+class ClaudeReader(JsonReader):
+    _signalled = ""
+    _api_error: FailureKind | None = None
+    _resets_at: float | None = None
+
+    def read(self, kind: str, event: Fields) -> Iterator[Event]:
+        if kind == "system":
+            yield from self._system(event)
+        elif kind == "assistant":
+            yield from self._assistant(event)
+        elif kind == "user":
+            yield from self._user(event["message"])
+        elif kind == "rate_limit_event":
+            limit = event["rate_limit_info"]
+            rejected = limit.text("status") == "rejected"
+            self._resets_at = limit.number("resetsAt") if rejected else None
+        elif kind == "result":
+            yield from self._result(event)
+
+    def _system(self, event: Fields) -> Iterator[Event]:
+        match event.text("subtype"):
+            case "init":
+                self.ended = False
+                self.model = event.text("model") or self.model
+            case "api_retry":
+                attempt = f"{event.count('attempt')} of {event.count('max_retries')}"
+                yield Event("notice", f"retry {attempt}: {event.text('error')}", failed=True)
+            case "permission_denied":
+                self.deny(event.text("tool_use_id"), event.text("tool_name"))
+            case "compact_boundary":
+                yield Event("notice", "the context was compacted")
+
+    def _assistant(self, event: Fields) -> Iterator[Event]:
+        if "error" in event:  # not the model's words; the result repeats them
+            self._api_error = _API_ERRORS.get(event.text("error"))
+            return
+        for block in event["message"].each("content"):
+            match block.text("type"):
+                case "text":
+                    yield from self.said(block.text("text"))
+                case "thinking" if block.text("thinking"):
+                    yield Event("thinking", block.text("thinking"))
+                case "tool_use":
+                    yield self.called(block.text("id"), block.text("name"), block["input"])
+
+    def _user(self, message: Fields) -> Iterator[Event]:
+        if message.text("content"):
+            yield Event("prompt", message.text("content"))
+        for block in message.each("content"):
+            if block.text("type") == "tool_result":
+                text, failed = block.content("content"), block.flag("is_error")
+                yield self.answered(block.text("tool_use_id"), text, failed=failed)
+
+    def _result(self, result: Fields) -> Iterator[Event]:
+        """There may be several: a background command that finishes wakes the agent."""
+        self.ended, self.failure = True, None
+        if "num_turns" in result:
+            self.turns = (self.turns or 0) + result.count("num_turns")
+        # These two are running totals, and include subagents; `usage` is neither.
+        self.cost = result.number("total_cost_usd")
+        if "modelUsage" in result:
+            by_model = result["modelUsage"].items()
+            self.usage = {name: counts(used, *_TOKENS) for name, used in by_model} or {"": Tokens()}
+        for denial in result.each("permission_denials"):
+            self.deny("", denial.text("tool_name"), denial["tool_input"].text("command"))
+        text = result.text("result")
+        if result.flag("is_error") or result.text("subtype").startswith("error"):
+            self.failure = self._failure(result)
+            yield Event("error", text or self.failure.message, failed=True)
+            return
+        if text != self.final_message:
+            yield from self.said(text)
+        if "<promise>" in text and tags(text):
+            self._signalled = text
+        self.final_message = self._signalled or text
+
+    def _failure(self, result: Fields) -> Failure:
+        if ending := _ENDINGS.get(result.text("subtype")) or _ENDINGS.get(
+            result.text("terminal_reason")
+        ):
+            return ending
+        text = result.text("result") or Fields({"errors": result.raw.get("errors")}).described()
+        failure = classify(text, result.count("api_error_status"))
+        if self._resets_at and result.count("api_error_status") in (0, 429):
+            return Failure("usage_limit", failure.message, self._resets_at)
+        return failure._replace(kind=self._api_error or failure.kind)
+
+
+_HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
+ADAPTER = Adapter(
+    "claude",
+    "claude",
+    "npm install -g @anthropic-ai/claude-code",
+    _command,
+    ClaudeReader,
+    state=(_HOME,),
+    settings=tuple(
+        f"{_HOME}/{name}"
+        for name in ("settings.json", "CLAUDE.md", "hooks", "plugins", "skills", "agents")
+    ),
+    stop_signal=signal.SIGINT,  # on SIGTERM it exits without saying what it spent
+)

@@ -1,0 +1,83 @@
+"""GitHub Copilot CLI."""
+
+from collections.abc import Iterator
+
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.events import Event, Failure
+from gitaudit.agents.fields import Fields, side_document
+from gitaudit.agents.reader import JsonReader, counts, without_cache
+
+USAGE_FILE = "copilot-usage.json"
+_TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_HTTP_STATUS = {"authentication": 401, "quota": 402, "rate_limit": 429}
+
+
+def _command(launch: Launch) -> Command:
+    argv = ["copilot", "--output-format", "json", "--no-ask-user", "--no-auto-update"]
+    argv += ["--usage-output-file", str(launch.scratch / USAGE_FILE)]
+    argv += option("--model", launch.model)
+    if launch.bypass:
+        return Command([*argv, "--allow-all"])
+    commands = (f"shell({line}{more})" for line in launch.allowed_commands() for more in ("", ":*"))
+    argv += repeated("--add-dir", launch.writable)
+    return Command([*argv, *repeated("--allow-tool", ["write", *commands])])
+
+
+class CopilotReader(JsonReader):
+    _turn: str | None = None
+
+    def read(self, kind: str, event: Fields) -> Iterator[Event]:
+        data = event["data"]
+        match kind:
+            case "user.message":
+                yield Event("prompt", data.text("content"))
+            case "assistant.turn_start" if data.text("turnId") != self._turn:  # else a retry
+                self._turn, self.turns = data.text("turnId"), (self.turns or 0) + 1
+            case "assistant.reasoning" if data.text("content"):
+                yield Event("thinking", data.text("content"))
+            case "assistant.message" if "parentToolCallId" in data:
+                yield Event("model", data.text("content"))
+            case "assistant.message":
+                self.model = data.text("model") or self.model
+                yield from self.said(data.text("content"))
+                if data.each("toolRequests"):
+                    self.final_message = ""
+            case "tool.execution_start":
+                yield self.called(data.text("toolCallId"), data.text("toolName"), data["arguments"])
+            case "tool.execution_complete":
+                yield self.answered(
+                    data.text("toolCallId"),
+                    data["result"].text("content") or data["error"].text("message"),
+                    failed=not data.flag("success") or data["shellExecution"].count("exitCode") > 0,
+                    denied=data["error"].text("code") == "denied",
+                )
+            case "assistant.turn_retry":
+                yield Event("notice", f"retry: {data.text('reason')}", failed=True)
+            case "session.error":
+                status = data.count("statusCode") or _HTTP_STATUS.get(data.text("errorType"), 0)
+                yield self.failed(data.text("message"), status)
+            case "abort":  # a `result` with exit code 0 may follow
+                self.failure = Failure("interrupted", "the agent was interrupted")
+                yield Event("error", self.failure.message, failed=True)
+            case "result":
+                self.ended = True
+
+    def settle(self, exit_code: int | None, stderr: str) -> None:
+        if self.launch:
+            report = side_document(self.launch.scratch / USAGE_FILE)
+            self.usage = {
+                model: without_cache(counts(metrics["usage"], *_TOKENS))
+                for model, metrics in report["modelMetrics"].items()
+            }
+
+
+_HOME = "${COPILOT_HOME:-~/.copilot}"
+ADAPTER = Adapter(
+    "copilot",
+    "copilot",
+    "npm install -g @github/copilot",
+    _command,
+    CopilotReader,
+    state=(_HOME, "${XDG_CACHE_HOME:-~/.cache}/copilot"),
+    settings=tuple(f"{_HOME}/{name}" for name in ("settings.json", "mcp-config.json", "hooks")),
+)

@@ -1,0 +1,118 @@
+"""Google's Gemini CLI."""
+
+import json
+from collections.abc import Iterator
+
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.events import Event, Failure
+from gitaudit.agents.failures import classify, last_words
+from gitaudit.agents.fields import Fields
+from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, without_cache
+from gitaudit.record import Tokens
+
+# After an API error its exit code is the HTTP status modulo 256.
+_HTTP_STATUS = {status % 256: status for status in (400, 401, 402, 403, 429)}
+_EXIT_NO_LOGIN = 41
+_DENIALS = ("tool_not_registered", "policy_violation")
+
+
+def _command(launch: Launch) -> Command:
+    argv = ["gemini", "--output-format", "stream-json", "--skip-trust"]
+    argv += [*option("--model", launch.model), *repeated("--include-directories", launch.writable)]
+    if launch.bypass:
+        return Command([*argv, "--approval-mode", "yolo"])
+    policy = launch.scratch / "gemini-policy.toml"
+    policy.write_text(
+        '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 100\n'
+        f"commandPrefix = {json.dumps(launch.allowed_commands(), ensure_ascii=False)}\n",
+        encoding="utf-8",
+    )
+    return Command([*argv, "--approval-mode", "auto_edit", "--policy", str(policy)])
+
+
+class GeminiReader(JsonReader):
+    _fragments = ""
+    _error = ""
+
+    def read(self, kind: str, event: Fields) -> Iterator[Event]:
+        if kind == "message" and event.text("role") == "assistant":
+            self._fragments += event.text("content")
+            if len(self._fragments) > MAX_MESSAGE:
+                # Cut between lines, so that a tag stays whole.
+                said, _, rest = self._fragments.rpartition("\n")
+                said, self._fragments = (said, rest) if said else (rest, "")
+                yield from self.said(said)
+            return
+        if kind in ("tool_use", "tool_result", "result"):
+            yield from self._message()
+        match kind:
+            case "init":
+                self.model = event.text("model")
+            case "message":
+                yield Event("prompt", event.text("content"))
+            case "tool_use":
+                yield self.called(
+                    event.text("tool_id"), event.text("tool_name"), event["parameters"]
+                )
+            case "tool_result":
+                yield self.answered(
+                    event.text("tool_id"),
+                    event.text("output") or event["error"].text("message"),
+                    failed=event.text("status") == "error",
+                    denied=event["error"].text("type") in _DENIALS,
+                )
+            case "error":
+                yield Event("notice", event.text("message"))
+            case "result":
+                yield from self._result(event)
+
+    def drain(self) -> list[Event]:
+        return super().drain() + self._message()
+
+    def _message(self) -> list[Event]:
+        text, self._fragments = self._fragments, ""
+        return self.said(text)
+
+    def _result(self, result: Fields) -> Iterator[Event]:
+        self.ended = True
+        stats, error = result["stats"], result["error"]
+        if stats:
+            by_model = stats["models"].items() or [("", stats)]
+            self.usage = {model: _tokens(used) for model, used in by_model}
+        if any(self.usage):
+            self.model = None  # `init` may say just "auto"
+        if result.text("status") == "error":
+            yield self.failed(error.text("message"))
+            if error.text("type") == "FatalTurnLimitedError":
+                self.failure = Failure("max_turns", "the agent reached its turn limit")
+            else:
+                self._error = error.text("message")
+
+    def settle(self, exit_code: int | None, stderr: str) -> None:
+        if self.model == "auto":
+            self.model = None
+        if exit_code in _HTTP_STATUS:
+            self.failure = classify(self._error or last_words(stderr), _HTTP_STATUS[exit_code])
+        elif exit_code == _EXIT_NO_LOGIN:
+            self.failure = classify(self._error or last_words(stderr))._replace(kind="auth")
+
+
+def _tokens(used: Fields) -> Tokens:
+    """Thinking is billed as output, but shows only in the total."""
+    prompt = used.count("input_tokens")
+    output = max(used.count("output_tokens"), used.count("total_tokens") - prompt)
+    return without_cache(Tokens(prompt, output, used.count("cached")))
+
+
+_HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
+ADAPTER = Adapter(
+    "gemini",
+    "gemini",
+    "npm install -g @google/gemini-cli",
+    _command,
+    GeminiReader,
+    state=(_HOME,),
+    settings=tuple(
+        f"{_HOME}/{name}" for name in ("settings.json", "GEMINI.md", "extensions", "policies")
+    ),
+)

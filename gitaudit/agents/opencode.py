@@ -1,0 +1,94 @@
+"""OpenCode."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from gitaudit.agents.adapter import Adapter, Command, Launch, option
+from gitaudit.agents.events import Event
+from gitaudit.agents.fields import Fields
+from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, total
+from gitaudit.record import Tokens
+
+_DENIAL = r"The user (rejected permission|has specified a rule)"
+
+
+def _command(launch: Launch) -> Command:
+    # It works in $PWD, which a parent that only changes directory leaves as it was.
+    argv = ["opencode", "run", "--format", "json", "--dir", str(launch.root)]
+    argv += option("--model", launch.model)
+    if launch.bypass:
+        return Command([*argv, "--auto"])
+    # Left to itself it runs any command, even without --auto. The last rule that matches wins.
+    permissions = {
+        "bash": {"*": "deny"} | {f"{line} *": "allow" for line in launch.allowed_commands()},
+        "external_directory": {"*": "deny"} | {f"{path}/*": "allow" for path in launch.writable},
+    }
+    return Command(argv, {"OPENCODE_PERMISSION": json.dumps(permissions)})
+
+
+class OpenCodeReader(JsonReader):
+    def read(self, kind: str, event: Fields) -> Iterator[Event]:
+        part = event["part"]
+        match kind:
+            case "step_start":
+                self.ended, self.failure, self.final_message = False, None, ""
+            case "text":
+                earlier = self.final_message[-MAX_MESSAGE:]
+                yield from self.said(part.text("text"))
+                self.final_message = f"{earlier}\n{part.text('text')}".strip()
+            case "reasoning":
+                yield Event("thinking", part.text("text"))
+            case "tool_use":
+                yield from self._tool(part.text("callID"), part.text("tool"), part["state"])
+            case "step_finish":
+                yield self._step(part)
+            case "error":
+                data = event["error"]["data"]
+                message = data.text("message") or event["error"].text("name")
+                yield self.failed(message, data.count("statusCode"))
+
+    def _tool(self, call_id: str, tool: str, state: Fields) -> Iterator[Event]:
+        yield self.called(call_id, tool, state["input"])
+        yield self.answered(
+            call_id,
+            state.text("output") or state.text("error"),
+            failed=state.text("status") == "error" or state["metadata"].count("exit") > 0,
+            denied=bool(re.match(_DENIAL, state.text("error"))),
+        )
+
+    def _step(self, part: Fields) -> Event:
+        self.ended = part.text("reason") == "stop"
+        self.turns = (self.turns or 0) + 1
+        used, cache = part["tokens"], part["tokens"]["cache"]
+        output = used.count("output") + used.count("reasoning")
+        tokens = Tokens(used.count("input"), output, cache.count("read"), cache.count("write"))
+        if used:
+            self.usage = {"": total([tokens, *self.usage.values()])}
+        cost = part.number("cost") or None  # 0 stands for a model with no known price
+        if cost:
+            self.cost = (self.cost or 0) + cost
+        return Event("notice", f"model call: {tokens.input:,} tokens in, {output:,} out", cost=cost)
+
+    def settle(self, exit_code: int | None, stderr: str) -> None:
+        if exit_code == 0 and (self.turns or self.final_message):  # it has no closing event
+            self.ended = True
+
+
+ADAPTER = Adapter(
+    "opencode",
+    "opencode",
+    "npm install -g opencode-ai",
+    _command,
+    OpenCodeReader,
+    state=(
+        "${XDG_DATA_HOME:-~/.local/share}/opencode",
+        "${XDG_STATE_HOME:-~/.local/state}/opencode",
+        "${XDG_CACHE_HOME:-~/.cache}/opencode",
+        "${XDG_CONFIG_HOME:-~/.config}/opencode",
+    ),
+    settings=tuple(
+        f"${{XDG_CONFIG_HOME:-~/.config}}/opencode/{name}"
+        for name in ("opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "tools")
+    ),
+)

@@ -1,0 +1,50 @@
+"""The agents that gitaudit knows, by name or by the look of their streams."""
+
+from collections.abc import Iterable
+from importlib import import_module
+
+from gitaudit.agents.adapter import Adapter
+from gitaudit.agents.fields import Fields, parse_json
+from gitaudit.errors import GitauditError
+
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")
+PLAIN = "command"
+_ALIASES = {"claude-code": "claude", "gemini-cli": "gemini", "cursor-agent": "cursor"}
+_TELLTALE_TYPES = {
+    "codex": ("thread.", "turn.", "item."),
+    "copilot": ("session.", "user.", "assistant.", "tool."),
+    "cursor": ("tool_call",),
+}
+
+
+def adapter(name: str) -> Adapter:
+    known = _ALIASES.get(name.lower(), name.lower())
+    if known not in (*NAMES, PLAIN):
+        raise GitauditError(
+            f"no agent is called {name!r}",
+            f"Choose one of {', '.join(NAMES)}, or run any other with --command.",
+        )
+    found: Adapter = import_module(f"{__package__}.{'plain' if known == PLAIN else known}").ADAPTER
+    return found
+
+
+def recognise(lines: Iterable[bytes]) -> str:
+    """The agent that printed a stream, from its first lines."""
+    guess = PLAIN
+    for line in lines:
+        event = Fields(parse_json(line))
+        kind = event.text("type")
+        for name, prefixes in _TELLTALE_TYPES.items():
+            if kind.startswith(prefixes):
+                return name
+        if "sessionID" in event or kind in ("step_start", "step_finish"):
+            return "opencode"
+        if kind in ("init", "message") or "tool_id" in event or "stats" in event:
+            return "gemini"
+        if "claude_code_version" in event or "total_cost_usd" in event or "id" in event["message"]:
+            return "claude"
+        if kind == "result" and "request_id" in event:
+            return "cursor"
+        if kind in ("system", "assistant", "user", "result"):
+            guess = "claude"
+    return guess

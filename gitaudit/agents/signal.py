@@ -1,0 +1,60 @@
+"""The `<promise>` tag with which an agent's final message says how the task stands."""
+
+import re
+from typing import Literal, NamedTuple
+
+from gitaudit.text import one_line, printable
+
+# A tag stands alone on its line, or ends the line after a full sentence. Elsewhere it is a mention.
+_TAG = re.compile(
+    r"(?:^[ \t]{0,8}[*_`]{0,3}|(?<=[.!] ))"
+    r"<promise>((?:(?!</?promise>).){1,4000})</promise>[*_`.]{0,4}[ \t]*$",
+    re.MULTILINE | re.DOTALL | re.IGNORECASE,
+)
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+
+SignalKind = Literal["done", "no-change", "blocked", "decide"]
+_WITH_REASON: dict[str, SignalKind] = {
+    "no-change": "no-change",
+    "blocked": "blocked",
+    "decide": "decide",
+}
+
+
+class Signal(NamedTuple):
+    kind: SignalKind
+    reason: str = ""
+
+
+def read_signal(final_message: str, task_id: str) -> Signal | None:
+    """The last signal, except that a call for a person outranks a claim to be done."""
+    signals = [signal for tag in tags(final_message) if (signal := _meaning(tag, task_id))]
+    calls = [signal for signal in signals if signal.kind in ("blocked", "decide")]
+    return next(reversed(calls or signals), None)
+
+
+def tags(message: str) -> list[str]:
+    """What stands in each tag, leaving out quotations and code blocks."""
+    own_lines, fence = [], ""
+    for line in printable(message).split("\n"):
+        mark = _FENCE.match(line)
+        if fence:
+            fence = "" if mark and mark[1].startswith(fence) else fence
+        elif mark:
+            fence = mark[1]
+        elif not line.lstrip().startswith(">"):
+            own_lines.append(line)
+    return [one_line(tag) for tag in _TAG.findall("\n".join(own_lines))]
+
+
+def without_signals(message: str) -> str:
+    """The message as it should read in the log."""
+    return _TAG.sub("", printable(message)).strip()
+
+
+def _meaning(tag: str, task_id: str) -> Signal | None:
+    word, _, reason = (part.strip() for part in tag.partition(":"))
+    if kind := _WITH_REASON.get(re.sub("[_ ]", "-", word.lower())):
+        return Signal(kind, reason)
+    done = rf"(?:{re.escape(task_id)} ?: ?)?(?:done|complete)"
+    return Signal("done") if re.fullmatch(done, tag, re.IGNORECASE) else None
