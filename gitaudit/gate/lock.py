@@ -1,0 +1,25 @@
+"""`.gitaudit/generated.lock`: the mode and git blob id of each generated file, one to a line."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import quote, unquote
+
+from gitaudit.git.diff import Entry
+
+_TITLE = "# Written by `gitaudit regen`. Each line: mode, blob id, path.\n"
+_LINE = r"(?m)^(\d{6}) ([0-9a-f]{40,64}) (\S+)\r?$"
+
+
+def parse_lock(data: bytes | None) -> dict[str, Entry]:
+    """A line that is not a digest seals nothing."""
+    rows = re.findall(_LINE, (data or b"").decode("utf-8-sig", "replace"))
+    return {unquote(path, errors="surrogateescape"): Entry(mode, blob) for mode, blob, path in rows}
+
+
+def format_lock(entries: Mapping[str, Entry]) -> bytes:
+    # Git merges changes to two lines without a conflict only if another line stands between them.
+    lines = (
+        f"\n{entry.mode} {entry.id} {quote(path, safe='/@+=,()[]', errors='surrogateescape')}\n"
+        for path, entry in sorted(entries.items())
+    )
+    return (_TITLE + "".join(lines)).encode()

@@ -1,0 +1,30 @@
+"""What a rule returns."""
+
+from typing import NamedTuple
+
+RULES = (
+    "log-append-only",
+    "generated-path",
+    "signature",
+    "iteration-record",
+    "one-commit-per-task",
+    "protected-path",
+    "policy-change",
+    "history-rewrite",
+)
+
+
+class Violation(NamedTuple):
+    rule: str
+    commit: str | None
+    """None for a change that is not committed yet."""
+    path: str | None
+    message: str
+    mend: str = ""
+    lines: tuple[str, ...] = ()
+    """The lines at fault, each like `-12: text` or `+12: text`."""
+
+    @property
+    def line(self) -> int | None:
+        number = self.lines[0][1:].partition(":")[0] if self.lines else ""
+        return int(number) if number.isdecimal() else None

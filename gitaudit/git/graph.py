@@ -1,0 +1,126 @@
+"""The commit graph: walks, merge bases, and which branch is the default."""
+
+import heapq
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from gitaudit.git.repo import Repo
+
+Graph = dict[str, tuple[str, ...]]
+"""Each commit's parents. From `walk`, parents stand before their children."""
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+
+
+def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
+    """What `git rev-list` finds. Any number of `revisions` may be given."""
+    lines = "".join(f"{revision}\n" for revision in revisions).encode()
+    listing = repo.text(
+        "rev-list", "--parents", "--topo-order", "--reverse", "--stdin", *arguments,
+        input=lines, env={"GIT_FLUSH": "0"},
+    )  # fmt: skip
+    graph: Graph = {}
+    shared: dict[str, str] = {}  # one string for each id, however often it is named
+    for line in listing.splitlines():
+        commit, *parents = line.split(" ")
+        shared[commit] = commit
+        graph[commit] = tuple([shared.get(parent, parent) for parent in parents])
+    return graph
+
+
+def boundary(graph: Mapping[str, Sequence[str]]) -> list[str]:
+    """The parents that are not in the graph themselves."""
+    return list(
+        {parent: 0 for parents in graph.values() for parent in parents if parent not in graph}
+    )
+
+
+def first_parent_line(graph: Graph, tip: str | None) -> list[str]:
+    """The part of the tip's first-parent line that is in the graph, oldest first."""
+    line = []
+    while tip in graph:
+        assert tip
+        line.append(tip)
+        tip = next(iter(graph[tip]), None)
+    return line[::-1]
+
+
+class MergeBases:
+    """Finds merge bases within a graph, and asks git only for those beyond it."""
+
+    def __init__(self, repo: Repo, graph: Graph) -> None:
+        self._repo, self._graph = repo, graph
+        self._depth: dict[str, int] = {}
+
+    def of(self, commits: Sequence[str]) -> list[str]:
+        found = self._within_graph(commits)
+        if found is None:
+            found = (self._repo.answer("merge-base", "--all", "--octopus", *commits) or "").split()
+        return found
+
+    def _within_graph(self, commits: Sequence[str]) -> list[str] | None:
+        if not self._depth:
+            self._depth = {commit: depth for depth, commit in enumerate(self._graph, 1)}
+        # One bit for each commit that reaches this one, and one for "below a base already".
+        from_all = (1 << len(commits)) - 1
+        below_base = from_all + 1
+        marks: dict[str, int] = {}
+        queue: list[tuple[int, str]] = []
+
+        def mark(commit: str, bits: int) -> None:
+            if commit not in marks:
+                heapq.heappush(queue, (-self._depth.get(commit, 0), commit))
+            marks[commit] = marks.get(commit, 0) | bits
+
+        for side, commit in enumerate(commits):
+            mark(commit, 1 << side)
+        bases = []
+        while any(marks[commit] < below_base for _, commit in queue):
+            _, commit = heapq.heappop(queue)
+            if commit not in self._graph:
+                return [*bases, commit] if not queue and marks[commit] == from_all else None
+            if marks[commit] == from_all:
+                bases.append(commit)
+                marks[commit] |= below_base
+            for parent in self._graph[commit]:
+                mark(parent, marks[commit])
+        return bases
+
+
+def choose_default(named: str | None, branches: Collection[str]) -> str | None:
+    """The branch that HEAD names, or the likeliest one while that does not exist."""
+    usual = (name for name in (named, *_USUAL_DEFAULTS) if name in branches)
+    return next(usual, min(branches, default=None))
+
+
+def branches_under(repo: Repo, prefix: str) -> dict[str, str]:
+    """Branch names and tips under a prefix such as `refs/remotes/origin/`."""
+    tips = {ref.removeprefix(prefix): tip for ref, tip in repo.refs(prefix).items()}
+    tips.pop("HEAD", None)
+    return tips
+
+
+def remote_default(repo: Repo, remote: str) -> str | None:
+    """The default branch of a remote, as this clone last heard."""
+    prefix = f"refs/remotes/{remote}/"
+    found = repo.attempt("symbolic-ref", "--quiet", f"{prefix}HEAD")
+    return found.stdout.decode(errors="surrogateescape").strip().removeprefix(prefix) or None
+
+
+def default_branch(repo: Repo) -> tuple[str, str | None]:
+    """The default branch's name and tip. In a clone, the local tip counts if it is only ahead."""
+    current = repo.branch()
+    if repo.bare:
+        heads = branches_under(repo, "refs/heads/")
+        name = choose_default(current, heads) or current or _USUAL_DEFAULTS[0]
+        return name, heads.get(name)
+    named = remote_default(repo, "origin")
+    names = [name for name in (named, *_USUAL_DEFAULTS, current) if name]
+    places = ("refs/heads/", "refs/remotes/origin/")
+    refs = repo.refs(*(place + name for name in names for place in places))
+    for name in names:
+        local, remote = (refs.get(place + name) for place in places)
+        if local and remote and local != remote and not repo.is_ancestor(remote, local):
+            return name, remote
+        if local or remote:
+            return name, local or remote
+    return current or _USUAL_DEFAULTS[0], repo.resolve("HEAD")

@@ -1,0 +1,64 @@
+"""Looks up paths in trees, over the repository's one object reader."""
+
+import re
+from functools import lru_cache
+
+from gitaudit.git.diff import Entry
+from gitaudit.git.objects import ObjectReader
+from gitaudit.git.repo import GitError
+
+FOLDER_MODE = "40000"
+
+
+class TreeReader:
+    """Each `tree` is the id of a tree or of a commit."""
+
+    def __init__(self, objects: ObjectReader) -> None:
+        self._objects = objects
+        self._listing = lru_cache(maxsize=64)(self._read)
+
+    def entry(self, tree: str, path: str) -> Entry | None:
+        found: Entry | None = Entry(FOLDER_MODE, tree)
+        for name in path.split("/"):
+            if found is None or found.mode != FOLDER_MODE:
+                return None
+            found = self.children(found.id).get(name)
+        return found
+
+    def file(self, tree: str, path: str) -> Entry | None:
+        found = self.entry(tree, path)
+        return found if found and found.mode != FOLDER_MODE else None
+
+    def children(self, tree: str) -> dict[str, Entry]:
+        return self._listing(tree)
+
+    def files_in(self, tree: str, folder: str, depth: int = 1) -> dict[str, Entry]:
+        """The files at most `depth` levels below `folder`, by their path from it."""
+        found = self.entry(tree, folder)
+        if found is None or found.mode != FOLDER_MODE:
+            return {}
+        files = {}
+        for name, entry in self.children(found.id).items():
+            if entry.mode != FOLDER_MODE:
+                files[name] = entry
+            elif depth > 1:
+                below = self.files_in(found.id, name, depth - 1)
+                files.update({f"{name}/{path}": file for path, file in below.items()})
+        return files
+
+    def _read(self, tree: str) -> dict[str, Entry]:
+        found = self._objects.read(f"{tree}^{{tree}}")
+        if found is None:
+            raise GitError(f"the files of {tree} are not in this repository", "Run `git fetch`.")
+        rows = re.findall(rb"(?s)0*(\d+) ([^\0]*)\0(.{%d})" % (len(found.id) // 2), found.data)
+        return {
+            name.decode(errors="surrogateescape"): Entry(_canonical(mode.decode()), raw_id.hex())
+            for mode, name, raw_id in rows
+        }
+
+
+def _canonical(mode: str) -> str:
+    """Old trees hold modes such as 100664, which git itself reads as 100644."""
+    if mode.startswith("10") and mode != "100644":
+        return "100755" if int(mode, 8) & 0o100 else "100644"
+    return mode
