@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -53,7 +52,6 @@ class Adapter(NamedTuple):
     """What it must be able to write, as `PATH` or `${VARIABLE:-DEFAULT}/PATH`."""
     settings: tuple[str, ...] = ()
     """The files in `state` that can name commands, which a later session would run unconfined."""
-    stop_signal: int = signal.SIGTERM
 
     def state_paths(self) -> list[Path]:
         return [expand(path) for path in self.state]

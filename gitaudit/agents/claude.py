@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import os
-import signal
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
@@ -136,5 +135,4 @@ ADAPTER = Adapter(
         f"{_HOME}/{name}"
         for name in ("settings.json", "CLAUDE.md", "hooks", "plugins", "skills", "agents")
     ),
-    stop_signal=signal.SIGINT,  # on SIGTERM it exits without saying what it spent
 )

@@ -7,6 +7,7 @@ r"""The clean transcript: one row for each event, in a text file that people and
 Every line of the agent's text is indented, so none can open a row.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -22,7 +23,10 @@ MAX_ROW_TEXT = 256 * 1024
 """Longer text goes on in the next row."""
 BLOCK = 256 * 1024
 ROW_START = b"\n#"
+_BRIEF = 200
+_NEAR = 16 * 1024
 
+_RULE = re.compile(r"[-=_*─]{10,}")
 _HEADER = re.compile(
     rf"#(\d{{1,15}}) (\S+) ({'|'.join(KINDS)})(?: tool=(\S+))?( failed)?(?: cost=(\d+\.\d+))?"
 )
@@ -33,12 +37,24 @@ class Row(NamedTuple):
     event: Event
 
     @property
+    def number(self) -> int:
+        """Of a stored row."""
+        return int(self.address.rpartition("/")[2])
+
+    @property
     def text(self) -> str:
         """All that the row says."""
         kind, text, tool, detail = self.event[:4]
         if kind != "tool_call":
             return text
         return f"{tool} {text}\n{detail}".rstrip()
+
+    @property
+    def brief(self) -> str:
+        """Its start, on one line."""
+        kind, text, tool, detail = self.event[:4]
+        start = _RULE.sub(" ", (text or detail).lstrip()[: 5 * _BRIEF])
+        return one_line(f"{tool} {start}" if kind == "tool_call" else start, _BRIEF)
 
 
 def cleaned(event: Event) -> Iterator[Event]:
@@ -129,3 +145,25 @@ def blocks_of_rows(file: BinaryIO) -> Iterator[bytes]:
         end, size = end or len(block), BLOCK
         file.seek(end - len(block), 1)
         yield block[:end]
+
+
+def seek_row(file: BinaryIO, number: int) -> None:
+    """Move to a row's start shortly before row `number`, by bisection."""
+    low, high = 0, file.seek(0, 2)
+    while high - low > _NEAR:
+        middle = (low + high) // 2
+        found = _next_header(file, middle)
+        if found and found[0] <= number and found[1] < high:
+            low = found[1]
+        else:
+            high = middle
+    file.seek(low)
+
+
+def _next_header(file: BinaryIO, offset: int) -> tuple[int, int] | None:
+    """The number and offset of the first row after `offset`."""
+    while piece := os.pread(file.fileno(), _NEAR, offset):
+        if header := re.search(rb"\n#(\d{1,15}) ", piece):
+            return int(header[1]), offset + header.start() + 1
+        offset += _NEAR - 20  # a header may straddle two pieces
+    return None

@@ -1,0 +1,44 @@
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.live.prune import delete, prunable
+from gitaudit.live.store import runs_folder
+from gitaudit.text import counted
+from gitaudit.times import iso_utc, parse_moment
+from gitaudit.views.plain import print_json, say
+
+
+@click.command("prune")
+@click.option("--older-than", metavar="TIME", help="An age such as 30d, or an ISO date.")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and delete nothing.")
+@json_option
+def command(older_than: str | None, dry_run: bool, as_json: bool) -> None:
+    """Delete old transcripts, raw streams and screenshots. The record in git stays.
+
+    A live run is left alone.
+
+    \b
+    Example:
+      gitaudit prune --older-than 30d --dry-run
+      gitaudit prune --older-than 2026-03-01
+    """
+    if older_than is None:
+        raise GitauditError(
+            "say how old a transcript must be to go", "As in `gitaudit prune --older-than 30d`."
+        )
+    before, common_dir = parse_moment(older_than), Repo.open().common_dir
+    old = prunable(common_dir, before)
+    for each in [] if dry_run else old:
+        delete(each.transcript)
+    size, folder = sum(each.size for each in old), runs_folder(common_dir)
+    if as_json:
+        names = [each.transcript.name for each in old]
+        print_json({"folder": folder, "dry_run": dry_run, "pruned": names, "bytes": size})
+    elif old:
+        verb = "Would delete" if dry_run else "Deleted"
+        say(f"{verb} {counted(len(old), 'transcript')} ({size / 1e6:,.1f} MB) in {folder}.")
+        say("Their records in git stay.", "dim")
+    else:
+        say(f"No transcript in {folder} is from before {iso_utc(before)}.")

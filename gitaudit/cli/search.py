@@ -1,0 +1,61 @@
+from collections.abc import Collection
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.cli.row_options import kind_option, targets_argument
+from gitaudit.cli.selection import selection_options
+from gitaudit.history.selection import Selection
+from gitaudit.history.transcripts import choose_transcripts
+from gitaudit.live.needle import Needle
+from gitaudit.live.search import MAX_CONTEXT, Search
+from gitaudit.views.rows import print_search
+
+
+@click.command("search")
+@click.argument("pattern")
+@targets_argument
+@kind_option
+@click.option("--regex", is_flag=True, help="PATTERN is a Python regular expression.")
+@click.option("--case-sensitive", is_flag=True, help="Tell upper case from lower.")
+@click.option(
+    "--limit",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=100,
+    show_default=True,
+    help="Stop after N matches; 0 for all.",
+)
+@click.option(
+    "--context",
+    metavar="N",
+    type=click.IntRange(0, MAX_CONTEXT),
+    default=0,
+    help="Show N rows before and after each match.",
+)
+@selection_options
+@json_option
+def command(
+    pattern: str,
+    targets: tuple[str, ...],
+    kinds: Collection[str],
+    regex: bool,
+    case_sensitive: bool,
+    limit: int,
+    context: int,
+    selection: Selection,
+    as_json: bool,
+) -> None:
+    """Find the rows that hold PATTERN; by default, in the newest run.
+
+    It exits 0 whether or not there is a match. A FILE is any agent's saved stream, and - is stdin.
+
+    \b
+    Example:
+      gitaudit search "permission denied"
+      gitaudit search --regex "rm -r?f" --kind tool_call --all
+      gitaudit search Traceback --errors --since 3d --context 2
+      gitaudit search migration history/*.json
+    """
+    search = Search(Needle(pattern, regex=regex, case_sensitive=case_sensitive), kinds, context)
+    print_search(choose_transcripts(targets, selection), search, limit, as_json)

@@ -1,0 +1,71 @@
+"""Finds rows by their own text."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from gitaudit.agents.events import KINDS
+from gitaudit.live.loose import Loose
+from gitaudit.live.needle import Needle
+from gitaudit.live.rows import Row
+from gitaudit.live.stored import Stored
+
+Transcript = Stored | Loose
+MAX_CONTEXT = 100
+_BEFORE, _AFTER, _LONGEST_MATCH = 24, 120, 400
+
+
+class Line(NamedTuple):
+    """A row in brief: it keeps little of the text, so that many fit in memory."""
+
+    row: Row
+    text: str
+    matched: bool = False
+
+    @classmethod
+    def of(cls, row: Row, excerpt: str | None = None) -> "Line":
+        bare = Row(row.address, row.event._replace(text="", detail=""))
+        return cls(bare, row.brief if excerpt is None else excerpt, excerpt is not None)
+
+
+class Search(NamedTuple):
+    needle: Needle
+    kinds: Collection[str] = KINDS
+    context: int = 0
+
+    def lines(self, transcript: Transcript) -> Iterator[Line]:
+        """Each matching row once, in order, with up to `context` rows on either side."""
+        hits = filter(None, map(self._hit, transcript.candidates(self.needle)))
+        if not self.context:
+            yield from hits
+        elif first := next(hits, None):
+            stored = isinstance(transcript, Stored)
+            start = first.row.number - self.context if stored else 1
+            yield from self._with_context(transcript.rows(start))
+
+    def _hit(self, row: Row) -> Line | None:
+        found = row.event.kind in self.kinds and self.needle.find(row.text)
+        return Line.of(row, _excerpt(found.string, *found.span())) if found else None
+
+    def _with_context(self, rows: Iterable[Row]) -> Iterator[Line]:
+        before: deque[Line] = deque(maxlen=self.context)
+        after = 0
+        for row in rows:
+            if hit := self._hit(row):
+                yield from (*before, hit)
+                before.clear()
+                after = self.context
+            elif after:
+                yield Line.of(row)
+                after -= 1
+            else:
+                before.append(Line.of(row))
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    """The line around a match, cut short on either side."""
+    line_start = text.rfind("\n", 0, start) + 1
+    line_end = (text.find("\n", end) + 1 or len(text) + 1) - 1
+    first = line_start if start - line_start < 2 * _BEFORE else start - _BEFORE
+    last = min(line_end, min(end, start + _LONGEST_MATCH) + _AFTER)
+    return "…" * (first > line_start) + text[first:last] + "…" * (last < line_end)

@@ -1,0 +1,108 @@
+"""The transcripts that runs left in this clone, and their addresses: `RUN/ITERATION/ROW`."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from gitaudit.errors import GitauditError
+from gitaudit.live import store
+from gitaudit.live.needle import Needle
+from gitaudit.live.rows import (
+    STREAM_FILE,
+    TRANSCRIPT_FILE,
+    Row,
+    blocks_of_rows,
+    parse_rows,
+    seek_row,
+)
+
+NEWEST = "latest"
+
+
+class Address(NamedTuple):
+    run: str
+    """An id, a prefix of one, or NEWEST."""
+    iteration: int | None = None
+    row: int | None = None
+
+
+def parse_address(text: str) -> Address | None:
+    """`RUN`, `RUN/ITERATION` or `RUN/ITERATION/ROW`."""
+    parts = re.fullmatch(r"(\w[\w.-]*)(?:/(\d{1,9})(?:/(\d{1,15}))?)?/?", text.strip())
+    if not parts:
+        return None
+    return Address(parts[1].lower(), *map(int, filter(None, parts.groups()[1:])))
+
+
+class Stored(NamedTuple):
+    """One iteration's transcript."""
+
+    folder: str
+    run: str
+    iteration: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.run}/{self.iteration}"
+
+    @property
+    def path(self) -> str:
+        return os.path.join(self.folder, TRANSCRIPT_FILE)
+
+    def open_raw(self) -> BinaryIO:
+        return open(os.path.join(self.folder, STREAM_FILE), "rb")
+
+    def rows(self, start: int = 1) -> Iterator[Row]:
+        """Lazily, from row `start`, which it finds without reading what stands before."""
+        with open(self.path, "rb") as file:
+            seek_row(file, start)
+            for block in blocks_of_rows(file):
+                yield from (row for row in parse_rows(block, self.name) if row.number >= start)
+
+    def row(self, number: int) -> Row:
+        row = next(self.rows(number), None)
+        if not row or row.number != number:
+            raise GitauditError(
+                f"{self.name} has no row {number}",
+                f"`gitaudit outline {self.name}` lists its rows.",
+            )
+        return row
+
+    def candidates(self, needle: Needle) -> Iterator[Row]:
+        """Some of the rows, among them all that match."""
+        with open(self.path, "rb") as file:
+            for block in filter(needle.may_be_in, blocks_of_rows(file)):
+                yield from parse_rows(block, self.name)
+
+
+def stored_in(common_dir: str, run: str) -> list[Stored]:
+    """A run's transcripts, less those that were pruned."""
+    every = (
+        Stored(store.iteration_folder(common_dir, run, number), run, number)
+        for number in store.list_iterations(common_dir, run)
+    )
+    return [each for each in every if os.path.exists(each.path)]
+
+
+def newest_run(common_dir: str) -> str | None:
+    """The newest that has a transcript."""
+    runs = reversed(store.list_runs(common_dir))
+    return next((run for run in runs if stored_in(common_dir, run)), None)
+
+
+def stored_at(common_dir: str, address: Address) -> list[Stored]:
+    """The transcript of the iteration that `address` names, or all those of its run."""
+    newest = newest_run(common_dir) if address.run == NEWEST else None
+    run = newest or store.find_run(common_dir, address.run)
+    present = stored_in(common_dir, run)
+    found = [each for each in present if address.iteration in (None, each.iteration)]
+    if not found:
+        name = run if address.iteration is None else f"{run}/{address.iteration}"
+        span = f"{present[0].iteration} to {present[-1].iteration}" if present else "none"
+        raise GitauditError(
+            f"no transcript of {name} in {store.runs_folder(common_dir)}",
+            f"Of that run's iterations it holds {span}. If it was pruned, "
+            f"`gitaudit show {name}` still has its record.",
+        )
+    return found
