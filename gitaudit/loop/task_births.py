@@ -3,7 +3,6 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
@@ -101,17 +100,21 @@ def _new(before: list[Task], after: list[Task], path: str) -> set[str]:
     """The ids that name a new task after an edit. A reworded task is not new."""
     earlier = {task.id: task for task in before}
     pairs = [(earlier[task.id], task) for task in after if task.id in earlier]
-    same = {new.id for old, new in pairs if old.path == new.path != path or _alike(old, new)}
-    in_one_file = any(task.path == path for task in after)
-    if in_one_file:
-        # Most titles alike: an edit of the same list. Otherwise a new list took its place.
-        same = {new.id for _, new in pairs} if 2 * len(same) >= len(pairs) else set()
-    return {task.id for task in after} - same
+    if any(task.path == path for task in after):
+        # With most titles alike it is the same list. Otherwise a new one took its place.
+        alike = sum(_alike(old.title, new.title) for old, new in pairs)
+        same = pairs if 2 * alike >= len(pairs) else []
+    else:
+        same = [
+            (old, new)
+            for old, new in pairs
+            if _alike(old.title, new.title) or (old.path == new.path and _alike(old.body, new.body))
+        ]
+    return {task.id for task in after} - {new.id for _, new in same}
 
 
-def _alike(old: Task, new: Task) -> bool:
-    if old.title == new.title:
+def _alike(old: str, new: str) -> bool:
+    if old == new:
         return True
-    words = [task.title.casefold().split()[:50] for task in (old, new)]
-    shared = sum(block.size for block in SequenceMatcher(None, *words).get_matching_blocks())
-    return shared >= _ALIKE * min(map(len, words))
+    old_words, new_words = set(old.casefold().split()), set(new.casefold().split())
+    return len(old_words & new_words) >= _ALIKE * min(len(old_words), len(new_words))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.git.stream import fields, streaming
+from gitaudit.loop.settings import settings_at
 from gitaudit.loop.task_births import Births, find_births
 from gitaudit.record import Cost, Record, parse_records, read_trailers
-from gitaudit.tasks import TaskList, load_tasks
+from gitaudit.tasks import TaskList, find_tasks, load_tasks
 
 REVERTS_TRAILER = "Gitaudit-Reverts"
 _GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
@@ -35,6 +36,11 @@ class TaskHistory(NamedTuple):
         costs = [attempt.record.cost for attempt in self.attempts if attempt.record.cost]
         total = Cost(round(sum(cost.usd for cost in costs), 6), any(c.estimated for c in costs))
         return total if costs else None
+
+
+def task_list_path(repo: Repo, asked: str | None = None) -> str:
+    """The list that was asked for, else the one in the settings, else the only one there is."""
+    return asked or settings_at(repo).tasks or find_tasks(repo.root)
 
 
 def load_with_history(repo: Repo, path: str) -> tuple[TaskList, dict[str, TaskHistory]]:

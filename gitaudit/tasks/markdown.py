@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gitaudit.errors import GitauditError
 from gitaudit.tasks.ids import ids_in
 from gitaudit.tasks.model import rank
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FIELD = r"(?im)^[ \t>*_+-]{{0,12}}(?:{})[*_ ]{{0,4}}:[*_ \t]*"
@@ -22,7 +23,6 @@ _DEPENDS_SECTION = re.compile(
 _DEPENDS_ASIDE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
 _PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[\"'`]?([\w.]+)")
 _PRIORITY_ASIDE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
-STATUS_FIELD = re.compile(_FIELD.format("status") + r"[^\w\r\n]{0,4}(\w+(?:[ -]\w+)?)")
 
 
 class Line(NamedTuple):
@@ -36,9 +36,9 @@ class Line(NamedTuple):
     heading: str = ""
 
 
-def read_lines(text: str) -> list[Line]:
+def read_lines(path: str, text: str) -> list[Line]:
     lines: list[Line] = []
-    for line in _lines(text):
+    for line in _lines(path, text):
         above = lines[-1] if lines else None
         if not line.literal and (found := _HEADING.match(line.text)):
             line = line._replace(level=len(found[1]), heading=found[2].strip().rstrip("# "))
@@ -54,11 +54,12 @@ def read_lines(text: str) -> list[Line]:
     return lines
 
 
-def _lines(text: str) -> Iterator[Line]:
-    fence, in_comment = "", False
+def _lines(path: str, text: str) -> Iterator[Line]:
+    fence, in_comment, opened = "", False, 0
     for number, found in enumerate(_LINE.finditer(text), 1):
         line = found[1]
         literal = bool(fence) or in_comment
+        opened = opened if literal else number
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
@@ -67,10 +68,24 @@ def _lines(text: str) -> Iterator[Line]:
         elif opening := _FENCE.match(line):
             literal, fence = True, opening[1]
         yield Line(number, found.start(), line, literal)
+    if fence or in_comment:  # it would hide every task below it
+        raise GitauditError(
+            f"{path}, line {opened}: this {'code block' if fence else 'comment'} is never closed",
+            f"End it with {fence or '-->'}.",
+        )
 
 
 def joined(lines: list[Line]) -> str:
     return "\n".join(line.text for line in lines).strip("\n").rstrip()
+
+
+def field(name: str, lines: list[Line]) -> Line | None:
+    """The value on the first `Name: value` line, with its place in the file."""
+    for line in lines:
+        if not line.literal and (found := re.match(_FIELD.format(name) + "[\"']?", line.text)):
+            value = line.text[found.end() :].rstrip(" \t\"'*")
+            return line._replace(start=line.start + found.end(), text=value)
+    return None
 
 
 def dependencies(title: str, lines: list[Line]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
 
 def read_markdown(path: str, text: str) -> list[Task]:
     """The tasks of a plan, of a checklist, or of a file that mixes the two."""
-    lines, sections, made = read_lines(text), Sections(), MadeIds()
+    lines, sections, made = read_lines(path, text), Sections(), MadeIds()
     tasks: list[Task] = []
     start = 0
     while start < len(lines):
@@ -27,7 +27,17 @@ def read_markdown(path: str, text: str) -> list[Task]:
             end = _next_heading(lines, start, 6)
             tasks += read_items(path, lines[start:end], sections, made)
         start = end
-    return tasks
+    return _without_restarting_numbers(tasks, made)
+
+
+def _without_restarting_numbers(tasks: list[Task], made: MadeIds) -> list[Task]:
+    """Items numbered 1, 2, 3 in each section are counted, not named."""
+    numbers = [task.id for task in tasks if task.id.isdigit()]
+    if len(set(numbers)) == len(numbers):
+        return tasks
+    return [
+        task._replace(id=made.make(task.title)) if task.id.isdigit() else task for task in tasks
+    ]
 
 
 def _next_heading(lines: list[Line], start: int, level: int) -> int:

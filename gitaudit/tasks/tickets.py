@@ -2,17 +2,20 @@
 
 import posixpath
 import re
+from itertools import takewhile
 
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import leading_id
-from gitaudit.tasks.markdown import STATUS_FIELD, dependencies, joined, priority, read_lines
+from gitaudit.tasks.markdown import Line, dependencies, field, joined, priority, read_lines
 from gitaudit.tasks.model import Mark, Task, known_state
 
 _DONE_FOLDERS = ("done", "completed", "closed", "archive")
 _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
+# `US-04_login.md` and `us-04.md` hold an id, and `add-oauth2.md` does not.
 _ID_IN_NAME = re.compile(
-    r"(?:[A-Za-z][A-Za-z\d]*-){0,2}[A-Za-z]+[-_]?\d+(?:\.\d+)*[a-z]?(?![^\W_])"
+    r"(?:(?:[A-Z][A-Z\d]*-){1,2}[A-Z]*|[A-Za-z]+[-_]?)\d+(?:\.\d+)*[a-z]?(?![^\W_])"
 )
+_STATUS = re.compile(r"\w+(?:[ -]\w+)?")
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
 
 
@@ -48,23 +51,34 @@ def _by_number(name: str) -> str:
 
 def _ticket(path: str, text: str) -> Task:
     stem = posixpath.splitext(posixpath.basename(path))[0]
-    lines = read_lines(text)
-    heading = next((line.heading for line in lines if line.level), "")
-    id_in_heading, title = leading_id(heading)
-    in_name, number = _ID_IN_NAME.match(stem), _NUMBER_IN_NAME.match(stem)
-    # `add-oauth2.md` has no id in its name, so the heading's wins.
-    if in_name and not re.match(r"[A-Z]|[a-z]+[-_]?\d", stem):
-        in_name = None
-    task_id = in_name[0] if in_name else id_in_heading or (number[0] if number else stem)
-    status = STATUS_FIELD.search(text)
-    state = status and known_state(status[1])
+    lines = read_lines(path, text)
+    # Below the first section, `status: done` would be the ticket's subject, not its state.
+    head = [*takewhile(lambda line: line.level < 2 or line.number == 1, lines)]
+    written_id, written_title = field("id", head), field("title", head)
+    heading = next((line.heading for line in head if line.level), "")
+    id_inside, title = leading_id(heading or (written_title.text if written_title else ""))
+    task_id = _ticket_id(stem, id_inside or (written_id.text if written_id else None))
+    state, marks = _status(field("status", head))
     return Task(
-        id="-".join(task_id.split()),
+        id=task_id,
         title=title or re.sub("[_-]+", " ", stem.removeprefix(task_id)).strip() or stem,
         body=joined(lines),
-        state=state or "open",
+        state=state,
         priority=priority(title, lines),
         depends_on=dependencies(title, lines),
         path=path,
-        marks=(Mark(*status.span(1), "done", "open"),) if status and state else (),
+        marks=marks,
     )
+
+
+def _ticket_id(stem: str, id_inside: str | None) -> str:
+    if named := _ID_IN_NAME.match(stem):
+        return named[0]
+    number = _NUMBER_IN_NAME.match(stem)
+    return "-".join((id_inside or (number[0] if number else stem)).split())
+
+
+def _status(line: Line | None) -> tuple[str, tuple[Mark, ...]]:
+    if line and (words := _STATUS.search(line.text)) and (state := known_state(words[0])):
+        return state, (Mark(line.start + words.start(), line.start + words.end(), "done", "open"),)
+    return "open", ()

@@ -1,0 +1,97 @@
+"""The task list, as a table and as JSON."""
+
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Mapping
+
+from gitaudit.loop.task_history import TaskHistory
+from gitaudit.record import Cost
+from gitaudit.tasks import Task, TaskList
+from gitaudit.text import counted, one_line
+from gitaudit.views.plain import say
+
+_COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
+_HEADINGS = ("ID", "STATE", "ATTEMPTS", "COST", "TITLE")
+
+
+def tasks_document(tasks: TaskList, history: Mapping[str, TaskHistory]) -> dict[str, object]:
+    upcoming = tasks.next_open()
+    return {
+        "path": tasks.path,
+        "next": upcoming and upcoming.id,
+        "tasks": [_facts(tasks, task, history[task.id]) for task in tasks.tasks],
+    }
+
+
+def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
+    upcoming = tasks.next_open()
+    rows = [_row(tasks, task, history[task.id], task is upcoming) for task in tasks.tasks]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
+    notes = ["", *(_note(tasks, task, history[task.id]) for task in tasks.tasks)]
+    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for (task_id, state, attempts, cost, title), note in zip(
+        [_HEADINGS, *rows], notes, strict=True
+    ):
+        start = (
+            f"{task_id:{widths[0]}}  {state:{widths[1]}}  "
+            f"{attempts:>{widths[2]}}  {cost:>{widths[3]}}  "
+        )
+        room = max(columns - len(start), 30)
+        aside = f"  ({one_line(note, room // 2)})" if note else ""
+        say(start + one_line(title, room - len(aside)) + aside, _COLOURS.get(state))
+    say(f"\n{_summary(tasks, history)}")
+
+
+def _facts(tasks: TaskList, task: Task, past: TaskHistory) -> dict[str, object]:
+    cost = past.cost
+    facts = {
+        "id": task.id,
+        "title": task.title,
+        "state": task.state,
+        "priority": task.priority,
+        "depends_on": task.depends_on,
+        "waits_for": tasks.waits_for(task),
+        "path": task.path,
+        "line": task.line,
+        "attempts": len(past.attempts),
+        "last_status": past.attempts[0].record.status if past.attempts else None,
+        "commit": past.done_by,
+        "cost_usd": cost and cost.usd,
+        "cost_estimated": cost and cost.estimated,
+    }
+    return {name: value for name, value in facts.items() if value is not None}
+
+
+def _row(tasks: TaskList, task: Task, past: TaskHistory, is_next: bool) -> tuple[str, ...]:
+    waiting = task.state == "open" and tasks.waits_for(task)
+    state = "next" if is_next else "waiting" if waiting else task.state
+    return task.id, state, str(len(past.attempts) or "-"), _dollars(past.cost) or "-", task.title
+
+
+def _note(tasks: TaskList, task: Task, past: TaskHistory) -> str:
+    if task.state == "done":
+        return ""
+    if waits_for := tasks.waits_for(task):
+        return f"after {', '.join(waits_for)}"
+    if not past.attempts:
+        return ""
+    last = past.attempts[0]
+    if last.record.status == "done":
+        return "reverted" if last.reverted else "reopened"
+    return ": ".join(filter(None, [last.record.status, last.record.reason]))
+
+
+def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
+    states = Counter(task.state for task in tasks.tasks)
+    everything = TaskHistory([attempt for past in history.values() for attempt in past.attempts])
+    parts = [f"{count:,} {state}" for state, count in sorted(states.items())]
+    if everything.attempts:
+        parts.append(counted(len(everything.attempts), "attempt"))
+    if everything.cost:
+        parts.append(f"{_dollars(everything.cost)} so far")
+    return f"{tasks.path}: {', '.join(parts)}"
+
+
+def _dollars(cost: Cost | None) -> str:
+    return f"{'~' * cost.estimated}${cost.usd:,.2f}" if cost else ""

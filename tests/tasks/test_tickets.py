@@ -1,0 +1,64 @@
+import pytest
+
+from gitaudit.errors import GitauditError
+from tests.support.task_lists import loaded, order, summary
+
+TICKETS = {
+    "tickets/README.md": "# US-01 is the first\n",
+    "tickets/US-010_export.md": "# US-010 — Export\n\nUnlike US-01 and US-02, this is slow.\n",
+    "tickets/US-01_login.md": "# Login\n\n## Dependencies\n\n- US-04 (the schema)\n\n## Notes\n",
+    "tickets/04_schema.md": "# US-04 — Schema\n\n- [ ] Tables exist\n",
+}
+
+
+def test_the_id_is_in_the_file_name_or_else_the_heading(tmp_path):
+    tasks = loaded(tmp_path, TICKETS, "tickets", done={"US-010"})
+    assert summary(tasks) == [
+        ("US-04", "Schema", "open"),
+        ("US-01", "Login", "open"),
+        ("US-010", "Export", "done"),
+    ]
+    assert tasks.named("US-01").depends_on == ("US-04",)
+    assert tasks.ticked(tasks.named("US-04")) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "task_id"),
+    [
+        ("US-01", "US-01"),
+        ("us-1", "US-01"),
+        ("US-010", "US-010"),
+        ("US-04", "US-04"),
+        ("04", "US-04"),
+        ("04_schema", "US-04"),
+        ("tickets/US-01_login.md", "US-01"),
+    ],
+)
+def test_asking_for_a_ticket(tmp_path, name, task_id):
+    assert loaded(tmp_path, TICKETS, "tickets").named(name).id == task_id
+
+
+@pytest.mark.parametrize("name", ["US-02", "US-0", "US-0100", "BUG-01"])
+def test_a_mention_or_part_of_an_id_is_no_match(tmp_path, name):
+    with pytest.raises(GitauditError, match=f"{name} is not a task in tickets") as refusal:
+        loaded(tmp_path, TICKETS, "tickets").named(name)
+    assert "US-01 (Login)" in refusal.value.hint or name == "BUG-01"
+
+
+def test_a_number_that_two_ids_share_is_an_error(tmp_path):
+    tasks = loaded(tmp_path, {"t/US-1.md": "# A", "t/BUG-1.md": "# B"}, "t")
+    with pytest.raises(GitauditError, match="1 names several tasks"):
+        tasks.named("1")
+
+
+def test_front_matter_a_status_line_and_a_done_folder(tmp_path):
+    files = {
+        "t/10.md": "---\nid: A-10\ntitle: Ten\nstatus: todo\ndepends_on: [A-1, A-11]\n---\nText\n",
+        "t/A-11.md": "# Eleven\r\n**Status:** In Progress\r\n",
+        "t/A-9.md": "# Nine\nStatus: Done ✅\n",
+        "t/A-12.md": "# Twelve\n\n```\nstatus: done\n```\n\n## API\n\nstatus: completed\n",
+        "t/done/A-1.md": "# One\n",
+    }
+    assert loaded(tmp_path, files, "t").named("A-10").title == "Ten"
+    assert order(tmp_path, "t") == ["A-11", "A-10", "A-12"]
+    assert (tmp_path / "t/A-11.md").read_bytes() == b"# Eleven\r\n**Status:** done\r\n"
