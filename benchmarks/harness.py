@@ -77,7 +77,7 @@ def measure(command, launcher=()):
 
 
 def peak_mb(command):
-    """The memory of the largest process. GNU time asks, since a child of ours would inherit our size."""
+    """The largest process's memory. GNU time asks, as our own child would inherit our size."""
     with tempfile.NamedTemporaryFile("r") as output:
         measure(command, ("/usr/bin/time", "--quiet", "--format=%M", "--output", output.name))
         return int(output.read()) / 1000

@@ -58,6 +58,8 @@ class Record(NamedTuple):
     agent: str
     started: float
     duration: float
+    source: str | None = None
+    """The task list, from the root: ids start again with each one."""
     model: str | None = None
     turns: int | None = None
     tokens: Tokens | None = None
@@ -107,6 +109,7 @@ _TRAILERS = {
         iso_utc,
     ),
     "duration": _Trailer(f"({_NUMBER})s", float, "{:.1f}s".format),
+    "source": _TEXT,
     "model": _TEXT,
     "turns": _Trailer(_COUNT, int),
     "tokens": _Trailer(

@@ -73,7 +73,7 @@ class MergeBases:
 
         for side, commit in enumerate(commits):
             mark(commit, 1 << side)
-        bases = []
+        bases: list[str] = []
         while any(marks[commit] < below_base for _, commit in queue):
             _, commit = heapq.heappop(queue)
             if commit not in self._graph:

@@ -43,6 +43,7 @@ _FIXED_VARIABLES = {
 }
 _FIXED_SETTINGS = (
     "color.ui=false",
+    "core.fsmonitor=false",  # names a program, which a repository made by an agent could set
     "core.quotePath=false",
     "diff.ignoreSubmodules=none",
     "diff.noprefix=false",

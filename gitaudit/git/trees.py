@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from gitaudit.errors import LimitError
 from gitaudit.git.diff import Entry
 from gitaudit.git.objects import ObjectReader
 from gitaudit.git.repo import GitError
@@ -32,18 +33,19 @@ class TreeReader:
     def children(self, tree: str) -> dict[str, Entry]:
         return self._listing(tree)
 
-    def files_in(self, tree: str, folder: str, depth: int = 1) -> dict[str, Entry]:
+    def files_in(self, tree: str, folder: str, depth: int, limit: int) -> dict[str, Entry]:
         """The files at most `depth` levels below `folder`, by their path from it."""
-        found = self.entry(tree, folder)
-        if found is None or found.mode != FOLDER_MODE:
-            return {}
-        files = {}
-        for name, entry in self.children(found.id).items():
-            if entry.mode != FOLDER_MODE:
-                files[name] = entry
-            elif depth > 1:
-                below = self.files_in(found.id, name, depth - 1)
-                files.update({f"{name}/{path}": file for path, file in below.items()})
+        top = self.entry(tree, folder)
+        folders = {"": top.id} if top and top.mode == FOLDER_MODE else {}
+        files: dict[str, Entry] = {}
+        for _ in range(depth):
+            level: dict[str, Entry] = {}
+            for prefix, folder_id in folders.items():
+                level |= {prefix + name: entry for name, entry in self.children(folder_id).items()}
+                if len(files) + len(level) > limit:
+                    raise LimitError(f"{folder} holds over {limit:,} files", "Remove some.")
+            files |= {path: entry for path, entry in level.items() if entry.mode != FOLDER_MODE}
+            folders = {f"{path}/": entry.id for path, entry in level.items() if path not in files}
         return files
 
     def _read(self, tree: str) -> dict[str, Entry]:

@@ -62,7 +62,7 @@ def rotate(
 ) -> dict[str, bytes]:
     """The log and the day's archive after rotation; nothing if the log is below `rotate_at`.
 
-    The newest entries stay, up to a fifth of that size and at least one: the next prompt needs them.
+    The newest entries stay for the next prompt: at least one, and up to a fifth of that size.
     """
     if len(log) < config.rotate_at:
         return {}

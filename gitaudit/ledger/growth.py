@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
-from os.path import commonprefix
 
 from gitaudit.config import LogConfig
 from gitaudit.ledger.layout import divide, first_entry, header_length, normalise, top_of_entries
@@ -52,9 +51,11 @@ def in_order(part: Iterable[bytes], whole: Iterable[bytes]) -> bool:
 
 
 def _put_on_top(old: bytes, new: bytes) -> bytes | None:
-    above = old[: top_of_entries(old)]
-    shared = above if new.startswith(above) else commonprefix([above, new[: len(above)]])
-    start = shared.rfind(b"\n") + 1
+    start = 0
+    for line in old[: top_of_entries(old)].splitlines(keepends=True):
+        if not new.startswith(line, start):
+            break
+        start += len(line)
     end = len(new) - (len(old) - start)
     above_title = start == 0 and old.startswith(b"# ")
     if end < start or above_title or not new.endswith(old[start:]):

@@ -53,6 +53,10 @@ def first_entry(text: bytes) -> int | None:
     return found.start() if found else None
 
 
+def count_entries(text: bytes) -> int:
+    return len(re.findall(_ENTRY_START, text))
+
+
 def top_of_entries(body: bytes) -> int:
     """Where a newest-first log takes its next entry."""
     start = first_entry(body)

@@ -147,6 +147,22 @@ def _blend_of(
     return None
 
 
+def missing_from(blocks: Sequence[bytes], others: Sequence[bytes]) -> list[bytes]:
+    """The blocks that `others` holds neither as they are nor with lines added."""
+    present = set(others)
+    by_heading: dict[bytes, list[bytes]] = {}
+    for other in others:
+        by_heading.setdefault(_heading(other), []).append(other)
+    return [
+        block
+        for block in blocks
+        if block not in present
+        and not any(
+            in_order(_lines(block), _lines(other)) for other in by_heading.get(_heading(block), ())
+        )
+    ]
+
+
 def _out_of_order(sides: list[list[bytes]], merged: list[bytes]) -> bytes | None:
     """An entry that stands out of its side's order. If the sides disagree, either order will do."""
     in_merge = set(merged)

@@ -20,7 +20,8 @@ _PATTERNS = (
     r"|(?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}"  # a JSON web token
     r")",
     r"(?P<keep>://[^\s:/@]{0,200}:)[^\s/@]{1,200}(?=@)",
-    r"(?i)(?P<keep>\bbearer +|\bauthorization: *(?:basic|token) +)(?=[a-z]{0,200}\d)[\w.~+/=-]{12,}",
+    r"(?i)(?P<keep>\bbearer +|\bauthorization: *(?:basic|token) +)"
+    r"(?=[a-z]{0,200}\d)[\w.~+/=-]{12,}",
     # An assigned value counts if it is quoted or has a digit, which spares prose and most code.
     rf"(?i)(?P<keep>{_SECRET_NAME}[\"']? ?[:=] ?[\"'])[^\s\"']{{8,}}",
     rf"(?i)(?P<keep>{_SECRET_NAME} ?[:=] ?)(?=[^\s\d]{{0,200}}\d)[^\s\"'`,;()\[\]]{{7,}}",

@@ -2,22 +2,48 @@
 
 import json
 import os
-from collections.abc import Mapping
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import click
 
 from gitaudit.text import printable
 
 SCHEMA = 1
+_PATIENCE = 0.5
+_REDRAW = 0.1
+
+
+def paint(text: str, colour: str) -> str:
+    if os.environ.get("NO_COLOR"):
+        return text
+    return click.style(text, dim=True) if colour == "dim" else click.style(text, fg=colour)
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
     """Print text that may hold other people's words."""
-    line = printable(text)
-    if colour and not os.environ.get("NO_COLOR"):
-        line = click.style(line, dim=True) if colour == "dim" else click.style(line, fg=colour)
-    click.echo(line, err=err)
+    click.echo(paint(printable(text), colour) if colour else printable(text), err=err)
 
 
 def print_json(document: Mapping[str, object]) -> None:
     click.echo(json.dumps({"schema": SCHEMA, **document}))
+
+
+@contextmanager
+def progress_line(title: str) -> Iterator[Callable[[int, int], None]]:
+    """A function of done and total, which draws on a terminal once the work has taken a while."""
+    first = due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
+
+    def show(done: int, total: int) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _REDRAW
+            click.echo(f"\r{title} {done:,} of {total:,}\x1b[K", err=True, nl=False)
+
+    try:
+        yield show
+    finally:
+        if due != first:
+            click.echo("\r\x1b[K", err=True, nl=False)

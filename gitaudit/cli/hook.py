@@ -1,0 +1,144 @@
+"""What the hook shims run. It starts on every guarded commit, so it never loads click."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from gitaudit import __version__
+from gitaudit.cli.failure import run_and_exit
+from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.gate.violation import Violation
+from gitaudit.git.repo import Repo
+
+_SHOWN = 20
+_AMEND = (
+    "Amending an entry that is not pushed yet? This hook cannot tell an amend from an edit: "
+    "use `git commit --amend --no-verify`."
+)
+_REWORK = (
+    "Every commit is judged, so a later one cannot mend an earlier one: amend it, or use "
+    "`git rebase -i`. A maintainer can make an exception with `gitaudit waive COMMIT RULE`."
+)
+
+
+def pre_commit(arguments: list[str]) -> int:
+    from gitaudit.gate.staged import judge_staged
+    from gitaudit.live.owner import live_loop
+
+    repo = Repo.of_hook()
+    owner = live_loop(repo.git_dir)
+    if owner and os.environ.get("GITAUDIT_RUN") != owner.run:
+        raise GitauditError(
+            f"run {owner.run} (pid {owner.pid}) owns this work tree, so the commit is refused",
+            "Commit in another work tree, or end the run with `gitaudit stop`. "
+            "Next time, `gitaudit run --worktree` leaves this checkout to you.",
+            EXIT_VIOLATIONS,
+        )
+    violations = judge_staged(repo)
+    edits_log = any(found.rule == "log-append-only" and found.lines for found in violations)
+    return _refuse("commit refused", violations, _AMEND if edits_log else "")
+
+
+def pre_push(arguments: list[str]) -> int:
+    from gitaudit.gate.push import judge_push
+    from gitaudit.gate.push_input import outgoing_push
+
+    repo = Repo.of_hook()
+    push = outgoing_push(repo, arguments[0] if arguments else "origin", _input_lines())
+    return _refuse_push(judge_push(repo, push).violations if push.updates else [])
+
+
+def pre_receive(arguments: list[str]) -> int:
+    from gitaudit.gate.push import judge_push
+    from gitaudit.gate.push_input import incoming_push
+
+    repo, prefix = Repo.of_hook(), "".join(_values(arguments, "--prefix"))
+    push = incoming_push(repo, _input_lines())
+    if not push.updates:
+        return 0
+    try:
+        violations, notes = judge_push(repo, push, _values(arguments, "--root-key"))
+    except GitauditError as error:
+        if "--warn" not in arguments:
+            raise
+        violations, notes = [], [f"warning only, this push could not be judged: {error.message}"]
+    if violations and "--warn" in arguments:
+        _refuse("warning only, this push would be refused", violations, "", prefix)
+        return 0
+    if not violations:
+        _say([f"gitaudit: {note}" for note in notes], "")
+    return _refuse_push(violations, prefix)
+
+
+def merge_log(arguments: list[str]) -> int:
+    from gitaudit.gate.merge_driver import merge_files
+
+    return 0 if merge_files(Repo.of_hook(), *arguments) else 1
+
+
+def ping(arguments: list[str]) -> int:
+    """Proves that this user can load all that a hook needs."""
+    from importlib import import_module
+
+    for module in ("gate.push", "gate.staged", "trust.openpgp", "trust.ssh", "tomlfile"):
+        import_module(f"gitaudit.{module}")
+    print(f"gitaudit {__version__}")
+    return 0
+
+
+_HOOKS = {
+    "pre-commit": pre_commit,
+    "pre-merge-commit": pre_commit,
+    "pre-push": pre_push,
+    "pre-receive": pre_receive,
+    "merge-log": merge_log,
+    "ping": ping,
+}
+
+
+def _input_lines() -> list[list[str]]:
+    return [
+        os.fsdecode(line).rstrip("\n").rsplit(" ", 3) for line in sys.stdin.buffer if line.strip()
+    ]
+
+
+def _values(arguments: list[str], option: str) -> list[str]:
+    return [value for word, value in zip(arguments, arguments[1:], strict=False) if word == option]
+
+
+def _refuse_push(violations: Sequence[Violation], prefix: str = "") -> int:
+    about_commits = any(found.rule != "history-rewrite" for found in violations)
+    return _refuse("push refused", violations, _REWORK if about_commits else "", prefix)
+
+
+def _refuse(title: str, violations: Sequence[Violation], advice: str, prefix: str = "") -> int:
+    if not violations:
+        return 0
+    from gitaudit.views.violations import format_violations
+
+    details = format_violations(violations, limit=_SHOWN).split("\n")
+    _say([f"gitaudit: {title}", "", *details, *(["", advice] if advice else [])], prefix)
+    return EXIT_VIOLATIONS
+
+
+def _say(lines: list[str], prefix: str) -> None:
+    from gitaudit.text import printable
+
+    sys.stderr.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
+
+
+def _dispatch(name: str, arguments: list[str]) -> int:
+    if name not in _HOOKS:
+        raise GitauditError(
+            f"there is no hook called {name!r}", f"Use one of: {', '.join(_HOOKS)}."
+        )
+    return _HOOKS[name](arguments)
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or [""]
+    run_and_exit(lambda: _dispatch(name, arguments), "".join(_values(arguments, "--prefix")))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""`gitaudit verify`."""
+
+import os
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.gate.policy import Policy, policy_in_folder
+from gitaudit.gate.verify import Verification, verify
+from gitaudit.git.repo import Repo
+from gitaudit.text import counted, one_line
+from gitaudit.views.plain import paint, print_json, progress_line, say
+from gitaudit.views.violations import format_violations, github_annotations
+
+
+@click.command("verify")
+@click.argument("revisions", metavar="[RANGE]", nargs=-1)
+@click.option(
+    "--policy",
+    "folder",
+    type=click.Path(exists=True, file_okay=False),
+    help="Judge all of the history by a folder laid out like .gitaudit/.",
+)
+@click.option(
+    "--root-key",
+    "root_keys",
+    metavar="FINGERPRINT",
+    multiple=True,
+    help="The maintainer key that must have signed the first policy.",
+)
+@click.option(
+    "--onto", metavar="REV", help="Judge a branch that would land on REV, by REV's policy."
+)
+@click.option(
+    "--regenerate", is_flag=True, help="Also run the generators in a scratch checkout, and compare."
+)
+@click.option("--github", is_flag=True, help="Also print annotations for GitHub Actions.")
+@json_option
+def command(
+    revisions: tuple[str, ...],
+    folder: str | None,
+    root_keys: tuple[str, ...],
+    onto: str | None,
+    regenerate: bool,
+    github: bool,
+    as_json: bool,
+) -> int:
+    """Judge every commit in RANGE by the rules; by default, all of HEAD's history.
+
+    Exits 1 if a rule is broken.
+
+    \b
+    Example:
+      gitaudit verify
+      gitaudit verify HEAD~1..HEAD --json
+    """
+    if folder and root_keys:
+        raise click.UsageError("--policy names the keys itself, so it takes no --root-key.")
+    repo, fixed = Repo.open(), _policy_in(folder) if folder else None
+    with progress_line("Verifying") as progress:
+        result = verify(
+            repo, revisions, fixed=fixed, onto=onto, root_keys=root_keys, progress=progress
+        )
+    if regenerate and result.newest:
+        from gitaudit.loop.generators import prove_generated
+
+        result.violations.extend(prove_generated(repo, result.newest, result.policy.config))
+    if as_json:
+        print_json(
+            {
+                "checked": result.checked,
+                "exempt": result.exempt,
+                "signatures_checked": result.policy.keyed,
+                "violations": [found._asdict() for found in result.violations],
+                "waivers": [waiver._asdict() for waiver in result.waivers],
+            }
+        )
+    else:
+        for annotation in github_annotations(result.violations) if github else ():
+            say(annotation)
+        _print(result, " ".join(revisions) or "HEAD")
+    return EXIT_VIOLATIONS if result.violations else 0
+
+
+def _policy_in(folder: str) -> Policy:
+    policy = policy_in_folder(folder)
+    if os.listdir(folder) and not policy.adopted:
+        raise GitauditError(
+            f"{folder} holds neither config.toml nor keys/",
+            "Name a folder laid out like .gitaudit/; an empty one gives the default policy.",
+        )
+    for path, problem in policy.keyring.problems:
+        raise GitauditError(
+            f"{os.path.join(folder, 'keys', path)}: {problem}", "Mend or remove it."
+        )
+    return policy
+
+
+def _print(result: Verification, looked_at: str) -> None:
+    if result.violations:
+        click.echo(format_violations(result.violations, paint) + "\n")
+    for waiver in result.waivers:
+        say(f"waived: {waiver.rule} {waiver.commit[:12]}: {one_line(waiver.reason)}", "yellow")
+    checked = counted(result.checked, "commit")
+    if result.violations:
+        at_fault = len({found.commit for found in result.violations})
+        say(
+            f"✗ {counted(len(result.violations), 'violation')} in {at_fault:,} of {checked}.", "red"
+        )
+    elif result.checked or result.exempt:
+        say(f"✓ {checked} checked, no violations.", "green")
+    else:
+        say(f"No commits in {looked_at}.")
+    if result.exempt:
+        say(f"Exempt, from before adoption: {counted(result.exempt, 'commit')}.", "dim")
+    if not result.policy.keyed:
+        say("The policy has no keys, so signers were not checked: see `gitaudit init`.", "dim")

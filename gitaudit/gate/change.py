@@ -1,0 +1,81 @@
+"""A change: what the rules judge, whether it is staged, pushed or long past."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.store import Store
+from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import Entry, FileChange
+from gitaudit.git.graph import MergeBases
+
+if TYPE_CHECKING:
+    from gitaudit.record import ParsedRecords
+    from gitaudit.trust.verdict import Verdict
+
+_BOTH_CHANGED = Entry("", "")
+
+
+class Change(NamedTuple):
+    store: Store
+    tree: str
+    parents: Sequence[str]
+    files: list[FileChange]
+    """Everything that differs from the first parent."""
+    charged: list[FileChange]
+    """The guarded paths that this change answers for; a merge does not for what it inherits."""
+    bases: Sequence[str] = ()
+    commit: str | None = None
+    signature: "Verdict | None" = None
+    """None for a change that is not committed yet, and where the policy has no keys."""
+    role: str | None = None
+    """The rights of whoever made it, where they are known."""
+    records: "ParsedRecords | None" = None
+
+    def violation(
+        self, rule: str, path: str | None, message: str, mend: str, lines: Sequence[str] = ()
+    ) -> Violation:
+        return Violation(rule, self.commit, path, message, mend, tuple(lines))
+
+    def file_before(self, path: str) -> Entry | None:
+        return self.store.trees.file(self.parents[0], path) if self.parents else None
+
+    def file_after(self, path: str) -> Entry | None:
+        return self.store.trees.file(self.tree, path)
+
+
+def make_change(
+    store: Store,
+    policy: Policy,
+    tree: str,
+    parents: Sequence[str],
+    diffs: Sequence[list[FileChange]],
+    merge_bases: MergeBases,
+) -> Change:
+    """`diffs` holds the files that differ from each parent, or from nothing for a root."""
+    concerning = [[file for file in diff if policy.concerns(file.path)] for diff in diffs]
+    if len(parents) < 2 or not any(concerning):
+        return Change(store, tree, parents, diffs[0], concerning[0])
+    bases = merge_bases.of(parents)
+    results = {file.path: file.new for diff in concerning for file in diff}
+    befores = [{file.path: file.old for file in diff} for diff in concerning]
+    charged = []
+    for path, result in results.items():
+        sides = [before.get(path, result) for before in befores]
+        if result != _inherited(sides, _in_bases(store, merge_bases, bases, path)):
+            charged.append(FileChange(path, sides[0], result))
+    return Change(store, tree, parents, diffs[0], charged, bases)
+
+
+def _inherited(sides: Sequence[Entry | None], base: Entry | None) -> Entry | None:
+    """What a path holds after a merge, if at most one side changed it."""
+    changed = set(sides) - {base}
+    return _BOTH_CHANGED if len(changed) > 1 else changed.pop() if changed else base
+
+
+def _in_bases(store: Store, finder: MergeBases, bases: Sequence[str], path: str) -> Entry | None:
+    """What the merge base holds. Several bases count as their own merge, as they do for git."""
+    entries = [store.trees.file(base, path) for base in bases]
+    if len(set(entries)) > 1:
+        return _inherited(entries, _in_bases(store, finder, finder.of(bases), path))
+    return entries[0] if entries else None

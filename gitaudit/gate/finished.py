@@ -1,0 +1,66 @@
+"""Which tasks each run has finished: among the commits being judged, and just before them."""
+
+import heapq
+from collections.abc import Iterable
+
+from gitaudit.git.commit import Commit
+from gitaudit.git.repo import Repo
+from gitaudit.record import Record, parse_records
+
+# How many commits to read without meeting the run, when its first iteration is nowhere to be found.
+LOOK_BACK = 2_000
+# A first iteration has no past, unless it is a copy; one of those is looked for close by.
+LOOK_BACK_FROM_FIRST = 50
+
+
+class FinishedTasks:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._done: dict[tuple[str, str], list[str]] = {}
+        self._begun: set[str] = set()
+        self._met: set[str] = set()
+        self._starts: list[str] = []
+        self._queue: list[tuple[int, str, Commit]] = []
+
+    def look_back_from(self, commits: Iterable[str]) -> None:
+        """Name the commits that lie just before those being judged."""
+        self._starts += commits
+
+    def add(self, commit: str, record: Record) -> str | None:
+        """Note a `done` record, and return an ancestor that finished the same task in its run."""
+        if record.run not in self._begun:
+            self._look_back(record)
+        earlier = self._done.setdefault((record.run, record.task), [])
+        # The same iteration on another branch is a rebased copy, which is no fault.
+        ancestors = (
+            other for other in earlier if other != commit and self._repo.is_ancestor(other, commit)
+        )
+        found = next(ancestors, None)
+        earlier.append(commit)
+        return found
+
+    def _look_back(self, record: Record) -> None:
+        allowance = LOOK_BACK if record.iteration > 1 else LOOK_BACK_FROM_FIRST
+        remaining = allowance
+        self._enqueue(self._starts)
+        self._starts = []
+        while self._queue and remaining and record.run not in self._begun:
+            commit = heapq.heappop(self._queue)[2]
+            self._enqueue(commit.parents)
+            remaining -= 1
+            for found in parse_records(commit.message).records:
+                if found.status == "done":
+                    self._done.setdefault((found.run, found.task), []).append(commit.id)
+                if found.iteration == 1:
+                    self._begun.add(found.run)
+                if found.run == record.run:
+                    remaining = allowance
+        self._begun.add(record.run)
+
+    def _enqueue(self, ids: Iterable[str]) -> None:
+        for commit_id in ids:
+            if commit_id not in self._met:
+                self._met.add(commit_id)
+                if found := self._repo.objects.read(commit_id):  # a shallow clone just ends
+                    commit = Commit(found.id, found.data)
+                    heapq.heappush(self._queue, (-commit.committer.time, commit.id, commit))

@@ -1,0 +1,103 @@
+"""The policy: the config and the keys, and what they make of each path."""
+
+import os
+from collections.abc import Mapping
+
+from gitaudit.config import CONFIG_PATH, FOLDER, KEYS_PATH, Config, Generated, parse_config
+from gitaudit.errors import GitauditError
+from gitaudit.gate.store import Store
+from gitaudit.git.diff import Entry
+from gitaudit.git.repo import Repo
+from gitaudit.globs import fold, literal_prefix, matcher, with_parents
+from gitaudit.trust.keyring import Keyring
+
+MAX_KEY_FILES = 5_000
+_KEY_FOLDER_DEPTH = 4
+
+
+class Policy:
+    """A config that cannot be read leaves the defaults in place, and the reason in `error`."""
+
+    def __init__(self, config: bytes | None, keys: Mapping[str, bytes]) -> None:
+        self.adopted = config is not None or bool(keys)
+        self.keyring = Keyring(keys)
+        self.keyed = bool(self.keyring)
+        self.error: GitauditError | None = None
+        try:
+            self.config = parse_config(config)
+        except GitauditError as error:
+            self.config, self.error = Config(), error
+        log, groups = self.config.log, self.config.generated
+        self._groups = [(group, matcher(group.paths)) for group in groups]
+        generated = [glob for group in groups for glob in group.paths]
+        self.globs = [log.path, f"{log.archive}/*-log*.md", FOLDER, *generated]
+        """What anyone's change is judged on; an agent's is judged on `protected` too."""
+        self.is_protected = matcher([FOLDER, *self.config.protected])
+        self.is_guarded = matcher([*self.globs, *self.config.protected])
+        self.log_folders = _folders([log.path])
+        self.generated_folders = _folders(generated)
+        self.protected_folders = _folders(self.config.protected)
+        self._folders = self.log_folders | self.generated_folders | self.protected_folders
+
+    def group_of(self, path: str) -> Generated | None:
+        return next((group for group, matches in self._groups if matches(path)), None)
+
+    def concerns(self, path: str) -> bool:
+        """Whether a rule may care: the path is guarded, or is a folder above a guarded one."""
+        return self.is_guarded(path) or fold(path) in self._folders
+
+    def checked(self) -> "Policy":
+        if self.error:
+            raise self.error
+        return self
+
+
+def _folders(globs: list[str] | tuple[str, ...]) -> frozenset[str]:
+    paths = {path for glob in globs for path in with_parents(fold(literal_prefix(glob)))}
+    return frozenset(paths - set(map(fold, globs)))
+
+
+def is_policy_path(path: str) -> bool:
+    name = fold(path)
+    return name in (FOLDER, CONFIG_PATH, KEYS_PATH) or name.startswith(f"{KEYS_PATH}/")
+
+
+class Policies:
+    """Reads policies out of history, each distinct one once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[tuple[Entry | None, Entry | None], Policy] = {}
+
+    def at(self, tree: str | None) -> Policy:
+        """The policy in a commit or tree; the default one for None."""
+        if tree is None:
+            return Policy(None, {})
+        trees = self._store.trees
+        config, keys = trees.file(tree, CONFIG_PATH), trees.entry(tree, KEYS_PATH)
+        if (config, keys) not in self._known:
+            files = trees.files_in(tree, KEYS_PATH, _KEY_FOLDER_DEPTH, MAX_KEY_FILES)
+            self._store.fetch([entry.id for entry in files.values()])
+            self._known[config, keys] = Policy(
+                self._store.read(config) if config else None,
+                {path: self._store.read(entry) for path, entry in files.items()},
+            )
+        return self._known[config, keys]
+
+
+def policy_at(repo: Repo, revision: str | None) -> Policy:
+    """The policy in a commit; the default one if there is no such commit."""
+    found = repo.objects.read(f"{revision}^{{tree}}") if revision else None
+    return Policies(Store(repo)).at(found.id if found else None).checked()
+
+
+def policy_in_folder(folder: str | os.PathLike[str]) -> Policy:
+    """The policy in a folder laid out like `.gitaudit/`; the default one if it holds none."""
+    from pathlib import Path
+
+    config, keys = Path(folder, "config.toml"), Path(folder, "keys")
+    files = {str(file.relative_to(keys)): file for file in keys.rglob("*") if file.is_file()}
+    return Policy(
+        config.read_bytes() if config.is_file() else None,
+        {path: file.read_bytes() for path, file in files.items()},
+    ).checked()

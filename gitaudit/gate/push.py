@@ -1,0 +1,102 @@
+"""Judges a push. Pre-receive and pre-push differ only in what they know of the host."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from gitaudit.gate.audit import Audit
+from gitaudit.gate.policy import Policies, Policy
+from gitaudit.gate.rules.rewrite import displaced_policy, history_rewrite
+from gitaudit.gate.store import Store
+from gitaudit.gate.timeline import Scope
+from gitaudit.gate.violation import Violation
+from gitaudit.git.graph import choose_default, first_parent_line, walk
+from gitaudit.git.repo import Repo
+from gitaudit.globs import matcher
+from gitaudit.text import counted
+
+
+class Push(NamedTuple):
+    head: str | None
+    """The branch that the host's HEAD names, which need not exist."""
+    branches: Mapping[str, str]
+    """The host's branches before the push."""
+    updates: Mapping[str, str | None]
+    """The new tip of each pushed branch; None deletes it."""
+
+
+class Outcome(NamedTuple):
+    violations: list[Violation]
+    notes: list[str]
+
+
+def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outcome:
+    outcome = Outcome([], [])
+    after = {name: tip for name, tip in {**push.branches, **push.updates}.items() if tip}
+    old_default, new_default = (choose_default(push.head, tips) for tips in (push.branches, after))
+    old_tip, new_tip = push.branches.get(old_default or ""), after.get(new_default or "")
+    store = Store(repo)
+    policy = Policies(store).at(old_tip)
+    protected = matcher(policy.config.protect_branches)
+    for name, tip in push.updates.items():
+        if old := push.branches.get(name):
+            guarded = name == old_default or protected(name)
+            outcome.violations.extend(
+                history_rewrite(store, policy, name, old, tip, guarded, old_tip)
+            )
+    if new_default != old_default and old_default not in push.updates:
+        outcome.violations.extend(
+            _takeover(repo, policy, new_default, old_default, old_tip, new_tip)
+        )
+    if outcome.violations:
+        return outcome
+    if new_tip and new_tip != old_tip:
+        _judge_default(repo, old_tip, new_tip, root_keys, outcome)
+    # Only branches vouch for commits: a tag or refs/pull/* may name one that nobody judged.
+    known = [f"^{tip}" for tip in {*push.branches.values(), new_tip} if tip]
+    if tips := [tip for name, tip in push.updates.items() if tip and name != new_default]:
+        graph = walk(repo, revisions=[*tips, *known])
+        trusted = old_tip if outcome.violations and old_tip else new_tip
+        for found in Audit(repo, Scope(graph, trusted, by_clock=True)).judgements():
+            outcome.violations.extend(found.violations)
+    return outcome
+
+
+def _judge_default(
+    repo: Repo, old: str | None, new: str, root_keys: Collection[str], outcome: Outcome
+) -> None:
+    graph = walk(repo, new, *([f"^{old}"] if old else []))
+    line = first_parent_line(graph, new)
+    displaced = old is not None and (not line or graph[line[0]][:1] != (old,))
+    if old and displaced and (refusal := displaced_policy(repo, old, new)):
+        outcome.violations.append(refusal)
+        return
+    audit = Audit(repo, Scope(graph, new, by_clock=True, baseline=old is None, root_keys=root_keys))
+    for found in audit.judgements():
+        outcome.violations.extend(found.violations)
+    if adoption := audit.timeline.adoption:
+        before = len(audit.timeline.before_adoption)
+        baseline = (
+            f"took {counted(before, 'commit')} before {adoption[:12]} as the baseline, unjudged"
+        )
+        outcome.notes.append(
+            baseline if before else f"the baseline is the adoption, {adoption[:12]}"
+        )
+    outcome.notes.extend(
+        f"{violation.rule} is waived for {waiver.commit[:12]}: {waiver.reason}"
+        for violation, waiver in audit.waived
+    )
+
+
+def _takeover(
+    repo: Repo,
+    policy: Policy,
+    name: str | None,
+    old_name: str | None,
+    old: str | None,
+    new: str | None,
+) -> Iterator[Violation]:
+    """While HEAD names no branch, another stands in as the default; a new one must continue it."""
+    if policy.adopted and old and new and not repo.is_ancestor(old, new):
+        message = f"{name} would replace {old_name} as the default branch, without its history"
+        mend = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
+        yield Violation("history-rewrite", new, None, message, mend)

@@ -1,0 +1,48 @@
+"""Reads what git tells pre-receive and pre-push into one description of the push."""
+
+from gitaudit.errors import GitauditError
+from gitaudit.gate.push import Push
+from gitaudit.git.graph import branches_under, remote_default
+from gitaudit.git.repo import Repo
+
+_HEADS = "refs/heads/"
+
+
+def incoming_push(repo: Repo, lines: list[list[str]]) -> Push:
+    """Each line is the old id, the new id and the ref."""
+    listing = repo.text("for-each-ref", "--format=%(refname) %(objectname) %(symref)", _HEADS)
+    refs = [line.split(" ") for line in listing.split("\n") if line]
+    branches = {ref.removeprefix(_HEADS): tip for ref, tip, _ in refs}
+    # Pushing to a symbolic ref, such as `master` kept as an alias, moves the branch that it names.
+    aliases = {ref: target for ref, _, target in refs if target}
+    updates = {
+        aliases.get(ref, ref).removeprefix(_HEADS): _unless_zero(new)
+        for _, new, ref in lines
+        if ref.startswith(_HEADS)
+    }
+    return Push(repo.branch(), branches, updates)
+
+
+def outgoing_push(repo: Repo, remote: str, lines: list[list[str]]) -> Push:
+    """Each line is the local ref and id, then the remote ref and id."""
+    branches = branches_under(repo, f"refs/remotes/{remote}/")
+    updates = {}
+    for _, new, ref, old in lines:
+        if not ref.startswith(_HEADS):
+            continue
+        name = ref.removeprefix(_HEADS)
+        updates[name] = _unless_zero(new)
+        if not _unless_zero(old):
+            branches.pop(name, None)
+        elif repo.resolve(old):
+            branches[name] = old
+        elif updates[name]:
+            raise GitauditError(
+                f"{name} has commits on the remote that this clone lacks (fetch first)",
+                "Run `git pull --rebase`, then push again.",
+            )
+    return Push(remote_default(repo, remote), branches, updates)
+
+
+def _unless_zero(object_id: str) -> str | None:
+    return object_id if object_id.strip("0") else None

@@ -1,0 +1,42 @@
+"""Reads many commits with their diffs, through three git processes that work ahead."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from gitaudit.config import LogConfig
+from gitaudit.gate.store import Store
+from gitaudit.git.commit import Commit
+from gitaudit.git.diff import REGULAR_MODES, FileChange, commit_changes
+from gitaudit.git.graph import Graph
+from gitaudit.git.objects import read_commits
+
+_BATCH_COMMITS = 1_000
+_BATCH_FILES = 50_000
+Diffs = list[list[FileChange]]
+
+
+def read_with_diffs(
+    store: Store, graph: Graph, ids: Sequence[str], log_of: Callable[[str], LogConfig | None]
+) -> Iterator[tuple[Commit, Diffs]]:
+    """Each commit, and its diff from each parent. `log_of` names the log that will be read."""
+    pairs = ((commit, parent) for commit in ids for parent in graph[commit] or (None,))
+    changes, commits = commit_changes(store.repo, pairs), read_commits(store.repo, ids)
+    waiting = iter(ids)
+    while True:
+        batch: list[Diffs] = []
+        logs, size = [], 0
+        for commit in islice(waiting, _BATCH_COMMITS):
+            batch.append(diffs := list(islice(changes, len(graph[commit]) or 1)))
+            if log := log_of(commit):
+                logs += [
+                    file.new.id
+                    for file in diffs[0]
+                    if file.path == log.path and file.new and file.new.mode in REGULAR_MODES
+                ]
+            if (size := size + sum(map(len, diffs))) > _BATCH_FILES:
+                break
+        if not batch:
+            return
+        store.expect(logs)
+        for diffs in batch:
+            yield next(commits), diffs

@@ -1,0 +1,67 @@
+"""`generated-path`: a generated file changes only together with its digest in the lock."""
+
+from collections.abc import Iterator
+
+from gitaudit.config import LOCK_PATH, Generated
+from gitaudit.gate.change import Change
+from gitaudit.gate.policy import Policy, is_policy_path
+from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import REGULAR_MODES, FileChange
+from gitaudit.globs import fold
+
+RULE = "generated-path"
+
+
+def generated_path(change: Change, policy: Policy) -> Iterator[Violation]:
+    if not policy.config.generated:
+        return
+    files = []
+    for file in change.charged:
+        if group := policy.group_of(file.path):
+            files.append((file, group))
+        elif _is_link(file) and fold(file.path) in policy.generated_folders:
+            message = "is a link where generated files belong"
+            yield change.violation(RULE, file.path, message, "Make it a plain folder.")
+    lock_changed = any(file.path == LOCK_PATH for file in change.charged)
+    if not files and not lock_changed:
+        return
+    from gitaudit.gate.lock import parse_lock
+
+    lock = parse_lock(change.store.read(change.file_after(LOCK_PATH)))
+    for file, group in files:
+        if change.role == "agent" and not group.command:
+            message = f"is in the generated group {group.name}, which only a person may change"
+            yield change.violation(RULE, file.path, message, _undo(change, file))
+        elif lock.get(file.path) != file.new or not (file.new or lock_changed):
+            what = "changed" if file.old and file.new else "added" if file.new else "removed"
+            message = f"is generated ({group.name}), and was {what} without its digest in the lock"
+            yield change.violation(RULE, file.path, message, _regenerate(group))
+    # A change of policy may stop guarding files, and drop their digests with that.
+    if lock_changed and not any(is_policy_path(file.path) for file in change.files):
+        old_lock = parse_lock(change.store.read(change.file_before(LOCK_PATH)))
+        judged = {file.path for file, _ in files}
+        for path in sorted({path for path, _ in lock.items() ^ old_lock.items()} - judged):
+            if (group := policy.group_of(path)) and lock.get(path) != change.file_after(path):
+                message = f"no longer matches its digest in {LOCK_PATH}"
+                yield change.violation(RULE, path, message, _regenerate(group))
+
+
+def _is_link(file: FileChange) -> bool:
+    return file.new is not None and file.new.mode not in REGULAR_MODES
+
+
+def _regenerate(group: Generated) -> str:
+    from shlex import quote
+
+    stage = f"and stage the files with {LOCK_PATH}."
+    if not group.command:
+        return f"If the change is meant, run `gitaudit regen --accept {quote(group.name)}` {stage}"
+    source = ", ".join(group.inputs) or "the generator's source"
+    return f"Edit {source} instead, run `gitaudit regen {quote(group.name)}`, {stage}"
+
+
+def _undo(change: Change, file: FileChange) -> str:
+    from shlex import quote
+
+    undo = f"git checkout {change.parents[0][:12]}" if file.old else "git rm -f"
+    return f"Undo it with `{undo} -- {quote(file.path)}`."

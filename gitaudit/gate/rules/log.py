@@ -1,0 +1,128 @@
+"""`log-append-only`: the log and its archives only grow."""
+
+from collections.abc import Callable, Container, Iterator
+from functools import partial
+
+from gitaudit.config import LogConfig
+from gitaudit.errors import LimitError
+from gitaudit.gate.change import Change
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.store import Store
+from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import REGULAR_MODES, Entry, FileChange
+from gitaudit.globs import fold
+from gitaudit.ledger.growth import growth, growth_with_rotation
+from gitaudit.ledger.layout import divide, for_archive, is_archive, is_ledger
+
+RULE = "log-append-only"
+MAX_ARCHIVE_FOLDER_FILES = 100_000
+_WHERE = {"end": "at the end", "top": "above the first entry", "anywhere": "as new lines"}
+
+
+def log_append_only(change: Change, policy: Policy) -> Iterator[Violation]:
+    log = policy.config.log
+    for file in change.charged:
+        try:
+            if is_ledger(file.path, log):
+                found = _judge_file(change, file, log)
+            else:
+                found = _look_alike(change, file, policy)
+        except LimitError as error:
+            mend = "Take the oversized text out of the commit; rotate with `gitaudit log rotate`."
+            found = change.violation(RULE, file.path, f"is too large: {error.message}", mend)
+        if found:
+            yield found
+
+
+def _judge_file(change: Change, file: FileChange, log: LogConfig) -> Violation | None:
+    if file.new is None or file.new.mode not in REGULAR_MODES:
+        what = "is no longer a plain file" if file.new else "was deleted or renamed"
+        return change.violation(RULE, file.path, what, _mend(change, file.path, log))
+    if len(change.parents) > 1:
+        return _judge_merge(change, file, log)
+    # A forged tree can list a name twice, which makes a rewrite look like a new file.
+    old = change.store.read(file.old or change.file_before(file.path))
+    new = change.store.read(file.new)
+    if file.path == log.path:
+        added = growth_with_rotation(old, new, log, partial(_Archived, change, log))
+    elif (added := growth(old, new, for_archive(log))) is None:
+        added = growth(old, new, LogConfig())
+    if added is not None:
+        return None
+    from gitaudit.ledger.explain import explain
+
+    what, lines = explain(old, new, log if file.path == log.path else for_archive(log))
+    return change.violation(RULE, file.path, what, _mend(change, file.path, log), lines)
+
+
+def _judge_merge(change: Change, file: FileChange, log: LogConfig) -> Violation | None:
+    from gitaudit.ledger.explain import locate
+    from gitaudit.ledger.merge import merge_fault
+
+    store, is_log = change.store, file.path == log.path
+    bases, parents = (
+        [store.read(store.trees.file(commit, file.path)) for commit in commits]
+        for commits in (change.bases, change.parents)
+    )
+    result = store.read(file.new)
+    archived: Callable[[], Container[bytes]] = partial(_Archived, change, log) if is_log else tuple
+    fault = merge_fault(bases, parents, result, log if is_log else for_archive(log), archived)
+    if fault is None:
+        return None
+    mend = (
+        "Run `gitaudit install-hooks`, whose merge driver keeps both sides' entries, "
+        "then make the merge again with a plain `git merge`."
+    )
+    lines = locate(fault.block, result, parents)
+    return change.violation(RULE, file.path, f"the merge {fault.what}", mend, lines)
+
+
+def _look_alike(change: Change, file: FileChange, policy: Policy) -> Violation | None:
+    """On macOS and Windows such a file would be checked out over the real one."""
+    log, name = policy.config.log, fold(file.path)
+    folded = log._replace(path=fold(log.path), archive=fold(log.archive))
+    if file.new is None or not (is_ledger(name, folded) or name in policy.log_folders):
+        return None
+    real = f"{log.archive}/{name.rpartition('/')[2]}" if is_archive(name, folded) else log.path
+    if change.file_after(real) is None:
+        return None
+    message = f"would stand in for {real} where letter case is ignored"
+    return change.violation(RULE, file.path, message, _command("git rm --cached", file.path))
+
+
+def _mend(change: Change, path: str, log: LogConfig) -> str:
+    restore = _command(f"git checkout {change.parents[0][:12]}", path) if change.parents else ""
+    return (
+        f"{restore} Then add any correction {_WHERE[log.grows]}: `gitaudit log add TEXT`.".strip()
+    )
+
+
+def _command(start: str, path: str) -> str:
+    from shlex import quote
+
+    return f"Run `{start} -- {quote(path)}`."
+
+
+def archives_in(store: Store, tree: str, log: LogConfig) -> dict[str, Entry]:
+    files = store.trees.files_in(tree, log.archive, 1, MAX_ARCHIVE_FOLDER_FILES)
+    paths = {f"{log.archive}/{name}": entry for name, entry in files.items()}
+    return {
+        path: entry
+        for path, entry in paths.items()
+        if is_archive(path, log) and entry.mode in REGULAR_MODES
+    }
+
+
+class _Archived:
+    """The entries in a change's archives. The newest archive is read first, and mostly alone."""
+
+    def __init__(self, change: Change, log: LogConfig) -> None:
+        archives = archives_in(change.store, change.tree, log)
+        self._unread = [archives[path] for path in sorted(archives)]
+        self._entries: set[bytes] = set()
+        self._store, self._log = change.store, for_archive(log)
+
+    def __contains__(self, entry: object) -> bool:
+        while entry not in self._entries and self._unread:
+            self._entries.update(divide(self._store.read(self._unread.pop()), self._log).entries)
+        return entry in self._entries

@@ -1,0 +1,62 @@
+"""The rules about the record: `iteration-record` and `one-commit-per-task`."""
+
+from collections.abc import Iterator
+
+from gitaudit.gate.change import Change
+from gitaudit.gate.finished import FinishedTasks
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.violation import Violation
+from gitaudit.ledger.layout import count_entries, divide, is_ledger
+
+_RECORD_IT = "Undo it with `git reset --soft HEAD^`, and record the work with `gitaudit commit`."
+
+
+def iteration_record(change: Change, policy: Policy) -> Iterator[Violation]:
+    if change.role != "agent" or change.records is None:
+        return
+    records, problems = change.records
+    if len(change.parents) > 1:
+        mend = "Rebase instead, or have a person make the merge."
+        yield change.violation("iteration-record", None, "an agent's key signed a merge", mend)
+    elif problems or len(records) != 1:
+        count = "several records" if records else "no record"
+        fault = f"a malformed record: {problems[0]}" if problems else count
+        yield change.violation(
+            "iteration-record", None, f"an agent's commit has {fault}", _RECORD_IT
+        )
+    elif not _adds_entry(change, policy):
+        message = "an agent's commit adds no entry"
+        yield change.violation("iteration-record", policy.config.log.path, message, _RECORD_IT)
+
+
+def _adds_entry(change: Change, policy: Policy) -> bool:
+    log, read = policy.config.log, change.store.read
+    files = [file for file in change.charged if is_ledger(file.path, log)]
+    if len(files) == 1 and files[0].path == log.path and not log.header_ends:
+        old, new = read(files[0].old), read(files[0].new)
+        if new.startswith(old) and old.endswith(b"\n"):
+            return count_entries(new[len(old) :]) > 0
+    # An entry that only moved to an archive is not new, and nor is one that was reworded.
+    before = [entry for file in files for entry in divide(read(file.old), log).entries]
+    after = [entry for file in files for entry in divide(read(file.new), log).entries]
+    return len(after) > len(before) and (len(files) == 1 or not set(after) <= set(before))
+
+
+def one_commit_per_task(
+    change: Change, policy: Policy, finished: FinishedTasks
+) -> Iterator[Violation]:
+    if change.records is None or not change.records.records or change.commit is None:
+        return
+    records = change.records.records
+    done = [record for record in records if record.status == "done"]
+    for record in done:
+        if earlier := finished.add(change.commit, record):
+            message = f"run {record.run} already finished {record.task} in {earlier[:12]}"
+            mend = "Drop this commit, or record the work in a new run with `gitaudit commit`."
+            yield change.violation("one-commit-per-task", None, message, mend)
+    if not done:
+        for file in change.files:
+            if not is_ledger(file.path, policy.config.log):
+                message = f"changed in a commit whose status is {records[0].status}, not done"
+                mend = "Leave only the log in this commit; a task's code lands in its done commit."
+                yield change.violation("one-commit-per-task", file.path, message, mend)

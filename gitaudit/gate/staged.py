@@ -1,0 +1,53 @@
+"""Judges work that is not committed yet: the index for pre-commit, and an agent's tree."""
+
+import os
+from collections.abc import Sequence
+
+from gitaudit.config import CONFIG_PATH, FOLDER
+from gitaudit.gate.change import Change, make_change
+from gitaudit.gate.policy import Policies, Policy, policy_in_folder
+from gitaudit.gate.rules.paths import judge_paths
+from gitaudit.gate.store import Store
+from gitaudit.gate.violation import Violation
+from gitaudit.gate.watch import write_watch_list
+from gitaudit.git.diff import tree_changes
+from gitaudit.git.graph import MergeBases
+from gitaudit.git.repo import Repo
+
+
+def judge_staged(repo: Repo) -> list[Violation]:
+    """Judge the index against HEAD, by HEAD's policy, or the work tree's if HEAD has none."""
+    store = Store(repo)
+    found = repo.objects.read("HEAD")
+    head = found.id if found else None
+    policy = Policies(store).at(head)
+    if not policy.adopted and os.path.isdir(FOLDER):
+        policy = policy_in_folder(FOLDER)
+    elif not policy.error:
+        write_watch_list(repo, policy, store.trees.file(head, CONFIG_PATH) if head else None)
+    parents = [head, *_merging(repo)] if head else []
+    return judge_paths(_uncommitted(store, policy, repo.text("write-tree"), parents), policy)
+
+
+def judge_work(repo: Repo, base: str, tree: str) -> list[Violation]:
+    """Judge a tree as an agent's change to the commit `base`."""
+    store = Store(repo)
+    policy = Policies(store).at(base)
+    return judge_paths(_uncommitted(store, policy, tree, [base])._replace(role="agent"), policy)
+
+
+def _uncommitted(store: Store, policy: Policy, tree: str, parents: Sequence[str]) -> Change:
+    diffs = [
+        tree_changes(store.repo, parent, tree) for parent in list[str | None](parents) or [None]
+    ]
+    return make_change(store, policy, tree, parents, diffs, MergeBases(store.repo, {}))
+
+
+def _merging(repo: Repo) -> list[str]:
+    """The other parents of the coming commit."""
+    try:
+        with open(os.path.join(repo.git_dir, "MERGE_HEAD")) as merge_heads:
+            return merge_heads.read().split()
+    except FileNotFoundError:
+        # Before pre-merge-commit git has written no MERGE_HEAD, but has set GITHEAD_<id> for each.
+        return [name.removeprefix("GITHEAD_") for name in os.environ if name.startswith("GITHEAD_")]
