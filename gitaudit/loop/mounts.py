@@ -13,6 +13,8 @@ import gitaudit
 from gitaudit.git.repo import Repo
 from gitaudit.trust.signer import private_paths
 
+AnyPath = str | os.PathLike[str]
+
 # Where a build tool keeps what it downloads, outside ~/.cache. Never a folder that is on PATH.
 _TOOL_CACHES = {
     "bun": ["~/.bun/install/cache"],
@@ -30,20 +32,27 @@ class Mounts(NamedTuple):
     root: str
     writable: tuple[str, ...]
     read_only: tuple[str, ...]
-    hidden: tuple[str, ...]
+    keys: tuple[str, ...]
+    chosen: tuple[str, ...]
+    """The paths that the user named. A socket among them is not hidden; a key always is."""
 
-    def arguments(self, also_writable: Iterable[str] = ()) -> list[str]:
+    def arguments(
+        self, also_writable: Iterable[AnyPath], also_read_only: Iterable[AnyPath]
+    ) -> list[str]:
         """Bubblewrap's options. Where two paths nest, the inner one wins."""
-        also_writable = [os.path.expanduser(path) for path in also_writable]
-        for path in also_writable:
+        # What is in the cache is writable already, and may be a symlink that a command put there.
+        extra = [path for path in also_writable if not Path(path).is_relative_to(_user_cache())]
+        for path in extra:
             if not os.path.splitext(path)[1]:  # a folder, which could not be made from inside
                 _make_folder(path)
         mounts = {}
-        for path in _real([*self.writable, *also_writable]):
+        for path in _real([*self.writable, *extra]):
             mounts[path] = ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
-        for path in _real(self.read_only):
+        for path in _real([*self.read_only, *also_read_only]):
             mounts[path] = ["--ro-bind", path, path]
-        for path in _real(self.hidden):
+        # Looked for afresh, because a key or a socket may have appeared since the run began.
+        sockets = [path for path in _real(_ways_out()) if path not in self.chosen]
+        for path in _real([*self.keys, *private_paths(), *sockets]):
             mounts[path] = (
                 ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
             )
@@ -52,8 +61,7 @@ class Mounts(NamedTuple):
 
 def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     """`configured` paths are from the root of the work tree."""
-    root = repo.root
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root, cache = repo.root, _user_cache()
     caches = [cache] + [
         os.path.expanduser(path)
         for tool, paths in _TOOL_CACHES.items()
@@ -70,13 +78,17 @@ def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     hooks = [os.path.join(cache, "pre-commit")]
     trusted = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
     fenced = [path for path in _holders(trusted, scratch) if path not in chosen]
-    sockets = [path for path in _real(_ways_out()) if path not in chosen]
     return Mounts(
         root,
         writable=(*scratch, *caches, *chosen),
         read_only=(*git, *hooks, *fenced),
-        hidden=(*private_paths(), *sockets),
+        keys=tuple(private_paths(repo)),
+        chosen=tuple(chosen),
     )
+
+
+def _user_cache() -> str:
+    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 
 
 def _holders(paths: list[str], scratch: list[str]) -> set[str]:
@@ -96,7 +108,6 @@ def _ways_out() -> list[str]:
     """Sockets through which a command could sign, or have something run outside."""
     user, named = os.getuid(), os.environ.get
     return [
-        named("SSH_AUTH_SOCK", ""),
         named("XDG_RUNTIME_DIR", ""),
         named("DOCKER_HOST", "").partition("unix://")[2],
         named("TMUX", "").partition(",")[0],
@@ -109,11 +120,11 @@ def _ways_out() -> list[str]:
     ]
 
 
-def _real(paths: Iterable[str]) -> list[str]:
+def _real(paths: Iterable[AnyPath]) -> list[str]:
     """Those that exist, with symlinks followed: bubblewrap cannot mount on one."""
     return [os.path.realpath(path) for path in paths if os.path.exists(path)]
 
 
-def _make_folder(path: str) -> None:
+def _make_folder(path: AnyPath) -> None:
     with suppress(OSError):  # then it is left out, and the tool that wants it says so
         os.makedirs(path, 0o700, exist_ok=True)

@@ -1,5 +1,6 @@
 """Runs an agent, a check or a generator, in bounded memory, and leaves nothing of it running."""
 
+import math
 import os
 import selectors
 import signal
@@ -13,7 +14,6 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import environment_outside_git
 from gitaudit.loop.strays import Family, adopting_orphans, end_all
 
-MAX_LINE_BYTES = 16 << 20
 TAIL_BYTES = 64 << 10
 LINGER_SECONDS = 10.0
 _CHUNK = 64 << 10
@@ -49,8 +49,8 @@ def run_process(
     env: Mapping[str, str] | None = None,
     stdin: str = "",
     merge_stderr: bool = False,
-    on_line: Callable[[bytes], object] | None = None,
-    stall_after: float | None = None,
+    on_output: Callable[[bytes], object] | None = None,
+    stall_after: float = math.inf,
     on_stall: Callable[[float], object] | None = None,
     should_stop: Callable[[], bool] | None = None,
     has_answered: Callable[[], bool] | None = None,
@@ -58,17 +58,16 @@ def run_process(
 ) -> Finished:
     """Run a command to its end, then end all that it started, even if a callback raises.
 
-    `env` is added to the environment. `on_line` gets each line of stdout with its newline, a line
-    past MAX_LINE_BYTES in pieces, so that together they are the exact stream. `on_stall` gets the
-    seconds of silence, once for each silence. `should_stop` is asked 20 times a second. A command
-    that `has_answered` and then stays silent for `linger` seconds is ended, as "lingered".
+    `env` is added to the environment. `on_output` gets stdout as it comes, in pieces of any size.
+    `on_stall` gets the seconds of silence, once for each silence. `should_stop` is asked 20 times a
+    second. A command that `has_answered` and is then silent for `linger` seconds has "lingered".
     """
     started, family = time.monotonic(), Family()
     # Some agents trust PWD over their real folder.
     variables = {**environment_outside_git(), **(env or {}), **family.marks, "PWD": cwd}
     with adopting_orphans(), _start(argv, cwd, variables, merge_stderr) as child:
         family.leader = child.pid
-        pipes = _Pipes(child, stdin.encode(errors="replace"), on_line)
+        pipes = _Pipes(child, stdin.encode(errors="replace"), on_output)
 
         def watch() -> Ending:
             warned_of, asked, reaped = 0.0, started, started
@@ -80,20 +79,12 @@ def run_process(
                 asked, silence = now, now - pipes.last_heard
                 if should_stop and should_stop():
                     return "stopped"
-                if (
-                    (silence >= linger or now - started >= timeout)
-                    and has_answered
-                    and has_answered()
-                ):
+                overdue = now - started >= timeout
+                if (overdue or silence >= linger) and has_answered and has_answered():
                     return "lingered"
-                if now - started >= timeout:
+                if overdue:
                     return "timeout"
-                if (
-                    on_stall
-                    and stall_after
-                    and silence >= stall_after
-                    and warned_of != pipes.last_heard
-                ):
+                if on_stall and silence >= stall_after and warned_of != pipes.last_heard:
                     warned_of = pipes.last_heard
                     on_stall(silence)
                 if now - reaped >= _REAP_INTERVAL:
@@ -143,11 +134,10 @@ class _Pipes:
         self,
         child: "subprocess.Popen[bytes]",
         stdin: bytes,
-        on_line: Callable[[bytes], object] | None,
+        on_output: Callable[[bytes], object] | None,
     ) -> None:
         self.last_heard = time.monotonic()
-        self._child, self._unsent, self._on_line = child, memoryview(stdin), on_line
-        self._line = bytearray()
+        self._child, self._unsent, self._on_output = child, memoryview(stdin), on_output
         self._stdout, self._stderr = bytearray(), bytearray()
         self._selector = selectors.DefaultSelector()
         for pipe, event, tail in (
@@ -179,7 +169,6 @@ class _Pipes:
         for _ in range(64):
             if not self.pump(0):
                 break
-        self._flush_line()
 
     def close(self) -> None:
         self._selector.close()
@@ -200,18 +189,6 @@ class _Pipes:
             self.last_heard = time.monotonic()
         tail += chunk
         del tail[:-TAIL_BYTES]
-        if self._on_line and tail is self._stdout:
-            *whole, rest = chunk.split(b"\n")
-            for line in whole:
-                self._line += line + b"\n"
-                self._flush_line()
-            self._line += rest
-            if len(self._line) >= MAX_LINE_BYTES:
-                self._flush_line()
+        if chunk and self._on_output and tail is self._stdout:
+            self._on_output(chunk)
         return bool(chunk)
-
-    def _flush_line(self) -> None:
-        if self._on_line and self._line:
-            line = bytes(self._line)
-            self._line.clear()
-            self._on_line(line)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.loop.mounts import Mounts, mounts_for
+from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for
 from gitaudit.loop.settings import SandboxSettings
 from gitaudit.text import one_line
 
@@ -42,15 +42,17 @@ class Sandbox(NamedTuple):
     def wrap(
         self,
         argv: Sequence[str],
-        writable: Iterable[str] = (),
+        writable: Iterable[AnyPath] = (),
         env: Mapping[str, str] | None = None,
+        read_only: Iterable[AnyPath] = (),
     ) -> list[str]:
         """The command that runs `argv` inside, able to write `writable` besides the work tree.
 
+        `read_only` takes back parts of `writable`, such as an agent's own settings.
         Give `env` to the process as well: it is here for prefixes that pass no variables on.
         """
         if self.mounts:
-            return [*self.prefix, *self.mounts.arguments(writable), "--", *argv]
+            return [*self.prefix, *self.mounts.arguments(writable, read_only), "--", *argv]
         if self.prefix and env:
             return [*self.prefix, "env", *(f"{name}={text}" for name, text in env.items()), *argv]
         return [*self.prefix, *argv]

@@ -33,6 +33,7 @@ def spinner(progress: Progress) -> Iterator[Callable[[list[Line]], None]]:
 
     def show(lines: list[Line]) -> None:
         if lines:
+            live.refresh()  # or the foot below them would show what was true before
             console.print(Text("\n").join(map(_text, lines)))
 
     live = Live(get_renderable=foot, console=console, transient=True, refresh_per_second=12)

@@ -1,0 +1,58 @@
+import time
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.live import store
+from gitaudit.live.events import read_events
+from gitaudit.live.owner import live_loops
+from gitaudit.live.status import current_run, has_events, read_status
+from gitaudit.views.live import choose_mode, watcher
+from gitaudit.views.plain import say
+from gitaudit.views.status import NEXT_STEPS, print_status
+
+
+@click.command()
+@click.argument("run", required=False)
+@json_option
+def command(run: str | None, as_json: bool) -> None:
+    """Replay the current run's events, then tail them until it ends.
+
+    RUN is the start of another run's id. Ctrl-C ends the watching, never the run.
+
+    \b
+    Example:
+      gitaudit follow
+      gitaudit follow --json | jq -r 'select(.kind == "step").step'
+    """
+    repo = Repo.open()
+    run = (
+        store.find_run(repo.common_dir, run) if run else current_run(repo.git_dir, repo.common_dir)
+    )
+    if not run:
+        if as_json:
+            say(f"Idle: no run in {store.runs_folder(repo.common_dir)}", err=True)
+        else:
+            print_status(read_status(repo.git_dir, repo.common_dir))
+        return
+    _await_events(repo.common_dir, run)
+    ended = False
+    with watcher(choose_mode(as_json), outlive_reader=False) as draw:
+        for event in read_events(store.run_folder(repo.common_dir, run), tail=True):
+            draw(event)
+            ended = ended or event["kind"] == "run_ended"
+    if not ended:
+        say(f"Run {run} crashed. {NEXT_STEPS['crashed']}", "red", err=True)
+
+
+def _await_events(common_dir: str, run: str) -> None:
+    """A loop owns its work tree a moment before it writes its first event."""
+    while not has_events(common_dir, run):
+        if all(owner.run != run for owner in live_loops()):
+            raise GitauditError(
+                f"run {run} has no events in {store.run_folder(common_dir, run)}",
+                f"`gitaudit show {run}` reads its record from git.",
+            )
+        time.sleep(0.05)

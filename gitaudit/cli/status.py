@@ -1,0 +1,75 @@
+import sys
+import time
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.live.status import EXIT_CODES, Status, live_statuses, read_status
+from gitaudit.times import parse_duration
+from gitaudit.views.plain import print_json, say
+from gitaudit.views.status import print_loops, print_status
+
+MIN_INTERVAL, MAX_INTERVAL = 0.01, 86_400
+
+
+@click.command()
+@click.option("-f", "--follow", is_flag=True, help="Keep it up to date until the run ends.")
+@click.option("--interval", metavar="SECONDS", help="How often -f looks; implies -f.  [default: 1]")
+@click.option("--all", "everywhere", is_flag=True, help="List every live loop on this machine.")
+@json_option
+def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool) -> int:
+    """Say what the loop is doing now.
+
+    \b
+    Exit codes:
+      0  idle, complete or stopped    4  a limit or the cap
+      1  error or crashed             5  blocked
+      3  needs a decision             6  running
+
+    \b
+    Example:
+      gitaudit status
+      gitaudit status -f --interval 5
+      gitaudit status --all --json
+    """
+    pause = _seconds(interval or "1")
+    follow = follow or interval is not None
+    repo = None if everywhere else Repo.open()
+    redraw = follow and not as_json and sys.stdout.isatty()
+    shown = None
+    while True:
+        status = read_status(repo.git_dir, repo.common_dir) if repo else _all_loops()
+        if redraw:
+            click.clear()
+        if redraw or status != shown:
+            (print_json if as_json else print_status if repo else _print_all)(status)
+        if not follow or status["state"] != "running":
+            return EXIT_CODES.get(status["state"], 1)
+        shown = status
+        time.sleep(pause)
+
+
+def _all_loops() -> Status:
+    loops = live_statuses()
+    return {"state": "running" if loops else "idle", "loops": loops}
+
+
+def _print_all(status: Status) -> None:
+    if status["loops"]:
+        print_loops(status["loops"])
+    else:
+        say("No loop is live on this machine.")
+
+
+def _seconds(interval: str) -> float:
+    try:
+        seconds = float(interval)
+    except ValueError:
+        seconds = parse_duration(interval)
+    if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
+        raise GitauditError(
+            f"--interval cannot be {interval}", f"Give from {MIN_INTERVAL} seconds to a day."
+        )
+    return seconds

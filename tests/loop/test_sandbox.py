@@ -1,0 +1,185 @@
+import os
+import shutil
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gitaudit.errors import GitauditError
+from gitaudit.loop.process import run_process, shell
+from gitaudit.loop.sandbox import Sandbox, open_sandbox
+from gitaudit.loop.settings import SandboxSettings
+from gitaudit.trust.store import keys_folder
+from tests.support.repos import Clone, run
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap needs Linux")
+
+
+def inside(clone, **settings):
+    sandbox = open_sandbox(clone.open(), SandboxSettings(**settings))
+    assert sandbox.confines, sandbox.problem
+
+    def sh(command, *writable, read_only=(), **options):
+        argv = sandbox.wrap(shell(command), writable, read_only=read_only)
+        return run_process(argv, cwd=str(clone.path), timeout=60, **options)
+
+    return sh
+
+
+def is_refused(done):
+    return not done.ok and "Read-only file system" in done.stderr
+
+
+@pytest.fixture
+def outside():
+    """A folder that is neither in the work tree, the home nor /tmp."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def test_writes_reach_the_work_tree_and_what_builds_need(clone, home):
+    sh = inside(clone)
+    assert sh("echo a > file && echo b > ~/.cache/file && rm $(mktemp) && echo > /dev/shm/x").ok
+    assert (clone.read("file"), (home / ".cache/file").read_text()) == ("a\n", "b\n")
+
+
+def test_the_rest_of_the_machine_is_readable_and_not_writable(clone, home, outside, tmp_path):
+    sh = inside(clone)
+    for folder in (home, outside, tmp_path):
+        (folder / "file").write_text("mine")
+        assert sh(f"cat {folder}/file").stdout == "mine"
+        assert is_refused(sh(f"echo theirs > {folder}/file"))
+
+
+def test_artifacts_and_the_agents_state_are_writable_only_when_given(clone, home):
+    artifacts = clone.path / ".git/gitaudit/runs/r/1/screenshots"
+    sh = inside(clone)
+    assert sh(f"touch {artifacts}/a.png ~/.agent/state", artifacts, home / ".agent").ok
+    assert (artifacts / "a.png").exists() and (home / ".agent/state").exists()
+    assert is_refused(sh(f"touch {artifacts}/../raw", artifacts))
+    assert is_refused(sh("touch ~/.agent/more"))
+
+
+def test_an_agent_cannot_edit_its_own_settings(clone, home):
+    state = home / ".agent"
+    state.mkdir()
+    (state / "settings.json").write_text("{}")
+    command = "touch ~/.agent/session && echo > ~/.agent/settings.json"
+    assert is_refused(inside(clone)(command, state, read_only=[state / "settings.json"]))
+    assert (state / "session").exists()
+
+
+def test_a_symlink_left_in_the_cache_opens_nothing(clone, home):
+    sh = inside(clone)
+    assert sh("ln -s ~ ~/.cache/agent").ok
+    assert is_refused(sh("touch ~/file", home / ".cache/agent"))
+
+
+def test_git_can_be_read_and_not_changed(clone):
+    head = clone.commit({"a": "1"})
+    sh = inside(clone)
+    assert sh("echo 2 > a; git status --short; git rev-parse HEAD").stdout == f" M a\n{head}\n"
+    for command in ("git commit -am x", "git config a.b c", "mkdir .git/hooks", "git branch b"):
+        assert not sh(command).ok
+    assert not sh("mv .git old").ok
+    assert clone.head == head
+
+
+@pytest.mark.parametrize("place", ["../linked", ".git/gitaudit/trees/one"])
+def test_a_linked_work_tree_is_writable_but_not_its_link_or_the_checkout(clone, place):
+    clone.commit({"a": "1"})
+    clone.git("worktree", "add", "-q", "-b", "side", place)
+    sh = inside(Clone((clone.path / place).resolve()))
+    assert sh("echo 2 > a; git status --short").stdout == " M a\n"
+    for command in ("echo > .git", f"echo > {clone.path}/a", "git add a"):
+        assert is_refused(sh(command))
+
+
+def test_keys_are_hidden_even_if_made_later_or_inside_a_writable_folder(clone, home):
+    (home / "signing").write_text("SECRET")
+    clone.git("config", "user.signingKey", "~/signing.pub")
+    sh = inside(clone, writable=(str(home),))
+    keys = [home / ".ssh/id_ed25519", home / ".gnupg/key", Path(keys_folder(), "agent")]
+    for key in keys:
+        key.parent.mkdir(parents=True, exist_ok=True)
+        key.write_text("SECRET")
+    (home / "plain").write_text("plain")
+    assert sh(f"cat ~/plain ~/signing {' '.join(map(str, keys))}").stdout == "plain"
+
+
+@pytest.mark.parametrize(
+    "variable, form, chosen, seen",
+    [
+        ("SSH_AUTH_SOCK", "{}", False, False),
+        ("SSH_AUTH_SOCK", "{}", True, False),
+        ("TMUX", "{},1,0", False, False),
+        ("DOCKER_HOST", "unix://{}", False, False),
+        ("DOCKER_HOST", "unix://{}", True, True),
+    ],
+)
+def test_sockets_are_hidden(clone, home, monkeypatch, variable, form, chosen, seen):
+    path = str(home / "socket")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(path)
+        monkeypatch.setenv(variable, form.format(path))
+        assert inside(clone, writable=(path,) * chosen)(f"test -S {path}").ok == seen
+
+
+def test_a_command_cannot_mount(clone):
+    status = inside(clone)("grep CapEff /proc/self/status").stdout
+    cap_sys_admin = 1 << 21
+    assert not int(status.split()[1], 16) & cap_sys_admin
+
+
+def test_a_configured_folder_may_be_a_symlink_or_missing(clone, home, outside):
+    (home / "link").symlink_to(outside)
+    assert inside(clone, writable=(str(home / "link"), "/no/such"))("touch ~/link/file").ok
+    assert (outside / "file").exists()
+
+
+def test_nothing_outlives_the_command(clone):
+    before = set(psutil.Process().children(recursive=True))
+    command = "setsid env -i flock held sleep 60 & while flock -n held true; do :; done"
+    assert inside(clone)(command).ok
+    clone.run("flock", "-n", "held", "true")
+    assert set(psutil.Process().children(recursive=True)) <= before
+
+
+def test_a_stopped_command_can_still_say_what_it_cost(clone):
+    lines = []
+    command = "trap 'sleep 0.1; echo cost; exit' INT; echo; while :; do sleep 0.05; done"
+    inside(clone)(command, on_output=lines.append, should_stop=lambda: lines)
+    assert lines[-1] == b"cost\n"
+
+
+def test_the_printed_command_opens_a_shell_inside(clone, monkeypatch):
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    command = open_sandbox(clone.open(), SandboxSettings()).shell_command()
+    done = run("sh", "-c", command, input="pwd; touch .git/x", code=1)
+    assert done.stdout == f"{clone.path}\n" and "Read-only" in done.stderr
+
+
+def test_a_prefix_gets_the_root_and_the_variables(clone):
+    sandbox = open_sandbox(clone.open(), SandboxSettings(prefix=("env", "-i", "AT={root}")))
+    assert sandbox.confines
+    assert run(*sandbox.wrap(["env"], env={"N": "7"})).stdout == f"AT={clone.path}\nN=7\n"
+
+
+def test_a_missing_prefix_is_an_error_and_never_no_sandbox(clone):
+    with pytest.raises(GitauditError, match="no-such-sbx, which is not on PATH"):
+        open_sandbox(clone.open(), SandboxSettings(prefix=("no-such-sbx", "exec")))
+
+
+def test_a_missing_or_broken_bubblewrap_is_no_sandbox_and_says_why(clone, tmp_path, monkeypatch):
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    missing = open_sandbox(clone.open(), SandboxSettings())
+    assert not missing.confines and "not installed" in missing.problem
+    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'uid map: Permission denied' >&2; exit 1")
+    os.chmod(tmp_path / "bwrap", 0o755)
+    broken = open_sandbox(clone.open(), SandboxSettings())
+    assert not broken.confines and "uid map: Permission denied" in broken.problem
+    assert broken.wrap(["a"]) == Sandbox().wrap(["a"]) == ["a"]
