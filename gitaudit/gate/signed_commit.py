@@ -1,15 +1,15 @@
 """The commits that gitaudit makes for the user: signed, judged, and only then landed."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import REGULAR_MODES, Entry, tree_entries
 from gitaudit.git.repo import Repo
-from gitaudit.git.write import commit_paths, land
+from gitaudit.git.write import commit_tree, land, nul_list, scratch_index, set_entries
 from gitaudit.trust.signer import stop_signing_agents, user_signing
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
@@ -19,33 +19,34 @@ class Refused(GitauditError):
     """The gate refused a commit, so it was not made."""
 
     def __init__(self, violations: list[Violation]) -> None:
-        reasons = "".join(
-            f"\n  {found.rule}: {f'{found.path}: ' if found.path else ''}{found.message}"
-            for found in violations
-        )
+        reasons = "".join(f"\n  {found.rule}: {found.message}" for found in violations)
         mends = "\n".join(dict.fromkeys(found.mend for found in violations if found.mend))
-        super().__init__(f"the commit is refused, and nothing changed:{reasons}", mends)
-        self.exit_code = EXIT_VIOLATIONS
+        super().__init__(
+            f"the commit is refused, and nothing changed:{reasons}", mends, EXIT_VIOLATIONS
+        )
         self.violations = violations
 
 
-def commit_as_user(repo: Repo, files: Mapping[str, bytes | None], message: str) -> str:
-    """Write these files (None removes one), commit them alone, and return the commit's id.
+def commit_as_user(
+    repo: Repo, files: Mapping[str, bytes | None], message: str, as_they_are: Sequence[str] = ()
+) -> str:
+    """Commit these files alone (None removes one), write them, and return the commit's id.
 
-    If signing fails or the gate refuses, the work tree, index and HEAD stay as they were.
+    The paths in `as_they_are` go in as the work tree has them. Nothing is written until the commit
+    is signed and the gate has passed it.
     """
     check_can_commit(repo)
-    paths = list(files)
-    with ExitStack() as undo:
-        for path, data in sorted(files.items(), key=lambda item: item[1] is not None):
-            undo.enter_context(_replaced(Path(repo.root, path), data))
-        try:
-            commit = commit_paths(repo, paths, message, user_signing(repo))
-        finally:
-            stop_signing_agents()
-        if violations := judge_next(repo, commit):
-            raise Refused(violations)
-        land(repo, commit, paths)
+    head = repo.resolve("HEAD")
+    tree = _tree(repo, head, files, as_they_are)
+    try:
+        commit = commit_tree(repo, tree, [head] if head else [], message, user_signing(repo))
+    finally:
+        stop_signing_agents()
+    if violations := judge_next(repo, commit):
+        raise Refused(violations)
+    for path, data in sorted(files.items(), key=lambda item: item[1] is not None):
+        _write(Path(repo.root, path), data)
+    land(repo, commit, [*files, *as_they_are])
     return commit
 
 
@@ -63,29 +64,46 @@ def check_can_commit(repo: Repo) -> None:
         )
 
 
-@contextmanager
-def _replaced(file: Path, data: bytes | None) -> Iterator[None]:
-    """Put `data` in the file, and put back what was there if the block fails."""
-    link = file.readlink() if file.is_symlink() else None
-    before = file.read_bytes() if not link and file.exists() else None
-    mode = file.stat().st_mode if before is not None else None
-    new_folders = [folder for folder in file.parents if not folder.exists()]
-    try:
-        if link or (data is None and before is not None):
-            file.unlink()
-        if data is not None and data != before:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(data)
-        yield
-    except BaseException:
-        if before is None:
-            file.unlink(missing_ok=True)
-        elif data != before and mode is not None:
-            file.write_bytes(before)
-            file.chmod(mode)
-        if link:
-            file.symlink_to(link)
-        for folder in new_folders:
-            with suppress(OSError):
-                folder.rmdir()
-        raise
+def refuse_uncommitted(repo: Repo, *paths: str) -> None:
+    """For files that are about to be replaced, so that no edit is lost or swept in."""
+    status = repo.paths("status", "--porcelain", "-z", "--no-renames", "-uall", "--", *paths)
+    if paths and status:
+        raise GitauditError(
+            f"{status[0][3:]} has changes that are not committed",
+            "Commit them or undo them, then run this again.",
+        )
+
+
+def _tree(
+    repo: Repo, head: str | None, files: Mapping[str, bytes | None], as_they_are: Sequence[str]
+) -> str:
+    before = tree_entries(repo, head, *files) if head and files else {}
+    entries = {
+        path: None if data is None else _entry(repo, path, data, before.get(path))
+        for path, data in files.items()
+    }
+    with scratch_index(repo, head) as index:
+        set_entries(repo, entries, index)
+        if as_they_are:
+            stage = ("update-index", "-z", "--add", "--remove", "--stdin")
+            repo.run(*stage, input=nul_list(as_they_are), env=index)
+        return repo.text("write-tree", env=index)
+
+
+def _entry(repo: Repo, path: str, data: bytes, before: Entry | None) -> Entry:
+    folder = Path(repo.root, path).parent
+    if folder.resolve() != folder:
+        raise GitauditError(f"{path} is below a symbolic link", "Make that a real folder.")
+    # As `git add` does: convert line endings, unless the file was committed with CRLF.
+    keep = before and b"\r\n" in data and b"\r\n" in (repo.objects.blob(before.id) or b"")
+    filters = "--no-filters" if keep else f"--path={path}"
+    blob = repo.text("hash-object", "-w", "--stdin", filters, input=data)
+    return Entry(before.mode if before and before.mode in REGULAR_MODES else "100644", blob)
+
+
+def _write(file: Path, data: bytes | None) -> None:
+    if data is None or file.is_symlink():
+        file.unlink(missing_ok=True)
+    if data is not None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)

@@ -1,18 +1,13 @@
 """The keys of a policy, and the verdict on a commit's signature."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from gitaudit.git.commit import Commit
 from gitaudit.trust.verdict import ROLES, SUFFIXES, Key, Malformed, Standing, Unsupported, Verdict
 
-if TYPE_CHECKING:
-    from gitaudit.trust import openpgp, ssh
-
-    PublicKey = openpgp.PublicKey | ssh.PublicKey
-
-__all__ = ["Key", "Keyring", "Verdict", "parse_key_file"]
+__all__ = ["Key", "Keyring", "PublicKey", "Verdict", "parse_key_file", "public_key"]
 
 MAX_KEY_FILE_BYTES = 1_000_000
 MAX_SIGNATURE_BYTES = 100_000
@@ -20,12 +15,27 @@ _KINDS = {suffix: kind for kind, suffix in SUFFIXES.items()}
 _UNSIGNED = Verdict("unsigned", None, "it has no signature")
 
 
+class PublicKey(Protocol):
+    """What `openpgp.PublicKey` and `ssh.PublicKey` share."""
+
+    @property
+    def issuers(self) -> Sequence[object]: ...
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def expires(self) -> int | None: ...
+    @property
+    def line(self) -> str: ...
+    def check_usable(self) -> None: ...
+    def standing(self, signature: Any, payload: bytes) -> Standing | None: ...
+
+
 class _Filed(NamedTuple):
     role: str
     name: str
     path: str
     kind: str
-    public: "PublicKey"
+    public: PublicKey
 
     def key(self) -> Key:
         return Key(*self[:4], self.public.fingerprint, self.public.expires)
@@ -74,7 +84,7 @@ class Keyring:
                     return self._verdict(filed, standing, at)
                 verdict = Verdict("bad", None, f"its signature does not verify with {filed.path}")
             except Malformed as error:
-                verdict = Verdict("unsupported", None, f"{filed.path} cannot be used: {error}")
+                verdict = Verdict("unsupported", None, f"{filed.path} cannot check it: {error}")
         return verdict or Verdict(
             "unknown", None, f"it is signed by {signature.signer}, which is not in the policy"
         )
@@ -122,8 +132,13 @@ class Keyring:
         return sorted(keys, key=lambda key: (-ROLES.index(key.role), key.name)), sorted(problems)
 
 
+def public_key(keyring: Keyring, key: Key) -> PublicKey:
+    held = parse_key_file(key.kind, keyring.files[key.path])
+    return next(public for public in held if public.fingerprint == key.fingerprint)
+
+
 @lru_cache(maxsize=2048)
-def parse_key_file(kind: str, data: bytes) -> "tuple[PublicKey, ...]":
+def parse_key_file(kind: str, data: bytes) -> tuple[PublicKey, ...]:
     from gitaudit.trust import openpgp, ssh
 
     if len(data) > MAX_KEY_FILE_BYTES:
@@ -131,7 +146,7 @@ def parse_key_file(kind: str, data: bytes) -> "tuple[PublicKey, ...]":
     if b"PRIVATE KEY" in data:
         raise Malformed("it holds a private key, which must never be committed")
     text = data.removeprefix(b"\xef\xbb\xbf")
-    return tuple(ssh.parse_keys(text) if kind == "ssh" else openpgp.parse_keys(text))
+    return tuple(ssh.parse_keys(text)) if kind == "ssh" else tuple(openpgp.parse_keys(text))
 
 
 def _read(path: str, data: bytes) -> list[_Filed]:

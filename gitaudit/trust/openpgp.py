@@ -1,6 +1,9 @@
 """OpenPGP keys and signatures, checked in process by Sequoia."""
 
+import math
 import re
+import time
+from base64 import b64encode
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +14,9 @@ from gitaudit.trust.verdict import Malformed, Standing, Unsupported
 if TYPE_CHECKING:
     from pysequoia import Cert, Sig
 
+LINE_PREFIX = "openpgp:"
+_CLOCK_SKEW = 30 * 60  # what Sequoia allows
+_WEAK_HASHES = (b"\1", b"\2", b"\3")
 _KEY_TAGS = (packets.PUBLIC_KEY, packets.PUBLIC_SUBKEY)
 _PUBLIC_TAGS = (*_KEY_TAGS, packets.SIGNATURE, packets.USER_ID, packets.USER_ATTRIBUTE)
 _OVER_BYTES, _OVER_TEXT, _REVOKES_KEY, _REVOKES_SUBKEY = b"\0", b"\1", b"\x20", b"\x28"
@@ -45,6 +51,8 @@ def parse_signature(armoured: bytes) -> Signature:
         raise Malformed("its checksum is wrong")
     if first.body[1:2] == _OVER_TEXT:
         raise Unsupported("it was made in gpg's text mode, which does not cover line endings")
+    if first.body[3:4] in _WEAK_HASHES:
+        raise Unsupported("it uses MD5, SHA-1 or RIPEMD; sign with SHA-256 or better")
     try:
         parsed = pysequoia.Sig.from_bytes(data)
     except RuntimeError:
@@ -52,12 +60,16 @@ def parse_signature(armoured: bytes) -> Signature:
     signer = parsed.issuer_fingerprint or parsed.issuer_key_id
     if first.body[1:2] != _OVER_BYTES or not signer:
         raise Malformed("it is not a signature over a document")
-    return Signature(signer[:16] if len(signer) == 64 else signer[-16:], signer.upper(), parsed)
+    return Signature(_key_id(signer), signer.upper(), parsed)
 
 
 def parse_keys(data: bytes) -> list["PublicKey"]:
+    return group_keys(packets.key_blocks(data))
+
+
+def group_keys(binary: bytes) -> list["PublicKey"]:
     groups: list[list[Packet]] = []
-    for packet in packets.split_packets(packets.key_blocks(data)):
+    for packet in packets.split_packets(binary):
         if packet.tag == packets.PUBLIC_KEY:
             groups.append([])
         if not groups or packet.tag not in _PUBLIC_TAGS:
@@ -66,6 +78,15 @@ def parse_keys(data: bytes) -> list["PublicKey"]:
     if not groups:
         raise Malformed("it holds no OpenPGP public key, as `gpg --export --armor` writes one")
     return [PublicKey(group) for group in groups]
+
+
+class _Component(NamedTuple):
+    """A primary key or a subkey, as its self-signatures describe it."""
+
+    standing: Standing
+    signs: bool = False
+    since: float = math.inf
+    """The date of its oldest self-signature."""
 
 
 class PublicKey:
@@ -82,32 +103,52 @@ class PublicKey:
     @cached_property
     def expires(self) -> int | None:
         """When the last of its signing keys expires."""
-        ends = [self._standings[issuer].expires for issuer in self._signing]
-        return None if None in ends else max(filter(None, ends), default=self._primary.expires)
+        ends = [part.standing.expires for part in self._components.values() if part.signs]
+        return None if None in ends else max(filter(None, ends), default=None)
 
     def check_usable(self) -> None:
-        if not self._standings or not self._signing:
+        if not any(part.signs for part in self._components.values()):
             raise Malformed("it holds a key that cannot sign")
 
     def standing(self, signature: Signature, payload: bytes) -> Standing | None:
         """None unless this key made the signature, or had expired by the date that it claims."""
-        import pysequoia
+        from pysequoia import verify
 
-        standing = self._standings.get(signature.issuer)
+        components, cert = self._components, self._cert
         try:
-            done = pysequoia.verify(payload, lambda _: [self._cert], signature=signature.parsed)
+            done = verify(payload, lambda _: [cert], signature=signature.parsed)
         except RuntimeError:
-            # Sequoia does no arithmetic for a signature dated after its key's end.
-            made = signature.parsed.created
-            late = standing and standing.expires and made and made.timestamp() >= standing.expires
-            return standing._replace(expires=0) if standing and late else None
+            return self._judge_dates(signature)
         # A signature can name two issuers: go by the one that Sequoia used.
-        used = done.valid_sigs[0].signing_key
-        return self._standings.get(used[:16] if len(used) == 64 else used[-16:])
+        return components[_key_id(done.valid_sigs[0].signing_key)].standing
 
-    def armoured_with(self, older: "PublicKey") -> bytes:
-        """This key with the self-signatures of an older copy, which its older commits rest on."""
-        return str(_load(self._parts).merge(_load(older._parts))).encode()
+    def armoured(self, *older: "PublicKey") -> bytes:
+        """With the self-signatures of older copies, on which the commits of their day rest."""
+        cert = _load(self._parts)
+        for copy in older:
+            cert = cert.merge(_load(copy._parts))
+        return str(cert).encode()
+
+    @property
+    def line(self) -> str:
+        """The whole key as one word, to pass on a command line."""
+        return LINE_PREFIX + b64encode(b"".join(part.whole for part in self._parts)).decode()
+
+    def _judge_dates(self, signature: Signature) -> Standing | None:
+        """Sequoia gives no reason for a failure, and a signature's date is no sign of forgery."""
+        component, made = self._components[signature.issuer], signature.parsed.created
+        if made is None:
+            return None
+        if component.standing.expires and made.timestamp() >= component.standing.expires:
+            return component.standing._replace(expires=0)
+        if made.timestamp() > time.time() + _CLOCK_SKEW:
+            raise Unsupported("the signature is dated in the future; mend the clock and sign again")
+        if made.timestamp() < max(component.since, self._components[self.issuers[0]].since):
+            raise Unsupported(
+                "the signature is older than this copy of the key; sign again, or "
+                "`gitaudit key add` a copy from before it was renewed"
+            )
+        return None
 
     @cached_property
     def _cert(self) -> "Cert":
@@ -115,45 +156,42 @@ class PublicKey:
         return _load([part for part in self._parts if not _is_revocation(part)])
 
     @cached_property
-    def _primary(self) -> Standing:
+    def _components(self) -> dict[str, _Component]:
         try:
             end = self._cert.expiration
             revoked = any(map(_is_revocation, self._parts)) and _load(self._parts).is_revoked
+            primary = Standing(int(end.timestamp()) if end else None, revoked)
+            return _read_components(self._parts, primary)
         except RuntimeError:
-            raise Malformed("its self-signature is damaged, or uses SHA-1") from None
-        return Standing(int(end.timestamp()) if end else None, revoked)
+            raise Malformed("it is damaged, or its self-signature uses SHA-1") from None
 
-    @property
-    def _standings(self) -> dict[str, Standing]:
-        return self._components[0]
 
-    @property
-    def _signing(self) -> set[str]:
-        return self._components[1]
+def _read_components(parts: list[Packet], primary: Standing) -> dict[str, _Component]:
+    from pysequoia.packet import PacketPile, SignatureType
 
-    @cached_property
-    def _components(self) -> tuple[dict[str, Standing], set[str]]:
-        """The standing of each key and subkey, and those that may sign."""
-        from pysequoia.packet import PacketPile, SignatureType
+    components = {part.key_id: _Component(primary) for part in parts if part.tag in _KEY_TAGS}
+    owner = current = parts[0].key_id
+    created = newest = 0.0
+    for part in PacketPile.from_bytes(b"".join(part.whole for part in parts)):
+        if part.key_id and part.key_created:
+            current, created, newest = part.key_id, part.key_created.timestamp(), 0.0
+        maker = part.issuer_fingerprint or part.issuer_key_id
+        if current not in components or not part.signature_created or _key_id(maker or "") != owner:
+            continue
+        made, (standing, signs, since) = part.signature_created.timestamp(), components[current]
+        if part.signature_type == SignatureType.SubkeyRevocation:
+            standing = standing._replace(revoked=True)
+        elif part.signature_type == SignatureType.SubkeyBinding and made >= newest:
+            newest, life = made, part.key_validity_period
+            ends = (primary.expires, int(created + life.total_seconds()) if life else None)
+            standing = standing._replace(expires=min(filter(None, ends), default=None))
+        signs = signs or bool(part.key_flags and part.key_flags.signing)
+        components[current] = _Component(standing, signs, min(since, made))
+    return components
 
-        primary = self._primary
-        standings, signing = {self.issuers[0]: primary}, set()
-        issuer, created, newest = self.issuers[0], 0.0, 0.0
-        for part in PacketPile.from_bytes(b"".join(part.whole for part in self._parts)):
-            if part.key_id and part.key_created:
-                issuer, created, newest = part.key_id, part.key_created.timestamp(), 0.0
-            if part.key_flags and part.key_flags.signing:
-                signing.add(issuer)
-            before = standings.setdefault(issuer, primary)
-            if part.signature_type == SignatureType.SubkeyRevocation:
-                standings[issuer] = before._replace(revoked=True)
-            elif part.signature_type == SignatureType.SubkeyBinding and part.signature_created:
-                if (bound := part.signature_created.timestamp()) < newest:
-                    continue
-                newest, life = bound, part.key_validity_period
-                ends = (primary.expires, int(created + life.total_seconds()) if life else None)
-                standings[issuer] = before._replace(expires=min(filter(None, ends), default=None))
-        return standings, signing
+
+def _key_id(fingerprint: str) -> str:
+    return fingerprint[:16] if len(fingerprint) == 64 else fingerprint[-16:]
 
 
 def _is_revocation(part: Packet) -> bool:

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from gitaudit.trust.verdict import Malformed
 
 SIGNATURE, PUBLIC_KEY, PUBLIC_SUBKEY, USER_ID, USER_ATTRIBUTE = 2, 6, 14, 13, 17
-SECRET_KEY, SECRET_SUBKEY = 5, 7
 
-_KEY_BLOCK = rb"-----BEGIN PGP PUBLIC KEY BLOCK-----(?:.*:.*|\s)*+([^-]*)-----END PGP PUBLIC"
+_KEY_BLOCK = (
+    rb"(?m)^[ \t]*-----BEGIN PGP PUBLIC KEY BLOCK-----(?:\s*+[\w-]++:.*+)*+([^-]*+)-----END PGP "
+)
 
 
 class Packet(NamedTuple):

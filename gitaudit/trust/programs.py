@@ -17,9 +17,11 @@ _PACKAGES = {"ssh-keygen": "OpenSSH"}
 _agent_was_running: list[bool] = []
 
 
-def run_program(*command: str, input: bytes = b"") -> bytes:
+def run_program(*command: str) -> bytes:
     _require(command[0])
-    done = subprocess.run(command, input=input, capture_output=True, check=False)
+    done = subprocess.run(
+        command, env={**os.environ, **terminal_for_pinentry()}, capture_output=True, check=False
+    )
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
         raise GitauditError(f"{command[0]} failed: {said}", "Mend that, then try again.")

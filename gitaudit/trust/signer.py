@@ -118,14 +118,12 @@ def _has_expired(key: Key) -> bool:
 
 def _agent_key(keyring: Keyring, agent: str) -> LocalKey:
     if not keyring:
-        return next(iter(_own(agent)), None) or store.make_agent_key(
-            ANY_AGENT, store.default_kind()
-        )
+        return next(iter(_own(agent)), None) or store.make_agent_key(ANY_AGENT)
     found = enrolled_agent_key(keyring, agent)
     if found is None:
         raise GitauditError(
             f"this machine has no key for {agent} that the policy lists",
-            "Run `gitaudit init` here. It makes one, and enrols it or says how a maintainer does.",
+            "Run `gitaudit init` here: it makes one, and prints the command that enrols it.",
         )
     local, listed = found
     if _has_expired(listed):

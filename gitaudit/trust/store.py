@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.trust.keyring import parse_key_file
 from gitaudit.trust.programs import run_program, scratch_gpg
 from gitaudit.trust.verdict import SUFFIXES
+
+if TYPE_CHECKING:
+    from gnupg import GPG
 
 ANY_AGENT = "agent"
 """The owner of the key that signs for every agent without one of its own."""
@@ -32,6 +35,11 @@ class LocalKey(NamedTuple):
     @property
     def fingerprint(self) -> str:
         return parse_key_file(self.kind, self.public.read_bytes())[0].fingerprint
+
+    @property
+    def revoked_mark(self) -> Path:
+        """Exists once the key was revoked in some repository, so that no other enrols it."""
+        return self.private.with_name("revoked")
 
 
 def keys_folder() -> Path:
@@ -64,22 +72,31 @@ def agent_key_name(agent: str) -> str:
     return file_name(f"{agent} {socket.gethostname().partition('.')[0]}")
 
 
-def make_agent_key(agent: str, kind: str, expires: str = "0") -> LocalKey:
+def make_agent_key(agent: str, kind: str | None = None, expires: str = "0") -> LocalKey:
     """`expires` is as gpg takes it. There is no passphrase, since nobody is there to type one."""
-    owner, name = file_name(agent), agent_key_name(agent)
+    owner, name, kind = file_name(agent), agent_key_name(agent), kind or default_kind()
     with _new_key("agents", owner, kind) as draft:
         if kind == "ssh":
             _make_ssh(draft, name, passphrase=False)
         else:
             _make_openpgp(draft, name, expires)
-    return agent_keys()[0]
+    return draft
 
 
 def make_user_key(email: str, *, passphrase: bool) -> LocalKey:
     """An SSH key, since git signs with one from any folder and with no agent."""
     with _new_key("people", file_name(email), "ssh") as draft:
         _make_ssh(draft, email, passphrase=passphrase)
-    return user_keys()[0]
+    return draft
+
+
+def save_secret(gpg: "GPG", key: LocalKey, fingerprint: str) -> None:
+    secret = gpg.export_keys(fingerprint, secret=True, expect_passphrase=False)
+    if not secret:
+        raise GitauditError("gpg did not export the private key", "Try again with --ssh.")
+    with tempfile.NamedTemporaryFile("w", dir=key.private.parent, delete=False) as draft:
+        draft.write(secret)
+    os.replace(draft.name, key.private)
 
 
 def _found(shelf: str) -> list[LocalKey]:
@@ -126,7 +143,5 @@ def _make_openpgp(key: LocalKey, name: str, expires: str) -> None:
         )
         if not made.fingerprint:
             raise GitauditError(f"gpg made no key: {made.stderr.strip()}", "Try again with --ssh.")
-        secret = gpg.export_keys(made.fingerprint, secret=True, expect_passphrase=False)
-        with open(os.open(key.private, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-            file.write(secret)
+        save_secret(gpg, key, made.fingerprint)
         key.public.write_text(gpg.export_keys(made.fingerprint))

@@ -1,0 +1,56 @@
+"""`gitaudit guard`."""
+
+import shlex
+
+import click
+
+from gitaudit.cli.paths import from_root
+from gitaudit.git.repo import Repo
+from gitaudit.install.guard import guard
+from gitaudit.text import counted
+from gitaudit.views.plain import say
+
+
+@click.command("guard")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
+@click.option("--command", "generator", metavar="CMD", help="The generator, run from the root.")
+@click.option(
+    "--input",
+    "inputs",
+    metavar="PATH",
+    multiple=True,
+    help="A source: the loop regenerates when it changes. Repeatable.",
+)
+@click.option("--name", help="The group to make or add to. The default comes from the first path.")
+def command(
+    paths: tuple[str, ...], generator: str | None, inputs: tuple[str, ...], name: str | None
+) -> None:
+    """Mark files, folders or globs as generated, so that an edit by hand is refused.
+
+    It adds them to the config, seals them as they are now, and makes a signed commit.
+
+    \b
+    Example:
+      gitaudit guard src/database.types.ts --command 'make types' --input schema.sql
+      gitaudit guard 'api/**/*.pb.go' --name protobuf
+    """
+    repo = Repo.open()
+    group, files, commit, swept_in = guard(
+        repo,
+        [from_root(repo, path) for path in paths],
+        name and name.strip(),
+        generator and generator.strip(),
+        [from_root(repo, path) for path in inputs],
+    )
+    what = f"{counted(len(files), 'file')} as the group {group.name}"
+    if not commit:
+        say(f"Nothing to do: gitaudit guards {what} already.")
+        return
+    say(f"Guarded {what}, in commit {commit[:7]}.", "green")
+    if swept_in:
+        say(f"The commit holds your changes to {counted(len(swept_in), 'file')} of the group.")
+    if group.command:
+        say(f"To update them, `gitaudit regen` runs: {group.command}")
+    else:
+        say("After you regenerate them, seal them with `gitaudit regen --accept`. An agent cannot,")
+        say(f"until you name the generator: gitaudit guard {shlex.quote(paths[0])} --command CMD")

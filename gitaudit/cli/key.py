@@ -1,0 +1,215 @@
+"""`gitaudit key`."""
+
+import math
+import os
+import re
+import time
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.install import key_changes
+from gitaudit.install.holders import Holder, agent_holder, enrolled_user, user_holder
+from gitaudit.install.key_changes import find_key, head_keyring
+from gitaudit.install.stock_git import teach_git
+from gitaudit.text import counted
+from gitaudit.times import parse_duration
+from gitaudit.trust import store
+from gitaudit.trust.keyring import MAX_KEY_FILE_BYTES
+from gitaudit.trust.public_keys import read_offered
+from gitaudit.trust.renewal import renew as renew_key
+from gitaudit.views import keys as view
+from gitaudit.views.plain import say
+
+_LIFETIME = "How long it lasts: 90d, 6m, 2y or never."
+
+
+@click.group("key")
+def command() -> None:
+    """Make, add, list, renew, retire and revoke keys.
+
+    A change is one commit, which a maintainer signs. It counts once it is on the default branch.
+
+    \b
+    Example:
+      gitaudit key make
+      gitaudit key add developer ada ada.pub
+      gitaudit key list
+    """
+
+
+@command.command()
+@click.option("--agent", metavar="NAME", help="Make a key for this agent, not for you.")
+@click.option("--ssh", is_flag=True, help="Make the agent's key an SSH key, not an OpenPGP one.")
+@click.option("--expires", metavar="TIME", help=f"For an agent's OpenPGP key. {_LIFETIME}")
+@click.option("--new", is_flag=True, help="Make another, even if this machine has one.")
+def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
+    """Get a key for yourself or an agent.
+
+    Without --agent, it finds or makes your key and has this clone sign with it. If you are a
+    maintainer it enrols the key; if not, it prints the command that a maintainer runs.
+
+    \b
+    Example:
+      gitaudit key make
+      gitaudit key make --agent codex --expires 1y
+    """
+    repo = Repo.open()
+    keyring = head_keyring(repo)
+    if agent is not None and not store.file_name(agent):
+        raise GitauditError(f"{agent!r} cannot name an agent", "Use its name, like claude.")
+    if expires and (ssh or not agent):
+        raise GitauditError("only an agent's OpenPGP key can expire", "Drop --expires.")
+    me = enrolled_user(repo, keyring)
+    if agent:
+        kind = "ssh" if ssh else "openpgp" if expires else None
+        lifetime = _lifetime(expires or "never")
+        holder = agent_holder(keyring, agent, kind, expires=lifetime, new=new or bool(expires))
+        _enrol(repo, "agent", holder, as_maintainer=bool(me and me.role == "maintainer"))
+        return
+    prompt = view.passphrase_prompt()
+    holder, sign_with_it = user_holder(repo, keyring, prompt, new=new)
+    # The old key signs the commit that enrols its successor.
+    role = me.role if me else "developer"
+    _enrol(repo, role, holder, as_maintainer=role == "maintainer")
+    sign_with_it()
+    teach_git(repo, head_keyring(repo))
+    view.show_own_key(holder, asked=bool(prompt))
+
+
+@command.command()
+@click.argument(
+    "role", type=click.Choice(["maintainer", "developer", "agent", "forge"], case_sensitive=False)
+)
+@click.argument("name")
+@click.argument("key", metavar="KEY", nargs=-1, required=True, type=click.Path())
+def add(role: str, name: str, key: tuple[str, ...]) -> None:
+    """Enrol a public key, or give one another role.
+
+    KEY is a file, - for standard input, or the text that `gitaudit key make` printed.
+
+    \b
+    Example:
+      gitaudit key add developer ada ada.pub
+      gpg --export --armor ada@example.com | gitaudit key add maintainer ada -
+    """
+    typed = " ".join(key)
+    if re.match(r"openpgp:|\S+ AAAA|-----BEGIN", typed):
+        offered = read_offered(os.fsencode(typed), "that key")
+    else:
+        with click.open_file(typed, "rb") as file:
+            source = "standard input" if typed == "-" else typed
+            offered = read_offered(file.read(MAX_KEY_FILE_BYTES + 1), source)
+    _enrol(Repo.open(), role, Holder(name, offered, None), as_maintainer=True)
+
+
+@command.command("list")
+@json_option
+def list_keys(as_json: bool) -> None:
+    """List the keys in this branch's policy.
+
+    \b
+    Example:
+      gitaudit key list
+    """
+    here = {key.fingerprint for key in (*store.agent_keys(), *store.user_keys())}
+    view.show_keys(head_keyring(Repo.open()), here, time.time(), as_json)
+
+
+@command.command()
+@click.argument("name")
+@click.option("--expires", metavar="TIME", default="2y", show_default=True, help=_LIFETIME)
+def renew(name: str, expires: str) -> None:
+    """Extend an OpenPGP key, on the machine that holds it.
+
+    \b
+    Example:
+      gitaudit key renew ada --expires 1y
+    """
+    repo = Repo.open()
+    keyring = head_keyring(repo)
+    key = find_key(keyring, name)
+    if key.role == "revoked":
+        raise GitauditError(f"{key.name} is revoked", "Run `gitaudit key make --new`.")
+    holder = Holder(key.name, renew_key(repo, key, _lifetime(expires)), None)
+    say(f"Renewed {key.name}: {view.expiry(holder.public.keys[0].expires, time.time())}.")
+    me = enrolled_user(repo, keyring)
+    _enrol(repo, key.role, holder, as_maintainer=bool(me and me.role == "maintainer"))
+
+
+@command.command()
+@click.argument("name")
+def retire(name: str) -> None:
+    """Remove a key. What it signed stays good.
+
+    \b
+    Example:
+      gitaudit key retire ada
+    """
+    repo = Repo.open()
+    key = find_key(head_keyring(repo), name)
+    view.show_change(f"Retired {key.name}", key_changes.retire_key(repo, key))
+
+
+@command.command()
+@click.argument("name")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for the commit's message.")
+def revoke(name: str, reason: str) -> None:
+    """Distrust a leaked key, and all that it signed.
+
+    \b
+    Example:
+      gitaudit key revoke ada --reason 'laptop stolen'
+    """
+    repo = Repo.open()
+    key = find_key(head_keyring(repo), name)
+    if commit := key_changes.revoke_key(repo, key, reason.strip()):
+        view.show_change(f"Revoked {key.name}", commit)
+        say("`gitaudit verify` lists the commits that it signed.")
+    else:
+        say(f"Nothing to do: {key.name} is revoked already.")
+
+
+@command.command()
+def sync() -> None:
+    """Let `git log --show-signature` know the policy's keys.
+
+    \b
+    Example:
+      gitaudit key sync
+    """
+    repo = Repo.open()
+    keyring = head_keyring(repo)
+    teach_git(repo, keyring)
+    known = sum(key.role != "revoked" for key in keyring.keys)
+    say(f"`git log --show-signature` knows the policy's {counted(known, 'key')} in this clone.")
+
+
+def _enrol(repo: Repo, role: str, holder: Holder, *, as_maintainer: bool) -> None:
+    if not holder.listed and not as_maintainer:
+        view.show_request(holder, role, head_keyring(repo))
+    elif not holder.listed and (
+        commit := key_changes.add_key(repo, role, holder.name, holder.public)
+    ):
+        view.show_change(f"Enrolled {holder.name} as {role}", commit, holder.public.fingerprints)
+    else:
+        listed = find_key(head_keyring(repo), holder.public.fingerprints[0])
+        say(f"{listed.name} is enrolled as {listed.role} already.")
+
+
+def _lifetime(typed: str) -> str:
+    """As gpg takes it, where `m` is months."""
+    words = typed.strip().lower()
+    if found := re.fullmatch(r"([1-9]\d?) *(?:(y)(?:ears?|rs?)?|(m)(?:onths?|o)?)", words):
+        return found[1] + (found[2] or found[3])
+    if words == "never":
+        return "0"
+    try:
+        days = math.ceil(parse_duration(words) / 86400)
+    except GitauditError:
+        days = 0
+    if not 0 < days < 20_000:
+        raise GitauditError(f"{typed!r} is not a lifetime", "Write it like 90d, 6m, 2y or never.")
+    return f"{days}d"

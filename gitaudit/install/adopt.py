@@ -1,0 +1,104 @@
+"""`gitaudit init`: from any repository to a guarded one."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.config import KEYS_PATH
+from gitaudit.errors import GitauditError
+from gitaudit.gate.policy import policy_at
+from gitaudit.gate.signed_commit import check_can_commit, commit_as_user, refuse_uncommitted
+from gitaudit.git.graph import default_branch
+from gitaudit.git.repo import Repo
+from gitaudit.install.detect_generated import looks_generated
+from gitaudit.install.holders import Announce, Holder, agent_holder, enrolled_user, user_holder
+from gitaudit.install.hooks import install_hooks
+from gitaudit.install.signing_settings import restore_signing_settings
+from gitaudit.install.starter_files import Starter, starter_files
+from gitaudit.install.stock_git import teach_git
+from gitaudit.trust.keyring import Key, Keyring
+from gitaudit.trust.signer import stop_signing_agents, try_signing, user_signing
+from gitaudit.trust.verdict import SUFFIXES
+
+MESSAGE = """\
+Adopt gitaudit
+
+From here on, commits are signed by a key in .gitaudit/keys, and the log only
+grows. To get your key enrolled, run `gitaudit key make`.
+"""
+
+
+class Adopted(NamedTuple):
+    commit: str
+    branch: str
+    default_branch: str
+    starter: Starter
+    user: Holder
+    agent: Holder
+    generated: list[str]
+    """Paths that look generated."""
+
+
+class Joined(NamedTuple):
+    """This clone of a repository that had adopted gitaudit before."""
+
+    user: Key | None
+    agent: Holder
+    keyring: Keyring
+
+
+def set_up(
+    repo: Repo, *, ssh: bool = False, log: str | None = None, announce: Announce | None = None
+) -> Adopted | Joined:
+    kind = "ssh" if ssh else None
+    if keyring := policy_at(repo, repo.resolve("HEAD")).keyring:
+        return _join(repo, keyring, kind)
+    return _adopt(repo, kind, log, announce)
+
+
+def _adopt(repo: Repo, kind: str | None, log: str | None, announce: Announce | None) -> Adopted:
+    branch, default = _check_can_adopt(repo)
+    starter, nobody = starter_files(repo, log), Keyring({})
+    user, sign_with_it = user_holder(repo, nobody, announce)
+    agent = agent_holder(nobody, kind=kind)
+    try:
+        sign_with_it()
+        if not announce and not user.made and (signing := user_signing(repo)):
+            try_signing(repo, signing)  # with no terminal, a passphrase prompt would never end
+        keys = {
+            f"{KEYS_PATH}/{role}/{holder.name}{SUFFIXES[holder.public.kind]}": holder.public.file()
+            for role, holder in (("maintainer", user), ("agent", agent))
+        }
+        commit = commit_as_user(repo, starter.files | keys, MESSAGE)
+    except BaseException:
+        stop_signing_agents()
+        restore_signing_settings(repo)
+        raise
+    for path, data in starter.uncommitted.items():
+        Path(repo.root, path).write_bytes(data)
+    teach_git(repo, policy_at(repo, commit).keyring)
+    install_hooks(repo)
+    generated = looks_generated(repo, starter.config)
+    return Adopted(commit, branch, default, starter, user, agent, generated)
+
+
+def _join(repo: Repo, keyring: Keyring, kind: str | None) -> Joined:
+    agent, user = agent_holder(keyring, kind=kind), enrolled_user(repo, keyring)
+    teach_git(repo, keyring)
+    install_hooks(repo)
+    return Joined(user, agent, keyring)
+
+
+def _check_can_adopt(repo: Repo) -> tuple[str, str]:
+    """This branch, and the default one."""
+    check_can_commit(repo)
+    refuse_uncommitted(repo, KEYS_PATH)
+    branch, (default, tip) = repo.branch(), default_branch(repo)
+    if branch is None:
+        raise GitauditError("HEAD is on no branch", f"Run `git switch {default}` first.")
+    for name, commit in ((default, tip), ("@{upstream}", repo.resolve("@{upstream}"))):
+        if commit and policy_at(repo, commit).keyring:
+            raise GitauditError(
+                f"{name} has adopted gitaudit, and this checkout is from before that",
+                f"Run `git merge {commit[:12]}`, then `gitaudit init` again.",
+            )
+    return branch, default

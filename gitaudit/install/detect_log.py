@@ -1,0 +1,67 @@
+"""Recognises the log that a repository keeps already, and which way it grows."""
+
+import posixpath
+import re
+from pathlib import Path
+
+from gitaudit.config import LogConfig
+from gitaudit.git.repo import Repo
+
+# Where loops keep their logs, and how each grows unless its dates say otherwise.
+_KNOWN = {
+    ".agent/logs/LOG.md": "top",
+    "log.md": "end",
+    "scripts/ralph/progress.txt": "anywhere",
+    ".ralph/progress.md": "anywhere",
+    "progress.txt": "anywhere",
+}
+_DATED_HEADING = re.compile(
+    r"(?m)^#+ [\[( ]*(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ](\d\d?):(\d\d))?"
+)
+_LOG_HEADING = re.compile(r"(?im)^##+ [^\d\n]*\blog[ \t]*$")
+
+
+def detect_log(repo: Repo, named: str | None = None) -> LogConfig:
+    """The settings for the log at `named`, else for one in a usual place, else for a new one."""
+    root = Path(repo.root)
+    found = (any_case(root, known) for known in _KNOWN)
+    path = named or next((path for path in found if _is_log(repo, path)), LogConfig().path)
+    text = (root / path).read_text("utf-8-sig", "replace") if (root / path).is_file() else ""
+    grows = next((way for known, way in _KNOWN.items() if known.lower() == path.lower()), "end")
+    headings = list(_DATED_HEADING.finditer(text))
+    dates = [tuple(int(part or 0) for part in heading.groups()) for heading in headings]
+    if len(set(dates)) > 1 and grows != "anywhere":
+        grows = "top" if dates[0] > dates[-1] else "end"
+    header = _LOG_HEADING.findall(text[: headings[0].start()] if headings else text)
+    header_ends = header[-1].strip() if header else None
+    return LogConfig(path, grows, header_ends, archive=_archive(repo, path))
+
+
+def any_case(root: Path, path: str) -> str:
+    """The path as the disk spells it, or as given if it is not there."""
+    folder, name = posixpath.split(path)
+    names = [file.name for file in (root / folder).glob("*") if file.name.lower() == name.lower()]
+    return path if name in names or not names else posixpath.join(folder, names[0])
+
+
+def _is_log(repo: Repo, path: str) -> bool:
+    file = Path(repo.root, path)
+    # An ignored file is private, and must not be swept into a commit.
+    return file.is_file() and not file.is_symlink() and not is_ignored(repo, path)
+
+
+def is_ignored(repo: Repo, path: str) -> bool:
+    asked = repo.attempt("check-ignore", "-q", "--", path, env={"GIT_LITERAL_PATHSPECS": "0"})
+    return asked.returncode == 0
+
+
+def _archive(repo: Repo, log: str) -> str:
+    """A folder beside the log that is not the application's own, as Rails's `log/` is."""
+    folder = posixpath.dirname(log)
+    usual = any_case(Path(repo.root), posixpath.join(folder, "archive" if folder else "log"))
+    place = Path(repo.root, usual)
+    ours = f"*-{posixpath.basename(log)}"
+    taken = place.is_file() or any(not file.match(ours) for file in place.glob("*"))
+    if taken or is_ignored(repo, f"{usual}/{ours[2:]}"):
+        return posixpath.join(folder, "log-archive")
+    return usual

@@ -1,0 +1,87 @@
+"""What `gitaudit key` prints."""
+
+import os
+import shlex
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from gitaudit.config import KEYS_PATH
+from gitaudit.install.holders import Announce, Holder
+from gitaudit.text import one_line
+from gitaudit.times import iso_utc
+from gitaudit.trust.keyring import Keyring
+from gitaudit.views.plain import print_json, say
+
+KINDS = {"openpgp": "OpenPGP", "ssh": "SSH"}
+_SOON = 30 * 86400
+
+
+def passphrase_prompt() -> Announce | None:
+    """None if there is no terminal to ask on."""
+    if os.isatty(0) and os.isatty(2):
+        return lambda: say(
+            "Making your signing key. A passphrase keeps agents from signing as you.", err=True
+        )
+    return None
+
+
+def show_keys(keyring: Keyring, here: Collection[str], now: float, as_json: bool) -> None:
+    if as_json:
+        keys = [
+            {**key._asdict(), "expires": key.expires and iso_utc(key.expires)}
+            | {"path": f"{KEYS_PATH}/{key.path}", "on_this_machine": key.fingerprint in here}
+            for key in keyring.keys
+        ]
+        problems = [
+            {"path": f"{KEYS_PATH}/{path}", "message": why} for path, why in keyring.problems
+        ]
+        print_json({"keys": keys, "problems": problems})
+        return
+    width = max((len(one_line(key.name)) for key in keyring.keys), default=0)
+    for key in keyring.keys:
+        notes = [expiry(key.expires, now)] if key.expires else []
+        notes += ["here"] if key.fingerprint in here else []
+        line = (
+            f"{key.role:10}  {one_line(key.name):{width}}  {key.fingerprint:50}  {', '.join(notes)}"
+        )
+        soon = key.expires and key.expires < now + _SOON
+        say(line.rstrip(), "dim" if key.role == "revoked" else "yellow" if soon else None)
+    for path, why in keyring.problems:
+        say(f"{KEYS_PATH}/{one_line(path)}: {why}", "red")
+
+
+def expiry(expires: int | None, now: float) -> str:
+    if expires is None:
+        return "never expires"
+    return f"{'expires' if expires > now else 'expired'} {iso_utc(expires)[:10]}"
+
+
+def show_change(what: str, commit: str, fingerprints: Sequence[str] = ()) -> None:
+    say(
+        f"{what}, in commit {commit[:7]}. It counts once it is pushed to the default branch.",
+        "green",
+    )
+    for fingerprint in fingerprints:
+        say(f"  {fingerprint}", "dim")
+
+
+def show_request(holder: Holder, role: str, keyring: Keyring) -> None:
+    maintainers = dict.fromkeys(key.name for key in keyring.keys if key.role == "maintainer")
+    names = one_line(", ".join(maintainers), 50)
+    say(f"To enrol the key, a maintainer ({names}) runs this and pushes; then you pull:\n")
+    say(f"  {holder.enrol_command(role)}\n", "cyan")
+
+
+def show_own_key(holder: Holder, *, asked: bool) -> None:
+    say("Plain commits in this clone are signed with your key.")
+    if holder.made:
+        say(passphrase_advice(holder.made.private, asked=asked))
+
+
+def passphrase_advice(private: Path, *, asked: bool) -> str:
+    file, home = shlex.quote(str(private)), Path.home()
+    if private.is_relative_to(home):
+        file = f"~/{shlex.quote(str(private.relative_to(home)))}"
+    if asked:
+        return f"To type your passphrase once, not for every commit:\n  ssh-add {file}"
+    return f"With no terminal, your key got no passphrase. To set one:\n  ssh-keygen -p -f {file}"

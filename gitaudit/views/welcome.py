@@ -1,0 +1,107 @@
+"""What `gitaudit init` prints."""
+
+import os
+import shlex
+
+from gitaudit.install.adopt import Adopted, Joined
+from gitaudit.install.holders import Holder
+from gitaudit.install.starter_files import Starter
+from gitaudit.text import counted, one_line
+from gitaudit.views.keys import KINDS, passphrase_advice, passphrase_prompt, show_request
+from gitaudit.views.plain import say
+
+_SUGGESTIONS = 5
+_GROWS = {"end": "oldest first", "top": "newest first", "anywhere": "lines go in anywhere"}
+_HOOKS = "check every commit, merge and push from this clone"
+
+
+def show_adopted(done: Adopted, root: str) -> None:
+    starter = done.starter
+    say(f"Adopted gitaudit on {done.branch}, in signed commit {done.commit[:7]}.\n", "green")
+    _row("Settings", ".gitaudit/config.toml, loop.toml and prompt.md")
+    _files(starter)
+    _row("Your key", f"{_key(done.user)}: maintainer; plain commits here are now signed")
+    _row("Agent key", _key(done.agent))
+    _row("Hooks", _HOOKS)
+    if open_branches := len(starter.config.exempt_tips):
+        _row(
+            "Exempt",
+            f"the commits so far on {counted(open_branches, 'open branch', 'open branches')}",
+        )
+    if done.user.made:
+        _paragraph(passphrase_advice(done.user.made.private, asked=bool(passphrase_prompt())))
+    if done.generated:
+        _suggest(done.generated, root)
+    _paragraph(
+        "Teammates now need keys. Each runs this, and sends you the command that it prints:\n"
+        "  gitaudit key make"
+    )
+    say("\nNext:")
+    if done.branch != done.default_branch:
+        say(f"  Merge {done.branch} into {done.default_branch}, where the policy takes effect.")
+    tasks = starter.settings.tasks
+    if not starter.found_tasks:
+        say(f"  Write your tasks in {tasks}, then:")
+    _step("gitaudit run" if tasks else "gitaudit run --tasks PATH", "work through the tasks")
+    _step("gitaudit report --since 12h", "in the morning")
+    _step("gitaudit install-hooks", "on your git host, so that no push can skip the rules")
+
+
+def show_joined(done: Joined) -> None:
+    say("This repository has adopted gitaudit already, so nothing was committed.\n", "green")
+    if done.user:
+        _row("Your key", f"{done.user.name}: {done.user.role}; plain commits here are signed")
+    else:
+        _row("Your key", "none enrolled; to commit by hand here, run `gitaudit key make`")
+    state = "enrolled" if done.agent.listed else "not enrolled yet"
+    _row("Agent key", f"{_key(done.agent)}: {state}")
+    _row("Hooks", _HOOKS)
+    say()
+    if not done.agent.listed:
+        show_request(done.agent, "agent", done.keyring)
+    say("Next:" if done.agent.listed else "After that:")
+    _step("gitaudit run", "work through the tasks")
+
+
+def _files(starter: Starter) -> None:
+    log, checks = starter.config.log, starter.settings.checks
+    found = f" (yours, {_GROWS[log.grows]})" if starter.found_log else ""
+    told = f"{starter.directive} tells agents so"
+    if not starter.directive:
+        told = "AGENTS.md is ignored or links outside, and was left alone"
+    _row("Log", f"{log.path}{found} can only grow; {told}")
+    lists = ", ".join(starter.found_tasks)
+    _row("Tasks", f"{lists} (yours)" if lists else starter.settings.tasks or "")
+    if checks:
+        _row("Checks", ", ".join(checks))
+    else:
+        _row("Checks", "none found: add your tests to `checks` in .gitaudit/loop.toml", "yellow")
+
+
+def _suggest(paths: list[str], root: str) -> None:
+    lines = ["These look generated. Guard any that nobody should edit by hand:"]
+    for path in paths[:_SUGGESTIONS]:
+        typed = os.path.relpath(os.path.join(root, path))
+        lines.append(f"  gitaudit guard {shlex.quote('./' * typed.startswith('-') + typed)}")
+    _paragraph("\n".join(lines))
+    if more := paths[_SUGGESTIONS:]:
+        say(f"  and {len(more):,} more: {one_line(', '.join(more), 60)}", "dim")
+
+
+def _key(holder: Holder) -> str:
+    return f"{holder.name} ({'new ' * bool(holder.made)}{KINDS[holder.public.kind]} key)"
+
+
+def _row(label: str, text: str, colour: str | None = None) -> None:
+    say(f"  {label:10} {one_line(text)}", colour)
+
+
+def _paragraph(text: str) -> None:
+    """The first line explains, and the rest are commands."""
+    first, _, commands = text.partition("\n")
+    say(f"\n{first}")
+    say(commands, "cyan")
+
+
+def _step(command: str, purpose: str) -> None:
+    say(f"  {command:28} # {purpose}", "cyan")

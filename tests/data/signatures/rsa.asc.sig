@@ -1,0 +1,11 @@
+-----BEGIN PGP SIGNATURE-----
+
+iQEzBAABCgAdFiEE8wHtrBG2NL8uvWq+a+OuEduE0aUFAmVT8QAACgkQa+OuEduE
+0aUjwwf/U4A122qeAvXFl0U/fv7ANwX2+z9mAEtpwDaZJhSkPycyXM6mhb+44xty
+CtBvrtc7DN5TSebKExr5Cb176a1Te+bJAojq9NoIvvIU15CGx/EEjToJqi3CCX51
+koRou5W/jxXpHgacm1/wn9aK8UeLzQ/uCKrx5ly9rrnhptrOjzORqKsebFQyb4am
+XyOaVuDE6f832TmK8jekhKhTDfLHNIqe0qkq4ZA/5lyvEbDmJq3H11MiEbZ+U35v
+/VALrfIsmx9gcB9inVF6sD4jE0bfzrcMNMg6rDQ0HKb31eK6gQ3J+3NCMAVcb8W4
+82DaKwZFno2/tDFcHL/attbtHHusmg==
+=/7uW
+-----END PGP SIGNATURE-----
