@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from gitaudit.history.selection import Selection
 from gitaudit.record import Record, Stop
@@ -13,12 +13,28 @@ if TYPE_CHECKING:
 SIGNED, RESIGNED, UNVERIFIED = "signed", "re-signed", "unverified"
 
 
+# What can need the reader, the most urgent first.
+STOPS = ("decide", "blocked", "limit", "stopped", "no-end")
+INTEGRITY = (
+    *("bad-signature", "revoked-signer", "unknown-signer", "unsigned", "violation", "unverified"),
+    *("agent-policy-change", "waiver", "policy-change", "missing-iteration", "altered-record"),
+    *("backdated", "transcript", "shallow", "fetch-failed"),
+)
+THRASHING = ("repeated-attempts", "slowing", "debugging", "waiting", "churn")
+QUALITY = ("no-checks", "no-change", "tests-deleted", "large-diff", "cost-outlier")
+KINDS = (*STOPS, *INTEGRITY, *THRASHING, *QUALITY)
+
+
 class Diff(NamedTuple):
     """The size of a commit, the log aside."""
 
     files: int
     added: int
     removed: int
+    written: int = 0
+    """The lines added and removed outside generated files and lock files."""
+    test_growth: int = 0
+    """The lines of tests added, less those removed."""
 
 
 class Iteration(NamedTuple):
@@ -33,10 +49,23 @@ class Iteration(NamedTuple):
     signature: str
     """The state of the signature: `good`, `unsigned`, `unknown`, `revoked` and so on."""
     diff: Diff | None
+    """None where it cannot be known: in a squash of several records, or a partial clone."""
+    reverted: bool = False
+    """A later commit in the window undid it with `gitaudit revert`."""
 
     @property
     def address(self) -> str:
         return f"{self.record.run}/{self.record.iteration}"
+
+    @property
+    def task_key(self) -> tuple[str | None, str]:
+        """Ids start again with each task list."""
+        return self.record.source, self.record.task
+
+    @property
+    def counts(self) -> bool:
+        """Whether it enters the totals."""
+        return self.trust != UNVERIFIED
 
     @property
     def done(self) -> bool:
@@ -115,6 +144,8 @@ class Run(NamedTuple):
     """None while it runs, after a crash, and where the window cuts its end off."""
     cut: bool = False
     """Some of its iterations lie outside the window."""
+    live: bool = False
+    """Its loop is running on this machine."""
 
     @property
     def started(self) -> float:
@@ -135,7 +166,9 @@ class Run(NamedTuple):
     @property
     def outcome(self) -> str:
         """Why it stopped, in a word or two."""
-        return self.stop.reason if self.stop else "cut" if self.cut else "no end"
+        if self.stop:
+            return self.stop.reason
+        return "running" if self.live else "cut" if self.cut else "no end"
 
     @property
     def tally(self) -> Tally:
@@ -174,6 +207,7 @@ class Attention(NamedTuple):
     """Something that needs the reader."""
 
     kind: str
+    """One of KINDS."""
     commit: str | None
     message: str
     command: str
@@ -182,6 +216,20 @@ class Attention(NamedTuple):
     run: str | None = None
     task: str | None = None
     repository: str = ""
+
+    @classmethod
+    def about(
+        cls, iteration: Iteration, kind: str, message: str, evidence: str = "", command: str = ""
+    ) -> Self:
+        """By default, the next step is to look at that iteration."""
+        record, command = iteration.record, command or f"gitaudit show {iteration.commit[:8]}"
+        return cls(kind, iteration.commit, message, command, evidence, record.run, record.task)
+
+
+class LocalFiles(NamedTuple):
+    stream: str | None
+    transcript: str | None
+    screenshots: Sequence[str]
 
 
 class Source(NamedTuple):
@@ -200,6 +248,8 @@ class Source(NamedTuple):
     """What the reader should know but need not act on."""
     reviews: "Mapping[str, Review]"
     """Comments and labels, by `RUN` or `RUN/ITERATION`."""
+    files: Mapping[str, LocalFiles]
+    """By `RUN/ITERATION`."""
 
 
 class Report(NamedTuple):
@@ -214,7 +264,8 @@ class Report(NamedTuple):
     """Records that no trusted key signed. They enter no total."""
     other_agents: Sequence[AgentCommit]
     left_out: int
-    """How many iterations and agent commits in the window the selection's filters hid."""
+    """How many iterations and agent commits the selection's filters hid."""
+    attention_left_out: int
 
     @property
     def iterations(self) -> list[Iteration]:

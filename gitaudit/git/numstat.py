@@ -1,0 +1,97 @@
+"""Counts the lines that commits changed, in git processes that work while the caller does."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event, Thread
+from typing import NamedTuple, TypeVar
+
+from gitaudit.git.objects import NO_LAZY_FETCH
+from gitaudit.git.repo import Repo
+from gitaudit.git.stream import fields, streaming
+
+Summary = TypeVar("Summary")
+
+_COMMITS_FOR_ANOTHER_PROCESS = 200
+_MAX_PROCESSES = 4
+PATHSPEC_MAGIC = {"GIT_LITERAL_PATHSPECS": "0"}
+
+
+class FileLines(NamedTuple):
+    """A binary file has no lines. A file that only moved has none either."""
+
+    path: str
+    added: int
+    removed: int
+
+
+def all_but(paths: Sequence[str]) -> list[str]:
+    """Pathspecs, for use with PATHSPEC_MAGIC."""
+    return [f":(top,literal,exclude){path}" for path in paths]
+
+
+def line_counts(
+    repo: Repo, commits: Sequence[str], ignored: Sequence[str] = ()
+) -> Iterator[tuple[str, list[FileLines]]]:
+    """Each commit with its files. A merge has none."""
+    command = ("diff-tree", "--stdin", "--always", "--root", "-r", "-z", "-M", "--numstat")
+    env = {"GIT_FLUSH": "0", **NO_LAZY_FETCH, **PATHSPEC_MAGIC}
+    commit = ""
+    files: list[FileLines] = []
+    with streaming(repo, *command, "--", *all_but(ignored), lines=commits, env=env) as stdout:
+        output = fields(stdout)
+        for field in output:
+            if "\t" in field:
+                added, removed, path = field.split("\t", 2)
+                if not path:  # a rename: the old and the new path follow
+                    _, path = next(output), next(output)
+                lines = (0, 0) if added == "-" else (int(added), int(removed))
+                files.append(FileLines(path, *lines))
+            else:
+                if commit:
+                    yield commit, files
+                commit, files = field, []
+    if commit:
+        yield commit, files
+
+
+@contextmanager
+def counting_lines(
+    repo: Repo,
+    commits: Sequence[str],
+    ignored: Sequence[str],
+    summarise: Callable[[list[FileLines]], Summary],
+) -> Iterator[dict[str, Summary]]:
+    """A summary for each commit that changed a file. It is complete when the block ends."""
+    summaries: dict[str, Summary] = {}
+    errors: list[Exception] = []
+    abandoned = Event()
+
+    def count(share: Sequence[str]) -> None:
+        try:
+            for commit, files in line_counts(repo, share, ignored):
+                if abandoned.is_set():
+                    return
+                if files:
+                    summaries[commit] = summarise(files)
+        except Exception as error:
+            errors.append(error)
+
+    wanted = -(-len(commits) // _COMMITS_FOR_ANOTHER_PROCESS)
+    shares = min(wanted, os.cpu_count() or 1, _MAX_PROCESSES)
+    # Neighbouring commits stay together, since git caches the objects that they share.
+    edges = [len(commits) * share // shares for share in range(shares)]
+    counters = [
+        Thread(target=count, args=(commits[start:end],), daemon=True)
+        for start, end in zip(edges, [*edges[1:], None], strict=False)
+    ]
+    for counter in counters:
+        counter.start()
+    try:
+        yield summaries
+        for counter in counters:
+            counter.join()
+    finally:
+        abandoned.set()
+    if errors:
+        raise errors[0]

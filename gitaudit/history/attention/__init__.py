@@ -1,0 +1,1 @@
+"""Finds what needs the reader. A healthy night must raise nothing."""

@@ -1,0 +1,81 @@
+"""Work that counts as done but deserves a second look."""
+
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+
+from gitaudit.git.diff import FileChange
+from gitaudit.history.model import Attention, Iteration, Run
+from gitaudit.history.sizes import is_test
+from gitaudit.text import counted
+
+FEWEST_PEERS = 4
+LARGE_LINES, LARGE_FACTOR, HUGE_LINES = 1000, 5, 3000
+COST_FACTOR, COST_EXCESS_USD = 4, 0.5
+TEST_LINES_LOST = 30
+
+
+def find_doubts(runs: Sequence[Run]) -> Iterator[Attention]:
+    for run in runs:
+        yield from _unchecked(run)
+    iterations = [iteration for run in runs for iteration in run.iterations]
+    yield from _large_diffs([iteration for iteration in iterations if iteration.done])
+    by_model: dict[tuple[str, str | None], list[Iteration]] = {}
+    for iteration in iterations:
+        by_model.setdefault((iteration.record.agent, iteration.record.model), []).append(iteration)
+    for peers in by_model.values():
+        yield from _cost_outliers(peers)
+
+
+def _unchecked(run: Run) -> Iterator[Attention]:
+    unchecked = [
+        iteration
+        for iteration in run.iterations
+        if iteration.done and not (iteration.record.checks and iteration.record.checks.total)
+    ]
+    if unchecked:
+        tasks = [iteration.record.task for iteration in unchecked]
+        what = f"{len(tasks)} tasks were" if tasks[1:] else f"{tasks[0]} was"
+        evidence = ", ".join(tasks[:8]) + " …" * (len(tasks) > 8) if tasks[1:] else ""
+        message, command = f"{what} done with no checks", 'gitaudit run --check "COMMAND"'
+        yield Attention.about(unchecked[-1], "no-checks", message, evidence, command)
+
+
+def _large_diffs(done: Sequence[Iteration]) -> Iterator[Attention]:
+    sizes = [(iteration, iteration.diff.written) for iteration in done if iteration.diff]
+    usual = median_low(size for _, size in sizes) if len(sizes) >= FEWEST_PEERS else None
+    limit = HUGE_LINES if usual is None else max(LARGE_LINES, LARGE_FACTOR * usual)
+    for iteration, size in sizes:
+        if size >= limit:
+            message = f"{iteration.record.task} changed {size:,} lines"
+            evidence = "" if usual is None else f"The median task changed {usual:,}."
+            yield Attention.about(iteration, "large-diff", message, evidence)
+
+
+def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Attention]:
+    costs = [(iteration, iteration.cost_usd) for iteration in peers if iteration.cost_usd]
+    if len(costs) < FEWEST_PEERS:
+        return
+    usual = median_low(cost for _, cost in costs)
+    for iteration, cost in costs:
+        if cost >= max(COST_FACTOR * usual, usual + COST_EXCESS_USD):
+            message = f"An attempt at {iteration.record.task} cost ${cost:,.2f}"
+            evidence = f"That is {cost / usual:.0f}× the median, ${usual:,.2f}."
+            yield Attention.about(iteration, "cost-outlier", message, evidence)
+
+
+def no_change(iteration: Iteration) -> Attention:
+    message = f"{iteration.record.task} was done with no change"
+    return Attention.about(iteration, "no-change", message, iteration.record.reason or "")
+
+
+def deleted_tests(changes: Sequence[FileChange]) -> list[str]:
+    return [change.path for change in changes if change.new is None and is_test(change.path)]
+
+
+def tests_lost(iteration: Iteration, deleted: Sequence[str]) -> Iterator[Attention]:
+    """Tests that only moved or were replaced by as many are no loss."""
+    lost = -iteration.diff.test_growth if iteration.diff else len(deleted)
+    if lost >= (1 if deleted else TEST_LINES_LOST):
+        what = counted(len(deleted), "test file") if deleted else f"{lost:,} lines of tests"
+        message = f"{iteration.record.task} deleted {what}"
+        yield Attention.about(iteration, "tests-deleted", message, ", ".join(deleted[:5]))

@@ -1,0 +1,89 @@
+"""Knows the commits of other agent tools by the marks that they leave."""
+
+import re
+from typing import NamedTuple
+
+from gitaudit.git.commit import Commit
+
+_ADDRESSES = {
+    "noreply@anthropic.com": "claude",
+    "amp@ampcode.com": "amp",
+    "cursoragent@cursor.com": "cursor",
+    "codex@openai.com": "codex",
+    "noreply@openai.com": "codex",
+    "aider@aider.chat": "aider",
+}
+_GITHUB_ACCOUNTS = {
+    "copilot": "copilot",
+    "devin-ai-integration[bot]": "devin",
+    "google-labs-jules[bot]": "jules",
+    "factory-droid[bot]": "droid",
+}
+_TRAILER_KEYS = {"claude-session": "claude", "agent-logs-url": "copilot"}
+_GITHUB_ADDRESS = re.compile(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com")
+_TRAILER = re.compile(r"^ {0,4}([\w-]+):[ \t]*(.*)", re.MULTILINE)
+_PERSON = re.compile(r"([^<]*)<([^<>]*)>")
+_LOOP_AUTHOR = re.compile(r"ralph[ _-]?(?:agent|loop|bot)(?:\[bot\])?")
+_TASK = r"[A-Z][A-Z0-9]*(?:-[A-Z]+)*-\d+[a-z]?"
+# People write `fix: JIRA-12 - …` too, so any id but a story's needs the loop's exact form.
+_LOOP_SUBJECTS = {
+    re.compile(rf"feat: \[({_TASK})\] - "): "loop",
+    re.compile(r"\w+(?:\([^)]*\))?: \[?(US-\d+[a-z]?)\]? - "): "loop",
+    re.compile(r"\[rauf\] (\w+): "): "rauf",
+}
+_LEADING_TASK = re.compile(rf"(?:\w+(?:\([^)]*\))?: )?(?:\[({_TASK})\]|({_TASK})(?::| - ))")
+
+
+class Mark(NamedTuple):
+    agent: str
+    task: str | None
+    inferred: bool
+
+
+def agent_mark(commit: Commit) -> Mark | None:
+    """Which agent made this commit, if it shows."""
+    subject, _, body = commit.message.lstrip("\n").partition("\n")
+    author, committer = commit.author, commit.committer
+    agent = (
+        _agent_named(author.name, author.email)
+        or _agent_named(committer.name, committer.email)
+        or _agent_in_trailers(body)
+    )
+    for pattern, loop in _LOOP_SUBJECTS.items():
+        if found := pattern.match(subject):
+            return Mark(agent or loop, found[1], not agent)
+    if not agent and not _LOOP_AUTHOR.fullmatch(author.name.lower()):
+        return None
+    found = _LEADING_TASK.match(subject)
+    return Mark(agent or "ralph", (found[1] or found[2]) if found else None, not agent)
+
+
+def _agent_named(name: str, address: str) -> str | None:
+    name, address = name.strip().lower(), address.strip().lower()
+    if name.endswith("(aider)"):
+        return "aider"
+    if name.endswith("[bot]") and name in _GITHUB_ACCOUNTS:
+        return _GITHUB_ACCOUNTS[name]
+    account = _GITHUB_ADDRESS.fullmatch(address)
+    return _GITHUB_ACCOUNTS.get(account[1]) if account else _ADDRESSES.get(address)
+
+
+def _agent_in_trailers(body: str) -> str | None:
+    vaguer = None
+    for written_key, value in _TRAILER.findall(body):
+        key, words = written_key.lower(), value.strip().lower()
+        person = _PERSON.match(words) if key.endswith("-by") else None
+        if person and key in ("co-authored-by", "assisted-by", "signed-off-by"):
+            if agent := _agent_named(*person.groups()):
+                return agent
+        elif key in _TRAILER_KEYS:
+            return _TRAILER_KEYS[key]
+        elif key.startswith("amp-thread"):
+            return "amp"
+        elif (key, words) == ("made-with", "cursor"):
+            return "cursor"
+        elif key == "entire-checkpoint":
+            vaguer = vaguer or "entire"
+        elif key == "assisted-by" and words and not re.search(r"\w@\w[\w-]*\.[a-z]", words):
+            vaguer = re.split(r"[\s:(/,]", words)[0][:40] or "assistant"
+    return vaguer

@@ -1,0 +1,174 @@
+"""Reads a report out of one repository or several."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from itertools import groupby
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.index import list_records
+from gitaudit.history.model import KINDS, Attention, Iteration, Report, Run
+from gitaudit.history.remote import fetch
+from gitaudit.history.repository import Progress, Reading, read_repository
+from gitaudit.history.scan import OLDER_IN_A_ROW, Tips, find_tips, scan, window_of
+from gitaudit.history.selection import Selection
+
+_Spans = dict[str, tuple[int, int, set[int]]]
+"""For each run: the dates of its first and last commit, and its iterations."""
+
+
+def read_report(
+    repos: Sequence[Repo],
+    selection: Selection,
+    *,
+    newest: int | None = None,
+    fetch_first: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """With `newest`, only that many commits of each repository are read: a quick first look."""
+    named = _by_name(repos)
+    failed_fetches = [
+        item._replace(repository=name)
+        for name, repo in named.items()
+        for item in (fetch(repo) if fetch_first else ())
+    ]
+    tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
+    chosen, span, unchosen = None, selection, 0
+    if selection.run or selection.last:
+        chosen, span, unchosen = _choose_runs(named, tips, selection)
+    readings = []
+    for name, repo in named.items():
+        window = scan(repo, tips[name], span, newest)
+        reading = read_repository(repo, name, tips[name], window, progress)
+        if not reading.runs and (span.since or span.until or span.revisions):
+            reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
+        readings.append(reading)
+    report = _merged(readings, selection, chosen, failed_fetches)
+    return report._replace(left_out=report.left_out + unchosen)
+
+
+def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection) -> Report:
+    """A report of just these commits. It cannot speak of how their runs began or ended."""
+    [name], tips = _by_name([repo]), find_tips(repo)
+    reading = read_repository(repo, name, tips, window_of(repo, commits))
+    about_runs = ("no-end", "missing-iteration", "limit", "stopped", "slowing")
+    attention = [item for item in reading.attention if item.kind not in about_runs]
+    return _merged([reading._replace(attention=attention)], selection, None, ())
+
+
+def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
+    """Each once, under the name of its folder, or its whole path where two share a name."""
+    folders = {repo.folder: repo for repo in repos}
+    names = {folder: os.path.basename(folder.removesuffix("/.git")) for folder in folders}
+    uses = Counter(names.values())
+    return {name if uses[name] == 1 else folder: folders[folder] for folder, name in names.items()}
+
+
+def _choose_runs(
+    repos: dict[str, Repo], tips: dict[str, Tips], selection: Selection
+) -> tuple[set[str], Selection, int]:
+    """The runs for `--run` or `--last`, the window that they span, and how many iterations the
+    other runs hold."""
+    spans: _Spans = {}
+    matching = set()
+    for name, repo in repos.items():
+        older = 0
+        with closing(list_records(repo, tips[name].revisions)) as listing:
+            for _, date, record in listing:
+                older = older + 1 if date < (selection.since or 0) else 0
+                if older > OLDER_IN_A_ROW and not selection.run:
+                    break
+                if selection.run or selection.holds(date):
+                    first, last, numbers = spans.get(record.run, (date, date, set()))
+                    numbers.add(record.iteration)
+                    spans[record.run] = (min(first, date), max(last, date), numbers)
+                    if selection.run or selection.matches(record.task, record.agent, record.status):
+                        matching.add(record.run)
+    chosen = set(selection.pick_runs(sorted(matching, key=lambda run: (spans[run][1], run))))
+    unchosen = sum(len(numbers) for run, (*_, numbers) in spans.items() if run not in chosen)
+    if not chosen:
+        return chosen, selection, unchosen
+    since = max(selection.since or 0, min(spans[run][0] for run in chosen))
+    ends = [selection.until, *(spans[run][1] for run in chosen if selection.run)]
+    until = min((end for end in ends if end is not None), default=None)
+    return chosen, selection._replace(since=since, until=until), unchosen
+
+
+def _last_run(repo: Repo) -> tuple[str, float] | None:
+    """Found among the newest commits only, so that an empty window stays cheap."""
+    tips = find_tips(repo).revisions
+    if not tips:
+        return None
+    listing = "\n".join(tips).encode() + b"\n"
+    newest = repo.text("rev-list", f"--max-count={OLDER_IN_A_ROW * 10}", "--stdin", input=listing)
+    with closing(list_records(repo, newest.split(), options=["--no-walk"])) as records:
+        return next(((each.record.run, each.time) for each in records), None)
+
+
+def _merged(
+    readings: Sequence[Reading],
+    selection: Selection,
+    chosen: Collection[str] | None,
+    failed_fetches: Sequence[Attention],
+) -> Report:
+    runs, unverified = [], []
+    others = {each.commit: each for reading in readings for each in reading.other_agents}
+    shown = [each for each in others.values() if selection.matches(each.task, each.agent, None)]
+    shown = shown if chosen is None else []
+    left_out = len(others) - len(shown)
+    seen: set[str] = set()
+    for run in _all_runs(readings):
+        if chosen is not None and run.id not in chosen:
+            continue
+        # Two clones of one repository hold the same commits.
+        fresh = [each for each in run.iterations if each.commit not in seen]
+        seen.update(each.commit for each in fresh if len(readings) > 1)
+        kept = [each for each in fresh if _matches(selection, each)]
+        left_out += len(fresh) - len(kept)
+        if counted := [each for each in kept if each.counts]:
+            stop = run.stop if run.iterations[-1].counts else None
+            runs.append(run._replace(iterations=counted, stop=stop))
+        if apart := [each for each in kept if not each.counts]:
+            unverified.append(run._replace(iterations=apart))
+    found = [*failed_fetches, *(item for reading in readings for item in reading.attention)]
+    raised = list({item[:3] if item.commit else item: item for item in found}.values())
+    attention = _relevant(raised, selection, chosen, [*runs, *unverified])
+    return Report(
+        selection=selection,
+        made=time.time(),
+        sources=[reading.source for reading in readings],
+        attention=sorted(attention, key=lambda item: KINDS.index(item.kind)),
+        runs=runs,
+        unverified=unverified,
+        other_agents=sorted(shown, key=lambda each: each.time),
+        left_out=left_out,
+        attention_left_out=len(raised) - len(attention),
+    )
+
+
+def _all_runs(readings: Sequence[Reading]) -> list[Run]:
+    runs = [run for reading in readings for run in reading.runs]
+    for reading in readings:
+        rivals = sorted(reading.rivals, key=lambda each: each.record[:2])
+        for run, iterations in groupby(rivals, key=lambda each: each.record.run):
+            runs.append(Run(run, reading.source.name, None, list(iterations), None))
+    return sorted(runs, key=lambda run: (run.started, run.id))
+
+
+def _matches(selection: Selection, iteration: Iteration) -> bool:
+    record = iteration.record
+    return selection.matches(record.task, record.agent, record.status)
+
+
+def _relevant(
+    raised: list[Attention], selection: Selection, chosen: Collection[str] | None, runs: list[Run]
+) -> list[Attention]:
+    """Asking for one task or agent leaves out what concerns another. `--errors` hides nothing."""
+    if chosen is not None:
+        raised = [item for item in raised if item.run is None or item.run in chosen]
+    if not (selection.task or selection.agent):
+        return raised
+    tasks = {(run.id, each.record.task) for run in runs for each in run.iterations}
+    return [item for item in raised if item.commit is None or (item.run, item.task) in tasks]

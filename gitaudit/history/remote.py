@@ -1,0 +1,32 @@
+"""How fresh a clone is."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.model import Attention
+
+
+def fetch(repo: Repo) -> Iterator[Attention]:
+    """A host that is down must not cost the reader the report."""
+    done = repo.attempt("fetch", "--all", "--quiet")
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        message = "The fetch failed, so this may not be the whole night"
+        yield Attention("fetch-failed", None, message, "git fetch --all", said)
+
+
+def last_fetched(repo: Repo) -> float | None:
+    """A fetch writes FETCH_HEAD, and leaves it empty if it fails. A clone writes neither that nor,
+    later, the remote's HEAD."""
+    moments = []
+    for folder, name in (
+        (repo.git_dir, "FETCH_HEAD"),
+        (repo.common_dir, "FETCH_HEAD"),
+        (repo.common_dir, "refs/remotes/origin/HEAD"),
+    ):
+        with suppress(OSError):
+            if (facts := os.stat(os.path.join(folder, name))).st_size:
+                moments.append(facts.st_mtime)
+    return max(moments, default=None)

@@ -1,0 +1,182 @@
+"""Reads one repository's window: the gate judges while git counts lines beside it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from gitaudit.config import CONFIG_PATH, Config
+from gitaudit.gate.audit import audit
+from gitaudit.gate.policy import Policy
+from gitaudit.git.diff import commit_changes
+from gitaudit.git.numstat import counting_lines
+from gitaudit.git.partial import fetch_blobs, promisor_remote
+from gitaudit.git.repo import GitError, Repo
+from gitaudit.history.attention import integrity, quality
+from gitaudit.history.attention.stops import find_stops
+from gitaudit.history.attention.thrashing import find_thrashing
+from gitaudit.history.collect import Collector
+from gitaudit.history.index import list_records
+from gitaudit.history.local import changed_transcripts, is_running, local_files
+from gitaudit.history.model import AgentCommit, Attention, Diff, Iteration, Run, Source
+from gitaudit.history.notes import read_reviews
+from gitaudit.history.remote import last_fetched
+from gitaudit.history.scan import OLDER_IN_A_ROW, Tips, Window
+from gitaudit.history.sizes import Sizer
+
+Progress = Callable[[int, int], None]
+"""Takes how many commits are done, and their total."""
+
+MAX_COMMITS_TO_FETCH = 500
+_NOTHING = Diff(0, 0, 0)
+
+
+class Reading(NamedTuple):
+    source: Source
+    runs: list[Run]
+    """Oldest first, whoever signed their records."""
+    rivals: list[Iteration]
+    other_agents: list[AgentCommit]
+    attention: list[Attention]
+
+
+def config_at(repo: Repo, revision: str | None) -> Config:
+    """A config that cannot be read is the gate's to report; the defaults stand in for it."""
+    return Policy(repo.objects.blob(f"{revision}:{CONFIG_PATH}") if revision else None, {}).config
+
+
+def read_repository(
+    repo: Repo, name: str, tips: Tips, window: Window, progress: Progress | None = None
+) -> Reading:
+    config = config_at(repo, next(iter(tips.named.values()), None))
+    sizer = Sizer(config)
+    found = Collector(name, window, sizer)
+    countable = _with_blobs_at_hand(repo, window.commits)
+    with counting_lines(repo, countable, [config.log.path], sizer.size) as sizes:
+        for done, judgement in enumerate(audit(repo, window.commits) if window.commits else ()):
+            found.see(judgement)
+            if progress:
+                progress(done, len(window.commits))
+    if window.commits and not countable:
+        found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
+
+    def size_of(commit: str) -> Diff | None:
+        return sizes.get(commit, _NOTHING) if countable and commit not in found.no_size else None
+
+    runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
+    files = local_files(repo, runs)
+    attention = [
+        *found.attention,
+        *find_stops(runs, ending_outside),
+        *_unproven_and_missing(runs, found, starting_outside),
+        *changed_transcripts(runs, files),
+        *find_thrashing(runs),
+        *found.churn.found,
+        *quality.find_doubts(runs),
+        *_doubtful_changes(runs, found),
+    ]
+    source = Source(
+        name=name,
+        path=repo.folder,
+        branches=list(tips.named),
+        commits=len(window.commits),
+        has_remote=tips.has_remote,
+        fetched=last_fetched(repo) if tips.has_remote else None,
+        last_run=None,
+        notes=found.notes,
+        reviews=read_reviews(repo) if runs else {},
+        files=files,
+    )
+    others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
+    attention = [item._replace(repository=name) for item in attention]
+    return Reading(source, runs, found.rivals, others, attention)
+
+
+def _with_blobs_at_hand(repo: Repo, commits: Sequence[str]) -> Sequence[str]:
+    """A partial clone gets a night's files in one request, and goes without a whole history's."""
+    remote = promisor_remote(repo) if commits else None
+    if remote is None:
+        return commits
+    if len(commits) > MAX_COMMITS_TO_FETCH:
+        return []
+    changes = commit_changes(
+        repo, [(commit, None) for commit in commits if not _is_merge(repo, commit)]
+    )
+    sides = (side for files in changes for file in files for side in (file.old, file.new))
+    try:
+        fetch_blobs(repo, remote, [side.id for side in sides if side and side.mode != "160000"])
+    except GitError:
+        return []
+    return commits
+
+
+def _is_merge(repo: Repo, commit: str) -> bool:
+    return len(repo.objects.commit(commit).parents) > 1
+
+
+def _assemble(
+    repo: Repo,
+    name: str,
+    tips: Tips,
+    window: Window,
+    found: Collector,
+    size_of: Callable[[str], Diff | None],
+) -> tuple[list[Run], set[str], set[str]]:
+    """The runs, and the ids of those that start or end outside the window."""
+    runs, starting_outside, ending_outside = [], set(), set()
+    while found.runs:
+        run, numbered = found.runs.popitem()
+        iterations = [
+            each._replace(diff=size_of(each.commit), reverted=each.commit in found.reverted)
+            for _, each in sorted(numbered.items())
+        ]
+        first, last = iterations[0], iterations[-1]
+        stop = last.record.stop
+        if first.record.iteration > 1 and (found.at_shallow_edge or _began_earlier(repo, first)):
+            starting_outside.add(run)
+        if stop is None and window.has_end and _goes_on(repo, tips, last):
+            ending_outside.add(run)
+        cut = run in starting_outside or run in ending_outside
+        live = stop is None and is_running(repo, run)
+        runs.append(Run(run, name, window.branch_of(last.commit), iterations, stop, cut, live))
+    runs.sort(key=lambda run: (run.started, run.id))
+    return runs, starting_outside, ending_outside
+
+
+def _began_earlier(repo: Repo, first: Iteration) -> bool:
+    nearby = repo.text("rev-list", f"--max-count={OLDER_IN_A_ROW * 5}", first.commit).split()
+    return any(
+        number < first.record.iteration for number in _numbers(repo, first, nearby, "--no-walk")
+    )
+
+
+def _goes_on(repo: Repo, tips: Tips, last: Iteration) -> bool:
+    later = [*tips.named.values(), f"^{last.commit}"]
+    numbers = _numbers(repo, last, later, "--branches", "--remotes")
+    return any(number > last.record.iteration for number in numbers)
+
+
+def _numbers(repo: Repo, like: Iteration, revisions: Sequence[str], *options: str) -> Iterator[int]:
+    run = like.record.run
+    with closing(list_records(repo, revisions, run, options)) as listed:
+        yield from (each.record.iteration for each in listed if each.record.run == run)
+
+
+def _unproven_and_missing(
+    runs: Sequence[Run], found: Collector, starting_outside: set[str]
+) -> Iterator[Attention]:
+    raised = {item.commit for item in found.attention if item.kind in integrity.SIGNATURE_KINDS}
+    for run in runs:
+        yield from integrity.missing_iterations(run, run.id in starting_outside)
+        yield from integrity.unproven(run, raised.__contains__, found.keyed)
+    if found.at_shallow_edge:
+        message = "This clone is shallow, and its history ends inside the window"
+        evidence = "What came before cannot be seen or proven."
+        yield Attention("shallow", None, message, "git fetch --unshallow", evidence)
+
+
+def _doubtful_changes(runs: Sequence[Run], found: Collector) -> Iterator[Attention]:
+    deleted: Mapping[str, Sequence[str]] = found.deleted_tests
+    for iteration in (each for run in runs for each in run.iterations if each.done):
+        if iteration.commit in found.unchanged:
+            yield quality.no_change(iteration)
+        yield from quality.tests_lost(iteration, deleted.get(iteration.commit, ()))
