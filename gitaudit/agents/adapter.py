@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 # What a confined agent may run besides the checks. None takes an option that runs or writes.
 _LOOKING = ("git status", "ls", "pwd")
+# One command of a pipeline or list.
+_PART = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^;&|\n])+"""
 
 
 class Launch(NamedTuple):
@@ -30,7 +32,7 @@ class Launch(NamedTuple):
 
     def allowed_commands(self) -> list[str]:
         """For a confined agent. Agents judge each part of `a && b` by itself."""
-        parts = (part for check in self.checks for part in re.split(r"&&|\|\|?|;|\n", check))
+        parts = (part for check in self.checks for part in re.findall(_PART, check))
         return list(dict.fromkeys(filter(None, map(str.strip, (*self.checks, *parts, *_LOOKING)))))
 
 

@@ -94,7 +94,8 @@ class ClaudeReader(JsonReader):
         if "num_turns" in result:
             self.turns = (self.turns or 0) + result.count("num_turns")
         # These two are running totals, and include subagents; `usage` is neither.
-        self.cost = result.number("total_cost_usd")
+        if (cost := result.number("total_cost_usd")) is not None:
+            self.cost = cost
         if "modelUsage" in result:
             by_model = result["modelUsage"].items()
             self.usage = {name: counts(used, *_TOKENS) for name, used in by_model} or {"": Tokens()}

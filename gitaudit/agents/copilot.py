@@ -1,5 +1,6 @@
 """GitHub Copilot CLI."""
 
+import re
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
@@ -18,9 +19,16 @@ def _command(launch: Launch) -> Command:
     argv += option("--model", launch.model)
     if launch.bypass:
         return Command([*argv, "--allow-all"])
-    commands = (f"shell({line}{more})" for line in launch.allowed_commands() for more in ("", ":*"))
+    commands = (f"shell({name})" for name in _command_names(launch))
     argv += repeated("--add-dir", launch.writable)
     return Command([*argv, *repeated("--allow-tool", ["write", *commands])])
+
+
+def _command_names(launch: Launch) -> list[str]:
+    """It judges a command by its program, or for the likes of git and npm, by two words."""
+    lines = (re.sub(r"^(\w+=\S*\s+|\()*", "", line).split() for line in launch.allowed_commands())
+    names = (" ".join(words[:length]) for words in lines for length in (1, 2))
+    return [name for name in dict.fromkeys(names) if re.fullmatch(r"[\w./ +-]+", name)]
 
 
 class CopilotReader(JsonReader):

@@ -23,7 +23,8 @@ _WORDS: dict[FailureKind, str] = {
     "credit": r"credit balance|insufficient.(credit|quota|funds|balance)|out of credits"
     r"|payment required|no quota|quota exceeded\. check your plan"
     r"|exceeded your current quota(?!.*retry in)",
-    "auth": r"unauthori[sz]ed|authentication|not (logged|signed) in|(/|agent |codex )login"
+    "auth": r"\bunauthori[sz]ed\b|authentication.(failed|required|error)"
+    r"|not (logged|signed) in|(/|agent |codex )login"
     r"|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|auth method",
     "rate_limit": r"rate.limit|too many requests|resource.{1,10}exhausted|retry in \d",
 }
@@ -41,7 +42,7 @@ def classify(message: str, http_status: int = 0, now: float | None = None) -> Fa
     words = one_line(message)
     named = [kind for kind, pattern in _WORDS.items() if re.search(pattern, words, re.IGNORECASE)]
     by_status = _BY_STATUS.get(http_status)
-    if by_status == "rate_limit" and "auth" in named:
+    if http_status >= 429 and "auth" in named:
         named.remove("auth")  # Gemini's advice on a 429 is to "switch to another /auth method"
     kind = named[0] if named else by_status or "error"
     waits = kind in ("usage_limit", "rate_limit")

@@ -14,6 +14,7 @@ from gitaudit.record import Tokens
 _HTTP_STATUS = {status % 256: status for status in (400, 401, 402, 403, 429)}
 _EXIT_NO_LOGIN = 41
 _DENIALS = ("tool_not_registered", "policy_violation")
+_OUTSIDE = "Path not in workspace"
 
 
 def _command(launch: Launch) -> Command:
@@ -55,11 +56,12 @@ class GeminiReader(JsonReader):
                     event.text("tool_id"), event.text("tool_name"), event["parameters"]
                 )
             case "tool_result":
+                error = event["error"]
                 yield self.answered(
                     event.text("tool_id"),
-                    event.text("output") or event["error"].text("message"),
+                    event.text("output") or error.text("message"),
                     failed=event.text("status") == "error",
-                    denied=event["error"].text("type") in _DENIALS,
+                    denied=error.text("type") in _DENIALS or _OUTSIDE in error.text("message"),
                 )
             case "error":
                 yield Event("notice", event.text("message"))

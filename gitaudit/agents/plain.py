@@ -29,7 +29,9 @@ class PlainReader(Reader):
         self.drain()
         text = printable(self._tail.decode("utf-8-sig", errors="replace")).strip()
         paragraph = re.split(r"\n[ \t]*\n", text)[-1].strip()
-        failure = from_exit(exit_code, stderr.strip() or paragraph, ended=exit_code == 0)
+        # A refusal is one line. More of stdout is likelier the work, such as a failed login test.
+        reason = stderr.strip() or ("" if "\n" in paragraph else paragraph)
+        failure = from_exit(exit_code, reason, ended=exit_code == 0)
         return Outcome(failure=failure) if failure else Outcome(paragraph)
 
 

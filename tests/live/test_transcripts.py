@@ -1,0 +1,180 @@
+"""Writing transcripts, reading rows back, and searching them."""
+
+import hashlib
+import json
+import random
+import re
+
+import pytest
+
+from gitaudit.agents.events import KINDS, Event
+from gitaudit.errors import GitauditError
+from gitaudit.live import loose, rows
+from gitaudit.live.loose import Loose
+from gitaudit.live.needle import Needle
+from gitaudit.live.search import Search
+from gitaudit.live.stored import Stored, parse_address
+from gitaudit.live.transcripts import TranscriptWriter
+from tests.support.captures import FOLDER, INDEX, capture, stream
+
+COMPLETE = [name for name in INDEX if "/complete" in name]
+WORDS = ["#1", "\n", "\n#2 2027-01-01T00:00:00Z error\n", "\n |", "  ", "Été", "été", "a.b", "Zoo"]
+
+
+def written(folder, agent="command", data=b"", events=(), exit_code=0, stderr=""):
+    with TranscriptWriter(folder, agent) as writer:
+        for event in events:
+            writer.add(event)
+        writer.feed(data)
+        writer.finish(exit_code, stderr)
+    return Stored(str(folder), "run", 1)
+
+
+def found(transcript, pattern, context=0, **options):
+    return list(Search(Needle(pattern, **options), context=context).lines(transcript))
+
+
+@pytest.fixture
+def random_rows(tmp_path, monkeypatch):
+    """Hard texts, read in blocks small enough that rows lie across them."""
+    monkeypatch.setattr(rows, "BLOCK", 300)
+    monkeypatch.setattr(rows, "_NEAR", 64)
+    chance = random.Random(1)
+
+    def text():
+        return "".join(chance.choices(WORDS, k=chance.choice([0, 1, 3, 80]))).rstrip()
+
+    events = [Event(chance.choice(KINDS), text()) for _ in range(200)]
+    events += [Event("tool_call", text(), "Bash", text(), True, 0.25) for _ in range(100)]
+    return written(tmp_path, events=events), events
+
+
+def test_the_raw_stream_is_kept_exactly_and_privately(tmp_path):
+    data = b"\xff\r\n" + capture("claude/complete") + b'{"half'
+    with TranscriptWriter(tmp_path, "claude") as writer:
+        writer.feed(data[:1000])
+        writer.feed(data[1000:])
+        assert (tmp_path / rows.STREAM_FILE).read_bytes() == data
+        assert "README" in (tmp_path / rows.TRANSCRIPT_FILE).read_text()
+    assert writer.digest == f"sha256:{hashlib.sha256(data).hexdigest()}"
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+def test_rows_read_back_as_written_whatever_their_text(random_rows):
+    stored, events = random_rows
+    assert [row.event._replace(time=None) for row in stored.rows()] == events
+
+
+def test_every_row_is_found_by_its_number(random_rows):
+    stored, _ = random_rows
+    assert [stored.row(number) for number in range(1, 301)] == list(stored.rows())
+    for missing in (0, 301):
+        with pytest.raises(GitauditError, match=f"no row {missing}"):
+            stored.row(missing)
+
+
+@pytest.mark.parametrize("pattern", ["zoo", "ZooZoo", "ÉTÉ", "étéa.b", "error", "#1#1", "|"])
+@pytest.mark.parametrize("case_sensitive", [False, True])
+def test_the_quick_test_loses_no_match(random_rows, pattern, case_sensitive):
+    stored, _ = random_rows
+    fold = str if case_sensitive else str.lower
+    expected = [row.address for row in stored.rows() if fold(pattern) in fold(row.text)]
+    for written_as, regex in ((pattern, False), (re.escape(pattern), True)):
+        lines = found(stored, written_as, regex=regex, case_sensitive=case_sensitive)
+        assert [line.row.address for line in lines] == expected
+
+
+def test_a_crash_in_the_middle_of_a_row_costs_only_that_row(tmp_path):
+    stored = written(tmp_path, data=b"one\ntwo\n")
+    with open(stored.path, "ab") as file:
+        file.write(b"#3 2027-01")
+    assert [row.text for row in stored.rows()] == ["one", "two"]
+
+
+def test_escape_sequences_do_not_reach_the_transcript(tmp_path):
+    said = {"type": "text", "part": {"text": "\x1b[31mred\x1b]0;title\x07 \ud800\r!"}}
+    stored = written(tmp_path, "opencode", stream(said))
+    assert next(stored.rows()).text == "red \ufffd\ufffd!"
+
+
+def test_very_long_text_is_kept_whole_in_several_rows(tmp_path):
+    text = "".join(f"line {number}\n" for number in range(100_000))
+    stored = written(tmp_path, events=[Event("tool_result", text)])
+    assert "\n".join(row.text for row in stored.rows()) + "\n" == text
+    assert [line.text for line in found(stored, "line 99999")] == ["line 99999"]
+
+
+def test_a_failure_that_the_stream_does_not_name_still_gets_a_row(tmp_path):
+    stored = written(tmp_path, "claude", exit_code=1, stderr="no such option\n")
+    assert (stored.row(2).event.kind, stored.row(2).text) == (
+        "error",
+        "exit code 1: no such option",
+    )
+
+
+@pytest.mark.parametrize("name", COMPLETE)
+@pytest.mark.parametrize("phrase", ["the tests pass", "<promise>COMPLETE", "ran 1 test in"])
+def test_a_phrase_is_found_once_however_often_the_stream_repeats_it(name, phrase, tmp_path):
+    stored = written(tmp_path, name.split("/")[0], capture(name))
+    assert len(found(stored, phrase)) == 1
+    assert len(found(Loose(str(FOLDER / f"{name}.jsonl")), phrase)) == 1
+
+
+@pytest.mark.parametrize("agent", ["gemini", "copilot"])
+def test_an_echo_of_the_prompt_is_no_second_row(agent, tmp_path):
+    stored = written(tmp_path, agent, capture(f"{agent}/complete"), [Event("prompt", "Do it.")])
+    assert [row.text for row in stored.rows() if row.event.kind == "prompt"] == ["Do it."]
+
+
+def test_what_an_agent_wrote_to_a_file_is_found_as_it_stands_there(tmp_path):
+    stored = written(tmp_path, "claude", capture("claude/complete"))
+    [line] = found(stored, 'def greet(name): return f"Hello')
+    assert line.row.event.tool == "Write"
+    assert not found(stored, "tool_use_id")
+
+
+def test_context_shows_each_neighbour_once(tmp_path):
+    stored = written(tmp_path, data=b"a\nb\nhit\nc\nhit\nd\ne\nf\ng\nhit\n")
+    assert [line.text for line in found(stored, "hit", 1)] == (
+        ["b", "hit", "c", "hit", "d", "g", "hit"]
+    )
+
+
+@pytest.mark.parametrize("name", COMPLETE)
+def test_skipping_through_a_loose_stream_gives_the_same_addresses(name, monkeypatch):
+    monkeypatch.setattr(loose, "BLOCK", 700)
+    stream = Loose(str(FOLDER / f"{name}.jsonl"), name.split("/")[0])
+    for word in ("unittest", "Hello", "pass", "README"):
+        expected = [row.address for row in stream.rows() if word in row.text]
+        lines = found(stream, word, case_sensitive=True)
+        assert [line.row.address for line in lines] == expected
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_of_events_reads_as_their_stream(indent, tmp_path):
+    events = [json.loads(line) for line in capture("claude/complete").splitlines()]
+    (tmp_path / "1.json").write_text(json.dumps(events, indent=indent), encoding="utf-8-sig")
+    assert [row.event for row in Loose(str(tmp_path / "1.json")).rows()] == [
+        row.event for row in Loose(str(FOLDER / "claude/complete.jsonl")).rows()
+    ]
+
+
+def test_a_saved_result_alone_gives_its_message_and_cost(tmp_path):
+    result = json.loads(capture("claude/complete").splitlines()[-1])
+    (tmp_path / "1.json").write_text(json.dumps(result, indent=2))
+    message, closing = Loose(str(tmp_path / "1.json")).rows()
+    assert (message.text, closing.event.cost) == (result["result"], 0.02432)
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("2026", ("2026", None, None)),
+        ("20260314-021500-7F3A/7/", ("20260314-021500-7f3a", 7, None)),
+        ("latest/7/012", ("latest", 7, 12)),
+        ("../7", None),
+        ("2026/x", None),
+    ],
+)
+def test_address(text, address):
+    assert parse_address(text) == address

@@ -1,0 +1,138 @@
+"""A scripted model on loopback, which speaks the Anthropic, OpenAI Responses and Gemini APIs.
+
+A script is a list of answers, given in order: {"say": TEXT}, with {"write": [PATH, TEXT]} or
+{"run": COMMAND} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]}; or {"hang": True}.
+"""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain, repeat
+
+UNCACHED, CACHED, OUTPUT = 900, 300, 40
+SIDE_ANSWER = {"say": "A title"}
+
+
+def tool_call(answer, offered):
+    """The name and arguments of the call, in the terms of whichever agent is asking."""
+    if "write" in answer:
+        path, text = answer["write"]
+        added = "".join(f"+{line}\n" for line in text.splitlines())
+        spellings = {
+            "Write": {"file_path": path, "content": text},
+            "write_file": {"file_path": path, "content": text},
+            "write": {"filePath": path, "content": text},
+            "create": {"path": path, "file_text": text},
+            "apply_patch": f"*** Begin Patch\n*** Add File: {path}\n{added}*** End Patch\n",
+        }
+    elif "run" in answer:
+        command = {"command": answer["run"], "description": "Run it"}
+        spellings = dict.fromkeys(("run_shell_command", "Bash", "bash"), command)
+        spellings["exec_command"] = {"cmd": answer["run"]}
+    else:
+        return None
+    name = next((name for name in spellings if name in offered), next(iter(spellings)))
+    return name, spellings[name]
+
+
+def anthropic_events(serial, model, text, call):
+    usage = {"input_tokens": UNCACHED, "cache_read_input_tokens": CACHED, "output_tokens": 1}
+    message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": model}
+    yield {"type": "message_start", "message": {**message, "content": [], "usage": usage}}
+    blocks = [({"type": "text", "text": ""}, {"type": "text_delta", "text": text})]
+    if call:
+        opening = {"type": "tool_use", "id": f"toolu_{serial}", "name": call[0], "input": {}}
+        blocks.append((opening, {"type": "input_json_delta", "partial_json": json.dumps(call[1])}))
+    for index, (opening, delta) in enumerate(blocks):
+        yield {"type": "content_block_start", "index": index, "content_block": opening}
+        yield {"type": "content_block_delta", "index": index, "delta": delta}
+        yield {"type": "content_block_stop", "index": index}
+    ending = {"stop_reason": "tool_use" if call else "end_turn"}
+    yield {"type": "message_delta", "delta": ending, "usage": {"output_tokens": OUTPUT}}
+    yield {"type": "message_stop"}
+
+
+def openai_events(serial, model, text, call):
+    content = [{"type": "output_text", "text": text}]
+    items = [{"type": "message", "id": f"msg_{serial}", "role": "assistant", "content": content}]
+    if call and isinstance(call[1], str):
+        items.append({"type": "custom_tool_call", "input": call[1]})
+    elif call:
+        items.append({"type": "function_call", "arguments": json.dumps(call[1])})
+    if call:
+        items[-1] |= {"name": call[0], "call_id": f"call_{serial}"}
+    usage = {
+        "input_tokens": UNCACHED + CACHED,
+        "input_tokens_details": {"cached_tokens": CACHED},
+        "output_tokens": OUTPUT,
+        "total_tokens": UNCACHED + CACHED + OUTPUT,
+    }
+    response = {"id": f"resp_{serial}", "model": model}
+    yield {"type": "response.created", "response": response}
+    yield from ({"type": "response.output_item.done", "item": item} for item in items)
+    yield {"type": "response.completed", "response": {**response, "usage": usage}}
+
+
+def gemini_events(serial, model, text, call):
+    parts = [{"text": text}]
+    if call:
+        parts.append({"functionCall": {"name": call[0], "args": call[1]}})
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
+        "usageMetadata": {
+            "promptTokenCount": UNCACHED + CACHED,
+            "cachedContentTokenCount": CACHED,
+            "candidatesTokenCount": OUTPUT,
+            "totalTokenCount": UNCACHED + CACHED + OUTPUT,
+        },
+    }
+
+
+APIS = {
+    "/messages": anthropic_events,
+    "/responses": openai_events,
+    ":streamGenerateContent": gemini_events,
+}
+
+
+def _frame(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        path = self.path.partition("?")[0]
+        events = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
+        if not events:
+            return self.send_error(404)
+        groups = (tool.get("functionDeclarations", [tool]) for tool in request.get("tools", []))
+        offered = {tool.get("name") for group in groups for tool in group}
+        # A call that offers no tools is the agent's own business, such as naming the session.
+        serial, answer = next(self.server.answers) if offered else (0, SIDE_ANSWER)
+        if "hang" in answer:
+            return threading.Event().wait()
+        if "fail" in answer:
+            status, message = answer["fail"]
+            error = {"code": status, "type": "invalid_request_error", "message": message}
+            return self._send(status, "application/json", json.dumps({"error": error}))
+        stream = events(serial, request.get("model"), answer["say"], tool_call(answer, offered))
+        return self._send(200, "text/event-stream", "".join(map(_frame, stream)))
+
+    def _send(self, status, content_type, body):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Content-Length", str(len(body.encode())))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+def serve(script, port):
+    """Answer in the background. The last answer is repeated once the script has run out."""
+    server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
+    server.answers = enumerate(chain(script, repeat(script[-1])), 1)
+    threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -1,0 +1,122 @@
+"""Runs the real agent CLIs against a scripted model, where they can reach nothing else.
+
+The command gets an empty environment, the test's home, a dummy key, and network and pid
+namespaces of its own. Run as a module, this file is the first process inside them.
+"""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support import mock_model
+from tests.support.repos import run
+from tests.support.tools import AGENTS_BIN
+
+PORT = 8790
+URL = f"http://127.0.0.1:{PORT}"
+KEY = "dummy-key"
+MODELS = {
+    "claude": "claude-sonnet-4-5",
+    "codex": "gpt-5.5",
+    "gemini": "gemini-2.5-pro",
+    "opencode": "anthropic/claude-sonnet-4-5",
+    "copilot": "claude-sonnet-4.5",
+}
+_VARIABLES = {
+    "claude": {
+        "ANTHROPIC_BASE_URL": URL,
+        "ANTHROPIC_API_KEY": KEY,
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    },
+    "codex": {"SCRIPTED_KEY": KEY},
+    "gemini": {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": KEY},
+    "opencode": {"ANTHROPIC_API_KEY": KEY}
+    | {
+        f"OPENCODE_DISABLE_{feature}": "1"
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    },
+    "copilot": {
+        "COPILOT_PROVIDER_BASE_URL": URL,
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_API_KEY": KEY,
+        "COPILOT_OFFLINE": "true",
+    },
+}
+_SETTINGS = {
+    "codex": (
+        ".codex/config.toml",
+        'model_provider = "scripted"\nanalytics.enabled = false\n[model_providers.scripted]\n'
+        f'name = "scripted"\nbase_url = "{URL}/v1"\nenv_key = "SCRIPTED_KEY"\n',
+    ),
+    "gemini": (
+        ".gemini/settings.json",
+        json.dumps(
+            {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "general": {"enableAutoUpdate": False},
+                "privacy": {"usageStatisticsEnabled": False},
+            }
+        ),
+    ),
+    "opencode": (
+        ".config/opencode/opencode.json",
+        json.dumps({"provider": {"anthropic": {"options": {"baseURL": f"{URL}/v1"}}}}),
+    ),
+}
+
+
+def run_with_agent(agent, script, command, *, cwd, bubblewrap=True, root=False, code=0):
+    """Run `command` with that agent on PATH, and a model that answers by `script`."""
+    assert (AGENTS_BIN / agent).exists(), f"{agent} is not in {AGENTS_BIN}: run `make tools`"
+    home = Path.home()
+    if agent in _SETTINGS:
+        path, text = _SETTINGS[agent]
+        (home / path).parent.mkdir(parents=True, exist_ok=True)
+        (home / path).write_text(text)
+    path = (AGENTS_BIN, Path(sys.executable).parent, _system_programs(home, bubblewrap))
+    variables = {
+        "HOME": home,
+        "PATH": os.pathsep.join(map(str, path)),
+        "LANG": "C.UTF-8",
+        "SHELL": "/bin/bash",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        **_VARIABLES[agent],
+    }
+    as_user = [] if root else ["unshare", "--map-user=1000", "--map-group=1000"]
+    job = {"script": script, "command": [*as_user, *map(str, command)], "cwd": str(cwd)}
+    return run(
+        *("env", "-i", *(f"{name}={value}" for name, value in variables.items())),
+        *("unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"),
+        *(sys.executable, "-m", __name__),
+        input=json.dumps(job),
+        cwd=Path(__file__).parents[2],
+        code=code,
+    )
+
+
+def _system_programs(home, bubblewrap):
+    """A folder of links to the system's programs, but to no agent, and perhaps not to bwrap."""
+    folder = home / f"bin-{'with' if bubblewrap else 'without'}-bwrap"
+    if not folder.exists():
+        folder.mkdir()
+        programs = {path.name: path for path in Path("/usr/bin").iterdir()}
+        programs |= {"node": shutil.which("node"), "ip": shutil.which("ip", path="/sbin:/usr/bin")}
+        for name in programs.keys() - {*MODELS, *([] if bubblewrap else ["bwrap"])}:
+            (folder / name).symlink_to(programs[name])
+    return folder
+
+
+def _inside():
+    job = json.load(sys.stdin)
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "the network is not isolated"
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    mock_model.serve(job["script"], PORT)
+    return subprocess.call(job["command"], cwd=job["cwd"], stdin=subprocess.DEVNULL)
+
+
+if __name__ == "__main__":
+    sys.exit(_inside())

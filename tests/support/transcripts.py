@@ -1,0 +1,23 @@
+"""Leaves a run's private files in a repository, as the loop would, from captured streams."""
+
+from gitaudit.agents.events import Event
+from gitaudit.live import store
+from gitaudit.live.events import EventLog
+from gitaudit.live.transcripts import TranscriptWriter
+from tests.support.captures import INDEX, capture
+
+
+def leave_run(common_dir, agent, *iterations):
+    """Each iteration is (task, status, the name of one of that agent's captures)."""
+    run = store.create_run(str(common_dir))
+    with EventLog(store.run_folder(str(common_dir), run)) as events:
+        events.emit("run_started", run=run, agent=agent)
+        for number, (task, status, case) in enumerate(iterations, 1):
+            events.emit("iteration_started", iteration=number, task=task, title="Greet")
+            folder = store.create_iteration(str(common_dir), run, number)
+            with TranscriptWriter(folder, agent) as writer:
+                writer.add(Event("prompt", f"Your task is {task}."))
+                writer.feed(capture(f"{agent}/{case}"))
+                writer.finish(INDEX[f"{agent}/{case}"]["exit"])
+            events.emit("iteration_ended", iteration=number, task=task, status=status)
+    return run
