@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import Entry, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import nul_list, scratch_index, set_entries
 
@@ -22,7 +22,7 @@ def copied_index(repo: Repo) -> Iterator[dict[str, str]]:
 def snapshot(repo: Repo) -> str:
     """A tree of every file that `git add --all` would take."""
     with copied_index(repo) as index:
-        repo.run("add", "--all", env=index)
+        repo.run("-c", "core.safecrlf=false", "add", "--all", env=index)
         return repo.text("write-tree", env=index)
 
 
@@ -38,3 +38,12 @@ def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
             repo.run(
                 "checkout-index", "--force", "-z", "--stdin", input=nul_list([*written]), env=index
             )
+
+
+def go_back(repo: Repo, tree: str) -> None:
+    """Make the work tree what an earlier snapshot saw."""
+    # In two steps, or a damaged .gitignore would make the user's ignored files look new.
+    changes = tree_changes(repo, tree, snapshot(repo))
+    check_out(repo, {change.path: change.old for change in changes if change.old})
+    changes = tree_changes(repo, tree, snapshot(repo))
+    check_out(repo, {change.path: change.old for change in changes})

@@ -1,9 +1,8 @@
 """Runs the generators, keeps them to their own paths, and seals what they wrote in the lock."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.config import LOCK_PATH, Config, Generated
@@ -13,7 +12,8 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import scratch_checkout
-from gitaudit.git.snapshot import check_out, snapshot
+from gitaudit.git.snapshot import check_out, go_back, snapshot
+from gitaudit.git.write import write_blob
 from gitaudit.globs import matcher
 from gitaudit.loop.process import run_process, shell
 from gitaudit.loop.sandbox import Sandbox, open_sandbox
@@ -87,9 +87,9 @@ def regenerate(
             _age(repo, filter(_outputs_of([group]), tree_entries(repo, tree)))
             tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
     except BaseException:
-        _go_back(repo, before)
+        go_back(repo, before)
         raise
-    _write_lock(repo, config, groups, tree)
+    _write_lock(repo, config, _paths_of(groups), tree)
     now = {change.path: change.new for change in tree_changes(repo, head, tree)}
     overwritten = [change.path for change in edits if now.get(change.path) != change.new]
     hand_edits = [
@@ -100,42 +100,44 @@ def regenerate(
     return Regenerated(list(filter(is_output, now)), overwritten, hand_edits, before)
 
 
-def seal(repo: Repo, config: Config, groups: Sequence[Generated]) -> list[str]:
-    """Record these groups' files in the lock as they are now, and return their paths."""
-    return _write_lock(repo, config, groups, snapshot(repo))
+def seal(
+    repo: Repo, config: Config, groups: Sequence[Generated], only: Collection[str] = ()
+) -> list[str]:
+    """Record these groups' files (or `only` some) in the lock as they are, and return their paths."""
+    in_groups = _paths_of(groups)
+    sealing = set(filter(in_groups, only)).__contains__ if only else in_groups
+    return _write_lock(repo, config, sealing, snapshot(repo))
 
 
 def prove_generated(
     repo: Repo, revision: str, config: Config, timeout: float = Caps().check_timeout
 ) -> list[Violation]:
     """Where the generators, run from nothing in a scratch checkout, do not give `revision`."""
-    commit = repo.objects.commit(f"{revision}^{{commit}}")
-    violations = []
+    commit = repo.objects.commit(f"{revision}^{{commit}}").id
+    violations: list[Violation] = []
     for group in (group for group in config.generated if group.command):
-        with scratch_checkout(repo, commit.id) as scratch:
-            outputs = filter(_outputs_of([group]), tree_entries(repo, commit.id))
-            check_out(scratch, dict.fromkeys(outputs))
-            # The commit under test must not choose its own sandbox.
-            sandbox = open_sandbox(scratch, SandboxSettings())
-            try:
-                tree = _generate(scratch, group, snapshot(scratch), sandbox, timeout)
-            except GeneratorError as error:
-                hint = "Make the command work in a fresh checkout, and write only its `paths`."
-                violations.append(Violation(RULE, commit.id, group.paths[0], error.message, hint))
-                continue
-            is_generated = matcher(group.paths)
-            for path, committed, written in tree_changes(scratch, commit.id, tree):
-                if not is_generated(path):
-                    continue
-                problem = "differs from what its generator writes"
-                if not committed or not written:
-                    problem = (
-                        "is committed, but its generator does not write it"
-                        if committed
-                        else "is written by its generator, but is not committed"
-                    )
-                violations.append(_violation(commit.id, path, problem))
+        with scratch_checkout(repo, commit) as scratch:
+            violations += _prove(scratch, commit, group, timeout)
     return violations
+
+
+def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iterator[Violation]:
+    check_out(scratch, dict.fromkeys(filter(_outputs_of([group]), tree_entries(scratch, commit))))
+    sandbox = open_sandbox(scratch, SandboxSettings())  # the commit must not choose its own
+    try:
+        tree = _generate(scratch, group, snapshot(scratch), sandbox, timeout)
+    except GeneratorError as error:
+        mend = "Make the command work in a fresh checkout, and write only its `paths`."
+        yield Violation(RULE, commit, group.paths[0], f"is not proven: {error.message}", mend)
+        return
+    for path, committed, written in tree_changes(scratch, commit, tree):
+        if not written:
+            mend = "Remove it, then run `gitaudit regen`."
+            yield Violation(RULE, commit, path, "is not written by its generator", mend)
+        elif not committed:
+            yield _violation(commit, path, "is written by its generator, but is not committed")
+        else:
+            yield _violation(commit, path, "differs from what its generator writes")
 
 
 def _generate(
@@ -198,32 +200,20 @@ def _age(repo: Repo, paths: Iterable[str]) -> None:
             os.utime(os.path.join(repo.root, path), (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
 
 
-def _go_back(repo: Repo, tree: str) -> None:
-    # In two steps, or a damaged .gitignore would make the user's ignored files look new.
-    changes = tree_changes(repo, tree, snapshot(repo))
-    check_out(repo, {change.path: change.old for change in changes if change.old})
-    check_out(
-        repo, {change.path: change.old for change in tree_changes(repo, tree, snapshot(repo))}
-    )
-
-
-def _write_lock(repo: Repo, config: Config, groups: Sequence[Generated], tree: str) -> list[str]:
-    """Other groups keep HEAD's entries, or the lock's own where those match the files."""
-    sealing = matcher(glob for group in groups for glob in group.paths)
-    guarded = matcher(glob for group in config.generated for glob in group.paths)
-    file, files = Path(repo.root, LOCK_PATH), tree_entries(repo, tree)
-    try:
-        old = parse_lock(repo.objects.blob(f"{tree}:{LOCK_PATH}"))
-    except GitauditError:  # a merge left conflict markers in it
-        old = parse_lock(repo.objects.blob(f"HEAD:{LOCK_PATH}"))
+def _write_lock(repo: Repo, config: Config, sealing: Callable[[str], bool], tree: str) -> list[str]:
+    guarded = _paths_of(config.generated)
+    old = parse_lock(repo.objects.blob(f"{tree}:{LOCK_PATH}"))
     kept = {path: entry for path, entry in old.items() if guarded(path) and not sealing(path)}
-    sealed = {path: entry for path, entry in files.items() if sealing(path)}
-    file.parent.mkdir(exist_ok=True)
-    file.unlink(missing_ok=True)  # never write through a link
-    file.write_bytes(format_lock({**kept, **sealed}))
+    sealed = {path: entry for path, entry in tree_entries(repo, tree).items() if sealing(path)}
+    # Git writes it, and so follows no link that stands in its way.
+    check_out(repo, {LOCK_PATH: write_blob(repo, format_lock({**kept, **sealed}))})
     return list(sealed)
+
+
+def _paths_of(groups: Sequence[Generated]) -> Callable[[str], bool]:
+    return matcher(glob for group in groups for glob in group.paths)
 
 
 def _violation(commit: str | None, path: str, problem: str) -> Violation:
     mend = "Change the generator's inputs, not its output, then run `gitaudit regen`."
-    return Violation(RULE, commit, path, f"{path} {problem}", mend)
+    return Violation(RULE, commit, path, problem, mend)

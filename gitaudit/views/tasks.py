@@ -9,6 +9,7 @@ from gitaudit.loop.task_history import TaskHistory
 from gitaudit.record import Cost
 from gitaudit.tasks import Task, TaskList
 from gitaudit.text import counted, one_line
+from gitaudit.views.event_lines import cost_in_words
 from gitaudit.views.plain import say
 
 _COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
@@ -94,4 +95,4 @@ def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
 
 
 def _dollars(cost: Cost | None) -> str:
-    return f"{'~' * cost.estimated}${cost.usd:,.2f}" if cost else ""
+    return cost_in_words(*cost) if cost else ""

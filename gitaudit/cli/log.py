@@ -1,0 +1,177 @@
+"""`gitaudit log`, `log add` and `log rotate`."""
+
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.ledger.entries import Entry
+from gitaudit.loop import log_files
+from gitaudit.text import counted
+from gitaudit.times import parse_moment
+from gitaudit.views.log import entry_document, learned, print_entry
+from gitaudit.views.plain import print_json, say
+
+_FOLLOW_TAIL = 3
+
+
+@click.group("log", invoke_without_command=True)
+@click.option("--tail", "-n", metavar="N", type=click.IntRange(min=0), help="The newest N entries.")
+@click.option("--since", metavar="TIME", help="From 30m, 12h, 3d, yesterday or an ISO date.")
+@click.option("--agent", metavar="NAME", help="Only this agent's entries.")
+@click.option(
+    "--grep", metavar="PATTERN", help="Only entries with this text or pattern, in any case."
+)
+@click.option("--learned", "only_learned", is_flag=True, help="Only what was learned.")
+@click.option("--follow", "-f", is_flag=True, help="Go on printing entries as they arrive.")
+@json_option
+@click.pass_context
+def command(
+    context: click.Context,
+    tail: int | None,
+    since: str | None,
+    agent: str | None,
+    grep: str | None,
+    only_learned: bool,
+    follow: bool,
+    as_json: bool,
+) -> None:
+    """Read the log across its archives, oldest entry first.
+
+    \b
+    Example:
+      gitaudit log --tail 5
+      gitaudit log --since 12h --agent claude --grep migration
+      gitaudit log --learned
+    """
+    if context.invoked_subcommand:
+        if any(context.params.values()):
+            context.fail(f"Put options after `{context.invoked_subcommand}`.")
+        return
+    wanted, repo = _filter(since, agent, grep, only_learned), Repo.open()
+    config = log_files.current_config(repo).log
+    entries = log_files.read_log(repo, config)
+    shown = list(filter(wanted, entries))
+    if tail is None:
+        tail = _FOLLOW_TAIL if follow and not since else len(shown)
+    shown = shown[max(len(shown) - tail, 0) :]
+
+    def show(entry: Entry) -> None:
+        if as_json:
+            print_json(entry_document(entry))
+        else:
+            print_entry(entry, only_learned)
+
+    if as_json and not follow:
+        print_json({"searched": len(entries), "entries": list(map(entry_document, shown))})
+        return
+    for entry in shown:
+        show(entry)
+    if follow:
+        for entry in filter(wanted, log_files.follow_log(repo, config, entries)):
+            show(entry)
+    elif not shown:
+        found = f"No match in {counted(len(entries), 'entry', 'entries')}"
+        where = f"{config.path} or {config.archive}/"
+        say(f"{found} in {where}." if entries else f"No dated entries in {where}.", err=True)
+
+
+def _filter(
+    since: str | None, agent: str | None, grep: str | None, only_learned: bool
+) -> Callable[[Entry], bool]:
+    tests: list[Callable[[Entry], object]] = [learned] if only_learned else []
+    if since is not None:
+        moment = parse_moment(since)
+        tests.append(lambda entry: entry.time is not None and entry.time >= moment)
+    if agent:
+        tests.append(lambda entry: (entry.agent or "").casefold() == agent.strip().casefold())
+    if grep:
+        searches = [re.compile(re.escape(grep), re.IGNORECASE).search]
+        with suppress(re.error, OverflowError):  # such as `parse(`, which can only mean text
+            searches.append(re.compile(grep, re.IGNORECASE | re.MULTILINE).search)
+        tests.append(lambda entry: any(search(entry.text) for search in searches))
+    return lambda entry: all(test(entry) for test in tests)
+
+
+@command.command()
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+@click.option("--task", metavar="ID", default="", help="The task that it is about.")
+@click.option("--intent", metavar="TEXT", default="", help="What you set out to do.")
+@click.option("--actions", metavar="TEXT", default="", help="What you did; the same as TEXT.")
+@click.option("--errors", "--deviations", metavar="TEXT", default="", help="What went otherwise.")
+@click.option("--learned", "lesson", metavar="TEXT", default="", help="What the next should know.")
+@click.option("--agent", metavar="NAME", help="Who is writing. [default: git's user.name]")
+@click.option("--model", metavar="NAME", help="The agent's model.")
+@click.option("--harness", metavar="NAME", default="gitaudit log add", help="What ran the agent.")
+def add(
+    words: tuple[str, ...],
+    task: str,
+    intent: str,
+    actions: str,
+    errors: str,
+    lesson: str,
+    agent: str | None,
+    model: str | None,
+    harness: str,
+) -> None:
+    """Add a well-formed entry, to be committed with your work. `-` reads TEXT from stdin.
+
+    \b
+    Example:
+      gitaudit log add "Moved the cache to Redis"
+      gitaudit log add --intent "Fix login" --actions "Renewed the token" --learned "It lasts 1h"
+    """
+    repo = Repo.open()
+    text = " ".join(words)
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    if not (text + intent + actions + errors + lesson).strip():
+        raise GitauditError("the entry is empty", 'Say what was done: `gitaudit log add "TEXT"`.')
+    fields = {
+        "Harness": harness,
+        "Task": task,
+        "Intent": intent,
+        "Actions": f"{text}\n{actions}",
+        "Deviations/Errors": errors or "None",
+        "Learned": lesson,
+    }
+    config = log_files.current_config(repo).log
+    log_files.append_entry(repo, config, log_files.user_entry(repo, fields, agent, model))
+    say(f"Added an entry to {config.path}. Commit it with your work.")
+
+
+@command.command()
+@click.option("--force", is_flag=True, help="Rotate even if the log is below rotate_at.")
+@click.option("--no-commit", is_flag=True, help="Only write the files; commit both together.")
+def rotate(force: bool, no_commit: bool) -> None:
+    """Move older entries to the day's archive, and commit that.
+
+    \b
+    Example:
+      gitaudit log rotate
+      gitaudit log rotate --force --no-commit
+    """
+    from gitaudit.gate.signed_commit import commit_as_user
+    from gitaudit.loop.idle import require_no_loop
+
+    repo = Repo.open()
+    require_no_loop(repo)
+    config = log_files.current_config(repo).log
+    commit = partial(commit_as_user, repo, message="Rotate the log\n")
+    save = partial(log_files.write_files, repo) if no_commit else commit
+    if paths := log_files.rotate_log(repo, config, force, save):
+        next_step = f"Commit it with {config.path}." if no_commit else "Committed."
+        say(f"Moved the older entries to {paths[0]}. {next_step}")
+        return
+    size = len(log_files.read_current(repo, config.path) or b"")
+    if force or size >= config.rotate_at:
+        say(f"{config.path} has no older entries to move.")
+    else:
+        limit = f"rotate_at ({config.rotate_at:,})"
+        say(f"{config.path} is {size:,} bytes, below {limit}. --force rotates it all the same.")

@@ -1,0 +1,83 @@
+"""`gitaudit regen`."""
+
+import click
+
+from gitaudit.config import CONFIG_PATH, LOCK_PATH, Config, Generated
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.globs import matcher
+from gitaudit.loop.generators import regenerate, seal
+from gitaudit.loop.idle import require_no_loop
+from gitaudit.loop.log_files import current_config
+from gitaudit.loop.sandbox import Sandbox
+from gitaudit.loop.settings import settings_at
+from gitaudit.text import counted
+from gitaudit.views.plain import say
+
+
+@click.command("regen")
+@click.argument("names", nargs=-1, metavar="[GROUP]...")
+@click.option("--accept", is_flag=True, help="Seal groups that have no command, as they are now.")
+def command(names: tuple[str, ...], accept: bool) -> None:
+    """Run the generators and update the lock. GROUP is a group's name, or one of its files.
+
+    \b
+    Example:
+      gitaudit regen
+      gitaudit regen db-types
+      gitaudit regen --accept vendor
+    """
+    repo = Repo.open()
+    require_no_loop(repo)
+    config = current_config(repo)
+    groups = _chosen(config, names, accept)
+    if accept:
+        sealed = seal(repo, config, groups)
+        for group in groups:
+            say(f"{group.name}: sealed {counted(_count(group, sealed), 'file')}")
+    else:
+        timeout = settings_at(repo).caps.check_timeout
+        # The user's own command, run as they would run it: it may need their Docker or SSH agent.
+        result = regenerate(repo, config, groups, Sandbox(), timeout)
+        for group in groups:
+            changed = counted(_count(group, result.changed), "file")
+            say(f"{group.name}: ran `{group.command}`; {changed} changed")
+        for path in result.overwritten:
+            recovery = f"`git show {result.before[:12]}:{path}` has what was there"
+            say(f"Replaced the uncommitted {path}; {recovery}.", "yellow")
+    if repo.text("status", "--porcelain", "--untracked-files=all", "--", LOCK_PATH):
+        say(f"Commit {LOCK_PATH} together with the generated files.")
+
+
+def _chosen(config: Config, names: tuple[str, ...], accept: bool) -> list[Generated]:
+    if not config.generated:
+        raise GitauditError(
+            f"{CONFIG_PATH} names no generated paths", "Add some with `gitaudit guard PATH`."
+        )
+    asked = {_named(config, name) for name in names}
+    groups = [group for group in config.generated if group in asked or not names]
+    fitting = [group for group in groups if accept != bool(group.command)]
+    if fitting and (fitting == groups or not names):
+        return fitting
+    name = next(group.name for group in groups if group not in fitting)
+    if accept:
+        raise GitauditError(
+            f"{name} has a command, so only that may write its files",
+            f"Run `gitaudit regen {name}`.",
+        )
+    raise GitauditError(
+        f"{name} has no command", f"Update its files, then run `gitaudit regen --accept {name}`."
+    )
+
+
+def _named(config: Config, name: str) -> Generated:
+    by_name = (group for group in config.generated if group.name.casefold() == name.casefold())
+    by_file = (group for group in config.generated if _count(group, [name.removeprefix("./")]))
+    if group := next(by_name, None) or next(by_file, None):
+        return group
+    names = ", ".join(group.name for group in config.generated)
+    raise GitauditError(f"{name} is not a generated group", f"Use one of: {names}.")
+
+
+def _count(group: Generated, paths: list[str]) -> int:
+    return sum(map(matcher(group.paths), paths))

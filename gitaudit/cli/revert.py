@@ -1,0 +1,34 @@
+"""`gitaudit revert`."""
+
+import click
+
+from gitaudit.cli.task_options import tasks_option
+from gitaudit.git.repo import Repo
+from gitaudit.loop.revert import revert_task
+from gitaudit.loop.task_history import task_list_path
+from gitaudit.text import counted, one_line
+from gitaudit.views.plain import say
+
+
+@click.command("revert")
+@click.argument("task")
+@click.option("--reason", "-m", metavar="TEXT", default="", help="Why, for the log.")
+@click.option("--keep-code", is_flag=True, help="Only record the reason and reopen the task.")
+@tasks_option
+def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> None:
+    """Undo a task's code in a new commit, keep the log, record why and reopen the task.
+
+    \b
+    Example:
+      gitaudit revert US-04 --reason "It breaks login on Safari"
+      gitaudit revert US-04 --keep-code --reason "The tests are missing"
+    """
+    repo = Repo.open()
+    done = revert_task(repo, task_list_path(repo, tasks_path), task, reason.strip(), keep_code)
+    say(f"Reverted {done.task.id}: {one_line(done.task.title, 80)}", "green")
+    say(
+        f"Commit {done.commit[:12]} undoes {counted(len(done.files), 'file')} of "
+        f"{done.undone[:12]}, adds a log entry and reopens the task."
+    )
+    if done.built_on_it:
+        say(f"These depend on it and are still done: {', '.join(done.built_on_it)}", "yellow")

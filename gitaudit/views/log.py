@@ -1,0 +1,28 @@
+"""Log entries, as text and as JSON."""
+
+from gitaudit.ledger.entries import Entry
+from gitaudit.times import iso_utc
+from gitaudit.views.plain import say
+
+
+def learned(entry: Entry) -> str:
+    lessons = (text for name, text in entry.fields.items() if name.lower().startswith("learn"))
+    return "\n".join(filter(None, lessons))
+
+
+def print_entry(entry: Entry, only_learned: bool) -> None:
+    heading, _, rest = entry.text.partition("\n")
+    say(heading, "yellow")
+    say(f"{learned(entry) if only_learned else rest}\n")
+
+
+def entry_document(entry: Entry) -> dict[str, object]:
+    facts = {
+        "heading": entry.heading,
+        "time": entry.time and iso_utc(entry.time),
+        "agent": entry.agent,
+        "model": entry.model,
+        "fields": entry.fields,
+        "text": entry.text,
+    }
+    return {name: value for name, value in facts.items() if value is not None}
