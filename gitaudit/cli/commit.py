@@ -1,0 +1,76 @@
+"""`gitaudit commit`."""
+
+from typing import Any
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.cli.run import task_path
+from gitaudit.git.repo import Repo
+from gitaudit.loop.settings import MAX_CAP
+from gitaudit.record import STATUSES
+from gitaudit.times import parse_duration
+from gitaudit.views.plain import print_json, say
+
+
+@click.command("commit")
+@click.argument("task")
+@click.option("-m", "--title", metavar="TEXT", help="The task's title. Needed if it is on no list.")
+@click.option(
+    "--status",
+    type=click.Choice(STATUSES, case_sensitive=False),
+    metavar="STATUS",
+    default="done",
+    help=f"One of {', '.join(STATUSES)}. The default is done.",
+)
+@click.option("--reason", metavar="TEXT", help="Why it is not done, or why it needed no change.")
+@click.option(
+    "--agent", metavar="NAME", default="agent", help="Who did the work; it picks the key."
+)
+@click.option("--model", metavar="NAME", help="The model that the agent used.")
+@click.option("--intent", metavar="TEXT", default="", help="What the agent set out to do.")
+@click.option("--actions", metavar="TEXT", default="", help="What it did.")
+@click.option("--deviations", metavar="TEXT", default="", help="What went wrong.")
+@click.option("--learned", metavar="TEXT", default="", help="What the next agent should know.")
+@click.option("--cost", type=float, metavar="USD", help="What the iteration cost.")
+@click.option("--duration", metavar="TIME", default="0s", help="How long it took, like 5m.")
+@click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Joins iterations into one run.")
+@click.option("--harness", metavar="NAME", help="The loop or program that ran the agent.")
+@click.option("--tasks", metavar="PATH", help="The task list, if there are several.")
+@json_option
+def command(as_json: bool, **facts: Any) -> None:
+    """Record one iteration made outside `run`: log entry, trailers and the agent's signature.
+
+    A done task takes every change in the work tree, once the generators, the gate and the checks
+    agree, and is ticked. Any other status commits the entry alone, and leaves the files alone.
+
+    \b
+    Example:
+      gitaudit commit US-04 --agent claude --actions "Added the login form"
+      gitaudit commit US-05 --status blocked --reason "No API key"
+      gitaudit commit fix-typo --title "Fix a typo in the README"
+    """
+    from gitaudit.loop.entry import Words
+    from gitaudit.loop.outside import Account, record_outside
+
+    repo = Repo.open()
+    facts["duration"] = parse_duration(facts["duration"])
+    for name in ("cost", "duration"):
+        if not 0 <= (facts[name] or 0) <= MAX_CAP:
+            raise click.BadParameter(f"it must be from 0 to {MAX_CAP:,}.", param_hint=f"--{name}")
+    if not facts["task"].strip() or not facts["agent"].strip():
+        raise click.UsageError("Neither TASK nor --agent can be empty.")
+    if facts["status"] != "done" and not facts["reason"]:
+        raise click.UsageError(f"--status {facts['status']} needs a --reason.")
+    facts["tasks"] = facts["tasks"] and task_path(repo, facts["tasks"])
+    words = Words(*(facts.pop(name) for name in Words._fields))
+    commit, record = record_outside(repo, Account(words=words, **facts))
+    if as_json:
+        print_json(
+            {
+                "commit": commit,
+                **{name: getattr(record, name) for name in ("run", "iteration", "task", "status")},
+            }
+        )
+    else:
+        say(f"{commit[:8]} {record.task} {record.status} ({record.run}/{record.iteration})")

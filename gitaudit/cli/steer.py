@@ -1,0 +1,35 @@
+"""`gitaudit steer`."""
+
+import sys
+
+import click
+
+from gitaudit.git.repo import Repo
+from gitaudit.loop.steering import MAX_BYTES, leave_message
+from gitaudit.loop.stopping import loops_meant
+from gitaudit.views.plain import say
+
+
+@click.command("steer")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--run", metavar="RUN", help="The live run to tell, if there are several.")
+def command(words: tuple[str, ...], run: str | None) -> None:
+    """Tell the next iteration something, or answer its question. `-` reads stdin.
+
+    It is said once, and noted in the log. With no run live, it waits for the next.
+
+    \b
+    Example:
+      gitaudit steer "Use Postgres, not SQLite"
+    """
+    repo = Repo.open()
+    text = " ".join(words)
+    if text == "-":
+        text = sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig", "replace")
+    loops = loops_meant(repo, run)
+    if not loops:
+        leave_message(repo.common_dir, None, text)
+        say("No run is live. The first iteration of the next `gitaudit run` gets this.")
+    for git_dir, owner in loops.items():
+        leave_message(repo.common_dir, git_dir, text)
+        say(f"The next iteration of run {owner.run} gets this.")

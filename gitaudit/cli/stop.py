@@ -1,0 +1,43 @@
+"""`gitaudit stop`."""
+
+import time
+
+import click
+
+from gitaudit.git.repo import Repo
+from gitaudit.live.owner import live_loop
+from gitaudit.loop.stopping import ask_to_stop, loops_meant
+from gitaudit.views.plain import say
+
+_WAIT_SECONDS = 30
+
+
+@click.command("stop")
+@click.argument("run", required=False)
+@click.option("--now", is_flag=True, help="End the agent at once. Its work is kept.")
+def command(run: str | None, now: bool) -> None:
+    """End the live run after this iteration.
+
+    With no RUN, that is the run in this work tree, or else every run in the repository.
+
+    \b
+    Example:
+      gitaudit stop
+      gitaudit stop --now
+    """
+    repo = Repo.open()
+    loops = loops_meant(repo, run)
+    if not loops:
+        say(f"No run is live in {repo.folder} or its other work trees.")
+    for owner in loops.values():
+        ask_to_stop(owner, now=now)
+    give_up = time.monotonic() + _WAIT_SECONDS
+    for git_dir, owner in loops.items():
+        while now and live_loop(git_dir) == owner and time.monotonic() < give_up:
+            time.sleep(0.05)
+        if not now:
+            say(f"Run {owner.run} will end after this iteration; `gitaudit stop --now` is quicker.")
+        elif live_loop(git_dir) == owner:
+            say(f"Run {owner.run} is still ending; `gitaudit follow` shows where it is.")
+        else:
+            say(f"Run {owner.run} has ended. The next run goes on from its work.")

@@ -1,0 +1,60 @@
+"""The tasks that a run is to do, and how each last fared."""
+
+from collections.abc import Collection, Sequence
+
+from gitaudit.git.repo import Repo
+from gitaudit.loop.task_history import done_in_history, load_with_history
+from gitaudit.record import Record
+from gitaudit.tasks import Task, TaskList, load_tasks
+
+
+class Backlog:
+    """With `names`, those tasks in that order; else every open task in the list's own."""
+
+    def __init__(self, repo: Repo, path: str, names: Sequence[str] = ()) -> None:
+        self._repo, self._path = repo, path
+        self.read_history()
+        self.named = list(dict.fromkeys(self.tasks.named(name).id for name in names))
+
+    def read_history(self) -> None:
+        """Read the list and what history says of it. Needed only when others have committed."""
+        self.tasks, history = load_with_history(self._repo, self._path)
+        self._done = done_in_history(history)
+        self.last = {
+            task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
+        }
+
+    def note(self, record: Record) -> None:
+        """Take in an iteration that has landed."""
+        self.last[record.task] = record
+        if record.status == "done":
+            self._done.add(record.task)
+            self.tasks = load_tasks(self._repo.root, self._path, self._done)
+
+    def once(self, record: Record) -> TaskList:
+        """The list as it will stand when this iteration has landed."""
+        if record.status != "done":
+            return self.tasks
+        tasks = [
+            task._replace(state="done") if task.id == record.task else task
+            for task in self.tasks.tasks
+        ]
+        return TaskList(self.tasks.path, tasks, {})
+
+    def find(self, task_id: str) -> Task | None:
+        return next((task for task in self.tasks.tasks if task.id == task_id), None)
+
+    def wanted(self, tasks: TaskList) -> list[Task]:
+        """What keeps this run from being complete."""
+        if not self.named:
+            return tasks.left
+        undone = {task.id: task for task in tasks.tasks if task.state != "done"}
+        return [undone[task_id] for task_id in self.named if task_id in undone]
+
+    def next(self, tasks: TaskList, skip: Collection[str]) -> Task | None:
+        if not self.named:
+            return tasks.next_open(skip)
+        wanted = self.wanted(tasks)
+        ids = {task.id for task in wanted}
+        ready = (task for task in wanted if ids.isdisjoint(tasks.waits_for(task)))
+        return next((task for task in ready if task.id not in skip), None)

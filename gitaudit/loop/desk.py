@@ -1,0 +1,43 @@
+"""The work tree that a loop owns, with the tools that act on it."""
+
+import os
+
+from gitaudit.git.repo import Repo, environment_outside_git
+from gitaudit.live.store import iteration_folder
+from gitaudit.loop.git_files import GitFiles
+from gitaudit.loop.intent import Intent
+from gitaudit.loop.result import listed
+from gitaudit.loop.state import State
+from gitaudit.loop.steering import Steering
+from gitaudit.loop.work_tree import WorkTree
+
+# Hooks can live in the work tree, or run what it says. The loop's own git is outside the sandbox
+# and can reach the keys, so it runs none; it calls the gate itself.
+_NO_HOOKS = f"'core.hooksPath'='{os.devnull}' 'core.fsmonitor'='false'"
+
+
+class Desk:
+    def __init__(self, root: str) -> None:
+        self.repo = Repo(root, {**environment_outside_git(), "GIT_CONFIG_PARAMETERS": _NO_HOOKS})
+        self.state = State(self.repo.git_dir)
+        self.tree = WorkTree(self.repo, self.state)
+        self.steering = Steering(self.repo, self.state)
+        self.git_files = GitFiles(self.repo)
+
+    def folder(self, intent: Intent, *below: str) -> str:
+        folder = iteration_folder(self.repo.common_dir, intent.run, intent.iteration)
+        return os.path.join(folder, *below)
+
+    def rescue(self, intent: Intent) -> list[str]:
+        """Keep whatever was written since the agent's work was taken. Gives a note if any was."""
+        self.steering.collect_file(intent.base)
+        ref = intent.ref("rescued")
+        if not self.tree.rescue(intent.base, ref):
+            return []
+        return [f"Files changed after the agent had ended. They did not land, and are at {ref}."]
+
+    def sweep(self, intent: Intent) -> list[str]:
+        """After a restore, move out what is left over. Gives a note if any was."""
+        folder = self.folder(intent, "leftovers")
+        moved = self.tree.move_untracked(folder)
+        return [f"Moved {listed(moved)} to {folder}."] if moved else []

@@ -1,0 +1,71 @@
+"""The iteration under way, as it stands on disk: all that is needed to record it after a crash."""
+
+from typing import NamedTuple
+
+from gitaudit.loop.agent_git import Refs
+from gitaudit.loop.git_files import Saved
+from gitaudit.loop.state import State
+
+_NAME = "intent"
+
+
+class Work(NamedTuple):
+    """What an agent left, with its edits to guarded paths undone."""
+
+    base: str
+    """The commit that it was made on."""
+    tree: str
+    appended: str = ""
+    """What the agent added to the log."""
+    notes: tuple[str, ...] = ()
+    """What the loop undid, for the entry."""
+    set_aside: bool = False
+    """What was undone is at the attempt ref."""
+
+    def noting(self, *notes: str) -> "Work":
+        return self._replace(notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+
+class Intent(NamedTuple):
+    run: str
+    iteration: int
+    task: str
+    title: str
+    task_list: str
+    task_files: tuple[str, ...]
+    tasks_left: int
+    agent: str
+    model: str | None
+    started: float
+    branch: str
+    base: str
+    ignored: tuple[str, ...] = ()
+    steering: tuple[str, ...] = ()
+    refs: Refs | None = None
+    git_files: Saved | None = None
+    """This and `refs` are saved only while an agent can write git's directory."""
+    work: Work | None = None
+    """None while the work is in the files alone."""
+    cleared: bool = False
+    """Recovery has taken the work out of the files."""
+    landings: tuple[str, ...] = ()
+    """The commits made for this iteration. If one is on the branch, it is on the record."""
+
+    def ref(self, kind: str = "attempts") -> str:
+        return f"refs/gitaudit/{kind}/{self.run}/{self.iteration}"
+
+    def saved(self, state: State) -> "Intent":
+        state.write(_NAME, self._asdict())
+        return self
+
+
+def read_intent(state: State) -> Intent | None:
+    if not (fields := state.read(_NAME)):
+        return None
+    fields["refs"] = fields["refs"] and Refs(*fields["refs"])
+    fields["work"] = fields["work"] and Work(*fields["work"])
+    return Intent(**fields)
+
+
+def drop_intent(state: State) -> None:
+    state.remove(_NAME)

@@ -1,0 +1,238 @@
+"""Brings an iteration's commit on to the branch, or on to a shared one that others keep moving."""
+
+import os
+import random
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gitaudit import __version__
+from gitaudit.agents.events import Outcome
+from gitaudit.errors import GitauditError
+from gitaudit.gate.signed_commit import Refused
+from gitaudit.git.replay import replay
+from gitaudit.live.store import SCREENSHOTS
+from gitaudit.loop.caps import Ending, Next, Tally
+from gitaudit.loop.claims import SharedBranch
+from gitaudit.loop.context import Context
+from gitaudit.loop.entry import Story, read_words
+from gitaudit.loop.intent import Intent, Work, drop_intent
+from gitaudit.loop.recording import make_commit, masked
+from gitaudit.loop.remote import Pushed, Unreachable
+from gitaudit.loop.result import Result, refused
+from gitaudit.loop.settle import conflict_result
+from gitaudit.loop.sharing import move_to, patiently, publish, refusal
+from gitaudit.loop.work_tree import keep
+from gitaudit.record import Record, Stop
+
+MAX_PUSHES = 100
+_TRIES_ON_ONE_TIP = 3
+
+
+class Decision(NamedTuple):
+    tally: Tally
+    after: Next | Ending
+    tasks_left: int
+
+
+class Landed(NamedTuple):
+    commit: str
+    record: Record
+    result: Result
+    decision: Decision
+
+
+class Landing:
+    """`intent.work` is set. Up to the one move of the branch, a crash leaves only the intent."""
+
+    def __init__(
+        self,
+        context: Context,
+        intent: Intent,
+        outcome: Outcome,
+        *,
+        timed: Callable[[Record], Record],
+        decide: Callable[[Record], Decision],
+    ) -> None:
+        """`timed` adds the time and the transcript to a record."""
+        self.intent = intent
+        self._context, self._outcome = context, outcome
+        self._timed, self._decide = timed, decide
+        self._here = intent.branch == context.branch
+        self._shared = context.shared if self._here else None
+        self._kept: tuple[str, str] | None = None
+
+    @property
+    def work(self) -> Work:
+        assert self.intent.work
+        return self.intent.work
+
+    def note(self, *notes: str) -> None:
+        self._context.warn(note for note in notes if note not in self.work.notes)
+        self.intent = self.intent._replace(work=self.work.noting(*notes))
+
+    def land(self, claim: Result, prove: Callable[[], tuple[Result, str]]) -> Landed:
+        """`prove` tests `work` if the claim is done, and gives the tree that would then land."""
+        result, code, shared, tries = claim, None, self._shared, 0
+        made: dict[str, Landed] = {}
+        pushed = Pushed(False, "")
+        for round_ in range(MAX_PUSHES):
+            if shared:
+                tip = patiently(self._context, shared.fetch) or self.intent.base
+                moved = tip != self.intent.base
+                is_ancestor = self._context.repo.is_ancestor
+                # A push can arrive and still be reported as lost.
+                if arrived := moved and next((one for one in made if is_ancestor(one, tip)), None):
+                    return self._finish(made[arrived], tip)
+                if moved:
+                    result, code, tries = self._follow(tip, result), None, 0
+                elif tries >= _TRIES_ON_ONE_TIP:
+                    result, tries = self._refused_by_host(result, pushed.said), 0
+                result = self._unless_taken(shared, result)
+            if result.done and code is None:
+                proven, code = prove()
+                result = claim._replace(checks=proven.checks) if proven.done else proven
+            landed = self._commit(result, code)
+            made[landed.commit], result = landed, landed.result
+            self._save(landings=(*self.intent.landings, landed.commit))
+            if not shared or (pushed := self._push(shared, landed)).ok:
+                return self._finish(landed, landed.commit)
+            tries += 1
+            time.sleep(random.uniform(0, 0.05 * min(round_ + 1, 20)))
+        raise GitauditError(
+            f"{self._context.remote} moved {MAX_PUSHES} times before {self.intent.task} could land",
+            "Run fewer loops on it, or make the checks quicker. The work is kept for the next run.",
+        )
+
+    def _commit(self, result: Result, code: str | None) -> Landed:
+        context, intent, outcome = self._context, self.intent, self._outcome
+        record = self._timed(
+            Record(
+                *(intent.run, intent.iteration, intent.task, result.status, intent.agent),
+                started=intent.started,
+                duration=0,
+                model=outcome.model or intent.model,
+                turns=outcome.turns,
+                tokens=outcome.tokens,
+                cost=outcome.cost,
+                checks=result.checks,
+                reason=result.reason,
+                denied=", ".join(outcome.denied) or None,
+                kept=self._keep() if self.work.set_aside or not result.done else None,
+                source=intent.task_list,
+            )
+        )
+        decision = patiently(context, lambda: self._decide(masked(record)))
+        if isinstance(decision.after, Ending):
+            record = record._replace(stop=Stop(decision.after.reason, decision.tasks_left))
+        task = context.backlog.find(intent.task) if result.done else None
+        made = make_commit(
+            *(
+                context.repo,
+                context.signing,
+                context.policy.config.log,
+                record,
+                self._story(result),
+            ),
+            base=intent.base,
+            code=code or intent.base,
+            ticks=context.backlog.tasks.ticked(task) if task else {},
+        )
+        if not made.violations:
+            return Landed(made.commit, masked(record), result, decision)
+        if not result.done:
+            raise Refused(made.violations)
+        return self._commit(refused(made.violations)._replace(checks=result.checks), None)
+
+    def _story(self, result: Result) -> Story:
+        desk, intent = self._context.desk, self.intent
+        folder = desk.folder(intent, SCREENSHOTS)
+        return Story(
+            harness=f"gitaudit {__version__}",
+            title=intent.title,
+            words=read_words(self._outcome.final_message),
+            detail=result.detail,
+            notes=self.work.notes,
+            appended=self.work.appended,
+            steering=desk.steering.text(list(intent.steering)),
+            screenshots=sorted(os.listdir(folder)) if os.path.isdir(folder) else (),
+        )
+
+    def _keep(self) -> str | None:
+        """The commit at the attempt ref that holds the work; None if there is nothing to keep."""
+        repo, intent, work = self._context.repo, self.intent, self.work
+        if work.tree == repo.objects.commit(work.base).tree and not work.set_aside:
+            return None
+        if not self._kept or self._kept[0] != work.tree:
+            message = f"Work on {intent.task} that has not landed"
+            self._kept = work.tree, keep(repo, intent.ref(), work.tree, [work.base], message)
+        return self._kept[1]
+
+    def _follow(self, tip: str, result: Result) -> Result:
+        """Move to the remote's tip, and replay the code there if it is to land."""
+        context = self._context
+        self._keep()
+        self.note(*context.desk.rescue(self.intent))
+        move_to(context, self.intent.base, tip)
+        self._save(base=tip)
+        if not result.done:
+            return result
+        task = context.backlog.find(self.intent.task)
+        if task is None or task.state == "done":
+            return Result(
+                "unfinished", f"the task was done or removed on {context.remote} meanwhile"
+            )
+        tree, conflicts = replay(context.repo, self.work.base, self.work.tree, tip)
+        self._save(work=self.work._replace(base=tip, tree=tree))
+        return conflict_result(conflicts, str(context.remote)) if conflicts else result
+
+    def _unless_taken(self, shared: SharedBranch, result: Result) -> Result:
+        task = self.intent.task
+        if result.done and not patiently(self._context, lambda: shared.claim(task)):
+            return Result("unfinished", f"the claim expired, and run {shared.holder(task)} took it")
+        return result
+
+    def _refused_by_host(self, result: Result, said: str) -> Result:
+        if not result.done:
+            raise refusal(self._context, said)
+        return Result("refused", f"{self._context.remote} refused the commit", said, result.checks)
+
+    def _push(self, shared: SharedBranch, landed: Landed) -> Pushed:
+        after, task = landed.decision.after, self.intent.task
+        goes_on = isinstance(after, Next) and after.task.id == task
+        try:
+            return shared.push(landed.commit, None if goes_on else task)
+        except Unreachable as error:  # the next fetch waits for the remote
+            return Pushed(False, error.message)
+
+    def _finish(self, landed: Landed, tip: str) -> Landed:
+        context, intent, record = self._context, self.intent, landed.record
+        desk, reason = context.desk, f"{record.task} {record.status}"
+        if self._shared:
+            context.warn(desk.rescue(intent))
+        if tip != landed.commit:
+            move_to(context, intent.base, tip)
+        elif self._here:
+            desk.tree.advance(intent.branch, intent.base, tip, reason)
+        else:
+            ref = f"refs/heads/{intent.branch}"
+            context.repo.run("update-ref", "-m", f"gitaudit: {reason}", ref, tip, intent.base)
+        if self._here and (not landed.result.done or self.work.notes):
+            context.warn(desk.sweep(intent))
+        if self._kept and not record.kept:
+            context.repo.run("update-ref", "-d", intent.ref())
+        close_intent(context, intent, record.status)
+        if self._here:
+            context.backlog.note(record)
+            publish(context, tip, record)
+        return landed
+
+    def _save(self, **changes: object) -> None:
+        self.intent = self.intent._replace(**changes).saved(self._context.desk.state)  # type: ignore[arg-type]
+
+
+def close_intent(context: Context, intent: Intent, status: str) -> None:
+    """The iteration is on the record. Steering that the agent had no chance to use stays."""
+    if status not in ("limit", "interrupted", "error"):
+        context.desk.steering.discard(list(intent.steering))
+    drop_intent(context.desk.state)

@@ -1,0 +1,163 @@
+"""The start of a run: gather and try all that it needs, then say what it will do."""
+
+import os
+import time
+from collections.abc import Callable
+
+from gitaudit.agents.registry import PLAIN
+from gitaudit.config import PROMPT_PATH
+from gitaudit.gate.policy import policy_at
+from gitaudit.git.repo import Repo
+from gitaudit.live.events import EventLog
+from gitaudit.loop import place, preflight
+from gitaudit.loop.agent_git import agent_environment
+from gitaudit.loop.backlog import Backlog
+from gitaudit.loop.claims import SharedBranch
+from gitaudit.loop.context import Context
+from gitaudit.loop.desk import Desk
+from gitaudit.loop.prompt import read_template
+from gitaudit.loop.proof import check
+from gitaudit.loop.remote import Remote
+from gitaudit.loop.request import Request
+from gitaudit.loop.result import listed
+from gitaudit.loop.sandbox import open_sandbox
+from gitaudit.loop.settings import Settings, settings_at
+from gitaudit.loop.stopping import Interrupts
+from gitaudit.loop.work_tree import read_status
+from gitaudit.tasks import find_tasks, load_tasks
+from gitaudit.text import counted, one_line
+from gitaudit.times import format_duration
+
+_TASKS_SHOWN = 8
+
+
+def open_context(
+    user: Repo,
+    desk: Desk,
+    request: Request,
+    run: str,
+    interrupts: Interrupts,
+    open_events: Callable[[Settings], EventLog],
+) -> Context:
+    """`user` is where the command was given. Every refusal comes before the first event."""
+    repo, named = desk.repo, request.branch
+    elsewhere = repo.root != user.root
+    creates = (
+        bool(named)
+        and not elsewhere
+        and not request.dry_run
+        and not place.switch_to(repo, named or "")
+    )
+    branch = named if named and (creates or request.dry_run) else preflight.current_branch(repo)
+    fresh = elsewhere and place.follow_checkout(repo, user)
+    head = preflight.head_of(repo)
+    settings = request.applied_to(settings_at(repo, head))
+    path = settings.tasks or find_tasks(user.root if fresh else repo.root)
+    if fresh:
+        place.copy_task_list(user, repo.root, load_tasks(user.root, path))
+    backlog = Backlog(repo, path, request.names)
+    if not request.dry_run or not (request.worktree or desk.state.read("run")):
+        preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
+    adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
+    preflight.check_command(settings, repo.root)
+    template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
+    signing = preflight.checked_signing(repo, policy, adapter.name)
+    sandbox = open_sandbox(repo, settings.sandbox)
+    remote = shared = None
+    if request.push:
+        remote = Remote(repo, settings.push.remote, named or f"gitaudit/{run}")
+        remote.check()
+        if named:
+            shared = SharedBranch(
+                repo, remote, run, backlog.tasks.path, settings.push.claim_expires
+            )
+    if creates:
+        repo.run("switch", "--quiet", "--create", branch)
+    if not request.dry_run:
+        preflight.clean_status(desk, branch, backlog)
+    return Context(
+        *(run, desk, branch, settings, template, adapter, sandbox, request.unconfined, signing),
+        *(policy, backlog, open_events(settings), interrupts, remote, shared),
+    )
+
+
+def announce(context: Context, *, owns: bool = True) -> None:
+    settings, caps, sandbox = context.settings, context.settings.caps, context.sandbox
+    context.started = time.time()
+    context.events.emit(
+        "run_started",
+        run=context.run,
+        pid=os.getpid(),
+        root=context.repo.root if owns else None,
+        branch=context.branch,
+        agent=context.adapter.name,
+        model=settings.model,
+        sandbox=sandbox.kind,
+        caps={
+            "iterations": f"{caps.iterations:,}",
+            "attempts": f"{caps.attempts:,} a task",
+            "failures": f"{caps.failures:,} in a row",
+            "cost": f"${caps.dollars:,g}",
+            "time": _short(caps.hours * 3600),
+            "time-out": _short(caps.timeout),
+        },
+    )
+    if context.remote:
+        context.tell(
+            f"Pushes to {context.remote}{', shared with other loops' * bool(context.shared)}."
+        )
+    if not sandbox.confines:
+        unconfined = context.unconfined or settings.command
+        effect = "can do all that you can" if unconfined else "runs in its own confined mode"
+        context.warn([f"No sandbox, so the agent {effect}. {sandbox.problem}"])
+    if context.adapter.name == PLAIN:
+        context.tell("A plain command reports no cost, so only the other caps can stop it.")
+
+
+def list_tasks(context: Context) -> None:
+    backlog = context.backlog
+    wanted = backlog.wanted(backlog.tasks)
+    lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in wanted[:_TASKS_SHOWN]]
+    if len(wanted) > _TASKS_SHOWN:
+        lines.append(f"  and {len(wanted) - _TASKS_SHOWN:,} more")
+    context.tell(
+        "\n".join([f"{counted(len(wanted), 'task')} to do in {backlog.tasks.path}", *lines])
+    )
+    context.warn(
+        f"{task.id} depends on {listed(waits)}, which this run will not do."
+        for task in (wanted if backlog.named else ())
+        if (
+            waits := [
+                other for other in backlog.tasks.waits_for(task) if other not in backlog.named
+            ]
+        )
+    )
+    context.count_tasks()
+
+
+def try_checks(context: Context) -> None:
+    """Say whether the checks fail before any work is done. The files end as they began."""
+    desk, repo = context.desk, context.repo
+    if not context.settings.checks:
+        return context.warn(["No checks are set, so the agent's word alone makes a task done."])
+    head = preflight.head_of(repo)
+    desk.tree.take_over(read_status(repo).ignored)
+    before = desk.tree.snapshot(head).tree
+    context.events.emit("step", step="Verifying")
+    with desk.tree.borrowed(context.branch, head, before):
+        result = check(context, agent_environment(repo, desk.state))
+        ref = f"refs/gitaudit/rescued/{context.run}/0"
+        if desk.tree.rescue(head, ref):
+            desk.tree.restore(before)
+            context.warn(
+                [f"The checks changed files that git does not ignore; those are at {ref}."]
+            )
+    if result.status == "failed":
+        tail = [f"  {line}" for line in result.detail.splitlines()[-5:]]
+        warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
+        context.warn(["\n".join([warning, *tail])])
+    return None
+
+
+def _short(seconds: float) -> str:
+    return format_duration(seconds).removesuffix(" 00m").removesuffix(" 00s")

@@ -1,0 +1,137 @@
+"""What a run makes sure of before it spends anything."""
+
+import os
+import shlex
+import shutil
+import time
+
+from gitaudit.agents.adapter import Adapter
+from gitaudit.agents.registry import NAMES, PLAIN, adapter
+from gitaudit.errors import GitauditError
+from gitaudit.gate.judge import judge_next
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.signed_commit import Refused
+from gitaudit.git.repo import Repo
+from gitaudit.git.write import Signing, commit_tree
+from gitaudit.globs import with_parents
+from gitaudit.loop.agent_git import operation_under_way
+from gitaudit.loop.backlog import Backlog
+from gitaudit.loop.desk import Desk
+from gitaudit.loop.process import run_process
+from gitaudit.loop.settings import Settings
+from gitaudit.loop.steering import STEERING_FILE
+from gitaudit.loop.work_tree import Status, dirty_error, read_status
+from gitaudit.tasks import TaskList
+from gitaudit.trust.signer import agent_signing, stop_signing_agents, try_signing, user_signing
+
+
+def choose_agent(settings: Settings) -> Adapter:
+    """The agent that is named, else the first that is installed."""
+    if settings.command:
+        return adapter(settings.agent or PLAIN)
+    if not settings.agent:
+        found = next((name for name in NAMES if shutil.which(adapter(name).program)), None)
+        if not found:
+            raise GitauditError(
+                f"no coding agent is installed: looked for {', '.join(NAMES)}",
+                "Install one, or give any program with --command.",
+            )
+        return adapter(found)
+    chosen = adapter(settings.agent)
+    if chosen.name == PLAIN:
+        raise GitauditError("the agent `command` needs a command line", "Give one with --command.")
+    # Behind a prefix, the program is the sandbox's own.
+    if not settings.sandbox.prefix and not shutil.which(chosen.program):
+        raise GitauditError(f"{chosen.program} is not on PATH", f"Install it: {chosen.install}")
+    return chosen
+
+
+def check_command(settings: Settings, root: str) -> None:
+    """Refuse a --command whose program is plainly missing. The rest is for the shell to judge."""
+    if not settings.command or settings.sandbox.prefix:
+        return
+    program = settings.command.split()[0]
+    if shlex.quote(program) != program or "=" in program:
+        return
+    if not run_process(["sh", "-c", 'command -v "$0"', program], cwd=root, timeout=20).ok:
+        raise GitauditError(
+            f"{program} is not a program here",
+            "Check --command: it runs from the work tree's root.",
+        )
+
+
+def checked_signing(repo: Repo, policy: Policy, agent: str) -> Signing:
+    signing = agent_signing(repo, policy.keyring, agent)
+    tried = try_signing(repo, signing)
+    if policy.keyring and (verdict := policy.keyring.check(tried, time.time())).state != "good":
+        raise GitauditError(
+            f"the agent's signature would not pass: {verdict.state}: {verdict.detail}",
+            "Run `gitaudit doctor`.",
+        )
+    return signing
+
+
+def current_branch(repo: Repo) -> str:
+    if operation := operation_under_way(repo):
+        raise GitauditError(
+            f"a {operation} is in progress", f"Finish it, or run `git {operation} --abort`."
+        )
+    if not (branch := repo.branch()):
+        raise GitauditError("HEAD is on no branch", "Switch to one, or name one with --branch.")
+    return branch
+
+
+def head_of(repo: Repo) -> str:
+    if not (head := repo.resolve("HEAD")):
+        raise GitauditError(f"{repo.root} has no commit yet", "Run `gitaudit init`.")
+    return head
+
+
+def edited_task_files(root: str, status: Status, tasks: TaskList) -> list[str]:
+    """The list's files that are new or edited. Any other change is an error."""
+    files, ignored = set(tasks.paths), set(status.ignored)
+    if hidden := [path for path in tasks.paths if not ignored.isdisjoint(with_parents(path))]:
+        raise GitauditError(
+            f"git ignores {hidden[0]}, and each tick must be committed with its task",
+            f"Track it with `git add --force {shlex.quote(tasks.path)}`.",
+        )
+    dirty = [path for path in status.dirty if path != STEERING_FILE]
+    others = [path for path in dirty if path not in files and tasks.path not in with_parents(path)]
+    if others:
+        raise dirty_error(root, others)
+    return dirty
+
+
+def clean_status(desk: Desk, branch: str, backlog: Backlog) -> Status:
+    """The work tree, ready for an iteration: an edited task list is committed as the user."""
+    status = read_status(desk.repo)
+    if status.branch != branch or not status.head:
+        raise GitauditError(
+            f"the work tree has left {branch}",
+            "Use `gitaudit run --worktree` to work beside a run.",
+        )
+    desk.steering.collect_file(status.head)
+    if edited_task_files(desk.repo.root, status, backlog.tasks):
+        _commit_task_list(desk, status)
+        backlog.read_history()
+        return read_status(desk.repo)
+    return status
+
+
+def _commit_task_list(desk: Desk, status: Status) -> None:
+    repo, head = desk.repo, status.head
+    assert head and status.branch
+    desk.tree.take_over(status.ignored)
+    files = desk.tree.snapshot(head)
+    if not files.changes:  # only the index differed
+        return desk.tree.hand_back()
+    verb = "Edit" if any(change.old for change in files.changes) else "Add"
+    try:
+        if signing := user_signing(repo):
+            try_signing(repo, signing, 120 if os.isatty(0) else 20)
+        commit = commit_tree(repo, files.tree, [head], f"{verb} the task list\n", signing)
+    finally:
+        stop_signing_agents()
+    if violations := judge_next(repo, commit):
+        raise Refused(violations)
+    return desk.tree.advance(status.branch, head, commit, "commit the task list")

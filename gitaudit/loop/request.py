@@ -1,0 +1,32 @@
+"""What `gitaudit run` was asked to do."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from gitaudit.loop.settings import Settings
+
+
+class Request(NamedTuple):
+    names: tuple[str, ...] = ()
+    """The tasks to do; none means all."""
+    settings: Mapping[str, Any] = {}
+    """What overrides loop.toml, as `caps` does its table."""
+    caps: Mapping[str, Any] = {}
+    branch: str | None = None
+    worktree: bool = False
+    push: bool = False
+    push_kept: bool = False
+    unconfined: bool = False
+    dry_run: bool = False
+
+    def applied_to(self, settings: Settings) -> Settings:
+        # Another agent does not want the model or the command line of the one in the file.
+        if "agent" in self.settings and self.settings["agent"] != settings.agent:
+            settings = settings._replace(command=None, model=None)
+        elif "command" in self.settings and "agent" not in self.settings:
+            settings = settings._replace(agent=None, model=None)
+        return settings._replace(
+            **self.settings,
+            caps=settings.caps._replace(**self.caps),
+            push=settings.push._replace(kept=settings.push.kept or self.push_kept),
+        )

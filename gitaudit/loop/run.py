@@ -1,0 +1,162 @@
+"""A run: own the work tree, recover, make sure of everything, then iterate to the end."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
+from tempfile import TemporaryDirectory
+
+from gitaudit.errors import EXIT_BUG, EXIT_USAGE, GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.ledger.secrets import mask_secrets
+from gitaudit.live import owner, store
+from gitaudit.live.events import EventLog, record_facts
+from gitaudit.live.progress import Event
+from gitaudit.loop import place, preflight
+from gitaudit.loop.awake import keep_awake
+from gitaudit.loop.caps import Ending, Next
+from gitaudit.loop.choosing import what_next
+from gitaudit.loop.context import Context
+from gitaudit.loop.desk import Desk
+from gitaudit.loop.intent import read_intent
+from gitaudit.loop.iteration import iterate
+from gitaudit.loop.opening import announce, list_tasks, open_context, try_checks
+from gitaudit.loop.recovery import record_unfinished, take_over
+from gitaudit.loop.request import Request
+from gitaudit.loop.result import Result
+from gitaudit.loop.settings import Settings
+from gitaudit.loop.sharing import catch_up, first_free_task
+from gitaudit.loop.stopping import Interrupts
+from gitaudit.loop.strays import watchdog
+
+Audience = Callable[[Settings, str], AbstractContextManager[Callable[[Event], None]]]
+"""Given the settings and the work tree, opens the listener that gets each event."""
+
+
+def run_loop(
+    user: Repo, request: Request, audience: Audience, on_ready: Callable[[str], None] | None = None
+) -> int:
+    """The exit code. `on_ready` gets the run's folder once nothing more can be refused."""
+    preflight.head_of(user)
+    if request.branch:
+        place.check_branch_name(user, request.branch)
+    moves_out = request.worktree and not request.dry_run
+    desk = Desk(place.open_worktree(user, request.branch) if moves_out else user.root)
+    repo, run = desk.repo, store.create_run(desk.repo.common_dir)
+    folder = store.run_folder(repo.common_dir, run)
+    interrupts = Interrupts(folder)
+    with ExitStack() as stack:
+        stack.callback(_remove_if_empty, folder)
+        stack.enter_context(
+            owner.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir)
+        )
+
+        def open_events(settings: Settings) -> EventLog:
+            place_ = stack.enter_context(TemporaryDirectory()) if request.dry_run else folder
+            listener = stack.enter_context(audience(settings, repo.root))
+            return stack.enter_context(EventLog(place_, listener))
+
+        if request.dry_run:
+            return _dry_run(open_context(user, desk, request, run, interrupts, open_events))
+        notes = take_over(desk, run, time.time())
+        try:
+            context = open_context(user, desk, request, run, interrupts, open_events)
+        except GitauditError as error:
+            desk.state.remove("run")
+            error.hint = "\n".join([*notes, error.hint]).strip()
+            raise
+        stack.enter_context(interrupts.catching())
+        stack.enter_context(watchdog(run))
+        stack.enter_context(keep_awake())
+        announce(context)
+        context.warn(notes)
+        try:
+            ending = _work(context, stack, lambda: on_ready and on_ready(folder))
+        except Exception as error:
+            ending = _after_error(context, error)
+            if not interrupts.signal:
+                exit_code = getattr(
+                    error, "exit_code", EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
+                )
+                context.events.emit(
+                    "run_ended", state="error", message=ending.message, exit_code=exit_code
+                )
+                raise
+        else:
+            desk.state.remove("run")
+        context.events.emit(
+            "run_ended", state=ending.state, message=ending.message, exit_code=ending.exit_code
+        )
+        return ending.exit_code
+
+
+def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> Ending:
+    if shared := context.shared:
+        catch_up(context, shared)
+        stack.enter_context(shared.renewing())
+    crashed = Result("interrupted", "the loop died in this iteration")
+    if landed := record_unfinished(context, crashed, "crashed"):
+        record = landed.record
+        kept = f"; its work is at {record.attempt_ref}" if record.kept else ""
+        context.warn([f"Run {record.run} died on {record.task}. That is now on the record{kept}."])
+    list_tasks(context)
+    if context.backlog.wanted(context.backlog.tasks):
+        try_checks(context)
+    ready()
+    choice = _first_task(context)
+    while isinstance(choice, Next):
+        choice = iterate(context, choice)
+        if shared and isinstance(choice, Next):
+            shared.release(but=choice.task.id)
+        elif isinstance(choice, Ending) and choice.reason == "claimed elsewhere":
+            choice = _first_task(context)
+    return choice
+
+
+def _first_task(context: Context) -> Next | Ending:
+    if context.shared:
+        return first_free_task(context, context.shared)
+    return what_next(context, context.tally, context.backlog.tasks)
+
+
+def _after_error(context: Context, error: Exception) -> Ending:
+    """Record the iteration that broke, if that can be done now. If not, the next run does it."""
+    interrupts = context.interrupts
+    if interrupts.signal:  # Ctrl-C reaches the loop's own git processes too
+        ending, result = (
+            Ending("interrupted", f"by {interrupts.signal}"),
+            Result("interrupted", interrupts.cause),
+        )
+    else:
+        message = mask_secrets(str(error) or repr(error))
+        ending, result = Ending("error", message), Result("error", message)
+    context.settings = context.settings._replace(
+        push=context.settings.push._replace(claim_expires=0)
+    )
+    with suppress(GitauditError, OSError):
+        context.desk = Desk(context.repo.root)
+        context.warn(take_over(context.desk, context.run, context.started))
+        intent = read_intent(context.desk.state)
+        if (
+            intent
+            and intent.run == context.run
+            and (landed := record_unfinished(context, result, ending.reason))
+        ):
+            context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))
+    return ending
+
+
+def _dry_run(context: Context) -> int:
+    announce(context, owns=False)
+    list_tasks(context)
+    if intent := read_intent(context.desk.state):
+        context.warn([f"Run {intent.run} died on {intent.task}; a run would first recover that."])
+    else:
+        try_checks(context)
+    context.tell("That was a dry run: no agent was started, and nothing was committed.")
+    return 0
+
+
+def _remove_if_empty(folder: str) -> None:
+    with suppress(OSError):
+        os.rmdir(folder)

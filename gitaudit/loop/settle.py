@@ -1,0 +1,178 @@
+"""Takes what an agent left in the files, and parts its work from what it may not change."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gitaudit.config import LOCK_PATH
+from gitaudit.errors import LimitError
+from gitaudit.gate.judge import judge_work
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import Entry, FileChange, tree_changes
+from gitaudit.git.replay import replay, with_entries
+from gitaudit.git.repo import Repo
+from gitaudit.ledger.entries import MAX_FIELD_LENGTH
+from gitaudit.ledger.files import added_text
+from gitaudit.loop.agent_git import starting_point
+from gitaudit.loop.desk import Desk
+from gitaudit.loop.intent import Intent, Work
+from gitaudit.loop.result import Result, described, listed, refused
+from gitaudit.loop.settle_git import Moves
+from gitaudit.loop.work_tree import Snapshot, keep
+
+
+class Settled(NamedTuple):
+    work: Work
+    files: str
+    """The tree that the files now hold."""
+    changed: list[str]
+    """The paths of the work, generated ones too."""
+    outputs: dict[str, Entry | None]
+    """The agent's changes to files that a generator must now give again. `work` has none."""
+    objection: Result | None
+    """Why this cannot be `done`, whatever the agent says."""
+
+
+def settle(
+    desk: Desk, policy: Policy, intent: Intent, moves: Moves, ticks: Mapping[str, bytes]
+) -> Settled:
+    """`ticks` is the task list with this task ticked: an agent that does so has done no harm."""
+    repo, base = desk.repo, intent.base
+    desk.steering.collect_file(base)
+    snapshot = desk.tree.snapshot(base)
+    tree, changes, conflicts = _own_change(repo, base, snapshot, moves)
+    parts = _Parts(repo, policy, intent, changes, exposed=bool(snapshot.exposed))
+    violations = standing_violations(repo, policy, base, tree) if parts.guarded or parts.log else []
+    appended = parts.appended()
+    dropped = [
+        change.path
+        for change in (*parts.guarded, *parts.task_list)
+        if change.path != LOCK_PATH and not _is_tick(repo, change, ticks)
+    ]
+    notes = [*moves.notes, *(f"Undone: {described(found)}" for found in violations[:10])]
+    if unexplained := sorted(set(dropped) - {found.path for found in violations}):
+        notes.append(f"Undid changes to {listed(unexplained)}, which the agent may not change.")
+    doubtful = dropped or violations or moves.elsewhere or tree != snapshot.tree
+    if set_aside := bool(doubtful or len(appended) > MAX_FIELD_LENGTH):
+        heads = [*filter(None, [moves.head]), *moves.elsewhere]
+        keep(repo, intent.ref(), snapshot.tree, [base, *heads], "The files as the agent left them")
+    undone = [*parts.guarded, *parts.task_list, *parts.log, *parts.outputs]
+    code = with_entries(repo, tree, {change.path: change.old for change in undone})
+    return Settled(
+        Work(base, code, appended, tuple(notes), set_aside),
+        snapshot.tree,
+        [change.path for change in (*parts.code, *parts.outputs)],
+        {change.path: change.new for change in parts.outputs},
+        refused(violations) if violations else _objection(snapshot, moves, conflicts),
+    )
+
+
+def conflict_result(paths: tuple[str, ...], branch: str) -> Result:
+    return Result(
+        "unfinished",
+        f"the work conflicts with {branch} in {listed(paths)}",
+        "Those files now hold conflict markers. Resolve them, and keep both sides' intent.",
+    )
+
+
+class _Parts:
+    """The changes, sorted by who may make them."""
+
+    def __init__(
+        self, repo: Repo, policy: Policy, intent: Intent, changes: list[FileChange], exposed: bool
+    ) -> None:
+        self._repo, self._config = repo, policy.config.log
+        self.code: list[FileChange] = []
+        self.log: list[FileChange] = []
+        self.outputs: list[FileChange] = []
+        self.guarded: list[FileChange] = []
+        self.task_list: list[FileChange] = []
+        task_files = set(intent.task_files)
+        for change in changes:
+            path, group = change.path, policy.group_of(change.path)
+            if path == self._config.path:
+                self.log.append(change)
+            elif path in task_files or path.startswith(f"{intent.task_list}/"):
+                self.task_list.append(change)
+            elif group and group.command and not policy.is_protected(path):
+                self.outputs.append(change)
+            elif policy.concerns(path) or (exposed and posixpath.basename(path) == ".gitignore"):
+                self.guarded.append(change)
+            else:
+                self.code.append(change)
+
+    def appended(self) -> str:
+        if not self.log:
+            return ""
+        try:
+            old, new = (side and self._repo.objects.blob(side.id) for side in self.log[0][1:])
+        except LimitError:  # the gate refuses it, and the attempt ref keeps it
+            return ""
+        return added_text(old, new, self._config)
+
+
+def _own_change(
+    repo: Repo, base: str, snapshot: Snapshot, moves: Moves
+) -> tuple[str, list[FileChange], tuple[str, ...]]:
+    """The agent's own change, made on `base`.
+
+    After `reset --hard` or a switch of branch, the files lack earlier tasks' work. Taking them as
+    they are would undo it. They then lie nearer to where the agent went than to the base.
+    """
+    went = moves.head and starting_point(repo, moves.head)
+    if (
+        went
+        and went != base
+        and len(tree_changes(repo, went, snapshot.tree)) < len(snapshot.changes)
+    ):
+        tree, conflicts = replay(repo, went, snapshot.tree, base)
+        if not repo.is_ancestor(base, went):
+            return tree, tree_changes(repo, base, tree), conflicts
+    return snapshot.tree, snapshot.changes, ()
+
+
+def standing_violations(repo: Repo, policy: Policy, base: str, tree: str) -> list[Violation]:
+    """What the gate refuses, but for what running the generators will decide."""
+
+    def is_regenerated(path: str) -> bool:
+        group = policy.group_of(path)
+        return path == LOCK_PATH or bool(group and group.command)
+
+    try:
+        found = judge_work(repo, base, tree)
+    except LimitError as error:
+        return [Violation("log-append-only", None, None, error.message, error.hint)]
+    return [
+        violation
+        for violation in found
+        if violation.rule != "generated-path" or not is_regenerated(violation.path or "")
+    ]
+
+
+def _is_tick(repo: Repo, change: FileChange, ticks: Mapping[str, bytes]) -> bool:
+    tick = ticks.get(change.path)
+    hashing = ("hash-object", "--stdin", "--path", change.path)
+    return bool(tick and change.new and change.new.id == repo.text(*hashing, input=tick))
+
+
+def _objection(snapshot: Snapshot, moves: Moves, conflicts: tuple[str, ...]) -> Result | None:
+    if snapshot.exposed:
+        return Result(
+            "refused",
+            f"the work would commit the user's ignored files: {listed(snapshot.exposed)}",
+            "Leave those ignored. If the task needs them tracked, a person must do that.",
+        )
+    if snapshot.unstorable:
+        return Result(
+            "failed",
+            f"git cannot store {listed(snapshot.unstorable)}",
+            "Leave no unreadable file, and no git repository, inside the work tree.",
+        )
+    if moves.half_done:
+        return Result(
+            "unfinished",
+            f"the agent left a {moves.half_done} half done",
+            "The files are as it left them: look for conflict markers.",
+        )
+    return conflict_result(conflicts, "the run's branch") if conflicts else None

@@ -1,0 +1,112 @@
+"""Keeps a run in step with its remote."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from gitaudit.errors import GitauditError
+from gitaudit.gate.policy import policy_at
+from gitaudit.loop.caps import Ending, Next
+from gitaudit.loop.choosing import what_next
+from gitaudit.loop.claims import SharedBranch
+from gitaudit.loop.context import Context
+from gitaudit.loop.remote import Unreachable
+from gitaudit.loop.work_tree import dirty_error, read_status
+from gitaudit.record import Record
+
+Answer = TypeVar("Answer")
+_MAX_PAUSE = 30.0
+_MAX_TRIES = 10
+
+
+def patiently(context: Context, action: Callable[[], Answer]) -> Answer:
+    """Ride out a remote that is away, for as long as a claim lasts."""
+    give_up, pause = time.time() + context.settings.push.claim_expires, 0.25
+    while True:
+        try:
+            return action()
+        except Unreachable as error:
+            again = time.time() + (pause := min(pause * 2, _MAX_PAUSE))
+            context.events.emit("waiting", reason=error.message, until=again)
+            if again > give_up or not context.interrupts.sleep_until(again):
+                raise
+
+
+def move_to(context: Context, base: str, tip: str) -> None:
+    """Go on from commits that others pushed. Whatever is in the files must be kept already."""
+    if not context.repo.is_ancestor(base, tip):
+        remote = context.remote
+        assert remote
+        raise GitauditError(
+            f"{context.branch} and {remote} each have commits that the other lacks",
+            f"Run `git pull --rebase {remote.name} {remote.branch}`, then run again.",
+        )
+    context.desk.tree.advance(context.branch, base, tip, f"follow {context.remote}")
+    context.policy = policy_at(context.repo, tip)
+    context.backlog.read_history()
+
+
+def catch_up(context: Context, shared: SharedBranch) -> bool:
+    """Between iterations, level the branch with the remote's. Says whether the branch moved."""
+    for _ in range(_MAX_TRIES):
+        tip, head = patiently(context, shared.fetch), context.repo.resolve("HEAD")
+        assert head
+        if tip == head:
+            return False
+        if tip and not context.repo.is_ancestor(tip, head):
+            context.desk.steering.collect_file(head)
+            if (status := read_status(context.repo)).dirty:
+                raise dirty_error(context.repo.root, status.dirty)
+            context.desk.tree.take_over(status.ignored)
+            move_to(context, head, tip)
+            return True
+        if (pushed := shared.push(head)).ok:
+            return False
+        if shared.fetch() == tip:
+            break
+    raise refusal(context, pushed.said)
+
+
+def first_free_task(context: Context, shared: SharedBranch) -> Next | Ending:
+    """Claim a task. While other loops hold all that are left, wait: one of them may be dead."""
+    pause, told = min(context.settings.push.claim_expires / 10, _MAX_PAUSE / 3), None
+    while True:
+        choice = patiently(
+            context, lambda: what_next(context, context.tally, context.backlog.tasks)
+        )
+        # The claim may have been free only because the task has just been done.
+        if catch_up(context, shared):
+            context.count_tasks()
+        elif isinstance(choice, Next) or choice.reason != "claimed elsewhere":
+            shared.release(but=choice.task.id if isinstance(choice, Next) else None)
+            return choice
+        else:
+            shared.release()
+            if told != choice.message:
+                context.events.emit("waiting", reason=(told := choice.message))
+            context.interrupts.sleep_until(time.time() + pause)
+
+
+def publish(context: Context, commit: str, record: Record) -> None:
+    """After a commit has landed. A push that fails now is made good by the next."""
+    if not (remote := context.remote):
+        return
+    refspecs = [] if context.shared else [f"{commit}:{remote.ref}"]
+    if record.kept and context.settings.push.kept:
+        refspecs.append(f"+{record.kept}:{record.attempt_ref}")
+    for refspec in refspecs:
+        try:
+            pushed = remote.push([refspec])
+        except Unreachable as error:
+            context.warn([f"Not pushed: {error.message}"])
+            return
+        if not pushed.ok:
+            context.warn([f"{remote.name} refused {refspec.partition(':')[2]}: {pushed.said}"])
+
+
+def refusal(context: Context, said: str) -> GitauditError:
+    return GitauditError(
+        f"the push to {context.remote} was refused:\n{said}",
+        "Mend that and run again; no work is lost.\n"
+        "Without --branch, a run pushes to a branch of its own.",
+    )
