@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gitaudit import __version__
 from gitaudit.cli.failure import run_and_exit
@@ -103,7 +104,7 @@ def _input_lines() -> list[list[str]]:
 
 
 def _values(arguments: list[str], option: str) -> list[str]:
-    return [value for word, value in zip(arguments, arguments[1:], strict=False) if word == option]
+    return [value for word, value in pairwise(arguments) if word == option]
 
 
 def _refuse_push(violations: Sequence[Violation], prefix: str = "") -> int:

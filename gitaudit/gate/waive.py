@@ -26,7 +26,7 @@ def waive(repo: Repo, revision: str, rule: str, reason: str) -> tuple[Waiver, st
     verdict = policy_at(repo, timeline_tip(repo)).keyring.check(commit, commit.committer.time)
     if verdict.state != "good" or not verdict.key or verdict.key.role != "maintainer":
         raise GitauditError(
-            f"only a maintainer can waive a rule, and this commit would not count: {verdict.detail}",
+            f"only a maintainer can waive a rule; yours would not count: {verdict.detail}",
             "Ask a maintainer; `gitaudit key list` names them.",
         )
     land(repo, made, [])

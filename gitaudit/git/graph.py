@@ -14,8 +14,9 @@ _USUAL_DEFAULTS = ("main", "master", "trunk")
 def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
     """What `git rev-list` finds. Any number of `revisions` may be given."""
     lines = "".join(f"{revision}\n" for revision in revisions).encode()
+    from_stdin = ["--stdin"] if lines else []
     listing = repo.text(
-        "rev-list", "--parents", "--topo-order", "--reverse", "--stdin", *arguments,
+        "rev-list", "--parents", "--topo-order", "--reverse", *arguments, *from_stdin,
         input=lines, env={"GIT_FLUSH": "0"},
     )  # fmt: skip
     graph: Graph = {}

@@ -53,6 +53,12 @@ def first_entry(text: bytes) -> int | None:
     return found.start() if found else None
 
 
+def heading_of(block: bytes) -> bytes:
+    """An entry's first line; nothing for the preamble."""
+    line = block.partition(b"\n")[0]
+    return line if first_entry(line) == 0 else b""
+
+
 def count_entries(text: bytes) -> int:
     return len(re.findall(_ENTRY_START, text))
 

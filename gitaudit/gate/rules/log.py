@@ -57,7 +57,7 @@ def _judge_file(change: Change, file: FileChange, log: LogConfig) -> Violation |
 
 def _judge_merge(change: Change, file: FileChange, log: LogConfig) -> Violation | None:
     from gitaudit.ledger.explain import locate
-    from gitaudit.ledger.merge import merge_fault
+    from gitaudit.ledger.merge_check import merge_fault
 
     store, is_log = change.store, file.path == log.path
     bases, parents = (

@@ -44,7 +44,7 @@ def history_rewrite(
 
 def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str | None) -> list[bytes]:
     """The branch's own entries that are gone. What it shares with the timeline is safe there."""
-    from gitaudit.ledger.merge import missing_from
+    from gitaudit.ledger.merge_check import missing_from
 
     def blocks(commit: str) -> list[bytes]:
         files = [store.trees.file(commit, log.path), *archives_in(store, commit, log).values()]

@@ -1,0 +1,114 @@
+"""Finds what a merge of logs lost, moved or slipped in."""
+
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
+
+from gitaudit.config import LogConfig
+from gitaudit.ledger.growth import in_order
+from gitaudit.ledger.layout import divide, heading_of
+
+
+class Fault(NamedTuple):
+    what: str
+    block: bytes
+
+
+def merge_fault(
+    bases: Sequence[bytes],
+    parents: Sequence[bytes],
+    result: bytes,
+    config: LogConfig,
+    archived: Callable[[], Container[bytes]],
+) -> Fault | None:
+    """What is wrong with `result` as a merge of `parents`, if anything.
+
+    What one side took out of the base need not be there: that side's own commit answers for it.
+    """
+    sides = [_oldest_first(text, config) for text in parents]
+    merged = _oldest_first(result, config)
+    in_base = {block for text in bases for block in _oldest_first(text, config)}
+    in_sides = [set(side) for side in sides]
+    in_merge, known = set(merged), set().union(*in_sides)
+    taken_out = {block for block in in_base if not all(block in side for side in in_sides)}
+    due = dict.fromkeys(block for side in sides for block in side if block not in taken_out)
+    absent = [block for block in due if block not in in_merge]
+    if absent:
+        in_archives = archived()
+        absent = [block for block in absent if block not in in_archives]
+    novel = [block for block in merged if block not in known]
+    free = config.grows == "anywhere"
+    blends = set()
+    for block in absent:
+        blend = _blend_of(block, novel, absent, taken_out, merged[-1:] if not free else novel)
+        if blend is None:
+            return Fault("drops or changes an entry", block)
+        blends.add(blend)
+    if moved := _out_of_order(sides, merged):
+        return Fault("puts entries in another order", moved)
+    own = [block for block in novel if block not in blends]
+    if own and not free and merged[-len(own) :] != own:
+        return Fault("inserts text between old entries", own[0])
+    return None
+
+
+def _blend_of(
+    block: bytes, novel: list[bytes], absent: list[bytes], old: set[bytes], open_ended: list[bytes]
+) -> bytes | None:
+    """The block of the merge that holds `block`, joined with another side's version of it."""
+    heading = heading_of(block)
+    versions = [_lines(other) for other in absent if heading_of(other) == heading]
+    old_lines = {line for other in old if heading_of(other) == heading for line in _lines(other)}
+    taken_out = {line for line in old_lines if not all(line in version for version in versions)}
+    due = [line for line in _lines(block) if line not in taken_out]
+    known = {line for version in versions for line in version}
+    for candidate in novel:
+        lines = _lines(candidate)
+        if heading_of(candidate) == heading and in_order(due, lines):
+            last_known = max((at for at, line in enumerate(lines) if line in known), default=0)
+            if known.issuperset(lines) or (
+                candidate in open_ended
+                and (open_ended is novel or known.issuperset(lines[:last_known]))
+            ):
+                return candidate
+    return None
+
+
+def missing_from(blocks: Sequence[bytes], others: Sequence[bytes]) -> list[bytes]:
+    """The blocks that `others` holds neither as they are nor with lines added."""
+    present = set(others)
+    by_heading: dict[bytes, list[bytes]] = {}
+    for other in others:
+        by_heading.setdefault(heading_of(other), []).append(other)
+    return [
+        block
+        for block in blocks
+        if block not in present
+        and not any(
+            in_order(_lines(block), _lines(other))
+            for other in by_heading.get(heading_of(block), ())
+        )
+    ]
+
+
+def _out_of_order(sides: list[list[bytes]], merged: list[bytes]) -> bytes | None:
+    """An entry that stands out of its side's order. If the sides disagree, either order will do."""
+    in_merge = set(merged)
+    orders = [list(dict.fromkeys(block for block in side if block in in_merge)) for side in sides]
+    shared = in_merge.intersection(*orders)
+    sides_agree = len({tuple(block for block in order if block in shared) for order in orders}) == 1
+    broken = [order for order in orders if not in_order(order, merged)]
+    if not broken or (not sides_agree and len(broken) < len(orders)):
+        return None
+    remaining = iter(merged)
+    return next(block for block in broken[0] if block not in remaining)
+
+
+def _oldest_first(text: bytes, config: LogConfig) -> list[bytes]:
+    layout = divide(text, config)
+    if config.grows == "top":
+        layout.entries.reverse()
+    return layout.blocks
+
+
+def _lines(block: bytes) -> list[bytes]:
+    return [line for line in block.split(b"\n") if line.strip()]

@@ -1,0 +1,109 @@
+import os
+
+import pytest
+
+from gitaudit.config import LOCK_PATH
+from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.git.diff import Entry, tree_entries
+from tests.support.gate import entry, judged_everywhere, merge, record, verified
+from tests.support.keys import adopt
+
+RULE = "generated-path"
+CONFIG = """
+[[generated]]
+name = "types"
+paths = ["src/types.ts", "gen/**", "out/api"]
+command = "make types"
+
+[[generated]]
+name = "vendored"
+paths = ["vendor"]
+"""
+FILES = {"src/types.ts": "1", "gen/a": "1", "vendor/lib": "1", "plain": "1"}
+
+
+def seal(clone):
+    clone.git("add", "-A")
+    files = tree_entries(clone.open(), clone.git("write-tree"), "src/types.ts", "gen", "vendor")
+    clone.write({LOCK_PATH: format_lock(files)})
+
+
+@pytest.fixture
+def sealed(clone):
+    clone.write(FILES)
+    seal(clone)
+    clone.commit({".gitaudit/config.toml": CONFIG})
+    return clone
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"src/types.ts": "2"},
+        {"gen/deep/new": "1"},
+        {"gen/a": None},
+        {"gen/a": None, "moved": "1"},
+        {"plain": None, "gen/plain": "1"},
+        {'gen/a "b"\nc é \udcff': "1"},
+    ],
+    ids=["edit", "add", "delete", "rename out", "rename in", "odd name"],
+)
+def test_a_change_needs_its_digest(sealed, files):
+    sealed.write(files)
+    assert judged_everywhere(sealed) == {RULE}
+    sealed.git("reset", "--soft", "HEAD^")
+    seal(sealed)
+    assert judged_everywhere(sealed) == set()
+
+
+def test_a_mode_change(sealed):
+    (sealed.path / "gen/a").chmod(0o755)
+    assert judged_everywhere(sealed) == {RULE}
+
+
+def test_another_letter_case(sealed):
+    sealed.write({"SRC/Types.ts": "2"})
+    assert judged_everywhere(sealed) == {RULE}
+
+
+def test_a_link_in_place_of_a_parent_folder(sealed):
+    os.symlink("elsewhere", sealed.path / "out")
+    assert judged_everywhere(sealed) == {RULE}
+
+
+def test_the_lock_cannot_move_ahead_of_its_file(sealed):
+    sealed.write({"gen/a": "2"})
+    seal(sealed)
+    sealed.write({"gen/a": "1"})
+    assert judged_everywhere(sealed) == {RULE}
+
+
+def test_a_commit_cannot_unguard_what_it_edits(sealed):
+    sealed.write({".gitaudit/config.toml": "", "gen/a": "2"})
+    assert judged_everywhere(sealed) == {RULE}
+
+
+@pytest.mark.parametrize(("path", "refused"), [("gen/a", False), ("vendor/lib", True)])
+def test_an_agent_may_seal_only_a_group_with_a_command(clone, path, refused):
+    team = adopt(clone, FILES, CONFIG)
+    clone.write({path: "2", "log.md": "# Log\n" + entry(1)})
+    seal(clone)
+    commit = clone.commit(None, record(), env=team.agent.env)
+    assert verified(clone) == ({(commit, RULE)} if refused else set())
+
+
+@pytest.mark.parametrize("tamper", [None, {"gen/a": "1"}, {"src/types.ts": "3"}])
+def test_a_merge_answers_only_for_what_it_does_not_inherit(sealed, tamper):
+    sealed.git("checkout", "-qb", "side")
+    for path in ("gen/a", "src/types.ts"):
+        sealed.write({path: "2"})
+        seal(sealed)
+        sealed.commit()
+        sealed.git("checkout", "-q", "main")
+    commit = merge(sealed, "side", tamper)
+    assert verified(sealed) == ({(commit, RULE)} if tamper else set())
+
+
+def test_the_lock_survives_any_path_and_a_windows_editor():
+    entries = {path: Entry("100644", "a" * 40) for path in ("a b", "100%", "x\ny", "é\udcff")}
+    assert parse_lock(b"\xef\xbb\xbf" + format_lock(entries).replace(b"\n", b"\r\n")) == entries

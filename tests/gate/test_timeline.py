@@ -1,0 +1,217 @@
+"""Which policy judges which commit."""
+
+import pytest
+
+from gitaudit.config import CONFIG_PATH
+from gitaudit.gate.audit import audit
+from gitaudit.gate.policy import policy_in_folder
+from gitaudit.gate.waivers import Waiver, format_waiver
+from tests.support.gate import broken, entry, merge, pushed, verified
+from tests.support.keys import UNSIGNED, adopt, ssh_key
+
+
+@pytest.fixture
+def forge():
+    return ssh_key("forge")
+
+
+@pytest.fixture
+def team(clone, forge):
+    return adopt(clone, forge.file("forge"))
+
+
+def on_branch(clone, name, *commits, start="main"):
+    """Make each (files, signer) on a new branch, and come back to main."""
+    clone.git("checkout", "-qb", name, start)
+    made = [
+        clone.commit(files, env=signer.env if signer else UNSIGNED) for files, signer in commits
+    ]
+    clone.git("checkout", "-q", "main")
+    return made[-1]
+
+
+def test_an_old_branch_revives_no_retired_key(clone, team):
+    work = on_branch(clone, "old", ({"a": "1"}, team.developer))
+    retired = clone.commit(dict.fromkeys(team.developer.file("developer")))
+    assert pushed(clone, retired, {"old": work}) == {(work, "signature")}
+    merge(clone, "old")
+    accepted_earlier = {"main": retired, "old": work}
+    assert pushed(clone, accepted_earlier) == verified(clone) == {(work, "signature")}
+
+
+def test_a_new_key_counts_only_once_it_has_landed(clone, team):
+    new = ssh_key("new")
+    work = on_branch(clone, "side", (new.file("developer"), team.maintainer), ({"a": "1"}, new))
+    assert pushed(clone, clone.head, {"side": work}) == {(work, "signature")}
+    assert pushed(clone, clone.head, {"main": work}) == set()
+
+
+@pytest.mark.parametrize("merger", ["maintainer", "forge", "developer"])
+def test_who_may_merge_a_maintainers_change_of_policy(clone, team, forge, merger):
+    before = clone.head
+    on_branch(clone, "side", (ssh_key("new").file("developer"), team.maintainer))
+    commit = merge(clone, "side", env=(team._asdict() | {"forge": forge})[merger].env)
+    expected = {(commit, "policy-change")} if merger == "developer" else set()
+    assert pushed(clone, before) == verified(clone) == expected
+
+
+def test_a_forge_cannot_change_the_policy_itself(clone, team, forge):
+    on_branch(clone, "side", ({"a": "1"}, team.developer))
+    commit = merge(clone, "side", {CONFIG_PATH: "protected = []"}, env=forge.env)
+    assert verified(clone) == {(commit, "policy-change")}
+
+
+def test_a_merge_cannot_roll_the_policy_back(clone, team, forge):
+    on_branch(clone, "old", ({"a": "1"}, team.developer))
+    clone.commit(dict.fromkeys(team.developer.file("developer")))
+    on_branch(clone, "side", ({"b": "1"}, team.maintainer), start="main^")
+    commit = merge(clone, "side", team.developer.file("developer"), env=forge.env)
+    assert verified(clone) == {(commit, "policy-change")}
+
+
+def test_merging_the_default_branch_brings_its_policy_along(clone, team, forge):
+    on_branch(clone, "side", ({"a": "1"}, team.developer))
+    tip = clone.commit({CONFIG_PATH: "protected = []"})
+    clone.git("checkout", "-q", "side")
+    caught_up = merge(clone, "main", env=team.developer.env)
+    assert pushed(clone, tip, {"side": caught_up}) == set()
+    clone.git("checkout", "-q", "main")
+    merge(clone, "side", env=forge.env)
+    assert pushed(clone, tip) == verified(clone) == set()
+
+
+def test_criss_cross_merges_inherit_the_policy(clone, team):
+    one = on_branch(clone, "side", ({"a": "1"}, team.developer))
+    two = clone.commit({CONFIG_PATH: "protected = []"})
+    merge(clone, one)
+    clone.commit({CONFIG_PATH: 'protected = ["x"]'})
+    clone.git("checkout", "-q", "side")
+    merge(clone, two, env=team.developer.env)
+    merge(clone, "main", env=team.developer.env)
+    assert verified(clone) == set()
+
+
+@pytest.mark.parametrize("changed_by", [None, "host", "puller"])
+def test_a_pull_merge_may_not_cross_a_change_of_policy(clone, team, changed_by):
+    policy = {CONFIG_PATH: "protected = []"}
+    old = on_branch(
+        clone, "host", (policy if changed_by == "host" else {"a": "1"}, team.maintainer)
+    )
+    clone.commit(policy if changed_by == "puller" else {"b": "1"})
+    commit = merge(clone, "host")
+    assert pushed(clone, old) == ({(commit, "policy-change")} if changed_by else set())
+
+
+def test_the_policy_may_change_after_a_pull_merge(clone, team):
+    old = on_branch(clone, "host", ({"a": "1"}, team.developer))
+    clone.commit({"b": "1"})
+    merge(clone, "host")
+    clone.commit({CONFIG_PATH: "protected = []"})
+    assert pushed(clone, old) == set()
+
+
+class TestAdoption:
+    @pytest.fixture
+    def rewritten(self, clone):
+        self.first = clone.commit({"log.md": "one\n"})
+        return clone.commit({"log.md": "two\n"})
+
+    def test_what_came_before_is_exempt_except_on_a_host_that_was_guarding(self, clone, rewritten):
+        assert verified(clone) == pushed(clone, None) == {(rewritten, "log-append-only")}
+        adopt(clone)
+        assert verified(clone) == pushed(clone, None) == set()
+        assert pushed(clone, self.first) == {(rewritten, "log-append-only")}
+
+    def test_listed_open_branches_are_exempt_up_to_their_tips(self, clone, rewritten):
+        listed = on_branch(clone, "listed", ({"a": "1"}, None))
+        later = on_branch(clone, "later", ({"b": "1"}, None), start="listed")
+        adopt(clone, config=f'[adoption]\nexempt = ["{listed}", "{"0" * 40}"]\n')
+        before = clone.head
+        merge(clone, "listed")
+        assert verified(clone) == pushed(clone, before) == set()
+        assert pushed(clone, before, {"later": later}) == {(later, "signature")}
+
+    def test_removing_the_policy_exempts_nothing(self, clone):
+        team = adopt(clone)
+        clone.git("rm", "-rq", ".gitaudit")
+        removal = clone.commit({"log.md": ""}, env=UNSIGNED)
+        adopt(clone, team=team)
+        assert {(removal, "signature"), (removal, "log-append-only")} <= verified(clone)
+
+    def test_a_root_key_pins_the_first_keys(self, clone, rewritten):
+        team = adopt(clone)
+        adoption, right = clone.head, [team.maintainer.fingerprint]
+        clone.commit()
+        assert verified(clone, root_keys=right) == pushed(clone, None, root_keys=right) == set()
+        for wrong in ([ssh_key("other").fingerprint], [team.developer.fingerprint]):
+            refusal = {(adoption, "policy-change")}
+            assert verified(clone, root_keys=wrong) == refusal
+            assert verified(clone, "HEAD^..", root_keys=wrong) == refusal
+            assert pushed(clone, rewritten, root_keys=wrong) == refusal
+
+    def test_a_pinned_repository_with_no_keys_fails(self, clone):
+        tip = clone.commit()
+        assert verified(clone, root_keys=["SHA256:x"]) == {(tip, "policy-change")}
+
+    def test_a_folder_judges_all_of_history(self, clone, rewritten):
+        adopt(clone)
+        found = verified(clone, fixed=policy_in_folder(clone.path / ".gitaudit"))
+        assert found == {
+            (self.first, "signature"),
+            (rewritten, "signature"),
+            (rewritten, "log-append-only"),
+        }
+
+
+class TestWaivers:
+    @pytest.fixture
+    def leak(self, clone, team):
+        self.before = clone.commit({"log.md": "# Log\n" + entry(1, "hunter2")})
+        return clone.commit({"log.md": "# Log\n" + entry(1, "[removed]")})
+
+    def waive(self, clone, commit, rule="log-append-only", **options):
+        return clone.commit(None, format_waiver(Waiver(commit, rule, "A leak")), **options)
+
+    def test_one_excuses_its_commit_even_outside_the_range(self, clone, leak):
+        self.waive(clone, leak)
+        assert pushed(clone, self.before) == verified(clone) == verified(clone, leak) == set()
+
+    def test_it_must_be_a_maintainers_and_name_the_rule(self, clone, team, leak):
+        self.waive(clone, leak, env=team.developer.env)
+        self.waive(clone, leak, "signature")
+        assert verified(clone) == {(leak, "log-append-only")}
+
+    def test_an_old_branch_still_merges(self, clone, team, leak):
+        self.waive(clone, leak)
+        log = "# Log\n" + entry(1, "hunter2") + entry(2)
+        on_branch(clone, "old", ({"log.md": log}, team.developer), start=self.before)
+        merge(clone, "old", {"log.md": log.replace("hunter2", "[removed]")})
+        assert verified(clone) == set()
+
+    def test_a_self_made_maintainer_cannot_waive(self, clone, team):
+        grab = clone.commit(
+            ssh_key("grab").file("maintainer")
+            | team.developer.file("maintainer")
+            | dict.fromkeys(team.developer.file("developer")),
+            env=team.developer.env,
+        )
+        self.waive(clone, grab, "policy-change", env=team.developer.env)
+        assert verified(clone) == verified(clone, grab) == {(grab, "policy-change")}
+
+    def test_a_waived_change_of_policy_takes_effect(self, clone, team):
+        new = ssh_key("new")
+        self.waive(
+            clone, clone.commit(new.file("developer"), env=team.developer.env), "policy-change"
+        )
+        clone.commit(env=new.env)
+        assert verified(clone) == set()
+
+
+def test_a_window_with_a_gap_is_judged_by_the_policy_of_its_time(clone, team):
+    early = clone.commit(env=team.developer.env)
+    clone.commit(dict.fromkeys(team.developer.file("developer")))
+    clone.commit()
+    late = clone.commit(env=team.developer.env)
+    found = list(audit(clone.open(), [late, early]))
+    assert [each.commit.id for each in found] == [early, late]
+    assert broken(found[0].violations + found[1].violations) == {(late, "signature")}

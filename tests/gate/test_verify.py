@@ -1,0 +1,75 @@
+import pytest
+
+from tests.support.gate import entry, record, verified
+from tests.support.keys import UNSIGNED, adopt
+from tests.support.nights import Night
+
+
+def test_json_holds_the_contract_and_the_exit_code_tells(clone):
+    adopt(clone)
+    assert clone.json("verify")["checked"] == 1
+    commit = clone.commit({"log.md": "doctored\n"})
+    (clone.path / "deep").mkdir()
+    document = clone.json("-C", "deep", "verify", code=1)
+    assert (document["schema"], document["checked"]) == (1, 2)
+    [found] = document["violations"]
+    assert (found["commit"], found["rule"], found["path"]) == (commit, "log-append-only", "log.md")
+
+
+def test_a_pull_request_is_judged_by_its_base_and_annotated(clone):
+    adopt(clone)
+    base = clone.head
+    clone.commit({"log.md": "100%\x1b[2J\n", ".gitaudit/config.toml": '[log]\npath = "x"'})
+    said = clone.gitaudit("verify", "--onto", base, "--github", code=1).stdout
+    assert said.startswith("::error file=log.md,line=1,title=log-append-only::")
+    assert "\x1b" not in said and "of 1 commit" in said
+
+
+@pytest.mark.parametrize(
+    "arguments", [["nowhere..HEAD"], ["--onto", "nowhere"], ["--", "--output=x"]]
+)
+def test_a_wrong_range_is_a_wrong_call(clone, arguments):
+    clone.commit()
+    assert "hint:" in clone.gitaudit("verify", *arguments, code=64).stderr
+
+
+def test_an_empty_repository_says_where_it_looked(clone):
+    assert "No commits in HEAD" in clone.gitaudit("verify").stdout
+
+
+def test_a_shallow_clone_cannot_prove_history(clone, tmp_path):
+    clone.commit({"log.md": "one\n"})
+    adopt(clone)
+    clone.commit()
+    shallow = clone.clone_to(tmp_path / "shallow", "--depth", "2")
+    assert "git fetch --unshallow" in shallow.gitaudit("verify", code=64).stderr
+    assert shallow.json("verify", "HEAD^..")["checked"] == 1
+
+
+def test_a_partial_clone_is_not_fetched_blob_by_blob(clone, tmp_path):
+    with Night(clone) as night:
+        for number in range(40):
+            night.iteration(f"US-{number}")
+    clone.git("config", "uploadpack.allowFilter", "true")
+    partial = clone.clone_to(tmp_path / "partial", "--filter=blob:none", "--bare")
+    assert partial.json("verify")["checked"] == 41
+    assert len(list(partial.path.glob("objects/pack/*.pack"))) < 10
+
+
+def test_a_latin_1_message_and_a_submodule(clone):
+    team = adopt(clone)
+    clone.git("config", "i18n.commitEncoding", "ISO-8859-1")
+    clone.write({"log.md": "# Log\n" + entry(1)})
+    clone.git("add", "-A")
+    clone.git("update-index", "--add", "--cacheinfo", f"160000,{clone.head},vendor")
+    clone.git("config", "diff.ignoreSubmodules", "all")
+    clone.git("commit", "-m", record("caf\udce9", "failed"), env=team.agent.env)
+    assert verified(clone) == {(clone.head, "one-commit-per-task")}
+
+
+def test_adoption_on_a_branch_counts_for_readers_before_it_lands(clone):
+    clone.commit()
+    clone.git("checkout", "-qb", "try-gitaudit")
+    adopt(clone)
+    unsigned = clone.commit(env=UNSIGNED)
+    assert verified(clone) == {(unsigned, "signature")}
