@@ -1,35 +1,66 @@
 """Installs and removes everything that makes git call gitaudit."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from gitaudit.errors import GitauditError
+from gitaudit.gate.watch import WATCH_FILE
 from gitaudit.git.repo import Repo
-from gitaudit.install import beside, forwarding, merge_driver
+from gitaudit.install import beside, forwarding, gitolite, merge_driver
+from gitaudit.install.host_options import HostOptions, clean_fingerprint, write_options
 from gitaudit.install.hosts import HOSTS, detect_host
-from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, render, write_file
+from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_file
 
 
-def install_hooks(repo: Repo) -> list[str]:
+def install_hooks(
+    repo: Repo, *, warn: bool = False, root_keys: Sequence[str] = (), host: str | None = None
+) -> list[str]:
     """Guard a clone or a bare repository. Returns what changed: nothing, the second time."""
-    if not repo.bare:
-        log = merge_driver.configured_log(repo)
-        return _install_for_git(repo, CLONE_HOOKS) + merge_driver.install(repo, log)
-    host = HOSTS[detect_host(repo)]
-    if not host.drop_in:
-        return _install_for_git(repo, HOST_HOOKS)
-    shim = render("pre-receive", "nothing", host.prefix)
-    changed = write_file(Path(repo.common_dir, host.drop_in), shim)
-    return [f"Installed {host.drop_in}, for {host.title}"] if changed else []
+    options = HostOptions(warn, tuple(map(clean_fingerprint, root_keys)))
+    if repo.bare:
+        host = host or detect_host(repo)
+        noted = write_options(repo, HOSTS[host], options)
+        return _install_on_host(repo, host) + noted
+    if warn or root_keys or host:
+        raise GitauditError(
+            f"--warn, --root-key and --host are for a bare repository, not {repo.folder}",
+            "Run this on the host. In a clone, use `gitaudit verify --root-key FINGERPRINT`.",
+        )
+    log = merge_driver.configured_log(repo)
+    return _install_for_git(repo, CLONE_HOOKS) + merge_driver.install(repo, log)
 
 
 def uninstall_hooks(repo: Repo) -> list[str]:
     """Undo `install_hooks`, byte for byte. Returns what changed."""
+    gitolite.refuse_if_listed(repo)
     done = _uninstall_beside(repo, CLONE_HOOKS + HOST_HOOKS) + forwarding.uninstall(repo)
+    folder = Path(repo.common_dir)
     for host in HOSTS.values():
-        if host.drop_in and is_shim(file := Path(repo.common_dir, host.drop_in)):
+        (folder / host.options_file).unlink(missing_ok=True)
+        if host.drop_in and is_shim(file := folder / host.drop_in):
             file.unlink()
             done.append(f"Removed {host.drop_in}")
+            with suppress(OSError):  # other hooks are in them
+                file.parent.rmdir()
+                file.parent.parent.rmdir()
+    Path(repo.git_dir, WATCH_FILE).unlink(missing_ok=True)
     return done + merge_driver.uninstall(repo)
+
+
+def _install_on_host(repo: Repo, name: str) -> list[str]:
+    host = HOSTS[name]
+    if host.drop_in:
+        changed = write_file(Path(repo.common_dir, host.drop_in), host.shim())
+        return [f"Installed {host.drop_in}, for {host.title}"] if changed else []
+    if name != "gitolite":
+        return _install_for_git(repo, HOST_HOOKS)
+    if listed := gitolite.listed_shim(repo):
+        changed = write_file(listed.resolve(), host.shim())
+        return [f"Updated {listed.resolve()}"] if changed else []
+    done = gitolite.offer_shim(repo)
+    gitolite.refuse_if_managed(repo)
+    return done + _install_for_git(repo, HOST_HOOKS)
 
 
 def _install_for_git(repo: Repo, hooks: Sequence[str]) -> list[str]:

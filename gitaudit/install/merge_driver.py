@@ -23,7 +23,7 @@ def install(repo: Repo, log: LogConfig) -> list[str]:
     changed = repo.setting(SETTING) != command
     if changed:
         repo.run("config", "--local", SETTING, command)
-    patterns = (_literal(log.path), f"{_literal(log.archive)}/*-{_literal(Path(log.path).name)}")
+    patterns = (_literal(log.path), f"{_literal(log.archive)}/*-log*.md")
     lines = "".join(f"{_quoted('/' + pattern)} merge={DRIVER}\n" for pattern in patterns)
     block = os.fsencode(f"# gitaudit begins\n{lines}# gitaudit ends\n")
     file = _attributes(repo)

@@ -1,0 +1,46 @@
+"""Runs a set-up command on many repositories, each as its owner, going on past a failure."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import click
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.install.owner import other_owner, run_as
+from gitaudit.views.plain import say
+
+_OURSELVES = -1
+
+repos_argument = click.argument("paths", metavar="[REPO]...", nargs=-1, type=click.Path())
+
+
+def for_each_repo(
+    paths: Sequence[str], same_command: Sequence[str], action: Callable[[Repo], None]
+) -> int:
+    """`same_command` is this call without its paths, for another owner to run."""
+    by_owner: dict[int, list[str]] = defaultdict(list)
+    for path in paths or ["."]:
+        by_owner[other_owner(path) or _OURSELVES].append(os.path.abspath(path))
+    codes = []
+    for path in by_owner.pop(_OURSELVES, []):
+        if paths:
+            say(path, "cyan")
+        try:
+            action(Repo.open(path))
+        except GitauditError as error:
+            codes.append(_complain(error))
+    for owner, theirs in by_owner.items():
+        try:
+            codes.append(run_as(owner, [*same_command, "--", *theirs]))
+        except GitauditError as error:
+            codes.append(_complain(error))
+    return next(filter(None, codes), 0)
+
+
+def _complain(error: GitauditError) -> int:
+    say(f"gitaudit: {error.message}", err=True)
+    for line in error.hint.splitlines():
+        say(f"hint: {line}", err=True)
+    return error.exit_code

@@ -1,0 +1,64 @@
+"""`gitaudit install-hooks`."""
+
+import click
+
+from gitaudit.cli.each_repo import for_each_repo, repos_argument
+from gitaudit.git.repo import Repo
+from gitaudit.install.hooks import install_hooks
+from gitaudit.install.hosts import HOSTS
+from gitaudit.install.notices import notices
+from gitaudit.install.shims import try_this_python
+from gitaudit.views.plain import say
+
+
+@click.command("install-hooks")
+@repos_argument
+@click.option("--warn", is_flag=True, help="On a host: report violations, but accept the push.")
+@click.option(
+    "--root-key",
+    "root_keys",
+    metavar="FINGERPRINT",
+    multiple=True,
+    help="On a host: the key that must have adopted gitaudit. Repeatable.",
+)
+@click.option("--host", type=click.Choice(list(HOSTS)), help="The kind of host, if not detected.")
+@click.option(
+    "--print",
+    "only_print",
+    is_flag=True,
+    help="Print the pre-receive hook, for a template or a host-wide folder; install nothing.",
+)
+def command(
+    paths: tuple[str, ...],
+    warn: bool,
+    root_keys: tuple[str, ...],
+    host: str | None,
+    only_print: bool,
+) -> int:
+    """Guard this clone, or bare repositories on a host.
+
+    A clone gets pre-commit, pre-merge-commit, pre-push and the log's merge driver. A bare
+    repository gets pre-receive, where its host looks for it. Hooks that are there go on running.
+
+    \b
+    Example:
+      gitaudit install-hooks
+      gitaudit install-hooks --warn /srv/git/*.git
+    """
+    if only_print and (paths or warn or root_keys):
+        raise click.UsageError("--print goes with --host alone; the rest is set per repository.")
+    try_this_python()
+    if only_print:
+        click.echo(HOSTS[host or "plain"].shim(), nl=False)
+        return 0
+
+    def install(repo: Repo) -> None:
+        done = install_hooks(repo, warn=warn, root_keys=root_keys, host=host)
+        for line in done or ["Already installed; nothing changed"]:
+            say(f"✓ {line}", "green")
+        for line in notices(repo):
+            say(f"! {line}", "yellow")
+
+    same_command = ["install-hooks", *(f"--root-key={key}" for key in root_keys)]
+    same_command += ["--warn"] * warn + [f"--host={host}"] * bool(host)
+    return for_each_repo(paths, same_command, install)

@@ -1,0 +1,36 @@
+"""`gitaudit uninstall-hooks`."""
+
+import click
+
+from gitaudit.cli.each_repo import for_each_repo, repos_argument
+from gitaudit.git.repo import Repo
+from gitaudit.install.hooks import uninstall_hooks
+from gitaudit.install.signing_settings import restore_signing_settings
+from gitaudit.views.plain import say
+
+
+@click.command("uninstall-hooks")
+@repos_argument
+@click.option(
+    "--restore-signing", is_flag=True, help="Also undo the signing settings that `init` made."
+)
+def command(paths: tuple[str, ...], restore_signing: bool) -> int:
+    """Remove the hooks and the merge driver, and restore what was there.
+
+    Keys, the policy and history stay as they are.
+
+    \b
+    Example:
+      gitaudit uninstall-hooks --restore-signing
+      gitaudit uninstall-hooks /srv/git/app.git
+    """
+
+    def uninstall(repo: Repo) -> None:
+        done = uninstall_hooks(repo)
+        if restore_signing:
+            done += restore_signing_settings(repo)
+        for line in done or ["Nothing of gitaudit's was installed"]:
+            say(f"✓ {line}", "green")
+
+    same_command = ["uninstall-hooks", *["--restore-signing"] * restore_signing]
+    return for_each_repo(paths, same_command, uninstall)

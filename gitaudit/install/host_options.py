@@ -1,0 +1,54 @@
+"""`--warn` and `--root-key`, kept in a bare repository for pre-receive to read."""
+
+import re
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.install.hosts import Host
+from gitaudit.install.shims import write_file
+
+
+class HostOptions(NamedTuple):
+    warn: bool = False
+    root_keys: tuple[str, ...] = ()
+
+
+def read_options(repo: Repo, host: Host) -> HostOptions:
+    file = Path(repo.common_dir, host.options_file)
+    words = file.read_text().split() if file.is_file() else []
+    return HostOptions(
+        "--warn" in words, tuple(key for flag, key in pairwise(words) if flag == "--root-key")
+    )
+
+
+def write_options(repo: Repo, host: Host, wanted: HostOptions) -> list[str]:
+    """Pinned keys stay until others are given, so that an upgrade cannot unpin them."""
+    before = read_options(repo, host)
+    after = HostOptions(wanted.warn, wanted.root_keys or before.root_keys)
+    lines = ["--warn\n"] * after.warn + [f"--root-key\n{key}\n" for key in after.root_keys]
+    file = Path(repo.common_dir, host.options_file)
+    if lines:
+        write_file(file, "".join(lines).encode(), 0o644)
+    else:
+        file.unlink(missing_ok=True)
+    done = [f"Pinned the root key {key}" for key in after.root_keys if key not in before.root_keys]
+    done += [f"Unpinned {key}" for key in before.root_keys if key not in after.root_keys]
+    if after.warn != before.warn:
+        done.append("Set the hook to warn only" if after.warn else "Set the hook to refuse")
+    return done
+
+
+def clean_fingerprint(written: str) -> str:
+    """A fingerprint as gpg or ssh-keygen prints it, as one word."""
+    word = "".join(written.split())
+    if found := re.fullmatch("(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})", word, re.IGNORECASE):
+        return found[1].upper()
+    if found := re.fullmatch("(?i:SHA256):([A-Za-z0-9+/]{43})=?", word):
+        return f"SHA256:{found[1]}"
+    raise GitauditError(
+        f"--root-key {written!r} is not a whole fingerprint",
+        "Copy a maintainer's from `gitaudit key list`.",
+    )
