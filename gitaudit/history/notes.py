@@ -1,7 +1,7 @@
 """Comments and labels, as read from git notes. docs/explore.md gives the stored format."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -55,8 +55,12 @@ class Label(NamedTuple):
 class Review(NamedTuple):
     comments: tuple[Comment, ...] = ()
     labels: tuple[Label, ...] = ()
-    hidden: int = 0
-    """How many of an agent's own notes `comments` leaves out."""
+    agent_notes: tuple[Comment, ...] = ()
+    """What agents wrote unasked, and `comments` leaves out."""
+
+    @property
+    def hidden(self) -> int:
+        return len(self.agent_notes)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -87,12 +91,26 @@ def subject_of(address: str) -> str:
     return "/".join(address.split("/")[:2])
 
 
+def reviews_within(reviews: Mapping[str, Review], address: str) -> dict[str, Review]:
+    """What concerns a run, an iteration or a row. A row keeps its iteration's labels."""
+
+    def within(threads: Iterable[Comment]) -> tuple[Comment, ...]:
+        return tuple(each for each in threads if f"{each.address}/".startswith(f"{address}/"))
+
+    return {
+        subject: Review(within(review.comments), review.labels, within(review.agent_notes))
+        for subject, review in reviews.items()
+        if f"{subject}/".startswith(f"{subject_of(address)}/")
+    }
+
+
 def _review(notes: list[Comment | Label], agent_notes: bool) -> Review:
     threads = _threads(note for note in notes if isinstance(note, Comment))
     shown = tuple(thread for thread in threads if agent_notes or _involves_a_person(thread))
+    hidden = tuple(thread for thread in threads if not (agent_notes or _involves_a_person(thread)))
     newest = {(note.author, note.question): note for note in notes if isinstance(note, Label)}
     labels = tuple(label for label in newest.values() if label.answer is not None)
-    return Review(shown, labels, len(threads) - len(shown))
+    return Review(shown, labels, hidden)
 
 
 def _threads(comments: Iterable[Comment]) -> list[Comment]:

@@ -1,0 +1,127 @@
+"""`gitaudit label`: answer the review checklist for an iteration."""
+
+from collections.abc import Sequence
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.history.annotate import add_labels
+from gitaudit.history.checklist import question_id, read_checklist, start_checklist
+from gitaudit.history.dataset import labelled_rows
+from gitaudit.history.notes import NOTES_REF, subject_of
+from gitaudit.history.places import format_address, locate
+from gitaudit.text import counted, one_line
+from gitaudit.views.plain import print_json, say
+from gitaudit.views.reviews import label_lines
+
+_ANSWERS: dict[str, bool | None] = {
+    **dict.fromkeys(("yes", "y", "true", "1"), True),
+    **dict.fromkeys(("no", "n", "false", "0"), False),
+    "clear": None,
+}
+_NO_LABELS = f"No labels in {NOTES_REF}. `gitaudit label sync` brings other people's."
+
+
+@click.group("label", commands=[sync])
+def command() -> None:
+    """Label iterations against a checklist of yes/no questions. Labels live in git notes.
+
+    \b
+    Example:
+      gitaudit label questions
+      gitaudit label set latest/7 solved=yes tested=no
+      gitaudit label export > labels.jsonl
+    """
+
+
+@command.command("set")
+@click.argument("address")
+@click.argument("pairs", metavar="QUESTION=yes|no|clear...", nargs=-1, required=True)
+@author_options
+def set_labels(address: str, pairs: tuple[str, ...], agent: str | None, person: bool) -> None:
+    """Answer questions about an iteration. Your newer answer replaces your older one.
+
+    \b
+    Example:
+      gitaudit label set 20260314-0215/7 solved=yes in-scope=no
+      gitaudit label set --agent judge.py HEAD honest=yes
+    """
+    answers, repo = _parse(pairs), Repo.open()
+    place, author = locate(repo, address), author_of(repo, agent, person)
+    add_labels(repo, place, author, answers)
+    subject = subject_of(format_address(place.address))
+    say(f"Recorded {counted(len(answers), 'answer')} for {subject}, as {author}.")
+
+
+@command.command("list")
+@click.argument("address", required=False)
+@json_option
+def list_labels(address: str | None, as_json: bool) -> None:
+    """List the answers given: all of them, or those within ADDRESS.
+
+    \b
+    Example:
+      gitaudit label list latest
+    """
+    reviews = reviews_at(Repo.open(), address)
+    labelled = {subject: review.labels for subject, review in reviews.items() if review.labels}
+    if as_json:
+        print_json({"labels": [each.as_json() for found in labelled.values() for each in found]})
+        return
+    for subject, labels in labelled.items():
+        say("\n  ".join([one_line(subject), *label_lines(labels)]))
+    if not labelled:
+        say(_NO_LABELS)
+
+
+@command.command("export")
+@click.argument("address", required=False)
+def export(address: str | None) -> None:
+    """Print JSON Lines: each answer, who or what gave it, and the iteration's record.
+
+    \b
+    Example:
+      gitaudit label export > labels.jsonl
+    """
+    repo = Repo.open()
+    rows = list(labelled_rows(repo, reviews_at(repo, address)))
+    for row in rows:
+        print_json(row)
+    if not rows:
+        say(_NO_LABELS, err=True)
+
+
+@command.command("questions")
+@click.option("--init", is_flag=True, help="Write them to .gitaudit/checklist.toml, to edit.")
+@json_option
+def questions(init: bool, as_json: bool) -> None:
+    """List the checklist's questions.
+
+    \b
+    Example:
+      gitaudit label questions --init
+    """
+    repo = Repo.open()
+    if init:
+        say(f"Wrote {start_checklist(repo)}. Edit it, and commit it.", err=as_json)
+    checklist = read_checklist(repo)
+    if as_json:
+        print_json({"questions": [{"id": id, "text": text} for id, text in checklist.items()]})
+        return
+    width = max(map(len, checklist))
+    for name, text in checklist.items():
+        say(f"{name:{width}}  {text}")
+
+
+def _parse(pairs: Sequence[str]) -> dict[str, bool | None]:
+    answers: dict[str, bool | None] = {}
+    for pair in pairs:
+        name, _, word = map(question_id, pair.partition("="))
+        if word not in _ANSWERS:
+            raise GitauditError(f"{pair!r} is not an answer", "Write QUESTION=yes, no or clear.")
+        if answers.setdefault(name, _ANSWERS[word]) != _ANSWERS[word]:
+            raise GitauditError(f"{name} has two different answers", "Give one of them.")
+    return answers

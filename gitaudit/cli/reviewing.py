@@ -1,0 +1,51 @@
+"""What `comment` and `label` share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.history import authors
+from gitaudit.history.annotate import sync_notes
+from gitaudit.history.notes import Author, Review, read_reviews, reviews_within
+from gitaudit.history.places import format_address, locate
+from gitaudit.text import counted
+from gitaudit.views.plain import say
+
+
+def author_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    click.option("--person", is_flag=True, help="As yourself, even from an agent's shell.")(
+        function
+    )
+    click.option("--agent", metavar="NAME", help="As this agent, model or script.")(function)
+    return function
+
+
+def author_of(repo: Repo, agent: str | None, person: bool) -> Author:
+    if agent is not None and person:
+        raise GitauditError("--person contradicts --agent", "Give one of them.")
+    if agent is not None:
+        return authors.agent(agent)
+    return (None if person else authors.calling_agent()) or authors.person(repo)
+
+
+def reviews_at(repo: Repo, address: str | None, agent_notes: bool = False) -> dict[str, Review]:
+    reviews = read_reviews(repo, agent_notes)
+    if address is None:
+        return reviews
+    return reviews_within(reviews, format_address(locate(repo, address).address))
+
+
+@click.command("sync")
+@click.argument("remote", required=False)
+def sync(remote: str | None) -> None:
+    """Fetch others' comments and labels, merge them with yours, and push.
+
+    \b
+    Example:
+      gitaudit comment sync origin
+    """
+    synced = sync_notes(Repo.open(), remote)
+    say(f"Received {counted(synced.received, 'note')} from {synced.remote}, sent {synced.sent:,}.")
