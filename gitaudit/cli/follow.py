@@ -11,7 +11,7 @@ from gitaudit.live.owner import live_loops
 from gitaudit.live.status import current_run, has_events, read_status
 from gitaudit.views.live import choose_mode, watcher
 from gitaudit.views.plain import say
-from gitaudit.views.status import NEXT_STEPS, print_status
+from gitaudit.views.status import AFTER_A_CRASH, print_status
 
 
 @click.command()
@@ -44,7 +44,7 @@ def command(run: str | None, as_json: bool) -> None:
             draw(event)
             ended = ended or event["kind"] == "run_ended"
     if not ended:
-        say(f"Run {run} crashed. {NEXT_STEPS['crashed']}", "red", err=True)
+        say(f"Run {run} crashed. {AFTER_A_CRASH}", "red", err=True)
 
 
 def _await_events(common_dir: str, run: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from gitaudit.live.progress import Event, Progress
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
+from gitaudit.views.figures import STATUS_MARKS, money
 
 Line = list[tuple[str, str | None]]
 
@@ -15,21 +16,15 @@ STATE_WORDS = {
     "decide": "needs a decision",
     "error": "failed",
 }
-_GOOD = ("done", "complete")
-_BAD = ("failed", "refused", "timeout", "error", "crashed")
+_STATE_COLOURS = {"running": "cyan", "complete": "green", "error": "red", "crashed": "red"}
 
 
 def colour_of(state: str) -> str:
-    """For an iteration's status or a run's state."""
-    if state == "running":
-        return "cyan"
-    return "green" if state in _GOOD else "red" if state in _BAD else "yellow"
+    return _STATE_COLOURS.get(state, "yellow")
 
 
 def cost_in_words(usd: float | None, estimated: bool | None) -> str:
-    if usd is None:
-        return "unknown"
-    return f"{'~' if estimated else ''}${usd:,.{4 if 0 < usd < 0.01 else 2}f}"
+    return "unknown" if usd is None else money(usd, bool(estimated))
 
 
 def tasks_in_words(tasks: Mapping[str, int]) -> str:
@@ -95,8 +90,8 @@ def _run_started(event: Event) -> list[Line]:
 
 def _iteration_ended(event: Event, progress: Progress) -> list[Line]:
     status = event.get("status", "")
-    mark = "✓" if status in _GOOD else "✗" if status in _BAD else "•"
-    verdict: Line = [(f"  {mark} {status}", colour_of(status))]
+    mark, hue = STATUS_MARKS.get(status, ("•", "yellow"))
+    verdict: Line = [(f"  {mark} {status}", hue)]
     if "commit" in event:
         verdict.append((f" {event['commit'][:8]}", "dim"))
     if "reason" in event:

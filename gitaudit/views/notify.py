@@ -87,7 +87,7 @@ class _Notices:
     def _send(self, news: Notification) -> None:
         subject = f"{os.path.basename(self._root)}: {news.task or 'run'}"
         title = one_line(f"gitaudit · {subject} {STATE_WORDS.get(news.state, news.state)}", 100)
-        message = one_line(mask_secrets(news.message), 500)
+        message = one_line(mask_secrets(news.message).partition("\n")[0], 500)
         for argv in _desktop_commands(title, message):
             self._start(argv, {})
         if self._command:

@@ -8,14 +8,14 @@ from gitaudit.times import format_duration
 from gitaudit.views.event_lines import STATE_WORDS, clock, colour_of, cost_in_words, tasks_in_words
 from gitaudit.views.plain import say
 
-NEXT_STEPS = {
-    "crashed": "`gitaudit run` records the interrupted iteration, keeps its work and goes on.",
-    "decide": "Answer with `gitaudit steer TEXT`, then `gitaudit run`.",
-    "blocked": "Remove the obstacle, then `gitaudit run`.",
-    "cap": "`gitaudit run` goes on from here.",
-    "limit": "`gitaudit run` goes on from here, once the limit has lifted or been raised.",
-    "error": "`gitaudit report` says what failed.",
-}
+AFTER_A_CRASH = "`gitaudit run` records the interrupted iteration, keeps its work and goes on."
+
+
+def next_step(status: Status) -> str:
+    """The loop's last message says why on its first line, and what to do on the rest."""
+    if status["state"] == "crashed":
+        return AFTER_A_CRASH
+    return str(status.get("message", "")).partition("\n")[2]
 
 
 def state_in_words(status: Status) -> str:
@@ -31,7 +31,7 @@ def status_facts(status: Status) -> dict[str, str]:
     def since(name: str) -> str:
         return format_duration(max(now - status[name], 0))
 
-    facts = {"Why": fact("message")}
+    facts = {"Why": fact("message", "").partition("\n")[0]}
     if "iteration" in status:
         under_way = status["state"] == "running" and "iteration_started" in status
         facts["Iteration"] = f"{status['iteration']}" + (
@@ -71,8 +71,8 @@ def print_status(status: Status) -> None:
     say(f"Run {status['run']}: {state_in_words(status)}", colour)
     for label, words in status_facts(status).items():
         say(f"  {label:<10} {words}")
-    if status["state"] in NEXT_STEPS:
-        say(NEXT_STEPS[status["state"]], "dim")
+    if advice := next_step(status):
+        say(advice)
 
 
 def print_loops(loops: list[Status]) -> None:
