@@ -11,9 +11,9 @@ from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.signed_commit import check_can_commit, commit_as_user
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
+from gitaudit.git.replay import replay, with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, go_back, snapshot
-from gitaudit.git.three_way import merge_trees, tree_with
 from gitaudit.globs import matcher, with_parents
 from gitaudit.ledger.files import add_entry
 from gitaudit.ledger.layout import is_ledger
@@ -94,7 +94,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
     to_run = [group for group in affected if group in affected_since]
     stays = _staying(config, tasks, to_run)
     earlier = {change.path: change.old for change in its if not stays(change.path)}
-    merged = merge_trees(repo, done.tree, "HEAD", tree_with(repo, done.tree, earlier))
+    merged = replay(repo, done.id, with_entries(repo, done.tree, earlier), "HEAD")
     if merged.conflicts:
         later = repo.text(
             "log", "-10", "--format=  %h %s", f"{done.id}..HEAD", "--", *merged.conflicts[:100]
