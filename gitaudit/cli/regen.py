@@ -1,11 +1,14 @@
 """`gitaudit regen`."""
 
+import os
+
 import click
 
 from gitaudit.config import CONFIG_PATH, LOCK_PATH, Config, Generated
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.globs import matcher
+from gitaudit.live.owner import live_loop
 from gitaudit.loop.generators import regenerate, seal
 from gitaudit.loop.idle import require_no_loop
 from gitaudit.loop.log_files import current_config
@@ -28,9 +31,15 @@ def command(names: tuple[str, ...], accept: bool) -> None:
       gitaudit regen --accept vendor
     """
     repo = Repo.open()
-    require_no_loop(repo)
     config = current_config(repo)
     groups = _chosen(config, names, accept)
+    if os.environ.get("GITAUDIT_RUN") and live_loop(repo.git_dir):
+        commands = " && ".join(group.command for group in groups if group.command)
+        raise GitauditError(
+            "in an iteration, the loop regenerates and updates the lock by itself",
+            f"To see the result now, run: {commands}" if commands else "Leave these to a person.",
+        )
+    require_no_loop(repo)
     if accept:
         sealed = seal(repo, config, groups)
         for group in groups:

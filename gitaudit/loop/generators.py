@@ -103,7 +103,7 @@ def regenerate(
 def seal(
     repo: Repo, config: Config, groups: Sequence[Generated], only: Collection[str] = ()
 ) -> list[str]:
-    """Record these groups' files (or `only` some) in the lock as they are, and return their paths."""
+    """Lock these groups' files (or `only` some) as they are now, and return their paths."""
     in_groups = _paths_of(groups)
     sealing = set(filter(in_groups, only)).__contains__ if only else in_groups
     return _write_lock(repo, config, sealing, snapshot(repo))

@@ -38,9 +38,12 @@ def read_current(repo: Repo, path: str) -> bytes | None:
 def read_log(repo: Repo, config: LogConfig) -> list[Entry]:
     """Every entry of the archives and the log, oldest first."""
     files = {path: read_current(repo, path) or b"" for path in _log_paths(repo, config)}
-    if b"\0" in files[config.path]:
-        raise GitauditError(f"{config.path} is not UTF-8 text", "Save it as UTF-8.")
-    return read_entries(files, config)
+    entries, log = read_entries(files, config), files[config.path]
+    if not entries and (b"\0" in log or (b"\r" in log and b"\n" not in log)):
+        raise GitauditError(
+            f"{config.path} is not UTF-8 text with LF or CRLF line ends", "Save it as that."
+        )
+    return entries
 
 
 def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[Entry]:

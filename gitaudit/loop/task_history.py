@@ -18,7 +18,8 @@ _GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE
 class Attempt(NamedTuple):
     commit: str
     record: Record
-    reverted: bool
+    reverted: str | None
+    """If it was undone, the message of the commit that did that."""
 
 
 class TaskHistory(NamedTuple):
@@ -64,7 +65,7 @@ def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
 
 def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
     alive = {task_id for task_ids in births.tasks.values() for task_id in task_ids}
-    reverted: set[str] = set()
+    reverted: dict[str, str] = {}
     seen: set[tuple[str, int]] = set()
     with streaming(repo, "log", "-z", "--date-order", "--format=%H%n%B", "HEAD", "--") as stdout:
         for field in fields(stdout):
@@ -74,12 +75,12 @@ def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
             trailers = read_trailers(message)
             records = parse_records(message).records if trailers else ()
             if not records and commit not in reverted:
-                reverted.update(_GIT_REVERT.findall(message))
-                reverted.update(value for key, value in trailers if key == "reverts")
+                undone = [value for key, value in trailers if key == "reverts"]
+                reverted |= dict.fromkeys(undone or _GIT_REVERT.findall(message), message)
             sources = {value for key, value in trailers if key == "source"}
             ours = not sources or not sources.isdisjoint(births.paths)
             for record in reversed(records):
                 if ours and record.task in alive and (record.run, record.iteration) not in seen:
                     seen.add((record.run, record.iteration))
-                    yield Attempt(commit, record, commit in reverted)
+                    yield Attempt(commit, record, reverted.get(commit))
             alive.difference_update(births.tasks.get(commit, ()))

@@ -6,15 +6,21 @@ from typing import NamedTuple
 
 from gitaudit.errors import LimitError
 from gitaudit.tasks.ids import MadeIds, leading_id
-from gitaudit.tasks.markdown import Line, dependencies, joined, priority
+from gitaudit.tasks.markdown import Line, dependencies, joined, priority, without_asides
 from gitaudit.tasks.model import Mark, Task
 
 MAX_DEPTH = 20
+_CONTEXT = 200  # how much of a heading or a parent is carried to each item below it
 _BOX = re.compile(
+    r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"  # left by pasting from a terminal, or joining files
     r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])\s*)?"
-    r"\[(\s{0,3}(?:[xX\u2713\u2714\u2705~/>!-]\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
+    r"\[(\s{0,3}(?:[xX\u2713\u2714\u2705~/>!?-]\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
 )
-_BOX_STATES = {**dict.fromkeys("xX\u2713\u2714\u2705", "done"), "-": "skipped", "!": "blocked"}
+_BOX_STATES = {
+    **dict.fromkeys("xX\u2713\u2714\u2705", "done"),
+    **dict.fromkeys("!?", "blocked"),
+    "-": "skipped",
+}
 _OPTIONAL = re.compile(
     r"(?i)^\W*(?:(?:optional|future|nice[ -]to[ -]haves?)(?: (?:work|enhancements?|improvements?"
     r"|features?|ideas?|tasks?|items?|plans?|extras?|considerations?))?|someday|out of scope)"
@@ -57,8 +63,8 @@ class Sections:
 
     def enter(self, heading: Line) -> None:
         self._headings = [above for above in self._headings if above.level < heading.level]
-        self._headings.append(heading)
-        self.name = heading.heading
+        self.name = heading.heading[:_CONTEXT]
+        self._headings.append(heading._replace(heading=self.name))
         # The title of the whole file, such as "Future plans", is no section.
         names = [line.heading for line in self._headings if line.number > 1 or line.level > 1]
         self.optional = any(_OPTIONAL.search(name) for name in names)
@@ -110,6 +116,7 @@ def _outline(path: str, lines: list[Line]) -> list[_Item]:
 def _tasks(path: str, item: _Item, parent: str, sections: Sections, made: MadeIds) -> list[Task]:
     """Boxes with no id below an item with one are its steps. Any other box is a task."""
     box, lines, marks = item.box, item.lines[1:], [item.box.mark]
+    title = without_asides(box.title)
     below: list[Task] = []
     parts = []
     for child in item.children:
@@ -118,13 +125,13 @@ def _tasks(path: str, item: _Item, parent: str, sections: Sections, made: MadeId
             lines += [line for member in family for line in member.lines]
             marks += [member.box.mark for member in family if member.box.state != "skipped"]
         else:
-            tasks = _tasks(path, child, box.title, sections, made)
+            tasks = _tasks(path, child, title[:_CONTEXT], sections, made)
             below += tasks
             parts += [tasks[0].id] if tasks[0].state != "optional" else []
     optional = sections.optional or box.starred
     task = Task(
-        id=box.id or made.make(sections.name, parent, box.title),
-        title=box.title,
+        id=box.id or made.make(sections.name, parent, title),
+        title=title,
         body="\n\n".join(
             filter(None, [textwrap.dedent(joined(lines)), parent and f"This is part of: {parent}"])
         ),

@@ -46,7 +46,7 @@ def ids_in(text: str) -> list[str]:
     pieces = re.split(r"[,;&+]|\band\b", re.sub(r"\([^()]*\)", "", text))
     ids = []
     for piece in pieces:
-        found, rest = leading_id(piece.strip(" \t\"'[]-").removesuffix("."))
+        found, rest = leading_id(piece.strip(" \t\"'[]-").removesuffix(".")[:1000])
         while found:
             ids.append(found)
             found, rest = leading_id(rest) if rest[:1].isupper() else (None, "")

@@ -47,7 +47,7 @@ def _task(at: Task, text: str, item: Span, files: Files, made: MadeIds) -> Task:
             'Write it like {"id": "US-01", "title": "Add login", "passes": false}.',
         )
     state, marks = _state(at.place, text, item)
-    priority = _text(fields.get("priority")) or None
+    priority = _given(fields.get("priority"))
     if rank(priority) is None:
         raise GitauditError(
             f"{at.place}: {one_line(priority or '', 40)!r} is not a priority",
@@ -57,7 +57,7 @@ def _task(at: Task, text: str, item: Span, files: Files, made: MadeIds) -> Task:
     described = {**item.value, **spec}
     return at._replace(
         id=task_id or made.make(title),
-        title=one_line(title, 200) or task_id,
+        title=(title if _text(fields.get("title")) else one_line(title, 200)) or task_id,
         body="\n\n".join(
             _field(key, value)
             for key, value in described.items()
@@ -103,7 +103,11 @@ def _dependencies(fields: Mapping[str, Any]) -> tuple[str, ...]:
     for key in _DEPENDENCIES:
         value = fields.get(key)
         names += value if isinstance(value, list) else _text(value).split(",")
-    return tuple(filter(None, map(_text, names)))
+    return tuple(filter(None, map(_given, names)))
+
+
+def _given(value: object) -> str | None:
+    return None if letters(text := _text(value)) in ("", "none", "na", "nan") else text
 
 
 def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -113,6 +117,8 @@ def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value.encode(errors="replace").decode().strip()  # JSON can spell half a character
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 

@@ -10,6 +10,7 @@ from gitaudit.tasks.model import Task
 from gitaudit.tasks.plan import read_markdown
 from gitaudit.tasks.task_list import TaskList
 from gitaudit.tasks.tickets import read_tickets
+from gitaudit.text import one_line, printable
 
 MAX_TASKS = 20_000
 MAX_ID_LENGTH = 80
@@ -57,4 +58,4 @@ def read_tasks(path: str, files: Files) -> list[Task]:
                 f"{task.place}: an id must be plain text of at most {MAX_ID_LENGTH} characters",
                 "Use a short one, like US-04.",
             )
-    return tasks
+    return [task._replace(title=one_line(printable(task.title))) for task in tasks]

@@ -89,11 +89,18 @@ def field(name: str, lines: list[Line]) -> Line | None:
 
 
 def dependencies(title: str, lines: list[Line]) -> tuple[str, ...]:
+    if not lines and not _DEPENDS_ASIDE.search(title):
+        return ()
     body = _prose(lines)
     lists = _DEPENDS_ASIDE.findall(title) + _DEPENDS_SECTION.findall(body)
     for value in _DEPENDS_FIELD.findall(body):
         lists.append(value.partition("\n")[0] or value)
     return tuple(ids_in(re.sub(r"\n[ \t]*(?:[-*] )?|^[-*] ", ",", "\n".join(lists))))
+
+
+def without_asides(title: str) -> str:
+    """A title less its `(after US-01)`, which is no part of what the task is."""
+    return _DEPENDS_ASIDE.sub(lambda aside: "" if ids_in(aside[1]) else aside[0], title) or title
 
 
 def priority(title: str, lines: list[Line]) -> str | None:

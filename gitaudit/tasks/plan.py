@@ -4,7 +4,7 @@ import re
 
 from gitaudit.tasks.checklist import Sections, read_box, read_items
 from gitaudit.tasks.ids import MadeIds, leading_id
-from gitaudit.tasks.markdown import Line, dependencies, joined, priority, read_lines
+from gitaudit.tasks.markdown import Line, dependencies, joined, priority, read_lines, without_asides
 from gitaudit.tasks.model import Task
 
 _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
@@ -59,7 +59,7 @@ def _heading_task(path: str, heading: Line, lines: list[Line], sections: Section
     state = next(state for state in ("blocked", "open", "done", "skipped") if state in states)
     return Task(
         id=task_id,
-        title=title or heading.heading,
+        title=without_asides(title) or heading.heading,
         body=joined(lines),
         state="optional" if sections.optional and state == "open" else state,
         priority=priority(title, lines) or sections.priority,

@@ -3,6 +3,7 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from gitaudit.errors import GitauditError
@@ -18,11 +19,13 @@ class TaskList:
         self.path = path
         self.paths = tuple(files)
         self._files = files
-        self._spellings: dict[tuple[int, str], list[str]] = defaultdict(list)
         self._by_id: dict[str, Task] = {}
         for task in tasks:
             self._add(task)
-        self.tasks = [task._replace(depends_on=self._dependencies(task)) for task in tasks]
+        self.tasks = [
+            task._replace(depends_on=self._dependencies(task)) if task.depends_on else task
+            for task in tasks
+        ]
         self._by_id = {task.id: task for task in self.tasks}
         self._refuse_cycles()
 
@@ -81,20 +84,32 @@ class TaskList:
                 "Give each task its own id.",
             )
         self._by_id[task.id] = task
-        loose = loosely(task.id)
-        spellings = {(0, task.id.casefold()), (2, loose), (3, loose.partition("-")[2])}
-        if task.path != self.path:
-            file = posixpath.basename(task.path).casefold()
-            spellings |= {(1, file), (1, posixpath.splitext(file)[0]), (1, task.path.casefold())}
-        for spelling in spellings:
-            self._spellings[spelling].append(task.id)
+
+    @cached_property
+    def _spellings(self) -> Mapping[tuple[str, str], list[str]]:
+        ids = defaultdict(list)
+        for task in self._by_id.values():
+            loose = loosely(task.id)
+            keys = {
+                ("id", task.id.casefold()),
+                ("loose", loose),
+                ("number", loose.partition("-")[2]),
+            }
+            if task.path != self.path:
+                file = posixpath.basename(task.path)
+                names = (task.path, file, posixpath.splitext(file)[0])
+                keys |= {("file", name.casefold()) for name in names}
+            for key in keys:
+                ids[key].append(task.id)
+        return ids
 
     def _matching(self, name: str) -> list[str]:
         """By the id, else a ticket's file name, else the id respelled, else its number."""
         if name in self._by_id:
             return [name]
         exact, loose = name.strip().casefold(), loosely(name)
-        keys = [(0, exact), (1, exact), (2, loose)] + [(3, loose)] * loose[:1].isdigit()
+        keys = [("id", exact), ("file", exact), ("loose", loose)]
+        keys += [("number", loose)] if loose[:1].isdigit() else []
         return next((self._spellings[key] for key in keys if key in self._spellings), [])
 
     def _dependencies(self, task: Task) -> tuple[str, ...]:
@@ -112,7 +127,11 @@ class TaskList:
         return tuple(dict.fromkeys(ids))
 
     def _refuse_cycles(self) -> None:
-        unfinished = {task.id: task.depends_on for task in self.tasks if task.state != "done"}
+        unfinished = {
+            task.id: task.depends_on
+            for task in self.tasks
+            if task.depends_on and task.state != "done"
+        }
         try:
             TopologicalSorter(unfinished).prepare()
         except CycleError as error:

@@ -40,7 +40,8 @@ def _tickets_in(folder: str, files: Files) -> list[Task]:
     tasks = []
     for name in sorted(files.names_in(folder), key=_by_number):
         path = posixpath.normpath(posixpath.join(folder, name))
-        if is_markdown(name) and not _NOT_A_TICKET.match(name) and (text := files.text(path)):
+        is_ticket = is_markdown(name) and not _NOT_A_TICKET.match(name)
+        if is_ticket and (text := files.text(path)) is not None:
             tasks.append(_ticket(path, text))
     return tasks
 

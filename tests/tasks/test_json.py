@@ -71,7 +71,7 @@ def test_a_bare_array_with_integer_ids_and_spec_files(tmp_path):
         {
             ".agent/tasks.json": '[\n{"id": 1, "title": "One", "passes": false, '
             '"specFilePath": ".agent/tasks/1.json"},\n'
-            '{"id": 2, "title": "Two", "passes": false, "specFilePath": "tasks\\\\2.md"}\n]',
+            '{"id": 2.0, "title": "Two", "passes": false, "specFilePath": "tasks\\\\2.md"}\n]',
             ".agent/tasks/1.json": '{"acceptanceCriteria": ["Quick"], "dependencies": [2]}',
             ".agent/tasks/2.md": "Make it so.",
         },
@@ -88,6 +88,7 @@ def test_a_bare_array_with_integer_ids_and_spec_files(tmp_path):
         '{"id": "A-1", "title": "One", "passes": 0, "depends_on": null, "priority": "2"}',
         '{"id": "A-1", "description": "One", "passes": null}',
         '{"id": "A-1", "title": "One"}',
+        '{"id": "A-1", "title": "One", "priority": "n/a", "dependsOn": "None"}',
         '{"id": "A-1", "title": "One", "passes": false, "status": "done"}',
     ],
 )

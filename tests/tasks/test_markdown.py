@@ -114,6 +114,7 @@ def test_a_heading_with_no_box_is_done_when_history_says_so(tmp_path):
         ("[US-04] Add login", "US-04"),
         ("`us-04`: Add login", "us-04"),
         ("T1: Add login", "T1"),
+        ("T1:\xa0Add\xa0login", "T1"),
         ("T001 Add login", "T001"),
         ("2.1 Add login", "2.1"),
         ("3. Add login", "3"),
@@ -134,7 +135,20 @@ def test_what_only_looks_like_an_id_stays_in_the_title(tmp_path, title):
 
 
 @pytest.mark.parametrize(
-    "box", ["* [ ]", "+ [ ]", "1. [ ]", "-[ ]", "- []", "- [  ]", "[ ]", "\t- [~]", "-\xa0[\xa0]"]
+    "box",
+    [
+        "\x1b[1m- [ ]",
+        "\n\ufeff- [ ]",
+        "* [ ]",
+        "+ [ ]",
+        "1. [ ]",
+        "-[ ]",
+        "- []",
+        "- [  ]",
+        "[ ]",
+        "\t- [~]",
+        "-\xa0[\xa0]",
+    ],
 )
 def test_a_box_however_it_is_typed(tmp_path, box):
     tasks = loaded(tmp_path, {"t.md": f"{box} A-1: One\n"})

@@ -62,3 +62,8 @@ def test_front_matter_a_status_line_and_a_done_folder(tmp_path):
     assert loaded(tmp_path, files, "t").named("A-10").title == "Ten"
     assert order(tmp_path, "t") == ["A-11", "A-10", "A-12"]
     assert (tmp_path / "t/A-11.md").read_bytes() == b"# Eleven\r\n**Status:** done\r\n"
+
+
+def test_an_empty_ticket_is_still_a_task(tmp_path):
+    tasks = loaded(tmp_path, {"t/US-1_add-login.md": ""}, "t")
+    assert summary(tasks) == [("US-1", "add login", "open")]
