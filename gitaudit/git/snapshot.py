@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from gitaudit.git.diff import Entry, tree_changes
@@ -40,10 +40,13 @@ def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
             )
 
 
-def go_back(repo: Repo, tree: str) -> None:
-    """Make the work tree what an earlier snapshot saw."""
+def go_back(repo: Repo, tree: str, chosen: Callable[[str], bool]) -> None:
+    """Make the chosen paths what an earlier snapshot saw."""
+
+    def earlier() -> dict[str, Entry | None]:
+        changes = tree_changes(repo, tree, snapshot(repo))
+        return {change.path: change.old for change in changes if chosen(change.path)}
+
     # In two steps, or a damaged .gitignore would make the user's ignored files look new.
-    changes = tree_changes(repo, tree, snapshot(repo))
-    check_out(repo, {change.path: change.old for change in changes if change.old})
-    changes = tree_changes(repo, tree, snapshot(repo))
-    check_out(repo, {change.path: change.old for change in changes})
+    check_out(repo, {path: entry for path, entry in earlier().items() if entry})
+    check_out(repo, earlier())

@@ -15,7 +15,8 @@ from gitaudit.git.scratch import scratch_checkout
 from gitaudit.git.snapshot import check_out, go_back, snapshot
 from gitaudit.git.write import write_blob
 from gitaudit.globs import matcher
-from gitaudit.loop.process import run_process, shell
+from gitaudit.loop.process import Finished, run_process, shell
+from gitaudit.loop.result import listed
 from gitaudit.loop.sandbox import Sandbox, open_sandbox
 from gitaudit.loop.settings import Caps, SandboxSettings
 from gitaudit.text import counted
@@ -24,7 +25,6 @@ from gitaudit.times import format_duration
 RULE = "generated-path"
 _LONG_AGO = 631_152_000  # 1990, which even a zip file can hold
 _OUTPUT_LINES = 20
-_PATHS_NAMED = 10
 
 
 class GeneratorError(GitauditError):
@@ -87,7 +87,7 @@ def regenerate(
             _age(repo, filter(_outputs_of([group]), tree_entries(repo, tree)))
             tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
     except BaseException:
-        go_back(repo, before)
+        go_back(repo, before, _paths_of(groups))
         raise
     _write_lock(repo, config, _paths_of(groups), tree)
     now = {change.path: change.new for change in tree_changes(repo, head, tree)}
@@ -157,24 +157,29 @@ def _generate(
         merge_stderr=True,
         should_stop=should_stop,
     )
-    if not finished.ok:
-        problem = {
-            "timeout": f"did not end within {format_duration(timeout)}",
-            "stopped": "was stopped",
-        }.get(finished.ending, f"failed with exit code {finished.exit_code}")
-        output = "".join(f"\n  {line}" for line in finished.stdout.splitlines()[-_OUTPUT_LINES:])
-        raise GeneratorError(group, problem + output, f"Mend `{group.command}` or its inputs.")
     after, is_generated = snapshot(repo), matcher(group.paths)
-    changed = [change.path for change in tree_changes(repo, before, after)]
-    if strays := [path for path in changed if not is_generated(path)]:
-        raise GeneratorError(
-            group,
-            f"changed {counted(len(strays), 'file')} outside its paths: "
-            + ", ".join(strays[:_PATHS_NAMED]),
-            "Add them to the group's `paths` in .gitaudit/config.toml, or to .gitignore.\n"
-            f"They were put back; `git show {after[:12]}:PATH` shows what was written.",
-        )
-    return after
+    changed = (change.path for change in tree_changes(repo, before, after))
+    strays = [path for path in changed if not is_generated(path)]
+    if finished.ok and not strays:
+        return after
+    if finished.ok:
+        problem = f"changed {counted(len(strays), 'file')} outside its paths: {listed(strays)}"
+        hint = "Add them to the group's `paths` in .gitaudit/config.toml, or to .gitignore."
+    else:
+        problem, hint = _failure(finished, timeout), f"Mend `{group.command}` or its inputs."
+    if strays:
+        go_back(repo, before, set(strays).__contains__)
+        # One of them may be the user's own edit, saved while the generator ran.
+        hint += f"\nPut back: {listed(strays)}. `git show {after[:12]}:PATH` has what was there."
+    raise GeneratorError(group, problem, hint)
+
+
+def _failure(finished: Finished, timeout: float) -> str:
+    problem = {
+        "timeout": f"did not end within {format_duration(timeout)}",
+        "stopped": "was stopped",
+    }.get(finished.ending, f"failed with exit code {finished.exit_code}")
+    return "\n  ".join([problem, *finished.stdout.splitlines()[-_OUTPUT_LINES:]])
 
 
 def _outputs_of(groups: Sequence[Generated]) -> Callable[[str], bool]:

@@ -21,13 +21,14 @@ from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.loop.generators import regenerate, seal, stale_groups
 from gitaudit.loop.idle import require_no_loop
 from gitaudit.loop.log_files import current_config, read_current, user_entry
+from gitaudit.loop.result import listed
 from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import settings_at
 from gitaudit.loop.task_history import REVERTS_TRAILER, load_with_history
 from gitaudit.loop.work_tree import read_status
 from gitaudit.record import MAX_SUBJECT_LENGTH, parse_records
 from gitaudit.tasks import Task, TaskList
-from gitaudit.text import counted, one_line
+from gitaudit.text import one_line
 
 
 class Reverted(NamedTuple):
@@ -72,7 +73,9 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
         commit = commit_as_user(repo, files, _message(task, done, reason), changed)
     except BaseException:
-        go_back(repo, before)
+        ours = {LOCK_PATH, *(change.path for change in undo.changes)}
+        regenerated = matcher(glob for group in undo.to_run for glob in group.paths)
+        go_back(repo, before, lambda path: path in ours or regenerated(path))
         raise
     for removed in (change.path for change in undo.changes if not change.new):
         with suppress(OSError):
@@ -101,8 +104,8 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
         )
         raise GitauditError(
             f"{task.id} was not reverted, and nothing changed: "
-            f"later commits build on it in {_some(merged.conflicts)}\n{later}",
-            f"Revert those first, newest first.\nOr: {by_hand}",
+            f"later commits build on it in {listed(merged.conflicts)}\n{later}",
+            f"Revert those first, newest first. Otherwise:\n{by_hand}",
             EXIT_VIOLATIONS,
         )
     return _Undo(tree_changes(repo, "HEAD", merged.tree), to_run)
@@ -133,7 +136,7 @@ def _require_clean(repo: Repo, undo: _Undo, also: list[str]) -> None:
     ]
     if in_the_way:
         raise GitauditError(
-            f"uncommitted work is in the way: {_some(sorted(set(in_the_way)))}",
+            f"uncommitted work is in the way: {listed(sorted(set(in_the_way)))}",
             "Commit, stash or move it, then run the command again.",
         )
 
@@ -154,7 +157,7 @@ def _apply(repo: Repo, config: Config, undo: _Undo, before: str) -> list[str]:
 
 
 def _entry_fields(task: Task, done: Commit, reason: str, code: list[str]) -> dict[str, str]:
-    undid = f"Undid {done.id[:12]} in {_some(code)}" if code else "Left the code as it is"
+    undid = f"Undid {done.id[:12]} in {listed(code)}" if code else "Left the code as it is"
     return {
         "Harness": "gitaudit revert",
         "Task": f"{task.id}: {task.title}",
@@ -168,8 +171,3 @@ def _message(task: Task, done: Commit, reason: str) -> str:
     subject = one_line(mask_secrets(f"Revert {task.id}: {task.title}"), MAX_SUBJECT_LENGTH)
     why = f"Reason: {one_line(mask_secrets(reason), 2000)}\n\n" if reason else ""
     return f"{subject}\n\n{why}{REVERTS_TRAILER}: {done.id}\n"
-
-
-def _some(paths: Sequence[str]) -> str:
-    more = f" and {counted(len(paths) - 10, 'other')}" if len(paths) > 10 else ""
-    return ", ".join(paths[:10]) + more

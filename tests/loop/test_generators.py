@@ -88,6 +88,13 @@ def test_a_bad_generator_is_named_and_changes_nothing(project, command, said):
     assert project.git("status", "--porcelain") == status
 
 
+def test_a_file_saved_while_a_generator_failed_can_be_had_back(project):
+    with pytest.raises(GeneratorError) as failure:
+        regen(project, "echo saved meanwhile > app; exit 1")
+    kept = failure.value.hint.partition("`git show ")[2].partition("PATH")[0]
+    assert project.git("show", f"{kept}app") == "saved meanwhile"
+
+
 def test_a_group_is_stale_after_its_inputs_its_files_or_a_group_that_feeds_it():
     first = Generated("first", ("gen/*.json",), "a", ("schema",))
     second = Generated("second", ("client",), "b", ("gen",))
