@@ -29,7 +29,7 @@ def normalise(data: bytes) -> bytes:
     """The same text whatever editor saved it: no BOM, and every line ended by LF."""
     text = data.removeprefix(BOM)
     if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n")
+        text = re.sub(rb"(?<!\r)\r++(?:\n|\Z)", b"\n", text)
     return text if text.endswith(b"\n") or not text else text + b"\n"
 
 

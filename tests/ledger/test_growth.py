@@ -15,6 +15,7 @@ ONE, TWO, NEW = entry(1), entry(2), entry(3)
         (END, "", "a\n", "a\n"),
         (END, "a", "a\nb", "b\n"),
         (END, "a", "a more", None),
+        (END, "a\r\r\nb\r", "a\nb\nc\n", "c\n"),
         (END, "a\r\n", "\ufeffa\nb\r\n", "b\n"),
         (END, "a\n\nb\n", "a\nb\n", None),
         (END, "a\n", "b\na\n", None),

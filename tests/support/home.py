@@ -19,7 +19,7 @@ GIT_CONFIG = """\
     auto = false
 """
 INHERITED = ("GIT", "GNUPG", "GPG_", "SSH_", "XDG_", "DBUS_", "ANTHROPIC", "CLAUDE", "OPENAI")
-TERMINAL_SETTINGS = ("NO_COLOR", "FORCE_COLOR", "COLUMNS", "CI")
+SHELL_SETTINGS = ("NO_COLOR", "FORCE_COLOR", "COLUMNS", "CI", "PYTHONDONTWRITEBYTECODE")
 
 
 def isolated_environment(home):
@@ -28,7 +28,7 @@ def isolated_environment(home):
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(INHERITED) and name not in TERMINAL_SETTINGS
+        if not name.startswith(INHERITED) and name not in SHELL_SETTINGS
     }
     return kept | {
         "HOME": str(home),

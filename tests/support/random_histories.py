@@ -84,6 +84,8 @@ class Model:
         sides = [self.entries(parent.files, path) for parent in node.parents]
         if path not in node.files:
             return path in base.files and any(path not in each.files for each in node.parents)
+        if path != LOG and len(sides) == 1 and node.files[path].startswith(base.files[path]):
+            return True  # any archive may be appended to, whichever way its log runs
         now = self.entries(node.files, path)
         archives = [other for other in ledger(node.files) if path == LOG != other]
         archived = {entry for other in archives for entry in self.entries(node.files, other)}

@@ -46,7 +46,7 @@ def _judge_file(change: Change, file: FileChange, log: LogConfig) -> Violation |
     if file.path == log.path:
         added = growth_with_rotation(old, new, log, partial(_Archived, change, log))
     elif (added := growth(old, new, for_archive(log))) is None:
-        added = growth(old, new, LogConfig())
+        added = growth(old, new, LogConfig())  # appending suits any archive
     if added is not None:
         return None
     from gitaudit.ledger.explain import explain

@@ -13,7 +13,7 @@ _ENROL = "Get your key enrolled (`gitaudit key make` says how), then"
 _MENDS = {
     "unsigned": f"{_ENROL} {_SIGN_AGAIN}",
     "unknown": f"{_ENROL} {_SIGN_AGAIN}",
-    "expired": f"Run `gitaudit key renew`; once that has landed, {_SIGN_AGAIN}",
+    "expired": f"Run `gitaudit key renew NAME`; once that has landed, {_SIGN_AGAIN}",
     "revoked": "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`.",
 }
 ASK_A_MAINTAINER = "Leave the policy out of this commit, and ask a maintainer to make the change."
@@ -61,5 +61,5 @@ def unfit_policy(change: Change, policy: Policy) -> Iterator[Violation]:
             mend = "Remove the file, and add the key with `gitaudit key add`."
             yield change.violation("policy-change", f"{KEYS_PATH}/{path}", problem, mend)
     if (policy.keyed or new.keyed) and all(key.role != "maintainer" for key in new.keyring.keys):
-        mend = "Add another maintainer first, with `gitaudit key add --role maintainer`."
+        mend = "Add another maintainer first, with `gitaudit key add maintainer NAME KEY`."
         yield change.violation("policy-change", KEYS_PATH, "no maintainer would remain", mend)
