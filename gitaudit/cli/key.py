@@ -9,9 +9,16 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.errors import GitauditError
+from gitaudit.gate.signed_commit import Refused
 from gitaudit.git.repo import Repo
 from gitaudit.install import key_changes
-from gitaudit.install.holders import Holder, agent_holder, enrolled_user, user_holder
+from gitaudit.install.holders import (
+    Holder,
+    agent_holder,
+    enrolled_user,
+    fingerprints_here,
+    user_holder,
+)
 from gitaudit.install.key_changes import find_key, head_keyring
 from gitaudit.install.stock_git import teach_git
 from gitaudit.text import counted
@@ -69,14 +76,13 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
         holder = agent_holder(keyring, agent, kind, expires=lifetime, new=new or bool(expires))
         _enrol(repo, "agent", holder, as_maintainer=bool(me and me.role == "maintainer"))
         return
-    prompt = view.passphrase_prompt()
-    holder, sign_with_it = user_holder(repo, keyring, prompt, new=new)
+    holder, sign_with_it = user_holder(repo, keyring, view.passphrase_prompt(), new=new)
     # The old key signs the commit that enrols its successor.
     role = me.role if me else "developer"
     _enrol(repo, role, holder, as_maintainer=role == "maintainer")
     sign_with_it()
     teach_git(repo, head_keyring(repo))
-    view.show_own_key(holder, asked=bool(prompt))
+    view.show_own_key(holder)
 
 
 @command.command()
@@ -114,8 +120,8 @@ def list_keys(as_json: bool) -> None:
     Example:
       gitaudit key list
     """
-    here = {key.fingerprint for key in (*store.agent_keys(), *store.user_keys())}
-    view.show_keys(head_keyring(Repo.open()), here, time.time(), as_json)
+    repo = Repo.open()
+    view.show_keys(head_keyring(repo), fingerprints_here(repo), time.time(), as_json)
 
 
 @command.command()
@@ -136,7 +142,10 @@ def renew(name: str, expires: str) -> None:
     holder = Holder(key.name, renew_key(repo, key, _lifetime(expires)), None)
     say(f"Renewed {key.name}: {view.expiry(holder.public.keys[0].expires, time.time())}.")
     me = enrolled_user(repo, keyring)
-    _enrol(repo, key.role, holder, as_maintainer=bool(me and me.role == "maintainer"))
+    try:
+        _enrol(repo, key.role, holder, as_maintainer=bool(me and me.role == "maintainer"))
+    except Refused:  # an expired maintainer may enrol their own renewal only if no other can
+        view.show_request(holder, key.role, keyring)
 
 
 @command.command()
@@ -157,15 +166,14 @@ def retire(name: str) -> None:
 @click.argument("name")
 @click.option("--reason", default="", metavar="TEXT", help="Why, for the commit's message.")
 def revoke(name: str, reason: str) -> None:
-    """Distrust a leaked key, and all that it signed.
+    """Distrust a leaked key, even a retired one, and all that it signed.
 
     \b
     Example:
       gitaudit key revoke ada --reason 'laptop stolen'
     """
-    repo = Repo.open()
-    key = find_key(head_keyring(repo), name)
-    if commit := key_changes.revoke_key(repo, key, reason.strip()):
+    key, commit = key_changes.revoke_key(Repo.open(), name, reason.strip())
+    if commit:
         view.show_change(f"Revoked {key.name}", commit)
         say("`gitaudit verify` lists the commits that it signed.")
     else:

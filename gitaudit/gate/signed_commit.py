@@ -19,8 +19,16 @@ class Refused(GitauditError):
     """The gate refused a commit, so it was not made."""
 
     def __init__(self, violations: list[Violation]) -> None:
-        reasons = "".join(f"\n  {found.rule}: {found.message}" for found in violations)
+        reasons = "".join(
+            f"\n  {': '.join(filter(None, (found.rule, found.path, found.message)))}"
+            for found in violations
+        )
         mends = "\n".join(dict.fromkeys(found.mend for found in violations if found.mend))
+        if any(found.rule == "signature" for found in violations):
+            # The rule's own mend is to amend the commit, and here there is none.
+            mends = (
+                "Get a key enrolled (`gitaudit key make` says how), or ask a maintainer to do this."
+            )
         super().__init__(
             f"the commit is refused, and nothing changed:{reasons}", mends, EXIT_VIOLATIONS
         )

@@ -50,6 +50,11 @@ def set_up(
     repo: Repo, *, ssh: bool = False, log: str | None = None, announce: Announce | None = None
 ) -> Adopted | Joined:
     kind = "ssh" if ssh else None
+    if repo.bare:
+        raise GitauditError(
+            f"{repo.folder} is a bare repository",
+            "Run `gitaudit init` in a clone, and `gitaudit install-hooks` here.",
+        )
     if keyring := policy_at(repo, repo.resolve("HEAD")).keyring:
         return _join(repo, keyring, kind)
     return _adopt(repo, kind, log, announce)

@@ -30,7 +30,7 @@ def looks_generated(repo: Repo, config: Config) -> list[str]:
     found = {
         path
         for path in (*filter(_NAME.search, tracked), *_marked(repo), *_declared(repo))
-        if not _NEVER.search(path) and not guarded(path)
+        if not _NEVER.search(path) and not guarded(path) and path.isprintable()
     }
     inside = Counter(folder for path in found for folder in with_parents(path))
     total = Counter(folder for path in tracked for folder in with_parents(path) if folder in inside)

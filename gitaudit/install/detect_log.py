@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gitaudit.config import LogConfig
 from gitaudit.git.repo import Repo
+from gitaudit.ledger.files import is_archive
 
 # Where loops keep their logs, and how each grows unless its dates say otherwise.
 _KNOWN = {
@@ -60,8 +61,10 @@ def _archive(repo: Repo, log: str) -> str:
     folder = posixpath.dirname(log)
     usual = any_case(Path(repo.root), posixpath.join(folder, "archive" if folder else "log"))
     place = Path(repo.root, usual)
-    ours = f"*-{posixpath.basename(log)}"
-    taken = place.is_file() or any(not file.match(ours) for file in place.glob("*"))
-    if taken or is_ignored(repo, f"{usual}/{ours[2:]}"):
+    inside = (f"{usual}/{file.name}" for file in place.glob("*"))
+    taken = place.is_file() or not all(
+        is_archive(path, LogConfig(archive=usual)) for path in inside
+    )
+    if taken or is_ignored(repo, f"{usual}/2026-01-01-log.md"):
         return posixpath.join(folder, "log-archive")
     return usual

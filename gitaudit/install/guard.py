@@ -83,9 +83,9 @@ def _check_paths(
                 "Name the generated files alone.",
             )
         if not may_be_absent and not any(map(covers, files)):
-            near = "".join(f"Did you mean {file}? " for file in get_close_matches(path, files, 1))
+            near = "".join(f"Did you mean {file}?" for file in get_close_matches(path, files, 1))
             raise GitauditError(
-                f"{path} matches no file that git tracks or could",
+                f"{path} matches no file here, ignored ones aside",
                 near or "If it is yet to be written, name its generator with --command.",
             )
 
@@ -119,11 +119,9 @@ def _put_group(document: Any, group: Generated) -> None:
         return
     table = tomlkit.inline_table() if isinstance(groups, Array) else tomlkit.table()
     _fill(table, group)
-    if key in document:
-        document[key].append(table)
-    else:
-        document.append(key, tomlkit.aot())
-        document[key].append(table)
+    if not isinstance(groups, Array):
+        table.trivia.indent = "\n"
+    document.setdefault(key, tomlkit.aot()).append(table)
 
 
 def _fill(table: Any, group: Generated) -> None:

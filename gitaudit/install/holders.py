@@ -3,9 +3,11 @@
 import itertools
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.install.signing_settings import change_signing_settings
 from gitaudit.trust import own_key, store
@@ -75,11 +77,24 @@ def user_holder(
 
 def enrolled_user(repo: Repo, keyring: Keyring) -> Key | None:
     """The user's key if the policy lists it, and then this clone signs with it. None is made."""
-    for key in filter(None, [own_key.configured_key(repo), *own_key.stored_keys()]):
+    for key in _working_keys(repo):
         if (listed := _listed(keyring, key.public)) and listed.role != "revoked":
             _sign_with(repo, key)
             return listed
     return None
+
+
+def fingerprints_here(repo: Repo) -> set[str]:
+    """Of the keys that can sign on this machine."""
+    users = (key.public.fingerprints[0] for key in _working_keys(repo))
+    return {*users, *(key.fingerprint for key in store.agent_keys())}
+
+
+def _working_keys(repo: Repo) -> list[OwnKey]:
+    configured = None
+    with suppress(GitauditError):  # a broken key must not bar the way to a new one
+        configured = own_key.configured_key(repo)
+    return [key for key in (configured, *own_key.stored_keys()) if key]
 
 
 def _users_key(repo: Repo, keyring: Keyring) -> OwnKey | None:

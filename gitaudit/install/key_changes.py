@@ -1,6 +1,6 @@
 """Changes to the policy's keys, each in one commit that a maintainer signs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
 from gitaudit.config import KEYS_PATH
@@ -10,7 +10,7 @@ from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
 from gitaudit.git.repo import Repo
 from gitaudit.install.stock_git import teach_git
 from gitaudit.trust import store
-from gitaudit.trust.keyring import Key, Keyring, parse_key_file
+from gitaudit.trust.keyring import Key, Keyring, parse_key_file, public_key
 from gitaudit.trust.public_keys import Offered
 from gitaudit.trust.verdict import SUFFIXES
 
@@ -60,44 +60,55 @@ def retire_key(repo: Repo, key: Key) -> str:
     return _commit(repo, _without(repo, key), f"Retire the key {key.path}", [key.fingerprint])
 
 
-def revoke_key(repo: Repo, key: Key, reason: str = "") -> str | None:
-    """None if it is revoked already."""
-    if key.role == "revoked":
-        return None
+def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | None]:
+    """The key, which may be a retired one, and the commit; None if it is revoked already."""
     keyring = head_keyring(repo)
+    holding = next((ring for ring in _keyrings(repo) if _matches(ring, wanted)), keyring)
+    key = find_key(holding, wanted)
+    if any(one.role == "revoked" for one in _matches(keyring, key.fingerprint)):
+        return key, None
     file = f"{key.name}{SUFFIXES[key.kind]}"
     if f"revoked/{file}" in keyring.files:
         file = f"{key.name}-{store.file_name(key.fingerprint)[-8:]}{SUFFIXES[key.kind]}"
-    held = parse_key_file(key.kind, keyring.files[key.path])
-    revoked = Offered(key.kind, [one for one in held if one.fingerprint == key.fingerprint])
+    revoked = Offered(key.kind, [public_key(holding, key)])
     changes = {**_without(repo, key), f"revoked/{file}": revoked.file()}
     subject = f"Revoke the key {key.path}" + (reason and f"\n\n{reason}")
     commit = _commit(repo, changes, subject, [key.fingerprint])
     for local in (*store.agent_keys(), *store.user_keys()):
         if local.fingerprint == key.fingerprint:
             local.revoked_mark.touch()
-    return commit
+    return key, commit
 
 
 def find_key(keyring: Keyring, wanted: str) -> Key:
     """The one key that has this name, ROLE/NAME, path, or end of a fingerprint."""
-    word = wanted.strip().lower().removeprefix(f"{KEYS_PATH}/")
-    digits = word.replace(" ", "").removeprefix("0x")
-    found = [
-        key
-        for key in keyring.keys
-        if word in (key.name.lower(), key.path.lower(), key.path.lower()[:-4])
-        or (len(digits) >= _SHORTEST_FINGERPRINT and key.fingerprint.lower().endswith(digits))
-    ]
+    found = _matches(keyring, wanted)
     found = [key for key in found if key.role != "revoked"] or found
     if len({key.fingerprint for key in found}) == 1:
         return found[0]
     if found:
         choices = "".join(f"\n  {key.fingerprint}  {key.path}" for key in found)
         raise GitauditError(f"{wanted} names several keys:{choices}", "Give one's fingerprint.")
-    near = get_close_matches(word, [key.name for key in keyring.keys], 1)
+    near = get_close_matches(wanted, [key.name for key in keyring.keys], 1)
     hint = f"Did you mean {near[0]}?" if near else "`gitaudit key list` shows them all."
     raise GitauditError(f"no key is called {wanted}", hint)
+
+
+def _matches(keyring: Keyring, wanted: str) -> list[Key]:
+    word = wanted.strip().lower().removeprefix(f"{KEYS_PATH}/")
+    digits = word.replace(" ", "").removeprefix("0x")
+    return [
+        key
+        for key in keyring.keys
+        if word in (key.name.lower(), key.path.lower(), key.path.lower()[:-4])
+        or (len(digits) >= _SHORTEST_FINGERPRINT and key.fingerprint.lower().endswith(digits))
+    ]
+
+
+def _keyrings(repo: Repo) -> Iterator[Keyring]:
+    """The keys now, then as they stood at each earlier change, newest first."""
+    for commit in repo.text("rev-list", "--first-parent", "HEAD", "--", KEYS_PATH).split():
+        yield policy_at(repo, commit).keyring
 
 
 def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:

@@ -105,13 +105,14 @@ def _with_open_branches(repo: Repo, config: bytes) -> bytes:
     tips = {tip: ref.split("/", 2)[2] for ref, tip in reversed(refs.items()) if tip not in listed}
 
     def add(document: Any) -> None:
-        adoption = document.setdefault(spelled(document, "adoption"), tomlkit.table())
+        table = tomlkit.table()
+        table.add(tomlkit.comment("The branches that were open then. Their history is not judged."))
+        adoption = document.setdefault(spelled(document, "adoption"), table)
         exempt = tomlkit.array()
         for tip, branch in [*((tip, None) for tip in listed), *sorted(tips.items())]:
             exempt.add_line(tip, comment=branch and one_line(branch))
         exempt.add_line(indent="")
         adoption[spelled(adoption, "exempt")] = exempt
-        exempt.comment("the branches that were open at adoption: their history is not judged")
 
     return edited(config, add) if tips else config
 

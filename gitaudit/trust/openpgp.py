@@ -119,8 +119,9 @@ class PublicKey:
             done = verify(payload, lambda _: [cert], signature=signature.parsed)
         except RuntimeError:
             return self._judge_dates(signature)
-        # A signature can name two issuers: go by the one that Sequoia used.
-        return components[_key_id(done.valid_sigs[0].signing_key)].standing
+        # A signature can name two issuers, and must not borrow the standing of the other.
+        used = _key_id(done.valid_sigs[0].signing_key)
+        return components[used].standing if used == signature.issuer else None
 
     def armoured(self, *older: "PublicKey") -> bytes:
         """With the self-signatures of older copies, on which the commits of their day rest."""

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 ANY_AGENT = "agent"
 """The owner of the key that signs for every agent without one of its own."""
 AGENT_DOMAIN = "gitaudit.invalid"
+_SSH_WITH_NO_CIPHER = b"\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU"  # "openssh-key-v1", then "none"
 
 
 class LocalKey(NamedTuple):
@@ -35,6 +36,10 @@ class LocalKey(NamedTuple):
     @property
     def fingerprint(self) -> str:
         return parse_key_file(self.kind, self.public.read_bytes())[0].fingerprint
+
+    @property
+    def has_passphrase(self) -> bool:
+        return self.kind == "ssh" and _SSH_WITH_NO_CIPHER not in self.private.read_bytes()
 
     @property
     def revoked_mark(self) -> Path:

@@ -10,6 +10,7 @@ from gitaudit.install.holders import Announce, Holder
 from gitaudit.text import one_line
 from gitaudit.times import iso_utc
 from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.store import LocalKey
 from gitaudit.views.plain import print_json, say
 
 KINDS = {"openpgp": "OpenPGP", "ssh": "SSH"}
@@ -58,7 +59,7 @@ def expiry(expires: int | None, now: float) -> str:
 
 def show_change(what: str, commit: str, fingerprints: Sequence[str] = ()) -> None:
     say(
-        f"{what}, in commit {commit[:7]}. It counts once it is pushed to the default branch.",
+        f"{what}, in commit {commit[:7]}. It counts once it is on the default branch.",
         "green",
     )
     for fingerprint in fingerprints:
@@ -72,16 +73,23 @@ def show_request(holder: Holder, role: str, keyring: Keyring) -> None:
     say(f"  {holder.enrol_command(role)}\n", "cyan")
 
 
-def show_own_key(holder: Holder, *, asked: bool) -> None:
+def show_own_key(holder: Holder) -> None:
     say("Plain commits in this clone are signed with your key.")
     if holder.made:
-        say(passphrase_advice(holder.made.private, asked=asked))
+        show_passphrase_advice(holder.made)
 
 
-def passphrase_advice(private: Path, *, asked: bool) -> str:
-    file, home = shlex.quote(str(private)), Path.home()
-    if private.is_relative_to(home):
-        file = f"~/{shlex.quote(str(private.relative_to(home)))}"
-    if asked:
-        return f"To type your passphrase once, not for every commit:\n  ssh-add {file}"
-    return f"With no terminal, your key got no passphrase. To set one:\n  ssh-keygen -p -f {file}"
+def show_passphrase_advice(key: LocalKey) -> None:
+    file, home = shlex.quote(str(key.private)), Path.home()
+    if key.private.is_relative_to(home):
+        file = f"~/{shlex.quote(str(key.private.relative_to(home)))}"
+    if key.has_passphrase:
+        show_commands("To type your passphrase once, not for every commit:", f"ssh-add {file}")
+    else:
+        show_commands("Your key has no passphrase. To give it one:", f"ssh-keygen -p -f {file}")
+
+
+def show_commands(purpose: str, *commands: str) -> None:
+    say(f"\n{purpose}")
+    for command in commands:
+        say(f"  {command}", "cyan")

@@ -7,7 +7,7 @@ from gitaudit.install.adopt import Adopted, Joined
 from gitaudit.install.holders import Holder
 from gitaudit.install.starter_files import Starter
 from gitaudit.text import counted, one_line
-from gitaudit.views.keys import KINDS, passphrase_advice, passphrase_prompt, show_request
+from gitaudit.views.keys import KINDS, show_commands, show_passphrase_advice, show_request
 from gitaudit.views.plain import say
 
 _SUGGESTIONS = 5
@@ -20,7 +20,7 @@ def show_adopted(done: Adopted, root: str) -> None:
     say(f"Adopted gitaudit on {done.branch}, in signed commit {done.commit[:7]}.\n", "green")
     _row("Settings", ".gitaudit/config.toml, loop.toml and prompt.md")
     _files(starter)
-    _row("Your key", f"{_key(done.user)}: maintainer; plain commits here are now signed")
+    _row("Your key", f"{_key(done.user)}: maintainer; `git commit` signs")
     _row("Agent key", _key(done.agent))
     _row("Hooks", _HOOKS)
     if open_branches := len(starter.config.exempt_tips):
@@ -29,12 +29,12 @@ def show_adopted(done: Adopted, root: str) -> None:
             f"the commits so far on {counted(open_branches, 'open branch', 'open branches')}",
         )
     if done.user.made:
-        _paragraph(passphrase_advice(done.user.made.private, asked=bool(passphrase_prompt())))
+        show_passphrase_advice(done.user.made)
     if done.generated:
         _suggest(done.generated, root)
-    _paragraph(
-        "Teammates now need keys. Each runs this, and sends you the command that it prints:\n"
-        "  gitaudit key make"
+    show_commands(
+        "Teammates now need keys. Each runs this and sends you the line it prints:",
+        "gitaudit key make",
     )
     say("\nNext:")
     if done.branch != done.default_branch:
@@ -44,13 +44,13 @@ def show_adopted(done: Adopted, root: str) -> None:
         say(f"  Write your tasks in {tasks}, then:")
     _step("gitaudit run" if tasks else "gitaudit run --tasks PATH", "work through the tasks")
     _step("gitaudit report --since 12h", "in the morning")
-    _step("gitaudit install-hooks", "on your git host, so that no push can skip the rules")
+    _step("gitaudit install-hooks", "on your git host, so no push skips the rules")
 
 
 def show_joined(done: Joined) -> None:
     say("This repository has adopted gitaudit already, so nothing was committed.\n", "green")
     if done.user:
-        _row("Your key", f"{done.user.name}: {done.user.role}; plain commits here are signed")
+        _row("Your key", f"{done.user.name}: {done.user.role}; `git commit` signs")
     else:
         _row("Your key", "none enrolled; to commit by hand here, run `gitaudit key make`")
     state = "enrolled" if done.agent.listed else "not enrolled yet"
@@ -71,7 +71,7 @@ def _files(starter: Starter) -> None:
         told = "AGENTS.md is ignored or links outside, and was left alone"
     _row("Log", f"{log.path}{found} can only grow; {told}")
     lists = ", ".join(starter.found_tasks)
-    _row("Tasks", f"{lists} (yours)" if lists else starter.settings.tasks or "")
+    _row("Tasks", f"{lists} (yours)" if lists else f"{starter.settings.tasks}, a starter list")
     if checks:
         _row("Checks", ", ".join(checks))
     else:
@@ -79,11 +79,11 @@ def _files(starter: Starter) -> None:
 
 
 def _suggest(paths: list[str], root: str) -> None:
-    lines = ["These look generated. Guard any that nobody should edit by hand:"]
-    for path in paths[:_SUGGESTIONS]:
-        typed = os.path.relpath(os.path.join(root, path))
-        lines.append(f"  gitaudit guard {shlex.quote('./' * typed.startswith('-') + typed)}")
-    _paragraph("\n".join(lines))
+    typed = [os.path.relpath(os.path.join(root, path)) for path in paths[:_SUGGESTIONS]]
+    show_commands(
+        "These look generated. Guard any that nobody should edit by hand:",
+        *(f"gitaudit guard {shlex.quote('./' * path.startswith('-') + path)}" for path in typed),
+    )
     if more := paths[_SUGGESTIONS:]:
         say(f"  and {len(more):,} more: {one_line(', '.join(more), 60)}", "dim")
 
@@ -94,13 +94,6 @@ def _key(holder: Holder) -> str:
 
 def _row(label: str, text: str, colour: str | None = None) -> None:
     say(f"  {label:10} {one_line(text)}", colour)
-
-
-def _paragraph(text: str) -> None:
-    """The first line explains, and the rest are commands."""
-    first, _, commands = text.partition("\n")
-    say(f"\n{first}")
-    say(commands, "cyan")
 
 
 def _step(command: str, purpose: str) -> None:

@@ -8,9 +8,14 @@ import random
 import signal
 import sys
 import time
+import traceback
 from pathlib import Path
 
+from gitaudit.config import LogConfig
 from gitaudit.git.commit import Commit
+from gitaudit.ledger.entries import format_entry
+from gitaudit.ledger.files import add_entry, read_entries, rotate
+from gitaudit.ledger.growth import growth
 from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message, parse_records
 from gitaudit.trust.keyring import Keyring
 from tests.support.signatures import (
@@ -128,11 +133,36 @@ def fuzz_records(chance):
             assert len(parse_records(format_message(record, "A title")).records) <= 1
 
 
+def fuzz_log(chance):
+    entries = [
+        format_entry(
+            SIGNED_AT + day * 86400, "claude", "a-model", {"Task": f"T-{day}", "Actions": "a\nb"}
+        )
+        for day in range(4)
+    ]
+    log = "\n".join(["# Title\n\nStatus: fine\n\n## Log\n", *entries[:3]]).encode()
+    seeds = [log, log.replace(b"\n", b"\r\n"), b"## [2026/03/14 10:00] - US-1\n- done\n---\n"]
+    while True:
+        grows, header_ends = (
+            chance.choice(("end", "top", "anywhere")),
+            chance.choice((None, "## Log")),
+        )
+        config = LogConfig(grows=grows, header_ends=header_ends, rotate_at=200)
+        yield (raw := mutate(chance.choice(seeds), chance, seeds))
+        before = read_entries({config.path: raw}, config)
+        assert all(name in entry.text for entry in before for name in entry.fields)
+        growth(log, raw, config)
+        assert growth(raw, add_entry(raw, entries[3], config), config) is not None
+        if rotated := rotate(raw, config, "2026-03-14", lambda _: None):
+            assert set(read_entries(rotated, config)) == set(before)
+
+
 TARGETS = {
     "commit": fuzz_commit,
     "ssh": lambda chance: fuzz_signatures(chance, ".pub", "SSH"),
     "openpgp": lambda chance: fuzz_signatures(chance, ".asc", "PGP"),
     "records": fuzz_records,
+    "log": fuzz_log,
 }
 
 
@@ -153,7 +183,8 @@ def fuzz(target, seed, *, executions=sys.maxsize, seconds=float("inf")):
         except KeyboardInterrupt:
             raise
         except BaseException as error:  # a panic in Rust is no Exception
-            findings.setdefault(repr(error)[:80], data)
+            line = traceback.extract_tb(error.__traceback__)[-1].line
+            findings.setdefault(f"{type(error).__name__} at `{line}`", data)
             inputs = TARGETS[target](chance)
             data = next(inputs)
         finally:

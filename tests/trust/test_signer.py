@@ -1,25 +1,113 @@
 import time
 
+import psutil
 import pytest
 
+from gitaudit.errors import GitauditError
+from gitaudit.git.write import Signing
+from gitaudit.trust import store
 from gitaudit.trust.keyring import Keyring
-from gitaudit.trust.signer import agent_signing, try_signing
-from tests.support.keys import adopt
+from gitaudit.trust.signer import (
+    agent_signing,
+    private_paths,
+    stop_signing_agents,
+    try_signing,
+    user_signing,
+)
+from tests.support.keys import agent_key, openpgp_key, ssh_key
+from tests.support.repos import run
+
+
+def keyring_of(*keys):
+    files = (key.file("agent").popitem() for key in keys)
+    return Keyring({path.split("/", 2)[2]: data for path, data in files})
+
+
+def signed_by(clone, keyring, agent):
+    repo = clone.open()
+    return keyring.check(try_signing(repo, agent_signing(repo, keyring, agent)), time.time())
+
+
+def gpg_agents(home):
+    processes = psutil.process_iter(["name", "cmdline"])
+    running = [process.info for process in processes if process.info["name"] == "gpg-agent"]
+    return [info for info in running if str(home) in " ".join(info["cmdline"] or ())]
 
 
 @pytest.mark.parametrize("kind", ["ssh", "openpgp"])
-def test_the_agent_signs_with_its_enrolled_key(clone, kind):
-    team = adopt(clone, kind=kind)
-    keyring = keyring_of(clone)
-    repo = clone.open()
+def test_an_agent_signs_from_a_long_path_whatever_the_user_set(clone, home, monkeypatch, kind):
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / ("a long name " * 15)))
+    for program in ("gpg.program", "gpg.openpgp.program", "gpg.ssh.program"):
+        clone.git("config", program, "false")
+    key = store.make_agent_key("agent", kind)
+    keyring = Keyring({f"agent/a{key.public.suffix}": key.public.read_bytes()})
+    assert signed_by(clone, keyring, "claude").state == "good"
+    assert key.private.stat().st_mode & 0o077 == 0
+    assert not gpg_agents(home)
+
+
+def test_an_agents_own_key_wins_if_it_is_enrolled(clone):
+    general, own = agent_key(), agent_key(agent="codex")
+    assert signed_by(clone, keyring_of(general, own), "codex").key.name == "codex"
+    assert signed_by(clone, keyring_of(general, own), "claude").key.name == "agent"
+    assert signed_by(clone, keyring_of(general), "codex").key.name == "agent"
+    with pytest.raises(GitauditError, match="no key for claude"):
+        signed_by(clone, keyring_of(own), "claude")
+
+
+def test_with_no_keys_in_the_policy_one_is_made_once(clone):
+    for _ in range(2):
+        assert signed_by(clone, Keyring({}), "claude").state == "unknown"
+    assert len(store.agent_keys()) == 1
+
+
+def test_the_agent_is_the_author_and_the_user_the_committer(clone, home):
+    repo, keyring = clone.open(), keyring_of(agent_key())
     commit = try_signing(repo, agent_signing(repo, keyring, "claude"))
-    verdict = keyring.check(commit, time.time())
-    assert (verdict.state, verdict.key.fingerprint) == ("good", team.agent.fingerprint)
-    assert commit.author.name == "claude (gitaudit)"
-    assert keyring.check(repo.objects.commit("HEAD"), time.time()).key.role == "maintainer"
-    assert (len(keyring.keys), keyring.problems) == (3, [])
+    assert (commit.author.name, commit.committer.name) == ("claude (gitaudit)", "Test User")
+    (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    commit = try_signing(repo, agent_signing(repo, keyring, "claude"))
+    assert commit.committer.name == "claude (gitaudit)"
 
 
-def keyring_of(clone):
-    folder = clone.path / ".gitaudit/keys"
-    return Keyring({str(f.relative_to(folder)): f.read_bytes() for f in folder.glob("*/*")})
+def test_a_signer_that_hangs_is_ended(clone, home):
+    program = home / "pinentry"
+    program.write_text(f"#!/bin/sh\necho $$ >{home}/pid\nexec sleep 600\n")
+    program.chmod(0o755)
+    with pytest.raises(GitauditError, match="did not finish"):
+        try_signing(clone.open(), Signing([f"gpg.program={program}"]), seconds=1)
+    pid = int((home / "pid").read_text())
+    for process in [psutil.Process(pid)] if psutil.pid_exists(pid) else []:
+        assert process.status() == psutil.STATUS_ZOMBIE or not psutil.wait_procs([process], 5)[1]
+
+
+def test_a_failure_to_sign_is_an_error_and_never_an_unsigned_commit(clone):
+    key = agent_key()
+    repo = clone.open()
+    signing = agent_signing(repo, keyring_of(key), "claude")
+    store.agent_keys()[0].private.write_text("damaged")
+    with pytest.raises(GitauditError, match="cannot sign"):
+        try_signing(repo, signing)
+
+
+@pytest.mark.parametrize("was_running", [False, True])
+def test_only_a_gpg_agent_that_gitaudit_started_is_stopped(clone, home, was_running):
+    stop_signing_agents()
+    openpgp_key("ada").configure(clone)
+    if not was_running:
+        run("gpgconf", "--kill", "all")
+    repo = clone.open()
+    try_signing(repo, user_signing(repo))
+    stop_signing_agents()
+    answer = run("gpg-connect-agent", "--no-autostart", "GETINFO pid", "/bye").stdout
+    assert answer.startswith("D ") == was_running
+
+
+def test_a_user_who_never_set_up_signing_has_none(clone):
+    assert user_signing(clone.open()) is None
+
+
+def test_private_paths_cover_the_store_and_the_users_own_key(clone):
+    agent_key()
+    (key := ssh_key("ada")).configure(clone)
+    assert {str(store.keys_folder()), key.signing_key} <= set(private_paths(clone.open()))
