@@ -1,12 +1,16 @@
 """The flags with which every reader chooses what to look at."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from gitaudit.history.selection import Selection
+
+if TYPE_CHECKING:
+    from gitaudit.history.model import Report
 
 _OPTIONS = (
     click.option("--since", metavar="TIME", help="From 30m, 12h, 3d, yesterday or an ISO date."),
@@ -32,3 +36,33 @@ def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_OPTIONS):
         option(with_selection)
     return with_selection
+
+
+places_argument = click.argument("places", metavar="[RANGE | REPO]...", nargs=-1)
+
+
+def read_selected(
+    places: Sequence[str], selection: Selection, default: Selection, fetch: bool = False
+) -> "Report":
+    """`default` says where to look if neither a flag nor a range does."""
+    from gitaudit.git.repo import Repo
+    from gitaudit.history.read import read_report
+    from gitaudit.views.plain import progress_line
+
+    paths = [place for place in places if _is_repository(place)]
+    selection = selection._replace(revisions=tuple(each for each in places if each not in paths))
+    if not selection.has_scope:
+        selection = selection._replace(since=default.since, last=default.last)
+    repos = [Repo.open(path) for path in paths or ["."]]
+    with progress_line("Reading commits:") as progress:
+        return read_report(repos, selection, fetch_first=fetch, progress=progress)
+
+
+def _is_repository(place: str) -> bool:
+    """A branch may share its name with a folder of the work tree, but cannot start like a path."""
+    marks = (os.path.join(place, name) for name in (".git", "HEAD"))
+    return (
+        place in (".", "..")
+        or place.startswith(("/", "./", "../"))
+        or any(map(os.path.exists, marks))
+    )

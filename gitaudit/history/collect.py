@@ -125,9 +125,11 @@ def _title(message: str, record: Record) -> str:
 
 def _compact(record: Record) -> Record:
     """Thousands of records share a few names."""
-    run, number, task, status, agent, started, duration, model, turns, tokens, cost, steps = record[
-        :12
-    ]
-    steps = steps and {intern(step): seconds for step, seconds in steps.items()}
-    names = (intern(run), number, task, intern(status), intern(agent), started, duration)
-    return Record(*names, model and intern(model), turns, tokens, cost, steps, *record[12:])
+    return record._replace(
+        run=intern(record.run),
+        status=intern(record.status),
+        agent=intern(record.agent),
+        model=record.model and intern(record.model),
+        source=record.source and intern(record.source),
+        steps=record.steps and {intern(step): seconds for step, seconds in record.steps.items()},
+    )

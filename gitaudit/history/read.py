@@ -11,7 +11,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.index import list_records
 from gitaudit.history.model import KINDS, Attention, Iteration, Report, Run
 from gitaudit.history.remote import fetch
-from gitaudit.history.repository import Progress, Reading, read_repository
+from gitaudit.history.repository import Progress, Reading, placed, read_repository
 from gitaudit.history.scan import OLDER_IN_A_ROW, Tips, find_tips, scan, window_of
 from gitaudit.history.selection import Selection
 
@@ -30,9 +30,10 @@ def read_report(
     """With `newest`, only that many commits of each repository are read: a quick first look."""
     named = _by_name(repos)
     failed_fetches = [
-        item._replace(repository=name)
+        item
         for name, repo in named.items()
-        for item in (fetch(repo) if fetch_first else ())
+        if fetch_first
+        for item in placed(fetch(repo), repo, name)
     ]
     tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
     chosen, span, unchosen = None, selection, 0

@@ -1,6 +1,9 @@
 """Reads one repository's window: the gate judges while git counts lines beside it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -87,8 +90,17 @@ def read_repository(
         files=files,
     )
     others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
-    attention = [item._replace(repository=name) for item in attention]
+    attention = list(placed(attention, repo, name))
     return Reading(source, runs, found.rivals, others, attention)
+
+
+def placed(attention: Iterable[Attention], repo: Repo, name: str) -> Iterator[Attention]:
+    """Names the repository in each item, and in its command if the reader is not inside it."""
+    inside = f"{os.getcwd()}/".startswith(f"{repo.folder}/")
+    where = "" if inside else f"-C {shlex.quote(repo.folder)} "
+    for item in attention:
+        command = re.sub(r"(?:^|&& )git(?:audit)? ", lambda start: start[0] + where, item.command)
+        yield item._replace(repository=name, command=command)
 
 
 def _with_blobs_at_hand(repo: Repo, commits: Sequence[str]) -> Sequence[str]:

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from gitaudit.history.model import Diff, Tally
+if TYPE_CHECKING:
+    from gitaudit.history.model import Diff, Tally
 
 UNKNOWN = "–"
 # A mark and a colour for each status. The mark alone must be enough, for NO_COLOR and pipes.
@@ -29,14 +31,21 @@ def money(usd: float | None, estimated: bool = False) -> str:
     return "~" * estimated + (f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}")
 
 
-def total_cost(tally: Tally) -> str:
+def total_cost(tally: "Tally") -> str:
     """With a `+` if some iterations had no known cost."""
     partly_known = tally.cost_usd is not None and tally.unknown_cost > 0
     return money(tally.cost_usd, tally.cost_estimated) + "+" * partly_known
 
 
-def diff_size(diff: Diff | None) -> str:
+def diff_size(diff: "Diff | None") -> str:
     return UNKNOWN if diff is None else f"+{diff.added:,} −{diff.removed:,}"
+
+
+def line_kind(line: str) -> str:
+    """What a line of a patch is: `file`, `hunk`, `added`, `removed` or `context`."""
+    if line.startswith(("diff --git", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
+        return "file"
+    return {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "context")
 
 
 def percent(share: float | None) -> str:
@@ -62,5 +71,5 @@ def local_time(moment: float, now: float | None = None) -> str:
 
 def time_span(start: float, end: float) -> str:
     """The end is only a time of day if it came within a day."""
-    short = end - start < 86400
-    return f"{local_time(start)}–{time.strftime('%H:%M', time.localtime(end)) if short else local_time(end)}"
+    until = local_time(end)
+    return f"{local_time(start)}–{until[-5:] if end - start < 86400 else until}"

@@ -61,7 +61,7 @@ class Night:
     """Builds the history of an empty repository. `clock` is the time of the newest commit."""
 
     def __init__(self, clone, *, hours_ago=8, adopt=True, rotate_at=50_000):
-        self.clone, self.branch, self.head = clone, "main", None
+        self.clone, self.branch, self.head = clone, clone.open().branch(), None
         self.clock = int(time.time() - hours_ago * 3600)
         self._format = clone.git("rev-parse", "--show-object-format")
         self._log = LogConfig(rotate_at=rotate_at)
@@ -202,3 +202,33 @@ class Night:
             size >>= 7
         self._pack[name] = bytes(header) + zlib.compress(data, 1)
         return name
+
+
+def example_night(clone):
+    """An invented night of ordinary work, with one hard task, that ends on a question."""
+
+    def work(name, lines):
+        code = "".join(f"def {name}_{number}():\n    return {number}\n" for number in range(lines))
+        return {f"shop/{name}.py": code, f"tests/test_{name}.py": code[: len(code) // 2]}
+
+    def step(task, title, minutes, usd, status="done", **facts):
+        seconds = minutes * 60
+        shares = {"Implementing": 0.41, "Reading code": 0.22, "Testing": 0.19, "Thinking": 0.18}
+        steps = {name: seconds * share for name, share in shares.items()}
+        figures = {"duration": seconds, "cost": Cost(usd), "turns": int(minutes * 2.6)}
+        night.iteration(task, status, title=title, steps=steps, **figures, **facts)
+
+    with Night(clone, hours_ago=48) as night:
+        night.commit(work("cart", 30) | work("legacy", 24), "Start the shop")
+        night.clock += 40 * 3600
+        night.new_run()
+        step("US-01", "Add a coupon field to the cart", 8.4, 1.12, files=work("coupon", 44))
+        step("US-02", "Check coupons on the server", 12.7, 1.87, files=work("rules", 81))
+        step("US-03", "", 14.2, 2.05, "failed", reason="pytest exited 1")
+        step("US-03", "Round tax once for each order", 6.1, 0.84, files=work("cart", 19))
+        step("US-04", "Email a receipt after payment", 17.5, 2.41, files=work("receipt", 126))
+        gone = dict.fromkeys(work("legacy", 0))
+        step("US-05", "Remove the old checkout", 5.3, 0.66, files=gone)
+        question = "Should a refund go back to the card, or to store credit?"
+        step("US-06", "", 4.8, 0.58, "decide", reason=question, stop=Stop("decide", 2))
+    return night

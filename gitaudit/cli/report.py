@@ -1,0 +1,111 @@
+"""`gitaudit report`."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import ExitStack, redirect_stdout
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.cli.selection import places_argument, read_selected, selection_options
+from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.history.compare import KEYS
+from gitaudit.history.model import Report
+from gitaudit.history.selection import Selection
+from gitaudit.times import parse_moment
+from gitaudit.views.plain import say
+
+DEFAULT_WINDOW = "24h"
+_FORMATS = ("terminal", "json", "csv", "markdown", "md", "html")
+
+
+@click.command("report")
+@places_argument
+@selection_options
+@click.option("--by", type=click.Choice(list(KEYS)), help="Compare, in place of the story.")
+@click.option("--fetch", is_flag=True, help="Fetch from every remote first.")
+@click.option("--strict", is_flag=True, help="Exit 1 if anything needs attention.")
+@click.option("-v", "--verbose", is_flag=True, help="Shorten no list.")
+@click.option(
+    "--format", "form", type=click.Choice(_FORMATS, case_sensitive=False), metavar="FORMAT",
+    help="terminal, json, csv, markdown or html.",
+)  # fmt: skip
+@click.option(
+    "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False),
+    help="Write to FILE, in the format that its name ends with.",
+)  # fmt: skip
+@json_option
+@click.option("--schema", is_flag=True, help="Print the schema of the JSON, and exit.")
+def command(
+    places: tuple[str, ...],
+    selection: Selection,
+    by: str | None,
+    fetch: bool,
+    strict: bool,
+    verbose: bool,
+    form: str | None,
+    output: str | None,
+    as_json: bool,
+    schema: bool,
+) -> int:
+    """Say what agents did, what it cost, and what needs you.
+
+    It reads git alone: the last 24 hours of all local and remote-tracking branches, unless you
+    choose otherwise. Name several repositories for one merged report.
+
+    \b
+    Example:
+      gitaudit report --since 12h
+      gitaudit report --since yesterday --fetch --strict
+      gitaudit report main..feature --format markdown
+      gitaudit report --all --by model
+      gitaudit report ../api ../web -o night.html
+    """
+    if schema:
+        from gitaudit.shipped import shipped
+
+        click.echo(shipped("templates/report.schema.json").read_text(), nl=False)
+        return 0
+    form = _format(form, as_json, output)
+    default = Selection(since=parse_moment(DEFAULT_WINDOW))
+    report = read_selected(places, selection, default, fetch)
+    with ExitStack() as files:
+        if output and output != "-":
+            files.enter_context(
+                redirect_stdout(files.enter_context(open(output, "w", encoding="utf-8")))
+            )
+        _print(report, form, by, verbose)
+    if output and output != "-":
+        say(f"Wrote {output}.", err=True)
+    return EXIT_VIOLATIONS if strict and report.attention else 0
+
+
+def _format(named: str | None, as_json: bool, output: str | None) -> str:
+    if as_json and named not in (None, "json"):
+        raise GitauditError(f"--json contradicts --format {named}", "Give one of them.")
+    ending = os.path.splitext(output or "")[1].lower().removeprefix(".")
+    implied = "html" if ending == "htm" else ending if ending in _FORMATS else "terminal"
+    return "json" if as_json else named or implied
+
+
+def _print(report: Report, form: str, by: str | None, verbose: bool) -> None:
+    pieces: Iterable[str] = ()
+    if form == "terminal":
+        from gitaudit.views.grid import print_lines, screen_width
+        from gitaudit.views.report_terminal import report_lines
+
+        print_lines(report_lines(report, screen_width(), by, verbose))
+    elif form in ("json", "csv"):
+        from gitaudit.views.report_data import json_pieces, report_csv
+
+        pieces = json_pieces(report, by) if form == "json" else [report_csv(report, by)]
+    elif form == "html":
+        from gitaudit.views.html import render_report
+
+        pieces = [render_report(report, by)]
+    else:
+        from gitaudit.views.report_markdown import markdown_lines
+
+        pieces = (f"{line}\n" for line in markdown_lines(report, by))
+    sys.stdout.writelines(pieces)

@@ -1,0 +1,48 @@
+"""`gitaudit runs`."""
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.cli.selection import places_argument, read_selected, selection_options
+from gitaudit.errors import GitauditError
+from gitaudit.history.selection import Selection
+from gitaudit.views.grid import print_lines, screen_width
+from gitaudit.views.plain import print_json
+from gitaudit.views.runs import SORTS, run_row_json, runs_csv, runs_lines, sorted_runs
+
+DEFAULT_RUNS = 20
+
+
+@click.command("runs")
+@places_argument
+@selection_options
+@click.option("--sort", type=click.Choice(list(SORTS)), default="date", help="The default is date.")
+@click.option("-r", "--reverse", is_flag=True, help="Turn the order round.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
+@json_option
+def command(
+    places: tuple[str, ...],
+    selection: Selection,
+    sort: str,
+    reverse: bool,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """List runs, one to a line: the newest 20, unless you choose otherwise.
+
+    \b
+    Example:
+      gitaudit runs
+      gitaudit runs --all --sort cost
+      gitaudit runs --since 7d --agent codex --csv
+    """
+    if as_csv and as_json:
+        raise GitauditError("--csv contradicts --json", "Give one of them.")
+    report = read_selected(places, selection, Selection(last=DEFAULT_RUNS))
+    runs = sorted_runs(report, sort, reverse)
+    if as_json:
+        print_json({"runs": list(map(run_row_json, runs)), "left_out": report.left_out})
+    elif as_csv:
+        click.echo(runs_csv(runs), nl=False)
+    else:
+        print_lines(runs_lines(report, runs, screen_width()))

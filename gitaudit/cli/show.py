@@ -1,0 +1,82 @@
+"""`gitaudit show`."""
+
+import click
+
+from gitaudit.cli.options import json_option
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.history.lookup import look_up
+from gitaudit.history.notes import read_reviews
+from gitaudit.live.loose import is_loose
+from gitaudit.live.stored import parse_address, stored_at
+from gitaudit.views.grid import print_lines, screen_width
+from gitaudit.views.plain import print_json, say
+from gitaudit.views.reviews import thread_lines
+from gitaudit.views.rows import names_rows, show_raw, show_row
+from gitaudit.views.show import show_json, show_lines
+
+
+@click.command("show")
+@click.argument("target", default="latest")
+@click.option("--diff/--no-diff", default=None, help="With diffs; the default, except for a run.")
+@click.option("--raw", is_flag=True, help="Print the agent's original stream.")
+@json_option
+def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
+    """Expand a run, a task, an iteration, a commit, or a row of a transcript.
+
+    TARGET is RUN (a unique prefix, or `latest`), RUN/ITERATION, RUN/ITERATION/ROW, a task's id,
+    a revision, or a stream file. A task shows all of its attempts.
+
+    \b
+    Example:
+      gitaudit show US-04
+      gitaudit show latest/3
+      gitaudit show HEAD --no-diff
+      gitaudit show --raw 20260314-0215/7
+    """
+    if raw and as_json:
+        raise GitauditError("--raw contradicts --json", "Give one of them.")
+    if raw:
+        show_raw(_stream_of(target))
+    elif names_rows(target):
+        show_row(target, as_json)
+        if not as_json:
+            _comments_on(target)
+    else:
+        repo = Repo.open()
+        found = look_up(repo, target)
+        patches = found.kind != "run" if diff is None else diff
+        if as_json:
+            print_json(show_json(repo, found, patches))
+        else:
+            print_lines(show_lines(repo, found, screen_width(), patches))
+
+
+def _stream_of(target: str) -> str:
+    """An address stands as it is, since an iteration under way has a stream but no commit yet."""
+    address = parse_address(target)
+    if is_loose(target) or names_rows(target) or (address and address.iteration is not None):
+        return target
+    found = look_up(Repo.open(), target)
+    runs = (*found.report.runs, *found.report.unverified)
+    if not runs:
+        raise GitauditError(
+            f"{target} records no iteration, so it has no stream", "Name a task or RUN/ITERATION."
+        )
+    return (
+        found.name
+        if found.kind == "run"
+        else max(runs, key=lambda run: run.ended).iterations[-1].address
+    )
+
+
+def _comments_on(target: str) -> None:
+    address = parse_address(target)
+    if address is None or is_loose(target):
+        return
+    repo = Repo.open()
+    [stored] = stored_at(repo.common_dir, address)
+    review = read_reviews(repo).get(stored.name)
+    for thread in review.comments if review else ():
+        if thread.address == f"{stored.name}/{address.row}":
+            say("\n".join(["", *thread_lines(thread)]))

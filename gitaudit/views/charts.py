@@ -1,0 +1,88 @@
+"""The geometry of the HTML report's charts, in percent. The templates draw them with CSS."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitaudit.history.model import Iteration, Report, Run, seconds_by_step
+from gitaudit.times import format_duration
+from gitaudit.views.figures import money
+
+MAX_BARS, MAX_LANES, _MAX_TICKS = 12, 30, 6
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
+_TICK_STEPS = (
+    *(1, 5, 15, 30),
+    *(_MINUTE * count for count in (1, 2, 5, 15, 30)),
+    *(_HOUR * count for count in (1, 2, 3, 6, 12)),
+    *(_DAY * count for count in (1, 2, 7, 14, 30, 90, 365)),
+)
+
+
+class Block(NamedTuple):
+    iteration: Iteration
+    left: float
+    width: float
+
+
+class Timeline(NamedTuple):
+    lanes: list[tuple[Run, list[Block]]]
+    ticks: list[tuple[float, str]]
+
+
+class Bar(NamedTuple):
+    name: str
+    figure: str
+    parts: list[tuple[str, float]]
+    """A status, or `step`, and its width."""
+
+
+def timeline(runs: Sequence[Run]) -> Timeline:
+    """The newest runs, a lane to each, on one axis."""
+    runs = runs[-MAX_LANES:]
+    start = min(each.record.started for run in runs for each in run.iterations)
+    length = max(each.ended for run in runs for each in run.iterations) - start or 1
+
+    def block(iteration: Iteration) -> Block:
+        left, width = iteration.record.started - start, iteration.record.duration
+        return Block(iteration, round(100 * left / length, 3), round(100 * width / length, 3))
+
+    step = next((step for step in _TICK_STEPS if length / step <= _MAX_TICKS), length / _MAX_TICKS)
+    form = "%H:%M:%S" if step < _MINUTE else "%H:%M" if length < _DAY else "%a %H:%M"
+    first = start + -(start + time.localtime(start).tm_gmtoff) % step
+    moments = [first + step * count for count in range(int((start + length - first) // step) + 1)]
+    ticks = [
+        (
+            round(100 * (moment - start) / length, 3),
+            time.strftime(form if step < _DAY else "%d %b", time.localtime(moment)),
+        )
+        for moment in moments
+    ]
+    return Timeline([(run, list(map(block, run.iterations))) for run in runs], ticks)
+
+
+def cost_bars(report: Report) -> list[Bar]:
+    """The dearest tasks, with a part for each attempt."""
+    tasks: dict[tuple[str, str | None, str], list[tuple[str, float]]] = {}
+    for run in report.runs:
+        for each in run.iterations:
+            if each.cost_usd:
+                key = (run.repository, *each.task_key)
+                tasks.setdefault(key, []).append((each.record.status, each.cost_usd))
+    totals = {key: sum(cost for _, cost in attempts) for key, attempts in tasks.items()}
+    dearest = sorted(totals, key=lambda key: -totals[key])[:MAX_BARS]
+    return [
+        Bar(
+            key[2],
+            money(totals[key], report.tally.cost_estimated),
+            [(status, round(100 * cost / totals[dearest[0]], 2)) for status, cost in tasks[key]],
+        )
+        for key in dearest
+    ]
+
+
+def step_bars(report: Report) -> list[Bar]:
+    steps = list(seconds_by_step(report.iterations).items())[:MAX_BARS]
+    return [
+        Bar(step, format_duration(seconds), [("step", round(100 * seconds / steps[0][1], 2))])
+        for step, seconds in steps
+    ]

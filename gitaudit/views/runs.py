@@ -1,0 +1,95 @@
+"""Runs, one to a line."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from gitaudit.history.model import Report, Run
+from gitaudit.times import format_duration
+from gitaudit.views import report_words as words
+from gitaudit.views.figures import local_time, total_cost
+from gitaudit.views.grid import Column, Line, cell, table, wrapped
+from gitaudit.views.report_data import Json, csv_of, run_summary_json
+
+# Figures sort with the largest first, and names from A to Z.
+SORTS: dict[str, Callable[[Run], Any]] = {
+    "date": lambda run: -run.started,
+    "cost": lambda run: (run.tally.cost_usd is None, -(run.tally.cost_usd or 0)),
+    "time": lambda run: -run.tally.seconds,
+    "done": lambda run: -run.tally.tasks_done,
+    "iterations": lambda run: -len(run.iterations),
+    "agent": lambda run: run.agents,
+    "status": lambda run: run.outcome,
+}
+_COLUMNS = (
+    Column("run"),
+    Column("repository"),
+    Column("started", optional=3),
+    Column("agent", optional=1),
+    Column("model", optional=5),
+    Column("branch", optional=4),
+    Column("done", right=True),
+    Column("tries", right=True, optional=2),
+    Column("time", right=True, optional=1),
+    Column("cost", right=True),
+    Column("status", flexible=True),
+)
+
+
+def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
+    """Those that are not verified stay apart, at the end."""
+    return [
+        run
+        for group in (report.runs, report.unverified)
+        for run in sorted(reversed(group), key=SORTS[key], reverse=reverse)
+    ]
+
+
+def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
+    if runs:
+        yield from table(_COLUMNS, [_row(run, bool(report.sources[1:])) for run in runs], width)
+    for note in () if runs else words.nothing_found(report._replace(other_agents=[])):
+        yield from wrapped(note.replace("No agent work", "No run"), "", width)
+    if left_out := words.left_out(report._replace(attention_left_out=0)):
+        yield from wrapped(left_out, "dim", width)
+
+
+def _row(run: Run, with_repository: bool) -> list[Line]:
+    tally, verified = run.tally, run.iterations[0].counts
+    colour = "red" if not verified else "green" if run.outcome == "complete" else "yellow"
+    return [
+        cell(run.id),
+        cell(run.repository if with_repository else None),
+        cell(local_time(run.started), "dim"),
+        cell(", ".join(run.agents)),
+        cell(", ".join(run.models), "dim"),
+        cell(run.branch, "dim"),
+        cell(tally.tasks_done),
+        cell(tally.iterations),
+        cell(format_duration(tally.seconds)),
+        cell(total_cost(tally)),
+        cell("unverified, " * (not verified) + words.outcome(run), colour),
+    ]
+
+
+def run_row_json(run: Run) -> Json:
+    return run_summary_json(run) | {"verified": run.iterations[0].counts}
+
+
+def runs_csv(runs: Sequence[Run]) -> str:
+    columns = (
+        "id",
+        "repository",
+        "branch",
+        "agent",
+        "model",
+        "started",
+        "ended",
+        "stop",
+        "tasks_left",
+    )
+    figures = ("tasks_done", "iterations", "seconds", "cost_usd", "unknown_cost", "cut", "verified")
+    rows = (
+        row | row["totals"] | {"agent": " ".join(row["agents"]), "model": " ".join(row["models"])}
+        for row in map(run_row_json, runs)
+    )
+    return csv_of((*columns, *figures), rows)

@@ -1,0 +1,197 @@
+"""One run, task, iteration or commit, in full."""
+
+from collections.abc import Iterator
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.detail import Detail, commit_detail, iteration_detail
+from gitaudit.history.lookup import Found
+from gitaudit.history.model import Iteration, Report, Run, tally
+from gitaudit.text import counted, printable
+from gitaudit.times import format_duration, iso_utc
+from gitaudit.views import report_words as words
+from gitaudit.views.figures import STATUS_MARKS, diff_size, line_kind, local_time, money, total_cost
+from gitaudit.views.grid import Column, Line, cell, flowed, table, wrapped
+from gitaudit.views.report_data import Json, iteration_json, run_summary_json
+from gitaudit.views.report_terminal import (
+    attention_lines,
+    diff_cell,
+    review_block,
+    reviews_of,
+    run_heading,
+    step_lines,
+)
+
+_PATCH_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red"}
+_ITERATIONS = (
+    Column("#", right=True),
+    Column("task"),
+    Column("", flexible=True),
+    Column("diff", right=True, optional=2),
+    Column("time", right=True, optional=1),
+    Column("turns", right=True, optional=4),
+    Column("cost", right=True),
+    Column("commit", optional=3),
+)
+
+
+def _runs(report: Report) -> list[Run]:
+    return sorted((*report.runs, *report.unverified), key=lambda run: run.started)
+
+
+def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[Line]:
+    report = found.report
+    iterations = [each for run in _runs(report) for each in run.iterations]
+    if found.kind == "commit":
+        yield from _commit(repo, found.name, width)
+    elif found.kind == "task":
+        counts = [counted(len(iterations), "attempt"), *words.totals(report)[2:]]
+        yield from flowed([(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width)
+        yield []
+    if report.attention:
+        yield from (*attention_lines(report, width), [])
+    if found.kind in ("run", "commit"):
+        for run in _runs(report):
+            yield from _run(report, run, width)
+    if found.kind == "commit":
+        yield from _detail(commit_detail(repo, found.name), patches)
+    elif found.kind != "run" or patches:
+        for number, iteration in enumerate(iterations):
+            yield from [[], [("─" * width, "dim")]] if number or found.kind == "run" else []
+            yield from _iteration(repo, report, iteration, width, patches)
+    else:
+        yield from (
+            [],
+            [(f"→ gitaudit show {iterations[-1].address}", "cyan"), (" or add --diff", "dim")],
+        )
+
+
+def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[Line]:
+    commit = repo.objects.commit(commit_id)
+    facts = [commit.author.name, local_time(commit.committer.time)]
+    yield from flowed(
+        [(f"Commit {commit.id[:12]}", "bold"), *((fact, "") for fact in facts)], width
+    )
+    yield from (*_quoted(commit.message.strip()), [])
+
+
+def _run(report: Report, run: Run, width: int) -> Iterator[Line]:
+    if not run.iterations[0].counts:
+        yield from wrapped(words.APART, "red", width)
+    yield from run_heading(run, report, width)
+    rows = []
+    for iteration in run.iterations:
+        record = iteration.record
+        mark, colour = STATUS_MARKS[record.status]
+        rows.append(
+            [
+                cell(record.iteration, "dim"),
+                [(f"{mark} ", colour), *cell(record.task)],
+                cell(words.headline([iteration]), "" if iteration.done else colour),
+                diff_cell(iteration.diff if iteration.done else None),
+                cell(format_duration(record.duration)),
+                cell(record.turns),
+                cell(total_cost(tally([iteration]))),
+                cell(iteration.commit[:8], "dim"),
+            ]
+        )
+    yield from table(_ITERATIONS, rows, width)
+    yield from reviews_of(report, run, width)
+    if totals := words.totals(report._replace(runs=[run])):
+        yield from ([], *flowed([(part, "bold") for part in totals], width))
+    yield from step_lines(run.iterations, width)
+
+
+def _iteration(
+    repo: Repo, report: Report, iteration: Iteration, width: int, patches: bool
+) -> Iterator[Line]:
+    record, source = iteration.record, report.sources[0]
+    mark, colour = STATUS_MARKS[record.status]
+    heading = f"{record.task} {'done: ' * iteration.done}{words.headline([iteration])}"
+    yield from wrapped(heading, "bold", width, (f"{mark} ", colour))
+    detail, files = iteration_detail(repo, iteration), source.files.get(iteration.address)
+    steps = sorted((record.steps or {}).items(), key=lambda step: -step[1])
+    facts = {
+        "iteration": iteration.address,
+        "commit": f"{iteration.commit[:12]}, {words.proof(iteration)}"
+        + " (not verified)" * (not iteration.counts),
+        "agent": record.agent + (f" ({record.model})" if record.model else ""),
+        "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
+        "steps": ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in steps),
+        "cost": money(*record.cost) if record.cost else "not known",
+        "turns": record.turns,
+        "tokens": record.tokens
+        and "{:,} in, {:,} out, {:,} cache read, {:,} cache write".format(*record.tokens),
+        "checks": record.checks and "{} of {} passed".format(*record.checks),
+        "reason": iteration.done and record.reason,
+        "denied": record.denied,
+        "diff": iteration.diff
+        and iteration.diff.files
+        and f"{counted(iteration.diff.files, 'file')}, {diff_size(iteration.diff)}",
+        "kept work": _kept(iteration, detail),
+        "run ended": record.stop and f"{record.stop.reason}, {record.stop.tasks_left} left",
+        "transcript": files and files.transcript and f"gitaudit outline {iteration.address}",
+    }
+    for name, fact in facts.items():
+        yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim")) if fact else ()
+    for path in files.screenshots if files else ():
+        yield [(f"  {'screenshot':12}", "dim"), *cell(path)]
+    yield from review_block(source, iteration.address, "Review", width)
+    yield from _detail(detail, patches)
+
+
+def _kept(iteration: Iteration, detail: Detail) -> str | None:
+    if detail.kept:
+        return f"{detail.kept[:12]}, at {iteration.record.attempt_ref}"
+    return iteration.record.kept and f"{iteration.record.kept[:12]}, in the clone that ran it"
+
+
+def _detail(detail: Detail, patches: bool) -> Iterator[Line]:
+    if detail.entry:
+        yield from ([], [("Log entry", "bold")], *_quoted(detail.entry))
+    for title, patch in (
+        ("Diff", detail.patch),
+        ("Kept work, which did not land", detail.kept_patch),
+    ):
+        if patch and patches:
+            yield from ([], [(title, "bold")])
+            for line in printable(patch).split("\n"):
+                yield [(line, _PATCH_STYLES.get(line_kind(line), ""))]
+
+
+def _quoted(text: str) -> Iterator[Line]:
+    """Behind a bar, so that it cannot pass for gitaudit's own words."""
+    return ([("  │ ", "dim"), (line, "")] for line in printable(text).split("\n"))
+
+
+def show_json(repo: Repo, found: Found, patches: bool) -> Json:
+    report = found.report
+
+    def detail_json(detail: Detail) -> Json:
+        shown = detail if patches else detail._replace(patch="", kept_patch="")
+        texts = {"log_entry": shown.entry, "patch": shown.patch, "kept_patch": shown.kept_patch}
+        return {name: text or None for name, text in texts.items()}
+
+    source = report.sources[0]
+    document = {
+        "kind": found.kind,
+        "name": found.name,
+        "attention": [item._asdict() for item in report.attention],
+        "iterations": [
+            iteration_json(each, source) | detail_json(iteration_detail(repo, each))
+            for run in _runs(report)
+            for each in run.iterations
+        ],
+    }
+    if found.kind == "run":
+        review = source.reviews.get(found.name)
+        run = run_summary_json((*report.runs, *report.unverified)[0])
+        return document | {"run": run | {"review": review and review.as_json()}}
+    if found.kind == "commit":
+        commit = repo.objects.commit(found.name)
+        facts = {
+            "author": commit.author.name,
+            "time": iso_utc(commit.committer.time),
+            "message": commit.message,
+        }
+        return document | {"commit": facts | detail_json(commit_detail(repo, found.name))}
+    return document
