@@ -63,6 +63,11 @@ class TaskList:
         return self._marked(self._by_id[task.id], done=True)
 
     def reopened(self, task: Task) -> dict[str, bytes]:
+        if self.path not in (task.path, posixpath.dirname(task.path) or "."):
+            raise GitauditError(
+                f"{task.id} counts as done while it lies in {posixpath.dirname(task.path)}/",
+                f"Move it back to {self.path}/ and commit that first.",
+            )
         return self._marked(self._by_id[task.id], done=False)
 
     def _marked(self, task: Task, done: bool) -> dict[str, bytes]:

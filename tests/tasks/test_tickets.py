@@ -67,3 +67,9 @@ def test_front_matter_a_status_line_and_a_done_folder(tmp_path):
 def test_an_empty_ticket_is_still_a_task(tmp_path):
     tasks = loaded(tmp_path, {"t/US-1_add-login.md": ""}, "t")
     assert summary(tasks) == [("US-1", "add login", "open")]
+
+
+def test_a_ticket_in_the_done_folder_cannot_be_reopened_there(tmp_path):
+    tasks = loaded(tmp_path, {"t/done/A-1.md": "# One"}, "t")
+    with pytest.raises(GitauditError, match="while it lies in t/done/"):
+        tasks.reopened(tasks.named("A-1"))
