@@ -123,7 +123,7 @@ def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
         if len(task_lists) == 1:
             loop["tasks"] = task_lists[0]
         else:
-            del loop["tasks"]
+            del loop["tasks"]  # which of them to work through is for the user to say
 
     return edited(_template("loop.toml"), fill)
 

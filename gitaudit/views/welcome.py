@@ -66,10 +66,11 @@ def show_joined(done: Joined) -> None:
 def _files(starter: Starter) -> None:
     log, checks = starter.config.log, starter.settings.checks
     found = f" (yours, {_GROWS[log.grows]})" if starter.found_log else ""
-    told = f"{starter.directive} tells agents so"
-    if not starter.directive:
-        told = "AGENTS.md is ignored or links outside, and was left alone"
-    _row("Log", f"{log.path}{found} can only grow; {told}")
+    _row("Log", f"{log.path}{found} can only grow")
+    if starter.directive:
+        _row("Directive", f"{starter.directive} tells agents how to keep the log")
+    else:
+        _row("Directive", "none: AGENTS.md is ignored, or links out of the repository", "yellow")
     lists = ", ".join(starter.found_tasks)
     _row("Tasks", f"{lists} (yours)" if lists else f"{starter.settings.tasks}, a starter list")
     if checks:
