@@ -49,6 +49,7 @@ def main():
             write_script(clone.path / "guard", GUARD)
             adopt(clone, files, POLICY, team=team)
             clone.run(*install)
+            clone.git("commit", "--allow-empty", "-m", "Run the hook once")
 
         took = time_hooks("No guarded path is staged", clones, {"src/0/0.py": "changed\n"})
         verdict("faster than prek", took["prek"] / took["gitaudit"], at_least=2)

@@ -19,11 +19,31 @@ find_earlier() {
     [ -f "$earlier" ] && [ -x "$earlier" ]
 }
 
+# lefthook writes its hooks again whenever its config changes, and moves ours to NAME.old.
+reclaim_from_lefthook() {
+    for name in pre-commit pre-merge-commit pre-push; do
+        front=${0%/*}/$name kept=${0%/*}/../hooks.before-gitaudit/$name
+        [ -e "$front.old" ] || continue
+        grep -qs '^follows=kept' "$front.old" || continue
+        grep -qs '^call_lefthook' "$front" || continue
+        [ ! -e "$kept" ] || grep -qs '^call_lefthook' "$kept" || continue
+        mkdir -p "${kept%/*}" && mv -f "$front" "$kept" && mv "$front.old" "$front"
+    done
+}
+
+# Exits if the earlier hook refuses.
+run_earlier() {
+    status=0
+    if find_earlier; then "$earlier" "$@" || status=$?; fi
+    reclaim_from_lefthook
+    [ $status = 0 ] || exit $status
+}
+
 # Runs the earlier hook, and keeps stdin in $input so that gitaudit gets all of it too.
 share_input_with_earlier() {
     input=$(cat && echo .) || exit
     input=${input%.}
-    if find_earlier; then printf %s "$input" | "$earlier" "$@" || exit; fi
+    printf %s "$input" 2>/dev/null | run_earlier "$@" || exit
 }
 
 refuse_as_moved() {
