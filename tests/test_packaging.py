@@ -1,0 +1,33 @@
+"""The command works when installed away from the checkout, hooks and templates included."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.repos import run
+
+PROJECT = Path(__file__).parents[1]
+# pip's own settings, such as its index, live in the real home.
+REAL_HOME = {"HOME": os.environ["HOME"]}
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_guards_a_repository_and_runs_the_demo(source, clone, tmp_path):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, PROJECT)
+        [package] = tmp_path.glob("*.whl")
+    else:
+        package = f"git+{PROJECT.as_uri()}"
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    run(tmp_path / "venv/bin/pip", "install", "--quiet", package, env=REAL_HOME)
+    installed = {"PATH": f"{tmp_path}/venv/bin:{os.defpath}"}
+    clone.gitaudit("init", env=installed)
+    assert str(tmp_path / "venv") in clone.read(".git/hooks/pre-commit")
+    clone.write({"log.md": "doctored\n"})
+    refusal = clone.run("git", "commit", "-am", "Edit", code=1, env={"PATH": os.defpath})
+    assert "log-append-only" in refusal.stderr
+    assert "<html" in clone.gitaudit("report", "--format", "html", env=installed).stdout
+    assert "log-append-only" in clone.gitaudit("demo", env=installed).stdout
