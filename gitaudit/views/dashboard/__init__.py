@@ -1,0 +1,1 @@
+"""The read-only web dashboard that `gitaudit serve` serves."""
