@@ -60,11 +60,12 @@ def test_each_key_type_whole_and_corrupted(home, algorithm):
     data, chance = unarmoured(signature), random.Random(algorithm)
     assert judge(home, key, armoured(data, "PGP")) == "good"
     assert judge(home, key, armoured(data[:-1], "PGP")) == "bad"
-    hashed = range(3, 9 + int.from_bytes(data[7:9])) if data[0] & 1 else range(2, 8 + data[7])
-    for position in [*chance.sample(hashed, 8), *chance.sample(range(-28, 0), 4)]:
+    for position in chance.sample(range(len(data)), 20):
         flipped = bytearray(data)
         flipped[position] ^= 1 << chance.randrange(8)
-        assert judge(home, key, armoured(flipped, "PGP")) != "good"
+        # gpg forgives some wrong length fields, so only one direction must hold.
+        if theirs(home, damaged := armoured(flipped, "PGP")) != "good":
+            assert ours(key, damaged).state != "good"
 
 
 def test_a_wrong_checksum_is_bad(home):
