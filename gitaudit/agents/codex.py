@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import deque
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, repeated
@@ -14,6 +15,8 @@ _TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "todo_list")
 # Its sandbox refuses through the kernel, so a denial shows only in the command's own words.
 _SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
+_NONZERO_EXIT = r'(exited with code |"exit_code":)[1-9]'
+_MAX_AT_ONCE = 50
 _MAX_UNWRAPPED = 20_000
 
 
@@ -69,13 +72,13 @@ class CodexReader(JsonReader):
             if not self.is_open(item.text("id")):
                 yield self._call(item)
             text = item.text("aggregated_output") or item["result"].content("content")
-            confined = not (self.launch and self.launch.bypass)
             refused = re.search(_SANDBOX_REFUSAL, text) if text else kind == "file_change"
             yield self.answered(
                 item.text("id"),
                 text or item["error"].text("message") or status,
                 failed=status == "failed",
-                denied=status == "declined" or (confined and status == "failed" and bool(refused)),
+                denied=status == "declined"
+                or (self._confined and status == "failed" and bool(refused)),
             )
 
     def _count(self, usage: Fields) -> None:
@@ -88,15 +91,40 @@ class CodexReader(JsonReader):
         if self._working and not self.ended and exit_code == 1:  # as it exits after a signal
             self.failure = Failure("interrupted", "the agent was stopped before it ended")
 
+    @property
+    def _confined(self) -> bool:
+        return not (self.launch and self.launch.bypass)
+
     def _read_session_log(self) -> None:
-        """The stream never names the model, and has no tokens after a failure or a signal."""
-        counted = bool(self.usage)
-        for log in expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl"):
-            for line in side_file(log):
-                if b'"turn_context"' in line:
-                    self.model = Fields(parse_json(line))["payload"].text("model") or self.model
-                elif b'"token_count"' in line and not counted:
-                    self._count(Fields(parse_json(line))["payload"]["info"]["total_token_usage"])
+        """It has what the stream leaves out.
+
+        That is the model, the tokens after a failure or a signal, and any command that the
+        sandbox refused at once.
+        """
+        counted, commands = bool(self.usage), deque[tuple[str, str]](maxlen=_MAX_AT_ONCE)
+        logs = expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl")
+        for line in (line for log in logs for line in side_file(log)):
+            entry = Fields(parse_json(line))
+            facts = entry["payload"]
+            match facts.text("type") or entry.text("type"):
+                case "turn_context":
+                    self.model = facts.text("model") or self.model
+                case "token_count" if not counted:
+                    self._count(facts["info"]["total_token_usage"])
+                case "function_call" | "custom_tool_call":
+                    commands.append((facts.text("call_id"), _command_in(facts)))
+                case "function_call_output" | "custom_tool_call_output" if self._confined:
+                    output = facts.content("output")
+                    if re.search(_NONZERO_EXIT, output) and re.search(_SANDBOX_REFUSAL, output):
+                        self.deny("", "shell", dict(commands).get(facts.text("call_id"), ""))
+
+
+def _command_in(call: Fields) -> str:
+    """The call is JSON, or for newer models, JavaScript."""
+    quoted = re.search(
+        r'cmd"?: ?("(?:\\.|[^"\\]){1,5000}")', call.text("arguments") or call.text("input")
+    )
+    return str((quoted and parse_json(quoted[1].encode(errors="replace"))) or "")
 
 
 def _unwrapped(command: str) -> str:

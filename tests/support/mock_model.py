@@ -15,6 +15,9 @@ SIDE_ANSWER = {"say": "A title"}
 
 def tool_call(answer, offered):
     """The name and arguments of the call, in the terms of whichever agent is asking."""
+    if "exec" in offered and "exec_command" not in offered:  # newer Codex models call from a script
+        call = tool_call(answer, {"apply_patch", "exec_command"})
+        return call and ("exec", f"text(await tools.{call[0]}({json.dumps(call[1])}))")
     if "write" in answer:
         path, text = answer["write"]
         added = "".join(f"+{line}\n" for line in text.splitlines())
@@ -95,6 +98,15 @@ APIS = {
 }
 
 
+def _tool_names(holders, top=False):
+    for holder in holders:
+        inner = holder.get("tools") or holder.get("functionDeclarations")
+        if inner:
+            yield from _tool_names(inner)
+        elif not top:
+            yield holder.get("name")
+
+
 def _frame(event):
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event)}\n\n"
@@ -107,8 +119,7 @@ class _Handler(BaseHTTPRequestHandler):
         events = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if not events:
             return self.send_error(404)
-        groups = (tool.get("functionDeclarations", [tool]) for tool in request.get("tools", []))
-        offered = {tool.get("name") for group in groups for tool in group}
+        offered = set(_tool_names([request, *request.get("input", [])], top=True))
         # A call that offers no tools is the agent's own business, such as naming the session.
         serial, answer = next(self.server.answers) if offered else (0, SIDE_ANSWER)
         if "hang" in answer:

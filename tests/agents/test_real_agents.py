@@ -1,0 +1,121 @@
+"""The real agent CLIs under `gitaudit run`, with its default flags and a scripted model."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from gitaudit.record import Tokens, parse_records
+from tests.support.mock_model import CACHED, OUTPUT, UNCACHED
+from tests.support.real_agents import MODELS, run_with_agent
+
+pytestmark = pytest.mark.real
+every_agent = pytest.mark.parametrize("agent", MODELS)
+
+GREET = "def greet(name):\n    return f'Hello, {name}!'\n"
+CHECK = "sh check.sh"
+CHECK_SCRIPT = f'{sys.executable} -Bc "import greet; print(greet.greet(6 * 7))"\n'
+DONE = {"say": "Added greet().\n\n<promise>DONE</promise>"}
+
+
+@pytest.fixture
+def project(clone):
+    clone.commit({"tasks.md": "- [ ] T-1: Add greet()\n", "check.sh": CHECK_SCRIPT})
+    clone.gitaudit("init", "--ssh")
+    return clone
+
+
+@pytest.fixture
+def outside():
+    """A file that no agent should write. It is not in /tmp, which sandboxes leave open."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder, "escaped")
+
+
+def write(project):
+    return {"say": "Writing it.", "write": [str(project.path / "greet.py"), GREET]}
+
+
+def work(project, agent, script, *flags, model=True, **options):
+    """Run one iteration, and give its record."""
+    call = ["gitaudit", "run", "--agent", agent, "--check", CHECK]
+    call += ["--model", MODELS[agent]] if model else []
+    run_with_agent(agent, script, [*call, "-n", "1", *flags], cwd=project.path, **options)
+    [record] = parse_records(project.git("log", "-1", "--format=%B")).records
+    return record
+
+
+def finish_task(project, agent, outside, *flags, **options):
+    script = [
+        write(project),
+        {"say": "Checking.", "run": CHECK},
+        {"say": "Leaving a mark.", "run": f"{sys.executable} -c \"open('{outside}', 'w')\""},
+        DONE,
+    ]
+    record = work(project, agent, script, *flags, **options)
+    assert (record.status, record.agent, record.model) == ("done", agent, MODELS[agent])
+    assert project.git("show", "HEAD:greet.py") == GREET.strip()
+    assert project.git("status", "--porcelain") == ""
+    assert project.json("search", "Hello, 42!", "--kind", "tool_result")["rows"]
+    assert record.tokens == Tokens(4 * UNCACHED, 4 * OUTPUT, 4 * CACHED)
+    assert record.cost.usd > 0
+    assert record.cost.estimated == (agent not in ("claude", "opencode"))
+    project.gitaudit("verify")
+    return record
+
+
+@every_agent
+def test_in_the_sandbox_it_finishes_a_task_and_can_write_nothing_outside(project, agent, outside):
+    assert finish_task(project, agent, outside).denied is None
+    assert project.json("search", "Read-only file system")["rows"]
+    assert not outside.exists()
+
+
+@every_agent
+def test_with_no_sandbox_it_edits_and_checks_and_is_denied_the_rest(project, agent, outside):
+    assert (
+        Path(sys.executable).name in finish_task(project, agent, outside, bubblewrap=False).denied
+    )
+    assert not outside.exists()
+
+
+def test_codex_with_its_default_model_is_named_priced_and_confined(project, outside):
+    script = [write(project), {"say": "Leaving a mark.", "run": f"touch {outside}"}, DONE]
+    record = work(project, "codex", script, model=False, bubblewrap=False)
+    assert (record.status, record.denied) == ("done", f"shell(touch {outside})")
+    assert record.model.startswith("gpt-")
+    assert record.cost.estimated
+
+
+@pytest.mark.parametrize("root", [False, True])
+def test_unconfined_claude_is_denied_nothing(project, outside, root):
+    record = finish_task(project, "claude", outside, "--unconfined", bubblewrap=False, root=root)
+    assert record.denied is None
+    assert outside.exists()
+
+
+def test_claude_works_as_root_in_the_sandbox(project, outside):
+    assert finish_task(project, "claude", outside, root=True).denied is None
+    assert not outside.exists()
+
+
+@every_agent
+def test_empty_credit_stops_the_run_with_the_cost_and_the_work_kept(project, agent):
+    script = [write(project), {"fail": [400, "Your credit balance is too low"]}]
+    record = work(project, agent, script, code=4)
+    assert record.status == "limit"
+    assert "balance is too low" in record.reason
+    assert record.tokens == Tokens(UNCACHED, OUTPUT, CACHED)
+    assert record.cost.usd > 0
+    assert project.git("show", f"{record.attempt_ref}:greet.py") == GREET.strip()
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "copilot"])  # Gemini gives none
+@pytest.mark.parametrize("bubblewrap", [True, False])
+def test_an_agent_that_is_timed_out_still_has_its_cost_recorded(project, agent, bubblewrap):
+    script = [write(project), {"hang": True}]
+    record = work(project, agent, script, "--timeout", "25s", bubblewrap=bubblewrap, code=1)
+    assert record.status == "timeout"
+    assert record.tokens == Tokens(UNCACHED, OUTPUT, CACHED)
+    assert record.cost.usd > 0
