@@ -37,4 +37,6 @@ def calling_agent() -> Author | None:
     markers = dict(_MARKERS)
     if os.isatty(0):  # Claude Code's editor extensions set it in the user's own terminal too
         del markers["CLAUDECODE"]
-    return next((agent(name) for marker, name in markers.items() if os.environ.get(marker)), None)
+    names = (name for marker, name in markers.items() if os.environ.get(marker))
+    name = next(names, os.environ.get("AI_AGENT", "").strip())
+    return agent(name) if name else None

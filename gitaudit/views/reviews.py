@@ -15,12 +15,14 @@ def review_lines(review: Review) -> Iterator[str]:
         yield f"{counted(review.hidden, 'agent note')} hidden; see `comment list --agent-notes`"
 
 
-def thread_lines(thread: Comment) -> Iterator[str]:
+def thread_lines(thread: Comment, with_address: bool = True) -> Iterator[str]:
     """A comment's text stands behind a bar, so that it cannot pass for another's heading."""
     for comment in (thread, *thread.replies):
-        indent, place = ("", f"  on {comment.address}") if comment is thread else ("  ", "")
+        indent = "" if comment is thread else "  "
+        place = f"on {comment.address}" if with_address and comment is thread else ""
         when = datetime.fromtimestamp(comment.time).strftime("%Y-%m-%d %H:%M")
-        yield indent + "  ".join(map(one_line, (comment.id, str(comment.author), when + place)))
+        heading = (str(comment.author), when, f"[{comment.id}]", place)
+        yield indent + "  ".join(map(one_line, heading)).strip("│ ")
         for line in printable(comment.text).split("\n"):
             yield f"{indent}│ {line}"
 

@@ -1,0 +1,51 @@
+"""Random access to a transcript of any size, which may still be growing."""
+
+import os
+from bisect import bisect_left
+from functools import lru_cache
+from itertools import takewhile
+
+from gitaudit.live.rows import Row
+from gitaudit.live.stored import Stored
+
+_PAGE_ROWS, _CACHED_PAGES = 32, 16
+
+
+class PagedRows:
+    """Rows are numbered from 1 to `count`. Only the pages last used are held in memory."""
+
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self.count = self._size = 0
+        self._page = lru_cache(_CACHED_PAGES)(self._read_page)
+
+    def catch_up(self) -> bool:
+        """Take in the rows written since, and say whether the file had changed."""
+        size = os.path.getsize(self.stored.path) if os.path.exists(self.stored.path) else 0
+        if size == self._size:
+            return False
+        known = self.count if size > self._size else 0
+        stride = 1
+        while size and not self._is_past_end(known + stride):
+            known, stride = known + stride, stride * 2
+        self.count = known + bisect_left(
+            range(known + 1, known + stride), True, key=self._is_past_end
+        )
+        self._size = size
+        self._page.cache_clear()
+        return True
+
+    def row(self, number: int) -> Row | None:
+        """None for a row that a crash left half written, or that has been pruned."""
+        return self._page(number // _PAGE_ROWS).get(number)
+
+    def _is_past_end(self, number: int) -> bool:
+        return next(self.stored.rows(number), None) is None
+
+    def _read_page(self, page: int) -> dict[int, Row]:
+        first = page * _PAGE_ROWS
+        rows = takewhile(lambda row: row.number < first + _PAGE_ROWS, self.stored.rows(first))
+        try:
+            return {row.number: row for row in rows}
+        except FileNotFoundError:
+            return {}

@@ -1,0 +1,1 @@
+"""`gitaudit explore`: a file for each screen, drawn through Textual's line API."""

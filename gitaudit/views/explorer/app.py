@@ -1,0 +1,119 @@
+"""Joins a session to Textual: keys go in, and only lines that changed are drawn."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from rich.text import Text
+from textual import events
+from textual.app import App, ComposeResult
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.selection import Selection
+from gitaudit.live.stored import Address
+from gitaudit.live.viewer import listening
+from gitaudit.views.explorer import clipboard, navigation
+from gitaudit.views.explorer.channel import Channel
+from gitaudit.views.explorer.frame import draw
+from gitaudit.views.explorer.keys import press
+from gitaudit.views.explorer.session import Session, Terminal
+
+POLL_SECONDS = 0.5
+
+
+class Canvas(Widget):
+    DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
+    ALLOW_SELECT = False
+    lines: Sequence[Text] = ()
+
+    def show(self, lines: Sequence[Text]) -> None:
+        before, self.lines = self.lines, lines
+        for y, line in enumerate(lines):
+            if y >= len(before) or line != before[y] or line.style != before[y].style:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    def render_line(self, y: int) -> Strip:
+        if y >= len(self.lines):
+            return Strip.blank(self.size.width)
+        segments = Text.assemble(self.lines[y]).render(self.app.console)
+        return Strip(segments).apply_style(self.rich_style)
+
+
+class Explorer(App[None], inherit_bindings=False):
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    def __init__(
+        self, repos: Sequence[Repo], selection: Selection, start: tuple[Repo, Address] | None = None
+    ) -> None:
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"  # the terminal's own colours, light or dark
+        terminal = Terminal(self._copy, self.action_suspend_process, self.exit)
+        self.session = Session(repos, selection, partial(self.call_later, self._act), terminal)
+        self.canvas = Canvas()
+        self.crash: Exception | None = None
+        self._channel = Channel(self.session, self._redraw)
+        self._closing_down = ExitStack()
+        self._is_stale = False
+        if start:
+            self.session.when_ready(lambda: navigation.arrive(self.session, *start))
+
+    def compose(self) -> ComposeResult:
+        yield self.canvas
+
+    async def on_mount(self) -> None:
+        self.session.library.load()
+        self.set_interval(POLL_SECONDS, partial(self._act, self.session.poll))
+        try:
+            server = await asyncio.start_unix_server(
+                self._channel.serve, sock=self._closing_down.enter_context(listening())
+            )
+            self._closing_down.callback(server.close)
+        except OSError as error:
+            self.session.say(f"`gitaudit viewer` cannot reach this explorer: {error}", "yellow")
+
+    def on_unmount(self) -> None:
+        self._closing_down.close()
+
+    def on_resize(self) -> None:
+        self._redraw()
+
+    def on_key(self, event: events.Key) -> None:
+        self._channel.last_key = time.monotonic()
+        event.prevent_default()
+        name = event.character if event.is_printable and event.character else event.key
+        self._act(partial(press, self.session, name))
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.session.prompt:
+            self._act(partial(self.session.prompt.insert, event.text))
+
+    def _copy(self, text: str) -> None:
+        self.copy_to_clipboard(text)
+        clipboard.copy(text)
+
+    def _act(self, action: Callable[[], object]) -> None:
+        self._guarded(action)
+        self._redraw()
+
+    def _redraw(self) -> None:
+        """Once for all the keys that are waiting, so that a held key never lags behind."""
+        if not self._is_stale:
+            self._is_stale = True
+            self.call_later(self._guarded, self._draw)
+
+    def _draw(self) -> None:
+        self._is_stale = False
+        self.canvas.show(draw(self.session, *self.size))
+
+    def _guarded(self, action: Callable[[], object]) -> None:
+        try:
+            self.session.attempt(action)
+        except Exception as error:  # reported as any other bug, once the terminal is restored
+            self.crash = error
+            self.exit()

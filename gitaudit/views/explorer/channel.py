@@ -1,0 +1,68 @@
+"""The explorer's end of `gitaudit viewer`."""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from gitaudit.errors import GitauditError
+from gitaudit.views.explorer import navigation
+from gitaudit.views.explorer.session import Session
+
+MAX_TEXT = 4000
+_MOMENT = 0.02
+
+
+class Channel:
+    def __init__(self, session: Session, redraw: Callable[[], object]) -> None:
+        self._session, self._redraw = session, redraw
+        self.last_key = time.monotonic()
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            answer = await self._answer(json.loads(await reader.readline()))
+        except GitauditError as error:
+            answer = {"error": error.message, "hint": error.hint}
+        except (ValueError, OSError) as error:
+            answer = {"error": f"the explorer could not answer: {error}", "hint": ""}
+        with suppress(ConnectionError):
+            writer.write(json.dumps(answer).encode() + b"\n")
+            await writer.drain()
+        writer.close()
+
+    async def _answer(self, request: object) -> dict[str, Any]:
+        match request:
+            case {"do": "get"}:
+                return self._place()
+            case {"do": "navigate", "to": str(address)}:
+                await self._navigate(address)
+                return self._place()
+        raise GitauditError("the explorer does not know that request", "Restart the explorer.")
+
+    async def _navigate(self, address: str) -> None:
+        session = self._session
+        found = navigation.find(session.repos, address)
+        while not session.library.repos:
+            await asyncio.sleep(_MOMENT)
+        if session.prompt:
+            raise GitauditError("someone is typing in the explorer", "Try again in a moment.")
+        navigation.arrive(session, *found)
+        session.say("Moved here by `gitaudit viewer navigate`.", "magenta")
+        self._redraw()
+
+    def _place(self) -> dict[str, Any]:
+        session = self._session
+        target, text = session.view.target(), session.view.text()
+        repo = session.library.repos[target.repository] if target else session.repos[0]
+        return {
+            "id": os.getpid(),
+            "view": session.view.name,
+            "address": target and target.address,
+            "text": text[:MAX_TEXT] + "…" * (len(text) > MAX_TEXT),
+            "repository": repo.folder,
+            "git_dirs": [each.common_dir for each in session.repos],
+            "idle_seconds": round(time.monotonic() - self.last_key, 3),
+        }

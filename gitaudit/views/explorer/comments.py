@@ -1,0 +1,98 @@
+"""Every comment within a run or an iteration, or in all of them, with the replies beneath."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from gitaudit.history.notes import Comment, Review, reviews_within
+from gitaudit.live.stored import parse_address
+from gitaudit.text import counted, one_line
+from gitaudit.views.explorer.cells import comment_line
+from gitaudit.views.explorer.pager import wrapped
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.view import View
+from gitaudit.views.reviews import label_lines, thread_lines
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+
+class Comments(View):
+    name = "comments"
+    hints = "Enter go there  r reply  c comment  A agent notes"
+
+    def __init__(self, session: "Session", within: Target | None) -> None:
+        super().__init__(session)
+        self._within = within
+        self._lines: list[tuple[Text, Target | None, Comment | None]] = []
+        self._drawn_from: object = None
+        self._hidden = 0
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def line(self, index: int) -> Text:
+        return self._lines[index][0].copy()
+
+    def nothing(self) -> str:
+        return (
+            "No comments. Press c on a run, an iteration or a row to add one.\n"
+            "`gitaudit comment sync` brings other people's."
+        )
+
+    def state(self) -> str:
+        return f"{counted(self._hidden, 'agent note')} hidden" if self._hidden else ""
+
+    def target(self) -> Target | None:
+        return self._lines[self.cursor][1] if self.cursor < len(self) else self._within
+
+    def thread(self) -> Comment | None:
+        return self._lines[self.cursor][2] if self.cursor < len(self) else None
+
+    def text(self) -> str:
+        thread = self.thread()
+        return "\n".join(thread_lines(thread)) if thread else super().text()
+
+    def open(self) -> None:
+        if target := self.target():
+            self.session.library.require(target)
+            self.session.descend(target)
+
+    def resize(self, width: int) -> None:
+        self.width = width
+        self.refresh()
+
+    def refresh(self) -> None:
+        library = self.session.library
+        source = (self.width, library.agent_notes, dict(library.reviews))
+        if source == self._drawn_from:
+            return
+        self._drawn_from, self._lines, self._hidden = source, [], 0
+        for repository, subject, review in self._reviews():
+            self._hidden += 0 if library.agent_notes else review.hidden
+            for thread in library.threads(review):
+                lines = map(comment_line, thread_lines(thread))
+                self._add(lines, _target(repository, thread.address), thread)
+            if review.labels:
+                lines = map(Text, label_lines(review.labels))
+                heading = Text(one_line(f"Labels of {subject}"), "magenta")
+                self._add([heading, *lines], _target(repository, subject), None)
+
+    def _add(self, lines: Iterable[Text], target: Target | None, thread: Comment | None) -> None:
+        self._lines += [(line, target, thread) for line in wrapped([*lines, Text()], self.width)]
+
+    def _reviews(self) -> Iterator[tuple[str, str, Review]]:
+        """The newest run first, and its iterations in order."""
+        for repository, reviews in self.session.library.reviews.items():
+            if self._within:
+                is_here = repository == self._within.repository
+                reviews = reviews_within(reviews, self._within.address) if is_here else {}
+            subjects = sorted(reviews, key=lambda subject: (len(subject), subject))
+            for subject in sorted(subjects, key=lambda each: each.partition("/")[0], reverse=True):
+                yield repository, subject, reviews[subject]
+
+
+def _target(repository: str, written: str) -> Target | None:
+    address = parse_address(written)
+    return address and Target(repository, *address)

@@ -1,0 +1,90 @@
+"""What an iteration changed: the code that landed, or the work that it kept aside."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from gitaudit.history.detail import Detail
+from gitaudit.text import printable
+from gitaudit.views.explorer.iteration_view import CommitView
+from gitaudit.views.explorer.view import Key
+
+_FILE = "diff --git "
+_STYLES = {
+    _FILE: "bold yellow",
+    "+++ ": "yellow",
+    "--- ": "yellow",
+    "@@": "magenta",
+    "+": "green",
+    "-": "red",
+}
+
+
+class Diff(CommitView):
+    name = "diff"
+    hints = "] [ file  ← → scroll  / search  J K iteration  Esc back"
+    _lines: Sequence[str] = ()
+    _kept: str | None = None
+    _left = 0
+
+    def take(self, detail: Detail) -> None:
+        patch = "\n".join(filter(None, (detail.patch, detail.kept_patch)))
+        self._lines = printable(patch).split("\n") if patch else []
+        self._kept = detail.kept if detail.kept_patch else None
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def nothing(self) -> str:
+        recorded = self.session.library.iteration(self.iteration)
+        if recorded and recorded.record.kept:
+            return (
+                f"Its work did not land. The clone that ran it keeps {recorded.record.attempt_ref}."
+            )
+        return "This iteration changed nothing but the log."
+
+    def heading(self) -> Sequence[Text]:
+        return (
+            [Text(f"This work did not land. It is kept in {self._kept[:8]}.", "bold yellow")]
+            if self._kept
+            else []
+        )
+
+    def line(self, index: int) -> Text:
+        line = self._lines[index]
+        style = next((style for start, style in _STYLES.items() if line.startswith(start)), "")
+        return Text(line.expandtabs(4)[self._left : self._left + self.width + 1], style)
+
+    def searched(self, index: int) -> str:
+        return self._lines[index]
+
+    def text(self) -> str:
+        """The line, below the header of its file."""
+        if not self._lines:
+            return ""
+        return "\n".join(
+            self._lines[index] for index in sorted({self._file(self.cursor + 1, -1), self.cursor})
+        )
+
+    def keys(self) -> Sequence[Key]:
+        return (
+            Key("]", "the next file", lambda: self._to_file(1)),
+            Key("[", "the previous file", lambda: self._to_file(-1)),
+            Key("l right", "scroll right", lambda: self._sideways(self.width // 2)),
+            Key("h left", "scroll left", lambda: self._sideways(-self.width // 2)),
+            *super().keys(),
+        )
+
+    def _file(self, start: int, step: int) -> int:
+        indexes = range(start + step, len(self) if step > 0 else -1, step)
+        return next(
+            (index for index in indexes if self._lines[index].startswith(_FILE)), self.cursor
+        )
+
+    def _to_file(self, step: int) -> None:
+        self.top = self.cursor = self._file(self.cursor, step)
+
+    def _sideways(self, columns: int) -> None:
+        if columns < 0 and not self._left:
+            self.session.back()
+        self._left = max(self._left + columns, 0)

@@ -1,0 +1,166 @@
+"""All that the explorer has read. It fills in from the background, and keeps up with live runs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.history.model import Iteration, Report, Run
+from gitaudit.history.notes import NOTES_REF, Comment, Review, read_reviews, subject_of
+from gitaudit.history.places import Place, locate
+from gitaudit.history.read import read_report
+from gitaudit.history.selection import Selection
+from gitaudit.history.watcher import News, RunWatcher
+from gitaudit.live import store
+from gitaudit.live.progress import Progress
+from gitaudit.live.stored import Address, Stored
+from gitaudit.views.explorer.jobs import Jobs
+from gitaudit.views.explorer.run_entry import RunEntry, entries_of
+from gitaudit.views.explorer.target import Target
+
+FIRST_LOOK = 100
+"""How many commits are read for the first screen."""
+Reviews = dict[str, Review]
+
+
+class Library:
+    def __init__(
+        self, repos: Sequence[Repo], selection: Selection, jobs: Jobs, changed: Callable[[], None]
+    ) -> None:
+        self._given, self.selection, self._jobs, self._changed = repos, selection, jobs, changed
+        self.repos: dict[str, Repo] = {}
+        self.entries: dict[tuple[str, str], RunEntry] = {}
+        self.local: dict[tuple[str, str], Progress] = {}
+        """The runs that are live, that ended while we watched, or that left no commit."""
+        self.live: set[tuple[str, str]] = set()
+        self.reviews: dict[str, Reviews] = {}
+        self.agent_notes = False
+        self._required: set[tuple[str, str]] = set()
+        self._watchers: dict[str, RunWatcher] = {}
+        self._notes_tips: dict[str, str | None] = {}
+
+    @property
+    def loading(self) -> bool:
+        return self._jobs.is_running("history")
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether what it lacks is lacking from history too."""
+        return not self.loading and self.selection._replace(everything=False) == Selection()
+
+    @property
+    def verified_runs(self) -> list[Run]:
+        return [entry.verified for entry in self.entries.values() if entry.verified]
+
+    def load(self) -> None:
+        self._jobs.stream("history", self._reports, self._take_report)
+
+    def poll(self) -> None:
+        if self.repos and not self._jobs.is_running("poll"):
+            self._jobs.stream("poll", self._news, lambda take: take())
+
+    def require(self, target: Target) -> None:
+        """Read a run now, if the selection or the loading so far has left it out."""
+        entry, repo = self.entries.get(target[:2]), self.repos[target.repository]
+        if (
+            self.iteration(target)
+            or (entry and entry.run and not entry.run.cut)
+            or target[:2] in self.local
+        ):
+            return
+        self._required.add(target[:2])
+
+        def read() -> Report | None:
+            with suppress(GitauditError):  # it has made no commit
+                return read_report([repo], Selection(run=target.run))
+            return None
+
+        self._jobs.run(("run", *target[:2]), read, partial(self._take_run, target[:2]))
+
+    def iteration(self, target: Target) -> Iteration | None:
+        entry = self.entries.get(target[:2])
+        found = entry.iterations if entry else ()
+        return next((each for each in found if each.record.iteration == target.iteration), None)
+
+    def place(self, target: Target) -> Place:
+        """Where a note on `target` is kept."""
+        iteration = self.iteration(target)
+        if iteration:
+            return Place(Address(*target[1:]), iteration.commit)
+        return locate(self.repos[target.repository], target.address)
+
+    def stored(self, target: Target) -> Stored:
+        number, common_dir = target.iteration or 0, self.repos[target.repository].common_dir
+        return Stored(store.iteration_folder(common_dir, target.run, number), target.run, number)
+
+    def is_under_way(self, target: Target) -> bool:
+        progress = self.local[target[:2]] if target[:2] in self.live else None
+        return bool(
+            progress and progress.iteration_started and progress.iteration == target.iteration
+        )
+
+    def review(self, target: Target) -> Review:
+        return self.reviews.get(target.repository, {}).get(subject_of(target.address), Review())
+
+    def threads(self, review: Review) -> list[Comment]:
+        shown = [*review.comments, *(review.agent_notes if self.agent_notes else ())]
+        return sorted(shown, key=lambda thread: thread.time)
+
+    def threads_on(self, target: Target) -> list[Comment]:
+        """An iteration's include those on its rows."""
+        threads = self.threads(self.review(target))
+        return [each for each in threads if target.row is None or each.address == target.address]
+
+    def reread_reviews(self, repository: str) -> None:
+        self._take_reviews(repository, read_reviews(self.repos[repository]))
+
+    def _reports(self) -> Iterator[Report]:
+        if not (self.entries or self.selection.run or self.selection.last):
+            yield read_report(self._given, self.selection, newest=FIRST_LOOK)
+        yield read_report(self._given, self.selection)
+
+    def _take_report(self, report: Report) -> None:
+        by_folder = {repo.folder: repo for repo in self._given}
+        self.repos = {source.name: by_folder[source.path] for source in report.sources}
+        self.reviews |= {source.name: dict(source.reviews) for source in report.sources}
+        self._notes_tips.clear()
+        watched = {
+            key: self.entries[key] for key in {*self.local, *self._required} if key in self.entries
+        }
+        self.entries = entries_of(report)
+        for key, entry in watched.items():  # a live run may have been read since this began
+            if key not in self.entries or len(entry.iterations) > len(self.entries[key].iterations):
+                self.entries[key] = entry
+        self._changed()
+        self.poll()
+
+    def _news(self) -> Iterator[Callable[[], None]]:
+        """Runs in the background, and yields the changes to make."""
+        for name, repo in self.repos.items():
+            if self._notes_tips.get(name, "") != (tip := repo.resolve(NOTES_REF)):
+                self._notes_tips[name] = tip
+                yield partial(self._take_reviews, name, read_reviews(repo))
+            watcher = self._watchers.setdefault(name, RunWatcher(repo, self.selection))
+            whole = self.is_whole
+            recorded = [run for repository, run in list(self.entries) if repository == name]
+            for news in watcher.look(recorded if whole else None):
+                yield partial(self._take_news, name, news)
+
+    def _take_news(self, repository: str, news: News) -> None:
+        key = (repository, news.run)
+        self.local[key] = news.progress
+        self.live = self.live | {key} if news.alive else self.live - {key}
+        self._take_run(key, news.report)
+
+    def _take_run(self, key: tuple[str, str], report: Report | None) -> None:
+        reread = entries_of(report).values() if report else ()
+        entry = next((each for each in reread if each.id == key[1]), self.entries.get(key))
+        self.entries[key] = entry or RunEntry(*key)
+        self.entries[key].repository = key[0]
+        self._changed()
+
+    def _take_reviews(self, repository: str, reviews: Reviews) -> None:
+        if reviews != self.reviews.get(repository):
+            self.reviews[repository] = reviews
+            self._changed()

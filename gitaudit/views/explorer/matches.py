@@ -1,0 +1,62 @@
+"""The rows that hold some text, in every transcript of a run."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from gitaudit.live.needle import Needle
+from gitaudit.live.search import Search
+from gitaudit.live.stored import stored_in
+from gitaudit.text import counted, one_line
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.view import View
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+_BATCH = 200
+
+
+class Matches(View):
+    name = "matches"
+    hints = "Enter go to the row  Esc back"
+
+    def __init__(self, session: "Session", run: Target, needle: Needle) -> None:
+        super().__init__(session)
+        self._run = run
+        self._found: list[tuple[int, int, str, str]] = []
+        self._transcripts = stored_in(session.library.repos[run.repository].common_dir, run.run)
+        session.jobs.stream(self, lambda: self._search(needle), self._found.extend)
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def state(self) -> str:
+        return "searching…" * self.session.jobs.is_running(self)
+
+    def why_empty(self) -> str:
+        where = f"this clone's {counted(len(self._transcripts), 'transcript')} of the run"
+        return "Searching…" if self.state() else f"No match in {where}."
+
+    def line(self, index: int) -> Text:
+        iteration, row, kind, text = self._found[index]
+        return Text.assemble(
+            (f"{iteration}/{row}".ljust(10), "blue"), (f" {kind:12}", "cyan"), text
+        )
+
+    def target(self) -> Target:
+        return Target(*self._run[:2], *self._found[self.cursor][:2]) if self._found else self._run
+
+    def open(self) -> None:
+        self.session.descend(self.target())
+
+    def _search(self, needle: Needle) -> Iterator[list[tuple[int, int, str, str]]]:
+        for stored in self._transcripts:
+            lines = Search(needle).lines(stored)
+            while batch := list(islice(lines, _BATCH)):
+                yield [
+                    (stored.iteration, row.number, row.event.kind, one_line(text))
+                    for row, text, _ in batch
+                ]

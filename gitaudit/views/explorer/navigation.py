@@ -1,0 +1,73 @@
+"""Which screens stand at each level, and how to get to an address."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.history.places import locate
+from gitaudit.live.stored import Address
+from gitaudit.views.explorer.comments import Comments
+from gitaudit.views.explorer.compare import Compare
+from gitaudit.views.explorer.diff import Diff
+from gitaudit.views.explorer.iterations import Iterations
+from gitaudit.views.explorer.level import Level
+from gitaudit.views.explorer.log_entry import LogEntry
+from gitaudit.views.explorer.runs import Runs
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.timeline import Timeline
+from gitaudit.views.explorer.transcript import Transcript
+from gitaudit.views.explorer.trend import Trend
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+
+def top_level(session: "Session") -> Level:
+    title = ", ".join(os.path.basename(repo.folder) for repo in session.repos)
+    return Level(title, [Runs(session), Compare(session), Trend(session), Comments(session, None)])
+
+
+def descend(session: "Session", target: Target) -> None:
+    """Open a run or an iteration above what is shown, so that Esc comes back here."""
+    if target.iteration is None:
+        session.push(f"run {target.run}", Iterations(session, target), Comments(session, target))
+        return
+    whole = target._replace(row=None)
+    transcript = Transcript(session, whole)
+    others = (screen(session, whole) for screen in (Timeline, Diff, LogEntry, Comments))
+    session.push("", transcript, *others)
+    if not len(transcript) and not session.library.is_under_way(whole) and target.row is None:
+        session.choose_tab(3)  # in another clone, the log entry is what there is to read
+    elif target.row is not None:
+        transcript.reveal(target.row)
+
+
+def go(session: "Session", target: Target) -> None:
+    """As if the user had come down to it from the runs."""
+    del session.levels[1:]
+    session.choose_tab(0)
+    session.view.reveal(target[:2])
+    descend(session, Target(*target[:2]))
+    if target.iteration is not None:
+        session.view.reveal(target.iteration)
+        descend(session, target)
+
+
+def find(repos: Sequence[Repo], typed: str) -> tuple[Repo, Address]:
+    """The first repository that knows the address."""
+    errors = []
+    for repo in repos:
+        try:
+            return repo, locate(repo, typed).address
+        except GitauditError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def arrive(session: "Session", repo: Repo, address: Address) -> None:
+    [name] = (name for name, each in session.library.repos.items() if each.folder == repo.folder)
+    target = Target(name, *address)
+    session.library.require(target)
+    go(session, target)

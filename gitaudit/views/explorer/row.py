@@ -1,0 +1,78 @@
+"""One row of a transcript: as a line of the tree, and in full."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from gitaudit.live.rows import Row
+from gitaudit.text import one_line
+from gitaudit.views.explorer import cells
+from gitaudit.views.explorer.folds import is_branch
+from gitaudit.views.explorer.pager import Pager, paragraphs
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.figures import money
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+_STYLES = {
+    "prompt": "magenta",
+    "model": "green",
+    "thinking": "dim",
+    "tool_call": "cyan",
+    "tool_result": "dim",
+    "error": "red",
+    "notice": "yellow",
+    "summary": "blue",
+}
+
+
+def row_line(row: Row, hidden: int, width: int) -> Text:
+    event = row.event
+    style = "red" if event.failed else _STYLES.get(event.kind, "")
+    words = one_line((event.text or event.detail).lstrip()[: 4 * width], width)
+    if is_branch(row) or hidden:
+        label = f"▸ {event.kind} +{hidden:,} " if hidden else f"▾ {event.kind} "
+    elif event.kind == "tool_result":
+        label = "│   ✗ " if event.failed else "│   ↳ "
+    else:
+        label = f"│ {one_line(event.tool) or event.kind} "
+    quiet = event.kind in ("tool_result", "thinking") or event.failed
+    return Text.assemble(
+        (f"{_clock(row)} ", "blue"), (label, style), (words, style if quiet else "")
+    )
+
+
+def row_lines(row: Row) -> Iterator[Text]:
+    event = row.event
+    cost = None if event.cost is None else money(event.cost)
+    heading = cells.facts_line(event.kind, event.tool, "failed" * event.failed, _clock(row), cost)
+    yield Text(heading.plain, "red" if event.failed else _STYLES.get(event.kind, ""))
+    for part in filter(None, (event.text, event.detail)):
+        yield from paragraphs(part)
+
+
+def _clock(row: Row) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(row.event.time))
+
+
+class RowText(Pager):
+    name = "row"
+    hints = "/ search  c comment  r reply  y copy  Esc back"
+
+    def __init__(self, session: "Session", target: Target, row: Row) -> None:
+        super().__init__(session)
+        self._target, self._row = target, row
+
+    def target(self) -> Target:
+        return self._target
+
+    def text(self) -> str:
+        return self._row.text
+
+    def refresh(self) -> None:
+        self.show(
+            [*cells.review_details(self.session.library, self._target), *row_lines(self._row)]
+        )

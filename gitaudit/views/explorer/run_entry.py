@@ -1,0 +1,44 @@
+"""One run's share of a report."""
+
+from functools import cached_property
+
+from gitaudit.history.model import Attention, Iteration, Report, Run, Tally, tally
+
+
+class RunEntry:
+    """It holds no `run` until the run's first commit."""
+
+    def __init__(self, repository: str, run: str) -> None:
+        self.repository, self.id = repository, run
+        self.verified: Run | None = None
+        self.unverified: Run | None = None
+        self.attention: list[Attention] = []
+
+    @property
+    def run(self) -> Run | None:
+        return self.verified or self.unverified
+
+    @cached_property
+    def tally(self) -> Tally | None:
+        return self.verified and tally(self.verified.iterations)
+
+    @cached_property
+    def iterations(self) -> list[Iteration]:
+        both = (each for run in (self.verified, self.unverified) if run for each in run.iterations)
+        return sorted(both, key=lambda each: each.record.iteration)
+
+
+def entries_of(report: Report) -> dict[tuple[str, str], RunEntry]:
+    entries: dict[tuple[str, str], RunEntry] = {}
+
+    def entry_of(run: Run) -> RunEntry:
+        return entries.setdefault((run.repository, run.id), RunEntry(run.repository, run.id))
+
+    for run in report.runs:
+        entry_of(run).verified = run
+    for run in report.unverified:
+        entry_of(run).unverified = run
+    for item in report.attention:
+        if entry := entries.get((item.repository, item.run or "")):
+            entry.attention.append(item)
+    return entries

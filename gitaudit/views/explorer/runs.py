@@ -1,0 +1,172 @@
+"""The first screen: a row for each run."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from gitaudit.history.model import Tally, tally
+from gitaudit.history.selection import Selection
+from gitaudit.live.progress import Progress
+from gitaudit.text import counted, one_line
+from gitaudit.times import format_duration
+from gitaudit.views.explorer import cells
+from gitaudit.views.explorer.columns import Column
+from gitaudit.views.explorer.run_entry import RunEntry
+from gitaudit.views.explorer.table import Table
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.view import Key
+from gitaudit.views.figures import diff_size, time_span, total_cost
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+_GROUPINGS = ("", "agent", "repository")
+_COLOURS = {"complete": "green", "running": "cyan", "unverified": "red", "no record": "red"}
+
+
+class Runs(Table[RunEntry]):
+    name = "runs"
+    hints = "Enter open  / search  f filter  s sort  b group  e export"
+    has_details = True
+
+    def __init__(self, session: "Session") -> None:
+        figures = cells.tally_columns(self._tally)
+        columns: list[Column[RunEntry]] = [
+            cells.date_column("date", self._started, "%b %d %H:%M"),
+            Column("agent", self._agent, narrowest=6),
+            Column("branch", self._branch, narrowest=6),
+            figures["done"],
+            replace(figures["tries"], optional=True),
+            Column("status", self._status, self._status_cell, narrowest=10),
+            figures["cost"],
+            figures["time"],
+            Column(
+                "models", lambda row: (row.run and ", ".join(row.run.models)) or None, narrowest=8
+            ),
+            Column(
+                "repository",
+                lambda row: row.repository,
+                narrowest=10,
+                optional=len(session.repos) == 1,
+            ),
+            Column("run", lambda row: row.id, lambda row: Text(row.id, "dim"), optional=True),
+        ]
+        super().__init__(session, columns)
+        self._grouping = ""
+
+    def rows(self) -> Iterable[RunEntry]:
+        entries = self.session.library.entries.values()
+        return sorted(entries, key=lambda row: (self._started(row) or 0, row.id), reverse=True)
+
+    def nothing(self) -> str:
+        where = ", ".join(repo.folder for repo in self.session.repos)
+        narrowed = " that the flags select" * (self.session.library.selection != Selection())
+        return (
+            f"No runs{narrowed} on any branch of {where}.\n"
+            "Start one with `gitaudit run`, or bring others' with `git fetch` and press R."
+        )
+
+    def identity(self, row: RunEntry) -> Hashable:
+        return row.repository, row.id
+
+    def keys(self) -> Sequence[Key]:
+        return (*super().keys(), Key("b", "group by agent or repository", self._regroup))
+
+    def state(self) -> str:
+        return " · ".join(
+            filter(None, (self._grouping and f"by {self._grouping}", super().state()))
+        )
+
+    def target(self) -> Target | None:
+        return Target(self.row.repository, self.row.id) if self.row else None
+
+    def open(self) -> None:
+        if target := self.target():
+            self.session.descend(target)
+
+    def grouped(self, rows: list[RunEntry]) -> Iterator[RunEntry | Text]:
+        if not self._grouping:
+            yield from rows
+            return
+        groups: dict[str, list[RunEntry]] = {}
+        for row in rows:
+            name = self._agent(row) if self._grouping == "agent" else row.repository
+            groups.setdefault(name or "unknown", []).append(row)
+        for name, members in sorted(groups.items()):
+            total = tally(
+                [each for row in members if row.verified for each in row.verified.iterations]
+            )
+            figures = cells.facts_line(counted(len(members), "run"), *_totals(total))
+            yield Text.assemble((one_line(name), "bold green"), "  ", (figures.plain, "green"))
+            yield from members
+
+    def details(self) -> Iterator[Text]:
+        row, target = self.row, self.target()
+        if not row or not target:
+            return
+        if (progress := self._progress(row)) and target[:2] in self.session.library.live:
+            doing = (
+                f"iteration {progress.iteration or 1}",
+                progress.task,
+                progress.step,
+                progress.preview,
+            )
+            yield Text.assemble(("● ", "cyan"), cells.facts_line(*doing))
+        if row.run:
+            left = row.run.stop and row.run.stop.tasks_left
+            span = time_span(row.run.started, row.run.ended)
+            yield cells.facts_line(
+                span, *_totals(self._tally(row)), f"{left:,} left" if left else None
+            )
+        if row.unverified:
+            records = counted(len(row.unverified.iterations), "record")
+            yield Text(f"! No trusted key signed {records}, which no total counts.", "red")
+        yield from cells.review_details(self.session.library, target)
+        yield from cells.attention_lines(row.attention)
+        for each in row.iterations:
+            mark = cells.status_text(each.record.status)[:2]
+            about = each.title or f"{each.record.status}: {each.record.reason or ''}".strip(": ")
+            yield Text.assemble(mark, one_line(f"{each.record.task} {about}"))
+
+    def _regroup(self) -> None:
+        self._grouping = _GROUPINGS[_GROUPINGS.index(self._grouping) + 1 - len(_GROUPINGS)]
+        self.start_over()
+
+    def _progress(self, row: RunEntry) -> Progress | None:
+        return self.session.library.local.get((row.repository, row.id))
+
+    def _tally(self, row: RunEntry) -> Tally | None:
+        is_half_read = row.run and row.run.cut and self.session.library.loading
+        return None if is_half_read else row.tally
+
+    def _started(self, row: RunEntry) -> float | None:
+        return row.run.started if row.run else (self._progress(row) or Progress()).started
+
+    def _agent(self, row: RunEntry) -> str | None:
+        return ", ".join(row.run.agents) if row.run else (self._progress(row) or Progress()).agent
+
+    def _branch(self, row: RunEntry) -> str | None:
+        return row.run.branch if row.run else (self._progress(row) or Progress()).branch
+
+    def _status(self, row: RunEntry) -> str:
+        if (row.repository, row.id) in self.session.library.live:
+            return "running"
+        return row.verified.outcome if row.verified else "unverified" if row.run else "no record"
+
+    def _status_cell(self, row: RunEntry) -> Text:
+        """`!` leads where something needs the reader, so that a narrow column keeps it."""
+        status = one_line(self._status(row))
+        mark = ("! ", "bold red") if row.attention or row.unverified else ""
+        return Text.assemble(mark, (status, _COLOURS.get(status, "yellow")))
+
+
+def _totals(total: Tally | None) -> list[str]:
+    if not total or not total.iterations:
+        return []
+    done = (
+        f"{counted(total.tasks_done, 'task')} done in {counted(total.iterations, 'try', 'tries')}"
+    )
+    cost = "cost unknown" if total.cost_usd is None else total_cost(total)
+    return [done, cost, format_duration(total.seconds), diff_size(total.diff) if total.diff else ""]

@@ -1,0 +1,97 @@
+"""Where an iteration's time went: a total for each step, then the steps in order."""
+
+import os
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from gitaudit.live.timeline import Span, spans
+from gitaudit.text import one_line
+from gitaudit.times import format_duration
+from gitaudit.views.explorer.iteration_view import IterationView
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.figures import percent
+
+_STEP_WIDTH = 14
+_COLOURS = {
+    **dict.fromkeys(("Implementing", "Writing tests"), "green"),
+    **dict.fromkeys(("Testing", "Linting", "Typechecking", "Verifying"), "cyan"),
+    "Debugging": "red",
+    "Waiting": "yellow",
+}
+
+
+class Timeline(IterationView):
+    """A total comes from the record, so any clone has it. The steps need the transcript."""
+
+    name = "timeline"
+    hints = "Enter go to the row  J K iteration  Esc back"
+    _totals: Sequence[tuple[str, float]] = ()
+    _spans: Sequence[Span] = ()
+    _read_size = 0
+
+    def __len__(self) -> int:
+        return len(self._totals) + len(self._spans)
+
+    def nothing(self) -> str:
+        if self.session.jobs.is_running(self):
+            return "Loading…"
+        return "The record has no steps, and this clone has no transcript of the iteration."
+
+    def state(self) -> str:
+        return "reading…" if self.session.jobs.is_running(self) and not self._spans else ""
+
+    def refresh(self) -> None:
+        library = self.session.library
+        recorded, stored = library.iteration(self.iteration), library.stored(self.iteration)
+        steps = (recorded and recorded.record.steps) or {}
+        self._totals = sorted(steps.items(), key=lambda step: -step[1])
+        size = os.path.getsize(stored.path) if os.path.exists(stored.path) else 0
+        if size > self._read_size and not self.session.jobs.is_running(self):
+            self._read_size, kept = size, self._spans[:-1]
+            start = self._spans[-1].row if self._spans else 1
+            self.session.jobs.run(self, lambda: [*kept, *spans(stored.rows(start))], self._take)
+
+    def target(self) -> Target:
+        span = self._span(self.cursor)
+        return self.iteration._replace(row=span and span.row)
+
+    def open(self) -> None:
+        if span := self._span(self.cursor):
+            self.session.choose_tab(0)
+            self.session.view.reveal(span.row)
+
+    def line(self, index: int) -> Text:
+        room = max(self.width // 4, 1)
+        if span := self._span(index):
+            first, last = self._spans[0], self._spans[-1]
+            scale = room / ((last.start + last.seconds - first.start) or 1)
+            offset = span.start - first.start
+            bar = " " * min(int(offset * scale), room - 1) + (
+                "█" * round(span.seconds * scale) or "▏"
+            )
+            return _line(
+                f"+{format_duration(offset)}", span.step, span.seconds, bar, room, span.text
+            )
+        step, seconds = self._totals[index]
+        share = seconds / (sum(seconds for _, seconds in self._totals) or 1)
+        return _line("total", step, seconds, "█" * round(share * room) or "▏", room, percent(share))
+
+    def _take(self, found: list[Span]) -> None:
+        self._spans = found
+
+    def _span(self, index: int) -> Span | None:
+        return (
+            self._spans[index - len(self._totals)]
+            if len(self._totals) <= index < len(self)
+            else None
+        )
+
+
+def _line(when: str, step: str, seconds: float, bar: str, room: int, text: str) -> Text:
+    return Text.assemble(
+        (f"{when:>8}  ", "bold" if when == "total" else "blue"),
+        f"{one_line(step, _STEP_WIDTH):{_STEP_WIDTH}}{format_duration(seconds):>7}  ",
+        (f"{bar[:room]:{room}}  ", _COLOURS.get(step, "blue")),
+        one_line(text),
+    )

@@ -1,0 +1,186 @@
+"""A transcript as a tree: each thing that the model said, with the tool calls that followed."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from gitaudit.errors import GitauditError
+from gitaudit.live.needle import Needle
+from gitaudit.live.pages import PagedRows
+from gitaudit.live.search import Search
+from gitaudit.views.explorer import cells
+from gitaudit.views.explorer.folds import Folds, is_branch
+from gitaudit.views.explorer.iteration_view import IterationView
+from gitaudit.views.explorer.row import RowText, row_line, row_lines
+from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.view import Key
+
+if TYPE_CHECKING:
+    from gitaudit.views.explorer.session import Session
+
+_FAILURES = object()
+
+
+class Transcript(IterationView):
+    name = "transcript"
+    hints = "Enter expand  ] [ error  Space fold  c comment  F follow"
+    has_details = True
+
+    def __init__(self, session: "Session", iteration: Target) -> None:
+        super().__init__(session, iteration)
+        self._rows = PagedRows(session.library.stored(iteration))
+        self._folds = Folds(self._rows)
+        self.following = session.library.is_under_way(iteration)
+        self._hits: dict[object, list[int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._folds.shown)
+
+    @property
+    def _number(self) -> int | None:
+        return self._folds.shown[min(self.cursor, len(self) - 1)] if len(self) else None
+
+    def why_empty(self) -> str:
+        if self.session.library.is_under_way(self.iteration):
+            return "Waiting for the agent…"
+        return (
+            f"No transcript in {self._rows.stored.folder}.\n"
+            "Only the clone that made a run has them, until `gitaudit prune`."
+        )
+
+    def target(self) -> Target:
+        return self.iteration._replace(row=self._number)
+
+    def state(self) -> str:
+        return "reading…" if self.session.jobs.is_running(self) else "following" * self.following
+
+    def keys(self) -> Sequence[Key]:
+        return (
+            Key("]", "the next error", lambda: self._seek(_FAILURES, self._failures, 1)),
+            Key("[", "the previous error", lambda: self._seek(_FAILURES, self._failures, -1)),
+            Key("space", "fold or unfold this branch", self._toggle_fold),
+            Key("z", "fold or unfold every branch", self._toggle_all),
+            *super().keys(),
+        )
+
+    def refresh(self) -> None:
+        if self._rows.catch_up():
+            self._folds.catch_up()
+            self._hits.clear()
+        if self.following:
+            self.cursor = max(len(self) - 1, 0)
+
+    def poll(self) -> None:
+        self.refresh()
+        library = self.session.library
+        if self.following and self.iteration[:2] in library.live:
+            now = self.iteration._replace(iteration=library.local[self.iteration[:2]].iteration)
+            if now != self.iteration and library.is_under_way(now) and not self.session.prompt:
+                self.session.go(now)
+        elif self.following:
+            self.following = False
+            self.session.say("The run has ended.")
+
+    def move_to(self, index: int) -> None:
+        super().move_to(index)
+        self.following &= self.cursor >= len(self) - 1
+
+    def reveal(self, identity: int) -> None:
+        self.following = False
+        self.move_to(self._folds.unfold_to(identity))
+        self.centre()
+
+    def line(self, index: int) -> Text:
+        number = self._folds.shown[index]
+        commented = self.session.library.threads_on(self.iteration._replace(row=number))
+        margin = (
+            (f"{number:>{len(str(self._rows.count))}}", "dim"),
+            (cells.COMMENT_MARK if commented else " ", "bold magenta"),
+        )
+        row = self._rows.row(number)
+        text = (
+            row_line(row, self._folds.hidden_below(index), self.width)
+            if row
+            else Text("unreadable", "red")
+        )
+        return Text.assemble(*margin, text)
+
+    def text(self) -> str:
+        row = self._rows.row(self._number or 0)
+        return row.text if row else ""
+
+    def details(self) -> Iterator[Text]:
+        yield from cells.review_details(self.session.library, self.target())
+        if row := self._rows.row(self._number or 0):
+            yield from row_lines(row)
+
+    def open(self) -> None:
+        if row := self._rows.row(self._number or 0):
+            self.session.push(self.title(), RowText(self.session, self.target(), row))
+
+    def find(self, needle: Needle, step: int) -> None:
+        stored = self._rows.stored
+        self._seek(needle, lambda: (line.row.number for line in Search(needle).lines(stored)), step)
+
+    def _failures(self) -> Iterator[int]:
+        rows = self._rows.stored.rows()
+        return (row.number for row in rows if row.event.failed or row.event.kind == "error")
+
+    def _seek(self, what: object, numbers: Callable[[], Iterable[int]], step: int) -> None:
+        """Move as soon as the row is known, then read on, so that the next move needs no read."""
+        here, count, moved = self._number or 0, self._rows.count, False
+
+        def read() -> Iterator[tuple[list[int], bool]]:
+            found: list[int] = []
+            for number in numbers() if count else ():
+                found.append(number)
+                if step > 0 and number > here and (len(found) == 1 or found[-2] <= here):
+                    yield found.copy(), False
+            yield found, True
+
+        def take(result: tuple[list[int], bool]) -> None:
+            nonlocal moved
+            found, whole = result
+            if whole and count == self._rows.count:
+                self._hits[what] = found
+            if not found:
+                raise GitauditError(
+                    f"no match for {what.pattern!r}"
+                    if isinstance(what, Needle)
+                    else "no row failed"
+                )
+            index = (bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1) % len(
+                found
+            )
+            if not moved:
+                self.reveal(found[index])
+            moved = True
+            if whole and self._number == found[index]:
+                self.session.say(f"{index + 1:,} of {len(found):,}")
+
+        if what in self._hits:
+            take((self._hits[what], True))
+        else:
+            self.session.jobs.stream(self, read, take)
+
+    def _toggle_fold(self) -> None:
+        if len(self):
+            self.move_to(self._folds.toggle(self.cursor))
+
+    def _toggle_all(self) -> None:
+        def keep_place(change: Callable[[], None]) -> None:
+            here = self._number or 0
+            change()
+            self.move_to(bisect_right(self._folds.shown, here) - 1)
+
+        if len(self) < self._rows.count or not len(self):
+            keep_place(self._folds.unfold_all)
+            return
+        rows = self._rows.stored.rows
+        self.session.jobs.run(
+            self,
+            lambda: [row.number for row in rows() if is_branch(row) or row.number == 1],
+            lambda branches: keep_place(lambda: self._folds.show_only(branches)),
+        )
