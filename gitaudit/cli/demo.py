@@ -1,0 +1,52 @@
+"""`gitaudit demo`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import click
+
+from gitaudit.demo.night import play
+from gitaudit.demo.stage import Stage
+from gitaudit.views.plain import say
+
+_WIDEST_RULE = 100
+
+
+@click.command("demo")
+@click.option("--keep", is_flag=True, help="Keep the folder, to look around in.")
+def command(keep: bool) -> None:
+    """Watch a scripted night: the loop, a host that refuses a doctored log, and the report.
+
+    It needs no account or network. It plays in a temporary folder with a home of its own, so
+    your keys and settings are neither read nor changed.
+
+    \b
+    Example:
+      gitaudit demo
+      gitaudit demo --keep
+    """
+    folder = Path(tempfile.mkdtemp(prefix="gitaudit-demo-"))
+    try:
+        play(Stage(folder, _narrate))
+    finally:
+        if keep:
+            say(f"\nKept {folder}. Try `gitaudit -C {folder / 'shop'} explore`.")
+        else:
+            shutil.rmtree(folder)
+    if not keep:
+        say("\nThe demo's folder is gone; --keep leaves it, to explore.", "dim")
+    say("To start on a repository of your own, run `gitaudit init` there.")
+
+
+def _narrate(kind: str, text: str) -> None:
+    if kind == "scene":
+        width = min(shutil.get_terminal_size().columns, _WIDEST_RULE)
+        say("\n" + f"━━ {text} ".ljust(width, "━") + "\n", "magenta")
+    elif kind == "command":
+        say(f"$ {text}", "cyan")
+    elif kind == "words":
+        say(f"# {text}", "dim")
+    else:
+        for line in text.splitlines():
+            say(line.rstrip(), "red" if line.startswith("remote:") else None)

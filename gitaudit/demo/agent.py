@@ -1,0 +1,108 @@
+"""The demo's scripted agent. No model is called, and its costs are made up.
+
+It edits real files, and prints Claude Code's stream format. Like a real agent, it starts afresh
+each time and learns of its last mistake only from the prompt.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.demo.project import FILES, GENERATED
+
+MODEL = "scripted-demo"
+_DONE = "\n\n<promise>DONE</promise>"
+_SECONDS_PER_EDIT = 0.2  # so that a viewer can follow
+
+
+class Attempt(NamedTuple):
+    task: str
+    cue: str
+    """What the prompt must hold for this attempt to be the one."""
+    files: dict[str, str]
+    says: str
+    dollars: float
+
+
+SCRIPT = (
+    Attempt(
+        "SHOP-1",
+        "",
+        {
+            "src/total.sh": "total() { sum=0; for p; do sum=$((sum + p)); done; echo $sum; }\n",
+            "tests/total.sh": 'expect "$(total 300 450)" 750\n',
+        },
+        f"Added total, with a test.{_DONE}",
+        0.42,
+    ),
+    Attempt(
+        "SHOP-2",
+        "expected 675, got 740",
+        {"src/discount.sh": "discount() { echo $(($1 * (100 - $2) / 100)); }\n"},
+        f"The discount is a percentage, not an amount. Mended it.{_DONE}",
+        0.19,
+    ),
+    Attempt(
+        "SHOP-2",
+        "",
+        {
+            "src/discount.sh": "discount() { echo $(($1 - $2)); }\n",
+            "tests/discount.sh": 'expect "$(discount 750 10)" 675\n',
+        },
+        f"Added discount, with a test.{_DONE}",
+        0.57,
+    ),
+    Attempt(
+        "SHOP-3",
+        "generated-path",
+        {"prices.csv": FILES["prices.csv"] + "coffee,350\n"},
+        f"Added coffee to prices.csv, from which the list is generated.{_DONE}",
+        0.16,
+    ),
+    Attempt(
+        "SHOP-3",
+        "",
+        {GENERATED: FILES[GENERATED] + "price_coffee=350\n"},
+        f"Added coffee to {GENERATED}.{_DONE}",
+        0.23,
+    ),
+    Attempt(
+        "SHOP-4",
+        "",
+        {},
+        "I am stuck.\n\n<promise>BLOCKED:I need a test account with the card provider</promise>",
+        0.31,
+    ),
+)
+
+
+def _emit(kind: str, **facts: object) -> None:
+    sys.stdout.write(json.dumps({"type": kind, **facts}) + "\n")
+    sys.stdout.flush()
+
+
+def _write(path: str, text: str) -> None:
+    edit = {"file_path": path, "content": text}
+    call = {"type": "tool_use", "id": path, "name": "Write", "input": edit}
+    _emit("assistant", message={"content": [call]})
+    Path(path).write_text(text)
+    time.sleep(_SECONDS_PER_EDIT)
+    result = {"type": "tool_result", "tool_use_id": path, "content": f"Wrote {path}"}
+    _emit("user", message={"content": [result]})
+
+
+def main() -> None:
+    prompt, task = sys.stdin.read(), os.environ["GITAUDIT_TASK"]
+    attempt = next(step for step in SCRIPT if step.task == task and step.cue in prompt)
+    _emit("system", subtype="init", model=MODEL)
+    for path, text in attempt.files.items():
+        _write(path, text)
+    turns = len(attempt.files) + 1
+    _emit("result", result=attempt.says, num_turns=turns, total_cost_usd=attempt.dollars)
+
+
+if __name__ == "__main__":
+    main()
