@@ -31,6 +31,9 @@ def for_each_repo(
             action(Repo.open(path))
         except GitauditError as error:
             codes.append(_complain(error))
+        except OSError as error:
+            hint = "Run this as the repository's owner, or as root."
+            codes.append(_complain(GitauditError(f"{error.filename}: {error.strerror}", hint)))
     for owner, theirs in by_owner.items():
         try:
             codes.append(run_as(owner, [*same_command, "--", *theirs]))

@@ -8,6 +8,7 @@ from gitaudit.install.hooks import install_hooks
 from gitaudit.install.hosts import HOSTS
 from gitaudit.install.notices import notices
 from gitaudit.install.shims import try_this_python
+from gitaudit.shipped import shipped
 from gitaudit.views.plain import say
 
 
@@ -28,12 +29,14 @@ from gitaudit.views.plain import say
     is_flag=True,
     help="Print the pre-receive hook, for a template or a host-wide folder; install nothing.",
 )
+@click.option("--print-workflow", is_flag=True, help="Print the workflow for github.com instead.")
 def command(
     paths: tuple[str, ...],
     warn: bool,
     root_keys: tuple[str, ...],
     host: str | None,
     only_print: bool,
+    print_workflow: bool,
 ) -> int:
     """Guard this clone, or bare repositories on a host.
 
@@ -45,8 +48,11 @@ def command(
       gitaudit install-hooks
       gitaudit install-hooks --warn /srv/git/*.git
     """
-    if only_print and (paths or warn or root_keys):
-        raise click.UsageError("--print goes with --host alone; the rest is set per repository.")
+    if (only_print or print_workflow) and (paths or warn or root_keys):
+        raise click.UsageError("What is printed takes no REPO, --warn or --root-key.")
+    if print_workflow:
+        click.echo(shipped("templates/github-workflow.yml").read_bytes(), nl=False)
+        return 0
     try_this_python()
     if only_print:
         click.echo(HOSTS[host or "plain"].shim(), nl=False)

@@ -1,10 +1,19 @@
 """Puts a shim in a repository's own hooks folder, beside the hooks that are there already."""
 
 import os
+import shutil
 from itertools import count
 from pathlib import Path
 
-from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, opening, render, write_file
+from gitaudit.install.shims import (
+    CLONE_HOOKS,
+    HOST_HOOKS,
+    is_shim,
+    make_folder,
+    opening,
+    render,
+    write_file,
+)
 
 # A kept hook moves sideways under its own name, with links to its old neighbours, because hooks
 # find themselves through `basename $0`, `dirname $0` and relative symlinks.
@@ -30,13 +39,13 @@ def install(folder: Path, hook: str) -> list[str]:
         if stray != file:
             stray.unlink()
     if os.path.lexists(file) and not is_shim(file):
-        kept.parent.mkdir(exist_ok=True)
+        make_folder(kept.parent)
         if os.path.lexists(kept):
             spare = _unused_name(kept)
             kept.rename(spare)
             done.append(f"Set aside {spare}: another tool has replaced that hook since")
-        # A link, so that there is no moment without a hook.
-        os.link(file, kept, follow_symlinks=False)
+        # A copy, so that there is no moment without a hook.
+        shutil.copy2(file, kept, follow_symlinks=False)
         done.append(f"Kept your {hook} hook as {KEPT_FOLDER}/{hook}; it runs first")
     if kept.parent.is_dir():
         _link_neighbours(folder, kept.parent)

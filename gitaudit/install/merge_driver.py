@@ -14,7 +14,7 @@ DRIVER = "gitaudit-log"
 SETTING = f"merge.{DRIVER}.driver"
 
 # The block brings its own leading newline, so taking it out gives back the very same bytes.
-_BLOCK = re.compile(rb"\n?# gitaudit begins\n.*?# gitaudit ends\n", re.DOTALL)
+_BLOCK = re.compile(rb"\n?# gitaudit begins\r?\n.*?# gitaudit ends\r?\n", re.DOTALL)
 
 
 def install(repo: Repo, log: LogConfig) -> list[str]:

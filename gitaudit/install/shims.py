@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -55,11 +56,19 @@ def python_of(shim: Path) -> str:
     return shlex.split(os.fsdecode(found[1]))[0] if found else ""
 
 
+def make_folder(folder: Path) -> None:
+    """As open as its parent, whatever the umask: git skips a hook that a pusher cannot reach."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        shutil.copymode(folder.parent, folder)
+
+
 def write_file(file: Path, content: bytes, mode: int = 0o755) -> bool:
     """Put a file in place in one step, as a push may be running. False if it was there already."""
     if file.is_file() and file.read_bytes() == content and file.stat().st_mode & mode == mode:
         return False
-    file.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(file.parent)
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
         draft.write_bytes(content)

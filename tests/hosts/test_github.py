@@ -22,6 +22,10 @@ def test_actionlint_passes():
     assert run(CONDA_BIN / "actionlint", WORKFLOW).output == ""
 
 
+def test_the_command_prints_it():
+    assert run("gitaudit", "install-hooks", "--print-workflow").stdout == WORKFLOW.read_text()
+
+
 def test_a_pull_request_is_judged_by_its_base(clone, host, tmp_path):
     team = adopt(clone, {"log.md": LOG})
     clone.git("push", host.path, "main")

@@ -266,3 +266,13 @@ def test_the_command_says_which_rules_are_off(clone):
 def test_host_options_are_refused_in_a_clone(clone):
     with pytest.raises(GitauditError, match="bare repository"):
         install_hooks(clone.open(), warn=True)
+
+
+def test_uninstalling_can_restore_the_signing_settings_too(clone):
+    clone.git("config", "commit.gpgSign", "false")
+    before = clone.read(".git/config")
+    clone.gitaudit("init", "--ssh")
+    clone.gitaudit("uninstall-hooks")
+    assert clone.git("config", "commit.gpgSign") == "true"
+    clone.gitaudit("uninstall-hooks", "--restore-signing")
+    assert clone.read(".git/config") == before

@@ -115,3 +115,10 @@ def test_a_template_covers_new_repositories(clone, tmp_path):
     host = Clone.init(tmp_path / "new.git", "--bare", f"--template={tmp_path}/template")
     clone.git("push", host.path, "main")
     assert_refuses_a_doctored_log(clone, host.path)
+
+
+def test_a_strict_umask_hides_no_hook_from_other_pushers(host):
+    host.path.chmod(0o775)
+    host.run("sh", "-c", "umask 077; gitaudit install-hooks --warn")
+    for path in ("hooks", "hooks/pre-receive", "gitaudit-options"):
+        assert (host.path / path).stat().st_mode & 0o044 == 0o044
