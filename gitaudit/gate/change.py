@@ -56,26 +56,36 @@ def make_change(
     concerning = [[file for file in diff if policy.concerns(file.path)] for diff in diffs]
     if len(parents) < 2 or not any(concerning):
         return Change(store, tree, parents, diffs[0], concerning[0])
-    bases = merge_bases.of(parents)
+    bases = merge_bases.of(*([parent] for parent in parents))
     results = {file.path: file.new for diff in concerning for file in diff}
     befores = [{file.path: file.old for file in diff} for diff in concerning]
     charged = []
     for path, result in results.items():
         sides = [before.get(path, result) for before in befores]
-        if result != _inherited(sides, _in_bases(store, merge_bases, bases, path)):
+        if result != _inherited(store, merge_bases, path, parents, sides):
             charged.append(FileChange(path, sides[0], result))
     return Change(store, tree, parents, diffs[0], charged, bases)
 
 
-def _inherited(sides: Sequence[Entry | None], base: Entry | None) -> Entry | None:
-    """What a path holds after a merge, if at most one side changed it."""
-    changed = set(sides) - {base}
-    return _BOTH_CHANGED if len(changed) > 1 else changed.pop() if changed else base
+def _inherited(
+    store: Store,
+    merge_bases: MergeBases,
+    path: str,
+    commits: Sequence[str],
+    entries: Sequence[Entry | None],
+) -> Entry | None:
+    """What a path holds after a merge of `commits`, if only one side at a time changed it.
 
-
-def _in_bases(store: Store, finder: MergeBases, bases: Sequence[str], path: str) -> Entry | None:
-    """What the merge base holds. Several bases count as their own merge, as they do for git."""
-    entries = [store.trees.file(base, path) for base in bases]
-    if len(set(entries)) > 1:
-        return _inherited(entries, _in_bases(store, finder, finder.of(bases), path))
-    return entries[0] if entries else None
+    Sides join one by one, as in git. Against one base for all, an ancient third parent would make
+    a long-retired key look like the second parent's new one.
+    """
+    merged = entries[0] if entries else None
+    for count, entry in enumerate(entries[1:], 1):
+        if entry != merged:
+            bases = merge_bases.of(commits[:count], [commits[count]])
+            in_bases = [store.trees.file(base, path) for base in bases]
+            base = _inherited(store, merge_bases, path, bases, in_bases)
+            if base == _BOTH_CHANGED or base not in (merged, entry):
+                return _BOTH_CHANGED
+            merged = entry if merged == base else merged
+    return merged

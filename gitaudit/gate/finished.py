@@ -27,9 +27,11 @@ class FinishedTasks:
         self._starts += commits
 
     def add(self, commit: str, record: Record) -> str | None:
-        """Note a `done` record, and return an ancestor that finished the same task in its run."""
+        """Note a record. If it is `done`, return an ancestor that did the same task in its run."""
         if record.run not in self._begun:
             self._look_back(record)
+        if record.status != "done":
+            return None
         earlier = self._done.setdefault((record.run, record.task), [])
         # The same iteration on another branch is a rebased copy, which is no fault.
         ancestors = (

@@ -1,15 +1,15 @@
 """Judges a push. Pre-receive and pre-push differ only in what they know of the host."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gitaudit.gate.audit import Audit
-from gitaudit.gate.policy import Policies, Policy
+from gitaudit.gate.policy import Policies
 from gitaudit.gate.rules.rewrite import displaced_policy, history_rewrite
 from gitaudit.gate.store import Store
 from gitaudit.gate.timeline import Scope
 from gitaudit.gate.violation import Violation
-from gitaudit.git.graph import choose_default, first_parent_line, walk
+from gitaudit.git.graph import USUAL_DEFAULTS, MergeBases, choose_default, first_parent_line, walk
 from gitaudit.git.repo import Repo
 from gitaudit.globs import matcher
 from gitaudit.text import counted
@@ -43,10 +43,10 @@ def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outco
             outcome.violations.extend(
                 history_rewrite(store, policy, name, old, tip, guarded, old_tip)
             )
-    if new_default != old_default and old_default not in push.updates:
-        outcome.violations.extend(
-            _takeover(repo, policy, new_default, old_default, old_tip, new_tip)
-        )
+    if old_default and new_default and old_tip and new_tip and new_default != old_default:
+        old_tip = _hand_over(store, old_default, old_tip, new_default, new_tip, outcome)
+    if new_default and new_default != push.head and new_default in push.updates:
+        outcome.notes.append(f"HEAD names no branch here, so {new_default} counts as the default")
     if outcome.violations:
         return outcome
     if new_tip and new_tip != old_tip:
@@ -75,28 +75,28 @@ def _judge_default(
         outcome.violations.extend(found.violations)
     if adoption := audit.timeline.adoption:
         before = len(audit.timeline.before_adoption)
-        baseline = (
-            f"took {counted(before, 'commit')} before {adoption[:12]} as the baseline, unjudged"
-        )
-        outcome.notes.append(
-            baseline if before else f"the baseline is the adoption, {adoption[:12]}"
-        )
+        unjudged = f", and the {counted(before, 'commit')} before it unjudged" if before else ""
+        outcome.notes.append(f"took the adoption {adoption[:12]} as the baseline{unjudged}")
     outcome.notes.extend(
         f"{violation.rule} is waived for {waiver.commit[:12]}: {waiver.reason}"
         for violation, waiver in audit.waived
     )
 
 
-def _takeover(
-    repo: Repo,
-    policy: Policy,
-    name: str | None,
-    old_name: str | None,
-    old: str | None,
-    new: str | None,
-) -> Iterator[Violation]:
-    """While HEAD names no branch, another stands in as the default; a new one must continue it."""
-    if policy.adopted and old and new and not repo.is_ancestor(old, new):
-        message = f"{name} would replace {old_name} as the default branch, without its history"
-        mend = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
-        yield Violation("history-rewrite", new, None, message, mend)
+def _hand_over(
+    store: Store, old_name: str, old: str, name: str, new: str, outcome: Outcome
+) -> str | None:
+    """Where the timeline goes on from, when a branch replaces the default one's stand-in."""
+    policies = Policies(store)
+    forks = MergeBases(store.repo, {}).of([old], [new])
+    if forks == [old]:
+        return old
+    if not policies.at(old).adopted:
+        return None
+    # A run's branch may reach an empty host before the branch that it forked from.
+    if old_name not in USUAL_DEFAULTS and forks and policies.at(forks[0]) is policies.at(old):
+        return forks[0]
+    message = f"{name} would replace {old_name} as the default branch, without its history"
+    mend = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
+    outcome.violations.append(Violation("history-rewrite", new, None, message, mend))
+    return old

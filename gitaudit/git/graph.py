@@ -8,7 +8,8 @@ from gitaudit.git.repo import Repo
 Graph = dict[str, tuple[str, ...]]
 """Each commit's parents. From `walk`, parents stand before their children."""
 
-_USUAL_DEFAULTS = ("main", "master", "trunk")
+USUAL_DEFAULTS = ("main", "master", "trunk")
+_REMEMBERED = 256
 
 
 def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
@@ -51,18 +52,27 @@ class MergeBases:
     def __init__(self, repo: Repo, graph: Graph) -> None:
         self._repo, self._graph = repo, graph
         self._depth: dict[str, int] = {}
+        self._recent: dict[tuple[tuple[str, ...], ...], list[str]] = {}
 
-    def of(self, commits: Sequence[str]) -> list[str]:
-        found = self._within_graph(commits)
+    def of(self, *sides: Sequence[str]) -> list[str]:
+        """The sides' bases. The first of two may be several commits, standing for their merge."""
+        if (known := self._recent.get(key := tuple(map(tuple, sides)))) is not None:
+            return known
+        found = self._within_graph(sides)
         if found is None:
-            found = (self._repo.answer("merge-base", "--all", "--octopus", *commits) or "").split()
+            commits = [commit for side in reversed(sides) for commit in side]
+            octopus = ["--octopus"] if len(sides) > 2 else []
+            found = (self._repo.answer("merge-base", "--all", *octopus, *commits) or "").split()
+        if len(self._recent) > _REMEMBERED:
+            self._recent.clear()
+        self._recent[key] = found
         return found
 
-    def _within_graph(self, commits: Sequence[str]) -> list[str] | None:
+    def _within_graph(self, sides: Sequence[Sequence[str]]) -> list[str] | None:
         if not self._depth:
             self._depth = {commit: depth for depth, commit in enumerate(self._graph, 1)}
-        # One bit for each commit that reaches this one, and one for "below a base already".
-        from_all = (1 << len(commits)) - 1
+        # One bit for each side that reaches a commit, and one for "below a base already".
+        from_all = (1 << len(sides)) - 1
         below_base = from_all + 1
         marks: dict[str, int] = {}
         queue: list[tuple[int, str]] = []
@@ -72,8 +82,9 @@ class MergeBases:
                 heapq.heappush(queue, (-self._depth.get(commit, 0), commit))
             marks[commit] = marks.get(commit, 0) | bits
 
-        for side, commit in enumerate(commits):
-            mark(commit, 1 << side)
+        for number, side in enumerate(sides):
+            for commit in side:
+                mark(commit, 1 << number)
         bases: list[str] = []
         while any(marks[commit] < below_base for _, commit in queue):
             _, commit = heapq.heappop(queue)
@@ -89,7 +100,7 @@ class MergeBases:
 
 def choose_default(named: str | None, branches: Collection[str]) -> str | None:
     """The branch that HEAD names, or the likeliest one while that does not exist."""
-    usual = (name for name in (named, *_USUAL_DEFAULTS) if name in branches)
+    usual = (name for name in (named, *USUAL_DEFAULTS) if name in branches)
     return next(usual, min(branches, default=None))
 
 
@@ -112,10 +123,10 @@ def default_branch(repo: Repo) -> tuple[str, str | None]:
     current = repo.branch()
     if repo.bare:
         heads = branches_under(repo, "refs/heads/")
-        name = choose_default(current, heads) or current or _USUAL_DEFAULTS[0]
+        name = choose_default(current, heads) or current or USUAL_DEFAULTS[0]
         return name, heads.get(name)
     named = remote_default(repo, "origin")
-    names = [name for name in (named, *_USUAL_DEFAULTS, current) if name]
+    names = [name for name in (named, *USUAL_DEFAULTS, current) if name]
     places = ("refs/heads/", "refs/remotes/origin/")
     refs = repo.refs(*(place + name for name in names for place in places))
     for name in names:
@@ -124,4 +135,4 @@ def default_branch(repo: Repo) -> tuple[str, str | None]:
             return name, remote
         if local or remote:
             return name, local or remote
-    return current or _USUAL_DEFAULTS[0], repo.resolve("HEAD")
+    return current or USUAL_DEFAULTS[0], repo.resolve("HEAD")

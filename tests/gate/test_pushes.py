@@ -80,7 +80,10 @@ def test_an_empty_host_says_what_its_baseline_is(clone, host):
     clone.commit({"log.md": "one\n"})
     clone.commit({"log.md": "two\n"})
     adopt(clone)
-    assert "took 2 commits" in clone.run("git", "push", host.path, "main").stderr
+    assert (
+        "baseline, and the 2 commits before it"
+        in clone.run("git", "push", host.path, "main").stderr
+    )
 
 
 def test_a_waiver_is_the_way_past_the_host(guarded, host):
@@ -144,6 +147,15 @@ class TestBranches:
         tip, unsigned = clone.head, clone.commit(env=UNSIGNED)
         for before in ({}, {branch: tip}):
             assert pushed(clone, before, {branch: unsigned}, head=head) == {(unsigned, "signature")}
+
+    def test_a_runs_branch_may_reach_an_empty_host_first(self, clone):
+        adopt(clone)
+        main, run = clone.head, clone.commit()
+        assert pushed(clone, {}, {"gitaudit/run": run}) == set()
+        assert pushed(clone, {"gitaudit/run": run}, {"main": main}) == set()
+        assert pushed(clone, {"main": run}, {"master": main}, head="master") == {
+            (main, "history-rewrite")
+        }
 
     def test_a_branch_cannot_take_over_as_default_with_its_own_keys(self, clone):
         adopt(clone)

@@ -69,6 +69,18 @@ def test_a_merge_cannot_roll_the_policy_back(clone, team, forge):
     assert verified(clone) == {(commit, "policy-change")}
 
 
+def test_an_octopus_cannot_revive_a_key_by_naming_old_parents(clone, team, forge):
+    before_key, key = clone.head, ssh_key("old").file("developer")
+    with_key = clone.commit(key)
+    tip = clone.commit(dict.fromkeys(key))
+    parents = ("-p", tip, "-p", with_key, "-p", before_key)
+    commit = clone.git(
+        "commit-tree", "-S", f"{with_key}^{{tree}}", *parents, "-m", "x", env=forge.env
+    )
+    for branch in ("main", "side"):
+        assert pushed(clone, tip, {branch: commit}) == {(commit, "policy-change")}
+
+
 def test_merging_the_default_branch_brings_its_policy_along(clone, team, forge):
     on_branch(clone, "side", ({"a": "1"}, team.developer))
     tip = clone.commit({CONFIG_PATH: "protected = []"})
@@ -197,6 +209,16 @@ class TestWaivers:
         )
         self.waive(clone, grab, "policy-change", env=team.developer.env)
         assert verified(clone) == verified(clone, grab) == {(grab, "policy-change")}
+
+    def test_a_change_of_policy_may_be_waived_on_its_own_branch(self, clone, team):
+        new = ssh_key("new")
+        clone.git("checkout", "-qb", "side")
+        added = clone.commit(new.file("developer"), env=team.developer.env)
+        self.waive(clone, added, "policy-change")
+        clone.git("checkout", "-q", "main")
+        merge(clone, "side")
+        clone.commit(env=new.env)
+        assert verified(clone) == set()
 
     def test_a_waived_change_of_policy_takes_effect(self, clone, team):
         new = ssh_key("new")

@@ -48,13 +48,12 @@ def one_commit_per_task(
     if change.records is None or not change.records.records or change.commit is None:
         return
     records = change.records.records
-    done = [record for record in records if record.status == "done"]
-    for record in done:
+    for record in records:
         if earlier := finished.add(change.commit, record):
             message = f"run {record.run} already finished {record.task} in {earlier[:12]}"
             mend = "Drop this commit, or record the work in a new run with `gitaudit commit`."
             yield change.violation("one-commit-per-task", None, message, mend)
-    if not done:
+    if all(record.status != "done" for record in records):
         for file in change.files:
             if not is_ledger(file.path, policy.config.log):
                 message = f"changed in a commit whose status is {records[0].status}, not done"

@@ -50,7 +50,7 @@ def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str | N
         files = [store.trees.file(commit, log.path), *archives_in(store, commit, log).values()]
         return [block for file in files for block in divide(store.read(file), log).blocks]
 
-    forks = MergeBases(store.repo, {}).of([old, timeline]) if timeline else []
+    forks = MergeBases(store.repo, {}).of([old], [timeline]) if timeline else []
     inherited = {block for fork in forks for block in blocks(fork)}
     return missing_from([block for block in blocks(old) if block not in inherited], blocks(new))
 
