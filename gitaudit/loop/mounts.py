@@ -41,7 +41,7 @@ class Mounts(NamedTuple):
     ) -> list[str]:
         """Bubblewrap's options. Where two paths nest, the inner one wins."""
         # What is in the cache is writable already, and may be a symlink that a command put there.
-        extra = [path for path in also_writable if not Path(path).is_relative_to(_user_cache())]
+        extra = [path for path in also_writable if not Path(path).is_relative_to(user_cache())]
         for path in extra:
             if not os.path.splitext(path)[1]:  # a folder, which could not be made from inside
                 _make_folder(path)
@@ -61,7 +61,7 @@ class Mounts(NamedTuple):
 
 def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     """`configured` paths are from the root of the work tree."""
-    root, cache = repo.root, _user_cache()
+    root, cache = repo.root, user_cache()
     caches = [cache] + [
         os.path.expanduser(path)
         for tool, paths in _TOOL_CACHES.items()
@@ -77,17 +77,17 @@ def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     # What the user's own commits will run, outside the sandbox.
     hooks = [os.path.join(cache, "pre-commit")]
     trusted = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
-    fenced = [path for path in _holders(trusted, scratch) if path not in chosen]
+    holders = _holders(trusted, scratch) | _holders(_real([root, *git]), _real(caches))
     return Mounts(
         root,
         writable=(*scratch, *caches, *chosen),
-        read_only=(*git, *hooks, *fenced),
+        read_only=(*git, *hooks, *holders.difference(chosen)),
         keys=tuple(private_paths(repo)),
         chosen=tuple(chosen),
     )
 
 
-def _user_cache() -> str:
+def user_cache() -> str:
     return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
 
 

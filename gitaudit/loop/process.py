@@ -94,8 +94,10 @@ def run_process(
 
         try:
             ending = watch()
-            # SIGINT first: after that one, Claude Code still reports what it cost.
-            polite = [signal.SIGTERM] if ending == "exited" else [signal.SIGINT, signal.SIGTERM]
+            polite = [signal.SIGTERM]
+            if ending != "exited":
+                family.hold_sandbox()
+                polite.insert(0, signal.SIGINT)  # after which Claude Code reports what it cost
             end_all(family.members, *polite, pause=pipes.pump)
             pipes.drain()
         except BaseException:

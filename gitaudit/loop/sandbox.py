@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for
+from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for, user_cache
 from gitaudit.loop.settings import SandboxSettings
 from gitaudit.text import one_line
 
@@ -78,6 +78,8 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
         return Sandbox(problem="Bubblewrap is not installed. Its package is called bubblewrap.")
     command = [program, *_ISOLATION]
     command += [word for name in _AGENT_VARIABLES for word in ("--unsetenv", name)]
+    # Chromium will not start without a profile to write, and the user's own is read-only.
+    command += ["--setenv", "CHROME_CONFIG_HOME", os.path.join(user_cache(), "gitaudit-chrome")]
     if os.geteuid() == 0:
         command += [word for name in _ROOT_KEEPS for word in ("--cap-add", name)]
     sandbox = Sandbox("bubblewrap", tuple(command), mounts_for(repo, settings.writable))

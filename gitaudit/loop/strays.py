@@ -42,6 +42,11 @@ class Family:
             pids -= self._older
         return _select(pids, self._is_member)
 
+    def hold_sandbox(self) -> None:
+        """Pause bubblewrap, which would end all inside as soon as a launcher script has died."""
+        for process in _select({self.leader}, _is_bwrap):
+            process.suspend()
+
     def reap(self) -> None:
         """Do init's duty, so that a daemon which the command has killed does not seem alive."""
         _select(set(psutil.pids()) - self._older, self._is_member)
@@ -119,11 +124,15 @@ def end_all(
         while time.monotonic() < deadline:
             if not (alive := find()):
                 return
-            for process in set(alive) - told:
+            if number != signal.SIGKILL:
+                # Bubblewrap would take all inside with it, before any could say what it cost.
+                alive = _select({each.pid for each in alive}, lambda each: not _is_bwrap(each))
+                if not alive:
+                    break
+            # Parents first, or a shell would go on to its next command.
+            for process in sorted(set(alive) - told, key=lambda each: each.pid):
                 with suppress(psutil.Error):
-                    # Bubblewrap would take all inside with it, before any could say what it cost.
-                    if number == signal.SIGKILL or process.name() != "bwrap":
-                        process.send_signal(number)
+                    process.send_signal(number)
             told.update(alive)
             pause(delay := min(delay * 2, 0.05))
 
@@ -135,6 +144,10 @@ def _select(pids: set[int], wanted: Callable[[psutil.Process], bool]) -> list[ps
             if wanted(process := psutil.Process(pid)):
                 found.append(process)
     return found
+
+
+def _is_bwrap(process: psutil.Process) -> bool:
+    return process.name() == "bwrap"
 
 
 def _mark(name: str) -> str:

@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import socket
 import sys
@@ -148,11 +149,22 @@ def test_nothing_outlives_the_command(clone):
     assert set(psutil.Process().children(recursive=True)) <= before
 
 
-def test_a_stopped_command_can_still_say_what_it_cost(clone):
+@pytest.mark.parametrize("launcher", [False, True])
+def test_a_stopped_command_can_still_say_what_it_cost(clone, launcher):
     lines = []
-    command = "trap 'sleep 0.1; echo cost; exit' INT; echo; while :; do sleep 0.05; done"
+    command = "trap 'sleep 0.3; echo cost; exit' INT; echo; while :; do sleep 0.05; done"
+    if launcher:  # as npm's are: it dies at the signal, ahead of the real program
+        spawn = "import os, sys; os.spawnlp(os.P_WAIT, 'sh', 'sh', '-c', sys.argv[1])"
+        command = f"exec {shlex.join([sys.executable, '-c', spawn, command])}"
     inside(clone)(command, on_output=lines.append, should_stop=lambda: lines)
     assert lines[-1] == b"cost\n"
+
+
+@pytest.mark.real
+def test_chromium_can_take_a_screenshot(clone):
+    options = "--headless --no-sandbox --disable-background-networking --screenshot=page.png"
+    assert inside(clone)(f"chromium {options} about:blank").ok
+    assert (clone.path / "page.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_printed_command_opens_a_shell_inside(clone, monkeypatch):
