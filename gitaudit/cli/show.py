@@ -58,7 +58,7 @@ def _stream_of(target: str) -> str:
     if is_loose(target) or names_rows(target) or (address and address.iteration is not None):
         return target
     found = look_up(Repo.open(), target)
-    runs = (*found.report.runs, *found.report.unverified)
+    runs = found.report.all_runs
     if not runs:
         raise GitauditError(
             f"{target} records no iteration, so it has no stream", "Name a task or RUN/ITERATION."

@@ -49,7 +49,7 @@ def look_up(repo: Repo, target: str) -> Found:
         )
     if commit:
         report = read_commits_report(repo, [commit], Selection())
-        iterations = [each for run in (*report.runs, *report.unverified) for each in run.iterations]
+        iterations = [each for run in report.all_runs for each in run.iterations]
         if len(iterations) == 1:
             return Found("iteration", iterations[0].address, report)
         return Found("commit", commit, report)

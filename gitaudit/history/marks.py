@@ -22,7 +22,7 @@ _GITHUB_ACCOUNTS = {
 _TRAILER_KEYS = {"claude-session": "claude", "agent-logs-url": "copilot"}
 _GITHUB_ADDRESS = re.compile(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com")
 _TRAILER = re.compile(r"^ {0,4}([\w-]+):[ \t]*(.*)", re.MULTILINE)
-_PERSON = re.compile(r"([^<]*)<([^<>]*)>")
+_PERSON = re.compile(r"([^<]*)<([^<>@]*@[^<>]*)>")
 _LOOP_AUTHOR = re.compile(r"ralph[ _-]?(?:agent|loop|bot)(?:\[bot\])?")
 _TASK = r"[A-Z][A-Z0-9]*(?:-[A-Z]+)*-\d+[a-z]?"
 # People write `fix: JIRA-12 - …` too, so any id but a story's needs the loop's exact form.

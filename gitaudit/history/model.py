@@ -182,12 +182,6 @@ class Run(NamedTuple):
             attempts.setdefault(iteration.record.task, []).append(iteration)
         return attempts
 
-    @property
-    def not_landed(self) -> list[Iteration]:
-        """The attempts at tasks that this run did not finish."""
-        done = {each.record.task for each in self.iterations if each.done}
-        return [each for each in self.iterations if each.record.task not in done]
-
 
 class AgentCommit(NamedTuple):
     """A commit with no record that bears the marks of an agent."""
@@ -256,6 +250,7 @@ class Report(NamedTuple):
     selection: Selection
     made: float
     sources: Sequence[Source]
+    commits: int
     attention: Sequence[Attention]
     """The most urgent first."""
     runs: Sequence[Run]
@@ -268,7 +263,13 @@ class Report(NamedTuple):
     attention_left_out: int
 
     @property
+    def all_runs(self) -> list[Run]:
+        """Verified or not; the verified first."""
+        return [*self.runs, *self.unverified]
+
+    @property
     def iterations(self) -> list[Iteration]:
+        """Those that count."""
         return [iteration for run in self.runs for iteration in run.iterations]
 
     @property
@@ -277,11 +278,7 @@ class Report(NamedTuple):
 
     @property
     def not_landed(self) -> Tally:
-        return tally([iteration for run in self.runs for iteration in run.not_landed])
-
-    @property
-    def commits(self) -> int:
-        return sum(source.commits for source in self.sources)
+        return tally([iteration for iteration in self.iterations if not iteration.done])
 
     @property
     def agent_commits(self) -> int:

@@ -12,7 +12,7 @@ from gitaudit.history.index import list_records
 from gitaudit.history.model import KINDS, Attention, Iteration, Report, Run
 from gitaudit.history.remote import fetch
 from gitaudit.history.repository import Progress, Reading, placed, read_repository
-from gitaudit.history.scan import OLDER_IN_A_ROW, Tips, find_tips, scan, window_of
+from gitaudit.history.scan import NEARBY, OLDER_IN_A_ROW, Tips, find_tips, scan, window_of
 from gitaudit.history.selection import Selection
 
 _Spans = dict[str, tuple[int, int, set[int]]]
@@ -43,7 +43,7 @@ def read_report(
     for name, repo in named.items():
         window = scan(repo, tips[name], span, newest)
         reading = read_repository(repo, name, tips[name], window, progress)
-        if not reading.runs and (span.since or span.until or span.revisions):
+        if not (reading.runs or reading.other_agents):
             reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
         readings.append(reading)
     report = _merged(readings, selection, chosen, failed_fetches)
@@ -103,7 +103,7 @@ def _last_run(repo: Repo) -> tuple[str, float] | None:
     if not tips:
         return None
     listing = "\n".join(tips).encode() + b"\n"
-    newest = repo.text("rev-list", f"--max-count={OLDER_IN_A_ROW * 10}", "--stdin", input=listing)
+    newest = repo.text("rev-list", f"--max-count={NEARBY}", "--stdin", input=listing)
     with closing(list_records(repo, newest.split(), options=["--no-walk"])) as records:
         return next(((each.record.run, each.time) for each in records), None)
 
@@ -129,7 +129,7 @@ def _merged(
         kept = [each for each in fresh if _matches(selection, each)]
         left_out += len(fresh) - len(kept)
         if counted := [each for each in kept if each.counts]:
-            stop = run.stop if run.iterations[-1].counts else None
+            stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
             runs.append(run._replace(iterations=counted, stop=stop))
         if apart := [each for each in kept if not each.counts]:
             unverified.append(run._replace(iterations=apart))
@@ -140,6 +140,7 @@ def _merged(
         selection=selection,
         made=time.time(),
         sources=[reading.source for reading in readings],
+        commits=len({commit for reading in readings for commit in reading.commits}),
         attention=sorted(attention, key=lambda item: KINDS.index(item.kind)),
         runs=runs,
         unverified=unverified,

@@ -23,7 +23,7 @@ from gitaudit.history.local import changed_transcripts, is_running, local_files
 from gitaudit.history.model import AgentCommit, Attention, Diff, Iteration, Run, Source
 from gitaudit.history.notes import read_reviews
 from gitaudit.history.remote import last_fetched
-from gitaudit.history.scan import OLDER_IN_A_ROW, Tips, Window
+from gitaudit.history.scan import NEARBY, Tips, Window
 from gitaudit.history.sizes import Sizer
 
 Progress = Callable[[int, int], None]
@@ -35,6 +35,7 @@ _NOTHING = Diff(0, 0, 0)
 
 class Reading(NamedTuple):
     source: Source
+    commits: Sequence[str]
     runs: list[Run]
     """Oldest first, whoever signed their records."""
     rivals: list[Iteration]
@@ -91,7 +92,7 @@ def read_repository(
     )
     others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
     attention = list(placed(attention, repo, name))
-    return Reading(source, runs, found.rivals, others, attention)
+    return Reading(source, window.commits, runs, found.rivals, others, attention)
 
 
 def placed(attention: Iterable[Attention], repo: Repo, name: str) -> Iterator[Attention]:
@@ -155,7 +156,7 @@ def _assemble(
 
 
 def _began_earlier(repo: Repo, first: Iteration) -> bool:
-    nearby = repo.text("rev-list", f"--max-count={OLDER_IN_A_ROW * 5}", first.commit).split()
+    nearby = repo.text("rev-list", f"--max-count={NEARBY}", first.commit).split()
     return any(
         number < first.record.iteration for number in _numbers(repo, first, nearby, "--no-walk")
     )

@@ -9,6 +9,7 @@ from gitaudit.times import format_duration
 from gitaudit.views.figures import money
 
 MAX_BARS, MAX_LANES, _MAX_TICKS = 12, 30, 6
+_ROOM_FOR_TICKS = 0.88  # a label further right would be cut off on a phone
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _TICK_STEPS = (
     *(1, 5, 15, 30),
@@ -49,7 +50,10 @@ def timeline(runs: Sequence[Run]) -> Timeline:
     step = next((step for step in _TICK_STEPS if length / step <= _MAX_TICKS), length / _MAX_TICKS)
     form = "%H:%M:%S" if step < _MINUTE else "%H:%M" if length < _DAY else "%a %H:%M"
     first = start + -(start + time.localtime(start).tm_gmtoff) % step
-    moments = [first + step * count for count in range(int((start + length - first) // step) + 1)]
+    moments = [
+        first + step * count
+        for count in range(int((start + _ROOM_FOR_TICKS * length - first) // step) + 1)
+    ]
     ticks = [
         (
             round(100 * (moment - start) / length, 3),

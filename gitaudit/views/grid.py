@@ -50,7 +50,7 @@ def wrapped(text: str, style: str, width: int, first: Span = ("", "")) -> Iterat
     """Broken between words. Later lines are indented as far as `first` reaches."""
     indent = cell_len(first[0])
     room, line = width - indent, ""
-    for word in (part for word in one_line(text).split(" ") for part in chop_cells(word, room)):
+    for word in (part for whole in one_line(text).split(" ") for part in chop_cells(whole, room)):
         if line and cell_len(line) + 1 + cell_len(word) > room:
             yield [first, (line, style)]
             first, line = (" " * indent, ""), ""

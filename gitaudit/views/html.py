@@ -77,9 +77,7 @@ def render_report(
             details=_details(report),
             screenshots=_screenshots(report),
             transcripts=transcripts,
-            recorded={
-                each.commit for run in (*report.runs, *report.unverified) for each in run.iterations
-            },
+            recorded={each.commit for run in report.all_runs for each in run.iterations},
             **more,
         )
     )

@@ -186,7 +186,7 @@ def report_csv(report: Report, by: str | None = None) -> str:
 
 
 def _csv_rows(report: Report) -> Iterator[Json]:
-    for run in (*report.runs, *report.unverified):
+    for run in report.all_runs:
         for iteration in run.iterations:
             row = iteration_json(iteration, report.source_of(run))
             if not iteration.counts:  # so that summing a column gives the report's totals

@@ -188,7 +188,8 @@ def step_lines(iterations: Sequence[Iteration], width: int) -> Iterator[Line]:
     total = sum(steps.values())
     shares = [(f"{step} {percent(seconds / total)}", "dim") for step, seconds in steps.items()]
     if shares:
-        yield next(flowed(shares, width))
+        label = ("Time: ", "dim")
+        yield [label, *next(flowed(shares, width - len(label[0])))]
 
 
 def _comparison(report: Report, by: str, width: int) -> Iterator[Line]:

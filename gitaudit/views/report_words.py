@@ -19,6 +19,7 @@ from gitaudit.times import format_duration
 from gitaudit.views.figures import local_time, time_span, total_cost
 
 APART = "Not verified: no trusted key signed these records, so they enter no total"
+_OUTCOMES = {"cut": "", "decide": "needs a decision", "no end": "no recorded end"}
 
 
 def title(report: Report) -> str:
@@ -101,7 +102,7 @@ def outcome(run: Run) -> str:
     left = (
         f", {counted(run.stop.tasks_left, 'task')} left" if run.stop and run.stop.tasks_left else ""
     )
-    words = "" if run.outcome == "cut" else run.outcome + left
+    words = _OUTCOMES.get(run.outcome, run.outcome) + left
     return ", ".join(filter(None, (words, "cut by the window" * run.cut)))
 
 
@@ -137,7 +138,8 @@ def headline(attempts: Sequence[Iteration]) -> str:
     last = attempts[-1]
     if last.done:
         return "reverted: " * last.reverted + last.title
-    return ": ".join(filter(None, (last.record.status, last.record.reason)))
+    status = "asks" if last.record.status == "decide" and last.record.reason else last.record.status
+    return ": ".join(filter(None, (status, last.record.reason)))
 
 
 def by_agent(commits: Sequence[AgentCommit]) -> dict[str, dict[str | None, list[AgentCommit]]]:
@@ -170,8 +172,8 @@ def footnotes(report: Report) -> Iterator[str]:
 
 def nothing_found(report: Report) -> Iterator[str]:
     """Where it looked, for each repository that gave no row."""
-    rows = (*report.runs, *report.unverified, *report.other_agents)
-    busy = {row.repository for row in rows}
+    busy = {run.repository for run in report.all_runs}
+    busy |= {commit.repository for commit in report.other_agents}
     for source in report.sources:
         if source.name not in busy:
             looked = f"{counted(source.commits, 'commit')} on {_branches(source)} in {source.path}"

@@ -40,7 +40,7 @@ def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
     return [
         run
         for group in (report.runs, report.unverified)
-        for run in sorted(reversed(group), key=SORTS[key], reverse=reverse)
+        for run in sorted(group[::-1], key=SORTS[key], reverse=reverse)
     ]
 
 

@@ -35,7 +35,7 @@ _ITERATIONS = (
 
 
 def _runs(report: Report) -> list[Run]:
-    return sorted((*report.runs, *report.unverified), key=lambda run: run.started)
+    return sorted(report.all_runs, key=lambda run: run.started)
 
 
 def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[Line]:
@@ -184,7 +184,7 @@ def show_json(repo: Repo, found: Found, patches: bool) -> Json:
     }
     if found.kind == "run":
         review = source.reviews.get(found.name)
-        run = run_summary_json((*report.runs, *report.unverified)[0])
+        run = run_summary_json(report.all_runs[0])
         return document | {"run": run | {"review": review and review.as_json()}}
     if found.kind == "commit":
         commit = repo.objects.commit(found.name)

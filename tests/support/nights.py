@@ -153,10 +153,14 @@ class Night:
         head += f"author {person} {when}\ncommitter {person} {when}\n"
         if by:
             field = "gpgsig" if self._format == "sha1" else "gpgsig-sha256"
-            head += field + " " + _signature(by, f"{head}\n{message}".encode()) + "\n"
+            head += field + " " + self.sign(by, f"{head}\n{message}".encode()) + "\n"
         self.head = self._store("commit", f"{head}\n{message}".encode()).hex()
         self._roots[self.head], self._tips[self.branch] = root, self.head
         return self.head
+
+    def sign(self, signer, payload):
+        """The value of the signature's header, with a space after each line break."""
+        return _signature(signer, payload)
 
     def save(self):
         pack = b"PACK" + struct.pack(">II", 2, len(self._pack)) + b"".join(self._pack.values())
