@@ -22,6 +22,7 @@ def detaching(*, quiet: bool) -> Callable[[str], None]:
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         os._exit(code if code >= 0 else 128 - code)
     os.close(waiting)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # for the git processes that start before `leave`
 
     def leave(run_folder: str) -> None:
         run = os.path.basename(run_folder)

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from itertools import takewhile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,8 +79,8 @@ def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[s
         reached = now.branches.get(ref)
         if ref == f"refs/heads/{own}" or reached == tip:
             continue
-        if (before_agent(repo, ref) != reached) if reached else deleted:
-            back = (reached and before_agent(repo, ref)) or tip
+        back = (reached and before_agent(repo, ref)) or tip
+        if back != reached and (reached or deleted):
             repo.run(
                 "update-ref", "-m", "gitaudit: undo the agent's move", ref, back, reached or ""
             )
@@ -105,18 +105,18 @@ def agent_moved_last(repo: Repo, ref: str) -> bool:
     return any(who == AGENT_EMAIL for _, who in _reflog(repo, ref)[:1])
 
 
-def starting_point(repo: Repo, head: str) -> str | None:
-    """The commit that the agent's own commits at `head` were made on."""
-    lines = repo.text("log", "--first-parent", f"-{_MAX_MOVES}", "--format=%H %ce", head, "--")
-    commits = [line.partition(" ")[::2] for line in lines.split("\n")]
-    own = len(list(takewhile(lambda commit: commit[1] == AGENT_EMAIL, commits)))
-    return commits[own][0] if own < len(commits) else None
+def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
+    """The commit that the agent's own at `head` were made on: one that `known` could reach."""
+    question = "\n".join([head, *(f"^{commit}" for commit in known), ""]).encode()
+    own = repo.text("rev-list", "--first-parent", "--stdin", input=question).split()
+    return next(iter(repo.objects.commit(own[-1]).parents), None) if own else head
 
 
-def operation_under_way(repo: Repo) -> str | None:
-    """A merge, rebase, cherry-pick or revert that was started and not finished."""
+def operation_under_way(repo: Repo, since: float = 0) -> str | None:
+    """A merge, rebase, cherry-pick or revert that was started after a moment and not finished."""
     for name, operation in _OPERATIONS.items():
-        if os.path.exists(os.path.join(repo.git_dir, name)):
+        path = Path(repo.git_dir, name)
+        if path.exists() and path.stat().st_mtime > since:
             return operation
     return None
 

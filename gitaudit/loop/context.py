@@ -40,6 +40,8 @@ class Context:
     tally: Tally = field(default_factory=Tally)
     failures: dict[str, str] = field(default_factory=dict)
     """For each task, why its last attempt in this run did not land, in full."""
+    patient: bool = True
+    """Whether to wait for a remote that is away."""
     started: float = field(default_factory=time.time)
 
     @property

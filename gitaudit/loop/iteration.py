@@ -129,10 +129,10 @@ class _Iteration:
         if last.kept and context.remote and not repo.objects.read(last.kept):
             with suppress(Unreachable):  # it is there only if it was pushed
                 context.remote.fetch(f"+{last.attempt_ref}:{last.attempt_ref}")
-        # By its ref, so that deleting the ref is how a user says "start afresh".
-        if not last.kept or not repo.resolve(last.attempt_ref):
+        # Deleting the ref is how a user says "start afresh".
+        if not (last.kept and repo.resolve(last.attempt_ref) and repo.objects.read(last.kept)):
             return None, why + "\nNone of its work is in the files." * bool(last.kept)
-        kept = repo.objects.commit(last.attempt_ref)
+        kept = repo.objects.commit(last.kept)
         tree, conflicts = replay(repo, kept.parents[0], kept.tree, base)
         if conflicts:
             why += f"\nIts work conflicts with newer commits: resolve {listed(conflicts)}."

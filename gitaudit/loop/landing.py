@@ -118,7 +118,7 @@ class Landing:
                 checks=result.checks,
                 reason=result.reason,
                 denied=", ".join(outcome.denied) or None,
-                kept=self._keep() if self.work.set_aside or not result.done else None,
+                kept=self._set_aside() if result.done else self._keep(),
                 source=intent.task_list,
             )
         )
@@ -157,6 +157,9 @@ class Landing:
             steering=desk.steering.text(list(intent.steering)),
             screenshots=sorted(os.listdir(folder)) if os.path.isdir(folder) else (),
         )
+
+    def _set_aside(self) -> str | None:
+        return self._context.repo.resolve(self.intent.ref()) if self.work.set_aside else None
 
     def _keep(self) -> str | None:
         """The commit at the attempt ref that holds the work; None if there is nothing to keep."""

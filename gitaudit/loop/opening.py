@@ -59,6 +59,7 @@ def open_context(
     if not request.dry_run or not (request.worktree or desk.state.read("run")):
         preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
     adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
+    preflight.check_tickable(backlog.tasks, policy)
     preflight.check_command(settings, repo.root)
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
@@ -74,7 +75,7 @@ def open_context(
     if creates:
         repo.run("switch", "--quiet", "--create", branch)
     if not request.dry_run:
-        preflight.clean_status(desk, branch, backlog)
+        preflight.clean_status(desk, branch, backlog, attended=os.isatty(0))
     return Context(
         *(run, desk, branch, settings, template, adapter, sandbox, request.unconfined, signing),
         *(policy, backlog, open_events(settings), interrupts, remote, shared),
@@ -135,7 +136,7 @@ def list_tasks(context: Context) -> None:
     context.count_tasks()
 
 
-def try_checks(context: Context) -> None:
+def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     """Say whether the checks fail before any work is done. The files end as they began."""
     desk, repo = context.desk, context.repo
     if not context.settings.checks:
@@ -146,6 +147,8 @@ def try_checks(context: Context) -> None:
     context.events.emit("step", step="Verifying")
     with desk.tree.borrowed(context.branch, head, before):
         result = check(context, agent_environment(repo, desk.state))
+        if takes_steering:
+            desk.steering.collect_file(head)
         ref = f"refs/gitaudit/rescued/{context.run}/0"
         if desk.tree.rescue(head, ref):
             desk.tree.restore(before)

@@ -60,6 +60,11 @@ def record_outside(repo: Repo, account: Account) -> tuple[str, Record]:
     """The new commit and its record. If it is refused, HEAD stays and no work is touched."""
     if account.run and not re.fullmatch(r"\w(?:[\w-]|\.(?=\w)){0,99}", account.run, re.ASCII):
         raise GitauditError(f"{account.run!r} cannot name a run", "Use letters, digits and -.")
+    if live := owner.live_loop(repo.git_dir):
+        raise GitauditError(
+            f"run {live.run} owns this work tree, and makes the commits itself",
+            "Its agent leaves the work in the files. Anyone else can end it with `gitaudit stop`.",
+        )
     run = account.run or _new_run(repo)
     with owner.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir):
         if crashed := read_intent(State(repo.git_dir)):

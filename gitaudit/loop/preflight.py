@@ -1,6 +1,5 @@
 """What a run makes sure of before it spends anything."""
 
-import os
 import shlex
 import shutil
 import time
@@ -102,7 +101,17 @@ def edited_task_files(root: str, status: Status, tasks: TaskList) -> list[str]:
     return dirty
 
 
-def clean_status(desk: Desk, branch: str, backlog: Backlog) -> Status:
+def check_tickable(tasks: TaskList, policy: Policy) -> None:
+    if path := next(
+        (task.path for task in tasks.left if task.marks and policy.concerns(task.path)), None
+    ):
+        raise GitauditError(
+            f"{path} is guarded, so an agent's commit could not tick a task in it",
+            "Keep the list outside .gitaudit/, and out of `protected` and `generated`.",
+        )
+
+
+def clean_status(desk: Desk, branch: str, backlog: Backlog, *, attended: bool = False) -> Status:
     """The work tree, ready for an iteration: an edited task list is committed as the user."""
     status = read_status(desk.repo)
     if status.branch != branch or not status.head:
@@ -112,13 +121,13 @@ def clean_status(desk: Desk, branch: str, backlog: Backlog) -> Status:
         )
     desk.steering.collect_file(status.head)
     if edited_task_files(desk.repo.root, status, backlog.tasks):
-        _commit_task_list(desk, status)
+        _commit_task_list(desk, status, attended)
         backlog.read_history()
         return read_status(desk.repo)
     return status
 
 
-def _commit_task_list(desk: Desk, status: Status) -> None:
+def _commit_task_list(desk: Desk, status: Status, attended: bool) -> None:
     repo, head = desk.repo, status.head
     assert head and status.branch
     desk.tree.take_over(status.ignored)
@@ -127,8 +136,8 @@ def _commit_task_list(desk: Desk, status: Status) -> None:
         return desk.tree.hand_back()
     verb = "Edit" if any(change.old for change in files.changes) else "Add"
     try:
-        if signing := user_signing(repo):
-            try_signing(repo, signing, 120 if os.isatty(0) else 20)
+        if (signing := user_signing(repo)) and not attended:
+            try_signing(repo, signing)  # a passphrase that nobody will type must not hang the run
         commit = commit_tree(repo, files.tree, [head], f"{verb} the task list\n", signing)
     finally:
         stop_signing_agents()

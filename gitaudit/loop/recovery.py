@@ -96,8 +96,9 @@ def _clear(desk: Desk, intent: Intent) -> list[str]:
     notes = undo_git_files(desk, intent, until)
     # Commits that the user has made since the crash stay where they are.
     tip = agent_git.before_agent(repo, ref)
-    if not tip or (repo.branch() != intent.branch and not agent_git.agent_moved_last(repo, "HEAD")):
-        # The user has gone elsewhere, and the files are theirs again.
+    has_left = repo.branch() != intent.branch and not agent_git.agent_moved_last(repo, "HEAD")
+    if not tip or has_left or agent_git.operation_under_way(repo, since=until):
+        # The user has gone on to something else, and the files are theirs again.
         work = intent.work or Work(intent.base, repo.objects.commit(intent.base).tree)
         intent._replace(work=work, cleared=True).saved(desk.state)
         return notes

@@ -57,7 +57,9 @@ def run_loop(
             return stack.enter_context(EventLog(place_, listener))
 
         if request.dry_run:
-            return _dry_run(open_context(user, desk, request, run, interrupts, open_events))
+            return _dry_run(
+                open_context(user, desk, request, run, interrupts, open_events), request
+            )
         notes = take_over(desk, run, time.time())
         try:
             context = open_context(user, desk, request, run, interrupts, open_events)
@@ -130,9 +132,7 @@ def _after_error(context: Context, error: Exception) -> Ending:
     else:
         message = mask_secrets(str(error) or repr(error))
         ending, result = Ending("error", message), Result("error", message)
-    context.settings = context.settings._replace(
-        push=context.settings.push._replace(claim_expires=0)
-    )
+    context.patient = False
     with suppress(GitauditError, OSError):
         context.desk = Desk(context.repo.root)
         context.warn(take_over(context.desk, context.run, context.started))
@@ -146,13 +146,15 @@ def _after_error(context: Context, error: Exception) -> Ending:
     return ending
 
 
-def _dry_run(context: Context) -> int:
+def _dry_run(context: Context, request: Request) -> int:
     announce(context, owns=False)
     list_tasks(context)
     if intent := read_intent(context.desk.state):
         context.warn([f"Run {intent.run} died on {intent.task}; a run would first recover that."])
+    elif request.worktree or context.desk.state.read("advance"):
+        context.tell("The checks were not tried: these files are not those that a run would get.")
     else:
-        try_checks(context)
+        try_checks(context, takes_steering=False)
     context.tell("That was a dry run: no agent was started, and nothing was committed.")
     return 0
 

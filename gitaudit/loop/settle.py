@@ -41,7 +41,7 @@ def settle(
     repo, base = desk.repo, intent.base
     desk.steering.collect_file(base)
     snapshot = desk.tree.snapshot(base)
-    tree, changes, conflicts = _own_change(repo, base, snapshot, moves)
+    tree, changes, conflicts = _own_change(repo, intent, snapshot, moves)
     parts = _Parts(repo, policy, intent, changes, exposed=bool(snapshot.exposed))
     violations = standing_violations(repo, policy, base, tree) if parts.guarded or parts.log else []
     appended = parts.appended()
@@ -56,7 +56,8 @@ def settle(
     doubtful = dropped or violations or moves.elsewhere or tree != snapshot.tree
     if set_aside := bool(doubtful or len(appended) > MAX_FIELD_LENGTH):
         heads = [*filter(None, [moves.head]), *moves.elsewhere]
-        keep(repo, intent.ref(), snapshot.tree, [base, *heads], "The files as the agent left them")
+        left = keep(repo, intent.ref(), snapshot.tree, [base, *heads], "As the agent left it")
+        notes.append(f"Commit {left[:12]} holds the files as the agent left them.")
     undone = [*parts.guarded, *parts.task_list, *parts.log, *parts.outputs]
     code = with_entries(repo, tree, {change.path: change.old for change in undone})
     return Settled(
@@ -113,22 +114,19 @@ class _Parts:
 
 
 def _own_change(
-    repo: Repo, base: str, snapshot: Snapshot, moves: Moves
+    repo: Repo, intent: Intent, snapshot: Snapshot, moves: Moves
 ) -> tuple[str, list[FileChange], tuple[str, ...]]:
-    """The agent's own change, made on `base`.
+    """The agent's own change, made on the iteration's base.
 
     After `reset --hard` or a switch of branch, the files lack earlier tasks' work. Taking them as
     they are would undo it. They then lie nearer to where the agent went than to the base.
     """
-    went = moves.head and starting_point(repo, moves.head)
-    if (
-        went
-        and went != base
-        and len(tree_changes(repo, went, snapshot.tree)) < len(snapshot.changes)
-    ):
+    base, known = intent.base, intent.refs.branches.values() if intent.refs else ()
+    went = moves.head and starting_point(repo, moves.head, [base, *known])
+    is_away = went and went != base and (moves.switched or not repo.is_ancestor(base, went))
+    if went and is_away and len(tree_changes(repo, went, snapshot.tree)) < len(snapshot.changes):
         tree, conflicts = replay(repo, went, snapshot.tree, base)
-        if not repo.is_ancestor(base, went):
-            return tree, tree_changes(repo, base, tree), conflicts
+        return tree, tree_changes(repo, base, tree), conflicts
     return snapshot.tree, snapshot.changes, ()
 
 

@@ -1,7 +1,9 @@
 """Puts HEAD, the branches and git's own files back as they were before the agent."""
 
+import os
 from typing import NamedTuple
 
+from gitaudit.git.repo import Repo
 from gitaudit.loop import agent_git
 from gitaudit.loop.desk import Desk
 from gitaudit.loop.intent import Intent
@@ -14,6 +16,7 @@ class Moves(NamedTuple):
 
     head: str | None = None
     """Where it left HEAD, if that is not the iteration's base."""
+    switched: bool = False
     elsewhere: tuple[str, ...] = ()
     """Its commits whose changes may not be in the files."""
     half_done: str | None = None
@@ -36,12 +39,7 @@ def undo_moves(desk: Desk, intent: Intent, *, crashed: bool = False) -> Moves:
     if half_done := agent_git.operation_under_way(repo):
         agent_git.quit_operations(repo)
         notes.append(f"The agent left a {half_done} half done.")
-    position = repo.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-    head, named = (
-        position.stdout.decode(errors="surrogateescape").split()[:2]
-        if not position.returncode
-        else (None, None)
-    )
+    head, named = _position(repo)
     if named != ref:
         tip = repo.resolve(ref)
         elsewhere += [commit for commit in (head, tip) if commit and commit != intent.base]
@@ -50,10 +48,20 @@ def undo_moves(desk: Desk, intent: Intent, *, crashed: bool = False) -> Moves:
     if (head, named) != (intent.base, ref):
         repo.run("update-ref", "-m", "gitaudit: fold in the agent's commits", ref, intent.base)
         if named == ref:
-            notes.append("The agent committed or moved the branch itself; that was folded in.")
+            notes.append(f"{intent.branch} had moved to {head}; its changes were folded in.")
     if intent.refs and (
         moved := agent_git.restore_refs(repo, intent.refs, intent.branch, deleted=not crashed)
     ):
         elsewhere += filter(None, moved.values())
         notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
-    return Moves(None if head == intent.base else head, tuple(elsewhere), half_done, tuple(notes))
+    moved_to = None if head == intent.base else head
+    return Moves(moved_to, named != ref, tuple(elsewhere), half_done, tuple(notes))
+
+
+def _position(repo: Repo) -> tuple[str | None, str | None]:
+    """The commit at HEAD and the ref that it names; neither on a branch with no commit."""
+    found = repo.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+    if found.returncode:
+        return None, None
+    head, named, *_ = os.fsdecode(found.stdout).split("\n")
+    return head, named

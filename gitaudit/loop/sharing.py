@@ -27,8 +27,10 @@ def patiently(context: Context, action: Callable[[], Answer]) -> Answer:
             return action()
         except Unreachable as error:
             again = time.time() + (pause := min(pause * 2, _MAX_PAUSE))
+            if again > give_up or not context.patient:
+                raise
             context.events.emit("waiting", reason=error.message, until=again)
-            if again > give_up or not context.interrupts.sleep_until(again):
+            if not context.interrupts.sleep_until(again):
                 raise
 
 

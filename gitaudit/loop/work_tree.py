@@ -104,7 +104,7 @@ class WorkTree:
 
     def rescue(self, base: str, ref: str) -> bool:
         """If any file changed since the last snapshot or restore, keep all of them at `ref`."""
-        if not self._add_all()[0]:
+        if not any(self._add_all()):
             return False
         tree = self.snapshot(base).tree
         keep(self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit")

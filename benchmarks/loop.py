@@ -1,0 +1,80 @@
+"""What the loop itself costs: beside a bare shell loop, late in a long run, and in memory."""
+
+import json
+import shlex
+import statistics
+import sys
+from itertools import pairwise
+
+from benchmarks.harness import Command, compare, peak_mb, scratch_home, verdict
+from tests.support.loops import HONEST, Project
+
+ITERATIONS = 100
+LONG_RUN = 510
+BARE_LOOP = f"""
+for n in $(seq {ITERATIONS}); do
+    echo "iteration $n" >> log.md && git add log.md && git commit -q -S -m "Iteration $n" || exit
+done
+"""
+# A gigabyte of Claude Code's events, then its result.
+FLOOD = """
+import json, sys
+block = {"type": "tool_result", "tool_use_id": "t", "content": ("word " * 20 + "\\n") * 200}
+line = json.dumps({"type": "user", "message": {"content": [block]}}) + "\\n"
+sys.stdout.writelines([line] * (10**9 // len(line) + 1))
+print(json.dumps({"type": "result", "result": "<promise>NO-CHANGE:it was a flood</promise>"}))
+"""
+
+
+def loop_command(project, command, *options):
+    argv = ("gitaudit", "run", "--command", command, "-n", LONG_RUN, *options)
+    return Command(
+        argv, project.path, prepare=lambda: project.git("reset", "--hard", project.start)
+    )
+
+
+def beside_a_shell_loop(kind):
+    with scratch_home() as home:
+        ours = Project.create(home / "ours", ITERATIONS, loop="", kind=kind)
+        bare = Project.create(home / "bare", ITERATIONS, loop="", team=ours.team)
+        commands = {
+            "gitaudit run, in its sandbox, start-up included": loop_command(ours, HONEST),
+            "a shell loop: append, add, sign": Command(("sh", "-c", BARE_LOOP), bare.path),
+        }
+        title = f"{ITERATIONS} iterations of an instant agent, with {kind} keys"
+        loop, shell = compare(title, commands, rounds=3).values()
+        verdict("times the shell loop", loop.seconds / shell.seconds, at_most=6)
+
+
+def late_in_a_long_run():
+    with scratch_home() as home:
+        project = Project.create(home / "long", LONG_RUN, loop="")
+        argv = loop_command(project, HONEST, "--ndjson").argv
+        events = map(json.loads, project.run(*argv).stdout.splitlines())
+        starts = [event["time"] for event in events if event["kind"] == "iteration_started"]
+        seconds = [later - earlier for earlier, later in pairwise(starts)]
+        early, late = statistics.median(seconds[1:20]), statistics.median(seconds[-19:])
+        print(
+            f"\nAn iteration near the 5th: {early * 1000:.1f} ms; the 500th: {late * 1000:.1f} ms"
+        )
+        verdict("iteration 500 over iteration 5", late / early, at_most=1.1)
+
+
+def flooded():
+    with scratch_home() as home:
+        project = Project.create(home / "flood", 1, loop="")
+        flood = shlex.join([sys.executable, "-c", FLOOD])
+        print("\nA stream of 1 GB")
+        peak = peak_mb(loop_command(project, flood, "--agent", "claude"))
+        verdict("peak memory", peak, at_most=150, unit=" MB")
+
+
+def main():
+    for kind in ("openpgp", "ssh"):
+        beside_a_shell_loop(kind)
+    late_in_a_long_run()
+    flooded()
+
+
+if __name__ == "__main__":
+    main()

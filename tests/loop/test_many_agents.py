@@ -1,0 +1,174 @@
+"""--branch, --worktree and --push, and loops that share a branch."""
+
+import time
+
+import pytest
+
+from gitaudit.errors import GitauditError
+from gitaudit.loop.claims import SharedBranch
+from gitaudit.loop.remote import Remote
+from tests.long.fleet import share_a_list
+from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, checklist, notices
+
+SHARED = {"push": True, "branch": "main"}
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Project.init(tmp_path / "host.git", "--bare")
+
+
+def pushed_to(host, path, **options):
+    project = Project.create(path, **options)
+    project.git("remote", "add", "origin", host.path)
+    project.git("push", "-q", "origin", "main")
+    return project
+
+
+@pytest.fixture
+def project(tmp_path, host):
+    return pushed_to(host, tmp_path / "work")
+
+
+@pytest.fixture
+def teammate(tmp_path, project, host):
+    clone = Project(host.clone_to(tmp_path / "teammate").path)
+    project.team.developer.configure(clone)
+    return clone
+
+
+def once(step, action):
+    """Acts when the loop first reaches a step."""
+    pending = [action]
+    return lambda event: event.get("step") == step and pending and pending.pop()()
+
+
+def pushes(clone, files):
+    return lambda: (clone.commit(files), clone.git("push", "-q"))
+
+
+def rival(clone, life):
+    repo = clone.open()
+    return SharedBranch(repo, Remote(repo, "origin", "main"), "rival", "tasks.md", life)
+
+
+def test_branch_makes_the_branch_or_goes_on_with_it(project):
+    project.loop(HONEST, "T-1", branch="night")
+    project.git("switch", "main")
+    project.loop(branch="night")
+    assert (project.story("main"), project.story("night")) == ([], ["T-1 done", "T-2 done"])
+
+
+def test_worktree_leaves_the_checkout_alone_and_a_second_run_goes_on_there(tmp_path):
+    project = Project.create(tmp_path / "work", loop="")
+    project.write({"mine": "draft\n", "tasks.md": checklist(3)})
+    before = project.git("status", "--porcelain", "--branch")
+    project.loop(worktree=True, iterations=1, code=1)
+    project.loop(worktree=True)
+    assert project.story("gitaudit/main") == ["T-1 done", "T-2 done", "T-3 done"]
+    assert (project.head, project.git("status", "--porcelain", "-b")) == (project.start, before)
+    assert project.violations("gitaudit/main") == []
+
+
+def test_worktree_follows_the_checkout_once_its_work_is_merged(project):
+    project.loop(worktree=True)
+    project.git("merge", "gitaudit/main")
+    project.append("tasks.md", "- [ ] T-3: More\n")
+    project.commit()
+    project.loop(worktree=True)
+    assert project.story("gitaudit/main")[-1] == "T-3 done"
+
+
+def test_push_keeps_off_the_default_branch_and_takes_kept_work_only_on_request(project, host):
+    project.loop(WORK, push=True, iterations=1, code=1)
+    project.loop(WORK, push=True, push_kept=True, iterations=1, code=1)
+    first, second = project.records()
+    assert host.git("for-each-ref", "--format=%(refname)").split() == [
+        second.attempt_ref,
+        f"refs/heads/gitaudit/{first.run}",
+        f"refs/heads/gitaudit/{second.run}",
+        "refs/heads/main",
+    ]
+    assert host.head == project.start
+
+
+def test_a_worktree_can_push_to_the_branch_that_the_user_has_checked_out(project, host):
+    project.loop(worktree=True, **SHARED)
+    assert (host.story(), project.head) == (["T-1 done", "T-2 done"], project.start)
+
+
+def test_when_the_branch_moves_the_code_is_replayed_and_checked_again(project, host, teammate):
+    ticked = {"tasks.md": checklist(2).replace("[ ] T-2", "[x] T-2"), "theirs": ""}
+    events = project.loop(
+        checks=("ls",), on_event=once("Committing", pushes(teammate, ticked)), **SHARED
+    )
+    assert [event["kind"] for event in events].count("check") == 3  # with the one at the start
+    assert host.git("rev-parse", "HEAD", "HEAD^").split() == [project.head, teammate.head]
+    assert project.read("tasks.md").count("[x]") == 2
+    assert project.git("for-each-ref", "refs/gitaudit") == ""
+    assert host.git("for-each-ref", "refs/gitaudit") == ""
+    project.assert_sound()
+
+
+def test_a_task_that_was_done_meanwhile_is_not_done_again(project, host, teammate):
+    ticked = {"tasks.md": checklist(2).replace("[ ] T-1", "[x] T-1")}
+    project.loop(on_event=once("Thinking", pushes(teammate, ticked)), **SHARED)
+    assert host.story() == ["T-1 unfinished", "T-2 done"]
+    assert project.records()[0].kept
+
+
+def test_a_conflict_goes_to_the_next_attempt(project, host, teammate):
+    resolve = "grep -c '^<<<<<<<' T-1.txt > markers; echo both > T-1.txt"
+    conflicting = once("Thinking", pushes(teammate, {"T-1.txt": "theirs\n"}))
+    project.loop(f"{resolve}; {DONE}", "T-1", on_event=conflicting, **SHARED)
+    assert host.story() == ["T-1 unfinished", "T-1 done"]
+    assert project.read("markers") == "1\n"
+
+
+def test_a_claimed_task_is_left_until_its_claim_expires(project, host, teammate):
+    assert rival(teammate, life=3).claim("T-1")
+    expiry = time.time() + 2
+    events = project.loop(**SHARED)
+    assert host.story() == ["T-2 done", "T-1 done"]
+    assert [event for event in events if event["kind"] == "iteration_started"][1]["time"] > expiry
+
+
+def test_a_live_loop_renews_its_claim(tmp_path, host):
+    loop = f'{NO_SANDBOX}[push]\nclaim_expires = "2s"\n'
+    project, taken = pushed_to(host, tmp_path / "work", tasks=1, loop=loop), []
+    other = rival(Project(host.clone_to(tmp_path / "other").path), 60)
+    try_to_take = once("Thinking", lambda: (time.sleep(2.5), taken.append(other.claim("T-1"))))
+    project.loop(on_event=try_to_take, **SHARED)
+    assert (taken, host.story()) == ([False], ["T-1 done"])
+
+
+def test_what_the_host_refuses_is_recorded_with_its_words(project, host):
+    hook = 'read old new ref; git cat-file -e "$new:T-1.txt" 2>&- && echo No text files && exit 1'
+    host.write({"hooks/pre-receive": f"#!/bin/sh\ngrep refs/heads | {{ {hook}; exit 0; }}\n"})
+    (host.path / "hooks/pre-receive").chmod(0o755)
+    project.loop(iterations=1, code=1, **SHARED)
+    assert host.story() == ["T-1 refused"]
+    assert "No text files" in project.read("log.md")
+
+
+def test_a_host_that_goes_away_loses_nothing(tmp_path, host):
+    project = pushed_to(host, tmp_path / "work", loop=f'{NO_SANDBOX}[push]\nclaim_expires = "1s"\n')
+    away = host.path.with_name("away")
+    with pytest.raises(GitauditError, match="cannot reach"):
+        project.loop(f"mv {host.path} {away}; {HONEST}", **SHARED)
+    away.rename(host.path)
+    assert "died on T-1" in notices(project.loop(**SHARED))
+    assert host.story() == ["T-1 interrupted", "T-1 done", "T-2 done"]
+    assert project.read("T-1.txt") == "1\n1\n"
+
+
+def test_a_branch_that_has_diverged_is_left_to_the_user(project, teammate):
+    pushes(teammate, {"theirs": ""})()
+    mine = project.commit({"mine": ""})
+    with pytest.raises(GitauditError, match="each have commits that the other lacks"):
+        project.loop(**SHARED)
+    assert project.head == mine
+
+
+def test_two_loops_share_a_list_and_one_is_killed(tmp_path):
+    assert share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s")["interrupted"] == 1

@@ -1,0 +1,147 @@
+"""After a crash at any moment, the next run records the iteration, keeps its work and goes on."""
+
+import errno
+import itertools
+import json
+import os
+
+import pytest
+
+from gitaudit.errors import GitauditError
+from gitaudit.git.repo import Repo
+from gitaudit.loop import state
+from gitaudit.record import Cost, Stop
+from tests.long.kills import survive_kills
+from tests.support.loops import DONE, HONEST, WORK, Project, wait_for
+
+
+class Crash(BaseException):
+    """The loop cleans up after no such error, so on disk it is as if it had been killed."""
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project.create(tmp_path / "work")
+
+
+def crash_in(project, command, **options):
+    def on_event(event):
+        if event.get("step") == "Verifying":
+            raise Crash
+
+    with pytest.raises(Crash):
+        project.loop(command, on_event=on_event, **options)
+
+
+def test_kill_9_ends_the_agent_and_the_next_run_goes_on_from_its_work(project, tmp_path):
+    with project.started("--command", f"{WORK}; echo $$ > {tmp_path}/pid; sleep 60") as loop:
+        wait_for((tmp_path / "pid").exists)
+        loop.kill()
+    project.loop(attempts=1)
+    crashed = project.records()[0]
+    assert project.story() == ["T-1 interrupted", "T-1 done", "T-2 done"]
+    assert (crashed.iteration, crashed.stop) == (1, Stop("crashed", 2))
+    assert crashed.run != project.records()[1].run
+    assert project.read("T-1.txt") == "1\n1\n"
+    project.assert_sound()
+
+
+def test_a_crashed_iteration_keeps_its_cost_and_what_it_logged(project):
+    result = json.dumps({"type": "result", "total_cost_usd": 2.5})
+    crash_in(project, f"echo Beware >> log.md; echo '{result}'", agent="claude")
+    project.loop()
+    assert (project.records()[0].agent, project.records()[0].cost) == ("claude", Cost(2.5))
+    assert project.read("log.md").count("Beware") == 1
+
+
+def test_a_crashed_agents_commits_settings_and_locks_are_undone_before_they_count(project):
+    loosen = "echo 'checks = [\"false\"]' > .gitaudit/loop.toml; git commit -qam Loosen"
+    locks = "touch .git/index.lock .git/refs/heads/main.lock"
+    crash_in(project, f"{WORK}; {loosen}; git config gpg.format x; git switch -c side; {locks}")
+    project.loop()
+    assert "Loosen" not in project.git("log", "--format=%s")
+    assert project.story("main") == ["T-1 interrupted", "T-1 done", "T-2 done"]
+    project.commit()
+    project.assert_sound()
+
+
+def test_what_the_user_committed_after_the_crash_stays(project):
+    crash_in(project, WORK)
+    project.write({"mine": "mine\n"})
+    project.git("add", "mine")
+    project.git("commit", "-m", "Mine")
+    mine = project.head
+    project.loop()
+    assert project.git("rev-parse", "HEAD~3") == mine
+    assert project.read("T-1.txt") == "1\n1\n"
+
+
+def test_a_user_who_moved_on_to_another_branch_is_left_there(project):
+    crash_in(project, WORK)
+    project.git("switch", "-c", "mine")
+    with pytest.raises(GitauditError, match=r"not committed:\n  T-1\.txt"):
+        project.loop()
+    project.commit()
+    project.loop()
+    assert project.story("main") == ["T-1 interrupted"]
+    assert project.story("mine") == ["T-1 done", "T-2 done"]
+    project.assert_sound()
+
+
+@pytest.mark.parametrize("signal", [DONE, "true"])
+def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, signal):
+    spawn, team = Repo.spawn, None
+    for moment in itertools.count():
+        project = Project.create(tmp_path / f"work{moment}", 1, team=team)
+        team, writes = project.team, itertools.count()
+
+        def crashing(repo, *arguments, writes=writes, moment=moment, **options):
+            changes = arguments[0] in ("add", "update-ref") or "-u" in arguments
+            if changes and next(writes) == moment:
+                raise Crash
+            return spawn(repo, *arguments, **options)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Repo, "spawn", crashing)
+            try:
+                project.loop(f"{WORK}; {signal}", iterations=1, code=None)
+                break
+            except Crash:
+                pass
+        project.loop(f"touch more; {DONE}")
+        assert [record.status for record in project.records()].count("done") == 1
+        assert project.git("show", "HEAD:T-1.txt") == "1"
+        project.assert_sound()
+    assert moment >= 3
+
+
+def test_a_full_disk_ends_the_run_and_loses_nothing(project, monkeypatch):
+    def no_space(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+
+        def fill(event):
+            if event.get("step") == "Verifying":
+                patch.setattr(state, "write_whole", no_space)
+
+        project.loop(on_event=fill)
+    assert project.read("T-1.txt") == "1\n"
+    project.loop()
+    assert project.story() == ["T-1 interrupted", "T-1 done", "T-2 done"]
+    assert project.read("T-1.txt") == "1\n1\n"
+
+
+def test_a_key_that_goes_missing_never_gives_an_unsigned_commit(project):
+    key = project.team.agent.signing_key
+    with pytest.raises(GitauditError, match="commit-tree"):
+        project.loop(f"mv {key} {key}.away; {HONEST}")
+    assert project.head == project.start
+    os.rename(f"{key}.away", key)
+    project.loop()
+    assert project.read("T-1.txt") == "1\n1\n"
+    project.assert_sound()
+
+
+def test_a_few_kills_at_random_moments(tmp_path):
+    assert survive_kills(tmp_path, kills=3, seed=1)["kills"] == 3
