@@ -25,6 +25,7 @@ def spans(rows: Iterable[Row]) -> Iterator[Span]:
         if current is None or step != current.step:
             if current:
                 yield current._replace(seconds=now - current.start)
-            current = Span(step, now, 0.0, row.number, row.brief)
+            after = "after: " * (row.event.kind == "tool_result")
+            current = Span(step, now, 0.0, row.number, after + row.brief)
     if current:
         yield current._replace(seconds=now - current.start)

@@ -1,5 +1,7 @@
 """Three short runs to explore and review; the newest has a transcript in this clone."""
 
+import pytest
+
 from gitaudit.agents.events import Event
 from gitaudit.live import store
 from gitaudit.live.transcripts import TranscriptWriter
@@ -45,3 +47,9 @@ def write_rows(clone, run, iteration, events):
     with TranscriptWriter(folder, "claude") as writer:
         for event in events:
             writer.add(event)
+
+
+@pytest.fixture
+def shop(clone):
+    three_runs(clone)
+    return clone

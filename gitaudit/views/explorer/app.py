@@ -1,6 +1,7 @@
 """Joins a session to Textual: keys go in, and only lines that changed are drawn."""
 
 import asyncio
+import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -68,6 +69,8 @@ class Explorer(App[None], inherit_bindings=False):
 
     async def on_mount(self) -> None:
         self.session.library.load()
+        for ending in (signal.SIGTERM, signal.SIGHUP):  # restore the terminal, remove the socket
+            asyncio.get_running_loop().add_signal_handler(ending, self.exit, None, 128 + ending)
         self.set_interval(POLL_SECONDS, partial(self._act, self.session.poll))
         try:
             server = await asyncio.start_unix_server(

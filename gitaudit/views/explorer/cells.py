@@ -16,13 +16,22 @@ from gitaudit.views.figures import STATUS_MARKS, money, percent, total_cost
 from gitaudit.views.reviews import label_lines, thread_lines
 
 COMMENT_MARK = "¶"
+_HALF_A_YEAR = 183 * 86400
 
 
-def date_column(title: str, moment: Callable[[Row], float | None], form: str) -> Column[Row]:
-    def local(form: str) -> Callable[[Row], Any]:
-        return lambda row: moment(row) and time.strftime(form, time.localtime(moment(row)))
+def date_column(
+    title: str, moment: Callable[[Row], float | None], form: str, old_form: str = ""
+) -> Column[Row]:
+    def value(row: Row) -> str | None:
+        known = moment(row)
+        return None if known is None else time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(known))
 
-    return Column(title, local("%Y-%m-%d %H:%M:%S"), lambda row: Text(local(form)(row), "blue"))
+    def show(row: Row) -> Text:
+        known = moment(row) or 0
+        shown = old_form if old_form and abs(time.time() - known) > _HALF_A_YEAR else form
+        return Text(time.strftime(shown, time.localtime(known)), "blue")
+
+    return Column(title, value, show)
 
 
 def tally_columns(tally_of: Callable[[Row], Tally | None]) -> dict[str, Column[Row]]:

@@ -79,7 +79,8 @@ def _title_bar(view: View, width: int) -> Text:
     target, library = view.target(), view.session.library
     left = " · ".join(filter(None, (target and target.address, view.state())))
     position = f"{view.cursor + 1:,}/{len(view):,}" if len(view) else ""
-    right = " · ".join(filter(None, ("loading…" * library.loading, position)))
+    reading = "loading…" if library.loading else "" if library.is_read else "incomplete; R retries"
+    right = " · ".join(filter(None, (reading, position)))
     room = width - len(right) - 3
     bar = _ends(Text(" " + one_line(left, max(room, 1))), Text(f"{right} "), width)
     bar.stylize(_BAR)

@@ -8,6 +8,7 @@ from gitaudit.history import authors
 from gitaudit.history.annotate import add_comment, thread_place
 from gitaudit.history.notes import Comment
 from gitaudit.live.needle import Needle
+from gitaudit.text import one_line
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.help import Help
 from gitaudit.views.explorer.labels import Labels
@@ -130,7 +131,17 @@ def _comment(session: Session, thread: Comment | None) -> None:
 
     if isinstance(session.view, Transcript):
         session.view.following = False
-    session.ask("Reply: " if thread else "Comment: ", save)
+    about = (
+        f"row {target.row}"
+        if target.row
+        else f"#{target.iteration}"
+        if target.iteration
+        else "the run"
+    )
+    session.ask(
+        f"Reply to {one_line(str(thread.author), 20)}: " if thread else f"Comment on {about}: ",
+        save,
+    )
 
 
 def _reply(session: Session) -> None:

@@ -19,8 +19,8 @@ from gitaudit.views.explorer.jobs import Jobs
 from gitaudit.views.explorer.run_entry import RunEntry, entries_of
 from gitaudit.views.explorer.target import Target
 
-FIRST_LOOK = 100
-"""How many commits are read for the first screen."""
+FIRST_LOOKS = (100, 1000)
+"""How many commits are read for the first screen, and then to fill it, before all the rest."""
 Reviews = dict[str, Review]
 
 
@@ -36,6 +36,8 @@ class Library:
         self.live: set[tuple[str, str]] = set()
         self.reviews: dict[str, Reviews] = {}
         self.agent_notes = False
+        self.is_read = False
+        """Whether it holds all that the selection does."""
         self._required: set[tuple[str, str]] = set()
         self._watchers: dict[str, RunWatcher] = {}
         self._notes_tips: dict[str, str | None] = {}
@@ -47,7 +49,7 @@ class Library:
     @property
     def is_whole(self) -> bool:
         """Whether what it lacks is lacking from history too."""
-        return not self.loading and self.selection._replace(everything=False) == Selection()
+        return self.is_read and self.selection._replace(everything=False) == Selection()
 
     @property
     def verified_runs(self) -> list[Run]:
@@ -115,12 +117,17 @@ class Library:
     def reread_reviews(self, repository: str) -> None:
         self._take_reviews(repository, read_reviews(self.repos[repository]))
 
-    def _reports(self) -> Iterator[Report]:
-        if not (self.entries or self.selection.run or self.selection.last):
-            yield read_report(self._given, self.selection, newest=FIRST_LOOK)
-        yield read_report(self._given, self.selection)
+    def _reports(self) -> Iterator[tuple[Report, bool]]:
+        """Each with whether it is the last."""
+        is_few = self.selection.run or self.selection.last
+        for newest in () if self.entries or is_few else FIRST_LOOKS:
+            yield (report := read_report(self._given, self.selection, newest=newest)), False
+            if report.commits < newest:
+                break
+        yield read_report(self._given, self.selection), True
 
-    def _take_report(self, report: Report) -> None:
+    def _take_report(self, read: tuple[Report, bool]) -> None:
+        report, self.is_read = read
         by_folder = {repo.folder: repo for repo in self._given}
         self.repos = {source.name: by_folder[source.path] for source in report.sources}
         self.reviews |= {source.name: dict(source.reviews) for source in report.sources}

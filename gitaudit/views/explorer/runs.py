@@ -34,7 +34,7 @@ class Runs(Table[RunEntry]):
     def __init__(self, session: "Session") -> None:
         figures = cells.tally_columns(self._tally)
         columns: list[Column[RunEntry]] = [
-            cells.date_column("date", self._started, "%b %d %H:%M"),
+            cells.date_column("date", self._started, "%b %d %H:%M", "%b %d  %Y"),
             Column("agent", self._agent, narrowest=6),
             Column("branch", self._branch, narrowest=6),
             figures["done"],
@@ -138,7 +138,7 @@ class Runs(Table[RunEntry]):
         return self.session.library.local.get((row.repository, row.id))
 
     def _tally(self, row: RunEntry) -> Tally | None:
-        is_half_read = row.run and row.run.cut and self.session.library.loading
+        is_half_read = row.run and row.run.cut and not self.session.library.is_read
         return None if is_half_read else row.tally
 
     def _started(self, row: RunEntry) -> float | None:

@@ -85,10 +85,13 @@ class Session:
         self.message = Text(one_line(text), style)
 
     def attempt(self, act: Callable[[], object]) -> None:
-        """An error that the user can mend is shown, and the explorer goes on."""
+        """An error that the user can mend is shown, unless it left nothing to explore."""
         try:
             act()
-        except GitauditError as error:
-            self.say(f"{error.message}. {error.hint}" if error.hint else error.message, "red")
-        except OSError as error:
-            self.say(f"{error.filename or 'error'}: {error.strerror or error}", "red")
+        except (GitauditError, OSError) as error:
+            if not (self.library.repos or self.library.loading):
+                raise
+            if isinstance(error, GitauditError):
+                self.say(f"{error.message}. {error.hint}" if error.hint else error.message, "red")
+            else:
+                self.say(f"{error.filename or 'error'}: {error.strerror or error}", "red")

@@ -188,8 +188,8 @@ class Table(View, Generic[Row]):
         self.session.ask("Export to: ", self._export, name)
 
     def _export(self, name: str) -> None:
-        if self.session.library.loading:
-            raise GitauditError("history is still loading", "Press Enter again when it is done.")
+        if not self.session.library.is_read:
+            raise GitauditError("history is not all read yet", "Press Enter again when it is.")
         rows = [row for row in self.lines if not isinstance(row, Text)]
         header = [f"{column.title} {column.unit}".strip() for column in self.columns]
         values = [[column.value(row) for column in self.columns] for row in rows]

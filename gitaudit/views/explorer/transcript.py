@@ -145,6 +145,8 @@ class Transcript(IterationView):
             found, whole = result
             if whole and count == self._rows.count:
                 self._hits[what] = found
+            if self.session.view is not self:
+                return
             if not found:
                 raise GitauditError(
                     f"no match for {what.pattern!r}"
@@ -154,7 +156,7 @@ class Transcript(IterationView):
             index = (bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1) % len(
                 found
             )
-            if not moved:
+            if not moved and self._number == here and not self.session.prompt:
                 self.reveal(found[index])
             moved = True
             if whole and self._number == found[index]:

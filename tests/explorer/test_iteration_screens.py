@@ -1,0 +1,100 @@
+import shutil
+
+from gitaudit.agents.events import Event
+from tests.support.exploring import exploring
+from tests.support.reviewed import NEW, OLD, write_rows
+
+
+async def test_enter_goes_down_and_escape_comes_back_without_quitting(shop):
+    async with exploring(shop) as ui:
+        await ui.press("enter", "right", "j", "down", "j", "l")
+        assert ui.address == f"{NEW}/1/4"
+        assert ui.lines[2:4] == ["def total():", "    return rounded(tax)"]
+        await ui.press("escape", "h")
+        assert ui.address == f"{NEW}/1"
+        await ui.press("left", "escape", "escape")
+        assert ui.address == NEW
+        assert ui.app.is_running
+        await ui.press("?")
+        assert "group by agent or repository" in ui.screen
+
+
+async def test_the_tree_folds_and_a_search_unfolds_it(shop):
+    async with exploring(shop, at="20260310/1/3") as ui:
+        assert ui.address == f"{NEW}/1/3"
+        assert "Now the [bold]tests[/bold]." in ui.lines[5]
+        await ui.press("space")
+        assert ui.lines[2].endswith("▸ model +2 I'll read the cart first.")
+        assert ui.lines[3].startswith("5")
+        await ui.press("space")
+        assert ui.lines[3].startswith("3")
+        await ui.press("z")
+        assert [line[0] for line in ui.lines[1:5]] == list("1258")
+        await ui.enter("/", "tax")
+        assert ui.address == f"{NEW}/1/4"
+        await ui.press("n")
+        assert (ui.address, ui.lines[-1]) == (f"{NEW}/1/7", "2 of 2")
+        await ui.press("n", "N", "g", "]")
+        assert ui.address == f"{NEW}/1/7"
+        await ui.enter("/", "TAX")
+        assert ui.lines[-1] == "no match for 'TAX'"
+
+
+async def test_timeline_diff_and_log(shop):
+    async with exploring(shop, at=f"{NEW}/1") as ui:
+        await ui.press("2")
+        assert ui.lines[1].split()[:4] == ["total", "Implementing", "2m", "30s"]
+        await ui.enter("/", "debugging")
+        await ui.press("enter")
+        assert (ui.app.session.view.name, ui.address) == ("transcript", f"{NEW}/1/7")
+        await ui.press("3")
+        assert "changed nothing but the log" in ui.screen
+        await ui.press("J", "]")
+        assert ui.app.session.view.text() == "diff --git a/order.py b/order.py"
+        assert "+tax = 1" in ui.lines
+        assert "log.md" not in ui.screen
+        await ui.press("4", "K")
+        assert "- **Deviations/Errors**: pytest exited 1" in ui.lines
+
+
+async def test_work_that_did_not_land_is_shown_as_such(shop):
+    shop.git("switch", "-q", "--detach")
+    kept = shop.commit({"half.py": "half done\n"})
+    shop.git("switch", "-q", "main")
+    shop.git("update-ref", f"refs/gitaudit/attempts/{NEW}/1", kept)
+    async with exploring(shop, at=f"{NEW}/1") as ui:
+        await ui.press("3")
+        assert "did not land" in ui.lines[1]
+        assert "+half done" in ui.lines
+
+
+async def test_searches_every_transcript_of_a_run(shop):
+    write_rows(shop, NEW, 2, [Event("prompt", "Again."), Event("model", "The cent is found.")])
+    async with exploring(shop) as ui:
+        await ui.enter("T", "cent")
+        assert [line.split()[0] for line in ui.lines[1:3]] == ["1/7", "2/2"]
+        await ui.press("j", "enter")
+        assert ui.address == f"{NEW}/2/2"
+        await ui.press("escape")
+        assert ui.app.session.view.name == "matches"
+
+
+async def test_a_bare_clone_opens_on_the_log_entry(shop, tmp_path):
+    bare = shop.clone_to(tmp_path / "bare.git", "--bare")
+    async with exploring(bare, at=f"{OLD}/2", last=1) as ui:
+        assert "US-02: Build US-02" in ui.screen
+        await ui.press("1")
+        assert "No transcript in" in ui.screen
+        await ui.press("space", "z", "]", "enter", "L", "y")
+        assert ui.lines[1].startswith("[yes]")
+
+
+async def test_a_long_transcript_opens_at_any_row_and_may_be_pruned_meanwhile(shop):
+    write_rows(shop, NEW, 2, (Event("model", f"Step {n}.") for n in range(1, 5001)))
+    async with exploring(shop, at=f"{NEW}/2/4321") as ui:
+        assert ui.app.session.view.text() == "Step 4321."
+        await ui.press("G")
+        assert ui.bar.endswith("5,000/5,000")
+        shutil.rmtree(shop.path / ".git/gitaudit/runs")
+        await ui.press("g")
+        await ui.sees("No transcript in")

@@ -1,0 +1,3 @@
+from tests.support.reviewed import shop
+
+__all__ = ["shop"]

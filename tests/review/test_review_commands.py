@@ -1,0 +1,99 @@
+import json
+import re
+import shlex
+
+import click
+import pytest
+
+from gitaudit.cli.main import gitaudit
+from gitaudit.errors import GitauditError
+from gitaudit.history.checklist import parse_checklist
+from gitaudit.install.skill import install_skill, skill_text, uninstall_skill
+from tests.support.reviewed import NEW, OLD
+
+QUESTION = b'[[question]]\nid = "fast"\ntext = "Is it fast?"\n'
+
+
+def test_a_conversation_from_scripts_reaches_show_and_the_report(shop):
+    asked = shop.json("comment", "add", "latest/1/7", "Why a cent?")["id"]
+    in_claude = {"CLAUDECODE": "1"}
+    shop.gitaudit(
+        "comment", "add", "--reply-to", asked[:6], "-", input="Rounding.\n", env=in_claude
+    )
+    shop.gitaudit("comment", "add", f"{NEW}/1", "Note to self", env=in_claude)
+    shop.gitaudit("label", "set", f"{NEW}/1", "solved=no")
+    listed = shop.json("comment", "list", NEW)
+    [thread] = listed["comments"]
+    assert thread["author"] == {"kind": "person", "name": "Test User <user@example.com>"}
+    assert (thread["replies"][0]["author"], listed["hidden"]) == (
+        {"kind": "agent", "name": "claude"},
+        1,
+    )
+    assert "Note to self" in shop.gitaudit("comment", "list", "--agent-notes").stdout
+    assert "No comments" in shop.gitaudit("comment", "list", f"{NEW}/1/2").stdout
+    for command in (("show", f"{NEW}/1"), ("report", "--all"), ("show", f"{NEW}/1/7")):
+        shown = shop.gitaudit(*command, code=None).stdout
+        assert shown.index("Why a cent?") < shown.index("Rounding."), command
+        assert "Note to self" not in shown
+        assert "Did it do what the task asked?" in shown or command[1].endswith("/7")
+
+
+def test_labels_export_with_who_gave_each(shop):
+    shop.write({".gitaudit/checklist.toml": QUESTION})
+    shop.gitaudit("label", "set", "HEAD", "FAST=Yes")
+    shop.gitaudit("label", "set", "--agent", "judge.py", f"{OLD}/1", "fast=no")
+    rows = [json.loads(line) for line in shop.gitaudit("label", "export").stdout.splitlines()]
+    assert [
+        (row["address"], row["text"], row["answer"], row["author"]["kind"]) for row in rows
+    ] == [
+        (f"{OLD}/1", "Is it fast?", False, "agent"),
+        (f"{NEW}/2", "Is it fast?", True, "person"),
+    ]
+    assert (rows[1]["iteration"]["commit"], rows[1]["iteration"]["task"]) == (shop.head, "US-03")
+
+
+def test_wrong_calls_name_the_cause_and_store_nothing(shop):
+    calls = {
+        "comment add latest two words": "in quotes",
+        "comment add --reply-to abc text": "no comments have",
+        "comment sync": "no remote",
+        "label set latest/1 solved=yes speed=no": "no question 'speed'",
+        "label set latest/1 solved=maybe": "not an answer",
+        "label set latest solved=yes": "whole run",
+    }
+    for call, cause in calls.items():
+        assert cause in shop.gitaudit(*call.split(), code=64).stderr
+    assert not shop.git("for-each-ref", "refs/notes")
+
+
+def test_a_checklist_as_people_save_it():
+    saved = b"\xef\xbb\xbf" + QUESTION.replace(b"\n", b"\r\n").replace(
+        b'id = "fast"', b'ID="Fast "'
+    )
+    assert parse_checklist(saved) == {"fast": "Is it fast?"}
+    wrong = {QUESTION * 2: "question 2 uses", b"": "no question", QUESTION[:25]: "needs a text"}
+    for data, cause in wrong.items():
+        with pytest.raises(GitauditError, match=cause):
+            parse_checklist(data)
+
+
+def test_the_skill_installs_once_and_spares_an_edited_copy(clone):
+    clone.gitaudit("skill", "install")
+    assert clone.read(".agents/skills/gitaudit/SKILL.md") == skill_text()
+    assert not any(install_skill(clone.path, force=False).values())
+    clone.append(".claude/skills/gitaudit/SKILL.md", "Mine.")
+    for change in (install_skill, uninstall_skill):
+        with pytest.raises(GitauditError, match="differs"):
+            change(clone.path, force=False)
+    assert len(uninstall_skill(clone.path, force=True)) == 2
+    assert not list(clone.path.rglob("SKILL.md"))
+
+
+def test_every_command_in_the_skill_parses():
+    lines = re.findall(r"`gitaudit ([^`]+)`", skill_text())
+    assert len(lines) > 10
+    for line in lines:
+        command, words = gitaudit, shlex.split(line)
+        while isinstance(command, click.Group):
+            command = command.get_command(click.Context(command), words.pop(0))
+        assert command.make_context(line, words).args == []
