@@ -12,7 +12,7 @@ from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.repos import Clone
 
 GIGABYTE = 10**9
-RARE = "quokkafish"
+RARE = "unobtainiumneedle"  # a long word is grep's best case
 ITERATIONS = 100
 
 

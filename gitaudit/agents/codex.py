@@ -13,6 +13,7 @@ from gitaudit.agents.reader import JsonReader, counts, without_cache
 _HOME = "${CODEX_HOME:-~/.codex}"
 _TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "todo_list")
+_MAY_COME_WHOLE = ("file_change", "web_search")
 # Its sandbox refuses through the kernel, so a denial shows only in the command's own words.
 _SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
 _NONZERO_EXIT = r'(exited with code |"exit_code":)[1-9]'
@@ -69,7 +70,7 @@ class CodexReader(JsonReader):
         elif kind == "error":
             yield Event("notice", item.text("message"))
         elif kind in _TOOLS and kind != "todo_list":  # the list completes after the final message
-            if not self.is_open(item.text("id")):
+            if kind in _MAY_COME_WHOLE and not self.is_open(item.text("id")):
                 yield self._call(item)
             text = item.text("aggregated_output") or item["result"].content("content")
             refused = re.search(_SANDBOX_REFUSAL, text) if text else kind == "file_change"

@@ -59,7 +59,7 @@ _COMMANDS = {
 # What can stand before the program that matters: a variable, a launcher, a folder.
 _LEAD = (
     r"(?:\w+=\S* |sudo |time |timeout \S+ |npx |bunx |uvx |(?:uv|poetry) run |(?:bundle|pnpm) exec "
-    r"|(?:\S*/)?python[\d.]* -m ){0,5}(?:\S*/)?"
+    r"|(?:\S*/)?python[\d.]* (?:-\w+ )*-\w*m ){0,5}(?:\S*/)?"
 )
 
 

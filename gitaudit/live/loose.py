@@ -1,5 +1,6 @@
 """A stream outside any run: a file, or stdin. Its rows are addressed by line: `FILE:LINE[.N]`."""
 
+import codecs
 import io
 import json
 import os
@@ -14,13 +15,14 @@ from typing import BinaryIO
 
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import MAX_LINE, Fields, parse_json
-from gitaudit.agents.reader import Reader
-from gitaudit.agents.registry import PLAIN, adapter, recognise
+from gitaudit.agents.registry import adapter, recognise
 from gitaudit.errors import GitauditError, LimitError
+from gitaudit.live.grep import GrepFailed, lines_holding
 from gitaudit.live.needle import Needle
 from gitaudit.live.rows import BLOCK, Row, cleaned, summary
 
 STDIN = "stdin"
+_LINES_TO_RECOGNISE = 200
 _DOCUMENT_START = rb"\s*(\[\s*\{|\{\s*\n)"
 
 
@@ -29,34 +31,48 @@ class Loose:
         """`-` is stdin. Without `agent`, the stream's first lines say which one printed it."""
         self.name = self.path = STDIN if path in ("-", STDIN) else path
         self._named_agent = agent
-        self._copy: BinaryIO | None = None
 
     @cached_property
     def agent(self) -> str:
         if self._named_agent:
             return adapter(self._named_agent).name
-        with self._open_lines() as file:
-            return recognise(file.read(4 * BLOCK).split(b"\n")[:200])
+        return recognise(piece for _, piece in islice(self._lines(), _LINES_TO_RECOGNISE))
+
+    @cached_property
+    def file(self) -> str:
+        """Where its bytes are. A pipe can be read only once, so that is copied."""
+        if self.path != STDIN and os.path.isfile(self.path):
+            return self.path
+        self._copy = tempfile.NamedTemporaryFile(prefix="gitaudit-")  # noqa: SIM115
+        with open(sys.stdin.fileno() if self.path == STDIN else self.path, "rb") as pipe:
+            shutil.copyfileobj(pipe, self._copy)
+        self._copy.flush()
+        return self._copy.name
+
+    @property
+    def greppable(self) -> bool:
+        """Gemini prints its words in fragments, so its stream may hold a word in no one place."""
+        return self.agent != "gemini" and not self._is_document
 
     def open_raw(self) -> BinaryIO:
-        if self.path != STDIN and os.path.isfile(self.path):
-            return open(self.path, "rb")
-        if not self._copy:  # a pipe can be read only once
-            self._copy = tempfile.TemporaryFile()  # noqa: SIM115
-            with open(sys.stdin.fileno() if self.path == STDIN else self.path, "rb") as pipe:
-                shutil.copyfileobj(pipe, self._copy)
-        self._copy.flush()
-        again = open(os.dup(self._copy.fileno()), "rb")  # noqa: SIM115
-        again.seek(0)
-        return again
+        return open(self.file, "rb")
 
     def rows(self, start: int = 1) -> Iterator[Row]:
-        return islice(self._read(None), start - 1, None)
+        return islice(self._read(self._lines(), whole=True), start - 1, None)
 
     def candidates(self, needle: Needle) -> Iterator[Row]:
         """Some of the rows, among them all that match."""
-        # Gemini prints its words in fragments, so its stream may hold a word in no one place.
-        return self._read(None if self.agent == "gemini" else needle)
+        if needle.json_word and self.greppable:
+            return self._read(self._lines_holding(needle), whole=False)
+        return self._read(self._lines(), whole=False)
+
+    def _lines_holding(self, needle: Needle) -> Iterator[tuple[int, bytes]]:
+        done = 0
+        try:
+            for done, piece in lines_holding(needle.json_word, self.file, fold=needle.fold):
+                yield done, piece
+        except GrepFailed:
+            yield from (line for line in self._lines() if line[0] > done)
 
     def row(self, place: str) -> Row:
         for row in self.rows():
@@ -66,44 +82,44 @@ class Loose:
             f"{self.name} has no row {place}", f"`gitaudit outline {self.name}` lists its rows."
         )
 
-    def _read(self, needle: Needle | None) -> Iterator[Row]:
-        reader = adapter(self.agent).reader(None)
-        lines_done, mid_line = 0, False
-        with self._open_lines() as file:
-            while block := file.read(BLOCK) + file.readline(BLOCK):
-                whole_lines = not mid_line and block.endswith(b"\n")
-                mid_line = not block.endswith(b"\n")
-                if needle and whole_lines and not needle.may_be_in(block, json=True):
-                    lines_done += len(block) - len(
-                        block.replace(b"\n", b"")
-                    )  # 4x quicker than count
-                    continue
-                for line in io.BytesIO(block):
-                    yield from self._numbered(lines_done + 1, reader.feed(line))
-                    lines_done += line.endswith(b"\n")
-        yield from self._numbered(lines_done + 1, self._closing(reader, whole=not needle))
+    def _read(self, lines: Iterable[tuple[int, bytes]], *, whole: bool) -> Iterator[Row]:
+        reader, number = adapter(self.agent).reader(None), 0
+        for number, piece in lines:
+            yield from self._numbered(number, reader.feed(piece))
+        closing = reader.drain()
+        if whole and (figures := summary(reader.finish(None))):
+            closing.append(figures)
+        yield from self._numbered(number + 1, closing)
 
-    def _closing(self, reader: Reader, *, whole: bool) -> Iterator[Event]:
-        yield from reader.drain()
-        if whole and (closing := summary(reader.finish(None))):
-            yield closing
+    def _lines(self) -> Iterator[tuple[int, bytes]]:
+        """Numbered, and with a newline, as grep gives them."""
+        number, piece = 1, b"\n"
+        with self._open_lines() as file:
+            for piece in iter(lambda: file.readline(BLOCK), b""):
+                yield number, piece
+                number += piece.endswith(b"\n")
+        if not piece.endswith(b"\n"):
+            yield number, b"\n"
 
     def _numbered(self, line: int, events: Iterable[Event]) -> Iterator[Row]:
         parts = (part for event in events for part in cleaned(event))
         for number, part in enumerate(parts, 1):
             yield Row(f"{self.name}:{line}" + (f".{number}" if number > 1 else ""), part)
 
-    def _open_lines(self) -> BinaryIO:
-        """One event to a line, even if the file is an array of them or one indented event."""
-        file = self.open_raw()
-        start = file.read(100).removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"")
-        if start.startswith((b"\xff\xfe", b"\xfe\xff")):
-            file.close()
+    @cached_property
+    def _is_document(self) -> bool:
+        """An array of events, or one indented event."""
+        with self.open_raw() as file:
+            start = file.read(100).removeprefix(codecs.BOM_UTF8)
+        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise GitauditError(f"{self.name} is UTF-16", "Save it as UTF-8.")
-        file.seek(0)
-        if self._named_agent == PLAIN or not re.match(_DOCUMENT_START, start):
-            return file
-        with file:
+        return bool(re.match(_DOCUMENT_START, start))
+
+    def _open_lines(self) -> BinaryIO:
+        """With one event to a line."""
+        if not self._is_document:
+            return self.open_raw()
+        with self.open_raw() as file:
             data = file.read(MAX_LINE + 1)
         if len(data) > MAX_LINE:
             raise LimitError(

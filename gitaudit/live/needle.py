@@ -30,14 +30,26 @@ class Needle:
                 f"the pattern is not a regular expression: {error}",
                 "Mend it, or leave out --regex to look for the text as it is.",
             ) from None
-        self._fold = not case_sensitive
-        literal = not (regex and re.search(r"[][\\.^$*+?{}()|]", pattern))
-        text = (pattern.lower() if self._fold else pattern) if literal else ""
-        self._ascii = max(re.findall(r"[!-~]+", text), key=len, default="").encode()
-        # JSON writers differ in which other characters they escape.
-        self._in_json = max(re.findall(r"[\w.-]+", text, re.ASCII), key=len, default="").encode()
+        self.fold = not case_sensitive
+        text = _literal_parts(pattern) if regex else printable(pattern)
+        # Folding bytes folds only ASCII, so any other letter that has a case ends a word.
+        safe = (c if c.isascii() or case_sensitive or c.lower() == c.upper() else " " for c in text)
+        self.word = _longest("".join(safe).split(), self.fold)
+        """Bytes that every match holds, in lower case if `fold`. It may be empty."""
+        self.json_word = _longest(re.findall(r"[\w.-]+", text, re.ASCII), self.fold)
+        """The same within JSON, whose writers differ in what they escape."""
 
-    def may_be_in(self, block: bytes, *, json: bool = False) -> bool:
-        """False only if no text in `block` can match."""
-        word = self._in_json if json else self._ascii
-        return not word or word in (block.lower() if self._fold else block)
+    def may_be_in(self, text: bytes) -> bool:
+        return self.word in (text.lower() if self.fold else text)
+
+
+def _longest(words: list[str], fold: bool) -> bytes:
+    word = max(words, key=len, default="").encode(errors="ignore")
+    return word.lower() if fold else word
+
+
+def _literal_parts(regex: str) -> str:
+    """The text that a simple regular expression demands, with spaces for all else."""
+    if re.search(r"[|({\0]|\\[\dxuUN]|\[\^?\]|\[[^]]*\\", regex):
+        return ""
+    return re.sub(r"(?:\\.|\[[^]]*\]|[.^$+*?])|.(?=[*?])", " ", regex, flags=re.DOTALL)

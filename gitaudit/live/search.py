@@ -1,10 +1,12 @@
 """Finds rows by their own text."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from os.path import getsize
 from typing import NamedTuple
 
 from gitaudit.agents.events import KINDS
+from gitaudit.live.grep import files_holding
 from gitaudit.live.loose import Loose
 from gitaudit.live.needle import Needle
 from gitaudit.live.rows import Row
@@ -12,6 +14,7 @@ from gitaudit.live.stored import Stored
 
 Transcript = Stored | Loose
 MAX_CONTEXT = 100
+_SMALL = 32 * 1024 * 1024
 _BEFORE, _AFTER, _LONGEST_MATCH = 24, 120, 400
 
 
@@ -32,6 +35,19 @@ class Search(NamedTuple):
     needle: Needle
     kinds: Collection[str] = KINDS
     context: int = 0
+
+    def worth_reading(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
+        """Less the small ones that cannot match. One grep over them all is quickest."""
+        stored = {each: each.path for each in transcripts if isinstance(each, Stored)}
+        loose = {
+            each: each.file for each in transcripts if isinstance(each, Loose) and each.greppable
+        }
+        ruled_out: set[Transcript] = set()
+        for files, word in ((stored, self.needle.word), (loose, self.needle.json_word)):
+            small = {each: path for each, path in files.items() if word and getsize(path) < _SMALL}
+            holding = files_holding(word, list(small.values()), fold=self.needle.fold)
+            ruled_out.update(each for each, path in small.items() if path not in holding)
+        return [each for each in transcripts if each not in ruled_out]
 
     def lines(self, transcript: Transcript) -> Iterator[Line]:
         """Each matching row once, in order, with up to `context` rows on either side."""

@@ -73,7 +73,8 @@ class Stored(NamedTuple):
         """Some of the rows, among them all that match."""
         with open(self.path, "rb") as file:
             for block in filter(needle.may_be_in, blocks_of_rows(file)):
-                yield from parse_rows(block, self.name)
+                for row in filter(needle.may_be_in, re.split(rb"\n(?=#)", block)):
+                    yield from parse_rows(row, self.name)
 
 
 def stored_in(common_dir: str, run: str) -> list[Stored]:

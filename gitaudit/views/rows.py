@@ -59,7 +59,7 @@ def print_search(reading: Reading, search: Search, limit: int, as_json: bool) ->
 
     def lines() -> Iterator[Line]:
         nonlocal found, more
-        for transcript in reading.transcripts:
+        for transcript in search.worth_reading(reading.transcripts):
             trailing = 0
             for line in search.lines(transcript):
                 full = 0 < limit <= found

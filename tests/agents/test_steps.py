@@ -13,7 +13,7 @@ CALLS = [
     ("create", "test_greet.py", "Writing tests"),
     ("mcp__playwright__browser_click", "", "Verifying"),
     ("Bash", "cd app && CI=1 npm run test:unit | tail", "Testing"),
-    ("shell", "python3 -m unittest -q", "Testing"),
+    ("shell", "python3 -u -Bm unittest -q", "Testing"),
     ("bash", "uv run .venv/bin/ruff check", "Linting"),
     ("run_shell_command", "npx tsc --noEmit", "Typechecking"),
     ("Bash", "pip install pytest", "Installing"),

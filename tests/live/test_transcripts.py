@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import re
+from contextlib import suppress
 
 import pytest
 
@@ -31,7 +32,8 @@ def written(folder, agent="command", data=b"", events=(), exit_code=0, stderr=""
 
 
 def found(transcript, pattern, context=0, **options):
-    return list(Search(Needle(pattern, **options), context=context).lines(transcript))
+    search = Search(Needle(pattern, **options), context=context)
+    return [line for each in search.worth_reading([transcript]) for line in search.lines(each)]
 
 
 @pytest.fixture
@@ -82,6 +84,32 @@ def test_the_quick_test_loses_no_match(random_rows, pattern, case_sensitive):
     for written_as, regex in ((pattern, False), (re.escape(pattern), True)):
         lines = found(stored, written_as, regex=regex, case_sensitive=case_sensitive)
         assert [line.row.address for line in lines] == expected
+
+
+def test_the_quick_test_loses_no_match_of_a_regular_expression():
+    chance = random.Random(1)
+    atoms = [
+        *"abcÉ.*+?^$ ",
+        "[ab]",
+        "[^a]",
+        "[]a]",
+        r"[\]a]",
+        r"\.",
+        r"\w",
+        r"\x61",
+        "{0}",
+        "(b)",
+        "|",
+    ]
+    matches = 0
+    for _ in range(5000):
+        text = "".join(chance.choices("abcABé.] ", k=12))
+        with suppress(GitauditError):
+            needle = Needle("".join(chance.choices(atoms, k=4)), regex=True)
+            if needle.find(text):
+                matches += 1
+                assert needle.may_be_in(text.encode()), needle.pattern
+    assert matches > 300
 
 
 def test_a_crash_in_the_middle_of_a_row_costs_only_that_row(tmp_path):
@@ -141,10 +169,15 @@ def test_context_shows_each_neighbour_once(tmp_path):
 
 
 @pytest.mark.parametrize("name", COMPLETE)
-def test_skipping_through_a_loose_stream_gives_the_same_addresses(name, monkeypatch):
+@pytest.mark.parametrize("grep", ["as installed", "exit 2", '/usr/bin/grep -m1 "$@"; exit 2'])
+def test_skipping_through_a_loose_stream_gives_the_same_addresses(name, grep, home, monkeypatch):
     monkeypatch.setattr(loose, "BLOCK", 700)
+    if grep != "as installed":
+        (home / "grep").write_text(f"#!/bin/sh\n{grep}\n")
+        (home / "grep").chmod(0o755)
+        monkeypatch.setenv("PATH", str(home), prepend=":")
     stream = Loose(str(FOLDER / f"{name}.jsonl"), name.split("/")[0])
-    for word in ("unittest", "Hello", "pass", "README"):
+    for word in ("unittest", "Hello", "pass", "README", "Ran 1", "<promise>COMPLETE"):
         expected = [row.address for row in stream.rows() if word in row.text]
         lines = found(stream, word, case_sensitive=True)
         assert [line.row.address for line in lines] == expected
