@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # Written by `gitaudit install-hooks`; `gitaudit uninstall-hooks` restores what was here.
+# Edits are lost at the next install: docs/hooks.md says where a hook of your own goes.
 hook=@HOOK@
 python=@PYTHON@
 package=@PACKAGE@

@@ -16,13 +16,13 @@ def notices(repo: Repo) -> list[str]:
         return _about_keys(repo, repo.resolve("HEAD"))
     host = detect_host(repo)
     options = read_options(repo, HOSTS[host])
-    name, tip = default_branch(repo)
+    _, tip = default_branch(repo)
     if tip:
         lines = _about_keys(repo, tip)
     else:
         trusted = "must hold a pinned root key" if options.root_keys else "are trusted as they come"
         lines = [
-            f"There is no {name} branch here yet. Its first push sets the baseline: history before "
+            "There is no branch here yet. The first push sets the baseline: history before "
             f"the commit that adopts gitaudit is not judged, and the first keys {trusted}."
             + ("" if options.root_keys else " To pin one, add --root-key FINGERPRINT.")
         ]
