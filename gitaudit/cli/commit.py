@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.cli.run import task_path
+from gitaudit.cli.task_options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.loop.settings import MAX_CAP
 from gitaudit.record import STATUSES
@@ -36,7 +36,7 @@ from gitaudit.views.plain import print_json, say
 @click.option("--duration", metavar="TIME", default="0s", help="How long it took, like 5m.")
 @click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Joins iterations into one run.")
 @click.option("--harness", metavar="NAME", help="The loop or program that ran the agent.")
-@click.option("--tasks", metavar="PATH", help="The task list, if there are several.")
+@tasks_option
 @json_option
 def command(as_json: bool, **facts: Any) -> None:
     """Record one iteration made outside `run`: log entry, trailers and the agent's signature.
@@ -62,7 +62,6 @@ def command(as_json: bool, **facts: Any) -> None:
         raise click.UsageError("Neither TASK nor --agent can be empty.")
     if facts["status"] != "done" and not facts["reason"]:
         raise click.UsageError(f"--status {facts['status']} needs a --reason.")
-    facts["tasks"] = facts["tasks"] and task_path(repo, facts["tasks"])
     words = Words(*(facts.pop(name) for name in Words._fields))
     commit, record = record_outside(repo, Account(words=words, **facts))
     if as_json:

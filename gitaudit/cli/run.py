@@ -1,16 +1,17 @@
 """`gitaudit run`."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import click
 
+from gitaudit.cli.task_options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.live.progress import Event
 from gitaudit.loop.request import Request
 from gitaudit.loop.settings import MAX_CAP, Caps, Settings, is_cap
+from gitaudit.tasks.files import WorkTree
 from gitaudit.times import parse_duration
 
 
@@ -25,7 +26,7 @@ def _cap(read: Callable[[Any], float]) -> Callable[[click.Context, click.Paramet
 
 @click.command("run")
 @click.argument("names", metavar="[TASK]...", nargs=-1)
-@click.option("--tasks", metavar="PATH", help="The task list, if there are several.")
+@tasks_option
 @click.option("--agent", metavar="NAME", help="claude, codex, gemini, opencode, copilot or cursor.")
 @click.option("--model", metavar="NAME", help="The model that the agent uses.")
 @click.option("--command", metavar="CMD", help="Run this shell command as the agent.")
@@ -107,11 +108,11 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
 
 
 def _request(repo: Repo, options: dict[str, Any]) -> Request:
-    for name in ("tasks", "agent", "command", "branch"):
+    for name in ("agent", "command", "branch"):
         if options[name] is not None and not options[name].strip():
             raise click.BadParameter("it is empty.", param_hint=f"--{name}")
-    if options["tasks"]:
-        options["tasks"] = task_path(repo, options["tasks"])
+    if path := options.pop("tasks_path"):  # from the root, so that it holds in another work tree
+        options["tasks"] = WorkTree(repo.root).relative(path)
     given = {name: value for name, value in options.items() if value}
     return Request(
         settings={
@@ -120,8 +121,3 @@ def _request(repo: Repo, options: dict[str, Any]) -> Request:
         caps={name: given.pop(name) for name in Caps._fields if name in given},
         **(given | {"push": options["push"] or options["push_kept"]}),
     )
-
-
-def task_path(repo: Repo, typed: str) -> str:
-    """From the root, so that it holds in another work tree too."""
-    return os.path.relpath(os.path.realpath(typed), repo.root) if os.path.exists(typed) else typed

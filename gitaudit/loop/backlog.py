@@ -1,6 +1,7 @@
 """The tasks that a run is to do, and how each last fared."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.loop.task_history import done_in_history, load_with_history
@@ -20,16 +21,33 @@ class Backlog:
         """Read the list and what history says of it. Needed only when others have committed."""
         self.tasks, history = load_with_history(self._repo, self._path)
         self._done = done_in_history(history)
+        self._read_files()
+        self.reverts = {
+            task_id: past.attempts[0].reverted for task_id, past in history.items() if past.attempts
+        }
         self.last = {
             task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
         }
 
+    def _read_files(self) -> None:
+        self._files = {path: Path(self._repo.root, path).read_bytes() for path in self.tasks.paths}
+
     def note(self, record: Record) -> None:
         """Take in an iteration that has landed."""
         self.last[record.task] = record
-        if record.status == "done":
-            self._done.add(record.task)
+        self.reverts.pop(record.task, None)
+        if record.status != "done":
+            return
+        self._done.add(record.task)
+        task = self.find(record.task)
+        ticks = self.tasks.ticked(task) if task else {}
+        # A tick that moves no other mark spares a long list from being parsed in each iteration.
+        if all(len(text) == len(self._files[path]) for path, text in ticks.items()):
+            self._files |= ticks
+            self.tasks = self.once(record)
+        else:
             self.tasks = load_tasks(self._repo.root, self._path, self._done)
+            self._read_files()
 
     def once(self, record: Record) -> TaskList:
         """The list as it will stand when this iteration has landed."""
@@ -39,7 +57,7 @@ class Backlog:
             task._replace(state="done") if task.id == record.task else task
             for task in self.tasks.tasks
         ]
-        return TaskList(self.tasks.path, tasks, {})
+        return TaskList(self.tasks.path, tasks, dict(self._files))
 
     def find(self, task_id: str) -> Task | None:
         return next((task for task in self.tasks.tasks if task.id == task_id), None)

@@ -124,7 +124,8 @@ class _Iteration:
         context, repo = self._context, self._context.repo
         last = context.backlog.last.get(self._task.id)
         if last is None or last.status == "done":
-            return None, ""
+            reverted = context.backlog.reverts.get(self._task.id)
+            return None, f"It landed, and was then reverted:\n{reverted}" if reverted else ""
         why = context.failures.get(last.task) or f"{last.status}: {last.reason}"
         if last.kept and context.remote and not repo.objects.read(last.kept):
             with suppress(Unreachable):  # it is there only if it was pushed

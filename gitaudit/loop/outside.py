@@ -22,6 +22,7 @@ from gitaudit.loop import preflight
 from gitaudit.loop.backlog import Backlog
 from gitaudit.loop.checks import run_checks
 from gitaudit.loop.entry import Story, Words
+from gitaudit.loop.idle import require_no_loop
 from gitaudit.loop.intent import read_intent
 from gitaudit.loop.proof import regenerate_stale
 from gitaudit.loop.recording import make_commit
@@ -53,18 +54,14 @@ class Account(NamedTuple):
     duration: float = 0
     run: str | None = None
     harness: str | None = None
-    tasks: str | None = None
+    tasks_path: str | None = None
 
 
 def record_outside(repo: Repo, account: Account) -> tuple[str, Record]:
     """The new commit and its record. If it is refused, HEAD stays and no work is touched."""
     if account.run and not re.fullmatch(r"\w(?:[\w-]|\.(?=\w)){0,99}", account.run, re.ASCII):
         raise GitauditError(f"{account.run!r} cannot name a run", "Use letters, digits and -.")
-    if live := owner.live_loop(repo.git_dir):
-        raise GitauditError(
-            f"run {live.run} owns this work tree, and makes the commits itself",
-            "Its agent leaves the work in the files. Anyone else can end it with `gitaudit stop`.",
-        )
+    require_no_loop(repo)
     run = account.run or _new_run(repo)
     with owner.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir):
         if crashed := read_intent(State(repo.git_dir)):
@@ -130,7 +127,7 @@ def _record(repo: Repo, account: Account, run: str) -> tuple[str, Record]:
 
 def _find_task(repo: Repo, account: Account, settings: Settings) -> tuple[Backlog | None, Task]:
     """A task that is in no list needs a title: else a slip in an id would leave a task unticked."""
-    path = account.tasks or settings.tasks or (task_lists(repo.root) and find_tasks(repo.root))
+    path = account.tasks_path or settings.tasks or (task_lists(repo.root) and find_tasks(repo.root))
     backlog = Backlog(repo, path) if path else None
     try:
         if backlog:

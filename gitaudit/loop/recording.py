@@ -7,13 +7,15 @@ from typing import NamedTuple
 from gitaudit.config import LogConfig
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.violation import Violation
-from gitaudit.git.diff import Entry, tree_entries
+from gitaudit.git.diff import Entry
 from gitaudit.git.replay import with_entries
 from gitaudit.git.repo import Repo
-from gitaudit.git.write import Signing, commit_tree, write_blob
+from gitaudit.git.trees import TreeReader
+from gitaudit.git.write import Signing, write_blob
 from gitaudit.ledger.files import add_entry, rotate
 from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.loop.entry import Story, entry_for
+from gitaudit.loop.signing import signed_commit
 from gitaudit.record import Record, format_message
 
 
@@ -51,7 +53,7 @@ def make_commit(
         files |= {path: _ticked(repo, code, path, text) for path, text in ticks.items()}
     tree = with_entries(repo, code if done else base, files)
     message = format_message(record, mask_secrets(story.title))
-    commit = commit_tree(repo, tree, [base], message, signing)
+    commit = signed_commit(repo, tree, base, message, signing)
     return Recorded(commit, files, judge_next(repo, commit))
 
 
@@ -66,5 +68,5 @@ def _log_files(repo: Repo, base: str, config: LogConfig, entry: str) -> dict[str
 def _ticked(repo: Repo, tree: str, path: str, text: bytes) -> Entry:
     # The text is as the work tree has it, so git's line-ending rules for its path apply.
     blob = repo.text("hash-object", "-w", "--stdin", "--path", path, input=text)
-    before = tree_entries(repo, tree, path).get(path)
+    before = TreeReader(repo.objects).file(tree, path)
     return Entry(before.mode if before else "100644", blob)

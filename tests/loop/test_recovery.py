@@ -11,6 +11,7 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.loop import state
 from gitaudit.record import Cost, Stop
+from gitaudit.trust.store import keys_folder
 from tests.long.kills import survive_kills
 from tests.support.loops import DONE, HONEST, WORK, Project, wait_for
 
@@ -132,9 +133,10 @@ def test_a_full_disk_ends_the_run_and_loses_nothing(project, monkeypatch):
     assert project.read("T-1.txt") == "1\n1\n"
 
 
-def test_a_key_that_goes_missing_never_gives_an_unsigned_commit(project):
-    key = project.team.agent.signing_key
-    with pytest.raises(GitauditError, match="commit-tree"):
+@pytest.mark.parametrize("kind", ["ssh", "openpgp"])
+def test_a_key_that_goes_missing_never_gives_an_unsigned_commit(tmp_path, kind):
+    project, key = Project.create(tmp_path / "work", kind=kind), keys_folder()
+    with pytest.raises(GitauditError, match=r"commit-tree failed|cannot sign"):
         project.loop(f"mv {key} {key}.away; {HONEST}")
     assert project.head == project.start
     os.rename(f"{key}.away", key)

@@ -82,6 +82,21 @@ def test_deleting_the_attempt_ref_starts_the_task_afresh(project):
     assert project.read("T-1.txt") == "1\n"
 
 
+def test_the_next_attempt_hears_why_a_task_was_reverted(project):
+    project.loop(HONEST, "T-1")
+    project.gitaudit("revert", "T-1", "--reason", "It broke the login")
+    project.loop(f"cat > prompt; {DONE}", "T-1")
+    assert re.search("was then reverted:.*It broke the login.*# How", project.read("prompt"), re.S)
+
+
+def test_ticks_that_change_the_files_length(tmp_path):
+    stories = [{"id": f"US-{n}", "title": "Story", "passes": False} for n in (1, 2, 3)]
+    prd = json.dumps({"userStories": stories})
+    project = Project.create(tmp_path / "work", files={"tasks.md": None, "prd.json": prd})
+    project.loop()
+    assert project.read("prd.json") == prd.replace("false", "true")
+
+
 def test_done_needs_a_change_and_no_change_needs_none(project):
     no_change = "echo '<promise>NO-CHANGE:it is there</promise>'"
     project.loop(f'if [ "$GITAUDIT_ITERATION" = 1 ]; then {DONE}; else {no_change}; fi', "T-1")
@@ -140,7 +155,9 @@ def test_the_loop_rotates_the_log_and_loses_no_entry(tmp_path):
 
 def test_sha256_and_a_log_that_does_not_exist_yet(tmp_path):
     config = '[log]\npath = "notes/agents.md"\n'
-    project = Project.create(tmp_path / "work", init=["--object-format=sha256"], config=config)
+    project = Project.create(
+        tmp_path / "work", init=["--object-format=sha256"], config=config, kind="openpgp"
+    )
     project.loop(f'[ "$GITAUDIT_ITERATION" = 1 ] && {WORK} || {{ {HONEST}; }}')
     assert project.story() == ["T-1 unfinished", "T-1 done", "T-2 done"]
     assert project.read("notes/agents.md").count("**Harness**") == 3
