@@ -1,8 +1,10 @@
 """`report`: a window's cost against the history's length, and `--all` against `git log`."""
 
 import random
+import subprocess
+import sys
 
-from benchmarks.harness import IMPORT_CLICK, Command, compare, peak_mb, scratch_home, verdict
+from benchmarks.harness import IMPORT_CLICK, Command, compare, scratch_home, verdict
 from tests.support.nights import COMPLETE, Night
 from tests.support.repos import Clone
 
@@ -52,6 +54,19 @@ def real_sized_history(folder, commits):
     return clone
 
 
+def own_peak_mb(folder, *arguments):
+    """gitaudit's own process. Git's size is mostly the packs that it maps, as in `git log`."""
+    program = (
+        "import atexit, sys; from gitaudit.cli.main import main; "
+        "atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read())); main()"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    done = subprocess.run(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
+    )
+    return int(done.stderr.partition(b"VmHWM:")[2].split()[0]) / 1000
+
+
 def main():
     window = ("gitaudit", "report", "--since", "12h")
     everything = ("gitaudit", "report", "--all", "--json")
@@ -75,9 +90,8 @@ def main():
         verdict("against git log --numstat", ours.seconds / git.seconds, at_most=1.5)
 
         print("\n100,000 iterations")
-        verdict(
-            "memory of --all --json", peak_mb(Command(everything, large)), at_most=200, unit=" MB"
-        )
+        peak = own_peak_mb(large, *everything[1:])
+        verdict("memory of report --all --json, git aside", peak, at_most=200, unit=" MB")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from gitaudit.history.attention.thrashing import Churn
 from gitaudit.history.marks import Mark, agent_mark
 from gitaudit.history.model import RESIGNED, SIGNED, UNVERIFIED, AgentCommit, Attention, Iteration
 from gitaudit.history.scan import Window
+from gitaudit.history.shelf import Shelf, compact
 from gitaudit.history.sizes import Sizer
 from gitaudit.record import Record, read_trailers
 
@@ -18,7 +19,7 @@ _TRUST_BY_ROLE = {"agent": SIGNED, "developer": RESIGNED, "maintainer": RESIGNED
 class Collector:
     def __init__(self, repository: str, window: Window, sizer: Sizer) -> None:
         self._repository, self._window, self._sizer = repository, window, sizer
-        self.runs: dict[str, dict[int, Iteration]] = {}
+        self.runs = Shelf()
         """The best proven commit of each iteration."""
         self.rivals: list[Iteration] = []
         """Unverified records that contradict those in `runs`."""
@@ -44,14 +45,14 @@ class Collector:
             about = {"run": records[0].run, "task": records[0].task} if records else {}
             self.attention.append(item._replace(**about))
         if judgement.changes_policy and integrity.is_adoption(judgement):
-            self.notes.append(f"{commit.author.name} adopted gitaudit in {commit.id[:8]}.")
+            self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
         self.keyed |= judgement.keyed
         at_edge = commit.id in self._window.roots and bool(commit.parents)
         self.at_shallow_edge |= at_edge
         if len(records) > 1 or len(commit.parents) > 1 or at_edge:
             self.no_size.add(commit.id)
         for record in records:
-            self._see_record(judgement, _compact(record))
+            self._see_record(judgement, compact(record))
         if not records:
             self._see_other(judgement)
 
@@ -78,7 +79,7 @@ class Collector:
 
     def _keep(self, new: Iteration) -> bool:
         """A rebase or a squash leaves one iteration in two commits: it counts once."""
-        numbered = self.runs.setdefault(new.record.run, {})
+        numbered = self.runs.run(new.record.run)
         old = numbered.setdefault(new.record.iteration, new)
         if old is new:
             return True
@@ -121,15 +122,3 @@ def _title(message: str, record: Record) -> str:
         if found and not before.strip(" *-"):
             return title
     return message.partition("\n")[0]
-
-
-def _compact(record: Record) -> Record:
-    """Thousands of records share a few names."""
-    return record._replace(
-        run=intern(record.run),
-        status=intern(record.status),
-        agent=intern(record.agent),
-        model=record.model and intern(record.model),
-        source=record.source and intern(record.source),
-        steps=record.steps and {intern(step): seconds for step, seconds in record.steps.items()},
-    )

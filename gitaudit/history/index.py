@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.git.stream import fields, streaming
+from gitaudit.history.model import END_OF_TIME
 from gitaudit.record import Record, parse_records
+
+_HAS_A_RECORD = ("-i", "-F", "--grep=Gitaudit-Run:")
 
 
 class Listed(NamedTuple):
@@ -20,7 +23,7 @@ def list_records(
     """Records, newest first, in the commits whose message holds some text in any letter case."""
     if not revisions:
         return
-    search = ("-i", "-F", "--all-match", "--grep=Gitaudit-Run:", f"--grep={holding}")
+    search = (*_HAS_A_RECORD, "--all-match", f"--grep={holding}")
     form = ("--no-commit-header", "--format=%H %ct%n%B%x00")
     with streaming(
         repo, "rev-list", *search, *form, *options, "--stdin", lines=revisions
@@ -29,4 +32,10 @@ def list_records(
             header, _, message = field.lstrip("\n").partition("\n")
             commit, _, date = header.partition(" ")
             for record in reversed(parse_records(message).records):
-                yield Listed(commit, int(date or 0), record)
+                yield Listed(commit, min(int(date or 0), END_OF_TIME), record)
+
+
+def count_recorded(repo: Repo, revisions: Sequence[str]) -> int:
+    """How many commits hold a record."""
+    listing = "".join(f"{revision}\n" for revision in revisions).encode()
+    return int(repo.text("rev-list", "--count", *_HAS_A_RECORD, "--stdin", input=listing))

@@ -28,12 +28,13 @@ def look_up(repo: Repo, target: str) -> Found:
         raise GitauditError(f"{target!r} names nothing", "Give a run, a task or a commit.")
     address = re.fullmatch(r"([\w.-]+)(?:/(\d{1,9}))?", target)
     prefix, number = address.groups() if address else (target, None)
-    listed = list(list_records(repo, tips, "" if prefix == "latest" else prefix))
+    if prefix == "latest":
+        newest = list(list_records(repo, tips, options=["--max-count=1"]))
+        prefix = newest[0].record.run if newest else prefix
+    listed = list(list_records(repo, tips, prefix))
     if attempts := [each for each in listed if each.record.task.casefold() == target.casefold()]:
         task = attempts[0].record.task
         return Found("task", task, _report_of(repo, attempts, Selection(task=task)))
-    if prefix == "latest" and listed:
-        prefix = listed[0].record.run
     runs = [
         each.record.run
         for each in listed[::-1]

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 SIGNED, RESIGNED, UNVERIFIED = "signed", "re-signed", "unverified"
 
+END_OF_TIME = 250_000_000_000
+"""Anyone can write a date, and Python cannot format one past the year 9999."""
 
 # What can need the reader, the most urgent first.
 STOPS = ("decide", "blocked", "limit", "stopped", "no-end")
@@ -26,7 +28,7 @@ KINDS = (*STOPS, *INTEGRITY, *THRASHING, *QUALITY)
 
 
 class Diff(NamedTuple):
-    """The size of a commit, the log aside."""
+    """The size of a commit, the log and the task's tick aside."""
 
     files: int
     added: int
@@ -77,7 +79,7 @@ class Iteration(NamedTuple):
 
     @property
     def ended(self) -> float:
-        return self.record.started + self.record.duration
+        return min(self.record.started + self.record.duration, END_OF_TIME)
 
 
 class Tally(NamedTuple):

@@ -8,15 +8,13 @@ from contextlib import closing
 from itertools import groupby
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.choose import choose_runs
 from gitaudit.history.index import list_records
 from gitaudit.history.model import KINDS, Attention, Iteration, Report, Run
 from gitaudit.history.remote import fetch
 from gitaudit.history.repository import Progress, Reading, placed, read_repository
-from gitaudit.history.scan import NEARBY, OLDER_IN_A_ROW, Tips, find_tips, scan, window_of
+from gitaudit.history.scan import NEARBY, find_tips, scan, window_of
 from gitaudit.history.selection import Selection
-
-_Spans = dict[str, tuple[int, int, set[int]]]
-"""For each run: the dates of its first and last commit, and its iterations."""
 
 
 def read_report(
@@ -38,7 +36,9 @@ def read_report(
     tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
     chosen, span, unchosen = None, selection, 0
     if selection.run or selection.last:
-        chosen, span, unchosen = _choose_runs(named, tips, selection)
+        chosen, span, unchosen = choose_runs(
+            [(named[name], tips[name]) for name in named], selection
+        )
     readings = []
     for name, repo in named.items():
         window = scan(repo, tips[name], span, newest)
@@ -65,36 +65,6 @@ def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
     names = {folder: os.path.basename(folder.removesuffix("/.git")) for folder in folders}
     uses = Counter(names.values())
     return {name if uses[name] == 1 else folder: folders[folder] for folder, name in names.items()}
-
-
-def _choose_runs(
-    repos: dict[str, Repo], tips: dict[str, Tips], selection: Selection
-) -> tuple[set[str], Selection, int]:
-    """The runs for `--run` or `--last`, the window that they span, and how many iterations the
-    other runs hold."""
-    spans: _Spans = {}
-    matching = set()
-    for name, repo in repos.items():
-        older = 0
-        with closing(list_records(repo, tips[name].revisions)) as listing:
-            for _, date, record in listing:
-                older = older + 1 if date < (selection.since or 0) else 0
-                if older > OLDER_IN_A_ROW and not selection.run:
-                    break
-                if selection.run or selection.holds(date):
-                    first, last, numbers = spans.get(record.run, (date, date, set()))
-                    numbers.add(record.iteration)
-                    spans[record.run] = (min(first, date), max(last, date), numbers)
-                    if selection.run or selection.matches(record.task, record.agent, record.status):
-                        matching.add(record.run)
-    chosen = set(selection.pick_runs(sorted(matching, key=lambda run: (spans[run][1], run))))
-    unchosen = sum(len(numbers) for run, (*_, numbers) in spans.items() if run not in chosen)
-    if not chosen:
-        return chosen, selection, unchosen
-    since = max(selection.since or 0, min(spans[run][0] for run in chosen))
-    ends = [selection.until, *(spans[run][1] for run in chosen if selection.run)]
-    until = min((end for end in ends if end is not None), default=None)
-    return chosen, selection._replace(since=since, until=until), unchosen
 
 
 def _last_run(repo: Repo) -> tuple[str, float] | None:

@@ -24,13 +24,12 @@ from gitaudit.history.model import AgentCommit, Attention, Diff, Iteration, Run,
 from gitaudit.history.notes import read_reviews
 from gitaudit.history.remote import last_fetched
 from gitaudit.history.scan import NEARBY, Tips, Window
-from gitaudit.history.sizes import Sizer
+from gitaudit.history.sizes import Measure, Sizer
 
 Progress = Callable[[int, int], None]
 """Takes how many commits are done, and their total."""
 
 MAX_COMMITS_TO_FETCH = 500
-_NOTHING = Diff(0, 0, 0)
 
 
 class Reading(NamedTuple):
@@ -55,7 +54,7 @@ def read_repository(
     sizer = Sizer(config)
     found = Collector(name, window, sizer)
     countable = _with_blobs_at_hand(repo, window.commits)
-    with counting_lines(repo, countable, [config.log.path], sizer.size) as sizes:
+    with counting_lines(repo, countable, [config.log.path], sizer.measure) as sizes:
         for done, judgement in enumerate(audit(repo, window.commits) if window.commits else ()):
             found.see(judgement)
             if progress:
@@ -63,8 +62,9 @@ def read_repository(
     if window.commits and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
 
-    def size_of(commit: str) -> Diff | None:
-        return sizes.get(commit, _NOTHING) if countable and commit not in found.no_size else None
+    def size_of(commit: str, task_list: str | None = None) -> Diff | None:
+        known = countable and commit not in found.no_size
+        return sizes.get(commit, Measure()).less_tick(task_list) if known else None
 
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
     files = local_files(repo, runs)
@@ -132,14 +132,16 @@ def _assemble(
     tips: Tips,
     window: Window,
     found: Collector,
-    size_of: Callable[[str], Diff | None],
+    size_of: Callable[[str, str | None], Diff | None],
 ) -> tuple[list[Run], set[str], set[str]]:
     """The runs, and the ids of those that start or end outside the window."""
     runs, starting_outside, ending_outside = [], set(), set()
-    while found.runs:
-        run, numbered = found.runs.popitem()
+    for run, numbered in found.runs.take_all():
         iterations = [
-            each._replace(diff=size_of(each.commit), reverted=each.commit in found.reverted)
+            each._replace(
+                diff=size_of(each.commit, each.record.source),
+                reverted=each.commit in found.reverted,
+            )
             for _, each in sorted(numbered.items())
         ]
         first, last = iterations[0], iterations[-1]

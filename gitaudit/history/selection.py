@@ -58,6 +58,8 @@ class Selection(NamedTuple):
                 "--since is where the window starts, and --until where it ends.",
             )
         run, task, agent = (word and word.strip() for word in (run, task, agent))
+        if run and run.lower() == "latest":
+            run, last = None, 1
         return cls(start, end, last, run, task, agent, errors, everything)
 
     @property

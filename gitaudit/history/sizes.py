@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
 from gitaudit.config import Config
 from gitaudit.git.diff import FileChange
@@ -16,19 +17,34 @@ _TEST = re.compile(
     r"|(?:^|/)test_[^/]*$|[._-](?:test|spec)\.\w+$|[a-z]Tests?\.\w+$"
 )
 _LOCK_FILES = ("**/*.lock", "**/package-lock.json", "**/pnpm-lock.yaml", "**/go.sum")
-_PATHS_REMEMBERED = 20_000
+_TASK_LISTS = (".md", ".markdown", ".txt", ".json")
+_REMEMBERED = 5_000
 
 
-@lru_cache(_PATHS_REMEMBERED)
+@lru_cache(_REMEMBERED)
 def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
+
+
+class Measure(NamedTuple):
+    diff: Diff = Diff(0, 0, 0)
+    possible_ticks: tuple[FileLines, ...] = ()
+    """Lines are counted before the record is read, which alone names the task list."""
+
+    def less_tick(self, task_list: str | None) -> Diff:
+        for path, lines, _ in self.possible_ticks:
+            if path == task_list:
+                files, added, removed, written, test_growth = self.diff
+                rest = (added - lines, removed - lines, max(written - 2 * lines, 0))
+                return Diff(files - 1, *rest, test_growth)
+        return self.diff
 
 
 class Sizer:
     def __init__(self, config: Config) -> None:
         self._log = config.log
         generated = [glob for group in config.generated for glob in group.paths]
-        self._is_generated = lru_cache(_PATHS_REMEMBERED)(matcher([*_LOCK_FILES, *generated]))
+        self._is_generated = lru_cache(_REMEMBERED)(matcher([*_LOCK_FILES, *generated]))
 
     def is_log(self, path: str) -> bool:
         return path == self._log.path or is_archive(path, self._log)
@@ -37,13 +53,23 @@ class Sizer:
         """The changes outside the log."""
         return [change for change in changes if not self.is_log(change.path)]
 
-    def size(self, files: Iterable[FileLines]) -> Diff:
+    def measure(self, files: Iterable[FileLines]) -> Measure:
         count = added = removed = written = test_growth = 0
-        for path, plus, minus in files:
+        ticks: tuple[FileLines, ...] = ()
+        for file in files:
+            path, plus, minus = file
             if self.is_log(path):
                 continue
             count, added, removed = count + 1, added + plus, removed + minus
             if not self._is_generated(path):
                 written += plus + minus
                 test_growth += plus - minus if is_test(path) else 0
-        return Diff(count, added, removed, written, test_growth)
+            if plus == minus and path.lower().endswith(_TASK_LISTS):
+                ticks += (file,)
+        return _shared(Measure(Diff(count, added, removed, written, test_growth), ticks))
+
+
+@lru_cache(_REMEMBERED)
+def _shared(measure: Measure) -> Measure:
+    """Many commits are the same size."""
+    return measure

@@ -71,5 +71,5 @@ def local_time(moment: float, now: float | None = None) -> str:
 
 def time_span(start: float, end: float) -> str:
     """The end is only a time of day if it came within a day."""
-    until = local_time(end)
-    return f"{local_time(start)}–{until[-5:] if end - start < 86400 else until}"
+    since, until = local_time(start), local_time(end)
+    return since if since == until else f"{since}–{until[-5:] if end - start < 86400 else until}"

@@ -50,6 +50,7 @@ def report_lines(
         (words.freshness(report), "dim"),
     ]
     yield from flowed(top, width)
+    notes = (*words.local_links(report), *words.footnotes(report))
     sections = (
         _verdict(report, width, full),
         _comparison(report, by, width) if by else story(report, report.runs, width),
@@ -57,7 +58,7 @@ def report_lines(
         _apart(report, width),
         _other_agents(report.other_agents, width, full),
         chain.from_iterable(wrapped(text, "", width) for text in words.nothing_found(report)),
-        chain.from_iterable(wrapped(text, "dim", width) for text in words.footnotes(report)),
+        chain.from_iterable(wrapped(text, "dim", width) for text in notes),
     )
     for section in sections:
         if (first := next(section, None)) is not None:

@@ -69,6 +69,8 @@ def severity(item: Attention) -> str:
 def verdict(report: Report) -> str:
     if count := len(report.attention):
         return f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} you"
+    if report.attention_left_out:
+        return "Nothing in this selection needs you."
     if report.runs:
         return "Nothing needs you: every record is signed, and no rule was broken."
     return "Nothing needs you."
@@ -170,14 +172,25 @@ def footnotes(report: Report) -> Iterator[str]:
         yield from (name + note for note in source.notes)
 
 
-def nothing_found(report: Report) -> Iterator[str]:
+def local_links(report: Report) -> Iterator[str]:
+    """The way to what only this clone has, for a view that cannot link."""
+    runs = [run for run in report.runs if run.iterations[-1].address in report.source_of(run).files]
+    files = (each for source in report.sources for each in source.files.values())
+    if runs:
+        yield f"Transcripts: gitaudit outline {runs[-1].id}"
+    if shots := sum(len(each.screenshots) for each in files):
+        yield f"{counted(shots, 'screenshot')}: add -o report.html"
+
+
+def nothing_found(report: Report, sought: str = "agent work") -> Iterator[str]:
     """Where it looked, for each repository that gave no row."""
     busy = {run.repository for run in report.all_runs}
     busy |= {commit.repository for commit in report.other_agents}
     for source in report.sources:
         if source.name not in busy:
-            looked = f"{counted(source.commits, 'commit')} on {_branches(source)} in {source.path}"
-            yield f"No agent work found ({scope(report)}). Looked at {looked}."
+            what = "run" if report.selection.last else sought
+            held = "" if report.selection.last else f"{counted(source.commits, 'commit')} on "
+            yield f"No {what} found ({scope(report)}). Looked at {held}{_branches(source)} in {source.path}."
             if source.last_run:
                 run, ended = source.last_run
                 yield f"The last run, {run}, ended {local_time(ended)}: gitaudit report --last 1"

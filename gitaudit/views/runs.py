@@ -39,16 +39,16 @@ def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
     """Those that are not verified stay apart, at the end."""
     return [
         run
-        for group in (report.runs, report.unverified)
-        for run in sorted(group[::-1], key=SORTS[key], reverse=reverse)
+        for group in (report.runs[::-1], report.unverified[::-1])  # the newer of equals first
+        for run in sorted(group, key=SORTS[key], reverse=reverse)
     ]
 
 
 def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
     if runs:
         yield from table(_COLUMNS, [_row(run, bool(report.sources[1:])) for run in runs], width)
-    for note in () if runs else words.nothing_found(report._replace(other_agents=[])):
-        yield from wrapped(note.replace("No agent work", "No run"), "", width)
+    for note in () if runs else words.nothing_found(report._replace(other_agents=[]), "run"):
+        yield from wrapped(note, "", width)
     if left_out := words.left_out(report._replace(attention_left_out=0)):
         yield from wrapped(left_out, "dim", width)
 

@@ -307,6 +307,7 @@ def test_a_changed_transcript_is_raised_and_a_pruned_one_is_not(clone):
     assert kinds(report_of(clone)) == []
     stream.write_bytes(b"doctored")
     assert kinds(report_of(clone)) == ["transcript"]
+    assert f"Transcripts: gitaudit outline {night.run}" in screen(report_of(clone))
 
 
 def test_a_run_that_is_alive_here_says_so(clone):

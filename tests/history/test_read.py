@@ -8,6 +8,7 @@ from gitaudit.history.compare import compare
 from gitaudit.history.read import read_report
 from gitaudit.history.scan import OLDER_IN_A_ROW, find_tips, scan
 from gitaudit.history.selection import Selection
+from gitaudit.history.shelf import RUNS_KEPT_OPEN
 from gitaudit.record import Cost, Stop, format_message
 from gitaudit.times import iso_utc
 from tests.support.nights import COMPLETE, DEVELOPER, MAINTAINER, Night, key_file
@@ -60,6 +61,7 @@ def test_totals_leave_unknown_costs_unknown(two_runs):
         ({"last": 1, "until": "12h"}, "AA", 0),
         ({"last": 9}, "AABC", 0),
         ({"run": "20260313"}, "AA", 2),
+        ({"run": "latest"}, "BC", 2),
         ({"task": "b"}, "B", 3),
         ({"agent": "CODEX"}, "BC", 2),
         ({"errors": True}, "A", 3),
@@ -91,6 +93,36 @@ def test_flags_choose_rows_and_count_the_rest(two_runs, flags, expected, left_ou
 def test_a_wrong_selection_is_refused(two_runs, flags, message):
     with pytest.raises(GitauditError, match=message):
         report_of(two_runs, **flags)
+
+
+def test_last_counts_the_runs_that_it_never_reads(clone):
+    with Night(clone, hours_ago=30) as night:
+        for number in range(1, 301):
+            night.iteration(f"T-{number}", stop=None if number % 10 else COMPLETE)
+            if number % 10 == 0:
+                night.new_run()
+    report = report_of(clone, last=2)
+    assert (len(report.iterations), report.left_out, kinds(report)) == (20, 280, [])
+
+
+def test_a_run_that_goes_on_after_many_others_stays_whole(clone):
+    with Night(clone) as night:
+        first = night.run
+        night.iteration("A")
+        for _ in range(RUNS_KEPT_OPEN + 2):
+            night.new_run()
+            night.iteration("B", stop=COMPLETE)
+        night.iteration("C", run=first, iteration=2, stop=COMPLETE)
+    report = report_of(clone)
+    assert (list(report.runs[0].tasks), report.tally.cost_usd) == (["A", "C"], RUNS_KEPT_OPEN + 4)
+
+
+def test_a_tick_is_no_part_of_a_tasks_size(clone):
+    with Night(clone) as night:
+        night.commit({"tasks.md": "- [ ] A\n", "notes.md": "old\n"})
+        files = {"tasks.md": "- [x] A\n", "notes.md": "new\n", "a.py": "a\n"}
+        night.iteration("A", files=files, source="tasks.md", stop=COMPLETE)
+    assert report_of(clone).tally.diff[:3] == (2, 2, 1)
 
 
 def test_a_run_that_the_window_cuts_is_marked_and_raises_nothing(clone):

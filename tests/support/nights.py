@@ -122,7 +122,7 @@ class Night:
             files = {f"src/{self.number % 50}.py": f"# {self.run} {self.number}\n"}
         log = self.log_files(record, title)
         message = format_message(record, title)
-        return self.commit((files or {}) | log, message, by=by, seconds=int(duration))
+        return self.commit((files or {}) | log, message, by=by, seconds=int(min(duration, 86400)))
 
     def log_files(self, record, title):
         """The log with an entry for `record`, rotated if that is due."""

@@ -107,6 +107,19 @@ def test_csv_holds_no_formula_and_sums_to_the_totals(hostile, by):
     assert sum(float(row["cost_usd"] or 0) for row in rows) == hostile.tally.cost_usd
 
 
+@pytest.mark.parametrize("by", [None, "day"])
+def test_absurd_figures_break_no_format(clone, by):
+    with Night(clone) as night:
+        for started, duration in ((-2 * 10**10, 0.0), (3 * 10**10, 9e11)):
+            night.iteration(
+                "A", started=started, duration=duration, cost=Cost(9e11), steps={"X": 0}
+            )
+    report = report_of(clone)
+    texts = [screen(report, by=by), report_csv(report, by), render_report(report, by)]
+    texts += ["".join(json_pieces(report, by)), "".join(markdown_lines(report, by))]
+    assert all("00000000000" in text.replace(",", "") for text in texts)
+
+
 def test_markdown_keeps_text_as_text(hostile):
     page = MarkdownIt("commonmark").enable("table").render("\n".join(markdown_lines(hostile)))
     assert tags_in(page) <= {

@@ -1,7 +1,6 @@
 """Work that counts as done but deserves a second look."""
 
 from collections.abc import Iterator, Sequence
-from statistics import median_low
 
 from gitaudit.git.diff import FileChange
 from gitaudit.history.model import Attention, Iteration, Run
@@ -42,7 +41,7 @@ def _unchecked(run: Run) -> Iterator[Attention]:
 
 def _large_diffs(done: Sequence[Iteration]) -> Iterator[Attention]:
     sizes = [(iteration, iteration.diff.written) for iteration in done if iteration.diff]
-    usual = median_low(size for _, size in sizes) if len(sizes) >= FEWEST_PEERS else None
+    usual = _median([size for _, size in sizes]) if len(sizes) >= FEWEST_PEERS else None
     limit = HUGE_LINES if usual is None else max(LARGE_LINES, LARGE_FACTOR * usual)
     for iteration, size in sizes:
         if size >= limit:
@@ -55,12 +54,17 @@ def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Attention]:
     costs = [(iteration, iteration.cost_usd) for iteration in peers if iteration.cost_usd]
     if len(costs) < FEWEST_PEERS:
         return
-    usual = median_low(cost for _, cost in costs)
+    usual = _median([cost for _, cost in costs])
     for iteration, cost in costs:
         if cost >= max(COST_FACTOR * usual, usual + COST_EXCESS_USD):
             message = f"An attempt at {iteration.record.task} cost ${cost:,.2f}"
             evidence = f"That is {cost / usual:.0f}× the median, ${usual:,.2f}."
             yield Attention.about(iteration, "cost-outlier", message, evidence)
+
+
+def _median(values: Sequence[float]) -> float:
+    """The lower one. Importing `statistics` takes as long as judging a night."""
+    return sorted(values)[(len(values) - 1) // 2]
 
 
 def no_change(iteration: Iteration) -> Attention:

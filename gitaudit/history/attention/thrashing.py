@@ -13,6 +13,7 @@ MANY_ATTEMPTS = 3
 SLOWING_ITERATIONS, SLOWING_FACTOR = 3, 1.5
 DEBUGGING_SHARE, WAITING_SHARE = 0.6, 0.1
 SECONDS_THAT_MATTER, LONG_WAIT, LONG_TASK = 60, 600, 1800
+_REPAIR = ("Debugging", "Testing")
 _FAILURES = ("unfinished", "failed", "refused", "timeout", "error")
 
 
@@ -71,13 +72,13 @@ def _debugging(run: Run) -> Iterator[Attention]:
         yield found
         return
     for task, attempts in run.tasks.items():
-        if found := _mostly_debugging(task, attempts, LONG_TASK):
+        long_enough = sum(each.record.duration for each in attempts) >= LONG_TASK
+        if long_enough and (found := _mostly_debugging(task, attempts, LONG_TASK)):
             yield found
 
 
 def _mostly_debugging(what: str, iterations: Sequence[Iteration], floor: float) -> Attention | None:
-    worst = max(iterations, key=lambda each: _seconds_in(each, "Debugging", "Testing"))
-    spent = sum(_seconds_in(each, "Debugging", "Testing") for each in iterations)
+    spent = sum(_seconds_in(each, *_REPAIR) for each in iterations)
     if spent < floor:
         return None
     steps = seconds_by_step(iterations)
@@ -86,6 +87,7 @@ def _mostly_debugging(what: str, iterations: Sequence[Iteration], floor: float) 
     message = f"{what} spent {share:.0%} of its time debugging and testing"
     longest = list(steps.items())[:3]
     evidence = ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in longest)
+    worst = max(iterations, key=lambda each: _seconds_in(each, *_REPAIR))
     return Attention.about(worst, "debugging", message, evidence)
 
 
