@@ -7,8 +7,9 @@ written at once. Here every write is a compare-and-swap.
 import secrets
 from collections.abc import Mapping, Sequence
 
+from gitaudit.errors import LimitError
 from gitaudit.git.diff import tree_entries
-from gitaudit.git.objects import read_objects
+from gitaudit.git.objects import MAX_BLOB_BYTES, read_objects
 from gitaudit.git.repo import GitError, Repo, failure
 from gitaudit.git.write import commit_tree, scratch_index, set_entries, write_blob
 
@@ -86,7 +87,13 @@ def _tree_with(repo: Repo, tip: str | None, notes: Mapping[str, Sequence[bytes]]
         path = paths.get(commit, f"{commit[:2]}/{commit[2:]}")
         old = _lines(repo.objects.blob(entries[path].id) or b"") if path in entries else []
         if not set(old).issuperset(lines):
-            changed[path] = write_blob(repo, b"\n".join(sorted({*old, *lines})) + b"\n")
+            note = b"\n".join(sorted({*old, *lines})) + b"\n"
+            if len(note) > MAX_BLOB_BYTES:  # no reader could open it again
+                raise LimitError(
+                    f"the note on {commit[:8]} would be over {MAX_BLOB_BYTES:,} bytes",
+                    "Add nothing more to that iteration.",
+                )
+            changed[path] = write_blob(repo, note)
     with scratch_index(repo, tip) as index:
         set_entries(repo, changed, index)
         return repo.text("write-tree", env=index)

@@ -30,8 +30,11 @@ def parse_checklist(data: bytes) -> dict[str, str]:
     for number, table in enumerate(top.tables("question", ("id", "text")), 1):
         name, text = question_id(table.text("id", "")), one_line(table.text("text", ""))
         where = f"{CHECKLIST_PATH}: question {number}"
-        if not re.fullmatch(r"\w[\w.-]*", name):
-            raise GitauditError(f"{where} needs an id", 'Make it one word, like id = "in-scope".')
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise GitauditError(
+                f"{where} needs an id of letters, digits and hyphens",
+                'Write it like id = "in-scope".',
+            )
         if not text:
             raise GitauditError(f"{where} needs a text", 'Add text = "Did it …?".')
         if name in questions:

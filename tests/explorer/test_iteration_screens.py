@@ -34,7 +34,10 @@ async def test_the_tree_folds_and_a_search_unfolds_it(shop):
         assert ui.address == f"{NEW}/1/4"
         await ui.press("n")
         assert (ui.address, ui.lines[-1]) == (f"{NEW}/1/7", "2 of 2")
-        await ui.press("n", "N", "g", "]")
+        assert "…AssertionError: tax is off by a cent" in ui.lines
+        await ui.press("enter")
+        assert ui.bar.endswith("3/3")
+        await ui.press("escape", "n", "N", "g", "]")
         assert ui.address == f"{NEW}/1/7"
         await ui.enter("/", "TAX")
         assert ui.lines[-1] == "no match for 'TAX'"

@@ -31,7 +31,8 @@ async def test_follows_a_real_loop_from_one_iteration_to_the_next(tmp_path):
         await ui.press("3")
         await ui.sees("+++ b/T-2.txt")
         await ui.press("escape", "escape")
-        assert ui.lines[2].split()[5:8] == ["2", "2", "complete"]
+        assert "complete" in ui.lines[2]
+        assert "2 tasks done in 2 tries" in ui.screen
 
 
 async def test_moving_up_stops_following_and_a_run_with_no_commit_stays_listed(shop):

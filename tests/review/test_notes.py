@@ -154,6 +154,14 @@ def test_text_is_masked_and_cannot_pass_for_a_heading(shop):
         comment(shop, "x" * 70_000)
 
 
+def test_a_note_never_grows_past_what_a_reader_opens(shop, monkeypatch):
+    monkeypatch.setattr("gitaudit.git.notes.MAX_BLOB_BYTES", 400)
+    comment(shop, "fits")
+    with pytest.raises(LimitError):
+        comment(shop, "does not")
+    assert texts(shop) == ["fits"]
+
+
 def test_addresses(shop):
     repo = shop.open()
     whole = {"latest": NEW, "20260301/2": f"{OLD}/2", f" {NEW.upper()}/1/8 ": f"{NEW}/1/8"}

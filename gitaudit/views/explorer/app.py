@@ -71,6 +71,7 @@ class Explorer(App[None], inherit_bindings=False):
         self.session.library.load()
         for ending in (signal.SIGTERM, signal.SIGHUP):  # restore the terminal, remove the socket
             asyncio.get_running_loop().add_signal_handler(ending, self.exit, None, 128 + ending)
+        self.app_resume_signal.subscribe(self, lambda _: self.canvas.refresh())
         self.set_interval(POLL_SECONDS, partial(self._act, self.session.poll))
         try:
             server = await asyncio.start_unix_server(

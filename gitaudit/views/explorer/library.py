@@ -19,7 +19,7 @@ from gitaudit.views.explorer.jobs import Jobs
 from gitaudit.views.explorer.run_entry import RunEntry, entries_of
 from gitaudit.views.explorer.target import Target
 
-FIRST_LOOKS = (100, 1000)
+FIRST_LOOKS = (50, 1000)
 """How many commits are read for the first screen, and then to fill it, before all the rest."""
 Reviews = dict[str, Review]
 

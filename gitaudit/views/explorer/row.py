@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from gitaudit.live.needle import Needle
 from gitaudit.live.rows import Row
 from gitaudit.text import one_line
 from gitaudit.views.explorer import cells
@@ -17,6 +18,7 @@ from gitaudit.views.figures import money
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
+_BEFORE_MATCH = 80
 _STYLES = {
     "prompt": "magenta",
     "model": "green",
@@ -29,10 +31,10 @@ _STYLES = {
 }
 
 
-def row_line(row: Row, hidden: int, width: int) -> Text:
+def row_line(row: Row, hidden: int) -> Text:
     event = row.event
     style = "red" if event.failed else _STYLES.get(event.kind, "")
-    words = one_line((event.text or event.detail).lstrip()[: 4 * width], width)
+    words = row.brief.removeprefix(event.tool).lstrip() if event.kind == "tool_call" else row.brief
     if is_branch(row) or hidden:
         label = f"▸ {event.kind} +{hidden:,} " if hidden else f"▾ {event.kind} "
     elif event.kind == "tool_result":
@@ -45,13 +47,17 @@ def row_line(row: Row, hidden: int, width: int) -> Text:
     )
 
 
-def row_lines(row: Row) -> Iterator[Text]:
+def row_lines(row: Row, needle: Needle | None = None) -> Iterator[Text]:
+    """With a needle, from just before its first match."""
     event = row.event
     cost = None if event.cost is None else money(event.cost)
     heading = cells.facts_line(event.kind, event.tool, "failed" * event.failed, _clock(row), cost)
     yield Text(heading.plain, "red" if event.failed else _STYLES.get(event.kind, ""))
-    for part in filter(None, (event.text, event.detail)):
-        yield from paragraphs(part)
+    text = "\n".join(filter(None, (event.text, event.detail)))
+    if needle and (found := needle.find(text)):
+        start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - _BEFORE_MATCH)
+        text = "…" * bool(start) + text[start:]
+    yield from paragraphs(text)
 
 
 def _clock(row: Row) -> str:

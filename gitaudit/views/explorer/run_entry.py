@@ -39,6 +39,7 @@ def entries_of(report: Report) -> dict[tuple[str, str], RunEntry]:
     for run in report.unverified:
         entry_of(run).unverified = run
     for item in report.attention:
-        if entry := entries.get((item.repository, item.run or "")):
+        entry = entries.get((item.repository, item.run or ""))
+        if entry and not (item.kind == "no-end" and entry.run and entry.run.live):
             entry.attention.append(item)
     return entries

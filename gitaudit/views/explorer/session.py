@@ -37,6 +37,7 @@ class Session:
         self.message: Text | None = None
         self.needle: Needle | None = None
         self.shows_details = True
+        self.width = 80
         self._waiting: Callable[[], None] | None = None
 
     @property

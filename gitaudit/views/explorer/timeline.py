@@ -52,6 +52,9 @@ class Timeline(IterationView):
             start = self._spans[-1].row if self._spans else 1
             self.session.jobs.run(self, lambda: [*kept, *spans(stored.rows(start))], self._take)
 
+    def poll(self) -> None:
+        self.refresh()
+
     def target(self) -> Target:
         span = self._span(self.cursor)
         return self.iteration._replace(row=span and span.row)

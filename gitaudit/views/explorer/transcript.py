@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -100,11 +101,7 @@ class Transcript(IterationView):
             (cells.COMMENT_MARK if commented else " ", "bold magenta"),
         )
         row = self._rows.row(number)
-        text = (
-            row_line(row, self._folds.hidden_below(index), self.width)
-            if row
-            else Text("unreadable", "red")
-        )
+        text = row_line(row, self._folds.hidden_below(index)) if row else Text("unreadable", "red")
         return Text.assemble(*margin, text)
 
     def text(self) -> str:
@@ -114,11 +111,16 @@ class Transcript(IterationView):
     def details(self) -> Iterator[Text]:
         yield from cells.review_details(self.session.library, self.target())
         if row := self._rows.row(self._number or 0):
-            yield from row_lines(row)
+            yield from row_lines(row, self.session.needle)
 
     def open(self) -> None:
         if row := self._rows.row(self._number or 0):
-            self.session.push(self.title(), RowText(self.session, self.target(), row))
+            whole, needle = RowText(self.session, self.target(), row), self.session.needle
+            whole.resize(self.session.width)
+            self.session.push(self.title(), whole)
+            if needle:
+                with suppress(GitauditError):
+                    whole.find(needle, 1)
 
     def find(self, needle: Needle, step: int) -> None:
         stored = self._rows.stored
