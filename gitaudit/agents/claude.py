@@ -18,6 +18,8 @@ _ENDINGS: dict[str, Failure] = {
     "aborted_streaming": Failure("interrupted", "the agent was interrupted"),
     "aborted_tools": Failure("interrupted", "the agent was interrupted"),
 }
+_BAD_LOGIN = Failure("auth", "the provider keeps refusing the login (HTTP 401)")
+_LOGIN_TRIES = 3
 _API_ERRORS: dict[str, FailureKind] = {"billing_error": "credit", "authentication_failed": "auth"}
 _EVERYDAY_TOOLS = ("Bash", "Read", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch")
 
@@ -60,6 +62,9 @@ class ClaudeReader(JsonReader):
                 self.ended = False
                 self.model = event.text("model") or self.model
             case "api_retry":
+                # It would retry a bad login for three minutes. A renewed token has helped by now.
+                if event.count("error_status") == 401 and event.count("attempt") >= _LOGIN_TRIES:
+                    self.ended, self.failure = True, _BAD_LOGIN
                 attempt = f"{event.count('attempt')} of {event.count('max_retries')}"
                 yield Event("notice", f"retry {attempt}: {event.text('error')}", failed=True)
             case "permission_denied":
@@ -71,6 +76,7 @@ class ClaudeReader(JsonReader):
         if "error" in event:  # not the model's words; the result repeats them
             self._api_error = _API_ERRORS.get(event.text("error"))
             return
+        self.ended, self.failure = False, None
         for block in event["message"].each("content"):
             match block.text("type"):
                 case "text":
@@ -90,7 +96,7 @@ class ClaudeReader(JsonReader):
 
     def _result(self, result: Fields) -> Iterator[Event]:
         """There may be several: a background command that finishes wakes the agent."""
-        self.ended, self.failure = True, None
+        self.ended, login_refused, self.failure = True, self.failure is _BAD_LOGIN, None
         if "num_turns" in result:
             self.turns = (self.turns or 0) + result.count("num_turns")
         # These two are running totals, and include subagents; `usage` is neither.
@@ -103,7 +109,7 @@ class ClaudeReader(JsonReader):
             self.deny("", denial.text("tool_name"), denial["tool_input"].text("command"))
         text = result.text("result")
         if result.flag("is_error") or result.text("subtype").startswith("error"):
-            self.failure = self._failure(result)
+            self.failure = _BAD_LOGIN if login_refused and not text else self._failure(result)
             yield Event("error", text or self.failure.message, failed=True)
             return
         if text != self.final_message:

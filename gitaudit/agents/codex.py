@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.fields import Fields, parse_json, side_file
-from gitaudit.agents.reader import JsonReader, counts, without_cache
+from gitaudit.agents.reader import JsonReader, counts
 
 _HOME = "${CODEX_HOME:-~/.codex}"
 _TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
@@ -84,7 +84,7 @@ class CodexReader(JsonReader):
 
     def _count(self, usage: Fields) -> None:
         if usage:
-            self.usage = {"": without_cache(counts(usage, *_TOKENS))}
+            self.usage = {"": counts(usage, *_TOKENS, with_cache=True)}
 
     def settle(self, exit_code: int | None, stderr: str) -> None:
         if self.launch and re.fullmatch(r"[\w-]{1,64}", self._thread):

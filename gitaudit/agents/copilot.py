@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.fields import Fields, side_document
-from gitaudit.agents.reader import JsonReader, counts, without_cache
+from gitaudit.agents.reader import JsonReader, counts
 
 USAGE_FILE = "copilot-usage.json"
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -74,7 +74,7 @@ class CopilotReader(JsonReader):
         if self.launch:
             report = side_document(self.launch.scratch / USAGE_FILE)
             self.usage = {
-                model: without_cache(counts(metrics["usage"], *_TOKENS))
+                model: counts(metrics["usage"], *_TOKENS, with_cache=True)
                 for model, metrics in report["modelMetrics"].items()
             }
 

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from gitaudit.agents.events import Failure, FailureKind
 from gitaudit.agents.fields import Fields, parse_json
 from gitaudit.errors import GitauditError
+from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.text import one_line
 from gitaudit.times import parse_duration
 
@@ -45,10 +46,11 @@ def classify(message: str, http_status: int = 0, now: float | None = None) -> Fa
     if http_status >= 429 and "auth" in named:
         named.remove("auth")  # Gemini's advice on a 429 is to "switch to another /auth method"
     kind = named[0] if named else by_status or "error"
+    reason = mask_secrets(body["error"].text("message") or message)  # before it is cut
     waits = kind in ("usage_limit", "rate_limit")
     return Failure(
         kind,
-        one_line(body["error"].text("message") or words, _MAX_KEPT) or "the agent gave no reason",
+        one_line(reason, _MAX_KEPT) or "the agent gave no reason",
         _reset_time(words, time.time() if now is None else now) if waits else None,
     )
 

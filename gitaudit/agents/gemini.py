@@ -7,7 +7,7 @@ from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.failures import classify, last_words
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, without_cache
+from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, counts
 from gitaudit.record import Tokens
 
 # After an API error its exit code is the HTTP status modulo 256.
@@ -99,11 +99,11 @@ class GeminiReader(JsonReader):
             self.failure = classify(self._error or last_words(stderr))._replace(kind="auth")
 
 
-def _tokens(used: Fields) -> Tokens:
+def _tokens(used: Fields) -> Tokens | None:
     """Thinking is billed as output, but shows only in the total."""
-    prompt = used.count("input_tokens")
-    output = max(used.count("output_tokens"), used.count("total_tokens") - prompt)
-    return without_cache(Tokens(prompt, output, used.count("cached")))
+    tokens = counts(used, "input_tokens", "output_tokens", "cached", with_cache=True)
+    output = used.count("total_tokens") - used.count("input_tokens")
+    return tokens and tokens._replace(output=max(tokens.output, output))
 
 
 _HOME = "${GEMINI_CLI_HOME:-~}/.gemini"

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import Adapter, Command, Launch, option
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, total
-from gitaudit.record import Tokens
+from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, counts, total
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
 
@@ -60,15 +59,15 @@ class OpenCodeReader(JsonReader):
     def _step(self, part: Fields) -> Event:
         self.ended = part.text("reason") == "stop"
         self.turns = (self.turns or 0) + 1
-        used, cache = part["tokens"], part["tokens"]["cache"]
-        output = used.count("output") + used.count("reasoning")
-        tokens = Tokens(used.count("input"), output, cache.count("read"), cache.count("write"))
-        if used:
-            self.usage = {"": total([tokens, *self.usage.values()])}
+        used = Fields(part["tokens"].raw | part["tokens"]["cache"].raw)
+        tokens = counts(used, "input", "output", "read", "write")
+        tokens = tokens and tokens._replace(output=tokens.output + used.count("reasoning"))
+        self.usage = {"": total([tokens, *self.usage.values()])}
         cost = part.number("cost") or None  # 0 stands for a model with no known price
         if cost:
             self.cost = (self.cost or 0) + cost
-        return Event("notice", f"model call: {tokens.input:,} tokens in, {output:,} out", cost=cost)
+        size = f": {tokens.input:,} tokens in, {tokens.output:,} out" if tokens else ""
+        return Event("notice", f"model call{size}", cost=cost)
 
     def settle(self, exit_code: int | None, stderr: str) -> None:
         if exit_code == 0 and (self.turns or self.final_message):  # it has no closing event

@@ -1,13 +1,14 @@
 """Turns an agent's stdout into events and an outcome, in bounded memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from gitaudit.agents.adapter import Launch
 from gitaudit.agents.events import Event, Failure, Outcome
 from gitaudit.agents.failures import classify, from_exit
 from gitaudit.agents.fields import MAX_LINE, Fields, parse_json
 from gitaudit.agents.prices import estimate
+from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.record import Cost, Tokens
 from gitaudit.text import one_line
 
@@ -17,6 +18,7 @@ _KEPT_OF_LONG_LINE = 2000
 _MAX_REMEMBERED = 1000
 _MAX_NAME = 100
 _MAX_DENIED = 20
+_MAX_COMMAND, _MAX_COMMAND_SHOWN = 500, 60
 _SUBJECTS = (
     *("command", "file_path", "filePath", "notebook_path", "pattern", "path"),
     *("url", "query", "description"),
@@ -77,8 +79,8 @@ class JsonReader(Reader):
         self.final_message = ""
         self.model = launch.model if launch else None
         self.turns: int | None = None
-        self.usage: dict[str, Tokens] = {}
-        """By model; the key is empty where the agent does not name one."""
+        self.usage: dict[str, Tokens | None] = {}
+        """By model, or under "" if the agent names none. None is a count that cannot be read."""
         self.cost: float | None = None
         self.failure: Failure | None = None
         self._denied: dict[str, None] = {}
@@ -113,14 +115,15 @@ class JsonReader(Reader):
         self.drain()
         self.settle(exit_code, stderr)
         failure = self.failure or from_exit(exit_code, stderr, ended=self.ended)
-        busiest = max(self.usage, key=lambda model: sum(self.usage[model]), default="")
-        model = self.model or busiest
-        by_model = [(name or model, tokens) for name, tokens in self.usage.items()]
+        usage = {name: tokens for name, tokens in self.usage.items() if tokens}
+        model = self.model or max(usage, key=lambda name: sum(usage[name]), default="")
+        tokens = total(self.usage.values())
+        by_model = [(name or model, used) for name, used in usage.items() if tokens]
         return Outcome(
             final_message="" if failure else self.final_message[-MAX_MESSAGE:],
             model=one_line(model, _MAX_NAME) or None,
             turns=self.turns,
-            tokens=total(self.usage.values()) if self.usage else None,
+            tokens=tokens,
             cost=estimate(by_model) if self.cost is None else Cost(round(self.cost, 6)),
             failure=failure,
             denied=tuple(self._denied),
@@ -140,7 +143,10 @@ class JsonReader(Reader):
         tool, subject = tool[:_MAX_NAME], arguments.text(key)
         if len(self._calls) >= _MAX_REMEMBERED:
             del self._calls[next(iter(self._calls))]
-        self._calls[call_id[-_MAX_NAME:]] = (tool, subject[:60] if key == "command" else "")
+        self._calls[call_id[-_MAX_NAME:]] = (
+            tool,
+            subject[:_MAX_COMMAND] if key == "command" else "",
+        )
         return Event("tool_call", subject, tool, rest.described())
 
     def is_open(self, call_id: str) -> bool:
@@ -153,9 +159,11 @@ class JsonReader(Reader):
         return Event("tool_result", text, tool, failed=failed or denied)
 
     def deny(self, call_id: str, tool: str = "", command: str = "") -> None:
-        tool, command = self._calls.get(call_id[-_MAX_NAME:], (tool[:_MAX_NAME], command[:60]))
+        tool, command = self._calls.get(call_id[-_MAX_NAME:], (tool[:_MAX_NAME], command))
         if tool and len(self._denied) < _MAX_DENIED:
-            self._denied[one_line(f"{tool}({command})" if command else tool)] = None
+            # Masked before it is cut: half of a secret would not be recognised later.
+            short = one_line(mask_secrets(command[:_MAX_COMMAND]), _MAX_COMMAND_SHOWN)
+            self._denied[one_line(f"{tool}({short})" if short else tool)] = None
 
     def failed(self, message: str, http_status: int = 0) -> Event:
         self.ended = True
@@ -163,15 +171,21 @@ class JsonReader(Reader):
         return Event("error", message or self.failure.message, failed=True)
 
 
-def total(counts: Iterable[Tokens]) -> Tokens:
-    return Tokens(*map(sum, zip(*counts, strict=True)))
+def total(counts: Collection[Tokens | None]) -> Tokens | None:
+    """Unknown if any part is."""
+    known = list(filter(None, counts))
+    if not known or len(known) < len(counts):
+        return None
+    return Tokens(*map(sum, zip(*known, strict=True)))
 
 
-def without_cache(tokens: Tokens) -> Tokens:
-    """For an agent whose count of input includes the cache."""
-    return tokens._replace(input=max(tokens.input - tokens.cache_read - tokens.cache_write, 0))
+def counts(usage: Fields, *keys: str, with_cache: bool = False) -> Tokens | None:
+    """`keys` name the input, output, cache read and cache write counts. The last two may be absent.
 
-
-def counts(usage: Fields, *keys: str) -> Tokens:
-    """`keys` name the input, output, cache read and cache write counts."""
-    return Tokens(*map(usage.count, keys))
+    `with_cache` says that the agent's count of input includes the cache.
+    """
+    if any(usage.number(key) is None for key in keys[:2]):
+        return None
+    tokens = Tokens(*map(usage.count, keys))
+    cached = tokens.cache_read + tokens.cache_write if with_cache else 0
+    return tokens._replace(input=max(tokens.input - cached, 0))

@@ -12,7 +12,15 @@ from gitaudit.live import store
 from gitaudit.live.events import read_events
 from gitaudit.live.loose import Loose, is_loose, loose_at
 from gitaudit.live.search import Transcript
-from gitaudit.live.stored import Stored, newest_run, parse_address, stored_at, stored_in
+from gitaudit.live.stored import (
+    NEWEST,
+    Stored,
+    find_run,
+    newest_run,
+    parse_address,
+    stored_at,
+    stored_in,
+)
 
 
 class Reading(NamedTuple):
@@ -37,6 +45,8 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
     if targets:
         named = [each for target in targets for each in _named(common_dir, target)]
         return Reading(_narrowed(list(dict.fromkeys(named)), selection), folder)
+    if selection.run:  # for its error, which says that only the clone that made a run has its files
+        selection = selection._replace(run=find_run(common_dir, selection.run.lower()))
     chosen = selection.pick_runs(runs) if selection.has_scope else [newest_run(common_dir) or ""]
     stored = [each for run in filter(None, chosen) for each in stored_in(common_dir, run)]
     return Reading(_narrowed(stored, selection), folder, not selection.has_scope and len(runs) > 1)
@@ -70,7 +80,7 @@ def _named(common_dir: str, target: str) -> Sequence[Transcript]:
     address = parse_address(target)
     if address and address.row is not None:
         raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
-    if not address or not (address.run[0].isdigit() or address.run == "latest"):
+    if not address or not (address.run[0].isdigit() or address.run == NEWEST):
         raise GitauditError(
             f"{target} is neither a file nor a run",
             "Give a stream file, RUN or RUN/ITERATION. For a task, use --task.",

@@ -110,10 +110,7 @@ class Loose:
     def _is_document(self) -> bool:
         """An array of events, or one indented event."""
         with self.open_raw() as file:
-            start = file.read(100).removeprefix(codecs.BOM_UTF8)
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise GitauditError(f"{self.name} is UTF-16", "Save it as UTF-8.")
-        return bool(re.match(_DOCUMENT_START, start))
+            return bool(re.match(_DOCUMENT_START, file.read(100).removeprefix(codecs.BOM_UTF8)))
 
     def _open_lines(self) -> BinaryIO:
         """With one event to a line."""

@@ -92,10 +92,14 @@ def newest_run(common_dir: str) -> str | None:
     return next((run for run in runs if stored_in(common_dir, run)), None)
 
 
+def find_run(common_dir: str, name: str) -> str:
+    newest = newest_run(common_dir) if name == NEWEST else None
+    return newest or store.find_run(common_dir, name)
+
+
 def stored_at(common_dir: str, address: Address) -> list[Stored]:
     """The transcript of the iteration that `address` names, or all those of its run."""
-    newest = newest_run(common_dir) if address.run == NEWEST else None
-    run = newest or store.find_run(common_dir, address.run)
+    run = find_run(common_dir, address.run)
     present = stored_in(common_dir, run)
     found = [each for each in present if address.iteration in (None, each.iteration)]
     if not found:

@@ -29,7 +29,8 @@ _COLOURS = {
     "notice": "yellow",
     "summary": "blue",
 }
-_MIN_TEXT_WIDTH = 40
+_WIDE = 140
+_MIN_TEXT_WIDTH = 30
 _MAX_NAMED = 3
 
 
@@ -48,9 +49,14 @@ def print_outline(reading: Reading, kinds: Collection[str], as_json: bool) -> No
         else:
             about = [transcript.agent]
         say(one_line(" · ".join([transcript.name, *map(str, filter(None, about))])), "yellow")
-        _print_lines(lines(transcript))
+        if not _print_lines(lines(transcript), under=transcript.name if _is_narrow() else ""):
+            say("no such rows", "dim")
         say()
     say(f"Read {_described(reading)}.", "dim")
+    if reading.transcripts and _is_narrow():
+        last = reading.transcripts[-1]
+        example = f"{last.name}/1" if isinstance(last, Stored) else f"{last.name}:LINE"
+        say(f"Expand a row by its whole address: gitaudit show {example}", "dim")
 
 
 def print_search(reading: Reading, search: Search, limit: int, as_json: bool) -> None:
@@ -142,15 +148,22 @@ def _print_whole(row: Row) -> None:
     say("\n".join(filter(None, (event.text, event.detail))) + "\n")
 
 
-def _print_lines(lines: Iterable[Line], search: Search | None = None) -> None:
+def _is_narrow() -> bool:
+    return sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE
+
+
+def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str = "") -> bool:
+    """Says whether there were any. `under` is the start of each address, to be left out."""
     terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else None
     paint = click.style if terminal and not os.environ.get("NO_COLOR") else lambda text, **_: text
-    clock = ""
+    clock = address = ""
+    clock_form = "" if search and _is_narrow() else "%H:%M:%S "
     for row, text, matched in lines:
         event = row.event
-        address = printable(row.address).ljust(len(row.address.rstrip("0123456789.")) + 4)
-        clock = _local("%H:%M:%S ", event.time) or " " * len(clock)
+        address = printable(row.address.removeprefix(under))
+        address = address.ljust(len(address.rstrip("0123456789.")) + 4)
+        clock = _local(clock_form, event.time) or " " * len(clock)
         kind, cost = event.kind.ljust(11), _cost(row)
         mark = "✗ " if event.failed and event.kind == "tool_result" else ""
         used = len(f"{address} {clock}{kind} {mark}") + len(cost) + bool(cost)
@@ -162,6 +175,7 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None) -> None:
         kind = paint(kind, fg="red" if mark else _COLOURS.get(event.kind))
         words = f"{paint(f'{address} {clock}', dim=True)}{kind} {mark}{text} {cost}"
         sys.stdout.write(words.rstrip() + "\n")
+    return bool(address)
 
 
 def _local(form: str, moment: float | None) -> str:

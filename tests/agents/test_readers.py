@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import tracemalloc
 
 import pytest
@@ -150,7 +151,10 @@ def session_log(home, name):
 
 def test_codex_session_log_gives_the_model_and_the_tokens_of_a_stopped_run(home, tmp_path):
     log = session_log(home, "codex/sigterm")
-    totals = [{"input_tokens": 1400 * n, "cached_input_tokens": 400 * n} for n in (1, 2)]
+    totals = [
+        {"input_tokens": 1400 * n, "cached_input_tokens": 400 * n, "output_tokens": 0}
+        for n in (1, 2)
+    ]
     log.write_bytes(
         stream(
             {"type": "turn_context", "payload": {"model": "gpt-5"}},
@@ -205,6 +209,26 @@ def test_claude_woken_by_a_background_command_may_change_its_answer():
     assert read_signal(outcome.final_message, "T") == ("blocked", "the build failed")
 
 
+def test_claude_is_not_left_to_retry_a_bad_login():
+    init, *retries = capture("claude/auth").splitlines(keepends=True)[:4]
+    reader = adapter("claude").reader(None)
+    reader.feed(init + retries[0])
+    assert not reader.ended
+    reader.feed(b"".join(retries[1:]))
+    assert reader.ended
+    reader.feed(capture("claude/sigint").splitlines(keepends=True)[-1])
+    assert reader.finish(0).failure.kind == "auth"
+
+
+def test_claude_whose_login_was_renewed_goes_on():
+    retry = {"type": "system", "subtype": "api_retry", "attempt": 3, "error_status": 401}
+    reader = adapter("claude").reader(None)
+    reader.feed(stream(retry, {"type": "assistant"}))
+    assert not reader.ended
+    reader.feed(stream({"type": "result", "result": DONE}))
+    assert reader.finish(0).final_message == DONE
+
+
 def test_claude_keeps_its_cost_if_a_later_result_gives_none():
     _, outcome = read("claude", {"type": "result", "total_cost_usd": 2}, {"type": "result"})
     assert outcome.cost == (2, False)
@@ -256,6 +280,23 @@ def test_opencode_estimates_when_it_reports_no_price_for_a_known_model(tmp_path)
     _, outcome = read("opencode", {"type": "step_finish", "part": step}, launch=launch)
     assert outcome.tokens == Tokens(1000, 12)
     assert outcome.cost.estimated
+
+
+@pytest.mark.parametrize("name", [name for name in COMPLETE if not name.startswith("copilot")])
+def test_a_count_that_cannot_be_read_is_unknown_and_not_0(name, tmp_path):
+    unreadable = re.sub(rb'("input(_tokens|Tokens)?"):\d+', rb'\1:"n/a"', capture(name))
+    _, outcome = replay(name, tmp_path, unreadable)
+    assert outcome.tokens is None
+    assert not (outcome.cost and outcome.cost.estimated)
+
+
+def test_a_secret_is_masked_before_its_text_is_cut_short():
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    denial = {"tool_name": "Bash", "tool_input": {"command": f"{'x' * 40} {token}"}}
+    result = {"is_error": True, "result": f"{'x' * 380} {token}", "permission_denials": [denial]}
+    _, outcome = read("claude", {"type": "result", **result})
+    assert outcome.denied[0].startswith("Bash(xxx")
+    assert "a1B2" not in outcome.denied[0] + outcome.failure.message
 
 
 def plain(stdout, exit_code=0, stderr=""):

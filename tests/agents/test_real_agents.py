@@ -1,5 +1,6 @@
 """The real agent CLIs under `gitaudit run`, with its default flags and a scripted model."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -109,6 +110,14 @@ def test_empty_credit_stops_the_run_with_the_cost_and_the_work_kept(project, age
     assert record.tokens == Tokens(UNCACHED, OUTPUT, CACHED)
     assert record.cost.usd > 0
     assert project.git("show", f"{record.attempt_ref}:greet.py") == GREET.strip()
+
+
+@every_agent
+def test_a_bad_login_stops_the_run_in_its_first_iteration(project, agent):
+    record = work(project, agent, [{"fail": [401, "Invalid API key"]}], "-n", "3", code=None)
+    assert (record.iteration, record.status) == (1, "error")
+    assert re.search("login|API key|Authentication", record.reason)
+    assert record.duration < 90  # left to itself, Claude retries for three minutes
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "copilot"])  # Gemini gives none
