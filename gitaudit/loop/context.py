@@ -8,6 +8,7 @@ from gitaudit.agents.adapter import Adapter
 from gitaudit.gate.policy import Policy
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
+from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.live.events import EventLog
 from gitaudit.loop.backlog import Backlog
 from gitaudit.loop.caps import Tally
@@ -57,7 +58,7 @@ class Context:
 
     def warn(self, texts: Iterable[str]) -> None:
         for text in texts:
-            self.events.emit("notice", text=text, level="warning")
+            self.events.emit("notice", text=mask_secrets(text), level="warning")
 
     def count_tasks(self) -> None:
         tasks, parked = self.backlog.tasks, self.tally.parked

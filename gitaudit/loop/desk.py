@@ -1,8 +1,10 @@
 """The work tree that a loop owns, with the tools that act on it."""
 
 import os
+from collections.abc import Mapping
+from subprocess import CompletedProcess
 
-from gitaudit.git.repo import Repo, environment_outside_git
+from gitaudit.git.repo import Repo, environment_outside_git, failure
 from gitaudit.live.store import iteration_folder
 from gitaudit.loop.git_files import GitFiles
 from gitaudit.loop.intent import Intent
@@ -16,9 +18,22 @@ from gitaudit.loop.work_tree import WorkTree
 _NO_HOOKS = f"'core.hooksPath'='{os.devnull}' 'core.fsmonitor'='false'"
 
 
+class _LoopRepo(Repo):
+    def attempt(
+        self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> CompletedProcess[bytes]:
+        """Ctrl-C reaches git too, and its death must not pass for the answer "no"."""
+        done = super().attempt(*arguments, input=input, env=env)
+        if done.returncode < 0:
+            raise failure(arguments, f"it was ended by signal {-done.returncode}".encode())
+        return done
+
+
 class Desk:
     def __init__(self, root: str) -> None:
-        self.repo = Repo(root, {**environment_outside_git(), "GIT_CONFIG_PARAMETERS": _NO_HOOKS})
+        self.repo: Repo = _LoopRepo(
+            root, {**environment_outside_git(), "GIT_CONFIG_PARAMETERS": _NO_HOOKS}
+        )
         self.state = State(self.repo.git_dir)
         self.tree = WorkTree(self.repo, self.state)
         self.steering = Steering(self.repo, self.state)

@@ -71,7 +71,7 @@ class _Iteration:
             landed = self._landing.land(claim, self._prove)
             result, notes = landed.result, self._landing.work.notes
             if not result.done:
-                told = [f"{result.status}: {result.reason}", result.detail, *notes]
+                told = [f"{result.status}: {result.reason}", result.detail, result.advice, *notes]
                 if settled.outputs:
                     told.append(f"Generated files were put back: {listed([*settled.outputs])}.")
                 context.failures[task.id] = "\n".join(filter(None, told))

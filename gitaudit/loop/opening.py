@@ -24,7 +24,7 @@ from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import Settings, settings_at
 from gitaudit.loop.stopping import Interrupts
 from gitaudit.loop.work_tree import read_status
-from gitaudit.tasks import find_tasks, load_tasks
+from gitaudit.tasks import find_tasks
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
 
@@ -42,20 +42,16 @@ def open_context(
     """`user` is where the command was given. Every refusal comes before the first event."""
     repo, named = desk.repo, request.branch
     elsewhere = repo.root != user.root
-    creates = (
-        bool(named)
-        and not elsewhere
-        and not request.dry_run
-        and not place.switch_to(repo, named or "")
-    )
+    creates = False
+    if named and not elsewhere and not request.dry_run:
+        creates = not place.switch_to(repo, named)
     branch = named if named and (creates or request.dry_run) else preflight.current_branch(repo)
-    fresh = elsewhere and place.follow_checkout(repo, user)
+    fresh = elsewhere and place.follow(repo, user, named)
     head = preflight.head_of(repo)
     settings = request.applied_to(settings_at(repo, head))
-    path = settings.tasks or find_tasks(user.root if fresh else repo.root)
-    if fresh:
-        place.copy_task_list(user, repo.root, load_tasks(user.root, path))
-    backlog = Backlog(repo, path, request.names)
+    # The user's list may not be committed yet; it is copied only once nothing can be refused.
+    holder = user if fresh else repo
+    backlog = Backlog(holder, settings.tasks or find_tasks(holder.root), request.names)
     if not request.dry_run or not (request.worktree or desk.state.read("run")):
         preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
     adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
@@ -72,6 +68,9 @@ def open_context(
             shared = SharedBranch(
                 repo, remote, run, backlog.tasks.path, settings.push.claim_expires
             )
+    if fresh:
+        place.copy_task_list(user, repo.root, backlog.tasks)
+        backlog = Backlog(repo, backlog.tasks.path, request.names)
     if creates:
         repo.run("switch", "--quiet", "--create", branch)
     if not request.dry_run:
@@ -124,15 +123,9 @@ def list_tasks(context: Context) -> None:
     context.tell(
         "\n".join([f"{counted(len(wanted), 'task')} to do in {backlog.tasks.path}", *lines])
     )
-    context.warn(
-        f"{task.id} depends on {listed(waits)}, which this run will not do."
-        for task in (wanted if backlog.named else ())
-        if (
-            waits := [
-                other for other in backlog.tasks.waits_for(task) if other not in backlog.named
-            ]
-        )
-    )
+    for task in wanted if backlog.named else ():
+        if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):
+            context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
     context.count_tasks()
 
 

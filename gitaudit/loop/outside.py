@@ -156,7 +156,8 @@ def _prove(
     if not result.done:
         raise GitauditError(
             "\n".join([f"not committed: {result.reason}", *result.detail.splitlines()[-20:]]),
-            f"Mend that, or record the attempt with --status {result.status} --reason TEXT.",
+            f"{result.advice or 'Mend that.'}\n"
+            f"Or record the attempt, with --status {result.status} --reason TEXT.",
             EXIT_VIOLATIONS,
         )
     return result, tree

@@ -2,10 +2,13 @@
 
 import re
 import shutil
+from itertools import count
 from pathlib import Path
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
+from gitaudit.live.owner import live_loop
+from gitaudit.loop.request import Request
 from gitaudit.loop.work_tree import read_status
 from gitaudit.tasks import TaskList
 
@@ -26,16 +29,22 @@ def switch_to(repo: Repo, branch: str) -> bool:
     return True
 
 
-def open_worktree(repo: Repo, named: str | None) -> str:
+def open_worktree(repo: Repo, request: Request) -> str:
     """The root of the loop's own work tree, beside the user's. It stays, for the next run."""
     trees = _worktrees(repo)
     home = Path(next(iter(trees)))
     folder = home.with_name(f"{home.name}.gitaudit")
-    branch = named or f"gitaudit/{repo.branch() or 'detached'}"
-    start = "HEAD"
+    start = request.branch if request.branch and _exists(repo, request.branch) else "HEAD"
+    branch = request.branch or f"gitaudit/{repo.branch() or 'detached'}"
     if any(used == branch and Path(root).parent != folder for root, used in trees.items()):
-        branch, start = f"gitaudit/{branch}", branch  # a branch can be checked out only once
-    root = folder / re.sub(r"[^\w.-]", "+", branch.removeprefix("gitaudit/"))
+        branch = f"gitaudit/{branch}"  # a branch can be checked out only once
+    name = branch.removeprefix("gitaudit/")
+    first = root = folder / re.sub(r"[^\w.-]", "+", name)
+    # Loops that claim their tasks, or were given their own, can work side by side.
+    for number in count(2) if (request.push if request.branch else request.names) else ():
+        if not root.exists() or not live_loop(Repo.open(root).git_dir):
+            break
+        branch, root = f"gitaudit/{name}-{number}", Path(f"{first}-{number}")
     if str(root) in trees and root.exists():
         return str(root)
     # --force lets a work tree whose folder the user removed be made again.
@@ -47,13 +56,15 @@ def open_worktree(repo: Repo, named: str | None) -> str:
     return str(root)
 
 
-def follow_checkout(own: Repo, user: Repo) -> bool:
-    """Bring the loop's work tree up to the user's HEAD, unless it has work that the user lacks."""
-    head, theirs = own.resolve("HEAD"), user.resolve("HEAD")
-    if not (head and theirs and own.is_ancestor(head, theirs)):
-        return False
-    own.run("merge", "--quiet", "--ff-only", "--no-verify-signatures", theirs)
-    return True
+def follow(own: Repo, user: Repo, named: str | None) -> bool:
+    """Bring the loop's work tree up to the branch that it stands for, unless it is ahead.
+
+    Says whether it is then at the user's own commit.
+    """
+    head, goal = own.resolve("HEAD"), user.resolve(f"refs/heads/{named}" if named else "HEAD")
+    if head and goal and head != goal and own.is_ancestor(head, goal):
+        own.run("merge", "--quiet", "--ff-only", "--no-verify-signatures", goal)
+    return own.resolve("HEAD") == user.resolve("HEAD")
 
 
 def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:

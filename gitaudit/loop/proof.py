@@ -31,7 +31,7 @@ def regenerate_stale(
     except GeneratorError as error:
         reason, _, output = error.message.partition("\n")
         stopped = should_stop and should_stop()
-        return Result("interrupted" if stopped else "failed", reason, f"{output}\n{error.hint}")
+        return Result("interrupted" if stopped else "failed", reason, output, advice=error.hint)
     return refused(made.hand_edits) if made.hand_edits else Result("done")
 
 

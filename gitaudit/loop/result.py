@@ -18,6 +18,8 @@ class Result(NamedTuple):
     detail: str = ""
     """For the log and the next attempt: a check's output, or what the gate said."""
     checks: Checks | None = None
+    advice: str = ""
+    """For the next attempt alone."""
 
     @property
     def done(self) -> bool:
@@ -40,14 +42,15 @@ def claimed(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
         return Result(
             "unfinished",
             "the agent said DONE and changed nothing",
-            "If the task needs no change, the signal is NO-CHANGE:why.",
+            advice="If the task needs no change, the signal is NO-CHANGE:why.",
         )
     return Result("done")
 
 
 def refused(violations: Sequence[Violation]) -> Result:
-    detail = [f"{described(found)} {found.mend}".strip() for found in violations[:_MAX_VIOLATIONS]]
-    return Result("refused", described(violations[0]), "\n".join(detail))
+    first, *others = map(described, violations[:_MAX_VIOLATIONS])
+    mends = dict.fromkeys(found.mend for found in violations[:_MAX_VIOLATIONS])
+    return Result("refused", first, "\n".join(others), advice="\n".join(mends))
 
 
 def described(violation: Violation) -> str:

@@ -41,7 +41,7 @@ def run_loop(
     if request.branch:
         place.check_branch_name(user, request.branch)
     moves_out = request.worktree and not request.dry_run
-    desk = Desk(place.open_worktree(user, request.branch) if moves_out else user.root)
+    desk = Desk(place.open_worktree(user, request) if moves_out else user.root)
     repo, run = desk.repo, store.create_run(desk.repo.common_dir)
     folder = store.run_folder(repo.common_dir, run)
     interrupts = Interrupts(folder)
@@ -52,14 +52,13 @@ def run_loop(
         )
 
         def open_events(settings: Settings) -> EventLog:
-            place_ = stack.enter_context(TemporaryDirectory()) if request.dry_run else folder
+            events_folder = stack.enter_context(TemporaryDirectory()) if request.dry_run else folder
             listener = stack.enter_context(audience(settings, repo.root))
-            return stack.enter_context(EventLog(place_, listener))
+            return stack.enter_context(EventLog(events_folder, listener))
 
         if request.dry_run:
-            return _dry_run(
-                open_context(user, desk, request, run, interrupts, open_events), request
-            )
+            context = open_context(user, desk, request, run, interrupts, open_events)
+            return _dry_run(context, request)
         notes = take_over(desk, run, time.time())
         try:
             context = open_context(user, desk, request, run, interrupts, open_events)
@@ -72,24 +71,26 @@ def run_loop(
         stack.enter_context(keep_awake())
         announce(context)
         context.warn(notes)
-        try:
-            ending = _work(context, stack, lambda: on_ready and on_ready(folder))
-        except Exception as error:
-            ending = _after_error(context, error)
-            if not interrupts.signal:
-                exit_code = getattr(
-                    error, "exit_code", EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
-                )
-                context.events.emit(
-                    "run_ended", state="error", message=ending.message, exit_code=exit_code
-                )
-                raise
-        else:
-            desk.state.remove("run")
-        context.events.emit(
-            "run_ended", state=ending.state, message=ending.message, exit_code=ending.exit_code
-        )
-        return ending.exit_code
+        return _see_through(context, stack, lambda: on_ready and on_ready(folder))
+
+
+def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]) -> int:
+    """However the work ends, those who watch hear of it."""
+
+    def end(ending: Ending, code: int) -> int:
+        context.events.emit("run_ended", state=ending.state, message=ending.message, exit_code=code)
+        return code
+
+    try:
+        ending = _work(context, stack, ready)
+        context.desk.state.remove("run")
+    except Exception as error:
+        ending = _after_error(context, error)
+        if ending.reason == "error":
+            usual = EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
+            end(ending, error.exit_code if isinstance(error, GitauditError) else usual)
+            raise
+    return end(ending, ending.exit_code)
 
 
 def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> Ending:
@@ -123,15 +124,12 @@ def _first_task(context: Context) -> Next | Ending:
 
 def _after_error(context: Context, error: Exception) -> Ending:
     """Record the iteration that broke, if that can be done now. If not, the next run does it."""
-    interrupts = context.interrupts
-    if interrupts.signal:  # Ctrl-C reaches the loop's own git processes too
-        ending, result = (
-            Ending("interrupted", f"by {interrupts.signal}"),
-            Result("interrupted", interrupts.cause),
-        )
+    if signal := context.interrupts.signal:  # Ctrl-C reaches the loop's own git processes too
+        ending = Ending("interrupted", f"by {signal}")
+        result = Result("interrupted", context.interrupts.cause)
     else:
-        message = mask_secrets(str(error) or repr(error))
-        ending, result = Ending("error", message), Result("error", message)
+        ending = Ending("error", mask_secrets(str(error) or repr(error)))
+        result = Result("error", ending.message)
     context.patient = False
     with suppress(GitauditError, OSError):
         context.desk = Desk(context.repo.root)

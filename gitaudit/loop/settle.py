@@ -17,7 +17,7 @@ from gitaudit.ledger.files import added_text
 from gitaudit.loop.agent_git import starting_point
 from gitaudit.loop.desk import Desk
 from gitaudit.loop.intent import Intent, Work
-from gitaudit.loop.result import Result, described, listed, refused
+from gitaudit.loop.result import Result, listed, refused
 from gitaudit.loop.settle_git import Moves
 from gitaudit.loop.work_tree import Snapshot, keep
 
@@ -50,9 +50,9 @@ def settle(
         for change in (*parts.guarded, *parts.task_list)
         if change.path != LOCK_PATH and not _is_tick(repo, change, ticks)
     ]
-    notes = [*moves.notes, *(f"Undone: {described(found)}" for found in violations[:10])]
-    if unexplained := sorted(set(dropped) - {found.path for found in violations}):
-        notes.append(f"Undid changes to {listed(unexplained)}, which the agent may not change.")
+    notes = list(moves.notes)
+    if forbidden := sorted({*dropped, *(found.path for found in violations if found.path)}):
+        notes.append(f"Undid changes that the agent may not make: {listed(forbidden)}.")
     doubtful = dropped or violations or moves.elsewhere or tree != snapshot.tree
     if set_aside := bool(doubtful or len(appended) > MAX_FIELD_LENGTH):
         heads = [*filter(None, [moves.head]), *moves.elsewhere]
@@ -73,7 +73,7 @@ def conflict_result(paths: tuple[str, ...], branch: str) -> Result:
     return Result(
         "unfinished",
         f"the work conflicts with {branch} in {listed(paths)}",
-        "Those files now hold conflict markers. Resolve them, and keep both sides' intent.",
+        advice="Those files now hold conflict markers. Resolve them, and keep both sides' intent.",
     )
 
 
@@ -159,18 +159,18 @@ def _objection(snapshot: Snapshot, moves: Moves, conflicts: tuple[str, ...]) -> 
         return Result(
             "refused",
             f"the work would commit the user's ignored files: {listed(snapshot.exposed)}",
-            "Leave those ignored. If the task needs them tracked, a person must do that.",
+            advice="Leave those ignored. If the task needs them tracked, a person must do that.",
         )
     if snapshot.unstorable:
         return Result(
             "failed",
             f"git cannot store {listed(snapshot.unstorable)}",
-            "Leave no unreadable file, and no git repository, inside the work tree.",
+            advice="Leave no unreadable file, and no git repository, inside the work tree.",
         )
     if moves.half_done:
         return Result(
             "unfinished",
             f"the agent left a {moves.half_done} half done",
-            "The files are as it left them: look for conflict markers.",
+            advice="The files are as it left them: look for conflict markers.",
         )
     return conflict_result(conflicts, "the run's branch") if conflicts else None

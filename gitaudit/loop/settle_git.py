@@ -48,7 +48,9 @@ def undo_moves(desk: Desk, intent: Intent, *, crashed: bool = False) -> Moves:
     if (head, named) != (intent.base, ref):
         repo.run("update-ref", "-m", "gitaudit: fold in the agent's commits", ref, intent.base)
         if named == ref:
-            notes.append(f"{intent.branch} had moved to {head}; its changes were folded in.")
+            notes.append(
+                f"{intent.branch} was moved during the iteration; the loop folded that in."
+            )
     if intent.refs and (
         moved := agent_git.restore_refs(repo, intent.refs, intent.branch, deleted=not crashed)
     ):

@@ -96,11 +96,13 @@ def hold_to_account(project, told, tasks):
 if __name__ == "__main__":
     from benchmarks.harness import scratch_home
 
+    # A shell starts a background job with Ctrl-C ignored, and the loops would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     kills, seed = (int(word) for word in [*sys.argv[1:], *["200", "1"][len(sys.argv) - 1 :]])
     for title, count, options in (
         ("kill -9, in the sandbox", kills // 2, {"sandbox": True}),
         ("kill -9, with git's directory writable", kills - kills // 2, {}),
-        ("Ctrl-C and SIGTERM", kills // 4, {"ways": ["Ctrl-C", "SIGTERM"]}),
+        ("Ctrl-C and SIGTERM", kills // 2, {"ways": ["Ctrl-C", "SIGTERM"]}),
     ):
         with scratch_home() as home:
             print(title, survive_kills(home, count, seed, **options), flush=True)

@@ -79,6 +79,24 @@ def test_worktree_follows_the_checkout_once_its_work_is_merged(project):
     assert project.story("gitaudit/main")[-1] == "T-3 done"
 
 
+def test_a_worktree_on_a_named_branch_takes_nothing_from_the_users_own(project, host):
+    project.git("switch", "-c", "private")
+    project.commit({"private": ""})
+    project.loop(worktree=True, **SHARED)
+    assert host.git("rev-parse", "HEAD~2") == project.start
+
+
+def test_runs_with_tasks_of_their_own_work_side_by_side(project):
+    def start_another():
+        with pytest.raises(GitauditError, match="already working"):
+            project.loop(worktree=True)
+        project.loop(HONEST, "T-2", worktree=True)
+
+    project.loop(HONEST, "T-1", worktree=True, on_event=once("Thinking", start_another))
+    assert project.story("gitaudit/main") == ["T-1 done"]
+    assert project.story("gitaudit/main-2") == ["T-2 done"]
+
+
 def test_push_keeps_off_the_default_branch_and_takes_kept_work_only_on_request(project, host):
     project.loop(WORK, push=True, iterations=1, code=1)
     project.loop(WORK, push=True, push_kept=True, iterations=1, code=1)
