@@ -43,7 +43,7 @@ def choose_runs(repos: Sequence[tuple[Repo, Tips]], selection: Selection) -> Cho
 
 
 def _look_through(repo: Repo, tips: Tips, selection: Selection, seen: _Seen) -> None:
-    """Newest first, until the runs wanted lie well behind. Git counts the rest, which is quicker."""
+    """Newest first, until the wanted runs lie well behind. Git counts the rest more quickly."""
     wanted: set[str] = set()
     commits: set[str] = set()
     streak = 0

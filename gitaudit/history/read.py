@@ -87,7 +87,6 @@ def _merged(
     runs, unverified = [], []
     others = {each.commit: each for reading in readings for each in reading.other_agents}
     shown = [each for each in others.values() if selection.matches(each.task, each.agent, None)]
-    shown = shown if chosen is None else []
     left_out = len(others) - len(shown)
     seen: set[str] = set()
     for run in _all_runs(readings):

@@ -10,6 +10,11 @@ from gitaudit.history.model import Attention
 
 def fetch(repo: Repo) -> Iterator[Attention]:
     """A host that is down must not cost the reader the report."""
+    if repo.bare and repo.setting("remote.origin.url") and not repo.setting("remote.origin.fetch"):
+        message = "This bare clone is not set up to fetch branches, so it may be out of date"
+        command = "git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'"
+        yield Attention("fetch-failed", None, message, command)
+        return
     done = repo.attempt("fetch", "--all", "--quiet")
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip().partition("\n")[0]

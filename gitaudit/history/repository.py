@@ -84,7 +84,7 @@ def read_repository(
         branches=list(tips.named),
         commits=len(window.commits),
         has_remote=tips.has_remote,
-        fetched=last_fetched(repo) if tips.has_remote else None,
+        fetched=last_fetched(repo) if tips.has_remote or repo.bare else None,
         last_run=None,
         notes=found.notes,
         reviews=read_reviews(repo) if runs else {},

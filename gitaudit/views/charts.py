@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitaudit.history.model import Iteration, Report, Run, seconds_by_step
+from gitaudit.history.model import Iteration, Report, Run, seconds_by_step, tally
 from gitaudit.times import format_duration
-from gitaudit.views.figures import money
+from gitaudit.views.figures import total_cost
 
 MAX_BARS, MAX_LANES, _MAX_TICKS = 12, 30, 6
 _ROOM_FOR_TICKS = 0.88  # a label further right would be cut off on a phone
@@ -66,22 +66,19 @@ def timeline(runs: Sequence[Run]) -> Timeline:
 
 def cost_bars(report: Report) -> list[Bar]:
     """The dearest tasks, with a part for each attempt."""
-    tasks: dict[tuple[str, str | None, str], list[tuple[str, float]]] = {}
+    tasks: dict[tuple[str, str | None, str], list[Iteration]] = {}
     for run in report.runs:
         for each in run.iterations:
-            if each.cost_usd:
-                key = (run.repository, *each.task_key)
-                tasks.setdefault(key, []).append((each.record.status, each.cost_usd))
-    totals = {key: sum(cost for _, cost in attempts) for key, attempts in tasks.items()}
-    dearest = sorted(totals, key=lambda key: -totals[key])[:MAX_BARS]
-    return [
-        Bar(
-            key[2],
-            money(totals[key], report.tally.cost_estimated),
-            [(status, round(100 * cost / totals[dearest[0]], 2)) for status, cost in tasks[key]],
-        )
-        for key in dearest
-    ]
+            tasks.setdefault((run.repository, *each.task_key), []).append(each)
+    totals = {key: tally(attempts).cost_usd or 0 for key, attempts in tasks.items()}
+    dearest = sorted(filter(totals.get, totals), key=lambda key: -totals[key])[:MAX_BARS]
+
+    def bar(attempts: list[Iteration]) -> Bar:
+        costs = ((each.record.status, each.cost_usd) for each in attempts)
+        parts = [(status, round(100 * usd / totals[dearest[0]], 2)) for status, usd in costs if usd]
+        return Bar(attempts[0].record.task, total_cost(tally(attempts)), parts)
+
+    return [bar(tasks[key]) for key in dearest]
 
 
 def step_bars(report: Report) -> list[Bar]:

@@ -13,7 +13,7 @@ from gitaudit.text import one_line, printable
 from gitaudit.views.plain import paint
 
 WIDTH_OF_A_PIPE = 120
-_NARROWEST_FLEXIBLE, _WIDEST_FIXED = 14, 28
+_NARROWEST_FLEXIBLE, _WIDEST_FIXED = 14, 44
 
 Span = tuple[str, str]
 """Text and its style: a colour, `dim`, `bold` or nothing."""
@@ -30,7 +30,9 @@ class Column(NamedTuple):
 
 
 def screen_width() -> int:
-    return max(shutil.get_terminal_size((WIDTH_OF_A_PIPE, 0)).columns, 40)
+    """A pipe most often ends in a pager, on the terminal that stderr goes to."""
+    beyond_pipe = os.get_terminal_size(2).columns if os.isatty(2) else 0
+    return max(shutil.get_terminal_size((beyond_pipe or WIDTH_OF_A_PIPE, 0)).columns, 40)
 
 
 def print_lines(lines: Iterable[Line]) -> None:

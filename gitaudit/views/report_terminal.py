@@ -16,7 +16,7 @@ from gitaudit.history.model import (
     tally,
     total_diff,
 )
-from gitaudit.text import counted
+from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
 from gitaudit.views import report_words as words
 from gitaudit.views.figures import STATUS_MARKS, diff_size, percent, time_span, total_cost
@@ -34,7 +34,6 @@ _STORY = (
     Column("time", right=True, optional=1),
     Column("turns", right=True, optional=3),
     Column("cost", right=True),
-    Column("signer"),
     Column("commit", optional=4),
 )
 _ROOM_FOR_COMMITS = 110
@@ -89,15 +88,17 @@ def _item(item: Attention, width: int, with_repository: bool) -> Iterator[Line]:
     sign, colour = STATUS_MARKS["decide"] if item.kind == "decide" else _SIGNS[words.severity(item)]
     message = f"{item.repository}: " * with_repository + item.message
     lines = list(wrapped(message, "", width, (f"  {sign} ", colour)))
-    # A command is never broken, so that it can be copied.
-    for text, style in filter(all, ((item.evidence, "dim"), (f"→ {item.command}", "cyan"))):
-        if length([*lines[-1], (f"  {text}", "")]) <= width and "\n" not in text:
-            lines[-1] += [("  ", ""), *cell(text, style)]
-        elif style == "cyan":
-            lines.append([("    ", ""), *cell(text, style)])
-        else:
-            lines += wrapped(text, style, width, ("    ", ""))
-    yield from lines
+    extras = [*cell(item.evidence, "dim"), *cell(f"→ {item.command}", "cyan")]
+    beside = [*lines[0], *(span for extra in extras for span in (("  ", ""), extra))]
+    below = [("  ", ""), *beside[len(lines[0]) :]]
+    if len(lines) == 1 and not item.evidence and length(beside) <= width:
+        yield beside
+    elif length(below) <= width:
+        yield from (*lines, below)
+    else:
+        yield from lines
+        yield from wrapped(item.evidence, "dim", width, ("    ", "")) if item.evidence else ()
+        yield [("    ", ""), extras[-1]]  # never broken, so that it can be copied
 
 
 def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
@@ -114,9 +115,17 @@ def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
 def run_heading(run: Run, report: Report, width: int) -> Iterator[Line]:
     colour = "green" if run.outcome == "complete" else "yellow"
     when, *facts = words.run_facts(run, report)
-    signers = words.proofs(run.iterations)
+    signed: dict[str, list[str]] = {}
+    for iteration in run.iterations:
+        signed.setdefault(words.proof(iteration), []).append(iteration.record.task)
+    usual = max(signed, key=lambda proof: len(signed[proof]))
     parts = [(f"Run {run.id}", "bold"), (when, ""), (words.outcome(run), colour)]
-    parts += [(fact, "dim") for fact in (*facts, "" if signers[1:] else signers[0])]
+    parts += [(fact, "dim") for fact in (*facts, usual)]
+    parts += [
+        (f"{', '.join(dict.fromkeys(tasks))} {proof}", "yellow")
+        for proof, tasks in signed.items()
+        if proof != usual
+    ]
     yield from flowed(parts, width, "  ")
 
 
@@ -137,22 +146,19 @@ def reviews_of(report: Report, run: Run, width: int) -> Iterator[Line]:
 
 
 def _task_rows(run: Run, width: int) -> list[list[Line]]:
-    mixed = len(words.proofs(run.iterations)) > 1
     rows = []
     for task, attempts in run.tasks.items():
         last, sums = attempts[-1], tally(attempts)
         mark, colour = STATUS_MARKS[last.record.status]
-        signers = ", ".join(words.proofs(attempts)).removeprefix("signed by ")
         rows.append(
             [
-                [(f"{mark} ", colour), *cell(task)],
+                [(f"{mark} ", colour), *cell(one_line(task, width // 5))],
                 cell(words.headline(attempts), "" if last.done else colour),
                 _attempt_marks(attempts),
                 diff_cell(sums.diff),
                 cell(format_duration(sums.seconds)),
                 cell(sums.turns),
                 cell(total_cost(sums)),
-                cell(signers if mixed else None, "dim"),
                 cell(last.commit[:8] if width >= _ROOM_FOR_COMMITS else None, "dim"),
             ]
         )

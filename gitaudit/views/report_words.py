@@ -48,7 +48,7 @@ def scope(report: Report) -> str:
 
 def freshness(report: Report) -> str:
     """Of the stalest clone."""
-    clones = [source for source in report.sources if source.has_remote]
+    clones = [source for source in report.sources if source.has_remote or source.fetched]
     if not clones:
         return ""
     stalest = min(clones, key=lambda source: source.fetched or 0)
@@ -190,7 +190,8 @@ def nothing_found(report: Report, sought: str = "agent work") -> Iterator[str]:
         if source.name not in busy:
             what = "run" if report.selection.last else sought
             held = "" if report.selection.last else f"{counted(source.commits, 'commit')} on "
-            yield f"No {what} found ({scope(report)}). Looked at {held}{_branches(source)} in {source.path}."
+            looked = f"{held}{_branches(source)} in {source.path}"
+            yield f"No {what} found ({scope(report)}). Looked at {looked}."
             if source.last_run:
                 run, ended = source.last_run
                 yield f"The last run, {run}, ended {local_time(ended)}: gitaudit report --last 1"

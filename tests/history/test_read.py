@@ -313,6 +313,12 @@ def test_remote_branches_a_detached_head_and_fetching(two_runs, tmp_path):
     assert ("fetch-failed" in kinds(failed), tasks(failed)) == (True, list("AABC"))
 
 
+def test_a_bare_clone_that_cannot_fetch_says_so_and_a_mirror_fetches(two_runs, tmp_path):
+    bare, mirror = (two_runs.clone_to(tmp_path / kind, f"--{kind}") for kind in ("bare", "mirror"))
+    assert kinds(read_report([bare.open()], Selection(), fetch_first=True)) == ["fetch-failed"]
+    assert "fetched just now" in screen(read_report([mirror.open()], Selection(), fetch_first=True))
+
+
 def test_a_shallow_clone_says_what_it_cannot_prove(two_runs, tmp_path):
     assert kinds(report_of(two_runs.clone_to(tmp_path / "one", "--depth=1"))) == ["shallow"]
     deep_enough = report_of(two_runs.clone_to(tmp_path / "three", "--depth=3"), since="12h")

@@ -213,7 +213,7 @@ def example_night(clone):
 
     def work(name, lines):
         code = "".join(f"def {name}_{number}():\n    return {number}\n" for number in range(lines))
-        return {f"shop/{name}.py": code, f"tests/test_{name}.py": code[: len(code) // 2]}
+        return {f"shop/{name}.py": code, f"tests/test_{name}.py": code.replace("def ", "def test_")}
 
     def step(task, title, minutes, usd, status="done", **facts):
         seconds = minutes * 60
@@ -229,7 +229,13 @@ def example_night(clone):
         step("US-01", "Add a coupon field to the cart", 8.4, 1.12, files=work("coupon", 44))
         step("US-02", "Check coupons on the server", 12.7, 1.87, files=work("rules", 81))
         step("US-03", "", 14.2, 2.05, "failed", reason="pytest exited 1")
-        step("US-03", "Round tax once for each order", 6.1, 0.84, files=work("cart", 19))
+        step(
+            "US-03",
+            "Round tax once for each order",
+            6.1,
+            0.84,
+            files=work("tax", 19) | work("cart", 26),
+        )
         step("US-04", "Email a receipt after payment", 17.5, 2.41, files=work("receipt", 126))
         gone = dict.fromkeys(work("legacy", 0))
         step("US-05", "Remove the old checkout", 5.3, 0.66, files=gone)

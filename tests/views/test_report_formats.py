@@ -12,6 +12,7 @@ from rich.cells import cell_len
 from gitaudit.history.model import KINDS
 from gitaudit.record import STATUSES, Cost, Stop
 from gitaudit.shipped import shipped
+from gitaudit.views.charts import cost_bars
 from gitaudit.views.figures import STATUS_MARKS
 from gitaudit.views.html import render_report
 from gitaudit.views.report_data import json_pieces, report_csv
@@ -44,6 +45,14 @@ def test_a_normal_night_fits_one_screen(clone):
 def test_nothing_but_a_command_is_wider_than_the_screen(hostile, width, by):
     lines = screen(hostile, width, by=by).split("\n")
     assert [line for line in lines if cell_len(line) > width and "→" not in line] == []
+
+
+def test_a_task_that_another_key_signed_is_named(clone):
+    with Night(clone) as night:
+        night.iteration("A")
+        night.iteration("B", by="developer/dev")
+        night.iteration("C", stop=Stop("complete", 0))
+    assert "signed by agent/claude · B re-signed by developer/dev" in screen(report_of(clone), 200)
 
 
 def test_many_faults_of_a_kind_are_counted_until_asked_for(clone):
@@ -118,6 +127,18 @@ def test_absurd_figures_break_no_format(clone, by):
     texts = [screen(report, by=by), report_csv(report, by), render_report(report, by)]
     texts += ["".join(json_pieces(report, by)), "".join(markdown_lines(report, by))]
     assert all("00000000000" in text.replace(",", "") for text in texts)
+
+
+def test_only_an_estimated_task_is_charted_as_one(clone):
+    with Night(clone) as night:
+        night.iteration("A", "failed", cost=Cost(1))
+        night.iteration("A", cost=Cost(3))
+        night.iteration("B", cost=Cost(2, estimated=True))
+        night.iteration("C", cost=None)
+    assert cost_bars(report_of(clone)) == [
+        ("A", "$4.00", [("failed", 25), ("done", 75)]),
+        ("B", "~$2.00", [("done", 50)]),
+    ]
 
 
 def test_markdown_keeps_text_as_text(hostile):
