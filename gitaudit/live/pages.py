@@ -2,22 +2,26 @@
 
 import os
 from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 
 from gitaudit.live.rows import Row
+from gitaudit.live.search import Line
 from gitaudit.live.stored import Stored
 
-_PAGE_ROWS, _CACHED_PAGES = 32, 16
+_PAGE_ROWS, _CACHED_PAGES = 32, 512
 
 
 class PagedRows:
-    """Rows are numbered from 1 to `count`. Only the pages last used are held in memory."""
+    """Rows are numbered from 1 to `count`. Memory holds only the last used, in brief."""
 
     def __init__(self, stored: Stored) -> None:
         self.stored = stored
         self.count = self._size = 0
         self._page = lru_cache(_CACHED_PAGES)(self._read_page)
+        self.row = lru_cache(1)(self._read_row)
 
     def catch_up(self) -> bool:
         """Take in the rows written since, and say whether the file had changed."""
@@ -33,19 +37,23 @@ class PagedRows:
         )
         self._size = size
         self._page.cache_clear()
+        self.row.cache_clear()
         return True
 
-    def row(self, number: int) -> Row | None:
+    def line(self, number: int) -> Line | None:
         """None for a row that a crash left half written, or that has been pruned."""
         return self._page(number // _PAGE_ROWS).get(number)
+
+    def _read_row(self, number: int) -> Row | None:
+        return next(self._rows(number, number + 1), None)
+
+    def _read_page(self, page: int) -> dict[int, Line]:
+        rows = self._rows(page * _PAGE_ROWS, (page + 1) * _PAGE_ROWS)
+        return {row.number: Line.of(row) for row in rows}
 
     def _is_past_end(self, number: int) -> bool:
         return next(self.stored.rows(number), None) is None
 
-    def _read_page(self, page: int) -> dict[int, Row]:
-        first = page * _PAGE_ROWS
-        rows = takewhile(lambda row: row.number < first + _PAGE_ROWS, self.stored.rows(first))
-        try:
-            return {row.number: row for row in rows}
-        except FileNotFoundError:
-            return {}
+    def _rows(self, start: int, end: int) -> Iterator[Row]:
+        with suppress(FileNotFoundError):
+            yield from takewhile(lambda row: row.number < end, self.stored.rows(start))

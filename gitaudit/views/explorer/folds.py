@@ -1,8 +1,8 @@
 """Which rows of a transcript are shown."""
 
 from array import array
-from bisect import bisect_left
-from collections.abc import Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 
 from gitaudit.live.pages import PagedRows
 from gitaudit.live.rows import Row
@@ -31,24 +31,17 @@ class Folds:
         following = self.shown[index + 1] if index + 1 < len(self.shown) else self._count + 1
         return following - self.shown[index] - 1
 
-    def toggle(self, index: int) -> int:
-        """Fold or unfold the branch that holds a line, and return the branch's line."""
-        if self.hidden_below(index):
-            self._unfold(index)
-            return index
-        while index and not self._starts_branch(index):
-            index -= 1
-        end = index + 1
-        while end < len(self.shown) and not self._starts_branch(end):
-            end += 1
-        del self.shown[index + 1 : end]
-        return index
+    def fold(self, number: int, branches: Sequence[int]) -> None:
+        """Fold the branch that holds a row. `branches` numbers the rows that begin one."""
+        after = bisect_right(branches, number)
+        end = branches[after] if after < len(branches) else self._count + 1
+        del self.shown[bisect_right(self.shown, branches[after - 1]) : bisect_left(self.shown, end)]
 
     def unfold_to(self, number: int) -> int:
         """Make sure that a row is shown, and return its line."""
         index = bisect_left(self.shown, number)
         if index and number not in self.shown[index : index + 1]:
-            self._unfold(index - 1)
+            self.unfold(index - 1)
         return bisect_left(self.shown, number)
 
     def unfold_all(self) -> None:
@@ -57,12 +50,8 @@ class Folds:
     def show_only(self, numbers: Iterable[int]) -> None:
         self.shown = array("L", (number for number in numbers if number <= self._count))
 
-    def _unfold(self, index: int) -> None:
+    def unfold(self, index: int) -> None:
         first = self.shown[index] + 1
         self.shown[index + 1 : index + 1] = array(
             "L", range(first, first + self.hidden_below(index))
         )
-
-    def _starts_branch(self, index: int) -> bool:
-        row = self._rows.row(self.shown[index])
-        return row is not None and is_branch(row)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from gitaudit.live.needle import Needle
 from gitaudit.live.rows import Row
+from gitaudit.live.search import Line
 from gitaudit.text import one_line
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.folds import is_branch
@@ -31,10 +32,10 @@ _STYLES = {
 }
 
 
-def row_line(row: Row, hidden: int) -> Text:
-    event = row.event
+def row_line(line: Line, hidden: int) -> Text:
+    row, event = line.row, line.row.event
     style = "red" if event.failed else _STYLES.get(event.kind, "")
-    words = row.brief.removeprefix(event.tool).lstrip() if event.kind == "tool_call" else row.brief
+    words = line.text.removeprefix(event.tool).lstrip() if event.kind == "tool_call" else line.text
     if is_branch(row) or hidden:
         label = f"▸ {event.kind} +{hidden:,} " if hidden else f"▾ {event.kind} "
     elif event.kind == "tool_result":

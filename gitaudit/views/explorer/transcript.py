@@ -21,7 +21,7 @@ from gitaudit.views.explorer.view import Key
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
-_FAILURES = object()
+_FAILURES, _BRANCHES = object(), object()
 
 
 class Transcript(IterationView):
@@ -100,7 +100,7 @@ class Transcript(IterationView):
             (f"{number:>{len(str(self._rows.count))}}", "dim"),
             (cells.COMMENT_MARK if commented else " ", "bold magenta"),
         )
-        row = self._rows.row(number)
+        row = self._rows.line(number)
         text = row_line(row, self._folds.hidden_below(index)) if row else Text("unreadable", "red")
         return Text.assemble(*margin, text)
 
@@ -170,21 +170,35 @@ class Transcript(IterationView):
             self.session.jobs.stream(self, read, take)
 
     def _toggle_fold(self) -> None:
-        if len(self):
-            self.move_to(self._folds.toggle(self.cursor))
+        number = self._number
+        if number and self._folds.hidden_below(self.cursor):
+            self._folds.unfold(self.cursor)
+        elif number:
+            self._with_branches(lambda branches: self._folds.fold(number, branches))
 
     def _toggle_all(self) -> None:
-        def keep_place(change: Callable[[], None]) -> None:
-            here = self._number or 0
-            change()
-            self.move_to(bisect_right(self._folds.shown, here) - 1)
+        if len(self) < self._rows.count:
+            self._keeping_place(self._folds.unfold_all)
+        elif len(self):
+            self._with_branches(self._folds.show_only)
 
-        if len(self) < self._rows.count or not len(self):
-            keep_place(self._folds.unfold_all)
-            return
-        rows = self._rows.stored.rows
-        self.session.jobs.run(
-            self,
-            lambda: [row.number for row in rows() if is_branch(row) or row.number == 1],
-            lambda branches: keep_place(lambda: self._folds.show_only(branches)),
-        )
+    def _with_branches(self, fold: Callable[[list[int]], None]) -> None:
+        """Finding the branches means reading every row, so it is done once, in the background."""
+        rows, count = self._rows.stored.rows, self._rows.count
+
+        def take(branches: list[int]) -> None:
+            if count == self._rows.count:
+                self._hits[_BRANCHES] = branches
+            self._keeping_place(lambda: fold(branches))
+
+        if _BRANCHES in self._hits:
+            take(self._hits[_BRANCHES])
+        else:
+            self.session.jobs.run(
+                self, lambda: [1, *(row.number for row in rows(2) if is_branch(row))], take
+            )
+
+    def _keeping_place(self, change: Callable[[], None]) -> None:
+        here = self._number or 0
+        change()
+        self.move_to(bisect_right(self._folds.shown, here) - 1)
