@@ -109,7 +109,7 @@ def _merged(
         selection=selection,
         made=time.time(),
         sources=[reading.source for reading in readings],
-        commits=len({commit for reading in readings for commit in reading.commits}),
+        commits=_distinct_commits(readings),
         attention=sorted(attention, key=lambda item: KINDS.index(item.kind)),
         runs=runs,
         unverified=unverified,
@@ -117,6 +117,11 @@ def _merged(
         left_out=left_out,
         attention_left_out=len(raised) - len(attention),
     )
+
+
+def _distinct_commits(readings: Sequence[Reading]) -> int:
+    first, *others = (reading.commits for reading in readings)
+    return len(set(first).union(*others) if others else first)
 
 
 def _all_runs(readings: Sequence[Reading]) -> list[Run]:

@@ -1,14 +1,18 @@
 """Holds the iterations of a long history while the gate needs the memory."""
 
-from collections.abc import Iterator
+import zlib
+from array import array
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from sys import intern
+from typing import TypeVar
 
 from gitaudit.history.model import Iteration
-from gitaudit.record import Checks, Record
+from gitaudit.record import Record
 
 RUNS_KEPT_OPEN = 50
 
+Shared = TypeVar("Shared")
 Numbered = dict[int, Iteration]
 
 
@@ -25,7 +29,7 @@ class Shelf:
                 import pickle
 
                 oldest = next(iter(self._open))
-                self._packed[oldest] = pickle.dumps(self._open.pop(oldest))
+                self._packed[oldest] = zlib.compress(pickle.dumps(self._open.pop(oldest)), 1)
             self._open[run] = self._unpack(run) if run in self._packed else {}
         return self._open[run]
 
@@ -38,7 +42,7 @@ class Shelf:
     def _unpack(self, run: str) -> Numbered:
         import pickle
 
-        numbered: Numbered = pickle.loads(self._packed.pop(run))
+        numbered: Numbered = pickle.loads(zlib.decompress(self._packed.pop(run)))
         return numbered
 
 
@@ -50,11 +54,32 @@ def compact(record: Record) -> Record:
         agent=intern(record.agent),
         model=record.model and intern(record.model),
         source=record.source and intern(record.source),
-        steps=record.steps and {intern(step): seconds for step, seconds in record.steps.items()},
+        steps=record.steps and _Steps(record.steps),
         checks=_shared(record.checks),
     )
 
 
-@lru_cache
-def _shared(checks: Checks | None) -> Checks | None:
-    return checks
+@lru_cache(4096)
+def _shared(value: Shared) -> Shared:
+    return value
+
+
+class _Steps(Mapping[str, float]):
+    """Seconds by step, with no object for each number."""
+
+    __slots__ = ("_names", "_seconds")
+
+    def __init__(self, steps: Mapping[str, float]) -> None:
+        self._names = _shared(tuple(map(intern, steps)))
+        self._seconds = array("d", steps.values()).tobytes()
+
+    def __getitem__(self, step: str) -> float:
+        if step not in self._names:
+            raise KeyError(step)
+        return memoryview(self._seconds).cast("d")[self._names.index(step)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

@@ -138,7 +138,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "tokens": record.tokens and record.tokens._asdict(),
         "cost_usd": iteration.cost_usd,
         "cost_estimated": bool(record.cost and record.cost.estimated),
-        "steps": record.steps,
+        "steps": record.steps and dict(record.steps),
         "checks": record.checks and record.checks._asdict(),
         "denied": record.denied,
         "kept": record.kept,

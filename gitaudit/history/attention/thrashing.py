@@ -103,7 +103,7 @@ def _waiting(run: Run) -> Iterator[Attention]:
 
 def _seconds_in(iteration: Iteration, *steps: str) -> float:
     spent = iteration.record.steps
-    return sum(spent.get(step, 0) for step in steps) if spent else 0
+    return sum(spent[step] for step in spent if step in steps) if spent else 0
 
 
 class Churn:
