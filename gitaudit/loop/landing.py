@@ -1,7 +1,6 @@
 """Brings an iteration's commit on to the branch, or on to a shared one that others keep moving."""
 
 import os
-import random
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -76,7 +75,7 @@ class Landing:
         result, code, shared, tries = claim, None, self._shared, 0
         made: dict[str, Landed] = {}
         pushed = Pushed(False, "")
-        for round_ in range(MAX_PUSHES):
+        for _ in range(MAX_PUSHES):
             if shared:
                 tip = patiently(self._context, shared.fetch) or self.intent.base
                 moved = tip != self.intent.base
@@ -98,7 +97,8 @@ class Landing:
             if not shared or (pushed := self._push(shared, landed)).ok:
                 return self._finish(landed, landed.commit)
             tries += 1
-            time.sleep(random.uniform(0, 0.05 * min(round_ + 1, 20)))
+            # Only if the tip stood still: a loop that paused after losing a race would lose again.
+            time.sleep(0.2 * (tries - 1))
         raise GitauditError(
             f"{self._context.remote} moved {MAX_PUSHES} times before {self.intent.task} could land",
             "Run fewer loops on it, or make the checks quicker. The work is kept for the next run.",

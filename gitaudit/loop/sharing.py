@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from gitaudit.errors import GitauditError
@@ -90,7 +91,7 @@ def first_free_task(context: Context, shared: SharedBranch) -> Next | Ending:
 
 
 def publish(context: Context, commit: str, record: Record) -> None:
-    """After a commit has landed. A push that fails now is made good by the next."""
+    """After a commit has landed. A push that fails is made good by the next, if there is one."""
     if not (remote := context.remote):
         return
     refspecs = [] if context.shared else [f"{commit}:{remote.ref}"]
@@ -98,7 +99,8 @@ def publish(context: Context, commit: str, record: Record) -> None:
         refspecs.append(f"+{record.kept}:{record.attempt_ref}")
     for refspec in refspecs:
         try:
-            pushed = remote.push([refspec])
+            push = partial(remote.push, [refspec])
+            pushed = patiently(context, push) if record.stop else push()
         except Unreachable as error:
             context.warn([f"Not pushed: {error.message}"])
             return

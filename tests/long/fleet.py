@@ -29,11 +29,12 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
     with ExitStack() as stack:
         running = []
         for number, clone in enumerate(clones):
-            # The first loop's agent hangs after its share of the first half, and is killed there.
-            script = [*["honest"] * (tasks // loops // 2), "hangs"] if number == 0 else []
+            # The first loop's agent soon hangs. It is killed when half the tasks are done.
+            script = [*["honest"] * (tasks // 20), "hangs"] if number == 0 else []
             command = command_line(*script, seed=number, rate=0.2, only=MISBEHAVIOURS, tally=tally)
             options = ("--push", "--branch", "main", "--attempts", 9, "--check", CHECK)
             running.append(stack.enter_context(clone.started("--command", command, *options)))
+            wait_for(tally.exists)  # so that the others cannot finish before the first begins
         victim, *others = running
 
         def hanging():
@@ -41,6 +42,7 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
             return [facts for facts in read_tally(tally).values() if facts["behaviour"] == "hangs"]
 
         wait_for(hanging, 1800)
+        wait_for(lambda: host.git("show", "main:tasks.md").count("[x]") >= tasks // 2, 1800)
         os.killpg(victim.pid, signal.SIGKILL)
         for loop in others:
             output = loop.communicate()[0]

@@ -1,15 +1,27 @@
 """--branch, --worktree and --push, and loops that share a branch."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from gitaudit.errors import GitauditError
+from gitaudit.loop import claims
 from gitaudit.loop.claims import SharedBranch
 from gitaudit.loop.remote import Remote
 from tests.long.fleet import share_a_list
-from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, checklist, notices
+from tests.support.loops import (
+    DONE,
+    HONEST,
+    NO_SANDBOX,
+    WORK,
+    Project,
+    checklist,
+    notices,
+    wait_for,
+)
 
+SHORT_CLAIMS = f'{NO_SANDBOX}[push]\nclaim_expires = "1s"\n'
 SHARED = {"push": True, "branch": "main"}
 
 
@@ -45,11 +57,6 @@ def once(step, action):
 
 def pushes(clone, files):
     return lambda: (clone.commit(files), clone.git("push", "-q"))
-
-
-def rival(clone, life):
-    repo = clone.open()
-    return SharedBranch(repo, Remote(repo, "origin", "main"), "rival", "tasks.md", life)
 
 
 def test_branch_makes_the_branch_or_goes_on_with_it(project):
@@ -143,21 +150,30 @@ def test_a_conflict_goes_to_the_next_attempt(project, host, teammate):
     assert project.read("markers") == "1\n"
 
 
-def test_a_claimed_task_is_left_until_its_claim_expires(project, host, teammate):
-    assert rival(teammate, life=3).claim("T-1")
-    expiry = time.time() + 2
-    events = project.loop(**SHARED)
+def test_a_claimed_task_is_left_until_its_claim_expires(tmp_path, host, monkeypatch):
+    project = pushed_to(host, tmp_path / "work", loop=SHORT_CLAIMS)
+    repo = project.open()
+    rival = SharedBranch(repo, Remote(repo, "origin", "main"), "rival", "tasks.md", life=600)
+    assert rival.claim("T-1")
+
+    def let_an_hour_pass(event):
+        if event["kind"] == "waiting":
+            monkeypatch.setattr(claims, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+
+    project.loop(on_event=let_an_hour_pass, **SHARED)
     assert host.story() == ["T-2 done", "T-1 done"]
-    assert [event for event in events if event["kind"] == "iteration_started"][1]["time"] > expiry
+    assert [record.stop.reason for record in host.records()] == ["claimed elsewhere", "complete"]
 
 
 def test_a_live_loop_renews_its_claim(tmp_path, host):
-    loop = f'{NO_SANDBOX}[push]\nclaim_expires = "2s"\n'
-    project, taken = pushed_to(host, tmp_path / "work", tasks=1, loop=loop), []
-    other = rival(Project(host.clone_to(tmp_path / "other").path), 60)
-    try_to_take = once("Thinking", lambda: (time.sleep(2.5), taken.append(other.claim("T-1"))))
-    project.loop(on_event=try_to_take, **SHARED)
-    assert (taken, host.story()) == ([False], ["T-1 done"])
+    project, seen = pushed_to(host, tmp_path / "work", tasks=1, loop=SHORT_CLAIMS), set()
+
+    def has_been_renewed():
+        seen.add(host.git("for-each-ref", "refs/gitaudit/claims"))
+        return len(seen) > 1
+
+    project.loop(on_event=once("Thinking", lambda: wait_for(has_been_renewed)), **SHARED)
+    assert ("" in seen, host.story()) == (False, ["T-1 done"])
 
 
 def test_what_the_host_refuses_is_recorded_with_its_words(project, host):
@@ -170,7 +186,7 @@ def test_what_the_host_refuses_is_recorded_with_its_words(project, host):
 
 
 def test_a_host_that_goes_away_loses_nothing(tmp_path, host):
-    project = pushed_to(host, tmp_path / "work", loop=f'{NO_SANDBOX}[push]\nclaim_expires = "1s"\n')
+    project = pushed_to(host, tmp_path / "work", loop=SHORT_CLAIMS)
     away = host.path.with_name("away")
     with pytest.raises(GitauditError, match="cannot reach"):
         project.loop(f"mv {host.path} {away}; {HONEST}", **SHARED)

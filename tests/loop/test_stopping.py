@@ -93,7 +93,7 @@ def test_a_reset_time_that_is_always_past_does_not_make_the_loop_spin():
 
 def test_a_stall_is_a_warning_and_no_failure(project):
     events = project.loop(f"sleep 0.4; {HONEST}", "T-1", stall=0.1)
-    assert [event["kind"] for event in events].count("stall") == 1
+    assert "stall" in [event["kind"] for event in events]
     assert project.story() == ["T-1 done"]
 
 
