@@ -70,7 +70,7 @@ class _Steps(Mapping[str, float]):
     __slots__ = ("_names", "_seconds")
 
     def __init__(self, steps: Mapping[str, float]) -> None:
-        self._names = _shared(tuple(map(intern, steps)))
+        self._names: tuple[str, ...] = _shared(tuple(map(intern, steps)))
         self._seconds = array("d", steps.values()).tobytes()
 
     def __getitem__(self, step: str) -> float:
