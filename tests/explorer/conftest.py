@@ -1,3 +1,3 @@
-from tests.support.reviewed import shop
+from tests.support.reviewed import no_agent_or_clipboard, shop
 
-__all__ = ["shop"]
+__all__ = ["no_agent_or_clipboard", "shop"]

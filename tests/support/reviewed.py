@@ -3,6 +3,7 @@
 import pytest
 
 from gitaudit.agents.events import Event
+from gitaudit.history import authors
 from gitaudit.live import store
 from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.record import Cost, Stop
@@ -53,3 +54,11 @@ def write_rows(clone, run, iteration, events):
 def shop(clone):
     three_runs(clone)
     return clone
+
+
+@pytest.fixture(autouse=True)
+def no_agent_or_clipboard(home, monkeypatch):
+    """The tests may run in an agent's shell, or on a desktop whose clipboard is not theirs."""
+    for name in (*authors._MARKERS, "AI_AGENT"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("gitaudit.views.explorer.clipboard._COPIERS", ())
