@@ -4,10 +4,10 @@ import json
 import shlex
 import statistics
 import sys
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from benchmarks.harness import Command, compare, peak_mb, scratch_home, verdict
-from tests.support.loops import HONEST, Project
+from tests.support.loops import DONE, HONEST, Project
 
 ITERATIONS = 100
 LONG_RUN = 510
@@ -46,17 +46,25 @@ def beside_a_shell_loop(kind):
         verdict("times the shell loop", loop.seconds / shell.seconds, at_most=6)
 
 
+def iteration_starts(loop):
+    events = map(json.loads, loop.stdout)
+    return (event["time"] for event in events if event["kind"] == "iteration_started")
+
+
 def late_in_a_long_run():
+    """A new run goes alongside the long one's last iterations, so both meet the same noise."""
     with scratch_home() as home:
-        project = Project.create(home / "long", LONG_RUN, loop="")
-        argv = loop_command(project, HONEST, "--ndjson").argv
-        events = map(json.loads, project.run(*argv).stdout.splitlines())
-        starts = [event["time"] for event in events if event["kind"] == "iteration_started"]
-        seconds = [later - earlier for earlier, later in pairwise(starts)]
-        early, late = statistics.median(seconds[1:20]), statistics.median(seconds[-19:])
-        print(
-            f"\nAn iteration near the 5th: {early * 1000:.1f} ms; the 500th: {late * 1000:.1f} ms"
-        )
+        old = Project.create(home / "old", LONG_RUN, loop="")
+        new = Project.create(home / "new", LONG_RUN, loop="", team=old.team)
+        # One file for every task, so that only the run grows, and not the project.
+        arguments = ("--command", f"echo $GITAUDIT_TASK > work; {DONE}", "--ndjson", "-n")
+        with old.started(*arguments, LONG_RUN) as long_run:
+            starts = iteration_starts(long_run)
+            assert len(list(islice(starts, LONG_RUN - 30))) == LONG_RUN - 30
+            with new.started(*arguments, 20) as new_run:
+                windows = list(starts)[-20:], list(iteration_starts(new_run))
+        late, early = (statistics.median(b - a for a, b in pairwise(times)) for times in windows)
+        print(f"\nNear iteration 5: {early * 1000:.1f} ms. Near 500: {late * 1000:.1f} ms")
         verdict("iteration 500 over iteration 5", late / early, at_most=1.1)
 
 

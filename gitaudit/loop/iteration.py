@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.git.replay import replay, with_entries
-from gitaudit.ledger.files import read_entries
+from gitaudit.ledger.layout import divide
 from gitaudit.live.events import record_facts
 from gitaudit.live.store import SCREENSHOTS, create_iteration
 from gitaudit.live.transcripts import TranscriptWriter
@@ -142,8 +142,8 @@ class _Iteration:
     def _prompt(self, intent: Intent, why: str) -> str:
         context, config = self._context, self._context.policy.config
         log = context.repo.objects.blob(f"{intent.base}:{config.log.path}") or b""
-        entries = read_entries({config.log.path: log}, config.log)[-_ENTRIES_IN_PROMPT:]
-        tail = "\n\n".join(entry.text for entry in entries)
+        entries = divide(log, config.log).entries[:: -1 if config.log.grows == "top" else 1]
+        tail = b"\n\n".join(entries[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
         steering, checks = self._desk.steering.text(list(intent.steering)), context.settings.checks
         return build_prompt(context.template, self._task, tail, steering, why, checks, config)
 
