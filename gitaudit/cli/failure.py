@@ -1,5 +1,6 @@
 """The one place where an error becomes a message and an exit code."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -14,6 +15,8 @@ _EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
 
 def run_and_exit(action: Callable[[], int], prefix: str = "") -> NoReturn:
     """Exit with the action's code. `prefix` starts each error line, for hosts that need it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal need not have every character
     try:
         code = action()
         sys.stdout.flush()

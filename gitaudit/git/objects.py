@@ -37,7 +37,7 @@ class ObjectReader:
         if "\n" in name:
             return None
         with self._turn:
-            if self._git is None:
+            if self._git is None or self._git.poll() is not None:  # Ctrl-C reaches git too
                 self._git = self._repo.spawn("cat-file", "--batch", stdin=subprocess.PIPE)
                 weakref.finalize(self, _end, self._git)
             git = self._git
