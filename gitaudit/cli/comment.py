@@ -10,7 +10,7 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.annotate import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_place
 from gitaudit.history.notes import NOTES_REF, subject_of
-from gitaudit.history.places import format_address, locate
+from gitaudit.history.places import locate
 from gitaudit.text import counted
 from gitaudit.views.plain import print_json, say
 from gitaudit.views.reviews import thread_lines
@@ -50,9 +50,9 @@ def add(
     author = author_of(repo, agent, person)
     thread = None if reply_to is None else find_thread(repo, reply_to)
     place = thread_place(repo, thread) if thread else locate(repo, addresses[0])
-    address = format_address(place.address)
+    address = str(place.address)
     if thread and addresses:
-        named = format_address(locate(repo, addresses[0]).address)
+        named = str(locate(repo, addresses[0]).address)
         if subject_of(named) != subject_of(address):
             raise GitauditError(
                 f"comment {thread.id} is on {address}, not on {named}", "Leave the address out."

@@ -20,7 +20,7 @@ from gitaudit.views.status import AFTER_A_CRASH, print_status
 def command(run: str | None, as_json: bool) -> None:
     """Replay the current run's events, then tail them until it ends.
 
-    RUN is the start of another run's id. Ctrl-C ends the watching, never the run.
+    RUN names another run of this clone. Ctrl-C ends the watching, never the run.
 
     \b
     Example:
@@ -28,9 +28,12 @@ def command(run: str | None, as_json: bool) -> None:
       gitaudit follow --json | jq -r 'select(.kind == "step").step'
     """
     repo = Repo.open()
-    run = (
-        store.find_run(repo.common_dir, run) if run else current_run(repo.git_dir, repo.common_dir)
-    )
+    if run:
+        from gitaudit.history.transcripts import address_of
+
+        run = store.find_run(repo.common_dir, address_of(repo, run).run)
+    else:
+        run = current_run(repo.git_dir, repo.common_dir)
     if not run:
         if as_json:
             say(f"Idle: no run in {store.runs_folder(repo.common_dir)}", err=True)

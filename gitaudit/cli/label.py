@@ -12,7 +12,7 @@ from gitaudit.history.annotate import add_labels
 from gitaudit.history.checklist import question_id, read_checklist, start_checklist
 from gitaudit.history.dataset import labelled_rows
 from gitaudit.history.notes import NOTES_REF, subject_of
-from gitaudit.history.places import format_address, locate
+from gitaudit.history.places import locate
 from gitaudit.text import counted, one_line
 from gitaudit.views.plain import print_json, say
 from gitaudit.views.reviews import label_lines
@@ -52,7 +52,7 @@ def set_labels(address: str, pairs: tuple[str, ...], agent: str | None, person: 
     answers, repo = _parse(pairs), Repo.open()
     place, author = locate(repo, address), author_of(repo, agent, person)
     add_labels(repo, place, author, answers)
-    subject = subject_of(format_address(place.address))
+    subject = subject_of(str(place.address))
     say(f"Recorded {counted(len(answers), 'answer')} for {subject}, as {author}.")
 
 

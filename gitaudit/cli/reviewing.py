@@ -10,17 +10,15 @@ from gitaudit.git.repo import Repo
 from gitaudit.history import authors
 from gitaudit.history.annotate import sync_notes
 from gitaudit.history.notes import Author, Review, read_reviews, reviews_within
-from gitaudit.history.places import format_address, locate
+from gitaudit.history.places import locate
 from gitaudit.text import counted
 from gitaudit.views.plain import say
 
 
 def author_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    click.option("--person", is_flag=True, help="As yourself, even from an agent's shell.")(
-        function
-    )
-    click.option("--agent", metavar="NAME", help="As this agent, model or script.")(function)
-    return function
+    agent = click.option("--agent", metavar="NAME", help="As this agent, model or script.")
+    person = click.option("--person", is_flag=True, help="As yourself, even from an agent's shell.")
+    return agent(person(function))
 
 
 def author_of(repo: Repo, agent: str | None, person: bool) -> Author:
@@ -35,7 +33,7 @@ def reviews_at(repo: Repo, address: str | None, agent_notes: bool = False) -> di
     reviews = read_reviews(repo, agent_notes)
     if address is None:
         return reviews
-    return reviews_within(reviews, format_address(locate(repo, address).address))
+    return reviews_within(reviews, str(locate(repo, address).address))
 
 
 @click.command("sync")
@@ -46,6 +44,7 @@ def sync(remote: str | None) -> None:
     \b
     Example:
       gitaudit comment sync origin
+      gitaudit label sync
     """
     synced = sync_notes(Repo.open(), remote)
     say(f"Received {counted(synced.received, 'note')} from {synced.remote}, sent {synced.sent:,}.")

@@ -26,5 +26,5 @@ kind_option = click.option(
     help=f"Only rows of this kind: {', '.join(KINDS)}, or tool for calls and results. Repeatable.",
 )
 targets_argument = click.argument(
-    "targets", metavar="[RUN | RUN/ITERATION | FILE | -]...", nargs=-1, type=click.Path()
+    "targets", metavar="[RUN | RUN/ITERATION | REVISION | FILE | -]...", nargs=-1, type=click.Path()
 )

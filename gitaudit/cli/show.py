@@ -6,14 +6,12 @@ from gitaudit.cli.options import json_option
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.lookup import look_up
-from gitaudit.history.notes import read_reviews
 from gitaudit.live.loose import is_loose
-from gitaudit.live.stored import parse_address, stored_at
+from gitaudit.live.stored import parse_address
 from gitaudit.views.grid import print_lines, screen_width
-from gitaudit.views.plain import print_json, say
-from gitaudit.views.reviews import thread_lines
-from gitaudit.views.rows import names_rows, show_raw, show_row
+from gitaudit.views.plain import print_json
 from gitaudit.views.show import show_json, show_lines
+from gitaudit.views.show_row import names_rows, show_raw, show_row
 
 
 @click.command("show")
@@ -40,8 +38,6 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
         show_raw(_stream_of(target))
     elif names_rows(target):
         show_row(target, as_json)
-        if not as_json:
-            _comments_on(target)
     else:
         repo = Repo.open()
         found = look_up(repo, target)
@@ -68,15 +64,3 @@ def _stream_of(target: str) -> str:
         if found.kind == "run"
         else max(runs, key=lambda run: run.ended).iterations[-1].address
     )
-
-
-def _comments_on(target: str) -> None:
-    address = parse_address(target)
-    if address is None or is_loose(target):
-        return
-    repo = Repo.open()
-    [stored] = stored_at(repo.common_dir, address)
-    review = read_reviews(repo).get(stored.name)
-    for thread in review.comments if review else ():
-        if thread.address == f"{stored.name}/{address.row}":
-            say("\n".join(["", *thread_lines(thread)]))

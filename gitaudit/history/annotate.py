@@ -11,7 +11,7 @@ from gitaudit.git.notes import add_lines, exchange, read_notes
 from gitaudit.git.repo import Repo
 from gitaudit.history.checklist import question_id, read_checklist
 from gitaudit.history.notes import FORMAT, NOTES_REF, Author, Comment, read_reviews
-from gitaudit.history.places import Place, format_address
+from gitaudit.history.places import Place
 from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.live.stored import parse_address
 from gitaudit.text import printable
@@ -107,7 +107,7 @@ def _every_line(notes: Mapping[str, list[bytes]]) -> set[bytes]:
 def _store(
     repo: Repo, place: Place, author: Author, notes: Sequence[Mapping[str, object]], verb: str
 ) -> None:
-    address = format_address(place.address)
+    address = str(place.address)
     # Readers go by the address, so any commit will do until the iteration has its own.
     commit = place.commit or repo.resolve("HEAD")
     if commit is None:

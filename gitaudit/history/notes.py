@@ -118,9 +118,8 @@ def _threads(comments: Iterable[Comment]) -> list[Comment]:
     openers = {id for id, comment in by_id.items() if comment.reply_to is None}
     replies: dict[str | None, list[Comment]] = {}
     for comment in by_id.values():
-        replies.setdefault(comment.reply_to if comment.reply_to in openers else None, []).append(
-            comment
-        )
+        opener = comment.reply_to if comment.reply_to in openers else None
+        replies.setdefault(opener, []).append(comment)
     return [
         first._replace(replies=tuple(replies.get(first.id, ()))) for first in replies.get(None, ())
     ]

@@ -1,14 +1,15 @@
 """Turns what a user typed into a whole address, in history or among this clone's own runs."""
 
+from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.index import Listed, list_records
+from gitaudit.history.index import list_records
 from gitaudit.history.scan import find_tips
 from gitaudit.history.selection import Selection
 from gitaudit.live import store
-from gitaudit.live.stored import NEWEST, Address, parse_address, stored_in
+from gitaudit.live.stored import LATEST, Address, NoSuchPlace, parse_address, stored_in
 from gitaudit.record import parse_records
 from gitaudit.text import counted
 
@@ -19,20 +20,25 @@ class Place(NamedTuple):
     """None for an iteration that is under way, or that never reached its commit."""
 
 
-def format_address(address: Address) -> str:
-    return "/".join(str(part) for part in address if part is not None)
+def latest_run(repo: Repo) -> str | None:
+    """What `latest` names: the run of the newest record, unless this clone began one after it."""
+    newest = list_records(repo, find_tips(repo).revisions, options=["--max-count=1"])
+    here = reversed(store.list_runs(repo.common_dir))
+    begun = (run for run in here if store.list_iterations(repo.common_dir, run))
+    return max([*(each.record.run for each in newest), *islice(begun, 1)], default=None)
 
 
 def locate(repo: Repo, text: str) -> Place:
     """Takes `RUN[/ITERATION[/ROW]]`, or a revision whose commit holds one iteration."""
     typed = parse_address(text)
-    search = "" if typed is None or typed.run == NEWEST else typed.run
-    listed = _records(repo, search) if typed else []
-    runs = sorted({*store.list_runs(repo.common_dir), *(each.record.run for each in listed)})
-    runs = [run for run in runs if run.lower().startswith(search)]
-    if typed is None or not runs:
+    if typed is None:
         return _at_revision(repo, text.strip())
-    [run] = Selection(run=search).pick_runs(runs) if search else runs[-1:]
+    prefix = (latest_run(repo) or LATEST).lower() if typed.run == LATEST else typed.run
+    listed = list(list_records(repo, find_tips(repo).revisions, prefix))
+    runs = sorted({*store.list_runs(repo.common_dir), *(each.record.run for each in listed)})
+    if not any(run.lower().startswith(prefix) for run in runs):
+        return _at_revision(repo, text.strip())
+    [run] = Selection(run=prefix).pick_runs(runs)
     commits = {
         each.record.iteration: each.commit for each in listed[::-1] if each.record.run == run
     }
@@ -52,14 +58,10 @@ def locate(repo: Repo, text: str) -> Place:
     return Place(address, commits.get(address.iteration))
 
 
-def _records(repo: Repo, holding: str) -> list[Listed]:
-    return list(list_records(repo, find_tips(repo).revisions, holding))
-
-
 def _at_revision(repo: Repo, revision: str) -> Place:
     commit = repo.resolve(revision) if revision.isprintable() else None
     if commit is None:
-        raise GitauditError(
+        raise NoSuchPlace(
             f"{revision!r} is no run, iteration or row in {repo.folder}",
             "An address is RUN, RUN/ITERATION or RUN/ITERATION/ROW. `gitaudit runs` lists runs.",
         )

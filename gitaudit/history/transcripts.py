@@ -2,25 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
 from gitaudit.live import store
-from gitaudit.live.events import read_events
-from gitaudit.live.loose import Loose, is_loose, loose_at
+from gitaudit.live.events import iteration_facts
+from gitaudit.live.loose import is_loose, loose_at
 from gitaudit.live.search import Transcript
-from gitaudit.live.stored import (
-    NEWEST,
-    Stored,
-    find_run,
-    newest_run,
-    parse_address,
-    stored_at,
-    stored_in,
-)
+from gitaudit.live.stored import Address, NoSuchPlace, Stored, parse_address, stored_at, stored_in
 
 
 class Reading(NamedTuple):
@@ -32,7 +24,7 @@ class Reading(NamedTuple):
 
 
 def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
-    """A target is a stream file, a folder of them, `-`, `RUN` or `RUN/ITERATION`."""
+    """A target is a stream file, a folder of them, `-`, `RUN`, `RUN/ITERATION` or a revision."""
     if targets and all(map(is_loose, targets)):
         if selection._replace(agent=None) != Selection():
             raise GitauditError(
@@ -40,66 +32,71 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
                 "Leave them out. Only --agent applies: it names the program that printed the file.",
             )
         return Reading([each for path in targets for each in loose_at(path, selection.agent)], None)
-    common_dir = _common_dir(targets)
-    folder, runs = store.runs_folder(common_dir), store.list_runs(common_dir)
+    repo = _repo_for(targets)
+    folder = store.runs_folder(repo.common_dir)
     if targets:
-        named = [each for target in targets for each in _named(common_dir, target)]
-        return Reading(_narrowed(list(dict.fromkeys(named)), selection), folder)
-    if selection.run:  # for its error, which says that only the clone that made a run has its files
-        selection = selection._replace(run=find_run(common_dir, selection.run.lower()))
-    chosen = selection.pick_runs(runs) if selection.has_scope else [newest_run(common_dir) or ""]
-    stored = [each for run in filter(None, chosen) for each in stored_in(common_dir, run)]
-    return Reading(_narrowed(stored, selection), folder, not selection.has_scope and len(runs) > 1)
+        if selection.run or selection.last:
+            raise GitauditError(
+                f"--run and --last choose runs, and so does {targets[0]}", "Give one of them."
+            )
+        named = (each for target in targets for each in _named(repo, target, selection))
+        return Reading(list(dict.fromkeys(named)), folder)
+    runs = store.list_runs(repo.common_dir)
+    if selection.run:
+        runs = [store.find_run(repo.common_dir, selection.run.lower())]
+    # As in a report, --last counts only the runs in which the other flags leave something.
+    by_run = (_selected(stored_in(repo.common_dir, run), selection) for run in reversed(runs))
+    chosen = list(islice(filter(None, by_run), selection.last if selection.has_scope else 1))
+    stored = [each for run in reversed(chosen) for each in run]
+    return Reading(stored, folder, bool(stored) and not selection.has_scope and len(runs) > 1)
 
 
-def iteration_facts(run_folder: str) -> dict[int, dict[str, Any]]:
-    """The task, title, agent, status and time of each iteration, as far as the events say."""
-    facts: dict[int, dict[str, Any]] = {}
-    agent = None
-    with suppress(FileNotFoundError):
-        for event in read_events(run_folder):
-            if event["kind"] == "run_started":
-                agent = event.get("agent")
-            elif event["kind"] in ("iteration_started", "iteration_ended"):
-                facts.setdefault(event.get("iteration", 0), {"agent": agent}).update(event)
-    return facts
+def address_of(repo: Repo, target: str) -> Address:
+    """History is read only for what this clone's own files cannot tell."""
+    address = parse_address(target)
+    if address and any(run.startswith(address.run) for run in store.list_runs(repo.common_dir)):
+        return address
+    from gitaudit.history.places import locate
+
+    return locate(repo, target).address
 
 
-def _common_dir(targets: Sequence[str]) -> str:
+def _repo_for(targets: Sequence[str]) -> Repo:
     try:
-        return Repo.open().common_dir
+        return Repo.open()
     except GitauditError as error:
         if missing := next((target for target in targets if not is_loose(target)), None):
             raise GitauditError(f"{missing} is no file, and {error.message}", error.hint) from None
         raise
 
 
-def _named(common_dir: str, target: str) -> Sequence[Transcript]:
+def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript]:
     if is_loose(target):
         return loose_at(target)
-    address = parse_address(target)
-    if address and address.row is not None:
-        raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
-    if not address or not (address.run[0].isdigit() or address.run == NEWEST):
+    try:
+        address = address_of(repo, target)
+    except NoSuchPlace:
         raise GitauditError(
             f"{target} is neither a file nor a run",
-            "Give a stream file, RUN or RUN/ITERATION. For a task, use --task.",
-        )
-    return stored_at(common_dir, address)
+            "Give a stream file, RUN, RUN/ITERATION or a revision. For a task, use --task.",
+        ) from None
+    if address.row is not None:
+        raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
+    return _selected(stored_at(repo.common_dir, address), selection)
 
 
-def _narrowed(transcripts: Sequence[Transcript], selection: Selection) -> Sequence[Transcript]:
-    if not selection.has_filter and selection.since is None and selection.until is None:
-        return transcripts
-    run_folders = {os.path.dirname(each.folder) for each in transcripts if isinstance(each, Stored)}
-    facts = {folder: iteration_facts(folder) for folder in run_folders}
+def _selected(of_one_run: list[Stored], selection: Selection) -> list[Stored]:
+    if not of_one_run or not (selection.has_filter or selection.since or selection.until):
+        return of_one_run
+    facts = iteration_facts(os.path.dirname(of_one_run[0].folder))
 
     def is_selected(transcript: Stored) -> bool:
-        known = facts[os.path.dirname(transcript.folder)].get(transcript.iteration, {})
-        # An iteration counts from its end, as in a report; one under way, from its last row.
-        ended = known["time"] if "status" in known else os.path.getmtime(transcript.path)
-        return selection.holds(ended) and selection.matches(
+        known = facts.get(transcript.iteration, {})
+        # An iteration counts from its end, as in a report; one with no end, from its last row.
+        has_ended = known.get("kind") == "iteration_ended"
+        moment = known["time"] if has_ended else os.path.getmtime(transcript.path)
+        return selection.holds(moment) and selection.matches(
             known.get("task"), known.get("agent"), known.get("status")
         )
 
-    return [each for each in transcripts if isinstance(each, Loose) or is_selected(each)]
+    return list(filter(is_selected, of_one_run))

@@ -49,6 +49,8 @@ class RunWatcher:
         is_over = run in (self._settled or ())
         is_stale = not alive or self._iterations.get(run) != progress.iterations
         self._iterations[run] = progress.iterations
+        if is_over and progress.iteration is None:  # it found nothing to do
+            return None
         if is_over or not is_stale:
             return News(run, progress, alive, None)
         since = max(self._selection.since or 0, progress.started or progress.updated or 0)

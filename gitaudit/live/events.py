@@ -170,6 +170,22 @@ def read_progress(run_folder: str) -> Progress:
     return progress
 
 
+def iteration_facts(run_folder: str) -> dict[int, Event]:
+    """The task, title, agent, status and time of each iteration, as far as the events say."""
+    facts: dict[int, Event] = {}
+    agent, alive = None, is_alive(run_folder)
+    with suppress(FileNotFoundError):
+        for event in read_events(run_folder):
+            if event["kind"] == "run_started":
+                agent = event.get("agent")
+            elif event["kind"] in ("iteration_started", "iteration_ended"):
+                facts.setdefault(event.get("iteration", 0), {"agent": agent}).update(event)
+    if not alive:  # as the next run records one that a crash cut off
+        for known in facts.values():
+            known.setdefault("status", "interrupted")
+    return facts
+
+
 def _parse(line: bytes) -> Event | None:
     try:
         event = json.loads(line)

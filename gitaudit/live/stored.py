@@ -17,14 +17,21 @@ from gitaudit.live.rows import (
     seek_row,
 )
 
-NEWEST = "latest"
+LATEST = "latest"
+
+
+class NoSuchPlace(GitauditError):
+    """A word names no run at all."""
 
 
 class Address(NamedTuple):
     run: str
-    """An id, a prefix of one, or NEWEST."""
+    """An id, a prefix of one, or LATEST."""
     iteration: int | None = None
     row: int | None = None
+
+    def __str__(self) -> str:
+        return "/".join(str(part) for part in self if part is not None)
 
 
 def parse_address(text: str) -> Address | None:
@@ -86,24 +93,13 @@ def stored_in(common_dir: str, run: str) -> list[Stored]:
     return [each for each in every if os.path.exists(each.path)]
 
 
-def newest_run(common_dir: str) -> str | None:
-    """The newest that has a transcript."""
-    runs = reversed(store.list_runs(common_dir))
-    return next((run for run in runs if stored_in(common_dir, run)), None)
-
-
-def find_run(common_dir: str, name: str) -> str:
-    newest = newest_run(common_dir) if name == NEWEST else None
-    return newest or store.find_run(common_dir, name)
-
-
 def stored_at(common_dir: str, address: Address) -> list[Stored]:
     """The transcript of the iteration that `address` names, or all those of its run."""
-    run = find_run(common_dir, address.run)
+    run = store.find_run(common_dir, address.run)
     present = stored_in(common_dir, run)
     found = [each for each in present if address.iteration in (None, each.iteration)]
     if not found:
-        name = run if address.iteration is None else f"{run}/{address.iteration}"
+        name = Address(run, address.iteration)
         span = f"{present[0].iteration} to {present[-1].iteration}" if present else "none"
         raise GitauditError(
             f"no transcript of {name} in {store.runs_folder(common_dir)}",

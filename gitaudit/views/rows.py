@@ -1,27 +1,26 @@
-"""Transcripts in the terminal and as JSON: `outline`, `search`, and `show` for a row."""
+"""Transcripts as short rows: `outline` and `search`."""
 
-import json
 import os
 import shutil
 import sys
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 import click
 
-from gitaudit.errors import GitauditError
-from gitaudit.git.repo import Repo
-from gitaudit.history.selection import Selection
-from gitaudit.history.transcripts import Reading, choose_transcripts, iteration_facts
-from gitaudit.live.loose import Loose, is_loose, split_loose_address
-from gitaudit.live.rows import Row, format_moment
+from gitaudit.history.transcripts import Reading
+from gitaudit.live.events import iteration_facts
+from gitaudit.live.loose import Loose
+from gitaudit.live.rows import Row
 from gitaudit.live.search import Line, Search, Transcript
-from gitaudit.live.stored import Stored, parse_address, stored_at
+from gitaudit.live.stored import Stored
 from gitaudit.text import counted, one_line, printable
-from gitaudit.views.plain import SCHEMA, print_json, say
+from gitaudit.views.figures import money
+from gitaudit.views.plain import say
+from gitaudit.views.rows_json import line_json, print_rows
 
-_COLOURS = {
+KIND_COLOURS = {
     "prompt": "magenta",
     "model": "green",
     "tool_call": "cyan",
@@ -39,7 +38,7 @@ def print_outline(reading: Reading, kinds: Collection[str], as_json: bool) -> No
         return (Line.of(row) for row in transcript.rows() if row.event.kind in kinds)
 
     if as_json:
-        _stream_json(reading, (line for each in reading.transcripts for line in lines(each)), dict)
+        print_rows(reading, (line_json(row) for each in reading.transcripts for row in lines(each)))
         return
     facts_of = cache(iteration_facts)
     for transcript in reading.transcripts:
@@ -78,7 +77,7 @@ def print_search(reading: Reading, search: Search, limit: int, as_json: bool) ->
                     yield line
 
     if as_json:
-        _stream_json(reading, lines(), lambda: {"matches": found, "truncated": more})
+        print_rows(reading, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
         return
     _print_lines(lines(), search)
     pattern = one_line(search.needle.pattern, 60)
@@ -87,65 +86,15 @@ def print_search(reading: Reading, search: Search, limit: int, as_json: bool) ->
     if more:
         say("There are more: raise --limit, or give --limit 0.", "dim")
     elif reading.only_newest:
-        say("That is the newest run; --all searches every one.", "dim")
+        say("Older runs were left out; --all searches every one.", "dim")
 
 
-def names_rows(target: str) -> bool:
-    """Whether `show_row` takes it: a row's address, or a loose stream."""
-    address = parse_address(target)
-    is_file = is_loose(target) and not os.path.isdir(target)
-    return is_file or bool(split_loose_address(target) or (address and address.row is not None))
+def time_of(row: Row, form: str = "%H:%M:%S") -> str:
+    return time.strftime(form, time.localtime(row.event.time)) if row.event.time else ""
 
 
-def show_row(target: str, as_json: bool = False) -> None:
-    """One row in full, or every row of a loose stream."""
-    transcript, rows = _rows_at(target)
-    if as_json and not is_loose(target):
-        print_json({"read": [_source_json(transcript)], **_whole_json(next(iter(rows)))})
-    elif as_json:
-        _stream_json(Reading([transcript], None), rows, dict)
-    else:
-        for row in rows:
-            _print_whole(row)
-        say(f"Read {transcript.path}.", "dim")
-
-
-def show_raw(target: str) -> None:
-    """An iteration's stream, byte for byte; on a terminal, with its control characters disarmed."""
-    address = parse_address(target)
-    if address and address.row is not None and not is_loose(target):
-        target = f"{address.run}/{address.iteration}"
-    transcripts = choose_transcripts([target], Selection()).transcripts
-    if len(transcripts) > 1:
-        raise GitauditError(
-            f"{target} has {len(transcripts)} streams",
-            f"Name one, as in `gitaudit show --raw {transcripts[-1].name}`.",
-        )
-    with transcripts[0].open_raw() as raw:
-        say(f"Reading the stream of {transcripts[0].name}.", "dim", err=True)
-        while block := raw.read(1 << 16) + raw.readline(1 << 16):
-            safe = printable(block.decode(errors="replace")) if sys.stdout.isatty() else None
-            sys.stdout.buffer.write(block if safe is None else safe.encode())
-
-
-def _rows_at(target: str) -> tuple[Transcript, Iterable[Row]]:
-    if is_loose(target):
-        return (loose := Loose(target)), loose.rows()
-    if place := split_loose_address(target):
-        return (loose := Loose(place[0])), [loose.row(place[1])]
-    address = parse_address(target)
-    if not address or address.row is None:
-        raise GitauditError(f"{target} is not a row", "`gitaudit outline` lists rows' addresses.")
-    [stored] = stored_at(Repo.open().common_dir, address)
-    return stored, [stored.row(address.row)]
-
-
-def _print_whole(row: Row) -> None:
-    event = row.event
-    when = _local("%Y-%m-%d %H:%M:%S", event.time)
-    facts = (row.address, event.kind, event.tool, "failed" * event.failed, when, _cost(row))
-    say(" · ".join(filter(None, facts)), _COLOURS.get(event.kind, "blue"))
-    say("\n".join(filter(None, (event.text, event.detail))) + "\n")
+def cost_of(row: Row) -> str:
+    return "" if row.event.cost is None else money(row.event.cost)
 
 
 def _is_narrow() -> bool:
@@ -163,27 +112,28 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         event = row.event
         address = printable(row.address.removeprefix(under))
         address = address.ljust(len(address.rstrip("0123456789.")) + 4)
-        clock = _local(clock_form, event.time) or " " * len(clock)
-        kind, cost = event.kind.ljust(11), _cost(row)
+        clock = time_of(row, clock_form) or " " * len(clock)
+        kind, cost = event.kind.ljust(11), cost_of(row)
         mark = "✗ " if event.failed and event.kind == "tool_result" else ""
         used = len(f"{address} {clock}{kind} {mark}") + len(cost) + bool(cost)
-        text = one_line(text, width and max(width - used, _MIN_TEXT_WIDTH))
+        text = one_line(text)
+        if width:
+            text = _fitted(text, max(width - used, _MIN_TEXT_WIDTH))
         if search and matched and (hit := search.needle.find(text)):
             text = text[: hit.start()] + paint(hit[0], bold=True, reverse=True) + text[hit.end() :]
         elif search or event.kind in ("tool_result", "thinking"):
             text = paint(text, dim=True)
-        kind = paint(kind, fg="red" if mark else _COLOURS.get(event.kind))
+        kind = paint(kind, fg="red" if mark else KIND_COLOURS.get(event.kind))
         words = f"{paint(f'{address} {clock}', dim=True)}{kind} {mark}{text} {cost}"
         sys.stdout.write(words.rstrip() + "\n")
     return bool(address)
 
 
-def _local(form: str, moment: float | None) -> str:
-    return time.strftime(form, time.localtime(moment)) if moment else ""
+def _fitted(text: str, columns: int) -> str:
+    """A Chinese letter or an emoji takes two columns."""
+    from rich.cells import cell_len, set_cell_size
 
-
-def _cost(row: Row) -> str:
-    return "" if row.event.cost is None else f"${row.event.cost:,.4f}"
+    return text if cell_len(text) <= columns else set_cell_size(text, columns - 1).rstrip() + "…"
 
 
 def _described(reading: Reading) -> str:
@@ -198,37 +148,3 @@ def _described(reading: Reading) -> str:
     if len(files) > _MAX_NAMED:
         files = [f"{len(files)} files, {files[0]} to {files[-1]}"]
     return "; ".join(parts + files)
-
-
-def _stream_json(
-    reading: Reading, rows: Iterable[Line | Row], closing: Callable[[], Mapping[str, object]]
-) -> None:
-    """As `print_json` would, without holding the rows."""
-    read = [_source_json(each) for each in reading.transcripts]
-    opening = {"schema": SCHEMA, "read": read, "folder": reading.folder}
-    sys.stdout.write(json.dumps(opening)[:-1] + ', "rows": [')
-    for number, row in enumerate(rows):
-        facts = _whole_json(row) if isinstance(row, Row) else _line_json(row)
-        sys.stdout.write(", " * bool(number) + json.dumps(facts))
-    rest = "".join(f', "{key}": {json.dumps(value)}' for key, value in closing().items())
-    sys.stdout.write(f"]{rest}}}\n")
-
-
-def _source_json(transcript: Transcript) -> dict[str, str]:
-    return {"name": transcript.name, "path": transcript.path}
-
-
-def _line_json(line: Line) -> dict[str, object]:
-    return _whole_json(line.row) | {"text": line.text} | ({"match": True} if line.matched else {})
-
-
-def _whole_json(row: Row) -> dict[str, object]:
-    event = row.event
-    known = {
-        "time": event.time and format_moment(event.time),
-        "tool": event.tool or None,
-        "failed": event.failed or None,
-        "cost_usd": event.cost,
-    }
-    facts = {name: fact for name, fact in known.items() if fact is not None}
-    return {"address": row.address, "kind": event.kind, "text": row.text, **facts}

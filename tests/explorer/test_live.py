@@ -2,6 +2,8 @@ import asyncio
 import threading
 
 from gitaudit.agents.events import Event
+from gitaudit.history.selection import Selection
+from gitaudit.history.watcher import RunWatcher
 from gitaudit.live import store
 from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.views.explorer import library
@@ -52,9 +54,17 @@ async def test_moving_up_stops_following_and_a_run_with_no_commit_stays_listed(s
                 await ui.until(lambda: ui.bar.endswith("1/3"))
                 await ui.enter("c", "Early")
     async with exploring(shop) as ui:
-        await ui.sees("no record")
-        await ui.press("enter", "enter")
+        await ui.sees("crashed")
+        await ui.press("enter")
+        assert "US-09  ! no record" in ui.lines[2]
+        await ui.press("enter")
         assert "│ Early" in ui.lines
+
+
+def test_a_run_that_found_nothing_to_do_is_no_news(clone):
+    with live_run(clone) as events:
+        events.emit("run_ended", state="complete")
+    assert list(RunWatcher(clone.open(), Selection()).look(recorded=[])) == []
 
 
 async def test_rows_fill_in_and_q_does_not_wait_for_them(shop, monkeypatch):

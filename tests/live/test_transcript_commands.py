@@ -7,8 +7,13 @@ import pytest
 
 from gitaudit.live import store
 from gitaudit.live.events import EventLog
+from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.captures import FOLDER, capture
+from tests.support.live_runs import live_run
+from tests.support.loops import HONEST, Project
+from tests.support.nights import Night
 from tests.support.repos import Clone
+from tests.support.terminals import terminal
 from tests.support.transcripts import leave_run
 
 DAY = 86400
@@ -57,11 +62,57 @@ def test_show_raw_gives_the_original_stream(clone, runs):
         (["--errors", "--last", "2"], [(0, 1), (1, 2)]),
         (["--agent", "codex", "--since", "1h"], [(0, 1), (0, 2)]),
         (["--until", "1h"], []),
+        (["--agent", "codex"], [(0, 1), (0, 2)]),
+        (["--last", "1", "--task", "a"], [(0, 1), (0, 2)]),
     ],
 )
 def test_search_takes_the_selection_flags(clone, runs, flags, expected):
     answer = clone.json("search", "your task", *flags)
     assert iterations(answer) == [f"{runs[run]}/{number}" for run, number in expected]
+
+
+def test_a_selection_and_an_address_mean_what_they_do_in_a_report(tmp_path):
+    project = Project.create(tmp_path / "work")
+    project.gitaudit("run", "--command", "echo '<promise>BLOCKED:why</promise>'", code=2)
+    project.gitaudit("run", "T-2", "--command", HONEST)
+
+    def read(*words):
+        return [each["name"] for each in project.json("outline", *words)["read"]]
+
+    for flags in (["--errors"], ["--task", "t-1"], ["--task", "T-2"], ["--agent", "codex"], []):
+        runs = project.json("report", "--last", "1", *flags, code=None)["runs"]
+        assert read("--last", "1", *flags) == [f"{run['id']}/1" for run in runs]
+    assert read("HEAD") == read("latest") == read("--task", "T-2") != read("--errors")
+
+
+def test_an_iteration_that_a_crash_cut_off_is_an_error(clone):
+    git_dir = str(clone.path / ".git")
+    with live_run(clone) as events:
+        events.emit("iteration_started", iteration=1, task="A")
+        TranscriptWriter(store.create_iteration(git_dir, events.run, 1), "claude").close()
+        assert clone.json("outline", "--errors")["read"] == []
+    assert (
+        f"{events.run}/1 · A · claude · interrupted" in clone.gitaudit("outline", "--errors").stdout
+    )
+    assert "crashed" in clone.gitaudit("follow", "latest").stderr
+
+
+def test_latest_is_one_run_for_every_command(clone, runs):
+    """Else a comment on a row of ours would land on the run that was fetched after it."""
+    with Night(clone, hours_ago=-1) as night:
+        night.iteration("US-01")
+    theirs = clone.json("comment", "add", "--person", "latest/1/3", "Why?")["address"].split("/")[0]
+    assert theirs not in runs
+    for call in (["outline", "latest"], ["show", "latest/1/3"], ["follow", "latest"]):
+        assert f"no run {theirs}" in clone.gitaudit(*call, code=64).stderr
+
+
+def test_wide_letters_do_not_wrap_a_row(tmp_path):
+    (tmp_path / "said").write_text("日本語" * 60)
+    with terminal(
+        ["env", "COLUMNS=200", "NO_COLOR=1", "gitaudit", "outline", "said"], tmp_path
+    ) as screen:
+        screen.seconds_until(r"output +(?:日本語){29}(?:日|日本)?…\r\n")
 
 
 def test_limit_counts_matches_and_says_that_there_are_more(clone, runs):
@@ -96,7 +147,8 @@ def test_loose_streams_need_no_repository(tmp_path):
         (["search", " "], "the pattern is empty"),
         (["search", "x", "--kind", "banana"], "'banana' is not one of prompt"),
         (["outline", "missing.json"], "missing.json is neither a file nor a run"),
-        (["outline", "latest/9"], "it holds 1 to 2"),
+        (["outline", "latest/9"], "Its last is 2"),
+        (["outline", "latest", "--last", "2"], "--run and --last choose runs"),
         (["outline", "2"], "starts the ids of 2 runs"),
         (["outline", "-", "--errors"], "a stream file belongs to none"),
         (["show", "latest/1/999"], "has no row 999"),

@@ -7,7 +7,7 @@ from gitaudit.errors import GitauditError, LimitError
 from gitaudit.history import authors
 from gitaudit.history.annotate import add_comment, add_labels, find_thread, sync_notes, thread_place
 from gitaudit.history.notes import NOTES_REF, Author, read_reviews
-from gitaudit.history.places import format_address, locate
+from gitaudit.history.places import locate
 from gitaudit.views.reviews import thread_lines
 from tests.support.repos import Clone
 from tests.support.reviewed import NEW, OLD, three_runs
@@ -166,7 +166,7 @@ def test_addresses(shop):
     repo = shop.open()
     whole = {"latest": NEW, "20260301/2": f"{OLD}/2", f" {NEW.upper()}/1/8 ": f"{NEW}/1/8"}
     whole |= {"HEAD~": f"{NEW}/1", "main": f"{NEW}/2", shop.head[:9]: f"{NEW}/2"}
-    assert {typed: format_address(locate(repo, typed).address) for typed in whole} == whole
+    assert {typed: str(locate(repo, typed).address) for typed in whole} == whole
     wrong = {"202603": "3 runs", f"{NEW}/3": "no iteration 3", f"{NEW}/1/9": "no row 9"}
     wrong |= {"": "is no run", "a\nb": "is no run", "--all": "is no run", "HEAD~5": "0 iterations"}
     for typed, message in wrong.items():

@@ -6,17 +6,17 @@ import sys
 import time
 from functools import lru_cache
 from itertools import islice
-from typing import Any
 from urllib.parse import quote, urlencode
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.model import Report
 from gitaudit.history.read import read_report
 from gitaudit.history.selection import Selection
-from gitaudit.history.transcripts import iteration_facts
 from gitaudit.live import store
+from gitaudit.live.events import iteration_facts
+from gitaudit.live.progress import Event
 from gitaudit.live.rows import parse_rows, seek_row
-from gitaudit.live.status import read_status
+from gitaudit.live.status import Status, read_status, run_status
 from gitaudit.live.stored import Address, Stored, stored_at, stored_in
 from gitaudit.views import status as status_words
 from gitaudit.views.event_lines import clock
@@ -48,13 +48,12 @@ class Pages:
             return self._render("idle", tab="Live", status=status)
         stored = stored_in(common_dir, status["run"])
         latest = stored[-1] if stored else None
-        folder = store.run_folder(common_dir, status["run"])
         return self._render(
             "live",
             tab="Live",
             status=status,
             status_words=status_words,
-            iterations=_iterations(folder, status.get("iteration"), status["iterations"]),
+            iterations=self._iterations(status),
             transcribed={each.iteration for each in stored},
             latest=latest,
             rows=list(latest.rows(_last_row(latest) - LATEST_ROWS + 1)) if latest else [],
@@ -77,8 +76,10 @@ class Pages:
 
     def transcript(self, run: str, iteration: int, first: int = 1) -> str:
         [stored] = stored_at(self._repo.common_dir, Address(run, iteration))
+        status = run_status(self._repo.common_dir, stored.run)
         return self._render(
             "transcript",
+            facts=self._iterations(status).get(iteration, {}),
             tab=None,
             stored=stored,
             rows=list(islice(stored.rows(first), ROWS_PER_PAGE)),
@@ -91,6 +92,10 @@ class Pages:
     def problem(self, error: Exception) -> str:
         return self._render("problem", tab=None, error=error)
 
+    def _iterations(self, status: Status) -> dict[int, Event]:
+        version = (status.get("iteration"), status["iterations"], status["alive"])
+        return _facts(store.run_folder(self._repo.common_dir, status["run"]), version)
+
     def _read(self, selection: Selection) -> Report:
         # Requests run in threads, which must not share one Repo's `git cat-file`.
         return read_report([Repo.open(self._repo.folder)], selection)
@@ -100,8 +105,8 @@ class Pages:
 
 
 @lru_cache(maxsize=1)
-def _iterations(run_folder: str, _started: int | None, _ended: int) -> dict[int, dict[str, Any]]:
-    """The counts are the cache's key: the events are read again only when one of them moves."""
+def _facts(run_folder: str, _version: object) -> dict[int, Event]:
+    """The events are read again only when an iteration begins or ends, or the loop dies."""
     return iteration_facts(run_folder)
 
 

@@ -8,16 +8,10 @@ from gitaudit.history.detail import Detail
 from gitaudit.text import printable
 from gitaudit.views.explorer.iteration_view import CommitView
 from gitaudit.views.explorer.view import Key
+from gitaudit.views.figures import line_kind
 
 _FILE = "diff --git "
-_STYLES = {
-    _FILE: "bold yellow",
-    "+++ ": "yellow",
-    "--- ": "yellow",
-    "@@": "magenta",
-    "+": "green",
-    "-": "red",
-}
+_STYLES = {"file": "bold yellow", "hunk": "magenta", "added": "green", "removed": "red"}
 
 
 class Diff(CommitView):
@@ -44,15 +38,13 @@ class Diff(CommitView):
         return "This iteration changed nothing but the log."
 
     def heading(self) -> Sequence[Text]:
-        return (
-            [Text(f"This work did not land. It is kept in {self._kept[:8]}.", "bold yellow")]
-            if self._kept
-            else []
-        )
+        if not self._kept:
+            return []
+        return [Text(f"This work did not land. It is kept in {self._kept[:8]}.", "bold yellow")]
 
     def line(self, index: int) -> Text:
         line = self._lines[index]
-        style = next((style for start, style in _STYLES.items() if line.startswith(start)), "")
+        style = _STYLES.get(line_kind(line), "")
         return Text(line.expandtabs(4)[self._left : self._left + self.width + 1], style)
 
     def searched(self, index: int) -> str:

@@ -63,8 +63,6 @@ class CommitView(IterationView):
             return "Loading…"
         if self.session.library.is_under_way(self.iteration):
             return "This iteration is under way. This will fill in when it commits."
-        return (
-            super().why_empty()
-            if self._commit or self.session.library.loading
-            else "This iteration left no commit."
-        )
+        if self._commit or self.session.library.loading:
+            return super().why_empty()
+        return "This iteration left no commit."

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from gitaudit.history.model import SIGNED, Iteration
 from gitaudit.live import store
+from gitaudit.live.events import iteration_facts
 from gitaudit.live.progress import Progress
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
@@ -81,8 +82,7 @@ class Iterations(Table[Line]):
         if progress and library.is_under_way(self._run._replace(iteration=progress.iteration)):
             lines += [line for line in [_under_way(progress)] if line.number > last]
         elif entry and library.is_whole and self._run[:2] not in library.live:
-            here = store.list_iterations(library.repos[entry.repository].common_dir, entry.id)
-            lines += [Line(number, "no record") for number in here if number > last]
+            lines += _unrecorded(library.repos[entry.repository].common_dir, entry.id, last)
         return lines
 
     def nothing(self) -> str:
@@ -167,9 +167,13 @@ def _under_way(progress: Progress) -> Line:
     )
 
 
+def _unrecorded(common_dir: str, run: str, after: int) -> list[Line]:
+    numbers = [number for number in store.list_iterations(common_dir, run) if number > after]
+    facts = iteration_facts(store.run_folder(common_dir, run)) if numbers else {}
+    known = ((number, facts.get(number, {})) for number in numbers)
+    return [Line(at, "no record", each.get("task"), each.get("title", "")) for at, each in known]
+
+
 def _diff(row: Line) -> str | None:
-    return (
-        diff_size(row.recorded.diff)
-        if row.recorded and row.recorded.done and row.recorded.diff
-        else None
-    )
+    landed = row.recorded.diff if row.recorded and row.recorded.done else None
+    return diff_size(landed) if landed else None

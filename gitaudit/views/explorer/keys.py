@@ -102,9 +102,8 @@ def _follow(session: Session) -> None:
     library, here = session.library, session.view.target()
     if not library.live:
         raise GitauditError("no run is live in this clone", "Start one with `gitaudit run`.")
-    key = (
-        here[:2] if here and here[:2] in library.live else max(library.live, key=lambda key: key[1])
-    )
+    newest = max(library.live, key=lambda key: key[1])
+    key = here[:2] if here and here[:2] in library.live else newest
     session.go(Target(*key, library.local[key].iteration or 1))
     session.choose_tab(0)
     if isinstance(session.view, Transcript):
@@ -131,17 +130,13 @@ def _comment(session: Session, thread: Comment | None) -> None:
 
     if isinstance(session.view, Transcript):
         session.view.following = False
-    about = (
-        f"row {target.row}"
-        if target.row
-        else f"#{target.iteration}"
-        if target.iteration
-        else "the run"
-    )
-    session.ask(
-        f"Reply to {one_line(str(thread.author), 20)}: " if thread else f"Comment on {about}: ",
-        save,
-    )
+    if thread:
+        label = f"Reply to {one_line(str(thread.author), 20)}"
+    elif target.row:
+        label = f"Comment on row {target.row}"
+    else:
+        label = f"Comment on #{target.iteration}" if target.iteration else "Comment on the run"
+    session.ask(f"{label}: ", save)
 
 
 def _reply(session: Session) -> None:
@@ -194,11 +189,8 @@ def _search_run(session: Session) -> None:
 
 def _needle(pattern: str) -> Needle | None:
     """As with vim's smartcase, a capital letter makes case count."""
-    return (
-        Needle(pattern.strip(), case_sensitive=pattern != pattern.lower())
-        if pattern.strip()
-        else None
-    )
+    words = pattern.strip()
+    return Needle(words, case_sensitive=words != words.lower()) if words else None
 
 
 def _help(session: Session) -> None:

@@ -1,6 +1,5 @@
 """One row of a transcript: as a line of the tree, and in full."""
 
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -14,22 +13,13 @@ from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.folds import is_branch
 from gitaudit.views.explorer.pager import Pager, paragraphs
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import money
+from gitaudit.views.rows import KIND_COLOURS, cost_of, time_of
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
 _BEFORE_MATCH = 80
-_STYLES = {
-    "prompt": "magenta",
-    "model": "green",
-    "thinking": "dim",
-    "tool_call": "cyan",
-    "tool_result": "dim",
-    "error": "red",
-    "notice": "yellow",
-    "summary": "blue",
-}
+_STYLES = KIND_COLOURS | {"thinking": "dim", "tool_result": "dim"}
 
 
 def row_line(line: Line, hidden: int) -> Text:
@@ -44,25 +34,21 @@ def row_line(line: Line, hidden: int) -> Text:
         label = f"│ {one_line(event.tool) or event.kind} "
     quiet = event.kind in ("tool_result", "thinking") or event.failed
     return Text.assemble(
-        (f"{_clock(row)} ", "blue"), (label, style), (words, style if quiet else "")
+        (f"{time_of(row)} ", "blue"), (label, style), (words, style if quiet else "")
     )
 
 
 def row_lines(row: Row, needle: Needle | None = None) -> Iterator[Text]:
     """With a needle, from just before its first match."""
     event = row.event
-    cost = None if event.cost is None else money(event.cost)
-    heading = cells.facts_line(event.kind, event.tool, "failed" * event.failed, _clock(row), cost)
+    facts = (event.kind, event.tool, "failed" * event.failed, time_of(row), cost_of(row))
+    heading = cells.facts_line(*facts)
     yield Text(heading.plain, "red" if event.failed else _STYLES.get(event.kind, ""))
     text = "\n".join(filter(None, (event.text, event.detail)))
     if needle and (found := needle.find(text)):
         start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - _BEFORE_MATCH)
         text = "…" * bool(start) + text[start:]
     yield from paragraphs(text)
-
-
-def _clock(row: Row) -> str:
-    return time.strftime("%H:%M:%S", time.localtime(row.event.time))
 
 
 class RowText(Pager):

@@ -18,12 +18,17 @@ from gitaudit.views.explorer.table import Table
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key
 from gitaudit.views.figures import diff_size, time_span, total_cost
+from gitaudit.views.status import AFTER_A_CRASH
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
 _GROUPINGS = ("", "agent", "repository")
-_COLOURS = {"complete": "green", "running": "cyan", "unverified": "red", "no record": "red"}
+_COLOURS = {
+    "complete": "green",
+    "running": "cyan",
+    **dict.fromkeys(("crashed", "unverified", "no record"), "red"),
+}
 
 
 class Runs(Table[RunEntry]):
@@ -39,7 +44,7 @@ class Runs(Table[RunEntry]):
             Column("branch", self._branch, narrowest=6),
             figures["done"],
             replace(figures["tries"], optional=True),
-            Column("status", self._status, self._status_cell, narrowest=10),
+            Column("status", self._status, self._status_cell, narrowest=15),
             figures["cost"],
             figures["time"],
             Column(
@@ -114,6 +119,8 @@ class Runs(Table[RunEntry]):
                 progress.preview,
             )
             yield Text.assemble(("● ", "cyan"), cells.facts_line(*doing))
+        if self._status(row) == "crashed" and not (row.run and row.run.stop):
+            yield Text(AFTER_A_CRASH, "red")
         if row.run:
             left = row.run.stop and row.run.stop.tasks_left
             span = time_span(row.run.started, row.run.ended)
@@ -153,6 +160,9 @@ class Runs(Table[RunEntry]):
     def _status(self, row: RunEntry) -> str:
         if (row.repository, row.id) in self.session.library.live:
             return "running"
+        progress = self._progress(row)
+        if progress and progress.state == "running" and not (row.run and row.run.stop):
+            return "crashed"
         return row.verified.outcome if row.verified else "unverified" if row.run else "no record"
 
     def _status_cell(self, row: RunEntry) -> Text:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from gitaudit.live.stored import Address
+
 
 class Target(NamedTuple):
     repository: str
@@ -11,4 +13,4 @@ class Target(NamedTuple):
 
     @property
     def address(self) -> str:
-        return "/".join(str(part) for part in self[1:] if part is not None)
+        return str(Address(*self[1:]))

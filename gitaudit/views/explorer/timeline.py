@@ -84,11 +84,8 @@ class Timeline(IterationView):
         self._spans = found
 
     def _span(self, index: int) -> Span | None:
-        return (
-            self._spans[index - len(self._totals)]
-            if len(self._totals) <= index < len(self)
-            else None
-        )
+        index -= len(self._totals)
+        return self._spans[index] if 0 <= index < len(self._spans) else None
 
 
 def _line(when: str, step: str, seconds: float, bar: str, room: int, text: str) -> Text:

@@ -155,9 +155,8 @@ class Transcript(IterationView):
                     if isinstance(what, Needle)
                     else "no row failed"
                 )
-            index = (bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1) % len(
-                found
-            )
+            index = bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1
+            index %= len(found)
             if not moved and self._number == here and not self.session.prompt:
                 self.reveal(found[index])
             moved = True
