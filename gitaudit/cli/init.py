@@ -5,6 +5,7 @@ import click
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
 from gitaudit.install.adopt import Adopted, set_up
+from gitaudit.install.shims import try_this_python
 from gitaudit.views.keys import passphrase_prompt
 from gitaudit.views.welcome import show_adopted, show_joined
 
@@ -15,7 +16,9 @@ from gitaudit.views.welcome import show_adopted, show_joined
 def command(ssh: bool, log: str | None) -> None:
     """Adopt gitaudit here: config, keys, hooks and a signed commit.
 
-    Nothing that you have staged or edited goes into the commit, and it is safe to run twice.
+    The commit holds gitaudit's own files and the log; your other work stays as it is, staged or
+    not. Fetch first: the branches that this clone knows are exempt as far as they go now.
+
     Where gitaudit is adopted already, it commits nothing: it installs the hooks, makes an agent
     key, and prints the command with which a maintainer enrols that key.
 
@@ -25,6 +28,7 @@ def command(ssh: bool, log: str | None) -> None:
       gitaudit init --ssh --log docs/journal.md
     """
     repo = Repo.open()
+    try_this_python()
     log = log and from_root(repo, log)
     done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt())
     if isinstance(done, Adopted):

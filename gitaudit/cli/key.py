@@ -1,6 +1,5 @@
 """`gitaudit key`."""
 
-import math
 import os
 import re
 import time
@@ -19,12 +18,11 @@ from gitaudit.install.holders import (
     fingerprints_here,
     user_holder,
 )
-from gitaudit.install.key_changes import find_key, head_keyring
+from gitaudit.install.key_changes import find_key, head_keyring, key_name
 from gitaudit.install.stock_git import teach_git
 from gitaudit.text import counted
-from gitaudit.times import parse_duration
-from gitaudit.trust import store
 from gitaudit.trust.keyring import MAX_KEY_FILE_BYTES
+from gitaudit.trust.lifetime import parse_lifetime
 from gitaudit.trust.public_keys import read_offered
 from gitaudit.trust.renewal import renew as renew_key
 from gitaudit.views import keys as view
@@ -63,16 +61,15 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
       gitaudit key make
       gitaudit key make --agent codex --expires 1y
     """
-    repo = Repo.open()
+    repo = _clone()
     keyring = head_keyring(repo)
-    if agent is not None and not store.file_name(agent):
-        raise GitauditError(f"{agent!r} cannot name an agent", "Use its name, like claude.")
+    agent = None if agent is None else key_name(agent)
     if expires and (ssh or not agent):
         raise GitauditError("only an agent's OpenPGP key can expire", "Drop --expires.")
     me = enrolled_user(repo, keyring)
     if agent:
         kind = "ssh" if ssh else "openpgp" if expires else None
-        lifetime = _lifetime(expires or "never")
+        lifetime = parse_lifetime(expires or "never")
         holder = agent_holder(keyring, agent, kind, expires=lifetime, new=new or bool(expires))
         _enrol(repo, "agent", holder, as_maintainer=bool(me and me.role == "maintainer"))
         return
@@ -108,7 +105,7 @@ def add(role: str, name: str, key: tuple[str, ...]) -> None:
         with click.open_file(typed, "rb") as file:
             source = "standard input" if typed == "-" else typed
             offered = read_offered(file.read(MAX_KEY_FILE_BYTES + 1), source)
-    _enrol(Repo.open(), role, Holder(name, offered, None), as_maintainer=True)
+    _enrol(_clone(), role, Holder(key_name(name), offered, None), as_maintainer=True)
 
 
 @command.command("list")
@@ -134,12 +131,12 @@ def renew(name: str, expires: str) -> None:
     Example:
       gitaudit key renew ada --expires 1y
     """
-    repo = Repo.open()
+    repo = _clone()
     keyring = head_keyring(repo)
     key = find_key(keyring, name)
     if key.role == "revoked":
         raise GitauditError(f"{key.name} is revoked", "Run `gitaudit key make --new`.")
-    holder = Holder(key.name, renew_key(repo, key, _lifetime(expires)), None)
+    holder = Holder(key.name, renew_key(repo, key, parse_lifetime(expires)), None)
     say(f"Renewed {key.name}: {view.expiry(holder.public.keys[0].expires, time.time())}.")
     me = enrolled_user(repo, keyring)
     try:
@@ -157,7 +154,7 @@ def retire(name: str) -> None:
     Example:
       gitaudit key retire ada
     """
-    repo = Repo.open()
+    repo = _clone()
     key = find_key(head_keyring(repo), name)
     view.show_change(f"Retired {key.name}", key_changes.retire_key(repo, key))
 
@@ -172,7 +169,7 @@ def revoke(name: str, reason: str) -> None:
     Example:
       gitaudit key revoke ada --reason 'laptop stolen'
     """
-    key, commit = key_changes.revoke_key(Repo.open(), name, reason.strip())
+    key, commit = key_changes.revoke_key(_clone(), name, reason.strip())
     if commit:
         view.show_change(f"Revoked {key.name}", commit)
         say("`gitaudit verify` lists the commits that it signed.")
@@ -195,6 +192,11 @@ def sync() -> None:
     say(f"`git log --show-signature` knows the policy's {counted(known, 'key')} in this clone.")
 
 
+def _clone() -> Repo:
+    """The repository, unless it is bare."""
+    return Repo.open(Repo.open().root)
+
+
 def _enrol(repo: Repo, role: str, holder: Holder, *, as_maintainer: bool) -> None:
     if not holder.listed and not as_maintainer:
         view.show_request(holder, role, head_keyring(repo))
@@ -205,19 +207,3 @@ def _enrol(repo: Repo, role: str, holder: Holder, *, as_maintainer: bool) -> Non
     else:
         listed = find_key(head_keyring(repo), holder.public.fingerprints[0])
         say(f"{listed.name} is enrolled as {listed.role} already.")
-
-
-def _lifetime(typed: str) -> str:
-    """As gpg takes it, where `m` is months."""
-    words = typed.strip().lower()
-    if found := re.fullmatch(r"([1-9]\d?) *(?:(y)(?:ears?|rs?)?|(m)(?:onths?|o)?)", words):
-        return found[1] + (found[2] or found[3])
-    if words == "never":
-        return "0"
-    try:
-        days = math.ceil(parse_duration(words) / 86400)
-    except GitauditError:
-        days = 0
-    if not 0 < days < 20_000:
-        raise GitauditError(f"{typed!r} is not a lifetime", "Write it like 90d, 6m, 2y or never.")
-    return f"{days}d"

@@ -1,6 +1,5 @@
 """`gitaudit init`: from any repository to a guarded one."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.config import KEYS_PATH
@@ -10,10 +9,11 @@ from gitaudit.gate.signed_commit import check_can_commit, commit_as_user, refuse
 from gitaudit.git.graph import default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.install.detect_generated import looks_generated
+from gitaudit.install.directive import keeping_edits
 from gitaudit.install.holders import Announce, Holder, agent_holder, enrolled_user, user_holder
 from gitaudit.install.hooks import install_hooks
 from gitaudit.install.signing_settings import restore_signing_settings
-from gitaudit.install.starter_files import Starter, starter_files
+from gitaudit.install.starter_files import Starter, check_log_path, starter_files
 from gitaudit.install.stock_git import teach_git
 from gitaudit.trust.keyring import Key, Keyring
 from gitaudit.trust.signer import stop_signing_agents, try_signing, user_signing
@@ -55,9 +55,11 @@ def set_up(
             f"{repo.folder} is a bare repository",
             "Run `gitaudit init` in a clone, and `gitaudit install-hooks` here.",
         )
-    if keyring := policy_at(repo, repo.resolve("HEAD")).keyring:
-        return _join(repo, keyring, kind)
-    return _adopt(repo, kind, log, announce)
+    policy = policy_at(repo, repo.resolve("HEAD"))
+    if not policy.keyring:
+        return _adopt(repo, kind, log, announce)
+    check_log_path(log, policy.config.log)
+    return _join(repo, policy.keyring, kind)
 
 
 def _adopt(repo: Repo, kind: str | None, log: str | None, announce: Announce | None) -> Adopted:
@@ -73,13 +75,12 @@ def _adopt(repo: Repo, kind: str | None, log: str | None, announce: Announce | N
             f"{KEYS_PATH}/{role}/{holder.name}{SUFFIXES[holder.public.kind]}": holder.public.file()
             for role, holder in (("maintainer", user), ("agent", agent))
         }
-        commit = commit_as_user(repo, starter.files | keys, MESSAGE)
+        with keeping_edits(repo, starter.directive, starter.config.log.path):
+            commit = commit_as_user(repo, starter.files | keys, MESSAGE)
     except BaseException:
         stop_signing_agents()
         restore_signing_settings(repo)
         raise
-    for path, data in starter.uncommitted.items():
-        Path(repo.root, path).write_bytes(data)
     teach_git(repo, policy_at(repo, commit).keyring)
     install_hooks(repo)
     generated = looks_generated(repo, starter.config)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gitaudit.config import LogConfig
 from gitaudit.git.repo import Repo
+from gitaudit.install.present import any_case, is_ignored, present
 from gitaudit.ledger.files import is_archive
 
 # Where loops keep their logs, and how each grows unless its dates say otherwise.
@@ -19,15 +20,14 @@ _KNOWN = {
 _DATED_HEADING = re.compile(
     r"(?m)^#+ [\[( ]*(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:[T ](\d\d?):(\d\d))?"
 )
-_LOG_HEADING = re.compile(r"(?im)^##+ [^\d\n]*\blog[ \t]*$")
+_LOG_HEADING = re.compile(r"(?im)^##+ [^\d\n]*\blog[ \t\r]*$")
 
 
 def detect_log(repo: Repo, named: str | None = None) -> LogConfig:
     """The settings for the log at `named`, else for one in a usual place, else for a new one."""
-    root = Path(repo.root)
-    found = (any_case(root, known) for known in _KNOWN)
+    found = (any_case(repo, known) for known in _KNOWN)
     path = named or next((path for path in found if _is_log(repo, path)), LogConfig().path)
-    text = (root / path).read_text("utf-8-sig", "replace") if (root / path).is_file() else ""
+    text = (present(repo, path) or b"").decode("utf-8-sig", "replace")
     grows = next((way for known, way in _KNOWN.items() if known.lower() == path.lower()), "end")
     headings = list(_DATED_HEADING.finditer(text))
     dates = [tuple(int(part or 0) for part in heading.groups()) for heading in headings]
@@ -38,28 +38,17 @@ def detect_log(repo: Repo, named: str | None = None) -> LogConfig:
     return LogConfig(path, grows, header_ends, archive=_archive(repo, path))
 
 
-def any_case(root: Path, path: str) -> str:
-    """The path as the disk spells it, or as given if it is not there."""
-    folder, name = posixpath.split(path)
-    names = [file.name for file in (root / folder).glob("*") if file.name.lower() == name.lower()]
-    return path if name in names or not names else posixpath.join(folder, names[0])
-
-
 def _is_log(repo: Repo, path: str) -> bool:
-    file = Path(repo.root, path)
+    if present(repo, path) is None or Path(repo.root, path).is_symlink():
+        return False
     # An ignored file is private, and must not be swept into a commit.
-    return file.is_file() and not file.is_symlink() and not is_ignored(repo, path)
-
-
-def is_ignored(repo: Repo, path: str) -> bool:
-    asked = repo.attempt("check-ignore", "-q", "--", path, env={"GIT_LITERAL_PATHSPECS": "0"})
-    return asked.returncode == 0
+    return not is_ignored(repo, path)
 
 
 def _archive(repo: Repo, log: str) -> str:
     """A folder beside the log that is not the application's own, as Rails's `log/` is."""
     folder = posixpath.dirname(log)
-    usual = any_case(Path(repo.root), posixpath.join(folder, "archive" if folder else "log"))
+    usual = any_case(repo, posixpath.join(folder, "archive" if folder else "log"))
     place = Path(repo.root, usual)
     inside = (f"{usual}/{file.name}" for file in place.glob("*"))
     taken = place.is_file() or not all(

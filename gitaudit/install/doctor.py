@@ -16,8 +16,14 @@ from gitaudit.install.notices import RULES_OFF
 from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import settings_at
 from gitaudit.text import counted
-from gitaudit.trust.signer import agent_signing, stop_signing_agents, try_signing, user_signing
-from gitaudit.trust.store import ANY_AGENT
+from gitaudit.trust.signer import (
+    agent_signing,
+    enrolled_agent_key,
+    stop_signing_agents,
+    try_signing,
+    user_signing,
+)
+from gitaudit.trust.store import ANY_AGENT, user_keys
 
 OLDEST_GIT = (2, 39)
 EXPIRY_WARNING_DAYS = 30
@@ -97,7 +103,7 @@ def _keys(repo: Repo) -> Iterator[Finding]:
     if roles["maintainer"]:
         yield Finding("ok", listing)
     else:
-        mend = "Restore a maintainer's key file from history: see docs/keys.md."
+        mend = 'Without one the policy cannot change: see "A lost key" in docs/keys.md.'
         yield Finding("fault", "no maintainer's key can be used", mend)
     for path, problem in keyring.problems:
         yield Finding("fault", f"{path}: {problem}", f"Mend or remove it in {KEYS_PATH}.")
@@ -116,16 +122,20 @@ def _signing(repo: Repo) -> Iterator[Finding]:
     policy = _in_force(repo)
     if not policy.keyed:
         return
-    get_in = "Run `gitaudit key make`, and have a maintainer run the command that it prints."
+    get_in = "Run `gitaudit key make`, have a maintainer run the command that it prints, and pull."
     signing = user_signing(repo)
     if signing is None:
-        message = "your own commits are not signed"
-        yield Finding("warning" if policy.config.allow_unsigned else "fault", message, get_in)
+        agents_only = not user_keys() and enrolled_agent_key(policy.keyring, _agent(repo))
+        harmless = agents_only or policy.config.allow_unsigned
+        yield Finding("warning" if harmless else "fault", "your own commits are not signed", get_in)
         return
     try:
         verdict = policy.keyring.check(try_signing(repo, signing), time.time())
     except GitauditError as error:
-        mend = "Unlock the key if it has a passphrase; else check `git config user.signingKey`."
+        mend = (
+            "Unlock the key if it has a passphrase; else check `git config user.signingKey`.\n"
+            "If the key is lost, run `gitaudit key make --new`."
+        )
         yield Finding("fault", error.message, mend)
         return
     if verdict.key and verdict.state == "expired":
@@ -144,7 +154,7 @@ def _agent_signing(repo: Repo) -> Iterator[Finding]:
     if not keyring:
         return
     try:
-        signing = agent_signing(repo, keyring, settings_at(repo).agent or ANY_AGENT)
+        signing = agent_signing(repo, keyring, _agent(repo))
     except GitauditError as error:  # a clone that runs no loop needs none
         yield Finding("warning", error.message, error.hint)
         return
@@ -153,6 +163,10 @@ def _agent_signing(repo: Repo) -> Iterator[Finding]:
         yield Finding("ok", f"signs unattended as {verdict.key.path}")
     else:
         yield Finding("fault", verdict.detail, "Run `gitaudit init` for a new one.")
+
+
+def _agent(repo: Repo) -> str:
+    return settings_at(repo).agent or ANY_AGENT
 
 
 def _sandbox(repo: Repo) -> Iterator[Finding]:

@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Sequence
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -17,6 +16,7 @@ from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import snapshot
 from gitaudit.globs import literal_prefix, matcher
+from gitaudit.install.present import present
 from gitaudit.install.toml_edit import edited, spelled
 from gitaudit.text import one_line
 from gitaudit.trust.store import file_name
@@ -40,8 +40,7 @@ def guard(
 ) -> Guarded:
     """Add to the group of that name, or the one that has these paths, or else a new one."""
     refuse_uncommitted(repo, CONFIG_PATH, LOCK_PATH)
-    file = Path(repo.root, CONFIG_PATH)
-    before = file.read_bytes() if file.is_file() else f"format = {FORMAT}\n".encode()
+    before = present(repo, CONFIG_PATH) or f"format = {FORMAT}\n".encode()
     config, head, work = parse_config(before), repo.resolve("HEAD"), snapshot(repo)
     entries = tree_entries(repo, work)
     _check_paths(config, paths, list(entries), may_be_absent=bool(command))

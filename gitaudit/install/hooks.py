@@ -4,20 +4,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from gitaudit.config import CONFIG_PATH, parse_config
 from gitaudit.errors import GitauditError
 from gitaudit.gate.watch import WATCH_FILE
 from gitaudit.git.repo import Repo
 from gitaudit.install import beside, forwarding, gitolite, merge_driver
-from gitaudit.install.host_options import HostOptions, clean_fingerprint, write_options
+from gitaudit.install.host_options import HostOptions, write_options
 from gitaudit.install.hosts import HOSTS, detect_host
+from gitaudit.install.present import present
 from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_file
+from gitaudit.trust.fingerprints import whole_fingerprint
 
 
 def install_hooks(
     repo: Repo, *, warn: bool = False, root_keys: Sequence[str] = (), host: str | None = None
 ) -> list[str]:
     """Guard a clone or a bare repository. Returns what changed: nothing, the second time."""
-    options = HostOptions(warn, tuple(map(clean_fingerprint, root_keys)))
+    options = HostOptions(warn, tuple(map(whole_fingerprint, root_keys)))
     if repo.bare:
         host = host or detect_host(repo)
         noted = write_options(repo, HOSTS[host], options)
@@ -27,7 +30,7 @@ def install_hooks(
             f"--warn, --root-key and --host are for a bare repository, not {repo.folder}",
             "Run this on the host. In a clone, use `gitaudit verify --root-key FINGERPRINT`.",
         )
-    log = merge_driver.configured_log(repo)
+    log = parse_config(present(repo, CONFIG_PATH)).log
     return _install_for_git(repo, CLONE_HOOKS) + merge_driver.install(repo, log)
 
 

@@ -1,11 +1,9 @@
 """`--warn` and `--root-key`, kept in a bare repository for pre-receive to read."""
 
-import re
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.install.hosts import Host
 from gitaudit.install.shims import write_file
@@ -39,16 +37,3 @@ def write_options(repo: Repo, host: Host, wanted: HostOptions) -> list[str]:
     if after.warn != before.warn:
         done.append("Set the hook to warn only" if after.warn else "Set the hook to refuse")
     return done
-
-
-def clean_fingerprint(written: str) -> str:
-    """A fingerprint as gpg or ssh-keygen prints it, as one word."""
-    word = "".join(written.split())
-    if found := re.fullmatch("(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})", word, re.IGNORECASE):
-        return found[1].upper()
-    if found := re.fullmatch("(?i:SHA256):([A-Za-z0-9+/]{43})=?", word):
-        return f"SHA256:{found[1]}"
-    raise GitauditError(
-        f"--root-key {written!r} is not a whole fingerprint",
-        "Copy a maintainer's from `gitaudit key list`.",
-    )

@@ -20,23 +20,29 @@ _SHORTEST_FINGERPRINT = 8
 def head_keyring(repo: Repo) -> Keyring:
     keyring = policy_at(repo, repo.resolve("HEAD")).keyring
     if not keyring:
-        raise GitauditError(f"this branch has no keys in {KEYS_PATH}", "Run `gitaudit init`.")
+        raise GitauditError(
+            f"this branch has no keys in {KEYS_PATH}",
+            "If your team has adopted gitaudit, pull the default branch and run this there.\n"
+            "If not, run `gitaudit init`.",
+        )
     return keyring
+
+
+def key_name(typed: str) -> str:
+    if name := store.file_name(typed):
+        return name
+    raise GitauditError(f"{typed!r} cannot name a key", "Use letters and digits, like ada-laptop.")
 
 
 def add_key(repo: Repo, role: str, name: str, offered: Offered) -> str | None:
     """Enrol a key, update it, or move it to another role. None if the policy has it so already."""
     keyring = head_keyring(repo)
-    if not store.file_name(name):
-        raise GitauditError(
-            f"{name!r} cannot name a key", "Use letters and digits, like ada-laptop."
-        )
     same = [key for key in keyring.keys if key.fingerprint in offered.fingerprints]
     if any(key.role == "revoked" for key in same):
         raise GitauditError(
             "that key was revoked here", "Its holder makes another with `gitaudit key make --new`."
         )
-    path = f"{role}/{store.file_name(name)}{SUFFIXES[offered.kind]}"
+    path = f"{role}/{name}{SUFFIXES[offered.kind]}"
     if same and same[0].role == role:
         path = same[0].path
     old_paths = sorted({key.path for key in same})
@@ -100,7 +106,8 @@ def _matches(keyring: Keyring, wanted: str) -> list[Key]:
     return [
         key
         for key in keyring.keys
-        if word in (key.name.lower(), key.path.lower(), key.path.lower()[:-4])
+        if key.name.lower() in (word, store.file_name(word))
+        or word in (key.path.lower(), key.path.lower()[:-4])
         or (len(digits) >= _SHORTEST_FINGERPRINT and key.fingerprint.lower().endswith(digits))
     ]
 

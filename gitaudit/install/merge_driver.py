@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from gitaudit.config import CONFIG_PATH, LogConfig, parse_config
+from gitaudit.config import LogConfig
 from gitaudit.git.repo import Repo
 from gitaudit.install.shims import HOOK_ARGUMENTS, write_file
 
@@ -45,13 +45,6 @@ def uninstall(repo: Repo) -> list[str]:
         else:
             file.write_bytes(before)
     return ["Removed the log's merge driver"] if changed else []
-
-
-def configured_log(repo: Repo) -> LogConfig:
-    """The log's settings in the work tree, which `init` has written but not yet committed."""
-    file = Path(repo.root, CONFIG_PATH)
-    data = file.read_bytes() if file.is_file() else repo.objects.blob(f"HEAD:{CONFIG_PATH}")
-    return parse_config(data).log
 
 
 def _attributes(repo: Repo) -> Path:

@@ -1,7 +1,6 @@
 """The files of the adoption commit. Whatever is there already is kept."""
 
 from pathlib import Path
-from string import Template
 from typing import Any, NamedTuple
 
 import tomlkit
@@ -10,21 +9,19 @@ from gitaudit.config import CONFIG_PATH, LOOP_PATH, PROMPT_PATH, Config, LogConf
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.install.detect_checks import detect_checks
-from gitaudit.install.detect_log import any_case, detect_log, is_ignored
-from gitaudit.install.toml_edit import edited, spelled, with_line_endings_of
+from gitaudit.install.detect_log import detect_log
+from gitaudit.install.directive import committed_with_directive, directive_path
+from gitaudit.install.present import any_case, is_ignored, present
+from gitaudit.install.toml_edit import edited, spelled
 from gitaudit.ledger.files import NEW_LOG
 from gitaudit.loop.settings import Settings, parse_settings
 from gitaudit.shipped import shipped
 from gitaudit.tasks.find import task_lists
 from gitaudit.text import one_line
 
-_DIRECTIVE_MARK = b"## The work log (gitaudit)"
-
 
 class Starter(NamedTuple):
     files: dict[str, bytes]
-    uncommitted: dict[str, bytes]
-    """What the work tree holds afterwards, where the user had edits that the commit leaves out."""
     config: Config
     settings: Settings
     found_log: bool
@@ -34,13 +31,12 @@ class Starter(NamedTuple):
 
 
 def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
-    root, directive = Path(repo.root), _directive_path(repo)
-    written = _on_disk(root, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
+    root, directive = Path(repo.root), directive_path(repo)
+    written = present(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
     log = parse_config(written).log
-    if log_path not in (None, log.path):
-        raise GitauditError(f"{CONFIG_PATH} names another log", "Edit it there, and drop --log.")
+    check_log_path(log_path, log)
     files = {CONFIG_PATH: _with_open_branches(repo, written)}
-    found_log = _on_disk(root, log.path)
+    found_log = present(repo, log.path)
     if repo.objects.blob(f"HEAD:{log.path}") is None:
         if (root / log.path).is_dir() or (found_log and is_ignored(repo, log.path)):
             raise GitauditError(
@@ -48,41 +44,22 @@ def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
                 "Name another with `gitaudit init --log PATH`.",
             )
         files[log.path] = found_log or NEW_LOG
-    lists, starter = task_lists(root), any_case(root, "tasks.md")
-    if not lists and not (root / starter).exists():
+    lists, starter = task_lists(root), any_case(repo, "tasks.md")
+    if not lists and not (root / starter).exists() and present(repo, starter) is None:
         files[starter] = _template("tasks.md")
-    loop = _on_disk(root, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
-    files |= {LOOP_PATH: loop, PROMPT_PATH: _on_disk(root, PROMPT_PATH) or _template("prompt.md")}
-    uncommitted = {}
+    loop = present(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
+    files |= {LOOP_PATH: loop, PROMPT_PATH: present(repo, PROMPT_PATH) or _template("prompt.md")}
     if directive:
-        now = _on_disk(root, directive) or b""
-        committed = repo.objects.blob(f"HEAD:{directive}")
-        files[directive] = _with_directive(now, log)
-        if committed is not None and repo.paths(
-            "diff", "-z", "--name-only", "HEAD", "--", directive
-        ):
-            uncommitted[directive] = files[directive]
-            files[directive] = _with_directive(committed, log)
+        files[directive] = committed_with_directive(repo, directive, log.path)
     config, settings = parse_config(files[CONFIG_PATH]), parse_settings(loop)
-    return Starter(files, uncommitted, config, settings, found_log is not None, lists, directive)
+    return Starter(files, config, settings, found_log is not None, lists, directive)
 
 
-def _directive_path(repo: Repo) -> str | None:
-    """AGENTS.md, or the file that it links to, as it often does to CLAUDE.md."""
-    root = Path(repo.root)
-    file = (root / any_case(root, "AGENTS.md")).resolve()
-    if not file.is_relative_to(root) or file.is_dir():
-        return None
-    path = file.relative_to(root).as_posix()
-    return None if file.exists() and is_ignored(repo, path) else path
-
-
-def _with_directive(before: bytes, log: LogConfig) -> bytes:
-    if _DIRECTIVE_MARK in before:
-        return before
-    text = Template(_template("AGENTS.md").decode()).substitute(log=log.path)
-    gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
-    return before + with_line_endings_of(before, gap + text)
+def check_log_path(named: str | None, log: LogConfig) -> None:
+    if named not in (None, log.path):
+        raise GitauditError(
+            f"{CONFIG_PATH} names another log, {log.path}", "Edit it there, and drop --log."
+        )
 
 
 def _new_config(log: LogConfig, directive: str | None) -> bytes:
@@ -130,7 +107,3 @@ def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
 
 def _template(name: str) -> bytes:
     return shipped(f"templates/{name}").read_bytes()
-
-
-def _on_disk(root: Path, path: str) -> bytes | None:
-    return (root / path).read_bytes() if (root / path).is_file() else None

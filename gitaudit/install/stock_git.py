@@ -36,7 +36,8 @@ def _write_allowed_signers(repo: Repo, signers: str) -> None:
     if not signers and not file.exists():
         return
     current = Path(repo.folder, repo.answer("config", "--type=path", "--get", _SETTING) or file)
-    kept = current.read_bytes().partition(_POLICY_KEYS)[0] if current.is_file() else b""
+    source = next(filter(Path.is_file, (current, file)), None)  # the clone may have been moved
+    kept = source.read_bytes().partition(_POLICY_KEYS)[0] if source else b""
     file.parent.mkdir(mode=0o700, exist_ok=True)
     file.write_bytes((kept.rstrip() + b"\n").lstrip() + _POLICY_KEYS + signers.encode())
     change_signing_settings(repo, {_SETTING: str(file)})

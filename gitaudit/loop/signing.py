@@ -1,6 +1,6 @@
 """Signs an iteration's commit."""
 
-from gitaudit.git.repo import GitError, Repo
+from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing, commit_tree
 
 
@@ -9,17 +9,12 @@ def signed_commit(repo: Repo, tree: str, parent: str, message: str, signing: Sig
     settings = dict(setting.partition("=")[::2] for setting in signing.settings)
     if settings.get("gpg.format") != "openpgp":
         return commit_tree(repo, tree, [parent], message, signing)
-    from pysequoia import SignatureMode, Tsk, sign
+    from gitaudit.trust.sign_program import detached_signature
 
     making = ("commit-tree", "--no-gpg-sign", "-p", parent, tree)
     unsigned = repo.objects.read(repo.text(*making, input=message.encode(), env=signing.env))
     assert unsigned
-    try:
-        signer = Tsk.from_file(settings["user.signingKey"]).signer()
-        signature = sign(signer, unsigned.data, mode=SignatureMode.DETACHED)
-    except RuntimeError as error:
-        cause = str(error).partition("\n")[0]
-        raise GitError(f"the agent's key cannot sign: {cause}", "Run `gitaudit doctor`.") from None
+    signature = detached_signature(settings["user.signingKey"], unsigned.data)
     name = b"gpgsig-sha256" if len(parent) == 64 else b"gpgsig"
     header = b"\n%b %b\n\n" % (name, signature.strip().replace(b"\n", b"\n "))
     signed = unsigned.data.replace(b"\n\n", header, 1)

@@ -13,6 +13,10 @@ from gitaudit.trust.programs import stop_signing_agents, user_gpg
 from gitaudit.trust.public_keys import Offered, read_offered
 from gitaudit.trust.signer import try_signing, user_signing
 
+_START_AFRESH = (
+    "Or set user.signingKey to another key, or unset that and commit.gpgSign to have one made."
+)
+
 
 class OwnKey(NamedTuple):
     public: Offered
@@ -95,8 +99,7 @@ def _configured_openpgp(repo: Repo) -> Offered:
         return public
     raise GitauditError(
         f"git is set to sign with {wanted}, and gpg has no such key that can sign",
-        "Renew it if it has expired. Or set user.signingKey to another, or unset that and "
-        "commit.gpgSign to have one made.",
+        f"Renew it if it has expired. {_START_AFRESH}",
     )
 
 
@@ -107,6 +110,11 @@ def _configured_ssh(repo: Repo) -> Offered:
     file = Path(repo.folder, named.removesuffix(".pub") + ".pub")
     if file.is_file():
         return read_offered(file.read_bytes(), str(file))
+    if named and not Path(repo.folder, named).is_file():
+        raise GitauditError(
+            f"git cannot sign: user.signingKey names {named}, and there is no such file",
+            f"Put it back if you can. {_START_AFRESH}",
+        )
     # There is only a private key, or gpg.ssh.defaultKeyCommand. A signature holds its key.
     signing = user_signing(repo)
     assert signing

@@ -8,14 +8,22 @@ import sys
 
 from pysequoia import SignatureMode, Tsk, sign
 
+from gitaudit.git.repo import GitError
+
+
+def detached_signature(key_file: str, payload: bytes) -> bytes:
+    try:
+        return sign(Tsk.from_file(key_file).signer(), payload, mode=SignatureMode.DETACHED)
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise GitError(f"{key_file} cannot sign: {cause}", "Run `gitaudit doctor`.") from None
+
 
 def main() -> None:
     try:
-        signer = Tsk.from_file(sys.argv[-1]).signer()
-        signature = sign(signer, sys.stdin.buffer.read(), mode=SignatureMode.DETACHED)
-    except RuntimeError as error:
-        sys.exit(f"{sys.argv[-1]}: {str(error).splitlines()[0]}")
-    sys.stdout.buffer.write(signature)
+        sys.stdout.buffer.write(detached_signature(sys.argv[-1], sys.stdin.buffer.read()))
+    except GitError as error:
+        sys.exit(error.message)
     sys.stderr.write("\n[GNUPG:] SIG_CREATED \n")  # what git looks for
 
 

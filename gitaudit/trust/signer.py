@@ -121,9 +121,10 @@ def _agent_key(keyring: Keyring, agent: str) -> LocalKey:
         return next(iter(_own(agent)), None) or store.make_agent_key(ANY_AGENT)
     found = enrolled_agent_key(keyring, agent)
     if found is None:
+        wanted = "agent key" if agent == ANY_AGENT else f"key for {agent}"
         raise GitauditError(
-            f"this machine has no key for {agent} that the policy lists",
-            "Run `gitaudit init` here: it makes one, and prints the command that enrols it.",
+            f"this machine has no {wanted} that the policy lists",
+            "Run `gitaudit init` here for the command that enrols one. If it was run, pull.",
         )
     local, listed = found
     if _has_expired(listed):

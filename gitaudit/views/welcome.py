@@ -33,7 +33,8 @@ def show_adopted(done: Adopted, root: str) -> None:
     if done.generated:
         _suggest(done.generated, root)
     show_commands(
-        "Teammates now need keys. Each runs this and sends you the line it prints:",
+        "Teammates now need keys. Once you push, each runs these and sends you the key's line:",
+        "gitaudit install-hooks",
         "gitaudit key make",
     )
     say("\nNext:")
@@ -60,6 +61,8 @@ def show_joined(done: Joined) -> None:
     if not done.agent.listed:
         show_request(done.agent, "agent", done.keyring)
     say("Next:" if done.agent.listed else "After that:")
+    if not done.agent.listed:
+        _step("gitaudit key sync", "so that `git log --show-signature` knows the key")
     _step("gitaudit run", "work through the tasks")
 
 

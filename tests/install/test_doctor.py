@@ -1,9 +1,11 @@
+import shutil
 import time
 
 import pytest
 
 from gitaudit.install.doctor import examine
 from gitaudit.install.hooks import install_hooks
+from gitaudit.trust.store import keys_folder
 from tests.support.hooked import write_script
 from tests.support.keys import adopt, openpgp_key, ssh_key
 
@@ -24,6 +26,16 @@ def test_a_sound_clone_passes_and_shows_the_way_into_the_sandbox(clone):
     said = clone.gitaudit("doctor").stdout
     assert "you sign as maintainer" in said
     assert "nice sh" in said
+
+
+def test_a_server_that_holds_only_an_agents_key_has_no_fault(clone, tmp_path):
+    server = clone.clone_to(tmp_path / "server")
+    install_hooks(server.open())
+    assert {topic: found.state for topic, found in troubles(server).items()} == {
+        "signing": "warning"
+    }
+    shutil.rmtree(keys_folder())
+    assert troubles(server)["signing"].state == "fault"
 
 
 def overwrite_hook(clone):

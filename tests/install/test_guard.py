@@ -18,6 +18,14 @@ def broken(clone, files):
     return [found.rule for found in judge_next(clone.open(), clone.commit(files))]
 
 
+def test_a_sparse_checkout_keeps_the_config_that_it_leaves_out(clone):
+    config = '[push]\nprotect = ["release/*"]\n'
+    adopt(clone, FILES, config=config)
+    clone.git("sparse-checkout", "set", "gen")
+    guard(clone.open(), ["gen"])
+    assert clone.git("show", f"HEAD:{CONFIG_PATH}").startswith(config)
+
+
 def test_guard_from_a_subfolder(clone):
     adopt(clone, FILES)
     options = ("--command", "make types", "--input", "../schema.sql", "--name", "types")

@@ -2,9 +2,7 @@
 
 import pytest
 
-from gitaudit.errors import GitauditError
 from gitaudit.install.hooks import install_hooks, uninstall_hooks
-from gitaudit.install.host_options import clean_fingerprint
 from gitaudit.install.hosts import detect_host
 from tests.support.hooked import (
     DOCTORED,
@@ -58,14 +56,6 @@ def test_a_pinned_root_key_outlasts_a_reinstall(clone, host):
     assert "policy-change" in clone.run("git", "push", host.path, "main", code=1).output
     install_hooks(host.open(), root_keys=[team.maintainer.fingerprint])
     clone.git("push", host.path, "main")
-
-
-def test_fingerprints_as_people_paste_them():
-    spaced = "abcd 1234 abcd 1234 abcd  1234 abcd 1234 abcd 1234\n"
-    assert clean_fingerprint(spaced) == clean_fingerprint("0x" + spaced) == "ABCD1234" * 5
-    assert clean_fingerprint(STRANGER.replace("SHA", "sha")) == STRANGER
-    with pytest.raises(GitauditError, match="whole fingerprint"):
-        clean_fingerprint("ABCD1234")
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,60 @@ def test_the_users_work_stays_out_of_the_commit(clone):
     assert (clone.path / "AGENTS.md").read_bytes().startswith(b"# Rules\r\nBe brief" + directive)
 
 
+def test_agents_md_keeps_what_was_staged_apart_from_what_was_edited(clone):
+    clone.commit({"AGENTS.md": "Committed\n"})
+    clone.write({"AGENTS.md": "Staged\n"})
+    clone.git("add", "AGENTS.md")
+    clone.write({"AGENTS.md": "Edited\n"})
+    init(clone)
+    directive = clone.git("show", "HEAD:AGENTS.md").removeprefix("Committed")
+    assert directive.startswith("\n\n## The work log")
+    assert clone.git("show", ":AGENTS.md") == f"Staged{directive}"
+    assert clone.read("AGENTS.md") == f"Edited{directive}\n"
+
+
+def test_a_draft_of_agents_md_is_not_committed(clone):
+    clone.write({"AGENTS.md": "A private draft\n"})
+    init(clone)
+    assert clone.git("show", "HEAD:AGENTS.md").startswith("## The work log")
+    assert clone.read("AGENTS.md").startswith("A private draft\n\n## The work log")
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_converted_line_endings_leave_the_tree_clean(clone, ending):
+    clone.git("config", "core.autocrlf", "true")
+    clone.commit({"AGENTS.md": b"Be kind" + ending})
+    init(clone)
+    assert b"\r" not in clone.open().objects.blob("HEAD:AGENTS.md")
+    assert clone.git("diff-index", "HEAD") == ""
+
+
+def test_a_sparse_checkout_loses_no_file_that_it_leaves_out(clone):
+    hidden = {".gitaudit/prompt.md": "Mine", ".agent/logs/LOG.md": "## 2026-01-02\n"}
+    clone.commit({**hidden, ".gitaudit/loop.toml": 'agent = "codex"', "src/a": "1"})
+    clone.git("sparse-checkout", "set", "src")
+    starter = init(clone).starter
+    assert (starter.config.log.path, starter.settings.agent) == (".agent/logs/LOG.md", "codex")
+    assert not set(hidden) & set(committed(clone))
+
+
+def test_another_log_is_not_silently_ignored_once_adopted(clone):
+    init(clone)
+    assert init(clone, log="log.md").agent.listed
+    with pytest.raises(GitauditError, match="names another log"):
+        init(clone, log="other.md")
+
+
+def test_a_moved_clone_keeps_the_users_signers(clone, home):
+    (home / "signers").write_text("friend ssh-ed25519 AAAA\n")
+    clone.git("config", "gpg.ssh.allowedSignersFile", home / "signers")
+    init(clone)
+    moved = Clone(clone.path.rename(clone.path.with_name("moved")))
+    init(moved)
+    assert moved.read(".git/gitaudit/allowed-signers").startswith("friend ")
+    assert moved.git("log", "--format=%G?") == "G"
+
+
 def test_a_linked_agents_file_stays_a_link(clone):
     (clone.path / "AGENTS.md").symlink_to("CLAUDE.md")
     clone.commit({"CLAUDE.md": "Be kind\n"})

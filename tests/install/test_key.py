@@ -37,6 +37,33 @@ def roles(clone):
     return {key.name: key.role for key in keyring(clone).keys}
 
 
+def test_a_name_is_found_as_it_was_typed(clone, key):
+    adopt(clone)
+    [public] = ssh_key("zoe").file("developer").values()
+    assert "Enrolled zoë-ünal" in key("add", "developer", "Zoë Ünal", "-", input=public)
+    assert "Retired zoë-ünal" in key("retire", "Zoë Ünal")
+
+
+def test_a_bare_repository_lists_keys_and_changes_none(clone, host, key):
+    adopt(clone)
+    clone.git("push", host.path, "main")
+    assert "maintainer" in key("list", folder=host.path)
+    for words in (["make"], ["retire", "developer"]):
+        with pytest.raises(GitauditError, match="bare repository"):
+            key(*words, folder=host.path)
+
+
+def test_a_lost_key_has_a_way_out(clone, key):
+    adopt(clone)
+    clone.git("config", "user.signingKey", "/gone")
+    with pytest.raises(GitauditError, match="names /gone") as lost:
+        key("make")
+    assert "unset that and commit.gpgSign" in lost.value.hint
+    for setting in ("user.signingKey", "commit.gpgSign"):
+        clone.git("config", "--unset", setting)
+    assert "gitaudit key add developer" in key("make")
+
+
 def test_a_teammate_gets_in_with_one_command(clone, key, tmp_path):
     adopt(clone)
     theirs = clone.clone_to(tmp_path / "theirs")
