@@ -8,22 +8,37 @@ from typing import Any, TypeVar
 from gitaudit.errors import GitauditError
 
 Default = TypeVar("Default")
+# What TOML makes of a Windows path in double quotes, such as "docs\tasks.md".
+_PATH_ESCAPE = r"\S[\t\b\f\r]\w"
 
 
 class Table:
     """One table of a settings file. Keys count in any letter case, with `-` or `_`."""
 
     def __init__(
-        self, file: str, source: str, name: str, values: dict[str, Any], keys: Collection[str]
+        self,
+        file: str,
+        source: str,
+        name: str,
+        values: dict[str, Any],
+        keys: Collection[str],
+        position: int = 0,
+        top_keys: Collection[str] = (),
     ) -> None:
+        """`position` counts the tables of this name that stand before this one."""
         self._file, self._source, self._name = file, source, name
+        self._keys, self._position = keys, position
         self._values: dict[str, Any] = {}
         for written, value in values.items():
             key = written.lower().replace("-", "_")
             if key not in keys:
-                raise self.error(written, "is not a setting", _nearest(key, keys))
+                misplaced = "Move it above the first [table]." if key in top_keys else ""
+                raise self.error(written, "is not a setting", misplaced or _nearest(key, keys))
             if key in self._values:
                 raise self.error(written, "is set twice", "Remove one of the two.")
+            texts = value if isinstance(value, list) else [value]
+            if any(isinstance(text, str) and re.search(_PATH_ESCAPE, text) for text in texts):
+                raise self.error(written, "holds a backslash escape", 'Write paths with "/".')
             self._values[key] = value
 
     @classmethod
@@ -44,8 +59,9 @@ class Table:
 
     def error(self, key: str, problem: str, hint: str = "") -> GitauditError:
         spelling = re.escape(key).replace("_", "[-_]")
-        section = re.search(rf"(?im)^[ \t]*\[+[ \t]*{re.escape(self._name)}\b", self._source)
-        start = section.start() if section and self._name else 0
+        heading = rf"(?im)^[ \t]*\[+[ \t]*{re.escape(self._name)}\b"
+        sections = list(re.finditer(heading, self._source))[self._position :] if self._name else []
+        start = sections[0].start() if sections else 0
         found = re.compile(rf"(?im)^[^#\n]*?(?<![\w-]){spelling}[\"' \t]*[=\].]").search(
             self._source, start
         )
@@ -88,14 +104,17 @@ class Table:
 
     def table(self, key: str, keys: Collection[str]) -> "Table":
         values = self.value(key, (dict,), f"a table, headed [{key}]", {})
-        return Table(self._file, self._source, key, values, keys)
+        return Table(self._file, self._source, key, values, keys, 0, self._keys)
 
     def tables(self, key: str, keys: Collection[str]) -> list["Table"]:
         described = f"a list of tables, each headed [[{key}]]"
         found = self.value(key, (list,), described, [])
         if not all(isinstance(values, dict) for values in found):
             raise self.error(key, f"must be {described}")
-        return [Table(self._file, self._source, key, values, keys) for values in found]
+        return [
+            Table(self._file, self._source, key, values, keys, position, self._keys)
+            for position, values in enumerate(found)
+        ]
 
 
 def _nearest(word: str, right: Collection[str]) -> str:

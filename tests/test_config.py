@@ -43,6 +43,9 @@ def test_a_config_as_people_save_it(text):
         ("format = 1", "format = 2", "Upgrade gitaudit"),
         ("src/gen", "../up", "line 7: generated.paths holds '../up'"),
         ("[[generated]]", "[generated]", "headed [[generated]]"),
+        ("[push]", '[[generated]]\nname = "b"\npaths = 3\n[push]', "line 10: generated.paths"),
+        ('unsigned = "allow"', "protected = []", "Move it above the first [table]."),
+        ("src/gen", "src\\types", "line 7: generated.paths holds a backslash escape"),
         ('"allow"', "“allow”", "line 9"),
     ],
 )

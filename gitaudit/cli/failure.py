@@ -4,7 +4,6 @@ import io
 import os
 import sys
 from collections.abc import Callable
-from typing import NoReturn
 
 from gitaudit import __version__
 from gitaudit.errors import EXIT_BUG, EXIT_INTERRUPTED, EXIT_USAGE, GitauditError
@@ -13,8 +12,8 @@ from gitaudit.text import printable
 _EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
 
 
-def run_and_exit(action: Callable[[], int], prefix: str = "") -> NoReturn:
-    """Exit with the action's code. `prefix` starts each error line, for hosts that need it."""
+def exit_code_of(action: Callable[[], int], prefix: str = "") -> int:
+    """Run the action. `prefix` starts each error line, for hosts that need it."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal need not have every character
     try:
@@ -34,7 +33,7 @@ def run_and_exit(action: Callable[[], int], prefix: str = "") -> NoReturn:
         code = _say(f"{where}{error.strerror or error}", hint, EXIT_USAGE, prefix)
     except Exception as error:
         code = _say(f"a bug in gitaudit: {error!r}", _save_traceback(), EXIT_BUG, prefix)
-    sys.exit(code)
+    return code
 
 
 def _say(message: str, hint: str, code: int, prefix: str) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from gitaudit import __version__
-from gitaudit.cli.failure import run_and_exit
+from gitaudit.cli.failure import exit_code_of
 from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.violation import Violation
 from gitaudit.git.repo import Repo
@@ -138,7 +138,9 @@ def _dispatch(name: str, arguments: list[str]) -> int:
 
 def main() -> None:
     name, *arguments = sys.argv[1:] or [""]
-    run_and_exit(lambda: _dispatch(name, arguments), "".join(_values(arguments, "--prefix")))
+    code = exit_code_of(lambda: _dispatch(name, arguments), "".join(_values(arguments, "--prefix")))
+    sys.stderr.flush()
+    os._exit(code)  # tearing the interpreter down would be a tenth of a hook's time
 
 
 if __name__ == "__main__":

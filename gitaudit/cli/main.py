@@ -7,7 +7,7 @@ from importlib import import_module
 import click
 
 from gitaudit import __version__
-from gitaudit.cli.failure import run_and_exit
+from gitaudit.cli.failure import exit_code_of
 from gitaudit.errors import EXIT_INTERRUPTED, EXIT_USAGE
 
 # Each command is `command` in the module of its name. Summaries stand here so that --help is quick.
@@ -111,4 +111,4 @@ def _invoke() -> int:
 
 
 def main() -> None:
-    run_and_exit(_invoke)
+    sys.exit(exit_code_of(_invoke))

@@ -114,5 +114,7 @@ def _print(result: Verification, looked_at: str) -> None:
         say(f"No commits in {looked_at}.")
     if result.exempt:
         say(f"Exempt, from before adoption: {counted(result.exempt, 'commit')}.", "dim")
-    if not result.policy.keyed:
+    if not result.policy.keyed and all(
+        found.rule != "policy-change" for found in result.violations
+    ):
         say("The policy has no keys, so signers were not checked: see `gitaudit init`.", "dim")

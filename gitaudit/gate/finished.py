@@ -20,6 +20,7 @@ class FinishedTasks:
         self._begun: set[str] = set()
         self._met: set[str] = set()
         self._starts: list[str] = []
+        self._read = 0
         self._queue: list[tuple[int, str, Commit]] = []
 
     def look_back_from(self, commits: Iterable[str]) -> None:
@@ -42,21 +43,21 @@ class FinishedTasks:
         return found
 
     def _look_back(self, record: Record) -> None:
-        allowance = LOOK_BACK if record.iteration > 1 else LOOK_BACK_FROM_FIRST
-        remaining = allowance
+        remaining = LOOK_BACK if record.iteration > 1 else max(LOOK_BACK_FROM_FIRST - self._read, 0)
         self._enqueue(self._starts)
         self._starts = []
         while self._queue and remaining and record.run not in self._begun:
             commit = heapq.heappop(self._queue)[2]
             self._enqueue(commit.parents)
             remaining -= 1
+            self._read += 1
             for found in parse_records(commit.message).records:
                 if found.status == "done":
                     self._done.setdefault((found.run, found.task), []).append(commit.id)
                 if found.iteration == 1:
                     self._begun.add(found.run)
                 if found.run == record.run:
-                    remaining = allowance
+                    remaining = LOOK_BACK
         self._begun.add(record.run)
 
     def _enqueue(self, ids: Iterable[str]) -> None:

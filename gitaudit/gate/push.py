@@ -43,8 +43,8 @@ def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outco
             outcome.violations.extend(
                 history_rewrite(store, policy, name, old, tip, guarded, old_tip)
             )
-    if old_default and new_default and old_tip and new_tip and new_default != old_default:
-        old_tip = _hand_over(store, old_default, old_tip, new_default, new_tip, outcome)
+    if old_default and new_default and new_default in push.updates and new_default != old_default:
+        old_tip = _hand_over(store, push, old_default, new_default, outcome)
     if new_default and new_default != push.head and new_default in push.updates:
         outcome.notes.append(f"HEAD names no branch here, so {new_default} counts as the default")
     if outcome.violations:
@@ -73,6 +73,7 @@ def _judge_default(
     audit = Audit(repo, Scope(graph, new, by_clock=True, baseline=old is None, root_keys=root_keys))
     for found in audit.judgements():
         outcome.violations.extend(found.violations)
+    outcome.violations.extend(audit.timeline.missing_root())
     if adoption := audit.timeline.adoption:
         before = len(audit.timeline.before_adoption)
         unjudged = f", and the {counted(before, 'commit')} before it unjudged" if before else ""
@@ -83,20 +84,16 @@ def _judge_default(
     )
 
 
-def _hand_over(
-    store: Store, old_name: str, old: str, name: str, new: str, outcome: Outcome
-) -> str | None:
-    """Where the timeline goes on from, when a branch replaces the default one's stand-in."""
-    policies = Policies(store)
-    forks = MergeBases(store.repo, {}).of([old], [new])
-    if forks == [old]:
-        return old
-    if not policies.at(old).adopted:
-        return None
-    # A run's branch may reach an empty host before the branch that it forked from.
-    if old_name not in USUAL_DEFAULTS and forks and policies.at(forks[0]) is policies.at(old):
-        return forks[0]
-    message = f"{name} would replace {old_name} as the default branch, without its history"
+def _hand_over(store: Store, push: Push, old_name: str, name: str, outcome: Outcome) -> str:
+    """Where the timeline goes on from, when a new branch would replace the default's stand-in."""
+    policies, old, new = Policies(store), push.branches[old_name], push.updates[name]
+    forks = MergeBases(store.repo, {}).of([old], [new]) if new else []
+    if forks and name in (push.head, *USUAL_DEFAULTS):
+        # A run's branch may reach an empty host before the branch that it forked from.
+        came_early = old_name not in USUAL_DEFAULTS and policies.at(forks[0]) is policies.at(old)
+        if forks == [old] or came_early:
+            return forks[0]
+    message = f"the host's HEAD names no branch, so {name} would replace {old_name} as the default"
     mend = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
     outcome.violations.append(Violation("history-rewrite", new, None, message, mend))
     return old

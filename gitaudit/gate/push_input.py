@@ -1,8 +1,11 @@
 """Reads what git tells pre-receive and pre-push into one description of the push."""
 
+import os
+import re
+
 from gitaudit.errors import GitauditError
 from gitaudit.gate.push import Push
-from gitaudit.git.graph import branches_under, remote_default
+from gitaudit.git.graph import USUAL_DEFAULTS, branches_under, remote_default
 from gitaudit.git.repo import Repo
 
 _HEADS = "refs/heads/"
@@ -41,7 +44,17 @@ def outgoing_push(repo: Repo, remote: str, lines: list[list[str]]) -> Push:
                 f"{name} has commits on the remote that this clone lacks (fetch first)",
                 "Run `git pull --rebase`, then push again.",
             )
-    return Push(remote_default(repo, remote), branches, updates)
+    head = remote_default(repo, remote)
+    if head is None and branches and branches.keys().isdisjoint(USUAL_DEFAULTS):
+        head = _ask_for_head(repo, remote)
+    return Push(head, branches, updates)
+
+
+def _ask_for_head(repo: Repo, remote: str) -> str | None:
+    """A remote that was added by hand, not cloned, has left no note of its default branch."""
+    answer = repo.attempt("ls-remote", "--symref", "--", remote, "HEAD").stdout
+    found = re.match(f"ref: {_HEADS}(.+)\tHEAD", os.fsdecode(answer))
+    return found[1] if found else None
 
 
 def _unless_zero(object_id: str) -> str | None:

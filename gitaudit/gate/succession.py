@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 from gitaudit.gate.judge import Judge, Judgement
 from gitaudit.gate.policy import Policy, is_policy_path
+from gitaudit.gate.rules.signer import flaws
 from gitaudit.gate.violation import Violation
 from gitaudit.git.commit import Commit
 from gitaudit.git.graph import walk
+from gitaudit.trust.fingerprints import whole_fingerprint
 
 RULE = "policy-change"
 
@@ -15,9 +17,9 @@ class Succession:
     def __init__(self, judge: Judge, first: Policy, root_keys: Collection[str]) -> None:
         self.policy = first
         self._judge = judge
-        self._root_keys = {_fingerprint(key) for key in root_keys}
+        self._root_keys = {whole_fingerprint(key) for key in root_keys}
         self._changers: list[Judgement] = []
-        self._refused: set[str] = set()
+        self.refused: set[str] = set()
         self._waived: set[str] = set()
 
     def note(self, found: Judgement) -> None:
@@ -31,19 +33,22 @@ class Succession:
         """Move past a step, and add to its judgement what only the whole step shows."""
         changers, self._changers = self._changers, []
         touched = touches_policy(step)
-        if not touched and not self._refused:
+        if not touched and not self.refused:
             return step
         new = self._judge.policies.at(step.commit.tree)
-        if touched:
+        if touched and (self.refused or new is not self.policy):
             if new.keyed and not self.policy.keyed:
                 moment = self._judge.moment(step.commit)
                 step = step._replace(signature=new.keyring.check(step.commit, moment))
             if not _breaks_rule(step) and (fault := self._lack_of_authority(step, changers, new)):
                 step.violations.append(Violation(RULE, step.commit.id, None, *fault))
+            if not step.changes_policy:  # two sound changes can add up to an unsound policy
+                for path, message, mend in flaws(self.policy, new):
+                    step.violations.append(Violation(RULE, step.commit.id, path, message, mend))
             at_fault = {found.commit.id for found in [*changers, step] if _breaks_rule(found)}
-            self._refused = self._refused | at_fault if at_fault else set()
-        self._refused -= self._waived
-        if not self._refused:
+            self.refused = self.refused | at_fault if at_fault else set()
+        self.refused -= self._waived
+        if not self.refused:
             self.policy = new
         return step
 
@@ -84,9 +89,3 @@ def touches_policy(found: Judgement) -> bool:
 
 def _breaks_rule(found: Judgement) -> bool:
     return any(violation.rule == RULE for violation in found.violations)
-
-
-def _fingerprint(written: str) -> str:
-    """OpenPGP fingerprints are typed with spaces and in either case; SSH ones are base64."""
-    text = "".join(written.split())
-    return text if text.startswith("SHA256:") else text.upper().removeprefix("0X")

@@ -7,12 +7,14 @@ is judged by the policy of the step before; every other commit by the policy at 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH, LogConfig
+from gitaudit.config import LogConfig
 from gitaudit.errors import GitauditError
 from gitaudit.gate.judge import Judge, Judgement
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.reading import read_with_diffs
+from gitaudit.gate.steps import lay_out, with_adoption
 from gitaudit.gate.succession import Succession, touches_policy
+from gitaudit.gate.violation import Violation
 from gitaudit.git.graph import Graph, boundary, first_parent_line, walk
 from gitaudit.git.repo import Repo
 
@@ -40,14 +42,19 @@ class Timeline:
     def __init__(self, repo: Repo, scope: Scope) -> None:
         self._repo, self._scope = repo, scope
         self.judge = Judge(repo, scope.graph, scope.by_clock)
-        self._line = first_parent_line(scope.graph, scope.tip)
-        self._start = next(iter(scope.graph[self._line[0]]), None) if self._line else scope.tip
-        first = scope.fixed or self.judge.policies.at(self._start)
+        policies = self.judge.policies
+        line = first_parent_line(scope.graph, scope.tip)
+        start = next(iter(scope.graph[line[0]]), None) if line else scope.tip
+        first = scope.fixed or policies.at(start)
         self._succession = Succession(self.judge, first, scope.root_keys)
-        self._order = self._in_steps()
-        self.adoption = self._find_adoption() if scope.baseline and not first.adopted else None
-        count_before = self._order.index(self.adoption) if self.adoption else 0
-        self.before_adoption = set(self._order[:count_before])
+        self._steps = steps = lay_out(scope.graph, line)
+        if not scope.fixed and not first.adopted:
+            self._steps = steps = with_adoption(
+                repo, scope.graph, steps, lambda commit: policies.at(commit).adopted
+            )
+        self.adoption = steps.adoption if scope.baseline else None
+        count_before = steps.order.index(self.adoption) if self.adoption else 0
+        self.before_adoption = set(steps.order[:count_before])
         self._open_at_adoption: dict[tuple[str, ...], Collection[str]] = {(): ()}
 
     @property
@@ -57,9 +64,9 @@ class Timeline:
     def judgements(self) -> Iterator[Judgement]:
         """Each commit in order, with its violations whether or not a later commit waives them."""
         scope, judge, succession = self._scope, self.judge, self._succession
-        steps = set() if scope.fixed else set(self._line)
+        steps = set() if scope.fixed else set(self._steps.line)
         skipped = () if scope.with_exempt else self.before_adoption
-        ids = [commit for commit in self._order if commit not in skipped]
+        ids = [commit for commit in self._steps.order if commit not in skipped]
         for commit, diffs in read_with_diffs(judge.store, scope.graph, ids, self._log_of):
             if commit.parents != scope.graph[commit.id]:
                 if not scope.with_exempt:
@@ -76,6 +83,13 @@ class Timeline:
             succession.note(found)
             yield succession.advance(found) if commit.id in steps else found
 
+    def missing_root(self) -> list[Violation]:
+        """After the last judgement: a pinned timeline must have come to have keys."""
+        if not self._scope.root_keys or self.policy.keyed or self._succession.refused:
+            return []
+        message = "a root key is pinned, but the default branch has no keys"
+        return [Violation("policy-change", self._scope.tip, None, message, "Run `gitaudit init`.")]
+
     def _log_of(self, commit: str) -> LogConfig | None:
         return None if commit in self.before_adoption else self.policy.config.log
 
@@ -87,28 +101,6 @@ class Timeline:
                 self._repo, "--ignore-missing", revisions=[*tips, *known]
             )
         return self._open_at_adoption[tips]
-
-    def _find_adoption(self) -> str | None:
-        if not self._line or self._scope.fixed:
-            return None
-        span = [self._line[-1], *([f"^{self._start}"] if self._start else [])]
-        touching = walk(self._repo, "--first-parent", *span, "--", CONFIG_PATH, KEYS_PATH)
-        return next((step for step in self._line if step in touching), None)
-
-    def _in_steps(self) -> list[str]:
-        """The graph's commits: each step after what it merges, and then those off the timeline."""
-        graph = self._scope.graph
-        if len(self._line) == len(graph):
-            return self._line
-        step_of: dict[str, int] = {}
-        for number, step in enumerate(self._line):
-            reached = [step]
-            while reached:
-                commit = reached.pop()
-                if commit in graph and commit not in step_of:
-                    step_of[commit] = number
-                    reached += graph[commit]
-        return sorted(graph, key=lambda commit: step_of.get(commit, len(self._line)))
 
 
 def shallow_error(commit: str) -> GitauditError:

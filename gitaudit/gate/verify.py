@@ -40,11 +40,11 @@ def verify(
     if not revisions and head:
         revisions = [head]
     wanted = _range(repo, [*revisions, f"^{tip}"] if onto else revisions)
-    if root_keys and tip:
-        wanted = _first_keys(repo, tip) | wanted
+    newest = next(reversed(wanted), None)
     if list(revisions) == [tip] and not onto:
         scope = Scope(wanted, tip)
     else:
+        wanted |= _first_keys(repo, tip) if root_keys and tip else {}
         scope = scope_around(repo, wanted, tip)
     if repo.shallow:
         _refuse_cut_history(repo, wanted)
@@ -55,14 +55,10 @@ def verify(
         violations += found.violations
         waivers += found.waivers
         progress(checked, len(wanted))
-    policy = audit.timeline.policy
-    if root_keys and not policy.keyed and not any(v.rule == "policy-change" for v in violations):
-        message = "a root key is pinned, but the default branch has no keys"
-        violations.append(Violation("policy-change", tip, None, message, "Run `gitaudit init`."))
+    violations += audit.timeline.missing_root()
     waivers = list(dict.fromkeys([*waivers, *(waiver for _, waiver in audit.waived)]))
-    return Verification(
-        checked, len(wanted) - checked, violations, waivers, policy, next(reversed(wanted), None)
-    )
+    exempt = len(wanted) - checked
+    return Verification(checked, exempt, violations, waivers, audit.timeline.policy, newest)
 
 
 def _commit(repo: Repo, revision: str) -> str:
@@ -85,7 +81,8 @@ def _range(repo: Repo, revisions: Sequence[str]) -> Graph:
 def _first_keys(repo: Repo, tip: str) -> Graph:
     """The step that brought the first keys, which a pinned root key has to have signed."""
     first = next(iter(walk(repo, "--first-parent", tip, "--", KEYS_PATH)), None)
-    return walk(repo, "--no-walk", first) if first else {}
+    before = repo.objects.commit(first).parents[:1] if first else ()
+    return walk(repo, first, *(f"^{commit}" for commit in before)) if first else {}
 
 
 def _refuse_cut_history(repo: Repo, graph: Graph) -> None:

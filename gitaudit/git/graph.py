@@ -16,8 +16,10 @@ def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
     """What `git rev-list` finds. Any number of `revisions` may be given."""
     lines = "".join(f"{revision}\n" for revision in revisions).encode()
     from_stdin = ["--stdin"] if lines else []
+    paths = arguments.index("--") if "--" in arguments else len(arguments)
     listing = repo.text(
-        "rev-list", "--parents", "--topo-order", "--reverse", *arguments, *from_stdin,
+        "rev-list", "--parents", "--topo-order", "--reverse",
+        *arguments[:paths], *from_stdin, *arguments[paths:],
         input=lines, env={"GIT_FLUSH": "0"},
     )  # fmt: skip
     graph: Graph = {}

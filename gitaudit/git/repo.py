@@ -93,7 +93,10 @@ class Repo:
     @classmethod
     def of_hook(cls) -> Self:
         """The repository that ran this hook, with the index and quarantine that git named."""
-        return cls(os.getcwd(), os.environ)
+        repo = cls(os.getcwd(), os.environ)
+        if os.path.isdir(git_dir := os.environ.get("GIT_DIR", ".git")):
+            repo.git_dir = os.path.realpath(git_dir)  # one process less
+        return repo
 
     @cached_property
     def bare(self) -> bool:
@@ -139,7 +142,12 @@ class Repo:
             return subprocess.Popen(
                 [*_GIT, *arguments],
                 cwd=self.folder,
-                env={**self._environment, **env} if env else self._environment,
+                # PATH as it is now: a run takes the folders that its agent can write off it.
+                env={
+                    **self._environment,
+                    "PATH": os.environ.get("PATH", os.defpath),
+                    **(env or {}),
+                },
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -16,8 +16,7 @@ def growth(old: bytes, new: bytes, config: LogConfig) -> bytes | None:
             return None
         old, new = old[old_header:], new[new_header:]
     elif new_header is not None:
-        # Putting the marker below entries would turn them into an editable header.
-        return _inserted(old, new) if first_entry(new[:new_header]) is None else None
+        return _marker_added(old, new, new_header, config)
     if config.grows == "top":
         return _put_on_top(old, new)
     if new.startswith(old):
@@ -48,6 +47,17 @@ def growth_with_rotation(
 def in_order(part: Iterable[bytes], whole: Iterable[bytes]) -> bool:
     remaining = iter(whole)
     return all(item in remaining for item in part)
+
+
+def _marker_added(old: bytes, new: bytes, header: int, config: LogConfig) -> bytes | None:
+    """The `header_ends` line may come in above the entries; below, it would make them editable."""
+    old_start, new_start = first_entry(old), first_entry(new)
+    if new_start is not None and new_start < header:
+        return None
+    unheaded = config._replace(header_ends=None)
+    if old_start is not None and growth(old[old_start:], new[new_start:], unheaded) is None:
+        return None
+    return _inserted(old, new)
 
 
 def _put_on_top(old: bytes, new: bytes) -> bytes | None:

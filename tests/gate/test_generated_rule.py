@@ -4,6 +4,7 @@ import pytest
 
 from gitaudit.config import LOCK_PATH
 from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.gate.verify import verify
 from gitaudit.git.diff import Entry, tree_entries
 from tests.support.gate import entry, judged_everywhere, merge, record, verified
 from tests.support.keys import adopt
@@ -54,6 +55,13 @@ def test_a_change_needs_its_digest(sealed, files):
     sealed.git("reset", "--soft", "HEAD^")
     seal(sealed)
     assert judged_everywhere(sealed) == set()
+
+
+def test_removing_a_file_that_was_never_sealed_says_how(clone):
+    clone.commit(FILES | {".gitaudit/config.toml": CONFIG})
+    clone.commit({"gen/a": None})
+    [found] = verify(clone.open()).violations
+    assert found.rule == RULE and "Put it back" in found.mend
 
 
 def test_a_mode_change(sealed):

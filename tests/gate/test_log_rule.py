@@ -17,6 +17,7 @@ REFUSED = {
     "emptied": {"log.md": ""},
     "deleted": {"log.md": None},
     "renamed": {"log.md": None, "journal.md": LOG},
+    "twin folder": {"LOG.md/x": "# Forged\n"},
     "twin": {"LOG.md": "# Forged\n"},
     "rotated with an edit": {"log.md": "# Log\n" + entry(2), ARCHIVE: entry(1, "other")},
     "rotated in part": {"log.md": "# Log\n- None\n" + entry(2), ARCHIVE: entry(1)[:-7]},

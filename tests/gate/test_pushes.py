@@ -157,6 +157,22 @@ class TestBranches:
             (main, "history-rewrite")
         }
 
+    def test_while_head_names_nothing_no_push_may_unseat_the_stand_in(self, clone):
+        tip = clone.commit({"log.md": LOG})
+        root = clone.git("commit-tree", "HEAD^{tree}", "-m", "New root")
+        for old, new, commit in (("main", "master", root), ("develop", "bugfix", tip)):
+            found = pushed(clone, {old: tip}, {new: commit}, head="master")
+            assert found == {(commit, "history-rewrite")}
+
+    def test_pre_push_asks_a_remote_for_its_unusual_default(self, clone, host):
+        host.git("symbolic-ref", "HEAD", "refs/heads/develop")
+        clone.commit({"log.md": LOG})
+        clone.gitaudit("install-hooks")
+        clone.git("remote", "add", "origin", host.path)
+        for branch in ("develop", "bugfix"):
+            clone.git("push", "origin", f"main:{branch}")
+        assert "history-rewrite" in refusal(clone, "origin", ":develop")
+
     def test_a_branch_cannot_take_over_as_default_with_its_own_keys(self, clone):
         adopt(clone)
         stranger = clone.git("commit-tree", "HEAD^{tree}", "-m", "New root")

@@ -61,6 +61,15 @@ def test_a_forge_cannot_change_the_policy_itself(clone, team, forge):
     assert verified(clone) == {(commit, "policy-change")}
 
 
+def test_two_branches_cannot_retire_a_maintainer_each(clone, team, forge):
+    other = ssh_key("other").file("maintainer")
+    clone.commit(other)
+    on_branch(clone, "side", (dict.fromkeys(team.maintainer.file("maintainer")), team.maintainer))
+    before = clone.commit(dict.fromkeys(other))
+    commit = merge(clone, "side", env=forge.env)
+    assert pushed(clone, before) == verified(clone) == {(commit, "policy-change")}
+
+
 def test_a_merge_cannot_roll_the_policy_back(clone, team, forge):
     on_branch(clone, "old", ({"a": "1"}, team.developer))
     clone.commit(dict.fromkeys(team.developer.file("developer")))
@@ -150,6 +159,33 @@ class TestAdoption:
         adopt(clone, team=team)
         assert {(removal, "signature"), (removal, "log-append-only")} <= verified(clone)
 
+    @pytest.mark.parametrize("keeps_policy", [True, False])
+    def test_a_merge_onto_a_fresh_root_exempts_nothing(self, clone, keeps_policy):
+        pin = [adopt(clone).maintainer.fingerprint]
+        doctored = clone.commit({"log.md": "doctored\n"}, env=UNSIGNED)
+        empty = clone.git("mktree")
+        root = clone.git("commit-tree", empty, "-m", "Root")
+        tree = "HEAD^{tree}" if keeps_policy else empty
+        top = clone.git("commit-tree", tree, "-p", root, "-p", doctored, "-m", "Merge")
+        clone.git("merge", "--ff-only", top)
+        expected = {(doctored, "log-append-only"), (top, "signature")}
+        assert expected <= verified(clone) == pushed(clone, None, root_keys=pin)
+        assert expected <= verified(clone, "HEAD^..", root_keys=pin)
+
+    @pytest.mark.parametrize("more", [False, True])
+    def test_adoption_may_land_as_a_pull_request(self, clone, rewritten, more):
+        clone.git("checkout", "-qb", "side")
+        team = adopt(clone)
+        if more:
+            clone.commit({CONFIG_PATH: "protected = []"})
+        clone.git("checkout", "-q", "main")
+        before = clone.commit({"a": "1"}, env=UNSIGNED)
+        merge(clone, "side", env=team.developer.env if more else UNSIGNED)
+        clone.commit()
+        pin = [team.maintainer.fingerprint]
+        assert verified(clone, root_keys=pin) == verified(clone, "HEAD^..", root_keys=pin) == set()
+        assert pushed(clone, before, root_keys=pin) == set()
+
     def test_a_root_key_pins_the_first_keys(self, clone, rewritten):
         team = adopt(clone)
         adoption, right = clone.head, [team.maintainer.fingerprint]
@@ -162,8 +198,9 @@ class TestAdoption:
             assert pushed(clone, rewritten, root_keys=wrong) == refusal
 
     def test_a_pinned_repository_with_no_keys_fails(self, clone):
-        tip = clone.commit()
-        assert verified(clone, root_keys=["SHA256:x"]) == {(tip, "policy-change")}
+        tip, pin = clone.commit(), ["A" * 40]
+        refusal = {(tip, "policy-change")}
+        assert verified(clone, root_keys=pin) == pushed(clone, None, root_keys=pin) == refusal
 
     def test_a_folder_judges_all_of_history(self, clone, rewritten):
         adopt(clone)

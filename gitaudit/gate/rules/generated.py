@@ -10,6 +10,10 @@ from gitaudit.git.diff import REGULAR_MODES, FileChange
 from gitaudit.globs import fold
 
 RULE = "generated-path"
+_SEAL_FIRST = (
+    "The lock does not list it yet. Put it back, run `gitaudit regen` and commit the lock; "
+    "then remove it, and run `gitaudit regen` again."
+)
 
 
 def generated_path(change: Change, policy: Policy) -> Iterator[Violation]:
@@ -35,7 +39,9 @@ def generated_path(change: Change, policy: Policy) -> Iterator[Violation]:
         elif lock.get(file.path) != file.new or not (file.new or lock_changed):
             what = "changed" if file.old and file.new else "added" if file.new else "removed"
             message = f"is generated ({group.name}), and was {what} without its digest in the lock"
-            yield change.violation(RULE, file.path, message, _regenerate(group))
+            unsealed = not file.new and file.path not in lock
+            mend = _SEAL_FIRST if unsealed else _regenerate(group)
+            yield change.violation(RULE, file.path, message, mend)
     # A change of policy may stop guarding files, and drop their digests with that.
     if lock_changed and not any(is_policy_path(file.path) for file in change.files):
         old_lock = parse_lock(change.store.read(change.file_before(LOCK_PATH)))

@@ -81,7 +81,8 @@ def _look_alike(change: Change, file: FileChange, policy: Policy) -> Violation |
     """On macOS and Windows such a file would be checked out over the real one."""
     log, name = policy.config.log, fold(file.path)
     folded = log._replace(path=fold(log.path), archive=fold(log.archive))
-    if file.new is None or not (is_ledger(name, folded) or name in policy.log_folders):
+    in_the_way = name in policy.log_folders or name.startswith(f"{folded.path}/")
+    if file.new is None or not (is_ledger(name, folded) or in_the_way):
         return None
     real = f"{log.archive}/{name.rpartition('/')[2]}" if is_archive(name, folded) else log.path
     if change.file_after(real) is None:

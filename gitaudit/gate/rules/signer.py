@@ -8,7 +8,14 @@ from gitaudit.gate.policy import Policies, Policy, is_policy_path
 from gitaudit.gate.violation import Violation
 from gitaudit.globs import fold
 
-_SIGN_AGAIN = "sign it again with `git commit --amend --no-edit --no-verify -S`."
+_SIGN_AGAIN = (
+    "sign it again: `git commit --amend --no-edit --no-verify -S` for the newest commit, "
+    "or `git rebase --force-rebase -S @{upstream}` for all that are not pushed."
+)
+_REBASED_RECORD = (
+    "A rebase drops an agent's signature. Undo it with `git reset --hard ORIG_HEAD`, "
+    "push to a new branch, and have a person merge that."
+)
 _ENROL = "Get your key enrolled (`gitaudit key make` says how), then"
 _MENDS = {
     "unsigned": f"{_ENROL} {_SIGN_AGAIN}",
@@ -16,12 +23,14 @@ _MENDS = {
     "expired": f"Run `gitaudit key renew NAME`; once that has landed, {_SIGN_AGAIN}",
     "revoked": "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`.",
 }
-ASK_A_MAINTAINER = "Leave the policy out of this commit, and ask a maintainer to make the change."
+_ASK_A_MAINTAINER = "Leave the policy out of this commit, and ask a maintainer to make the change."
 
 
 def signature(change: Change, policy: Policy) -> Iterator[Violation]:
     if change.signature and change.role is None:
         mend = _MENDS.get(change.signature.state, f"With a key from the policy, {_SIGN_AGAIN}")
+        if change.signature.state == "unsigned" and change.records and change.records.records:
+            mend = _REBASED_RECORD
         yield change.violation("signature", None, change.signature.detail, mend)
 
 
@@ -40,26 +49,26 @@ def policy_change(change: Change, policy: Policy) -> Iterator[Violation]:
     if paths and change.signature and change.role != "maintainer":
         message = "is policy, which only a maintainer's key may change"
         for path in paths:
-            yield change.violation("policy-change", path, message, ASK_A_MAINTAINER)
+            yield change.violation("policy-change", path, message, _ASK_A_MAINTAINER)
     elif paths:
-        yield from unfit_policy(change, policy)
+        for flaw in flaws(policy, Policies(change.store).at(change.tree)):
+            yield change.violation("policy-change", *flaw)
     elif policy.error:
         message = f"the policy in force cannot be read: {policy.error.message}"
         mend = f"A maintainer has to mend it first. {policy.error.hint}"
         yield change.violation("policy-change", CONFIG_PATH, message, mend)
 
 
-def unfit_policy(change: Change, policy: Policy) -> Iterator[Violation]:
-    """What would go wrong if the policy in this change came into force."""
-    new = Policies(change.store).at(change.tree)
+def flaws(old: Policy, new: Policy) -> Iterator[tuple[str, str, str]]:
+    """The path, message and mend for all that would go wrong if `new` came into force."""
     if new.error:
-        yield change.violation("policy-change", CONFIG_PATH, new.error.message, new.error.hint)
-    if new.keyring.files == policy.keyring.files:
+        yield CONFIG_PATH, new.error.message, new.error.hint
+    if new.keyring.files == old.keyring.files:
         return
     for path, problem in new.keyring.problems:
-        if (path, problem) not in policy.keyring.problems:
+        if (path, problem) not in old.keyring.problems:
             mend = "Remove the file, and add the key with `gitaudit key add`."
-            yield change.violation("policy-change", f"{KEYS_PATH}/{path}", problem, mend)
-    if (policy.keyed or new.keyed) and all(key.role != "maintainer" for key in new.keyring.keys):
+            yield f"{KEYS_PATH}/{path}", problem, mend
+    if (old.keyed or new.keyed) and all(key.role != "maintainer" for key in new.keyring.keys):
         mend = "Add another maintainer first, with `gitaudit key add maintainer NAME KEY`."
-        yield change.violation("policy-change", KEYS_PATH, "no maintainer would remain", mend)
+        yield KEYS_PATH, "no maintainer would remain", mend
