@@ -13,6 +13,8 @@ class Steps(NamedTuple):
     """The steps, oldest first."""
     order: list[str]
     """All the commits: each step after what it merges, and then those off the timeline."""
+    start: str | None = None
+    """The commit whose policy judges the first step."""
     adoption: str | None = None
     """The first step that has a policy, if the line starts without one."""
 
@@ -38,19 +40,26 @@ def with_adoption(repo: Repo, graph: Graph, steps: Steps, adopted: Callable[[str
     Otherwise one merge onto a fresh root would make all of it exempt.
     """
     line, order = steps.line, steps.order
-    if not line or adopted(order[0]):
-        return steps._replace(adoption=order[0] if line else None)
-    span = [line[-1], *(f"^{commit}" for commit in boundary(graph))]
-    touching = walk(repo, "--full-history", "--", CONFIG_PATH, KEYS_PATH, revisions=span)
-    first = next((commit for commit in order if commit in touching and adopted(commit)), None)
+    if not line:
+        return steps
+    landed = order[: order.index(line[-1]) + 1]
+    outside = boundary({commit: graph[commit] for commit in landed})
+    first = next(filter(adopted, [*outside, order[0]]), None)
+    if first is None:
+        span = [line[-1], *(f"^{commit}" for commit in outside)]
+        touching = walk(repo, "--full-history", "--", CONFIG_PATH, KEYS_PATH, revisions=span)
+        first = next((commit for commit in landed if commit in touching and adopted(commit)), None)
     if first is None or first in line:
         return steps._replace(adoption=first)
     since: Graph = {first: ()}
-    for commit in order:
+    for commit in landed:
         if parents := tuple(parent for parent in graph[commit] if parent in since):
             since[commit] = parents
     next_commit = list(since)[1]
     if next_commit in line and adopted(next_commit):
         return steps._replace(adoption=next_commit)  # a pull request of the adoption alone
+    _, *through = first_parent_line(since, line[-1])
+    if first not in graph:
+        return lay_out(graph, through)._replace(start=first)
     before = [step for step in line if step not in since]
-    return lay_out(graph, before + first_parent_line(since, line[-1]))._replace(adoption=first)
+    return lay_out(graph, [*before, first, *through])._replace(start=steps.start, adoption=first)

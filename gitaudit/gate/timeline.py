@@ -45,13 +45,12 @@ class Timeline:
         policies = self.judge.policies
         line = first_parent_line(scope.graph, scope.tip)
         start = next(iter(scope.graph[line[0]]), None) if line else scope.tip
-        first = scope.fixed or policies.at(start)
+        steps = lay_out(scope.graph, line)._replace(start=start)
+        if not scope.fixed and not policies.at(start).adopted:
+            steps = with_adoption(repo, scope.graph, steps, lambda at: policies.at(at).adopted)
+        self._steps = steps
+        first = scope.fixed or policies.at(steps.start)
         self._succession = Succession(self.judge, first, scope.root_keys)
-        self._steps = steps = lay_out(scope.graph, line)
-        if not scope.fixed and not first.adopted:
-            self._steps = steps = with_adoption(
-                repo, scope.graph, steps, lambda commit: policies.at(commit).adopted
-            )
         self.adoption = steps.adoption if scope.baseline else None
         count_before = steps.order.index(self.adoption) if self.adoption else 0
         self.before_adoption = set(steps.order[:count_before])

@@ -171,6 +171,7 @@ class TestAdoption:
         expected = {(doctored, "log-append-only"), (top, "signature")}
         assert expected <= verified(clone) == pushed(clone, None, root_keys=pin)
         assert expected <= verified(clone, "HEAD^..", root_keys=pin)
+        assert expected <= verified(clone, f"{doctored}^..")
 
     @pytest.mark.parametrize("more", [False, True])
     def test_adoption_may_land_as_a_pull_request(self, clone, rewritten, more):
