@@ -98,6 +98,10 @@ def _check_can_adopt(repo: Repo) -> tuple[str, str]:
     """This branch, and the default one."""
     check_can_commit(repo)
     refuse_uncommitted(repo, KEYS_PATH)
+    if conflicts := repo.paths("diff", "-z", "--name-only", "--diff-filter=U"):
+        raise GitauditError(
+            f"{conflicts[0]} has a conflict", "Resolve it and `git add` it, then try again."
+        )
     branch, (default, tip) = repo.branch(), default_branch(repo)
     if branch is None:
         raise GitauditError("HEAD is on no branch", f"Run `git switch {default}` first.")

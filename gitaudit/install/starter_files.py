@@ -1,5 +1,6 @@
 """The files of the adoption commit. Whatever is there already is kept."""
 
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,22 +36,25 @@ def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
     written = present(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
     log = parse_config(written).log
     check_log_path(log_path, log)
-    files = {CONFIG_PATH: _with_open_branches(repo, written)}
-    found_log = present(repo, log.path)
-    if repo.objects.blob(f"HEAD:{log.path}") is None:
-        if (root / log.path).is_dir() or (found_log and is_ignored(repo, log.path)):
-            raise GitauditError(
-                f"{log.path} is a folder or an ignored file, so it cannot be the log",
-                "Name another with `gitaudit init --log PATH`.",
-            )
-        files[log.path] = found_log or NEW_LOG
     lists, starter = task_lists(root), any_case(repo, "tasks.md")
-    if not lists and not (root / starter).exists() and present(repo, starter) is None:
-        files[starter] = _template("tasks.md")
     loop = present(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
-    files |= {LOOP_PATH: loop, PROMPT_PATH: present(repo, PROMPT_PATH) or _template("prompt.md")}
+    files = {
+        CONFIG_PATH: _with_open_branches(repo, written),
+        LOOP_PATH: loop,
+        PROMPT_PATH: present(repo, PROMPT_PATH) or _template("prompt.md"),
+    }
+    if not lists and not os.path.lexists(root / starter) and present(repo, starter) is None:
+        files[starter] = _template("tasks.md")
     if directive:
         files[directive] = committed_with_directive(repo, directive, log.path)
+    if unfit := _why_unfit_for_log(repo, log.path, [*files, *lists]):
+        raise GitauditError(
+            f"{log.path} cannot be the log: {unfit}",
+            "Name another file with `gitaudit init --log PATH`.",
+        )
+    found_log = present(repo, log.path)
+    if repo.objects.blob(f"HEAD:{log.path}") is None:
+        files[log.path] = found_log or NEW_LOG
     config, settings = parse_config(files[CONFIG_PATH]), parse_settings(loop)
     return Starter(files, config, settings, found_log is not None, lists, directive)
 
@@ -60,6 +64,19 @@ def check_log_path(named: str | None, log: LogConfig) -> None:
         raise GitauditError(
             f"{CONFIG_PATH} names another log, {log.path}", "Edit it there, and drop --log."
         )
+
+
+def _why_unfit_for_log(repo: Repo, path: str, taken: list[str]) -> str | None:
+    file = Path(repo.root, path)
+    if file.resolve() != file:
+        return f"it is a link to {os.path.relpath(file.resolve())}, which would stay unguarded"
+    if file.is_dir():
+        return "it is a folder"
+    if file.exists() and is_ignored(repo, path):
+        return "git ignores it"
+    if path.lower() in map(str.lower, taken):
+        return "it has another use"
+    return None
 
 
 def _new_config(log: LogConfig, directive: str | None) -> bytes:

@@ -145,6 +145,10 @@ def parse_key_file(kind: str, data: bytes) -> tuple[PublicKey, ...]:
         raise Malformed(f"it is larger than {MAX_KEY_FILE_BYTES:,} bytes")
     if b"PRIVATE KEY" in data:
         raise Malformed("it holds a private key, which must never be committed")
+    if b"\0" in data:
+        raise Malformed("it is not UTF-8 text: save it as that, or export it with `gpg --armor`")
+    if b"BEGIN SSH2 PUBLIC KEY" in data:
+        raise Malformed("it is in PuTTY's format: convert it with `ssh-keygen -i -f FILE`")
     text = data.removeprefix(b"\xef\xbb\xbf")
     return tuple(ssh.parse_keys(text)) if kind == "ssh" else tuple(openpgp.parse_keys(text))
 

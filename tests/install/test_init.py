@@ -108,6 +108,38 @@ def test_a_sparse_checkout_loses_no_file_that_it_leaves_out(clone):
     assert not set(hidden) & set(committed(clone))
 
 
+@pytest.mark.parametrize(
+    ("log", "why"),
+    [
+        (None, "link to .*NOTES.md"),
+        ("docs", "a folder"),
+        ("private.md", "ignores it"),
+        ("AGENTS.md", "another use"),
+        ("tasks.md", "another use"),
+        (".gitaudit/loop.toml", "another use"),
+    ],
+)
+def test_what_cannot_be_the_log(clone, log, why):
+    (clone.path / "log.md").symlink_to("NOTES.md")
+    before = clone.commit(
+        {"NOTES.md": "", "docs/a": "", "private.md": "", ".gitignore": "private.md"}
+    )
+    with pytest.raises(GitauditError, match=why):
+        init(clone, log=log)
+    assert clone.head == before and clone.git("status", "--porcelain") == ""
+
+
+def test_a_conflict_is_not_resolved_behind_the_users_back(clone):
+    clone.commit({"AGENTS.md": "Base"})
+    clone.write({"AGENTS.md": "Stashed"})
+    clone.git("stash")
+    clone.commit({"AGENTS.md": "Committed"})
+    clone.git("stash", "pop", code=1)
+    with pytest.raises(GitauditError, match="has a conflict"):
+        init(clone)
+    assert clone.git("status", "--porcelain") == "UU AGENTS.md"
+
+
 def test_another_log_is_not_silently_ignored_once_adopted(clone):
     init(clone)
     assert init(clone, log="log.md").agent.listed

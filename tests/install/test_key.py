@@ -53,6 +53,17 @@ def test_a_bare_repository_lists_keys_and_changes_none(clone, host, key):
             key(*words, folder=host.path)
 
 
+def test_a_key_saved_in_another_format_is_told_how_to_convert(clone, key):
+    adopt(clone)
+    [public] = ssh_key("zoe").file("developer").values()
+    text = public.decode()
+    clone.write({"zoe.pub": text})
+    putty = clone.run("ssh-keygen", "-e", "-f", "zoe.pub").stdout
+    for saved, mend in ((text.encode("utf-16"), "not UTF-8"), (putty, "ssh-keygen -i")):
+        with pytest.raises(GitauditError, match=mend):
+            key("add", "developer", "zoe", "-", input=saved)
+
+
 def test_a_lost_key_has_a_way_out(clone, key):
     adopt(clone)
     clone.git("config", "user.signingKey", "/gone")
