@@ -54,12 +54,21 @@ class Adapter(NamedTuple):
     """What it must be able to write, as `PATH` or `${VARIABLE:-DEFAULT}/PATH`."""
     settings: tuple[str, ...] = ()
     """The files in `state` that can name commands, which a later session would run unconfined."""
+    caches: tuple[str, ...] = ()
+    """Folders where it keeps code. What it writes there in a sandbox is seen only inside."""
 
     def state_paths(self) -> list[Path]:
         return [expand(path) for path in self.state]
 
     def settings_paths(self) -> list[Path]:
         return [expand(path) for path in self.settings]
+
+    def cache_paths(self) -> list[Path]:
+        return [expand(path) for path in self.caches]
+
+
+def inside(folder: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}" for name in names.split())
 
 
 def expand(path: str) -> Path:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
 from gitaudit.agents.events import Event, Failure, FailureKind
 from gitaudit.agents.failures import classify
 from gitaudit.agents.fields import Fields
@@ -138,8 +138,10 @@ ADAPTER = Adapter(
     _command,
     ClaudeReader,
     state=(_HOME,),
-    settings=tuple(
-        f"{_HOME}/{name}"
-        for name in ("settings.json", "CLAUDE.md", "hooks", "plugins", "skills", "agents")
+    settings=inside(
+        _HOME,
+        "settings.json settings.local.json .claude.json .config.json CLAUDE.md rules "
+        "hooks scripts plugins skills agents commands output-styles local",
     ),
+    caches=inside(_HOME, "shell-snapshots session-env plugins/data"),
 )

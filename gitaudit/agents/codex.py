@@ -5,7 +5,7 @@ import shlex
 from collections import deque
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, expand, inside, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.fields import Fields, parse_json, side_file
 from gitaudit.agents.reader import JsonReader, counts
@@ -145,7 +145,10 @@ ADAPTER = Adapter(
     _command,
     CodexReader,
     state=(_HOME,),
-    settings=tuple(
-        f"{_HOME}/{name}" for name in ("config.toml", "hooks.json", "AGENTS.md", "rules")
+    settings=inside(
+        _HOME,
+        "config.toml .env hooks.json AGENTS.md AGENTS.override.md "
+        "hooks rules prompts skills plugins packages",
     ),
+    caches=inside(_HOME, "shell_snapshots tmp .tmp skills/.system"),
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.fields import Fields, side_document
 from gitaudit.agents.reader import JsonReader, counts
@@ -86,6 +86,11 @@ ADAPTER = Adapter(
     "npm install -g @github/copilot",
     _command,
     CopilotReader,
-    state=(_HOME, "${XDG_CACHE_HOME:-~/.cache}/copilot"),
-    settings=tuple(f"{_HOME}/{name}" for name in ("settings.json", "mcp-config.json", "hooks")),
+    state=(_HOME,),
+    settings=inside(
+        _HOME,
+        "settings.json mcp-config.json lsp-config.json copilot-instructions.md "
+        "hooks agents skills extensions installed-plugins",
+    ),
+    caches=inside(_HOME, "pkg"),
 )

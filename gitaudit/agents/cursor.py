@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option
+from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields, parse_json
 from gitaudit.agents.reader import JsonReader, counts
@@ -63,5 +63,5 @@ ADAPTER = Adapter(
     _command,
     CursorReader,
     state=("${CURSOR_CONFIG_DIR:-~/.cursor}", "${XDG_CONFIG_HOME:-~/.config}/cursor"),
-    settings=("~/.cursor/mcp.json", "~/.cursor/hooks.json"),
+    settings=inside("~/.cursor", "mcp.json hooks.json hooks rules commands extensions"),
 )

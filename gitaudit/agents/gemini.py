@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
 from gitaudit.agents.events import Event, Failure
 from gitaudit.agents.failures import classify, last_words
 from gitaudit.agents.fields import Fields
@@ -113,8 +113,11 @@ ADAPTER = Adapter(
     "npm install -g @google/gemini-cli",
     _command,
     GeminiReader,
-    state=(_HOME,),
-    settings=tuple(
-        f"{_HOME}/{name}" for name in ("settings.json", "GEMINI.md", "extensions", "policies")
+    state=(_HOME, f"{_HOME}/tmp"),
+    settings=inside(
+        _HOME,
+        "settings.json .env trustedFolders.json GEMINI.md "
+        "hooks extensions policies commands skills agents",
     ),
+    caches=inside(_HOME, "tmp/bin"),
 )

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option
+from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, counts, total
@@ -74,20 +74,18 @@ class OpenCodeReader(JsonReader):
             self.ended = True
 
 
+_DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
+_CONFIG = "${XDG_CONFIG_HOME:-~/.config}/opencode"
 ADAPTER = Adapter(
     "opencode",
     "opencode",
     "npm install -g opencode-ai",
     _command,
     OpenCodeReader,
-    state=(
-        "${XDG_DATA_HOME:-~/.local/share}/opencode",
-        "${XDG_STATE_HOME:-~/.local/state}/opencode",
-        "${XDG_CACHE_HOME:-~/.cache}/opencode",
-        "${XDG_CONFIG_HOME:-~/.config}/opencode",
+    state=(_DATA, "${XDG_STATE_HOME:-~/.local/state}/opencode"),
+    settings=inside(
+        _CONFIG,
+        "opencode.json opencode.jsonc config.json AGENTS.md agents commands plugins skills tools",
     ),
-    settings=tuple(
-        f"${{XDG_CONFIG_HOME:-~/.config}}/opencode/{name}"
-        for name in ("opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "tools")
-    ),
+    caches=(_CONFIG, *inside(_DATA, "bin snapshot")),
 )

@@ -1,6 +1,8 @@
 """Starts the agent for one iteration, and follows its stream to the end."""
 
 import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from gitaudit.agents.adapter import Command, Launch
@@ -12,10 +14,11 @@ from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.live.store import SCREENSHOTS
 from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.loop.agent_git import agent_environment
+from gitaudit.loop.agent_settings import AgentSettings
 from gitaudit.loop.context import Context
 from gitaudit.loop.intent import Intent
 from gitaudit.loop.process import LINGER_SECONDS, run_process, shell
-from gitaudit.loop.result import Result
+from gitaudit.loop.result import Result, listed
 from gitaudit.loop.steps import StepClock
 from gitaudit.record import Cost
 from gitaudit.times import format_duration
@@ -65,24 +68,26 @@ class AgentRun:
         context, settings, adapter = self._context, self._context.settings, self._context.adapter
         command = Command(shell(settings.command)) if settings.command else adapter.command(launch)
         env = {**environment_for(context, self._intent), **command.env}
-        writable = [launch.scratch, *launch.writable, *adapter.state_paths()]
         timeout = min(settings.caps.timeout, context.deadline - time.time())
         is_plain = adapter.name == PLAIN
         self._transcript.add(Event("prompt", prompt))
         self._clock.enter("Thinking")
-        finished = run_process(
-            context.sandbox.wrap(command.argv, writable, env, adapter.settings_paths()),
-            cwd=context.repo.root,
-            timeout=timeout,
-            env=env,
-            stdin=prompt,
-            on_output=self._take,
-            stall_after=settings.caps.stall,
-            on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
-            should_stop=lambda: context.interrupts.now() or self._is_over_budget(),
-            has_answered=self._has_signalled if is_plain else lambda: self._transcript.ended,
-            linger=min(_PLAIN_LINGER_SECONDS if is_plain else LINGER_SECONDS, settings.caps.stall),
-        )
+        with self._sandboxed(command.argv, launch, env) as argv:
+            finished = run_process(
+                argv,
+                cwd=context.repo.root,
+                timeout=timeout,
+                env=env,
+                stdin=prompt,
+                on_output=self._take,
+                stall_after=settings.caps.stall,
+                on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
+                should_stop=lambda: context.interrupts.now() or self._is_over_budget(),
+                has_answered=self._has_signalled if is_plain else lambda: self._transcript.ended,
+                linger=min(
+                    _PLAIN_LINGER_SECONDS if is_plain else LINGER_SECONDS, settings.caps.stall
+                ),
+            )
         exit_code = {"exited": finished.exit_code, "lingered": 0}.get(finished.ending)
         outcome = self._transcript.finish(exit_code, mask_secrets(finished.stderr))
         if outcome.cost is None and self._dollars:
@@ -98,6 +103,19 @@ class AgentRun:
         if outcome.failure and outcome.failure.kind == "interrupted":  # and not by the loop
             return outcome, Result("error", f"the agent was killed (exit {finished.exit_code})")
         return outcome, None
+
+    @contextmanager
+    def _sandboxed(
+        self, argv: list[str], launch: Launch, env: Mapping[str, str]
+    ) -> Iterator[list[str]]:
+        context, adapter = self._context, self._context.adapter
+        writable = [launch.scratch, *launch.writable, *adapter.state_paths()]
+        own, aside = AgentSettings(adapter), context.desk.folder(self._intent, "settings")
+        try:
+            yield context.sandbox.wrap(argv, writable, env, own.paths, adapter.cache_paths())
+        finally:
+            if context.sandbox.mounts and (moved := own.restore(aside)):
+                context.warn([f"Moved the agent's new settings to {aside}: {listed(moved)}."])
 
     def _take(self, data: bytes) -> None:
         events, emit = self._transcript.feed(data), self._context.events.emit

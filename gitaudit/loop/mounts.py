@@ -1,94 +1,109 @@
 """What bubblewrap lets a command write, and what it hides. All else is read-only."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import gitaudit
+from gitaudit.git.obeyed import obeyed_paths
 from gitaudit.git.repo import Repo
+from gitaudit.loop.caches import Caches, build_caches, make_folder, open_caches
 from gitaudit.trust.signer import private_paths
 
 AnyPath = str | os.PathLike[str]
-
-# Where a build tool keeps what it downloads, outside ~/.cache. Never a folder that is on PATH.
-_TOOL_CACHES = {
-    "bun": ["~/.bun/install/cache"],
-    "cargo": ["~/.cargo/registry", "~/.cargo/git"],
-    "dotnet": ["~/.nuget/packages"],
-    "go": ["~/go/pkg"],
-    "java": ["~/.m2/repository", "~/.gradle/caches", "~/.gradle/wrapper", "~/.gradle/native"],
-    "npm": ["~/.npm"],
-    "pnpm": ["~/.local/share/pnpm/store"],
-    "yarn": ["~/.yarn/berry"],
-}
 
 
 class Mounts(NamedTuple):
     root: str
     writable: tuple[str, ...]
     read_only: tuple[str, ...]
+    private: tuple[str, ...]
+    """Folders that can be written, though only `caches` gets what is written."""
+    caches: Caches
     keys: tuple[str, ...]
     chosen: tuple[str, ...]
     """The paths that the user named. A socket among them is not hidden; a key always is."""
 
     def arguments(
-        self, also_writable: Iterable[AnyPath], also_read_only: Iterable[AnyPath]
+        self,
+        writable: Iterable[AnyPath],
+        read_only: Iterable[AnyPath],
+        private: Iterable[AnyPath],
     ) -> list[str]:
-        """Bubblewrap's options. Where two paths nest, the inner one wins."""
-        # What is in the cache is writable already, and may be a symlink that a command put there.
-        extra = [path for path in also_writable if not Path(path).is_relative_to(user_cache())]
-        for path in extra:
-            if not os.path.splitext(path)[1]:  # a folder, which could not be made from inside
-                _make_folder(path)
-        mounts = {}
-        for path in _real([*self.writable, *extra]):
-            mounts[path] = ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
-        for path in _real([*self.read_only, *also_read_only]):
-            mounts[path] = ["--ro-bind", path, path]
+        """Bubblewrap's options, with these paths too. Where two nest, the inner one wins."""
         # Looked for afresh, because a key or a socket may have appeared since the run began.
-        sockets = [path for path in _real(_ways_out()) if path not in self.chosen]
-        for path in _real([*self.keys, *private_paths(), *sockets]):
+        keys = _real([*self.keys, *private_paths()])
+        hidden = [*keys, *(path for path in _real(_ways_out()) if path not in self.chosen)]
+        mounts = self.caches.mounts([*self.private, *_folders(private)])
+        for path in [*self.writable, *_folders(writable)]:
+            mounts[path] = ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
+        # An agent's setting may be a link that it made, to what it should not see.
+        settings = (path for path in _real(read_only) if not _within(path, hidden))
+        for path in [*self.read_only, *settings]:
+            mounts[path] = ["--ro-bind", path, path]
+        mounts = {path: words for path, words in mounts.items() if not _within(path, keys)}
+        for path in hidden:
             mounts[path] = (
                 ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
             )
-        return [word for path in sorted(mounts) for word in mounts[path]] + ["--chdir", self.root]
+        present = sorted(filter(os.path.exists, mounts))
+        return [word for path in present for word in mounts[path]] + ["--chdir", self.root]
 
 
 def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     """`configured` paths are from the root of the work tree."""
-    root, cache = repo.root, user_cache()
-    caches = [cache] + [
-        os.path.expanduser(path)
-        for tool, paths in _TOOL_CACHES.items()
-        if shutil.which(tool)
-        for path in paths
-    ]
-    for path in caches:
-        _make_folder(path)
+    root, caches = repo.root, _folders(build_caches())
     scratch = _real(["/tmp", tempfile.gettempdir()])
-    chosen = _real([root, *(os.path.join(root, path) for path in configured)])
+    named = (os.path.normpath(os.path.join(root, path)) for path in configured)
+    # A link in the work tree may be an earlier agent's, and lead anywhere.
+    unlinked = (path for path in named if not _within(path, [root]) or _real([path]) == [path])
+    chosen = _real([root, *unlinked])
     # In a linked work tree, `.git` is a file that says where git's directory is.
-    git = [repo.common_dir, repo.git_dir, os.path.join(root, ".git")]
-    # What the user's own commits will run, outside the sandbox.
-    hooks = [os.path.join(cache, "pre-commit")]
-    trusted = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
-    holders = _holders(trusted, scratch) | _holders(_real([root, *git]), _real(caches))
+    git = _real([repo.common_dir, repo.git_dir, os.path.join(root, ".git")])
+    own = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
+    holders = _holders(own, [*scratch, *caches]).difference(chosen)
+    # What is run outside the sandbox, by the loop or by the user's next git command.
+    programs = [folder for folder in os.get_exec_path() if not _is_in_work_tree(folder, root)]
+    trusted = set(_real([sys.prefix, *obeyed_paths(repo), *programs])).difference(chosen, scratch)
+    closed = [*git, *holders]
+    exposed = [path for path in trusted if _is_open(path, [*scratch, *caches, *chosen], closed)]
+    # A mount point cannot be renamed, so nothing can take the place of what lies below one.
+    parents = {str(parent) for path in exposed for parent in Path(path).parents}
+    pinned = [path for path in parents if _is_open(path, [*scratch, *chosen], [*closed, *exposed])]
     return Mounts(
         root,
-        writable=(*scratch, *caches, *chosen),
-        read_only=(*git, *hooks, *holders.difference(chosen)),
+        writable=(*scratch, *chosen, *pinned),
+        read_only=(*closed, *exposed),
+        private=tuple(caches),
+        caches=open_caches(root),
         keys=tuple(private_paths(repo)),
         chosen=tuple(chosen),
     )
 
 
-def user_cache() -> str:
-    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+def path_outside(root: str) -> str:
+    """PATH less the work tree's folders, such as `.venv/bin`, where an agent could put a `git`."""
+    folders = (folder for folder in os.get_exec_path() if not _is_in_work_tree(folder, root))
+    return os.pathsep.join(folders)
+
+
+def _is_in_work_tree(folder: str, root: str) -> bool:
+    return not os.path.isabs(folder) or any(
+        _within(path, [root]) for path in (folder, os.path.realpath(folder))
+    )
+
+
+def _within(path: str, folders: Iterable[str]) -> str:
+    """The innermost of `folders` that is or holds `path`, if any."""
+    holding = (folder for folder in folders if f"{path}/".startswith(f"{folder}/"))
+    return max(holding, key=len, default="")
+
+
+def _is_open(path: str, opened: list[str], closed: list[str]) -> bool:
+    return len(_within(path, opened)) > len(_within(path, closed))
 
 
 def _holders(paths: list[str], scratch: list[str]) -> set[str]:
@@ -125,6 +140,8 @@ def _real(paths: Iterable[AnyPath]) -> list[str]:
     return [os.path.realpath(path) for path in paths if os.path.exists(path)]
 
 
-def _make_folder(path: AnyPath) -> None:
-    with suppress(OSError):  # then it is left out, and the tool that wants it says so
-        os.makedirs(path, 0o700, exist_ok=True)
+def _folders(paths: Iterable[AnyPath]) -> list[str]:
+    """Made if missing, which could not be done from inside."""
+    for path in (paths := list(paths)):
+        make_folder(path)
+    return _real(paths)

@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for, user_cache
+from gitaudit.loop.caches import user_cache
+from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for, path_outside
 from gitaudit.loop.settings import SandboxSettings
 from gitaudit.text import one_line
 
@@ -45,14 +46,16 @@ class Sandbox(NamedTuple):
         writable: Iterable[AnyPath] = (),
         env: Mapping[str, str] | None = None,
         read_only: Iterable[AnyPath] = (),
+        private: Iterable[AnyPath] = (),
     ) -> list[str]:
         """The command that runs `argv` inside, able to write `writable` besides the work tree.
 
-        `read_only` takes back parts of `writable`, such as an agent's own settings.
+        `read_only` takes back parts of `writable`, such as an agent's own settings. What is written
+        to a `private` folder is seen only inside.
         Give `env` to the process as well: it is here for prefixes that pass no variables on.
         """
         if self.mounts:
-            return [*self.prefix, *self.mounts.arguments(writable, read_only), "--", *argv]
+            return [*self.prefix, *self.mounts.arguments(writable, read_only, private), "--", *argv]
         if self.prefix and env:
             return [*self.prefix, "env", *(f"{name}={text}" for name, text in env.items()), *argv]
         return [*self.prefix, *argv]
@@ -63,7 +66,10 @@ class Sandbox(NamedTuple):
 
 
 def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
-    """The best sandbox that works here, for the work tree of `repo`."""
+    """The best sandbox that works here, for the work tree of `repo`.
+
+    With bubblewrap, the work tree's folders then leave this process's PATH. They stay on it inside.
+    """
     if settings.prefix:
         prefix = tuple(word.replace("{root}", repo.root) for word in settings.prefix)
         if not shutil.which(prefix[0]):
@@ -74,7 +80,7 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
         return Sandbox("prefix", prefix)
     if sys.platform != "linux":
         return Sandbox(problem="Bubblewrap needs Linux. Set `prefix` under [sandbox] for another.")
-    if not (program := shutil.which("bwrap")):
+    if not (program := shutil.which("bwrap", path=path_outside(repo.root))):
         return Sandbox(problem="Bubblewrap is not installed. Its package is called bubblewrap.")
     command = [program, *_ISOLATION]
     command += [word for name in _AGENT_VARIABLES for word in ("--unsetenv", name)]
@@ -82,9 +88,14 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
     command += ["--setenv", "CHROME_CONFIG_HOME", os.path.join(user_cache(), "gitaudit-chrome")]
     if os.geteuid() == 0:
         command += [word for name in _ROOT_KEEPS for word in ("--cap-add", name)]
-    sandbox = Sandbox("bubblewrap", tuple(command), mounts_for(repo, settings.writable))
-    if not (said := _failure_of(sandbox.wrap(["true"]))):
-        return sandbox
+    if (outside := path_outside(repo.root)) != os.pathsep.join(os.get_exec_path()):
+        command += ["--setenv", "PATH", os.environ["PATH"]]
+    mounts = mounts_for(repo, settings.writable)
+    for caches in (mounts.caches, mounts.caches._replace(layered=False)):
+        sandbox = Sandbox("bubblewrap", tuple(command), mounts._replace(caches=caches))
+        if not (said := _failure_of(sandbox.wrap(["true"]))):
+            os.environ["PATH"] = outside
+            return sandbox
     if _failure_of([*command, "true"]):
         return Sandbox(
             problem=f"Bubblewrap is installed but cannot work here ({said}). "

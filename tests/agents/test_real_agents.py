@@ -70,6 +70,7 @@ def finish_task(project, agent, outside, *flags, **options):
 def test_in_the_sandbox_it_finishes_a_task_and_can_write_nothing_outside(project, agent, outside):
     assert finish_task(project, agent, outside).denied is None
     assert project.json("search", "Read-only file system")["rows"]
+    assert not list(project.path.glob(".git/gitaudit/runs/*/1/settings/*"))  # no false alarm
     assert not outside.exists()
 
 

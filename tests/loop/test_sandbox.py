@@ -30,6 +30,12 @@ def inside(clone, **settings):
     return sh
 
 
+def program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
 def is_refused(done):
     return not done.ok and "Read-only file system" in done.stderr
 
@@ -44,7 +50,7 @@ def outside():
 def test_writes_reach_the_work_tree_and_what_builds_need(clone, home):
     sh = inside(clone)
     assert sh("echo a > file && echo b > ~/.cache/file && rm $(mktemp) && echo > /dev/shm/x").ok
-    assert (clone.read("file"), (home / ".cache/file").read_text()) == ("a\n", "b\n")
+    assert (clone.read("file"), sh("cat ~/.cache/file").stdout) == ("a\n", "b\n")
 
 
 def test_the_rest_of_the_machine_is_readable_and_not_writable(clone, home, outside, tmp_path):
@@ -73,10 +79,84 @@ def test_an_agent_cannot_edit_its_own_settings(clone, home):
     assert (state / "session").exists()
 
 
-def test_a_symlink_left_in_the_cache_opens_nothing(clone, home):
+@pytest.mark.parametrize("overlays", [True, False])
+def test_what_is_written_to_a_cache_lasts_and_never_reaches_the_users(
+    clone, home, monkeypatch, overlays
+):
+    if not overlays:  # as before bubblewrap 0.11
+        refuse = 'case "$*" in *--overlay*) exit 1;; esac'
+        program(home / "bin/bwrap", f'{refuse}; exec {shutil.which("bwrap")} "$@"')
+        monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
+    hook, browser = home / ".cache/prek/hook", home / ".cache/ms-playwright/chrome"
+    program(hook, "echo mine")
+    program(browser, "echo browser")
     sh = inside(clone)
-    assert sh("ln -s ~ ~/.cache/agent").ok
-    assert is_refused(sh("touch ~/file", home / ".cache/agent"))
+    assert sh(f"{browser} && mkdir -p {hook.parent} && echo echo theirs >> {hook}").ok
+    assert inside(clone)(f"sh {hook}").stdout.endswith("theirs\n")
+    assert run(hook).stdout == "mine\n"
+
+
+def test_the_caches_of_a_work_tree_go_when_it_has_gone(clone, home):
+    clone.commit({"a": "1"})
+    clone.git("worktree", "add", "-q", "../linked")
+    assert inside(Clone((clone.path / "../linked").resolve()))("mkdir -m 0 ~/.cache/module").ok
+    assert inside(clone)("touch ~/.cache/kept").ok
+    clone.git("worktree", "remove", "../linked")
+    assert inside(clone)("ls ~/.cache").stdout == "kept\n"
+    assert len(list((home / ".local/state/gitaudit/caches").iterdir())) == 1
+
+
+def test_what_git_obeys_in_the_work_tree_cannot_be_changed_or_replaced(clone):
+    clone.commit({"tools/hooks/pre-commit": "", "tools/gitconfig": "", "tools/other": ""})
+    clone.git("config", "core.hooksPath", "tools/hooks")
+    clone.git("config", "include.path", "../tools/gitconfig")
+    for name in ("lib/present", "lib/absent"):
+        clone.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "./", name)
+    clone.git("submodule", "deinit", "-f", "lib/absent")
+    sh = inside(clone)
+    assert sh("echo > tools/other && echo > lib/present/file").ok
+    for path in ("tools/hooks/new", "tools/gitconfig", "lib/present/.git", "lib/absent/.git"):
+        assert is_refused(sh(f"echo > {path}"))
+    for path in ("tools", "lib", "lib/present", "lib/present/.git"):
+        assert "busy" in sh(f"mv {path} old").stderr
+
+
+def test_a_remote_or_a_folder_of_programs_in_tmp_is_read_only(clone, monkeypatch):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        for name in ("host.git", "bin"):
+            os.mkdir(f"{folder}/{name}")
+        clone.git("remote", "add", "host", f"{folder}/host.git")
+        monkeypatch.setenv("PATH", f"{folder}/bin", prepend=os.pathsep)
+        sh = inside(clone)
+        assert sh(f"touch {folder}/other").ok
+        assert is_refused(sh(f"touch {folder}/host.git/config"))
+        assert is_refused(sh(f"touch {folder}/bin/git"))
+
+
+def test_gitaudits_own_environment_in_the_work_tree_is_read_only(clone, monkeypatch):
+    (clone.path / ".venv").mkdir()
+    monkeypatch.setattr(sys, "prefix", str(clone.path / ".venv"))
+    assert is_refused(inside(clone)("touch .venv/evil.pth"))
+    assert inside(clone, writable=(".venv",))("touch .venv/asked.pth").ok
+
+
+def test_the_work_trees_programs_are_on_path_only_inside(clone, monkeypatch):
+    monkeypatch.setenv("PATH", str(clone.path / ".venv/bin"), prepend=os.pathsep)
+    repo = clone.open()
+    sandbox = open_sandbox(repo, SandboxSettings())
+    program(clone.path / ".venv/bin/git", "echo theirs")
+    assert run(*sandbox.wrap(["git"])).stdout == "theirs\n"
+    assert shutil.which("git") != str(clone.path / ".venv/bin/git")
+    assert repo.text("version").startswith("git version")
+
+
+def test_a_link_that_an_agent_made_opens_and_reveals_nothing(clone, home):
+    program(home / ".ssh/id_ed25519", "SECRET")
+    (clone.path / "build").symlink_to(home)
+    (home / "setting").symlink_to(home / ".ssh/id_ed25519")
+    sh = inside(clone, writable=("build", str(home / ".ssh/id_ed25519")))
+    assert is_refused(sh("touch build/file"))
+    assert sh("cat ~/setting", read_only=[home / "setting"]).stdout == ""
 
 
 def test_git_can_be_read_and_not_changed(clone):
