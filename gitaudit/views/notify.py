@@ -36,7 +36,10 @@ class Notification(NamedTuple):
 
 @contextmanager
 def notifier(command: str | None, root: str) -> Iterator[Listener]:
-    """A listener that notifies, without holding the loop up. `command` runs in `root`."""
+    """A listener that notifies, without holding the loop up.
+
+    `command` is not sandboxed, so it runs in the home: in `root`, `./notify.sh` is the agent's.
+    """
     notices = _Notices(command, root)
     try:
         yield notices.listen
@@ -92,6 +95,7 @@ class _Notices:
             self._start(argv, {})
         if self._command:
             variables = {
+                "GITAUDIT_ROOT": self._root,
                 "GITAUDIT_RUN": self._run,
                 "GITAUDIT_STATE": news.state,
                 "GITAUDIT_TASK": one_line(news.task),
@@ -108,7 +112,7 @@ class _Notices:
         try:
             subprocess.run(
                 argv,
-                cwd=self._root,
+                cwd=os.path.expanduser("~"),
                 env={**environment_outside_git(), **variables},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -118,7 +122,8 @@ class _Notices:
             )
         except (OSError, subprocess.SubprocessError) as error:
             if variables:  # the user's own command; a desktop that does not answer is no news
-                say(f"gitaudit: the notify command failed: {error}", "yellow", err=True)
+                problem = f"the notify command failed, run from your home folder: {error}"
+                say(f"gitaudit: {problem}", "yellow", err=True)
 
 
 def _desktop_commands(title: str, message: str) -> list[list[str]]:

@@ -103,11 +103,12 @@ def desktop(tmp_path, monkeypatch):
     return lambda name: (tmp_path / f"{name}.called").read_text().splitlines()
 
 
-def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, monkeypatch):
+def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, home, monkeypatch):
     ending = [("run_ended", {"state": "blocked", "message": HOSTILE})]
     words = 'it\'s "$(touch pwned)" `id` <b>[red]\\n'
     monkeypatch.setattr(sys, "platform", "linux")
-    play(notify.notifier('printf %s "$GITAUDIT_MESSAGE" > told', str(tmp_path)), ending)
+    command = 'printf %s "$GITAUDIT_MESSAGE" > "$GITAUDIT_ROOT/told"'
+    play(notify.notifier(command, str(tmp_path)), ending)
     assert (tmp_path / "told").read_text() == words
     assert desktop("notify-send")[-1] == 'it\'s "$(touch pwned)" `id` &lt;b&gt;[red]\\\\n'
     assert desktop("canberra-gtk-play") == ["--id=complete"]
@@ -115,10 +116,10 @@ def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, monkeypa
     play(notify.notifier(None, str(tmp_path)), ending)
     *script, _title, message = desktop("osascript")
     assert message == words and "sound name" in "".join(script) and "pwned" not in "".join(script)
-    assert not (tmp_path / "pwned").exists()
+    assert not (home / "pwned").exists()
 
 
-def test_each_piece_of_news_notifies_once(desktop, tmp_path):
+def test_each_piece_of_news_notifies_once_and_never_from_the_work_tree(desktop, tmp_path, home):
     events = [
         ("iteration_ended", {"status": "blocked", "task": "A", "reason": "no key"}),
         ("iteration_started", {}),
@@ -131,7 +132,7 @@ def test_each_piece_of_news_notifies_once(desktop, tmp_path):
     ]
     command = 'echo "$GITAUDIT_TASK $GITAUDIT_STATE $GITAUDIT_MESSAGE" >> told'
     play(notify.notifier(command, str(tmp_path)), events)
-    told = sorted((tmp_path / "told").read_text().splitlines())
+    told = sorted((home / "told").read_text().splitlines())
     assert told == ["A blocked no key", "B limit usage", "C decide which?"]
 
 
