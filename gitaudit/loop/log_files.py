@@ -29,7 +29,8 @@ def read_current(repo: Repo, path: str) -> bytes | None:
         return repo.objects.blob(f"HEAD:{path}")
     file = _own_file(repo, path)
     if not file.is_file():
-        return None
+        is_sparse = repo.text("ls-files", "-t", "--", path).startswith("S ")
+        return repo.objects.blob(f"HEAD:{path}") if is_sparse else None
     if file.stat().st_size > MAX_BLOB_BYTES:
         raise LimitError(f"{path} is over {MAX_BLOB_BYTES:,} bytes", "Make the file smaller.")
     return file.read_bytes()

@@ -143,3 +143,10 @@ def test_regen_and_accept_give_commits_that_verify(clone):
     assert "vendor: sealed 1 file" in clone.gitaudit("regen", "--accept").stdout
     clone.commit()
     assert clone.json("verify", "--regenerate")["violations"] == []
+
+
+def test_regen_finds_the_config_that_a_sparse_checkout_leaves_out(clone):
+    adopt(clone, {"schema": "a\n"}, CONFIG)
+    clone.git("sparse-checkout", "set", "gen")
+    assert "types: ran" in clone.gitaudit("regen").stdout
+    assert set(parse_lock(clone.read(LOCK_PATH).encode())) == {"gen/types"}
