@@ -11,7 +11,8 @@ from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.signed_commit import check_can_commit, commit_as_user
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
-from gitaudit.git.replay import replay, with_entries
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, go_back, snapshot
 from gitaudit.globs import matcher, with_parents
@@ -25,7 +26,7 @@ from gitaudit.loop.result import listed
 from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import settings_at
 from gitaudit.loop.task_history import REVERTS_TRAILER, load_with_history
-from gitaudit.loop.work_tree import read_status
+from gitaudit.loop.tree_status import read_status
 from gitaudit.record import MAX_SUBJECT_LENGTH, parse_records
 from gitaudit.tasks import Task, TaskList
 from gitaudit.text import one_line
@@ -54,10 +55,9 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     tasks, history = load_with_history(repo, path)
     task = tasks.named(name)
     if not (done_by := history[task.id].done_by):
-        was_reverted = any(attempt.reverted for attempt in history[task.id].attempts)
         raise GitauditError(
             f"{task.id} is reverted already"
-            if was_reverted
+            if history[task.id].reverted
             else f"no iteration on this branch finished {task.id}",
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )

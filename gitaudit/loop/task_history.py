@@ -33,6 +33,12 @@ class TaskHistory(NamedTuple):
         return next((attempt.commit for attempt in done if not attempt.reverted), None)
 
     @property
+    def reverted(self) -> str | None:
+        """The message that undid the task, if nothing has finished it since."""
+        done = (attempt for attempt in self.attempts if attempt.record.status == "done")
+        return next((attempt.reverted for attempt in done), None)
+
+    @property
     def cost(self) -> Cost | None:
         costs = [attempt.record.cost for attempt in self.attempts if attempt.record.cost]
         total = Cost(round(sum(cost.usd for cost in costs), 6), any(c.estimated for c in costs))
