@@ -3,6 +3,8 @@ import csv
 import pytest
 
 from gitaudit.errors import GitauditError
+from gitaudit.live import store
+from gitaudit.live.events import EventLog
 from tests.support.exploring import exploring
 from tests.support.nights import COMPLETE, Night
 from tests.support.repos import Clone
@@ -67,6 +69,18 @@ async def test_groups_by_agent_and_by_repository(shop, tmp_path):
         assert [ui.lines[2][:10], ui.lines[4][:12]] == ["api  1 run", "work  3 runs"]
         await ui.press("2")
         assert ui.column(0) == ["api", "work", "work"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_two_clones_show_a_run_once_with_its_warning_and_transcript(shop, tmp_path, order):
+    shop.git("clone", "--quiet", ".", tmp_path / "copy")
+    with EventLog(store.run_folder(str(shop.path / ".git"), NEW)) as events:
+        events.emit("iteration_started", iteration=1)
+    async with exploring(*[shop, Clone(tmp_path / "copy")][::order], size=(120, 24)) as ui:
+        assert ui.bar.endswith("1/3")
+        assert "! cap" in ui.lines[2]
+        await ui.press("enter", "enter")
+        assert "I'll read the cart first." in ui.screen
 
 
 async def test_exports_what_it_shows_and_overwrites_nothing(shop, home):

@@ -1,5 +1,6 @@
 """All that the explorer has read. It fills in from the background, and keeps up with live runs."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -92,8 +93,14 @@ class Library:
             return Place(Address(*target[1:]), iteration.commit)
         return locate(self.repos[target.repository], target.address)
 
+    def maker_of(self, target: Target) -> str:
+        """The git folder with the run's files. Of several clones, only the one that ran it has."""
+        folders = [repo.common_dir for repo in (self.repos[target.repository], *self._given)]
+        makers = (each for each in folders if os.path.isdir(store.run_folder(each, target.run)))
+        return next(makers, folders[0])
+
     def stored(self, target: Target) -> Stored:
-        number, common_dir = target.iteration or 0, self.repos[target.repository].common_dir
+        number, common_dir = target.iteration or 0, self.maker_of(target)
         return Stored(store.iteration_folder(common_dir, target.run, number), target.run, number)
 
     def is_under_way(self, target: Target) -> bool:
@@ -149,9 +156,8 @@ class Library:
                 self._notes_tips[name] = tip
                 yield partial(self._take_reviews, name, read_reviews(repo))
             watcher = self._watchers.setdefault(name, RunWatcher(repo, self.selection))
-            whole = self.is_whole
-            recorded = [run for repository, run in list(self.entries) if repository == name]
-            for news in watcher.look(recorded if whole else None):
+            recorded = [run for _, run in list(self.entries)] if self.is_whole else None
+            for news in watcher.look(recorded):
                 yield partial(self._take_news, name, news)
 
     def _take_news(self, repository: str, news: News) -> None:

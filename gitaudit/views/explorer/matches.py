@@ -27,7 +27,7 @@ class Matches(View):
         super().__init__(session)
         self._run = run
         self._found: list[tuple[int, int, str, str]] = []
-        self._transcripts = stored_in(session.library.repos[run.repository].common_dir, run.run)
+        self._transcripts = stored_in(session.library.maker_of(run), run.run)
         session.jobs.stream(self, lambda: self._search(needle), self._found.extend)
 
     def __len__(self) -> int:

@@ -38,8 +38,10 @@ def entries_of(report: Report) -> dict[tuple[str, str], RunEntry]:
         entry_of(run).verified = run
     for run in report.unverified:
         entry_of(run).unverified = run
+    # A run that two clones hold is listed under one, which need not be the one that an item names.
+    by_id = {entry.id: entry for entry in entries.values()}
     for item in report.attention:
-        entry = entries.get((item.repository, item.run or ""))
+        entry = entries.get((item.repository, item.run or "")) or by_id.get(item.run or "")
         if entry and not (item.kind == "no-end" and entry.run and entry.run.live):
             entry.attention.append(item)
     return entries
