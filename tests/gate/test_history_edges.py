@@ -1,0 +1,199 @@
+"""The edges of judging history: renewals, root keys, revocations, ranges and pushes."""
+
+import time
+
+import pytest
+
+from gitaudit.config import CONFIG_PATH
+from gitaudit.errors import GitauditError
+from gitaudit.gate.audit import audit
+from gitaudit.gate.judge import judge_next
+from gitaudit.gate.policy import policy_in_folder
+from gitaudit.gate.push_input import outgoing_push
+from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
+from gitaudit.gate.verify import verify
+from gitaudit.gate.waive import waive
+from gitaudit.gate.waivers import Waiver, format_waiver
+from tests.support.gate import broken, merge, pushed, verified
+from tests.support.keys import UNSIGNED, adopt, exported, gpg, openpgp_key, ssh_key
+
+ZERO = "0" * 40
+
+
+def test_who_may_renew_an_expired_key(clone):
+    old = openpgp_key("lead", expires="1d", created=time.time() - 10 * 86400)
+    gpg("--quick-set-expire", old.signing_key, "1y")
+    new, other = exported(old), openpgp_key("other")
+
+    def is_accepted(before, after):
+        clone.commit(before)
+        found = judge_next(clone.open(), clone.commit(after, env=new.env))
+        clone.git("rm", "-rq", ".gitaudit")
+        return not found
+
+    assert is_accepted(old.file("maintainer") | other.file("developer"), new.file("maintainer"))
+    assert not is_accepted(
+        old.file("maintainer") | other.file("maintainer"), new.file("maintainer")
+    )
+    assert not is_accepted(old.file("developer"), new.file("developer"))
+    for public in (old.public + b"\n", other.public):
+        assert not is_accepted(
+            old.file("maintainer"), old._replace(public=public).file("maintainer")
+        )
+
+
+class TestRootKeys:
+    def test_an_openpgp_fingerprint_as_people_type_it(self, clone):
+        key = openpgp_key("lead")
+        clone.commit(key.file("maintainer"), env=key.env)
+        typed = f"0x{key.fingerprint[:20]}  {key.fingerprint[20:]}".lower()
+        assert verified(clone, root_keys=[typed]) == set()
+
+    def test_it_must_sign_as_a_maintainer(self, clone):
+        key = ssh_key("root")
+        commit = clone.commit(key.file("developer") | ssh_key("x").file("maintainer"), env=key.env)
+        assert verified(clone, root_keys=[key.fingerprint]) == {(commit, "policy-change")}
+
+    @pytest.mark.parametrize("widened", [False, True])
+    def test_it_must_have_signed_the_very_policy_that_is_merged(self, clone, widened):
+        key = ssh_key("root")
+        clone.commit()
+        clone.git("checkout", "-qb", "side")
+        clone.commit(key.file("maintainer"), env=key.env)
+        clone.git("checkout", "-q", "main")
+        commit = merge(clone, "side", ssh_key("extra").file("maintainer") if widened else None)
+        found = verified(clone, root_keys=[key.fingerprint])
+        assert found == ({(commit, "policy-change")} if widened else set())
+
+
+class TestRevocation:
+    def test_a_revoked_maintainers_waiver_no_longer_counts(self, clone):
+        other = ssh_key("other")
+        adopt(clone, other.file("maintainer"))
+        edit = clone.commit({"log.md": ""})
+        message = format_waiver(Waiver(edit, "log-append-only", "Why"))
+        waiver = clone.commit(None, message, env=other.env)
+        clone.commit(dict.fromkeys(other.file("maintainer")) | other.file("revoked"))
+        assert verified(clone) == {(edit, "log-append-only"), (waiver, "signature")}
+
+    def test_a_commit_after_it_is_refused_once(self, clone):
+        gone = ssh_key("gone")
+        adopt(clone, gone.file("revoked"))
+        clone.commit(env=gone.env)
+        assert [found.rule for found in verify(clone.open()).violations] == ["signature"]
+
+    def test_a_policy_folder_stands_in_for_all_of_historys_policies(self, clone):
+        team = adopt(clone)
+        work = clone.commit(env=team.developer.env)
+        fixed = policy_in_folder(clone.path / ".gitaudit")
+        clone.commit(
+            dict.fromkeys(team.developer.file("developer")) | team.developer.file("revoked")
+        )
+        clone.commit(env=team.developer.env)
+        assert verified(clone, fixed=fixed) == set()
+        assert (work, "signature") in verified(clone)
+
+
+def test_a_refused_policy_stays_out_until_each_change_in_it_is_waived(clone):
+    team, one, two = adopt(clone), ssh_key("one"), ssh_key("two")
+    first = clone.commit(one.file("developer"), env=team.developer.env)
+    second = clone.commit(two.file("developer"), env=team.developer.env)
+    clone.commit(None, format_waiver(Waiver(second, "policy-change", "Why")))
+    clone.commit(None, format_waiver(Waiver(first, "signature", "Why")))
+    work = clone.commit(env=one.env)
+    assert verified(clone) == {(first, "policy-change"), (work, "signature")}
+
+
+def test_verify_counts_what_it_judged_and_lists_every_waiver(clone):
+    clone.commit()
+    adopt(clone)
+    edit = clone.commit({"log.md": ""})
+    waivers = [Waiver(edit, rule, "Why") for rule in ("signature", "log-append-only")]
+    for waiver in waivers:
+        clone.commit(None, format_waiver(waiver))
+    whole, part = verify(clone.open()), verify(clone.open(), [f"{edit}^!"])
+    assert (whole.checked, whole.exempt, whole.waivers) == (4, 1, waivers)
+    assert (part.checked, part.violations, part.waivers) == (1, [], waivers[1:])
+
+
+def test_a_checked_out_branch_is_judged_by_the_default_branchs_policy(clone):
+    adopt(clone)
+    new = ssh_key("new")
+    clone.git("checkout", "-qb", "side")
+    clone.commit(new.file("developer"))
+    work = clone.commit(env=new.env)
+    assert verified(clone) == verified(clone, onto="main") == {(work, "signature")}
+    assert verify(clone.open(), onto="side").checked == 0
+    with pytest.raises(GitauditError, match="names no commit"):
+        verify(clone.open(), onto="nowhere")
+
+
+def test_a_reader_of_a_shallow_clone_takes_the_policy_where_it_ends(clone, tmp_path):
+    adopt(clone)
+    end, unsigned = clone.commit(), clone.commit(env=UNSIGNED)
+    shallow = clone.clone_to(tmp_path / "shallow", "--depth", "2")
+    first, second = audit(shallow.open(), [end, unsigned])
+    assert first.exempt and broken(second.violations) == {(unsigned, "signature")}
+
+
+def test_a_reader_meets_the_commits_before_adoption_as_exempt(clone):
+    early = clone.commit()
+    adopt(clone)
+    found = audit(clone.open(), [clone.head, early])
+    assert [(each.commit.id, each.exempt) for each in found] == [(early, True), (clone.head, False)]
+
+
+class TestPushes:
+    def test_a_branch_may_use_a_key_that_lands_with_it_unless_that_push_is_refused(self, clone):
+        adopt(clone)
+        before, new = clone.head, ssh_key("new")
+        main, work = clone.commit(new.file("developer")), clone.commit(env=new.env)
+        assert pushed(clone, before, {"main": main, "side": work}) == set()
+        clone.git("reset", "--hard", main)
+        bad, work = clone.commit(env=UNSIGNED), clone.commit(env=new.env)
+        found = pushed(clone, before, {"main": bad, "side": work})
+        assert found == {(bad, "signature"), (work, "signature")}
+
+    def test_only_an_empty_host_takes_a_baseline(self, clone):
+        before = clone.commit({"log.md": "one\n"})
+        edit = clone.commit({"log.md": "two\n"})
+        clone.commit({CONFIG_PATH: ""})
+        assert pushed(clone, before) == {(edit, "log-append-only")}
+        assert pushed(clone, None) == set()
+
+    def test_pre_push_believes_the_remote_over_its_tracking_refs(self, clone):
+        old, new = clone.commit(), clone.commit()
+        for name in ("main", "gone"):
+            clone.git("update-ref", f"refs/remotes/origin/{name}", new)
+        lines = [
+            ["HEAD", new, "refs/heads/main", old],
+            ["HEAD", new, "refs/heads/gone", ZERO],
+            ["(delete)", ZERO, "refs/heads/unfetched", "f" * 40],
+            ["HEAD", new, "refs/tags/v1", ZERO],
+        ]
+        push = outgoing_push(clone.open(), "origin", lines)
+        assert push.branches == {"main": old}
+        assert push.updates == {"main": new, "gone": new, "unfetched": None}
+
+
+def test_a_waiver_is_made_only_for_a_commit_of_this_branch_and_with_a_reason(clone):
+    adopt(clone)
+    edit = clone.commit({"log.md": ""})
+    with pytest.raises(GitauditError, match="needs a reason"):
+        waive(clone.open(), edit, "log-append-only", " ")
+    waiver, _ = waive(clone.open(), edit, "log-append-only", f"Leaked ghp_{'a1' * 18}")
+    assert waiver.reason == "Leaked [masked]"
+    clone.git("reset", "--hard", f"{edit}^")
+    with pytest.raises(GitauditError, match="not a commit of this branch"):
+        waive(clone.open(), edit, "log-append-only", "Why")
+
+
+def test_uncommitted_edits_are_refused_or_taken_as_they_are(clone):
+    clone.commit({"a": "1", "b": "1"})
+    clone.write({"a": "2"})
+    refuse_uncommitted(clone.open())
+    refuse_uncommitted(clone.open(), "b")
+    with pytest.raises(GitauditError, match=r"^a has changes"):
+        refuse_uncommitted(clone.open(), "a", "b")
+    commit_as_user(clone.open(), {}, "Change\n", ["a"])
+    assert clone.git("show", "HEAD:a") == "2"

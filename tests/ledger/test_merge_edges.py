@@ -1,0 +1,70 @@
+"""Merges in which a side changed old entries, or the sides disagree."""
+
+import pytest
+
+from gitaudit.config import LogConfig
+from gitaudit.ledger.merge import merge_logs
+from gitaudit.ledger.merge_check import merge_fault, missing_from
+from tests.support.gate import entry
+
+E1, E2, E3, E4 = (entry(number) for number in (1, 2, 3, 4))
+REDACTED, TWIN = entry(1, "[removed]"), entry(1, "of the same second")
+
+
+def logs(*texts):
+    return [f"# Log\n{text}".encode() for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("grows", "base", "ours", "theirs", "merged"),
+    [
+        ("end", E1 + E2, E1 + E2 + E3, E2, E2 + E3),
+        ("end", E1 + E2, E2, E1 + E2 + E3, E2 + E3),
+        ("end", E1 + E2, REDACTED + E2 + E3, REDACTED + E2 + E4, REDACTED + E2 + E3 + E4),
+        ("end", E1, E1 + E2, TWIN, E2 + TWIN),
+        ("end", E1 + E2, E1 + "b\n" + E2, REDACTED + E2, REDACTED + "b\n" + E2),
+        ("top", E2 + E1, E3 + E2 + E1, E2 + REDACTED, E3 + E2 + REDACTED),
+        ("top", "z\n", "a\nz\n", "b\nz\n", "b\na\nz\n"),
+        ("anywhere", "a\nz\n", "a\nsame\nz\nb\n", "a\nsame\nz\nc\n", "a\nsame\nz\nb\nc\n"),
+    ],
+)
+def test_the_driver_keeps_both_sides_changes_and_the_gate_agrees(grows, base, ours, theirs, merged):
+    config = LogConfig(grows=grows)
+    base, ours, theirs, merged = logs(base, ours, theirs, merged)
+    assert merge_logs(base, ours, theirs, config, max) == merged
+    assert merge_fault([base], [ours, theirs], merged, config, tuple) is None
+
+
+def test_logs_with_no_common_past_join_with_no_blank_line_on_top():
+    assert merge_logs(b"", b"a\n", b"b\n", LogConfig(), max) == b"a\nb\n"
+
+
+@pytest.mark.parametrize(
+    ("grows", "base", "ours", "theirs", "merged", "fault"),
+    [
+        ("top", E1, E2 + E1, E3 + E1, E4 + E3 + E2 + E1, None),
+        ("top", E1, E2 + E1, E3 + E1, E3 + E2 + E1 + E4, "inserts"),
+        ("anywhere", E1, E1 + E2, E1 + E3, E4 + E1 + E2 + E3, None),
+        ("end", E1, E1 + E2, E1 + E3, E1 + E2 + E3 + "more\n", None),
+        ("end", E1, E1 + E2, E1 + E3, E1 + E2 + "more\n" + E3, "changes"),
+        ("end", E1, E1 + E2, E1 + E3, E1 + E2 + E3.replace("- None", "x\n- None"), "changes"),
+        ("anywhere", E1, E1 + E2, E1 + E3, E1 + E2.replace("- None", "x\n- None") + E3, None),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\n" + E2, "changes"),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "c\nb\n" + E2, None),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1[:-7] + "b\nc\n" + E2, "changes"),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\n" + E2[:-7], "changes"),
+        ("end", "", E1 + E2 + E3, E2 + E1 + E3, E2 + E1 + E3, None),
+        ("end", "", E1 + E2 + E3, E2 + E1 + E3, E3 + E1 + E2, "order"),
+        ("end", "", E1 + E2, E3 + E4, E1 + E2 + E4 + E3, "order"),
+    ],
+)
+def test_the_verdict_on_a_merge(grows, base, ours, theirs, merged, fault):
+    base, ours, theirs, merged = logs(base, ours, theirs, merged)
+    found = merge_fault([base], [ours, theirs], merged, LogConfig(grows=grows), tuple)
+    assert fault in found.what if fault else found is None
+
+
+def test_an_entry_with_lines_added_is_not_missing_and_one_with_lines_lost_is():
+    block = E1.strip().encode()
+    assert missing_from([block], [block + b"\nmore"]) == []
+    assert missing_from([block], [block.removesuffix(b"\n- None")]) == [block]
