@@ -163,5 +163,6 @@ def test_in_chromium_each_page_follows_a_real_run_by_itself(tmp_path):
         expect(report.locator(".task")).to_have_count(2)
         expect(report.locator(".task[open]")).to_contain_text("T-1")
         assert complaints == []
+        expect(live.locator("#offline")).to_be_hidden()
         server.process.kill()
         expect(live.locator("#offline")).to_be_visible()
