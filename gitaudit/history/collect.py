@@ -4,6 +4,7 @@ from sys import intern
 
 from gitaudit.gate.audit import Judgement
 from gitaudit.git.commit import Commit
+from gitaudit.git.diff import FileChange
 from gitaudit.history.attention import integrity, quality
 from gitaudit.history.attention.thrashing import Churn
 from gitaudit.history.marks import Mark, agent_mark
@@ -33,6 +34,10 @@ class Collector:
         self.deleted_tests: dict[str, list[str]] = {}
         self.unchanged: set[str] = set()
         """The `done` commits that changed only the log and the task list."""
+        self.log_changes: dict[str, FileChange] = {}
+        """What each commit with no record did to the log."""
+        self.copies_on_main: dict[str, str] = {}
+        """The main branch's copy of a commit that is better proven on another."""
         self.keyed = self.at_shallow_edge = False
         self._branches: dict[int, str | None] = {}
 
@@ -85,11 +90,13 @@ class Collector:
             return True
         lesser, better = sorted((new, old), key=self._proof)
         numbered[new.record.iteration] = better
-        if lesser.record != better.record:
-            if lesser.counts:
-                self.attention.append(integrity.altered(better, lesser))
-            else:
-                self.rivals.append(lesser)
+        if lesser.record == better.record:
+            if lesser.commit not in self._window.other_branches:
+                self.copies_on_main[better.commit] = lesser.commit
+        elif lesser.counts:
+            self.attention.append(integrity.altered(better, lesser))
+        else:
+            self.rivals.append(lesser)
         return better is new
 
     def _proof(self, iteration: Iteration) -> tuple[bool, bool, bool]:
@@ -100,6 +107,10 @@ class Collector:
         commit, key = judgement.commit, judgement.signature.key
         trailers = read_trailers(commit.message)
         self.reverted.update(value for name, value in trailers if name == "reverts")
+        if len(commit.parents) == 1 and not judgement.exempt:
+            for change in judgement.files:
+                if change.path == self._sizer.log.path:
+                    self.log_changes[commit.id] = change
         mark = Mark(key.name, None, False) if key and key.role == "agent" else agent_mark(commit)
         if mark and not self._is_copy(commit):
             when, subject = commit.committer.time, commit.subject

@@ -8,6 +8,8 @@ from gitaudit.git.stream import fields, streaming
 from gitaudit.history.model import END_OF_TIME
 from gitaudit.record import Record, parse_records
 
+NEARBY = 1000
+"""How many commits outside a window are searched for the rest of a run, or for the last one."""
 _HAS_A_RECORD = ("-i", "-F", "--grep=Gitaudit-Run:")
 
 
@@ -33,6 +35,15 @@ def list_records(
             commit, _, date = header.partition(" ")
             for record in reversed(parse_records(message).records):
                 yield Listed(commit, min(int(date or 0), END_OF_TIME), record)
+
+
+def nearby_records(
+    repo: Repo, revisions: Sequence[str], holding: str = ""
+) -> Generator[Listed, None, None]:
+    """Those in the newest commits only, so that the cost does not follow the history."""
+    listing = "".join(f"{revision}\n" for revision in revisions).encode()
+    newest = listing and repo.run("rev-list", f"--max-count={NEARBY}", "--stdin", input=listing)
+    return list_records(repo, newest.decode().split(), holding, ["--no-walk"])
 
 
 def count_recorded(repo: Repo, revisions: Sequence[str]) -> int:

@@ -55,6 +55,10 @@ def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> It
                 yield Attention.about(iteration, "transcript", message, evidence, command)
 
 
+def ran_here(repo: Repo) -> set[str]:
+    return set(store.list_runs(repo.common_dir))
+
+
 def is_running(repo: Repo, run: str) -> bool:
     """Whether a loop on this machine is still working on it."""
     from gitaudit.live.events import is_alive

@@ -8,9 +8,12 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.index import Listed, list_records
 from gitaudit.history.model import Report
+from gitaudit.history.places import latest_run
 from gitaudit.history.read import read_commits_report, read_report
 from gitaudit.history.scan import find_tips
 from gitaudit.history.selection import Selection
+from gitaudit.live import store
+from gitaudit.live.stored import LATEST
 
 
 class Found(NamedTuple):
@@ -28,9 +31,8 @@ def look_up(repo: Repo, target: str) -> Found:
         raise GitauditError(f"{target!r} names nothing", "Give a run, a task or a commit.")
     address = re.fullmatch(r"([\w.-]+)(?:/(\d{1,9}))?", target)
     prefix, number = address.groups() if address else (target, None)
-    if prefix == "latest":
-        newest = list(list_records(repo, tips, options=["--max-count=1"]))
-        prefix = newest[0].record.run if newest else prefix
+    if prefix.lower() == LATEST:
+        prefix = latest_run(repo) or prefix
     listed = list(list_records(repo, tips, prefix))
     if attempts := [each for each in listed if each.record.task.casefold() == target.casefold()]:
         task = attempts[0].record.task
@@ -54,6 +56,9 @@ def look_up(repo: Repo, target: str) -> Found:
         if len(iterations) == 1:
             return Found("iteration", iterations[0].address, report)
         return Found("commit", commit, report)
+    for run in reversed(store.list_runs(repo.common_dir)):
+        if run.startswith(prefix.lower()):
+            _refuse_if_unrecorded(repo, run, int(number) if number else None)
     tasks = {each.record.task for each in list_records(repo, tips, options=["--max-count=2000"])}
     near = "".join(f"Did you mean {task}? " for task in get_close_matches(target.upper(), tasks, 1))
     raise GitauditError(
@@ -65,6 +70,7 @@ def look_up(repo: Repo, target: str) -> Found:
 def _iteration(repo: Repo, run: str, number: int, listed: list[Listed]) -> Found:
     copies = [each for each in listed if each.record.iteration == number]
     if not copies:
+        _refuse_if_unrecorded(repo, run, number)
         last = max(each.record.iteration for each in listed)
         raise GitauditError(
             f"run {run} has no record of iteration {number}; its last is {last}",
@@ -81,6 +87,16 @@ def _iteration(repo: Repo, run: str, number: int, listed: list[Listed]) -> Found
         for group in (report.runs, report.unverified)
     )
     return Found("iteration", f"{run}/{number}", report._replace(runs=runs, unverified=unverified))
+
+
+def _refuse_if_unrecorded(repo: Repo, run: str, number: int | None) -> None:
+    begun = store.list_iterations(repo.common_dir, run)
+    if begun and (number is None or number in begun):
+        address = f"{run}/{number}" if number else run
+        raise GitauditError(
+            f"{address} began here, but no branch holds its record yet",
+            f"Read its transcript with `gitaudit outline {address}`.",
+        )
 
 
 def _report_of(repo: Repo, listed: list[Listed], selection: Selection) -> Report:

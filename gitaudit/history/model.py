@@ -74,6 +74,11 @@ class Iteration(NamedTuple):
         return self.record.status == "done"
 
     @property
+    def failed(self) -> bool:
+        """It tried and fell short, unlike one that a limit, a question or a person cut off."""
+        return self.record.status in ("unfinished", "failed", "refused", "timeout", "error")
+
+    @property
     def cost_usd(self) -> float | None:
         return self.record.cost.usd if self.record.cost else None
 

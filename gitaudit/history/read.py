@@ -8,12 +8,13 @@ from contextlib import closing
 from itertools import groupby
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.attention.unrecorded import newest_local_run
 from gitaudit.history.choose import choose_runs
-from gitaudit.history.index import list_records
+from gitaudit.history.index import nearby_records
 from gitaudit.history.model import KINDS, Attention, Iteration, Report, Run
 from gitaudit.history.remote import fetch
 from gitaudit.history.repository import Progress, Reading, placed, read_repository
-from gitaudit.history.scan import NEARBY, find_tips, scan, window_of
+from gitaudit.history.scan import find_tips, scan, window_of
 from gitaudit.history.selection import Selection
 
 
@@ -45,6 +46,11 @@ def read_report(
         reading = read_repository(repo, name, tips[name], window, progress)
         if not (reading.runs or reading.other_agents):
             reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
+        if not (newest or window.has_end):
+            known = {run.id for run in reading.runs} | {item.run for item in reading.attention}
+            reading.attention.extend(
+                placed(newest_local_run(repo, span.since or 0, known), repo, name)
+            )
         readings.append(reading)
     report = _merged(readings, selection, chosen, failed_fetches)
     return report._replace(left_out=report.left_out + unchosen)
@@ -68,13 +74,7 @@ def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
 
 
 def _last_run(repo: Repo) -> tuple[str, float] | None:
-    """Found among the newest commits only, so that an empty window stays cheap."""
-    tips = find_tips(repo).revisions
-    if not tips:
-        return None
-    listing = "\n".join(tips).encode() + b"\n"
-    newest = repo.text("rev-list", f"--max-count={NEARBY}", "--stdin", input=listing)
-    with closing(list_records(repo, newest.split(), options=["--no-walk"])) as records:
+    with closing(nearby_records(repo, find_tips(repo).revisions)) as records:
         return next(((each.record.run, each.time) for each in records), None)
 
 

@@ -1,6 +1,5 @@
 """Reads one repository's window: the gate judges while git counts lines beside it."""
 
-import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,15 +14,17 @@ from gitaudit.git.numstat import counting_lines
 from gitaudit.git.partial import fetch_blobs, promisor_remote
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.history.attention import integrity, quality
+from gitaudit.history.attention.resume import Resume, is_inside
 from gitaudit.history.attention.stops import find_stops
 from gitaudit.history.attention.thrashing import find_thrashing
+from gitaudit.history.attention.unrecorded import squashed_away
 from gitaudit.history.collect import Collector
-from gitaudit.history.index import list_records
-from gitaudit.history.local import changed_transcripts, is_running, local_files
+from gitaudit.history.index import list_records, nearby_records
+from gitaudit.history.local import changed_transcripts, is_running, local_files, ran_here
 from gitaudit.history.model import AgentCommit, Attention, Diff, Iteration, Run, Source
 from gitaudit.history.notes import read_reviews
 from gitaudit.history.remote import last_fetched
-from gitaudit.history.scan import NEARBY, Tips, Window
+from gitaudit.history.scan import Tips, Window
 from gitaudit.history.sizes import Measure, Sizer
 
 Progress = Callable[[int, int], None]
@@ -68,9 +69,11 @@ def read_repository(
 
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
     files = local_files(repo, runs)
+    resume = Resume(repo)
     attention = [
         *found.attention,
-        *find_stops(runs, ending_outside),
+        *find_stops(runs, ending_outside, ran_here(repo), resume),
+        *squashed_away(repo, found.log_changes, {run.id for run in runs}),
         *_unproven_and_missing(runs, found, starting_outside),
         *changed_transcripts(runs, files),
         *find_thrashing(runs),
@@ -97,8 +100,7 @@ def read_repository(
 
 def placed(attention: Iterable[Attention], repo: Repo, name: str) -> Iterator[Attention]:
     """Names the repository in each item, and in its command if the reader is not inside it."""
-    inside = f"{os.getcwd()}/".startswith(f"{repo.folder}/")
-    where = "" if inside else f"-C {shlex.quote(repo.folder)} "
+    where = "" if is_inside(repo) else f"-C {shlex.quote(repo.folder)} "
     for item in attention:
         command = re.sub(r"(?:^|&& )git(?:audit)? ", lambda start: start[0] + where, item.command)
         yield item._replace(repository=name, command=command)
@@ -136,9 +138,12 @@ def _assemble(
 ) -> tuple[list[Run], set[str], set[str]]:
     """The runs, and the ids of those that start or end outside the window."""
     runs, starting_outside, ending_outside = [], set(), set()
+    local = ran_here(repo)
     for run, numbered in found.runs.take_all():
         iterations = [
             each._replace(
+                # A digest takes room, and is of use only beside its transcript.
+                record=each.record if run in local else each.record._replace(transcript=None),
                 diff=size_of(each.commit, each.record.source),
                 reverted=each.commit in found.reverted,
             )
@@ -152,28 +157,23 @@ def _assemble(
             ending_outside.add(run)
         cut = run in starting_outside or run in ending_outside
         live = stop is None and is_running(repo, run)
-        runs.append(Run(run, name, window.branch_of(last.commit), iterations, stop, cut, live))
+        branch = window.branch_of(found.copies_on_main.get(last.commit, last.commit))
+        runs.append(Run(run, name, branch, iterations, stop, cut, live))
     runs.sort(key=lambda run: (run.started, run.id))
     return runs, starting_outside, ending_outside
 
 
 def _began_earlier(repo: Repo, first: Iteration) -> bool:
-    nearby = repo.text("rev-list", f"--max-count={NEARBY}", first.commit).split()
-    return any(
-        number < first.record.iteration for number in _numbers(repo, first, nearby, "--no-walk")
-    )
+    run, number = first.record[:2]
+    with closing(nearby_records(repo, [first.commit], run)) as listed:
+        return any(each.record.run == run and each.record.iteration < number for each in listed)
 
 
 def _goes_on(repo: Repo, tips: Tips, last: Iteration) -> bool:
+    run, number = last.record[:2]
     later = [*tips.named.values(), f"^{last.commit}"]
-    numbers = _numbers(repo, last, later, "--branches", "--remotes")
-    return any(number > last.record.iteration for number in numbers)
-
-
-def _numbers(repo: Repo, like: Iteration, revisions: Sequence[str], *options: str) -> Iterator[int]:
-    run = like.record.run
-    with closing(list_records(repo, revisions, run, options)) as listed:
-        yield from (each.record.iteration for each in listed if each.record.run == run)
+    with closing(list_records(repo, later, run, ["--branches", "--remotes"])) as listed:
+        return any(each.record.run == run and each.record.iteration > number for each in listed)
 
 
 def _unproven_and_missing(

@@ -16,8 +16,6 @@ from gitaudit.git.stream import fields, streaming
 from gitaudit.history.selection import Selection
 
 OLDER_IN_A_ROW = 200
-NEARBY = 1000
-"""How many commits outside a window are searched for the rest of a run, or for the last one."""
 CLOCK_SKEW = 60
 _PROBE_BUDGET, _SHORTEST_PROBE = 1000, 3
 

@@ -42,12 +42,12 @@ class Measure(NamedTuple):
 
 class Sizer:
     def __init__(self, config: Config) -> None:
-        self._log = config.log
+        self.log = config.log
         generated = [glob for group in config.generated for glob in group.paths]
         self._is_generated = lru_cache(_REMEMBERED)(matcher([*_LOCK_FILES, *generated]))
 
     def is_log(self, path: str) -> bool:
-        return path == self._log.path or is_archive(path, self._log)
+        return path == self.log.path or is_archive(path, self.log)
 
     def work(self, changes: Iterable[FileChange]) -> list[FileChange]:
         """The changes outside the log."""

@@ -88,17 +88,22 @@ def _item(item: Attention, width: int, with_repository: bool) -> Iterator[Line]:
     sign, colour = STATUS_MARKS["decide"] if item.kind == "decide" else _SIGNS[words.severity(item)]
     message = f"{item.repository}: " * with_repository + item.message
     lines = list(wrapped(message, "", width, (f"  {sign} ", colour)))
-    extras = [*cell(item.evidence, "dim"), *cell(f"→ {item.command}", "cyan")]
+    command = cell(item.command and f"→ {item.command}", "cyan")
+    extras = [*cell(item.evidence, "dim"), *command]
     beside = [*lines[0], *(span for extra in extras for span in (("  ", ""), extra))]
     below = [("  ", ""), *beside[len(lines[0]) :]]
-    if len(lines) == 1 and not item.evidence and length(beside) <= width:
+    if not extras:
+        yield from lines
+    elif len(lines) == 1 and not item.evidence and length(beside) <= width:
         yield beside
     elif length(below) <= width:
         yield from (*lines, below)
     else:
         yield from lines
         yield from wrapped(item.evidence, "dim", width, ("    ", "")) if item.evidence else ()
-        yield [("    ", ""), extras[-1]]  # never broken, so that it can be copied
+        yield from (
+            [("    ", ""), span] for span in command
+        )  # never broken, so that it can be copied
 
 
 def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:

@@ -81,7 +81,7 @@ def totals(report: Report) -> list[str]:
     if not tally.iterations:
         return []
     parts = [
-        f"{counted(tally.tasks_done, 'task')} done",
+        f"{counted(tally.tasks_done, 'task')} done{reverted(report)}",
         counted(tally.iterations, "iteration"),
         format_duration(tally.seconds),
         total_cost(tally) if tally.cost_usd is not None else "",
@@ -89,6 +89,11 @@ def totals(report: Report) -> list[str]:
     if tally.unknown_cost:
         parts.append(f"{counted(tally.unknown_cost, 'iteration')} with no known cost")
     return [part for part in parts if part]
+
+
+def reverted(report: Report) -> str:
+    count = sum(iteration.reverted for iteration in report.iterations)
+    return f" ({count:,} since reverted)" if count else ""
 
 
 def not_landed(report: Report) -> str:

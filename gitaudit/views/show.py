@@ -48,7 +48,12 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         yield from flowed([(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width)
         yield []
     if report.attention:
-        yield from (*attention_lines(report, width), [])
+        shown = {found.name, *(each.commit[:8] for each in iterations[:1] if not iterations[1:])}
+        here = {f"gitaudit show {name}" for name in (*shown, found.name[:8])}
+        items = [
+            item._replace(command="") if item.command in here else item for item in report.attention
+        ]
+        yield from (*attention_lines(report._replace(attention=items), width), [])
     if found.kind in ("run", "commit"):
         for run in _runs(report):
             yield from _run(report, run, width)

@@ -98,6 +98,41 @@ def capped_then_one_named_task_of_several(night):
     night.iteration("US-02", stop=Stop("complete", 1))
 
 
+@raises("limit")
+def capped_then_another_list_finished(night):
+    capped(night)
+    night.new_run()
+    night.iteration("B-01", source="other.md", stop=COMPLETE)
+
+
+@raises("blocked")
+def capped_then_finished_then_new_work_blocked(night):
+    capped_then_finished(night)
+    night.new_run()
+    night.iteration("US-03", "blocked", stop=Stop("blocked", 1))
+
+
+@raises()
+def short_and_cheap_tries_at_a_usage_limit(night):
+    for seconds in (2, 5, 9):
+        night.iteration("US-01", "limit", duration=seconds, cost=Cost(0.01))
+    night.iteration("US-01")
+    night.iteration("US-02", stop=COMPLETE)
+
+
+def squash_under_a_new_message(night):
+    start = night.head
+    night.switch("night")
+    night.iteration("US-01", stop=COMPLETE)
+    night.switch("main", start)
+    night.commit(night.log_files(night.record, "Build"), "The night's work (#12)")
+
+
+@raises()
+def squashed_with_the_branch_kept(night):
+    squash_under_a_new_message(night)
+
+
 @raises()
 def stopped_by_its_user(night):
     night.iteration("US-01", stop=Stop("stopped", 4))
@@ -317,7 +352,74 @@ def test_a_run_that_is_alive_here_says_so(clone):
     Path(folder).mkdir(parents=True)
     with EventLog(folder):
         assert "is still running here" in report_of(clone).attention[0].message
-    assert "may still be running" in report_of(clone).attention[0].message
+    assert "is no longer running here" in report_of(clone).attention[0].message
+
+
+def test_a_squash_that_dropped_the_records_is_raised(clone):
+    with Night(clone) as night:
+        squash_under_a_new_message(night)
+    assert kinds(report_of(clone, revisions=("main",))) == []
+    clone.git("branch", "-D", "night")
+    [item] = report_of(clone, since="12h").attention
+    assert f"holds the log entries of run {night.run}, but not its records" in item.message
+
+
+@pytest.mark.parametrize(
+    ("events", "saying"),
+    [
+        ({}, "stopped (crashed) before it recorded anything"),
+        ({"run_ended": {"state": "error"}}, "stopped (error) before it recorded anything"),
+        ({"iteration_ended": {}}, "No branch holds the 1 iteration of run"),
+        ({"run_ended": {"state": "complete"}}, "Nothing needs you"),
+    ],
+)
+def test_a_run_with_no_record_is_known_to_its_own_clone(clone, events, saying):
+    Night(clone).save()
+    common_dir = clone.open().common_dir
+    with EventLog(store.run_folder(common_dir, store.create_run(common_dir))) as log:
+        log.emit("run_started")
+        assert "still running here, with nothing recorded" in screen(report_of(clone), 300)
+        for kind, facts in events.items():
+            log.emit(kind, **facts)
+    assert saying in screen(report_of(clone, since="12h"), 300)
+    assert kinds(report_of(clone, until="1h")) == []
+
+
+def test_the_next_run_goes_on_where_the_work_is(clone, monkeypatch, tmp_path):
+    def command():
+        return report_of(clone).attention[0].command
+
+    with Night(clone) as night:
+        night.commit({".gitaudit/loop.toml": 'tasks = "./tasks.md"', "src/a": "a"}, by=MAINTAINER)
+        start = night.head
+        night.switch("night")
+        night.iteration("US-01", source="tasks.md", stop=Stop("hour cap", 2))
+    monkeypatch.chdir(clone.path / "src")
+    assert command() == "gitaudit run --branch night"
+    clone.git("worktree", "add", str(tmp_path / "beside"), "night")
+    assert command() == "gitaudit run --worktree --branch night"
+    clone.git("worktree", "remove", str(tmp_path / "beside"))
+    clone.git("update-ref", "refs/remotes/origin/night", night.head)
+    clone.git("branch", "-f", "night", start)
+    assert command() == "git switch night && git pull origin night && gitaudit run"
+    clone.git("branch", "-D", "night")
+    assert command() == "gitaudit run --branch night"
+    night.switch("main", night.head)
+    night.new_run()
+    night.iteration("B-01", "decide", source="b.md", stop=Stop("decide", 1))
+    night.save()
+    assert command().endswith("&& gitaudit run --tasks ../b.md B-01")
+
+
+def test_a_run_rebased_onto_main_is_shown_there_with_its_first_proof(clone):
+    with Night(clone) as night:
+        start, started = night.head, night.clock
+        night.switch("night")
+        night.iteration("US-01", stop=COMPLETE)
+        night.switch("main", start)
+        night.iteration("US-01", iteration=1, started=started, by=MAINTAINER, stop=COMPLETE)
+    [run] = report_of(clone).runs
+    assert (run.branch, [each.signer for each in run.iterations]) == ("main", [AGENT])
 
 
 def test_commands_name_the_repository_only_from_outside_it(clone, monkeypatch):

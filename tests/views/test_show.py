@@ -3,6 +3,7 @@ import pytest
 from gitaudit.errors import GitauditError
 from gitaudit.history.detail import commit_detail
 from gitaudit.history.lookup import look_up
+from gitaudit.live import store
 from gitaudit.views.show import show_json, show_lines
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import hostile_night
@@ -45,6 +46,22 @@ def test_what_a_word_names(clone, night, target, kind, numbers):
     document = show_json(repo, look_up(repo, target), patches=False)
     assert (document["kind"], document["attention"]) == (kind, [])
     assert [iteration["number"] for iteration in document["iterations"]] == numbers
+
+
+def test_an_iteration_under_way_points_to_its_transcript(clone, night):
+    repo = clone.open()
+    store.create_iteration(repo.common_dir, night.run, 4)
+    with pytest.raises(GitauditError, match=f"{night.run}/4 began here"):
+        look_up(repo, "latest/4")
+    store.create_iteration(repo.common_dir, "20260315-bbbb", 1)
+    with pytest.raises(GitauditError, match="20260315-bbbb began here"):
+        look_up(repo, "latest")
+
+
+def test_it_does_not_send_the_reader_to_itself(clone):
+    with Night(clone) as night:
+        night.iteration("US-01", "blocked", reason="no key")
+    assert "US-01 is blocked: no key\n" in shown(clone, "US-01")
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,11 @@ def _large_diffs(done: Sequence[Iteration]) -> Iterator[Attention]:
 
 def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Attention]:
     costs = [(iteration, iteration.cost_usd) for iteration in peers if iteration.cost_usd]
-    if len(costs) < FEWEST_PEERS:
+    # An attempt that was cut short costs little, and would make an ordinary one look dear.
+    whole = [cost for each, cost in costs if each.done or each.failed]
+    if len(whole) < FEWEST_PEERS:
         return
-    usual = _median([cost for _, cost in costs])
+    usual = _median(whole)
     for iteration, cost in costs:
         if cost >= max(COST_FACTOR * usual, usual + COST_EXCESS_USD):
             message = f"An attempt at {iteration.record.task} cost ${cost:,.2f}"

@@ -3,13 +3,17 @@
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
+from gitaudit.history.attention.resume import Resume
 from gitaudit.history.model import Attention, Iteration, Run
+from gitaudit.record import Stop
 from gitaudit.text import counted
 
 _ASKED_FOR = ("complete", "stopped", "interrupted", "recorded", "claimed elsewhere")
 
 
-def find_stops(runs: Sequence[Run], ending_outside: Collection[str]) -> Iterator[Attention]:
+def find_stops(
+    runs: Sequence[Run], ending_outside: Collection[str], ran_here: Collection[str], resume: Resume
+) -> Iterator[Attention]:
     """`runs` are oldest first. What later work has settled is not raised."""
     latest: dict[tuple[str | None, str], Iteration] = {}
     for run in runs:
@@ -17,33 +21,44 @@ def find_stops(runs: Sequence[Run], ending_outside: Collection[str]) -> Iterator
             earlier = latest.get(iteration.task_key)
             if iteration.counts or not (earlier and earlier.counts):
                 latest[iteration.task_key] = iteration
+    by_id = {run.id: run for run in runs}
     for iteration in latest.values():
         if iteration.record.status in ("decide", "blocked"):
-            yield _waiting_for_a_person(iteration)
+            yield _waiting_for_a_person(iteration, by_id[iteration.record.run], resume)
+    finished = {
+        run.iterations[-1].record.source: run.started
+        for run in runs
+        if run.stop and not run.stop.tasks_left and run.iterations[-1].counts
+    }
     for run in runs:
         last = run.iterations[-1]
+        last_attempt = latest[last.task_key]
+        task_done_since = last_attempt.done and last_attempt.record.run != run.id
         if run.stop is None:
             if run.id not in ending_outside:
-                yield _no_end(run)
-        elif not _taken_up(run, runs[-1], latest[last.task_key]):
-            yield from _early_end(run, run.stop.reason, run.stop.tasks_left)
+                yield _no_end(run, run.id in ran_here, resume)
+        elif not task_done_since and finished.get(last.record.source, 0) < int(run.ended):
+            yield from _early_end(run, run.stop, resume)
 
 
-def _waiting_for_a_person(iteration: Iteration) -> Attention:
+def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Attention:
     record = iteration.record
     task, reason = shlex.quote(record.task), record.reason or "it gave no reason"
     if record.status == "decide":
-        answer = f'gitaudit steer "ANSWER" && gitaudit run {task}'
+        answer = f'gitaudit steer "ANSWER" && {resume.command(run, record.task)}'
         return Attention.about(iteration, "decide", f"{record.task} asks: {reason}", "", answer)
     evidence = f"It was denied: {record.denied}." if record.denied else ""
     message = f"{record.task} is blocked: {reason}"
     return Attention.about(iteration, "blocked", message, evidence, f"gitaudit show {task}")
 
 
-def _no_end(run: Run) -> Attention:
+def _no_end(run: Run, ran_here: bool, resume: Resume) -> Attention:
     last = run.iterations[-1]
     if run.live:
         message, command = f"Run {run.id} is still running here", "gitaudit follow"
+    elif ran_here:
+        message = f"Run {run.id} has no recorded end, and is no longer running here"
+        command = resume.command(run)
     else:
         message = f"Run {run.id} has no recorded end: it may still be running, or have crashed"
         command = "gitaudit report --fetch"
@@ -51,16 +66,8 @@ def _no_end(run: Run) -> Attention:
     return Attention.about(last, "no-end", message, evidence, command)
 
 
-def _taken_up(run: Run, newest: Run, last_attempt: Iteration) -> bool:
-    """Whether a later run finished the task that this one stopped on, or the whole list."""
-    if last_attempt.done and last_attempt.record.run != run.id:
-        return True
-    finished = newest.stop is not None and not newest.stop.tasks_left
-    return finished and newest.iterations[-1].counts and newest.started >= run.ended
-
-
-def _early_end(run: Run, reason: str, tasks_left: int) -> Iterator[Attention]:
-    last = run.iterations[-1]
+def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Attention]:
+    last, (reason, tasks_left) = run.iterations[-1], stop
     status, left = last.record.status, f"{counted(tasks_left, 'task')} left"
     evidence = "" if last.done else f"{last.record.task} {status}: {last.record.reason or ''}"
     evidence = evidence.removesuffix(": ")
@@ -71,7 +78,7 @@ def _early_end(run: Run, reason: str, tasks_left: int) -> Iterator[Attention]:
     if status == "limit" or (tasks_left and reason.endswith(("limit", "cap"))):
         cause = f"its {reason}" if reason.endswith("cap") else "a limit"
         message = f"Run {run.id} stopped at {cause}, with {left}"
-        yield Attention.about(last, "limit", message, evidence, "gitaudit run")
+        yield Attention.about(last, "limit", message, evidence, resume.command(run))
     elif tasks_left and reason not in _ASKED_FOR:
         message = f"Run {run.id} stopped ({reason}) with {left}"
         yield Attention.about(last, "stopped", message, evidence, f"gitaudit show {run.id}")

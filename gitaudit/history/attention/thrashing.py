@@ -14,7 +14,6 @@ SLOWING_ITERATIONS, SLOWING_FACTOR = 3, 1.5
 DEBUGGING_SHARE, WAITING_SHARE = 0.6, 0.1
 SECONDS_THAT_MATTER, LONG_WAIT, LONG_TASK = 60, 600, 1800
 _REPAIR = ("Debugging", "Testing")
-_FAILURES = ("unfinished", "failed", "refused", "timeout", "error")
 
 
 def find_thrashing(runs: Sequence[Run]) -> Iterator[Attention]:
@@ -30,7 +29,7 @@ def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Attention]:
     finished = []
     for iteration in iterations:
         key = iteration.task_key
-        if iteration.record.status in _FAILURES:
+        if iteration.failed:
             pending.setdefault(key, []).append(iteration)
         elif iteration.done and key in pending:
             finished.append([*pending.pop(key), iteration])
@@ -49,7 +48,8 @@ def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Attention]:
 
 
 def _slowing(run: Run) -> Iterator[Attention]:
-    for done, stretch in groupby(run.iterations, key=lambda iteration: iteration.done):
+    tried = (each for each in run.iterations if each.done or each.failed)
+    for done, stretch in groupby(tried, key=lambda iteration: iteration.done):
         rising: list[Iteration] = []
         longest = rising
         for iteration in () if done else stretch:
@@ -130,7 +130,7 @@ class Churn:
                 evidence = (
                     f"{len(versions) - 1} changes in one run, {returns} back to an earlier text."
                 )
-                command = f"git log -p {iteration.commit[:8]} -- {shlex.quote(path)}"
+                command = f"git log -p {iteration.commit[:8]} -- {shlex.quote(f':/{path}')}"
                 self._found[run, path] = Attention.about(
                     iteration, "churn", message, evidence, command
                 )
