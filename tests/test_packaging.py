@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.loops import HONEST
 from tests.support.repos import run
 
 PROJECT = Path(__file__).parents[1]
@@ -26,6 +27,10 @@ def test_an_install_guards_a_repository_and_runs_the_demo(source, clone, tmp_pat
     installed = {"PATH": f"{tmp_path}/venv/bin:{os.defpath}"}
     clone.gitaudit("init", env=installed)
     assert str(tmp_path / "venv") in clone.read(".git/hooks/pre-commit")
+    assert list(clone.path.glob(".gitaudit/keys/agent/*.asc")), "the agent's key is not OpenPGP"
+    clone.gitaudit("run", "--command", HONEST, env=installed)  # signs through hooks/sign
+    assert "BEGIN PGP SIGNATURE" in clone.git("cat-file", "commit", "HEAD")
+    assert clone.json("verify", env=installed)["checked"] == 2
     clone.write({"log.md": "doctored\n"})
     refusal = clone.run("git", "commit", "-am", "Edit", code=1, env={"PATH": os.defpath})
     assert "log-append-only" in refusal.stderr

@@ -1,0 +1,233 @@
+"""The manual is true: its examples run, its settings parse, its links lead somewhere."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+import tomllib
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import click
+import pytest
+
+from docs.command_reference import reference
+from gitaudit.cli.main import gitaudit
+from gitaudit.config import Config, parse_config
+from gitaudit.history.checklist import parse_checklist
+from gitaudit.loop.settings import Settings, parse_settings
+from gitaudit.record import Record, parse_records
+from gitaudit.tasks import load_tasks
+from tests.support import manual
+from tests.support.example_world import World
+from tests.support.home import stop_gpg_agents
+from tests.support.manual import COMMANDS, PAGES, PROJECT, blocks
+from tests.support.terminals import terminal
+
+# An example that holds one of these is not run here. Its calls of gitaudit are still parsed.
+NOT_RUN = {
+    "pipx install": "installs from the network, as test_packaging.py does",
+    "sudo /usr/bin/python3": "installs on a host, as root",
+    "curl ": "needs github.com",
+    "docker exec": "needs Gitea's container",
+    "/var/opt/gitlab": "needs GitLab",
+    "gitaudit demo": "tests/demo plays it",
+}
+# These pages are followed from top to bottom, in this repository. Other examples stand alone.
+WALKS = {"README.md": "new", "docs/first-night.md": "new", "docs/from-ralph.md": "ralph"}
+
+ENROL_ADA = "gpg --export --armor ada@example.com | gitaudit key add developer ada -"
+DOCTOR_THE_LOG = "echo '# Log' > log.md; git commit -q --no-verify -am Tidy"
+START_A_RUN = "touch ~/slow; gitaudit run --detach"
+END_THE_RUN = "gitaudit stop --now || true; gitaudit follow"
+# What must come before and after an example that starts in this way.
+AROUND = {
+    "gitaudit key re": (ENROL_ADA, ""),
+    "gitaudit revert": ("gitaudit run US-04", ""),
+    "gitaudit waive": (DOCTOR_THE_LOG, "gitaudit verify"),
+    "gitaudit commit": ("echo work >> README.md", "gitaudit verify"),
+    "gitaudit stop": (START_A_RUN, END_THE_RUN),
+    "gitaudit run --worktree": ("", "gitaudit follow"),
+    "gitaudit skill uninstall": ("gitaudit skill install --user", ""),
+    "gitaudit -C /srv/git": ("gitaudit install-hooks /srv/git/app.git", ""),
+    "gitaudit uninstall-hooks /srv": ("gitaudit install-hooks /srv/git/app.git", ""),
+    "gitaudit init": ("", "gitaudit verify"),
+}
+# The night ended with a blocked task, and these say so.
+EXIT_CODES = {r"gitaudit status(?!.* --all)": 5, r"gitaudit report.* --strict": 1}
+
+
+def why_not_run(example):
+    return next((reason for mark, reason in NOT_RUN.items() if mark in example), None)
+
+
+FROM_HELP = [line for context in COMMANDS for line in manual.help_examples(context)]
+FROM_PAGES = [example for page in PAGES for example in manual.shell_examples(page)]
+ALONE = [example for page in PAGES if page not in WALKS for example in manual.shell_examples(page)]
+RUNNABLE = sorted({example for example in FROM_HELP + ALONE if not why_not_run(example)})
+
+
+@pytest.fixture(scope="module")
+def built():
+    with tempfile.TemporaryDirectory(prefix="ga", dir="/tmp") as folder:  # short, for gpg's socket
+        try:
+            yield World(Path(folder))
+        finally:
+            stop_gpg_agents(Path(folder))
+
+
+@pytest.fixture
+def world(built):
+    built.reset()
+    return built
+
+
+@contextmanager
+def explorer(world, script="gitaudit explore", place="app"):
+    variables = [f"{name}={value}" for name, value in world.env.items() if name != "TERM"]
+    with terminal(
+        ["env", *variables, "bash", "-c", f"exec {script}"], world.path / place
+    ) as screen:
+        screen.seconds_until(r"\d{8}-\d{6}")
+        yield
+        screen.seconds_to_quit()
+
+
+def serve(world, script):
+    command = ["bash", "-c", f"exec {script}"]
+    options = {"cwd": world.path / "app", "env": world.env, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **options) as server:
+        try:
+            assert "http://127.0.0.1:" in server.stdout.readline()
+        finally:
+            server.terminate()
+
+
+def play(world, example, place="app"):
+    script = world.localised(example)
+    if example.startswith("gitaudit explore"):
+        with explorer(world, script, place):
+            return
+    if example.startswith("gitaudit serve"):
+        serve(world, script)
+        return
+    code = next((code for call, code in EXIT_CODES.items() if re.match(call, example)), 0)
+    with explorer(world) if re.match("gitaudit viewer (get|nav)", example) else nullcontext():
+        world.shell(script, place, code)
+
+
+@pytest.mark.parametrize("example", RUNNABLE, ids=lambda example: example.split("\n")[0])
+def test_an_example_runs(world, example):
+    if "| jq " in example and not shutil.which("jq", path=world.env["PATH"]):
+        pytest.skip("jq is not installed")
+    before, after = next((AROUND[start] for start in AROUND if example.startswith(start)), ("", ""))
+    place = "new" if example.startswith("gitaudit init") else "app"
+    if before:
+        world.shell(world.localised(before), place)
+    try:
+        play(world, example, place)
+    finally:
+        if after:
+            world.shell(after, place)
+
+
+@pytest.mark.parametrize("page", WALKS)
+def test_a_page_can_be_followed_from_top_to_bottom(world, page):
+    place = WALKS[page]
+    for example in manual.shell_examples(page):
+        if example.startswith("gitaudit commit"):
+            world.shell("echo work >> README.md", place)
+        if not why_not_run(example):
+            play(world, example, place)
+    assert json.loads(world.shell("gitaudit report --json", place))["totals"]["tasks_done"]
+    assert world.shell("gitaudit verify > /dev/null; git status --porcelain", place) == ""
+
+
+@pytest.mark.parametrize("mark", NOT_RUN)
+def test_an_example_that_is_not_run_is_parsed(mark):
+    examples = [example for example in FROM_HELP + FROM_PAGES if mark in example]
+    assert examples, "no example needs this exception any more"
+    for example in examples:
+        calls = list(manual.gitaudit_calls(example))
+        assert calls or "gitaudit " not in example
+        for arguments in calls:
+            parse(gitaudit, arguments)
+
+
+def parse(command, arguments, parent=None):
+    """Raises UsageError for an unknown command or option. Values are not looked at."""
+    context = click.Context(command, parent)
+    _, rest, _ = command.make_parser(context).parse_args(list(arguments))
+    if isinstance(command, click.Group) and rest:
+        _, below, rest = command.resolve_command(context, rest)
+        parse(below, rest, context)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_the_commands_and_options_named_in_the_text_exist(page):
+    for call in re.findall(r"`gitaudit ([a-z][^`]*)`", manual.prose(page)):
+        try:
+            parse(gitaudit, shlex.split(call))
+        except click.BadOptionUsage:
+            continue  # the text may name an option without its value
+
+
+@pytest.mark.parametrize("context", COMMANDS, ids=lambda context: context.command_path)
+def test_a_command_has_help_with_an_example_of_itself(context):
+    name = context.command_path.removeprefix("gitaudit")
+    assert any(name in line for line in manual.help_examples(context))
+    options = [option for option in context.command.params if isinstance(option, click.Option)]
+    assert [option.name for option in options if not option.get_help_record(context)[1]] == []
+
+
+def test_the_command_reference_is_current():
+    assert PAGES["docs/commands.md"] == reference(), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for link in manual.links(page):
+        if "://" not in link:
+            path, _, anchor = link.partition("#")
+            target = (PROJECT / page).parent.joinpath(path).resolve() if path else PROJECT / page
+            assert target.exists(), link
+            assert not anchor or anchor in manual.anchors(str(target.relative_to(PROJECT))), link
+
+
+def test_the_readme_links_to_every_page():
+    pages = {page for page in PAGES if page.count("/") < 2} - {"README.md"}
+    assert pages - set(manual.links("README.md")) == set()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "toml")])
+def test_settings_are_read_by_the_real_readers(page):
+    for block in blocks(page, "toml"):
+        keys = set(tomllib.loads(block))
+        if keys == {"question"}:
+            read = parse_checklist
+        else:
+            read = parse_settings if keys & set(Settings._fields) - {"push"} else parse_config
+        assert read(block.encode())
+        assert read(re.sub(r"(?m)^# (?=\w+ = )", "", block).encode())
+
+
+def test_the_defaults_shown_are_the_defaults():
+    [config], [loop] = blocks("docs/config.md", "toml"), blocks("docs/loop.md", "toml")
+    assert parse_config(config.encode())._replace(generated=()) == Config()
+    assert parse_settings(loop.encode()) == Settings()
+
+
+@pytest.mark.parametrize(("language", "name"), [("markdown", "tasks.md"), ("json", "prd.json")])
+def test_the_task_lists_shown_can_be_read(tmp_path, language, name):
+    for block in blocks("docs/tasks.md", language):
+        (tmp_path / name).write_text(block)
+        assert load_tasks(tmp_path, name).tasks
+
+
+def test_the_trailers_shown_are_the_whole_record():
+    rows = re.findall(r"(?m)^\| `(Gitaudit-\w+)` \| `([^`]+)` \|", PAGES["docs/formats.md"])
+    message = "Subject\n\n" + "".join(f"{key}: {value}\n" for key, value in rows)
+    [record] = parse_records(re.sub(r"\w*…", "0" * 64, message)).records
+    assert [field for field in Record._fields if getattr(record, field) is None] == []
