@@ -1,10 +1,11 @@
 """The places, outside its own directory, from which git takes programs to run."""
 
 import os
+import re
 
-from gitaudit.git.repo import Repo, environment_outside_git
+from gitaudit.git.repo import Repo
 
-_SUBMODULE = "160000"
+_SUBMODULE = re.compile(rb"(?:^|\0)160000 [^\t]*\t([^\0]*)")
 
 
 def obeyed_paths(repo: Repo) -> list[str]:
@@ -20,17 +21,19 @@ def obeyed_paths(repo: Repo) -> list[str]:
         elif key == "core.hookspath" or (key.startswith("remote.") and key.endswith("url")):
             paths.append(value.removeprefix("file://"))
     paths = [os.path.join(repo.root, path) for path in dict.fromkeys(paths)]
-    return [path for path in paths if os.path.realpath(path) != repo.root] + _submodules(repo)
+    return [path for path in paths if os.path.realpath(path) != repo.root] + _submodules(
+        repo, repo.root
+    )
 
 
-def _submodules(repo: Repo) -> list[str]:
+def _submodules(repo: Repo, root: str) -> list[str]:
     """The whole folder of one that is not checked out, since a repository could be made there."""
     paths = []
-    for entry in repo.paths("ls-files", "--stage", "-z"):
-        if entry.startswith(_SUBMODULE):
-            folder = os.path.join(repo.root, entry.partition("\t")[2])
-            if os.path.lexists(link := os.path.join(folder, ".git")):
-                paths += [link, *_submodules(Repo(folder, environment_outside_git()))]
-            else:
-                paths.append(folder)
+    index = repo.attempt("-C", root, "--git-dir=.git", "ls-files", "--stage", "-z").stdout
+    for name in _SUBMODULE.findall(index):
+        folder = os.path.join(root, os.fsdecode(name))
+        if os.path.lexists(link := os.path.join(folder, ".git")):
+            paths += [link, *_submodules(repo, folder)]
+        else:
+            paths.append(folder)
     return paths

@@ -11,6 +11,7 @@ import gitaudit
 from gitaudit.git.obeyed import obeyed_paths
 from gitaudit.git.repo import Repo
 from gitaudit.loop.caches import Caches, build_caches, make_folder, open_caches
+from gitaudit.loop.search_paths import own_python, programs_outside
 from gitaudit.trust.signer import private_paths
 
 AnyPath = str | os.PathLike[str]
@@ -66,8 +67,8 @@ def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     own = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
     holders = _holders(own, [*scratch, *caches]).difference(chosen)
     # What is run outside the sandbox, by the loop or by the user's next git command.
-    programs = [folder for folder in os.get_exec_path() if not _is_in_work_tree(folder, root)]
-    trusted = set(_real([sys.prefix, *obeyed_paths(repo), *programs])).difference(chosen, scratch)
+    run_outside = _real([*own_python(), *obeyed_paths(repo), *programs_outside(root)])
+    trusted = set(run_outside).difference(chosen, scratch)
     closed = [*git, *holders]
     exposed = [path for path in trusted if _is_open(path, [*scratch, *caches, *chosen], closed)]
     # A mount point cannot be renamed, so nothing can take the place of what lies below one.
@@ -81,18 +82,6 @@ def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
         caches=open_caches(root),
         keys=tuple(private_paths(repo)),
         chosen=tuple(chosen),
-    )
-
-
-def path_outside(root: str) -> str:
-    """PATH less the work tree's folders, such as `.venv/bin`, where an agent could put a `git`."""
-    folders = (folder for folder in os.get_exec_path() if not _is_in_work_tree(folder, root))
-    return os.pathsep.join(folders)
-
-
-def _is_in_work_tree(folder: str, root: str) -> bool:
-    return not os.path.isabs(folder) or any(
-        _within(path, [root]) for path in (folder, os.path.realpath(folder))
     )
 
 

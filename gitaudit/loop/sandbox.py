@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.loop.caches import user_cache
-from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for, path_outside
+from gitaudit.loop.mounts import AnyPath, Mounts, mounts_for
+from gitaudit.loop.search_paths import programs_outside, stop_searching
 from gitaudit.loop.settings import SandboxSettings
 from gitaudit.text import one_line
 
@@ -68,7 +69,7 @@ class Sandbox(NamedTuple):
 def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
     """The best sandbox that works here, for the work tree of `repo`.
 
-    With bubblewrap, the work tree's folders then leave this process's PATH. They stay on it inside.
+    With bubblewrap, only commands inside then find programs and modules in the work tree.
     """
     if settings.prefix:
         prefix = tuple(word.replace("{root}", repo.root) for word in settings.prefix)
@@ -80,7 +81,8 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
         return Sandbox("prefix", prefix)
     if sys.platform != "linux":
         return Sandbox(problem="Bubblewrap needs Linux. Set `prefix` under [sandbox] for another.")
-    if not (program := shutil.which("bwrap", path=path_outside(repo.root))):
+    outside = programs_outside(repo.root)
+    if not (program := shutil.which("bwrap", path=os.pathsep.join(outside))):
         return Sandbox(problem="Bubblewrap is not installed. Its package is called bubblewrap.")
     command = [program, *_ISOLATION]
     command += [word for name in _AGENT_VARIABLES for word in ("--unsetenv", name)]
@@ -88,13 +90,13 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
     command += ["--setenv", "CHROME_CONFIG_HOME", os.path.join(user_cache(), "gitaudit-chrome")]
     if os.geteuid() == 0:
         command += [word for name in _ROOT_KEEPS for word in ("--cap-add", name)]
-    if (outside := path_outside(repo.root)) != os.pathsep.join(os.get_exec_path()):
+    if outside != os.get_exec_path():
         command += ["--setenv", "PATH", os.environ["PATH"]]
     mounts = mounts_for(repo, settings.writable)
     for caches in (mounts.caches, mounts.caches._replace(layered=False)):
         sandbox = Sandbox("bubblewrap", tuple(command), mounts._replace(caches=caches))
         if not (said := _failure_of(sandbox.wrap(["true"]))):
-            os.environ["PATH"] = outside
+            stop_searching(repo.root)
             return sandbox
     if _failure_of([*command, "true"]):
         return Sandbox(

@@ -79,7 +79,7 @@ def watchdog(run: str) -> Iterator[None]:
     """Mark commands as this run's, and end them at once if this process is killed."""
     # A shell waits for our end of the pipe to close; Python starts only if no line came first.
     waiter = subprocess.Popen(
-        ["sh", "-c", 'read line || exec "$@"', "sh", sys.executable, "-P", "-m", __name__, run],
+        ["sh", "-c", 'read line || exec "$@"', "sh", sys.executable, "-EP", "-m", __name__, run],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -110,9 +110,10 @@ def test_what_git_obeys_in_the_work_tree_cannot_be_changed_or_replaced(clone):
     clone.commit({"tools/hooks/pre-commit": "", "tools/gitconfig": "", "tools/other": ""})
     clone.git("config", "core.hooksPath", "tools/hooks")
     clone.git("config", "include.path", "../tools/gitconfig")
-    for name in ("lib/present", "lib/absent"):
+    for name in ("lib/present", "lib/absent", "lib/broken"):
         clone.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "./", name)
-    clone.git("submodule", "deinit", "-f", "lib/absent")
+    clone.git("submodule", "deinit", "-f", "lib/absent", "lib/broken")
+    (clone.path / "lib/broken/.git").mkdir()
     sh = inside(clone)
     assert sh("echo > tools/other && echo > lib/present/file").ok
     for path in ("tools/hooks/new", "tools/gitconfig", "lib/present/.git", "lib/absent/.git"):
@@ -136,18 +137,22 @@ def test_a_remote_or_a_folder_of_programs_in_tmp_is_read_only(clone, monkeypatch
 def test_gitaudits_own_environment_in_the_work_tree_is_read_only(clone, monkeypatch):
     (clone.path / ".venv").mkdir()
     monkeypatch.setattr(sys, "prefix", str(clone.path / ".venv"))
+    monkeypatch.syspath_prepend(clone.path / ".venv")
     assert is_refused(inside(clone)("touch .venv/evil.pth"))
+    assert str(clone.path / ".venv") in sys.path
     assert inside(clone, writable=(".venv",))("touch .venv/asked.pth").ok
 
 
-def test_the_work_trees_programs_are_on_path_only_inside(clone, monkeypatch):
+def test_the_work_trees_programs_and_modules_are_found_only_inside(clone, monkeypatch):
     monkeypatch.setenv("PATH", str(clone.path / ".venv/bin"), prepend=os.pathsep)
+    monkeypatch.syspath_prepend(clone.path)
     repo = clone.open()
     sandbox = open_sandbox(repo, SandboxSettings())
     program(clone.path / ".venv/bin/git", "echo theirs")
     assert run(*sandbox.wrap(["git"])).stdout == "theirs\n"
     assert shutil.which("git") != str(clone.path / ".venv/bin/git")
     assert repo.text("version").startswith("git version")
+    assert str(clone.path) not in sys.path
 
 
 def test_a_link_that_an_agent_made_opens_and_reveals_nothing(clone, home):
