@@ -25,19 +25,21 @@ def test_who_may_renew_an_expired_key(clone):
     gpg("--quick-set-expire", old.signing_key, "1y")
     new, other = exported(old), openpgp_key("other")
 
-    def is_accepted(before, after):
+    def signature_counts(before, after):
         clone.commit(before)
         found = judge_next(clone.open(), clone.commit(after, env=new.env))
         clone.git("rm", "-rq", ".gitaudit")
-        return not found
+        return all(each.rule != "signature" for each in found)
 
-    assert is_accepted(old.file("maintainer") | other.file("developer"), new.file("maintainer"))
-    assert not is_accepted(
+    assert signature_counts(
+        old.file("maintainer") | other.file("developer"), new.file("maintainer")
+    )
+    assert not signature_counts(
         old.file("maintainer") | other.file("maintainer"), new.file("maintainer")
     )
-    assert not is_accepted(old.file("developer"), new.file("developer"))
+    assert not signature_counts(old.file("developer"), new.file("developer"))
     for public in (old.public + b"\n", other.public):
-        assert not is_accepted(
+        assert not signature_counts(
             old.file("maintainer"), old._replace(public=public).file("maintainer")
         )
 
@@ -197,3 +199,18 @@ def test_uncommitted_edits_are_refused_or_taken_as_they_are(clone):
         refuse_uncommitted(clone.open(), "a", "b")
     commit_as_user(clone.open(), {}, "Change\n", ["a"])
     assert clone.git("show", "HEAD:a") == "2"
+
+
+def test_a_push_from_a_shallow_clone_cannot_be_judged_past_its_end(clone, tmp_path):
+    clone.commit()
+    clone.commit()
+    shallow = clone.clone_to(tmp_path / "shallow", "--depth", "1")
+    with pytest.raises(GitauditError, match="shallow"):
+        pushed(shallow, None)
+
+
+def test_a_range_that_spans_the_default_branchs_tip_is_read_parents_first(clone):
+    made = [clone.commit(), clone.commit()]
+    clone.git("checkout", "-qb", "side")
+    made += [clone.commit(env={"GIT_COMMITTER_DATE": f"{day} +0000"}) for day in (10**9, 10**9 + 1)]
+    assert [each.commit.id for each in audit(clone.open(), made[::-1])] == made

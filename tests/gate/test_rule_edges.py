@@ -71,8 +71,20 @@ class TestLog:
         assert entries == E1 + E2 + E3
         assert header == "A\nb\nC\n" if clean else header.startswith("<<<<<<< ours\nA\n")
 
+    def test_the_driver_finds_no_header_in_an_archive(self, clone, tmp_path):
+        clone.commit({CONFIG_PATH: '[log]\nheader_ends = "## Log"'})
+        files = [tmp_path / name for name in ("base", "ours", "theirs")]
+        for file, text in zip(files, ["", f"{E1}## Log\n"[1:], f"{E2}## Log\n"[1:]], strict=True):
+            file.write_text(text)
+        assert merge_files(clone.open(), *map(str, files), ARCHIVE)
+        assert files[1].read_text() == f"{E1}## Log\n{E2}## Log\n"[1:]
+
 
 class TestGenerated:
+    def test_a_file_that_was_never_sealed_cannot_just_be_removed(self, clone):
+        clone.commit({CONFIG_PATH: GENERATED, "out/api": "1"})
+        assert rules(clone, {"out/api": None}) == {"generated-path"}
+
     def test_only_a_link_in_place_of_a_folder_is_refused_in_any_case(self, clone):
         clone.commit({CONFIG_PATH: GENERATED})
         os.symlink("README.md", clone.path / "AGENTS.md")

@@ -129,3 +129,7 @@ def test_the_lines_at_fault(config, old, new, what, lines):
 def test_a_block_is_located_in_the_merge_or_else_in_a_parent():
     assert locate(b"b", b"a\r\nb\r\nb\r\n", [b"b\n"]) == ["+2: b"]
     assert locate(b"b", b"a\n", [b"a\n", b"b\n"]) == ["-1: b"]
+
+
+def test_a_heading_names_no_model_when_there_is_none():
+    assert format_entry(0, "claude", None, {}).startswith("### 1970-01-01T00:00:00Z - claude\n")

@@ -53,6 +53,8 @@ def test_logs_with_no_common_past_join_with_no_blank_line_on_top():
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "c\nb\n" + E2, None),
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1[:-7] + "b\nc\n" + E2, "changes"),
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\n" + E2[:-7], "changes"),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\n" + E2 + "d\n", None),
+        ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\nd\n" + E2 + "d\n", "changes"),
         ("end", "", E1 + E2 + E3, E2 + E1 + E3, E2 + E1 + E3, None),
         ("end", "", E1 + E2 + E3, E2 + E1 + E3, E3 + E1 + E2, "order"),
         ("end", "", E1 + E2, E3 + E4, E1 + E2 + E4 + E3, "order"),
@@ -68,3 +70,15 @@ def test_an_entry_with_lines_added_is_not_missing_and_one_with_lines_lost_is():
     block = E1.strip().encode()
     assert missing_from([block], [block + b"\nmore"]) == []
     assert missing_from([block], [block.removesuffix(b"\n- None")]) == [block]
+
+
+def test_a_line_of_another_entry_cannot_be_slipped_in():
+    base, ours, theirs = logs(E1, E1 + E2, E1 + E3)
+    [merged] = logs(E1 + E2 + "- **Task**: 3\n" + E3 + "more\n")
+    assert merge_fault([base], [ours, theirs], merged, LogConfig(), tuple)
+
+
+def test_the_title_cannot_move_into_a_new_entry():
+    base, ours, theirs = logs(E1, E1 + E2, E1 + E3)
+    merged = f"{E1}{E2}{E3}{E4}# Log\n".encode()
+    assert merge_fault([base], [ours, theirs], merged, LogConfig(), tuple)

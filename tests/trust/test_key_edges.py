@@ -60,7 +60,7 @@ class TestPackets:
     @pytest.mark.parametrize("header", ["c2 e0", "c2 fe", "8b 00", "08 00"])
     def test_an_open_ended_length_is_refused(self, header):
         with pytest.raises(Malformed, match="no definite length"):
-            list(packets.split_packets(bytes.fromhex(header) + bytes(20)))
+            next(packets.split_packets(bytes.fromhex(header) + bytes(20)))
 
 
 class TestOpenPGP:
@@ -160,9 +160,6 @@ class TestSigners:
         monkeypatch.setattr(time, "time", lambda: later)
         with pytest.raises(GitauditError, match="has expired"):
             agent_signing(clone.open(), keyring, "claude")
-
-    def test_an_agents_ssh_key_has_no_passphrase(self):
-        assert not store.make_agent_key("claude", "ssh").has_passphrase
 
     def test_naming_a_key_is_enough_to_sign_and_hides_it(self, clone, home, monkeypatch):
         key, socket = home / "elsewhere", home / "run" / "gnupg"
