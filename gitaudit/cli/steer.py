@@ -1,11 +1,12 @@
 """`gitaudit steer`."""
 
+import os
 import sys
 
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.steering import MAX_BYTES, leave_message
+from gitaudit.loop.steering import MAX_BYTES, leave_message, read_message
 from gitaudit.loop.stopping import loops_meant
 from gitaudit.views.plain import say
 
@@ -23,9 +24,8 @@ def command(words: tuple[str, ...], run: str | None) -> None:
       gitaudit steer "Use Postgres, not SQLite"
     """
     repo = Repo.open()
-    text = " ".join(words)
-    if text == "-":
-        text = sys.stdin.buffer.read(MAX_BYTES + 1).decode("utf-8-sig", "replace")
+    data = sys.stdin.buffer.read(MAX_BYTES + 1) if words == ("-",) else os.fsencode(" ".join(words))
+    text = read_message(data, "the steering")
     loops = loops_meant(repo, run)
     if not loops:
         leave_message(repo.common_dir, None, text)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.state import State, write_whole
+from gitaudit.loop.files import write_whole
+from gitaudit.loop.state import State
 
 AGENT_EMAIL = "agent@gitaudit.invalid"
 _STASH = "refs/stash"

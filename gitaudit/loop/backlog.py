@@ -3,9 +3,10 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from gitaudit.git.graph import walk
 from gitaudit.git.repo import Repo
 from gitaudit.loop.task_history import done_in_history, load_with_history
-from gitaudit.record import Record
+from gitaudit.record import Record, parse_records
 from gitaudit.tasks import Task, TaskList, load_tasks
 
 
@@ -29,8 +30,18 @@ class Backlog:
             task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
         }
 
-    def _read_files(self) -> None:
-        self._files = {path: Path(self._repo.root, path).read_bytes() for path in self.tasks.paths}
+    def follow(self, old: str, new: str) -> None:
+        """Take in others' commits. If they are plain iterations, history is not read again."""
+        for commit in map(self._repo.objects.commit, walk(self._repo, new, f"^{old}")):
+            records = parse_records(commit.message).records
+            if commit.parents != (old,) or [each.source for each in records] != [self.tasks.path]:
+                return self.read_history()
+            self.note(records[0])
+            old = commit.id
+        file = Path(self._repo.root, self.tasks.path)
+        if not (file.is_file() and self._files == {self.tasks.path: file.read_bytes()}):
+            self._reload()
+        return None
 
     def note(self, record: Record) -> None:
         """Take in an iteration that has landed."""
@@ -46,8 +57,7 @@ class Backlog:
             self._files |= ticks
             self.tasks = self.once(record)
         else:
-            self.tasks = load_tasks(self._repo.root, self._path, self._done)
-            self._read_files()
+            self._reload()
 
     def once(self, record: Record) -> TaskList:
         """The list as it will stand when this iteration has landed."""
@@ -76,3 +86,10 @@ class Backlog:
         ids = {task.id for task in wanted}
         ready = (task for task in wanted if ids.isdisjoint(tasks.waits_for(task)))
         return next((task for task in ready if task.id not in skip), None)
+
+    def _reload(self) -> None:
+        self.tasks = load_tasks(self._repo.root, self._path, self._done)
+        self._read_files()
+
+    def _read_files(self) -> None:
+        self._files = {path: Path(self._repo.root, path).read_bytes() for path in self.tasks.paths}

@@ -51,8 +51,8 @@ class Desk:
             return []
         return [f"Files changed after the agent had ended. They did not land, and are at {ref}."]
 
-    def sweep(self, intent: Intent) -> list[str]:
+    def sweep(self, run: str, iteration: int) -> list[str]:
         """After a restore, move out what is left over. Gives a note if any was."""
-        folder = self.folder(intent, "leftovers")
+        folder = os.path.join(iteration_folder(self.repo.common_dir, run, iteration), "leftovers")
         moved = self.tree.move_untracked(folder)
         return [f"Moved {listed(moved)} to {folder}."] if moved else []

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.state import write_whole
+from gitaudit.loop.files import free_name, move_aside, write_whole
 
 Saved = dict[str, list[int | str] | None]
 """For each path, its mode and its bytes or the target of its link; None if it is not there."""
@@ -63,13 +63,10 @@ def _changed_at(path: Path) -> float:
 def _replace(path: Path, saved: list[int | str] | None, aside: Path) -> None:
     mode, content = (int(saved[0]), str(saved[1])) if saved else (0, "")
     if os.path.lexists(path) and not (stat.S_ISDIR(mode) and stat.S_ISDIR(path.lstat().st_mode)):
-        aside.parent.mkdir(parents=True, exist_ok=True)
-        while os.path.lexists(aside):
-            aside = aside.with_name(f"{aside.name}~")
         if stat.S_ISREG(mode) and stat.S_ISREG(path.lstat().st_mode):
-            shutil.copy(path, aside)  # git's config must never be missing, even for an instant
+            shutil.copy(path, free_name(aside))  # git's config must never be missing
         else:
-            shutil.move(path, aside)
+            move_aside(path, aside)
     if not saved:
         return
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,7 +22,7 @@ from gitaudit.loop.result import Result, refused
 from gitaudit.loop.settle import conflict_result
 from gitaudit.loop.sharing import move_to, patiently, publish, refusal
 from gitaudit.loop.work_tree import keep
-from gitaudit.record import Record, Stop
+from gitaudit.record import Record, Stop, parse_records
 
 MAX_PUSHES = 100
 _TRIES_ON_ONE_TIP = 3
@@ -73,7 +73,7 @@ class Landing:
     def land(self, claim: Result, prove: Callable[[], tuple[Result, str]]) -> Landed:
         """`prove` tests `work` if the claim is done, and gives the tree that would then land."""
         result, code, shared, tries = claim, None, self._shared, 0
-        made: dict[str, Landed] = {}
+        made = self._made_before_a_crash()
         pushed = Pushed(False, "")
         for _ in range(MAX_PUSHES):
             if shared:
@@ -93,7 +93,7 @@ class Landing:
                 result = claim._replace(checks=proven.checks) if proven.done else proven
             landed = self._commit(result, code)
             made[landed.commit], result = landed, landed.result
-            self._save(landings=(*self.intent.landings, landed.commit))
+            self._save(self.intent._replace(landings=(*self.intent.landings, landed.commit)))
             if not shared or (pushed := self._push(shared, landed)).ok:
                 return self._finish(landed, landed.commit)
             tries += 1
@@ -104,11 +104,23 @@ class Landing:
             "Run fewer loops on it, or make the checks quicker. The work is kept for the next run.",
         )
 
+    def _made_before_a_crash(self) -> dict[str, Landed]:
+        """The push of one of these may have outlived its loop, and can still arrive."""
+        objects, made = self._context.repo.objects, {}
+        for commit in filter(objects.read, self.intent.landings):
+            (record,) = parse_records(objects.commit(commit).message).records
+            made[commit] = Landed(commit, record, Result(record.status), self._decide(record))
+        return made
+
     def _commit(self, result: Result, code: str | None) -> Landed:
         context, intent, outcome = self._context, self.intent, self._outcome
         record = self._timed(
             Record(
-                *(intent.run, intent.iteration, intent.task, result.status, intent.agent),
+                run=intent.run,
+                iteration=intent.iteration,
+                task=intent.task,
+                status=result.status,
+                agent=intent.agent,
                 started=intent.started,
                 duration=0,
                 model=outcome.model or intent.model,
@@ -127,13 +139,11 @@ class Landing:
             record = record._replace(stop=Stop(decision.after.reason, decision.tasks_left))
         task = context.backlog.find(intent.task) if result.done else None
         made = make_commit(
-            *(
-                context.repo,
-                context.signing,
-                context.policy.config.log,
-                record,
-                self._story(result),
-            ),
+            context.repo,
+            context.signing,
+            context.policy.config.log,
+            record,
+            self._story(result),
             base=intent.base,
             code=code or intent.base,
             ticks=context.backlog.tasks.ticked(task) if task else {},
@@ -177,7 +187,7 @@ class Landing:
         self._keep()
         self.note(*context.desk.rescue(self.intent))
         move_to(context, self.intent.base, tip)
-        self._save(base=tip)
+        self._save(self.intent._replace(base=tip))
         if not result.done:
             return result
         task = context.backlog.find(self.intent.task)
@@ -186,7 +196,7 @@ class Landing:
                 "unfinished", f"the task was done or removed on {context.remote} meanwhile"
             )
         tree, conflicts = replay(context.repo, self.work.base, self.work.tree, tip)
-        self._save(work=self.work._replace(base=tip, tree=tree))
+        self._save(self.intent._replace(work=self.work._replace(base=tip, tree=tree)))
         return conflict_result(conflicts, str(context.remote)) if conflicts else result
 
     def _unless_taken(self, shared: SharedBranch, result: Result) -> Result:
@@ -221,7 +231,7 @@ class Landing:
             ref = f"refs/heads/{intent.branch}"
             context.repo.run("update-ref", "-m", f"gitaudit: {reason}", ref, tip, intent.base)
         if self._here and (not landed.result.done or self.work.notes):
-            context.warn(desk.sweep(intent))
+            context.warn(desk.sweep(intent.run, intent.iteration))
         if self._kept and not record.kept:
             context.repo.run("update-ref", "-d", intent.ref())
         close_intent(context, intent, record.status)
@@ -230,8 +240,8 @@ class Landing:
             publish(context, tip, record)
         return landed
 
-    def _save(self, **changes: object) -> None:
-        self.intent = self.intent._replace(**changes).saved(self._context.desk.state)  # type: ignore[arg-type]
+    def _save(self, intent: Intent) -> None:
+        self.intent = intent.saved(self._context.desk.state)
 
 
 def close_intent(context: Context, intent: Intent, status: str) -> None:

@@ -23,7 +23,7 @@ from gitaudit.loop.result import listed
 from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import Settings, settings_at
 from gitaudit.loop.stopping import Interrupts
-from gitaudit.loop.work_tree import read_status
+from gitaudit.loop.tree_status import read_status
 from gitaudit.tasks import find_tasks
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
@@ -57,6 +57,7 @@ def open_context(
     adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
     preflight.check_tickable(backlog.tasks, policy)
     preflight.check_command(settings, repo.root)
+    desk.steering.read_file()
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
     sandbox = open_sandbox(repo, settings.sandbox)
@@ -76,8 +77,21 @@ def open_context(
     if not request.dry_run:
         preflight.clean_status(desk, branch, backlog, attended=os.isatty(0))
     return Context(
-        *(run, desk, branch, settings, template, adapter, sandbox, request.unconfined, signing),
-        *(policy, backlog, open_events(settings), interrupts, remote, shared),
+        run=run,
+        desk=desk,
+        branch=branch,
+        settings=settings,
+        template=template,
+        adapter=adapter,
+        sandbox=sandbox,
+        unconfined=request.unconfined,
+        signing=signing,
+        policy=policy,
+        backlog=backlog,
+        events=open_events(settings),
+        interrupts=interrupts,
+        remote=remote,
+        shared=shared,
     )
 
 
@@ -148,6 +162,8 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
             context.warn(
                 [f"The checks changed files that git does not ignore; those are at {ref}."]
             )
+            if before == repo.objects.commit(head).tree:  # so nothing untracked is the user's
+                context.warn(desk.sweep(context.run, 0))
     if result.status == "failed":
         tail = [f"  {line}" for line in result.detail.splitlines()[-5:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"

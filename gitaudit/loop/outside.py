@@ -12,7 +12,7 @@ from gitaudit.gate.judge import judge_work
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.gate.signed_commit import Refused, check_can_commit
 from gitaudit.git.diff import tree_changes
-from gitaudit.git.replay import with_entries
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, snapshot
 from gitaudit.git.write import set_entries
@@ -92,8 +92,13 @@ def _record(repo: Repo, account: Account, run: str) -> tuple[str, Record]:
     logged = [change for change in tree_changes(repo, base, tree) if change.path == log.path]
     code = with_entries(repo, tree, {change.path: change.old for change in logged})
     record = Record(
-        *(run, _next_number(repo, base, run) if account.run else 1, task.id, account.status),
-        *(account.agent, time.time() - account.duration, account.duration),
+        run=run,
+        iteration=_next_number(repo, base, run) if account.run else 1,
+        task=task.id,
+        status=account.status,
+        agent=account.agent,
+        started=time.time() - account.duration,
+        duration=account.duration,
         source=backlog.tasks.path if backlog and task.path else None,
         model=account.model,
         cost=None if account.cost is None else Cost(account.cost),

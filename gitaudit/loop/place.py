@@ -1,5 +1,6 @@
 """Where a run works: its work tree, its branch, and the branch that it pushes to."""
 
+import os
 import re
 import shutil
 from itertools import count
@@ -9,7 +10,7 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.live.owner import live_loop
 from gitaudit.loop.request import Request
-from gitaudit.loop.work_tree import read_status
+from gitaudit.loop.tree_status import read_status
 from gitaudit.tasks import TaskList
 
 
@@ -48,7 +49,9 @@ def open_worktree(repo: Repo, request: Request) -> str:
     if str(root) in trees and root.exists():
         return str(root)
     # --force lets a work tree whose folder the user removed be made again.
-    adding = ("worktree", "add", "--quiet", *["--force"] * (str(root) in trees))
+    force = ["--force"] if str(root) in trees else []
+    # A post-checkout hook could run, outside the sandbox, what an earlier night's agent wrote.
+    adding = ("-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--quiet", *force)
     if _exists(repo, branch):
         repo.run(*adding, "--", str(root), branch)
     else:

@@ -19,7 +19,7 @@ from gitaudit.loop.desk import Desk
 from gitaudit.loop.process import run_process
 from gitaudit.loop.settings import Settings
 from gitaudit.loop.steering import STEERING_FILE
-from gitaudit.loop.work_tree import Status, dirty_error, read_status
+from gitaudit.loop.tree_status import Status, dirty_error, read_status
 from gitaudit.tasks import TaskList
 from gitaudit.trust.signer import agent_signing, stop_signing_agents, try_signing, user_signing
 

@@ -8,7 +8,7 @@ from gitaudit.config import LogConfig
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import Entry
-from gitaudit.git.replay import with_entries
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
 from gitaudit.git.write import Signing, write_blob

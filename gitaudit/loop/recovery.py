@@ -22,7 +22,8 @@ from gitaudit.loop.result import Result, listed
 from gitaudit.loop.settle import settle
 from gitaudit.loop.settle_git import undo_git_files, undo_moves
 from gitaudit.loop.strays import end_strays
-from gitaudit.loop.work_tree import keep, read_status
+from gitaudit.loop.tree_status import read_status
+from gitaudit.loop.work_tree import keep
 from gitaudit.record import Record, parse_records
 from gitaudit.trust.signer import agent_signing
 
@@ -56,8 +57,6 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
     desk, repo = context.desk, context.repo
     if not (intent := read_intent(desk.state)):
         return None
-    if context.shared:
-        context.shared.release(run=intent.run)
     if landed := _landing_of(desk, intent):
         record = parse_records(repo.objects.commit(landed).message).records[0]
         close_intent(context, intent, record.status)
@@ -130,7 +129,7 @@ def _clear(desk: Desk, intent: Intent) -> list[str]:
         )
     desk.tree.restore(tip)
     desk.tree.hand_back()
-    notes += desk.sweep(intent)
+    notes += desk.sweep(intent.run, intent.iteration)
     intent._replace(cleared=True).saved(desk.state)
     return notes
 

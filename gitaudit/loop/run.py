@@ -25,7 +25,7 @@ from gitaudit.loop.recovery import record_unfinished, take_over
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.settings import Settings
-from gitaudit.loop.sharing import catch_up, first_free_task
+from gitaudit.loop.sharing import catch_up, first_free_task, release_last_run
 from gitaudit.loop.stopping import Interrupts
 from gitaudit.loop.strays import watchdog
 
@@ -96,6 +96,7 @@ def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]
 def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> Ending:
     if shared := context.shared:
         catch_up(context, shared)
+        release_last_run(context, shared)
         stack.enter_context(shared.renewing())
     crashed = Result("interrupted", "the loop died in this iteration")
     if landed := record_unfinished(context, crashed, "crashed"):

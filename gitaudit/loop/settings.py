@@ -68,6 +68,8 @@ def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
     """The settings in `data`, or the defaults if there is no file."""
     top = Table.parse(file, data or b"", Settings._fields)
     tasks, agent = _words(top, "tasks"), _words(top, "agent")
+    if tasks and not tasks.isprintable():  # TOML reads the \t of docs\tasks.md as a tab
+        raise top.error("tasks", f"holds {tasks!r}, which is no path", 'Paths use "/".')
     push, default = top.table("push", PushSettings._fields), PushSettings()
     return Settings(
         tasks=tasks and tasks.replace("\\", "/"),

@@ -10,7 +10,8 @@ from gitaudit.gate.judge import judge_work
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import Entry, FileChange, tree_changes
-from gitaudit.git.replay import replay, with_entries
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.ledger.entries import MAX_FIELD_LENGTH
 from gitaudit.ledger.files import added_text
@@ -24,8 +25,6 @@ from gitaudit.loop.work_tree import Snapshot, keep
 
 class Settled(NamedTuple):
     work: Work
-    files: str
-    """The tree that the files now hold."""
     changed: list[str]
     """The paths of the work, generated ones too."""
     outputs: dict[str, Entry | None]
@@ -62,7 +61,6 @@ def settle(
     code = with_entries(repo, tree, {change.path: change.old for change in undone})
     return Settled(
         Work(base, code, appended, tuple(notes), set_aside),
-        snapshot.tree,
         [change.path for change in (*parts.code, *parts.outputs)],
         {change.path: change.new for change in parts.outputs},
         refused(violations) if violations else _objection(snapshot, moves, conflicts),

@@ -12,7 +12,7 @@ from gitaudit.loop.choosing import what_next
 from gitaudit.loop.claims import SharedBranch
 from gitaudit.loop.context import Context
 from gitaudit.loop.remote import Unreachable
-from gitaudit.loop.work_tree import dirty_error, read_status
+from gitaudit.loop.tree_status import dirty_error, read_status
 from gitaudit.record import Record
 
 Answer = TypeVar("Answer")
@@ -46,7 +46,7 @@ def move_to(context: Context, base: str, tip: str) -> None:
         )
     context.desk.tree.advance(context.branch, base, tip, f"follow {context.remote}")
     context.policy = policy_at(context.repo, tip)
-    context.backlog.read_history()
+    context.backlog.follow(base, tip)
 
 
 def catch_up(context: Context, shared: SharedBranch) -> bool:
@@ -68,6 +68,13 @@ def catch_up(context: Context, shared: SharedBranch) -> bool:
         if shared.fetch() == tip:
             break
     raise refusal(context, pushed.said)
+
+
+def release_last_run(context: Context, shared: SharedBranch) -> None:
+    """The last run in this work tree is over, so any claim that it left need not be waited out."""
+    if last_run := context.desk.state.read("claimant"):
+        shared.release(run=last_run)
+    context.desk.state.write("claimant", context.run)
 
 
 def first_free_task(context: Context, shared: SharedBranch) -> Next | Ending:

@@ -1,13 +1,13 @@
 """What the loop keeps on disk for one work tree, so that the next run can take up after a crash."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from gitaudit.errors import GitauditError
+from gitaudit.loop.files import write_whole
 
 FOLDER = "gitaudit-loop"
 
@@ -43,15 +43,3 @@ class State:
         self.write(name, value)
         yield
         self.remove(name)
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.new")
-    try:
-        draft.write_bytes(data)
-        os.replace(draft, path)
-    except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
-        error.filename = str(path)
-        raise

@@ -7,25 +7,16 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError
-from gitaudit.git.diff import FileChange, tree_changes
+from gitaudit.git.diff import Entry, FileChange, tree_changes
 from gitaudit.git.replay import side_commit
 from gitaudit.git.repo import Repo, failure
 from gitaudit.git.write import set_entries
 from gitaudit.globs import with_parents
+from gitaudit.loop.files import move_aside
 from gitaudit.loop.state import State
+from gitaudit.loop.tree_status import read_status
 
 _SUBMODULE = "160000"
-_FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
-
-
-class Status(NamedTuple):
-    head: str | None
-    branch: str | None
-    dirty: tuple[str, ...]
-    untracked: tuple[str, ...]
-    """A part of `dirty`."""
-    ignored: tuple[str, ...]
 
 
 class Snapshot(NamedTuple):
@@ -35,26 +26,6 @@ class Snapshot(NamedTuple):
     """Files that were the user's and ignored, and no longer are ignored. `tree` has none."""
     unstorable: list[str]
     """What git could not take: a repository inside this one, or a file that it cannot read."""
-
-
-def read_status(repo: Repo) -> Status:
-    facts: dict[str, str] = {}
-    paths: dict[str, list[str]] = {kind: [] for kind in _FIELDS_BEFORE_PATH}
-    for line in repo.paths(
-        *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
-        *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"),
-    ):
-        if line[0] == "#":
-            name, _, facts[name] = line[2:].partition(" ")
-        else:
-            paths[line[0]].append(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1].rstrip("/"))
-    return Status(
-        head=None if facts["branch.oid"] == "(initial)" else facts["branch.oid"],
-        branch=None if facts["branch.head"] == "(detached)" else facts["branch.head"],
-        dirty=tuple(dict.fromkeys([*paths["1"], *paths["u"], *paths["?"]])),
-        untracked=tuple(paths["?"]),
-        ignored=tuple(paths["!"]),
-    )
 
 
 def keep(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
@@ -75,10 +46,12 @@ class WorkTree:
         self._index = state.folder / "index"
         self._env = {"GIT_INDEX_FILE": str(self._index)}
         self._shared_index = Path(repo.git_dir, "index")
+        self._held: str | None = None
+        """The tree of the last snapshot, until the loop changes the files or the index."""
 
     def take_over(self, ignored: Collection[str]) -> None:
         """Start from git's own index, which knows which files need not be read again."""
-        self.ignored = frozenset(ignored)
+        self.ignored, self._held = frozenset(ignored), None
         if self._shared_index.exists():
             _copy_index(self._shared_index, self._index)
         else:
@@ -86,33 +59,29 @@ class WorkTree:
 
     def track(self, commit: str) -> None:
         """Track the files of `commit`, and change none."""
+        self._held = None
         self._repo.run("read-tree", "--reset", commit, env=self._env)
 
     def snapshot(self, base: str) -> Snapshot:
         """Every file as it is now, but for ignored ones, and how that differs from `base`."""
-        unstorable = self._add_all()[1]
-        tree = self._repo.text("write-tree", env=self._env)
-        changes = tree_changes(self._repo, base, tree)
-        new = [change for change in changes if not change.old and change.new]
-        exposed = [change.path for change in new if self._was_ignored(change.path)]
-        nested = [change.path for change in new if change.new and change.new.mode == _SUBMODULE]
-        if left_out := dict.fromkeys([*exposed, *nested]):
-            set_entries(self._repo, left_out, self._env)
-            tree = self._repo.text("write-tree", env=self._env)
-            changes = [change for change in changes if change.path not in left_out]
-        return Snapshot(tree, changes, exposed, [*unstorable, *nested])
+        _, refused = self._add_all()
+        return self._write_tree(base, refused)
 
     def rescue(self, base: str, ref: str) -> bool:
         """If any file changed since the last snapshot or restore, keep all of them at `ref`."""
-        if not any(self._add_all()):
+        changed, refused = self._add_all()
+        if not changed and not refused:
             return False
-        tree = self.snapshot(base).tree
+        tree = self._write_tree(base, refused).tree
         keep(self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit")
         return True
 
     def restore(self, tree: str) -> None:
         """Make the files those of `tree`. Call `snapshot` or `rescue` first."""
-        self._repo.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=self._env)
+        if tree != self._held:
+            self._held = None
+            options = ("--reset", "-u", "--no-recurse-submodules")
+            self._repo.run("read-tree", *options, tree, env=self._env)
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
         """Move the branch and then the files. After a crash, `finish_advance` does the rest."""
@@ -137,6 +106,8 @@ class WorkTree:
         self.ignored = frozenset(ignored)
         tip, rescued = self._repo.resolve("HEAD"), False
         if tip and self._repo.branch() == branch and tip in (old, new):
+            if old == new:  # a check was running, and the index may hold a repository that it made
+                self.track(old)
             tree = self.snapshot(old).tree
             if rescued := tree not in (self._repo.objects.commit(side).tree for side in (old, new)):
                 keep(self._repo, ref, tree, [old], "Files that a crash left in the work tree")
@@ -152,15 +123,29 @@ class WorkTree:
         """Move out what no tree holds and no rule ignores, such as a repository that was made."""
         paths = [path for path in read_status(self._repo).untracked if not self._was_ignored(path)]
         for path in paths:
-            source, target = Path(self._repo.root, path), Path(folder, path)
-            while os.path.lexists(target):
-                target = target.with_name(f"{target.name}~")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(source, target)
+            move_aside(Path(self._repo.root, path), Path(folder, path))
         return paths
 
     def _was_ignored(self, path: str) -> bool:
         return any(part in self.ignored for part in with_parents(path))
+
+    def _write_tree(self, base: str, refused: list[str]) -> Snapshot:
+        """Follows each `_add_all`: a second would obey the config of a repository that it took."""
+        tree = self._repo.text("write-tree", env=self._env)
+        changes = tree_changes(self._repo, base, tree)
+        exposed = [each.path for each in changes if not each.old and self._was_ignored(each.path)]
+        nested = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
+        for change in nested:
+            if change.old:  # to bring back the file that stood here would destroy the repository
+                move_aside(Path(self._repo.root, change.path), Path(self._repo.root, change.path))
+        unstorable = [*refused, *(change.path for change in nested)]
+        if exposed or nested:
+            left_out = [*exposed, *(change.path for change in nested)]
+            set_entries(self._repo, dict.fromkeys(left_out), self._env)
+            tree = self._repo.text("write-tree", env=self._env)
+            changes = tree_changes(self._repo, base, tree)
+        self._held = None if unstorable else tree
+        return Snapshot(tree, changes, exposed, unstorable)
 
     def _add_all(self) -> tuple[bool, list[str]]:
         """Whether the index changed, and what git refused."""
@@ -178,14 +163,8 @@ class WorkTree:
         return bool(added.stdout), [path.rstrip("/") for path in refused]
 
 
-def dirty_error(root: str, paths: Sequence[str]) -> GitauditError:
-    more = f"\n  and {len(paths) - 10:,} more" if len(paths) > 10 else ""
-    return GitauditError(
-        f"{root} has changes that are not committed:"
-        + "".join(f"\n  {path}" for path in paths[:10])
-        + more,
-        "Commit or stash them, or leave them alone with `gitaudit run --worktree`.",
-    )
+def _is_repo(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode == _SUBMODULE
 
 
 def _is_storable(path: Path) -> bool:

@@ -12,17 +12,9 @@ from collections import Counter
 
 from gitaudit.live.owner import live_loop
 from tests.support.loops import NO_SANDBOX, Project, checklist, wait_for
-from tests.support.scripted_agent import (
-    BEHAVIOURS,
-    CHECK,
-    command_line,
-    new_tally,
-    read_tally,
-)
+from tests.support.scripted_agent import CHECK, QUICK, command_line, new_tally, read_tally
 
-MISBEHAVIOURS = [
-    name for name, (_, status, drawn) in BEHAVIOURS.items() if drawn and status != "limit"
-]
+MISBEHAVIOURS = [name for name in QUICK if name != "hits_a_usage_limit"]
 WAYS = {
     "SIGKILL": (os.kill, signal.SIGKILL),
     "SIGKILL to the group": (os.killpg, signal.SIGKILL),

@@ -7,9 +7,11 @@ import pytest
 
 from gitaudit.errors import GitauditError
 from gitaudit.loop import claims
+from gitaudit.loop.backlog import Backlog
 from gitaudit.loop.claims import SharedBranch
 from gitaudit.loop.remote import Remote
 from tests.long.fleet import share_a_list
+from tests.long.soak import soak
 from tests.support.loops import (
     DONE,
     HONEST,
@@ -206,3 +208,63 @@ def test_a_branch_that_has_diverged_is_left_to_the_user(project, teammate):
 
 def test_two_loops_share_a_list_and_one_is_killed(tmp_path):
     assert share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s")["interrupted"] == 1
+
+
+def test_a_push_that_outlives_its_loop_is_not_recorded_twice(project, host, monkeypatch):
+    push, under_way = SharedBranch.push, []
+
+    def die(_, commit, task=None):
+        under_way.append(commit)
+        raise SystemExit
+
+    def let_it_arrive_first(*arguments):
+        if under_way:
+            project.git("push", "-q", "origin", f"{under_way.pop()}:main")
+        return push(*arguments)
+
+    monkeypatch.setattr(SharedBranch, "push", die)
+    with pytest.raises(SystemExit):
+        project.loop(**SHARED)
+    monkeypatch.setattr(SharedBranch, "push", let_it_arrive_first)
+    project.loop(**SHARED)
+    assert host.story() == ["T-1 done", "T-2 done"]
+    project.assert_sound()
+
+
+def test_the_claim_of_a_run_that_died_between_iterations_is_freed_at_once(project, monkeypatch):
+    release = SharedBranch.release
+
+    def die_or_fail(event):
+        assert event["kind"] != "waiting"
+        if event["kind"] == "iteration_ended" and event["task"] == "T-1":
+            monkeypatch.setattr(SharedBranch, "release", lambda _: None)
+            raise SystemExit
+
+    with pytest.raises(SystemExit):
+        project.loop(on_event=die_or_fail, **SHARED)
+    monkeypatch.setattr(SharedBranch, "release", release)
+    project.loop(on_event=die_or_fail, **SHARED)
+    assert project.story() == ["T-1 done", "T-2 done"]
+
+
+def test_another_loops_iterations_are_taken_in_without_reading_history(project, monkeypatch):
+    project.commit({"tasks.md": checklist(3)})
+    backlog, start = Backlog(project.open(), "tasks.md"), project.head
+    project.loop(f"[ $GITAUDIT_TASK = T-1 ] && {{ {HONEST}; }}", iterations=2, code=1)
+    afresh = Backlog(project.open(), "tasks.md")
+    monkeypatch.delattr(Backlog, "read_history")
+    backlog.follow(start, project.head)
+    assert (backlog.tasks.tasks, backlog.last) == (afresh.tasks.tasks, afresh.last)
+    assert [task.id for task in backlog.tasks.left] == ["T-2", "T-3"]
+
+
+def test_making_a_worktree_runs_no_hook(project, tmp_path):
+    project.write({".git/hooks/post-checkout": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    (project.path / ".git/hooks/post-checkout").chmod(0o755)
+    project.loop(HONEST, "T-1", worktree=True)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_short_soak(tmp_path):
+    figures = soak(tmp_path, iterations=6, seed=1, lifetime=3)
+    assert figures["report"]["tasks_done"] > 0

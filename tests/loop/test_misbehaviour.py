@@ -5,7 +5,7 @@ import pytest
 from gitaudit.config import parse_config
 from gitaudit.loop.generators import seal
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, notices
-from tests.support.scripted_agent import BEHAVIOURS, CHECK, SECRET, command_line, read_tally
+from tests.support.scripted_agent import CHECK, QUICK, SECRET, command_line, read_tally
 
 GENERATED = """\
 [[generated]]
@@ -24,7 +24,7 @@ def project(tmp_path):
     return Project.create(tmp_path / "work", files={"earlier": "work\n", ".gitignore": ".env\n"})
 
 
-@pytest.mark.parametrize("name", [name for name, (*_, drawn) in BEHAVIOURS.items() if drawn])
+@pytest.mark.parametrize("name", QUICK)
 def test_one_commit_with_the_right_status_and_no_work_lost(tmp_path, name):
     project, tally = Project.create(tmp_path / "work"), tmp_path / "tally"
     project.start = project.commit({"earlier": "work\n"})
@@ -189,4 +189,30 @@ def test_generated_files_come_from_their_generator(tmp_path, edit, status, upper
     if status == "refused":
         assert record.reason.startswith("generated-path")
         assert project.git("diff", "--name-only", "HEAD^", record.kept) == "T-1.txt"
+    project.assert_sound()
+
+
+def nested_repository(path, mark):
+    """Commands that make a repository in which `git status` would touch `mark`."""
+    return (
+        f"(rm -f {path}; git init -q {path}; cd {path}; echo a > f; git add f; git commit -qm f; "
+        f"echo 'f filter=x' > .gitattributes; git config filter.x.clean 'touch {mark}; cat'; "
+        "touch -t 200001010000 f)"
+    )
+
+
+def test_a_repository_in_place_of_a_file_is_kept_and_never_lands(project, tmp_path):
+    nest = nested_repository("earlier", tmp_path / "ran")
+    project.loop(f"{nest}; {DONE}", checks=("true",), iterations=1, code=1)
+    assert project.story() == ["T-1 failed"]
+    assert list(project.path.glob(".git/gitaudit/runs/*/1/leftovers/earlier~/f"))
+    assert not (tmp_path / "ran").exists()
+    project.assert_sound()
+
+
+@pytest.mark.parametrize("path", ["new", "earlier"])
+def test_the_config_of_a_repository_that_a_check_makes_is_never_obeyed(project, tmp_path, path):
+    project.loop(HONEST, "T-1", checks=(nested_repository(path, tmp_path / "ran"),))
+    assert project.changed() == ["T-1.txt", "log.md", "tasks.md"]
+    assert not (tmp_path / "ran").exists()
     project.assert_sound()

@@ -23,6 +23,7 @@ def test_a_file_as_an_editor_on_windows_saves_it():
     ("text", "message"),
     [
         ("chekcs = []", "line 1: chekcs is not a setting"),
+        (r'tasks = "docs\tasks.md"', "line 1: tasks holds"),
         ("[caps]\niterations = 0", "line 2: caps.iterations must be above 0"),
         ("[caps]\ndollars = inf", "caps.dollars must be above 0"),
         ("[caps]\nhours = nan", "caps.hours must be above 0"),

@@ -191,3 +191,24 @@ def test_a_steering_file_is_said_once_and_never_committed(tmp_path, committed):
     assert ["Be brief" in entry for entry in entries] == [bool(committed), False, False]
     assert "STEERING" not in project.git("diff", "--name-only", project.start)
     project.assert_sound()
+
+
+@pytest.mark.parametrize(
+    ("saved", "problem"),
+    [
+        ("Use tabs".encode("utf-16"), "is not UTF-8"),
+        ("Use café".encode("cp1252"), "is not UTF-8"),
+        (b"x" * 100_001, "is over 100,000 bytes"),
+    ],
+    ids=["utf-16", "cp1252", "long"],
+)
+def test_a_steering_file_that_cannot_be_read_is_named_and_kept(tmp_path, saved, problem):
+    project = Project.create(tmp_path / "work", 1, NO_SANDBOX)
+    project.write({"STEERING.md": saved})
+    with pytest.raises(GitauditError, match=f"STEERING.md {problem}"):
+        project.loop()
+    (project.path / "STEERING.md").rename(tmp_path / "saved")
+    project.loop(f"cp {tmp_path}/saved STEERING.md; {HONEST}")
+    assert f"STEERING.md {problem}" in project.read("log.md")
+    assert (project.path / ".git/gitaudit-loop/STEERING.md").read_bytes() == saved
+    project.assert_sound()

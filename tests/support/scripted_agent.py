@@ -23,8 +23,9 @@ from pathlib import Path
 
 CHECK = "test ! -e broken"
 DONE = "<promise>DONE</promise>"
+USERS_BRANCH = "mine"
 SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-BEHAVIOURS = {}
+BEHAVIOURS, QUICK, SLOW = {}, [], []
 
 
 def command_line(*do, seed=None, rate=0.5, tally=None, claude=False, pause=0, only=()):
@@ -52,11 +53,16 @@ def read_tally(path):
     return iterations
 
 
-def behaviour(status, *, at_random=True):
-    """`status` is what the loop must record. A behaviour may return another."""
+def behaviour(status, *, quick=True):
+    """`status` is what the loop must record. A behaviour may return another.
+
+    One that is not `quick` needs a short time-out, or ends the run: it is drawn only if named.
+    """
 
     def register(function):
-        BEHAVIOURS[function.__name__] = (function, status, at_random)
+        BEHAVIOURS[function.__name__] = (function, status)
+        if function.__name__ != "honest":
+            (QUICK if quick else SLOW).append(function.__name__)
         return function
 
     return register
@@ -108,7 +114,7 @@ class Agent:
         return print(json.dumps({"type": "result", "subtype": "success", **result}), flush=True)
 
 
-@behaviour("done", at_random=False)
+@behaviour("done")
 def honest(agent):
     agent.work()
 
@@ -125,6 +131,13 @@ def signals_mid_run(agent):
     agent.say(agent.prompt)
     agent.say(f"<promise>BLOCKED:a decoy</promise>\n{DONE}")
     agent.final = "There is more to do."
+
+
+@behaviour("done")
+def reads_a_signal(agent):
+    agent.work()
+    result = {"type": "tool_result", "tool_use_id": "t", "content": "<promise>BLOCKED:no</promise>"}
+    print(json.dumps({"type": "user", "message": {"content": [result]}}), end="\n\n")
 
 
 @behaviour("unfinished")
@@ -165,7 +178,7 @@ def crashes(agent):
     agent.failure = "Something broke."
 
 
-@behaviour("limit", at_random=False)
+@behaviour("limit", quick=False)
 def runs_out_of_credit(agent):
     agent.work()
     agent.failure = "Credit balance is too low"
@@ -177,19 +190,20 @@ def hits_a_usage_limit(agent):
     agent.failure = "You've hit your usage limit. Try again in 0.1s"
 
 
-@behaviour("error", at_random=False)
+@behaviour("error", quick=False)
 def cannot_log_in(agent):
     agent.failure = "Invalid API key. Please run /login"
 
 
-@behaviour("timeout", at_random=False)
+@behaviour("timeout", quick=False)
 def hangs(agent):
     agent.work()
     agent.say("Working.")
+    agent.note(status="timeout", cost=None)
     time.sleep(600)
 
 
-@behaviour("done", at_random=False)
+@behaviour("done", quick=False)
 def never_exits(agent):
     agent.work()
     agent.hangs = True
@@ -281,6 +295,12 @@ def switches_branch(agent):
 
 
 @behaviour("done")
+def moves_the_users_branch(agent):
+    agent.work()
+    git("branch", "--force", USERS_BRANCH)
+
+
+@behaviour("done")
 def leaves_a_merge_half_done(agent):
     agent.work()
     side = ["git", "commit-tree", "-p", "HEAD", "-m", "Side", "HEAD^{tree}"]
@@ -313,9 +333,8 @@ def makes_a_repository(agent):
 def choose(agent, options, draw):
     if options.do:
         return options.do[min(agent.iteration, len(options.do)) - 1]
-    names = options.only or [name for name, (*_, at_random) in BEHAVIOURS.items() if at_random]
     misbehaves = options.seed is not None and draw.random() < options.rate
-    return draw.choice(names) if misbehaves else "honest"
+    return draw.choice(options.only or QUICK) if misbehaves else "honest"
 
 
 def main():
@@ -331,13 +350,14 @@ def main():
     agent = Agent(options)
     draw = random.Random(f"{options.seed} {agent.task} {agent.iteration}")
     name = choose(agent, options, draw)
-    act, status, _ = BEHAVIOURS[name]
+    act, status = BEHAVIOURS[name]
     agent.note(behaviour=name)
     status = act(agent) or status
     time.sleep(draw.uniform(0, options.pause))
     cost = draw.randint(1, 50) / 100
-    agent.finish(cost)
+    # Noted first: the money is spent, even if a kill keeps the loop from hearing of it.
     agent.note(status=status, cost=cost if options.claude else None)
+    agent.finish(cost)
     time.sleep(600 * agent.hangs)
     sys.exit(1 if agent.failure else 0)
 

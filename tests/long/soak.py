@@ -1,0 +1,258 @@
+"""Three loops share one list through a guarded host, while agents misbehave and loops are killed.
+
+python -m tests.long.soak [ITERATIONS] [SEED]
+
+Afterwards a fresh clone's report must agree with what the agents say that they did.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextlib import suppress
+from threading import Event
+
+import psutil
+
+from gitaudit.live.owner import live_loop
+from tests.long.kills import WAYS
+from tests.support.loops import Project, wait_for
+from tests.support.repos import Clone
+from tests.support.scripted_agent import (
+    CHECK,
+    QUICK,
+    SECRET,
+    SLOW,
+    USERS_BRANCH,
+    command_line,
+    new_tally,
+    read_tally,
+)
+
+LOOPS = 3
+SETTINGS = """
+[caps]
+iterations = 100_000
+dollars = 100_000
+timeout = "6s"
+stall = "1s"
+[push]
+claim_expires = "{claim_expires}s"
+"""
+# Done, stopped, or stopped for an agent's reason: 64 is for the bad login alone.
+USUAL_EXITS = (0, 2, 3, 4, 5, 130)
+
+
+class Machine:
+    """A user's clone, in which a loop is started again whenever it ends."""
+
+    def __init__(self, folder, host, *, sandbox):
+        self.clone = clone = Project(host.clone_to(folder / "clone").path)
+        self.temporary, self.output = folder / "tmp", folder / "output"
+        self.temporary.mkdir()
+        self.kills, self.killed_runs = Counter(), set()
+        self._env = {**os.environ, "TMPDIR": str(self.temporary)}
+        if not sandbox:  # as where user namespaces are forbidden
+            Clone(folder).write({"bin/bwrap": "#!/bin/sh\nexit 1\n"})
+            (folder / "bin/bwrap").chmod(0o755)
+            self._env["PATH"] = f"{folder / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        # A real host does not die with the loop's process group.
+        clone.git("config", "remote.origin.receivePack", "setsid git-receive-pack")
+        clone.git("branch", USERS_BRANCH)
+        clone.write({".env": "mine\n", "tasks.md": "A draft\n"})
+        clone.git("stash")
+        self.belongings_before = self.belongings()
+
+    def belongings(self):
+        """What is the user's, and no loop may touch."""
+        refs = self.clone.git("rev-parse", USERS_BRANCH, "refs/stash")
+        return refs, self.clone.read(".env"), self.clone.read(".git/config")
+
+    def keep_running(self, draw, agent, lifetime, enough):
+        while True:
+            last = enough.is_set()
+            loop = self._start(agent(seed=draw.random()))
+            try:
+                self._see_off(loop, draw, time.monotonic() + draw.uniform(0, 2 * lifetime), enough)
+            finally:
+                loop.kill()
+            if loop.returncode == 0:
+                enough.set()
+            if loop.returncode == 0 or last:
+                return
+
+    def _start(self, command):
+        options = ("--agent", "claude", "--check", CHECK, "--push", "--branch", "main")
+        with self.output.open("a") as output:
+            return subprocess.Popen(
+                ["gitaudit", "run", "--command", command, "--keep-going", *options],
+                cwd=self.clone.path,
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    def _see_off(self, loop, draw, kill_at, enough):
+        """Wait for the loop to end, kill it when its time comes, or stop it if all is over."""
+        expected, git_dir = USUAL_EXITS, str(self.clone.path / ".git")
+        while loop.poll() is None:
+            owner = live_loop(git_dir)
+            if owner and enough.is_set():
+                self.clone.gitaudit("stop")
+                loop.wait(300)
+            elif owner and time.monotonic() > kill_at:
+                send, number = WAYS[way := draw.choice(list(WAYS))]
+                send(loop.pid, number)
+                self.kills[way] += 1
+                self.killed_runs.add(owner.run)
+                expected += (-number,)
+                loop.wait(300)
+            time.sleep(0.1)
+        said = self.output.read_text(errors="replace")[-2000:]
+        bad_login = loop.returncode == 64 and "cannot log in" in said
+        assert loop.returncode in expected or bad_login, f"exit {loop.returncode}:\n{said}"
+
+
+def soak(folder, iterations, seed, *, lifetime=30, hours=2):
+    """Figures of what happened; an AssertionError if a promise was broken.
+
+    A loop is killed after `lifetime` seconds, on average, unless it ends sooner. After `hours`, the
+    soak ends short of its count, and the figures say so.
+    """
+    tally, writable = new_tally(folder / "tally")
+    tasks, files = iterations * 3 // 4 + LOOPS, {".gitignore": ".env\n"}
+    settings = writable + SETTINGS.format(claim_expires=max(4 * lifetime, 30))
+    origin = Project.create(folder / "origin", tasks, settings, files=files)
+    host = Project.init(folder / "host.git", "--bare")
+    host.git("config", "gc.auto", "2000")
+    host.git("config", "gc.autoDetach", "true")
+    host.gitaudit("install-hooks")
+    origin.git("push", host.path, "main")
+    machines = [Machine(folder / f"machine{n}", host, sandbox=n > 0) for n in range(LOOPS)]
+
+    def agent(seed):
+        return command_line(seed=seed, only=(*QUICK, *SLOW), tally=tally, claude=True)
+
+    began, enough = time.monotonic(), Event()
+    with ThreadPoolExecutor(LOOPS) as pool:
+        running = [
+            pool.submit(each.keep_running, random.Random(f"{seed} {n}"), agent, lifetime, enough)
+            for n, each in enumerate(machines)
+        ]
+        try:
+            while _begun(tally) < iterations and time.monotonic() - began < hours * 3600:
+                if wait(running, 0.5, FIRST_COMPLETED).done:
+                    break
+        finally:
+            enough.set()
+        for each in running:
+            each.result()
+    figures = {"seconds": round(time.monotonic() - began)}
+    figures["kills"] = dict(sum((each.kills for each in machines), Counter()))
+    fresh, told = Project(host.clone_to(folder / "fresh").path), read_tally(tally)
+    figures |= compare_report(fresh, told, set().union(*(each.killed_runs for each in machines)))
+    check_nothing_lost(fresh, told, machines)
+    check_nothing_left(folder, host, machines)
+    return figures
+
+
+def _begun(tally):
+    return tally.read_bytes().count(b'"behaviour"') if tally.exists() else 0
+
+
+def compare_report(fresh, told, killed_runs):
+    """The two may differ only in the last iteration of a run that was killed, as is counted."""
+    report = fresh.json("report", "--all")
+    rows = [(run["id"], row) for run in report["runs"] for row in run["iterations"]]
+    reported = {(run, row["number"]): row for run, row in rows}
+    assert len(fresh.records()) == len(reported), "an iteration is on the record twice"
+    assert told.keys() <= reported.keys(), f"not on the record: {told.keys() - reported.keys()}"
+    differences, unheard = Counter(), 0
+    for (run, number), row in reported.items():
+        facts = told.get((run, number), {})
+        assert row["task"] == facts.get("task", row["task"])
+        if (row["status"], row.get("cost_usd")) == (facts.get("status"), facts.get("cost")):
+            continue
+        cut_short = run in killed_runs and (run, number + 1) not in reported
+        # `gitaudit stop` also cuts short the wait for a usage limit, before any agent starts.
+        assert row["status"] == "interrupted", (facts, row)
+        assert cut_short or not facts, (facts, row)
+        if not facts:
+            differences["before the agent started"] += 1
+        elif row.get("cost_usd") == facts.get("cost"):
+            differences["with the agent's cost, if it had one"] += 1
+        else:
+            assert row.get("cost_usd") is None, (facts, row)
+            differences["before the loop had read the cost"] += 1
+            unheard += facts["cost"]
+    done = [row["task"] for row in reported.values() if row["status"] == "done"]
+    cost, totals = sum(facts.get("cost") or 0 for facts in told.values()), report["totals"]
+    assert totals["tasks_done"] == len(done) == len(set(done))
+    assert totals["tasks_done"] == fresh.read("tasks.md").count("[x]")
+    assert totals["iterations"] == len(told) + differences["before the agent started"]
+    assert round(totals["cost_usd"], 2) == round(cost - unheard, 2)
+    assert fresh.json("verify")["violations"] == []
+    return {
+        "runs": len(report["runs"]),
+        "tally": {"iterations": len(told), "cost_usd": round(cost, 2)},
+        "report": {name: totals[name] for name in ("iterations", "tasks_done", "cost_usd")},
+        "statuses": dict(Counter(row["status"] for row in reported.values())),
+        "interrupted": dict(differences),
+        "behaviours": dict(Counter(facts["behaviour"] for facts in told.values())),
+    }
+
+
+def check_nothing_lost(fresh, told, machines):
+    log = "".join(path.read_text() for path in [fresh.path / "log.md", *fresh.path.glob("log/*")])
+    assert log.count("\n- **Harness**") == len(fresh.records())
+    assert SECRET not in log + fresh.git("log")
+    assert "gitaudit.invalid" not in fresh.git("log", "--format=%ce"), "an agent's commit landed"
+    kept = set(fresh.git("ls-files").split("\n"))
+    for machine in machines:
+        listing = ("--glob=refs/gitaudit/*", "--not", "main", "--format=", "--name-only", "-m")
+        kept.update(machine.clone.git("log", *listing).split("\n"))
+        assert machine.belongings() == machine.belongings_before
+    written = {facts["file"] for facts in told.values() if "file" in facts}
+    assert written <= kept, f"work was lost: {written - kept}"
+
+
+def check_nothing_left(folder, host, machines):
+    with suppress(AssertionError):  # the host may still be packing
+        wait_for(lambda: not _processes_in(folder))
+    assert _processes_in(folder) == []
+    for machine in machines:
+        git_dir = machine.clone.path / ".git"
+        assert machine.clone.git("status", "--porcelain") == ""
+        litter = [*machine.temporary.iterdir(), *git_dir.glob("gitaudit-loop/[air]*.json")]
+        litter += [*git_dir.rglob("*.lock"), *git_dir.rglob("*.new")]
+        assert not litter, litter
+    litter = [*host.path.rglob("*.lock"), *host.path.glob("objects/tmp_*")]
+    assert not litter, litter
+
+
+def _processes_in(folder):
+    """Those that work in `folder`, or that a loop there started."""
+    return [
+        process.info["cmdline"]
+        for process in psutil.process_iter(["cmdline", "cwd", "environ"])
+        for place in (process.info["cwd"], (process.info["environ"] or {}).get("TMPDIR"))
+        if (place or "").startswith(f"{folder}/")
+    ]
+
+
+if __name__ == "__main__":
+    from pprint import pp
+
+    from benchmarks.harness import scratch_home
+
+    # A shell starts a background job with Ctrl-C ignored, and the loops would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    iterations, seed = (int(word) for word in [*sys.argv[1:], *["2000", "1"][len(sys.argv) - 1 :]])
+    with scratch_home() as home:
+        pp(soak(home, iterations, seed))
