@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from collections import Counter
 
 _DASHES = "\\-\u2010-\u2015"
@@ -66,7 +67,7 @@ class MadeIds:
         self._seen: Counter[str] = Counter()
 
     def make(self, *texts: str) -> str:
-        words = re.findall(r"[^\W_]+", " ".join(texts).casefold())
+        words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", " ".join(texts)).casefold())
         made = "T-" + hashlib.sha256(" ".join(words).encode()).hexdigest()[:6]
         self._seen[made] += 1
         return made if self._seen[made] == 1 else f"{made}-{self._seen[made]}"

@@ -168,6 +168,11 @@ def test_ticking_changes_the_mark_and_no_other_byte(tmp_path, start, end):
     assert tasks.reopened(tasks.named("A-2")) == {"t.md": text.encode()}
 
 
+def test_a_made_id_is_the_same_however_an_accent_is_stored(tmp_path):
+    lists = (loaded(tmp_path, {"t.md": f"- [ ] Caf{e}"}) for e in ("\u00e9", "e\u0301"))
+    assert len({tasks.tasks[0].id for tasks in lists}) == 1
+
+
 def test_made_ids_outlast_ticks_and_insertions(tmp_path):
     chance = random.Random(4)
     lines = ["## A", "- [ ] Write tests", "## B", "- [ ] Write tests"]
