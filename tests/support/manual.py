@@ -25,7 +25,7 @@ def prose(page):
 
 
 def links(page):
-    return re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    return re.findall(r"""(?:\]\(|src=")([^)"\s]+)""", re.sub(r"`[^`\n]*`", "", prose(page)))
 
 
 def anchors(page):
