@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import pytest
 
 from tests.support.home import isolated_environment, stop_gpg_agents
 from tests.support.repos import Clone
+
+# A job in a script's background inherits SIGINT ignored, and so would the programs that tests stop.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

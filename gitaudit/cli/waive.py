@@ -5,6 +5,7 @@ import click
 from gitaudit.gate.violation import RULES
 from gitaudit.gate.waive import waive
 from gitaudit.git.repo import Repo
+from gitaudit.text import counted
 from gitaudit.views.plain import say
 
 
@@ -15,9 +16,12 @@ from gitaudit.views.plain import say
 def command(commit: str, rule: str, reason: str) -> None:
     """Excuse COMMIT from RULE, with a commit that you sign as a maintainer.
 
+    A range in place of COMMIT excuses each commit in it that breaks RULE.
+
     \b
     Example:
       gitaudit waive HEAD log-append-only --reason "Removed a leaked token"
     """
-    waiver, made = waive(Repo.open(), commit, rule, reason)
-    say(f"Waived {waiver.rule} for {waiver.commit[:12]}, in {made[:12]}. Push the two together.")
+    excused, made = waive(Repo.open(), commit, rule, reason)
+    which = excused[0][:12] if len(excused) == 1 else counted(len(excused), "commit")
+    say(f"Waived {rule} for {which}, in {made[:12]}. It counts once you push it.")

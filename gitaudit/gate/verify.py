@@ -39,7 +39,7 @@ def verify(
     head = repo.resolve("HEAD") or tip
     if not revisions and head:
         revisions = [head]
-    wanted = _range(repo, [*revisions, f"^{tip}"] if onto else revisions)
+    wanted = commits_in(repo, [*revisions, f"^{tip}"] if onto else revisions)
     newest = next(reversed(wanted), None)
     if list(revisions) == [tip] and not onto:
         scope = Scope(wanted, tip)
@@ -68,7 +68,7 @@ def _commit(repo: Repo, revision: str) -> str:
     return commit
 
 
-def _range(repo: Repo, revisions: Sequence[str]) -> Graph:
+def commits_in(repo: Repo, revisions: Sequence[str]) -> Graph:
     try:
         return walk(repo, "--end-of-options", *revisions, "--") if revisions else {}
     except GitError as error:

@@ -2,52 +2,57 @@
 
 from gitaudit.errors import GitauditError
 from gitaudit.gate.audit import audit
-from gitaudit.gate.policy import policy_at
-from gitaudit.gate.scope import timeline_tip
 from gitaudit.gate.signed_commit import check_can_commit
-from gitaudit.gate.waivers import Waiver, format_waiver
+from gitaudit.gate.verify import commits_in
+from gitaudit.gate.waivers import MAX_WAIVED, Waiver, format_waiver
 from gitaudit.git.repo import Repo
-from gitaudit.git.write import commit_paths, land
+from gitaudit.git.write import commit_tree, land
 from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.trust.signer import stop_signing_agents, user_signing
 
 
-def waive(repo: Repo, revision: str, rule: str, reason: str) -> tuple[Waiver, str]:
-    """The waiver, and the commit that grants it."""
+def waive(repo: Repo, revision: str, rule: str, reason: str) -> tuple[list[str], str]:
+    """Excuse a commit, or each one of a range that breaks the rule. Returns them and the waiver."""
     if not reason.strip():
         raise GitauditError("a waiver needs a reason", "Give one with --reason.")
-    waiver = Waiver(_at_fault(repo, revision, rule), rule, mask_secrets(reason))
+    at_fault = _at_fault(repo, revision, rule)
+    message = format_waiver(*(Waiver(commit, rule, mask_secrets(reason)) for commit in at_fault))
     check_can_commit(repo)
+    head = repo.objects.commit("HEAD")
     try:
-        made = commit_paths(repo, [], format_waiver(waiver), user_signing(repo))
+        made = commit_tree(repo, head.tree, [head.id], message, user_signing(repo))
     finally:
         stop_signing_agents()
-    commit = repo.objects.commit(made)
-    verdict = policy_at(repo, timeline_tip(repo)).keyring.check(commit, commit.committer.time)
-    if verdict.state != "good" or not verdict.key or verdict.key.role != "maintainer":
+    [judged] = (found for found in audit(repo, [*at_fault, made]) if found.commit.id == made)
+    if not judged.waivers:
         raise GitauditError(
-            f"only a maintainer can waive a rule; yours would not count: {verdict.detail}",
+            f"only a maintainer can waive a rule; yours would not count: {judged.signature.detail}",
             "Ask a maintainer; `gitaudit key list` names them.",
         )
     land(repo, made, [])
-    return waiver, made
+    return at_fault, made
 
 
-def _at_fault(repo: Repo, revision: str, rule: str) -> str:
+def _at_fault(repo: Repo, revision: str, rule: str) -> list[str]:
     if rule == "history-rewrite":
         raise GitauditError(
             "history-rewrite is about a push, not a commit, and cannot be waived",
             "Mend the files in a new commit, and waive the rule that this breaks.",
         )
-    commit = repo.resolve(revision)
-    if commit is None or not repo.is_ancestor(commit, "HEAD"):
+    single = repo.resolve(revision)
+    commits = [single] if single else list(commits_in(repo, [revision]))
+    if not commits or not repo.is_ancestor(commits[-1], "HEAD"):
         raise GitauditError(
-            f"{revision} is not a commit of this branch", "Check out the branch that holds it."
+            f"{revision} names no commit of this branch", "Check out the branch that holds it."
         )
-    broken = {violation.rule for found in audit(repo, [commit]) for violation in found.violations}
-    if rule not in broken:
+    violations = [violation for found in audit(repo, commits) for violation in found.violations]
+    at_fault = list(dict.fromkeys(str(found.commit) for found in violations if found.rule == rule))
+    if not at_fault:
+        broken = ", ".join(sorted({found.rule for found in violations}))
         raise GitauditError(
-            f"{commit[:12]} has no violation of {rule} to waive",
-            f"It breaks {', '.join(sorted(broken))}." if broken else "See `gitaudit verify`.",
+            f"{revision} has no violation of {rule} to waive",
+            f"It breaks {broken}." if broken else "See `gitaudit verify`.",
         )
-    return commit
+    if len(at_fault) > MAX_WAIVED:
+        raise GitauditError(f"one waiver covers up to {MAX_WAIVED:,} commits", "Split the range.")
+    return at_fault

@@ -7,6 +7,7 @@ from gitaudit.record import MAX_VALUE_LENGTH, read_trailers
 from gitaudit.text import one_line
 
 TRAILER = "Gitaudit-Waive"
+MAX_WAIVED = 10_000
 
 
 class Waiver(NamedTuple):
@@ -15,11 +16,13 @@ class Waiver(NamedTuple):
     reason: str
 
 
-def format_waiver(waiver: Waiver) -> str:
+def format_waiver(first: Waiver, *more: Waiver) -> str:
+    """One commit's message. Its waivers share the first one's rule and reason."""
+    others = f" and {len(more):,} more" if more else ""
+    targets = "".join(f"{TRAILER}: {waiver.commit} {first.rule}\n" for waiver in (first, *more))
     return (
-        f"Waive {waiver.rule} for {waiver.commit[:12]}\n\n"
-        f"{TRAILER}: {waiver.commit} {waiver.rule}\n"
-        f"{TRAILER}-Reason: {one_line(waiver.reason, MAX_VALUE_LENGTH)}\n"
+        f"Waive {first.rule} for {first.commit[:12]}{others}\n\n"
+        f"{targets}{TRAILER}-Reason: {one_line(first.reason, MAX_VALUE_LENGTH)}\n"
     )
 
 

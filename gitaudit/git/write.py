@@ -61,20 +61,8 @@ def commit_tree(
     )
 
 
-def commit_paths(repo: Repo, paths: Sequence[str], message: str, signing: Signing | None) -> str:
-    """A commit on top of HEAD with these files as the work tree has them, and no other change.
-
-    HEAD stays where it is, so that the caller can judge the commit before it calls `land`.
-    """
-    head = repo.resolve("HEAD")
-    with scratch_index(repo, head) as index:
-        _stage(repo, paths, index)
-        tree = repo.text("write-tree", env=index)
-    return commit_tree(repo, tree, [head] if head else [], message, signing)
-
-
 def land(repo: Repo, commit_id: str, paths: Sequence[str]) -> None:
-    """Move HEAD on to a commit from `commit_paths`, unless HEAD has moved meanwhile."""
+    """Move HEAD on to its child, unless HEAD has moved meanwhile, and stage `paths`."""
     commit = repo.objects.commit(commit_id)
     expected = commit.parents[0] if commit.parents else ""
     repo.run("update-ref", "-m", f"gitaudit: {commit.subject}", "HEAD", commit_id, expected)

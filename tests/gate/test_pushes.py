@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.gate import entry, pushed
-from tests.support.keys import UNSIGNED, adopt
+from tests.support.keys import UNSIGNED, adopt, ssh_key
 from tests.support.repos import Clone
 
 LOG = "# Log\n" + entry(1)
@@ -96,6 +96,23 @@ def test_a_waiver_is_the_way_past_the_host(guarded, host):
     guarded.gitaudit(*waive)
     assert "A leaked token" in guarded.run("git", "push").stderr
     assert host.json("verify")["waivers"][0]["reason"] == "A leaked token"
+
+
+def test_one_waiver_clears_a_revoked_keys_commits(clone):
+    team = adopt(clone)
+    start = clone.head
+    tainted = [clone.commit(env=team.developer.env) for _ in range(3)]
+    clone.commit(dict.fromkeys(team.developer.file("developer")) | team.developer.file("revoked"))
+    clone.gitaudit("waive", f"{start}..", "signature", "--reason", "Reviewed")
+    assert [waiver["commit"] for waiver in clone.json("verify")["waivers"]] == tainted
+
+
+def test_a_maintainer_whom_nobody_enrolled_cannot_waive(clone):
+    adopt(clone)
+    new = ssh_key("new")
+    clone.commit(new.file("maintainer"), env=new.env)
+    waive = ("waive", "HEAD", "policy-change", "--reason", "Mine now")
+    assert "only a maintainer" in clone.gitaudit(*waive, code=64, env=new.env).stderr
 
 
 @pytest.mark.parametrize("oversized", ["log", "message"])
