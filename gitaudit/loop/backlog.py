@@ -23,9 +23,7 @@ class Backlog:
         self.tasks, history = load_with_history(self._repo, self._path)
         self._done = done_in_history(history)
         self._read_files()
-        self.reverts = {
-            task_id: past.attempts[0].reverted for task_id, past in history.items() if past.attempts
-        }
+        self.reverts = {task_id: past.reverted for task_id, past in history.items()}
         self.last = {
             task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
         }
@@ -46,9 +44,9 @@ class Backlog:
     def note(self, record: Record) -> None:
         """Take in an iteration that has landed."""
         self.last[record.task] = record
-        self.reverts.pop(record.task, None)
         if record.status != "done":
             return
+        self.reverts.pop(record.task, None)
         self._done.add(record.task)
         task = self.find(record.task)
         ticks = self.tasks.ticked(task) if task else {}

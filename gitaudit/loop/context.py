@@ -41,6 +41,8 @@ class Context:
     tally: Tally = field(default_factory=Tally)
     failures: dict[str, str] = field(default_factory=dict)
     """For each task, why its last attempt in this run did not land, in full."""
+    unpushed: str | None = None
+    """Why the last commit did not reach the run's own branch on the remote."""
     patient: bool = True
     """Whether to wait for a remote that is away."""
     started: float = field(default_factory=time.time)

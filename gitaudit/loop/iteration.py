@@ -97,8 +97,7 @@ def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None,
     repo = context.repo
     last = context.backlog.last.get(task.id)
     if last is None or last.status == "done":
-        reverted = context.backlog.reverts.get(task.id)
-        return None, f"It landed, and was then reverted:\n{reverted}" if reverted else ""
+        return None, ""
     why = context.failures.get(last.task) or f"{last.status}: {last.reason}"
     if last.kept and context.remote and not repo.objects.read(last.kept):
         with suppress(Unreachable):  # it is there only if it was pushed
@@ -118,6 +117,8 @@ def _prompt(context: Context, task: Task, intent: Intent, why: str) -> str:
     log = context.repo.objects.blob(f"{intent.base}:{config.log.path}") or b""
     entries = divide(log, config.log).entries[:: -1 if config.log.grows == "top" else 1]
     tail = b"\n\n".join(entries[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
+    if reverted := context.backlog.reverts.get(task.id):
+        why = f"{why}\nAn earlier attempt landed, and was then reverted:\n{reverted}".lstrip()
     steering, checks = context.desk.steering.text(list(intent.steering)), context.settings.checks
     return build_prompt(context.template, task, tail, steering, why, checks, config)
 

@@ -63,7 +63,7 @@ def open_context(
     sandbox = open_sandbox(repo, settings.sandbox)
     remote = shared = None
     if request.push:
-        remote = Remote(repo, settings.push.remote, named or f"gitaudit/{run}")
+        remote = Remote(repo, settings.push.remote, named or f"gitaudit/{run}", user.root)
         remote.check()
         if named:
             shared = SharedBranch(

@@ -22,26 +22,35 @@ class Pushed(NamedTuple):
 
 
 class Remote:
-    def __init__(self, repo: Repo, name: str, branch: str) -> None:
+    def __init__(self, repo: Repo, name: str, branch: str, folder: str = ".") -> None:
+        """A relative URL is read from `folder`, which is the user's own checkout."""
         self.name, self.branch = name, branch
         self.ref = f"refs/heads/{branch}"
-        self._repo = repo
+        self._repo, self._place = repo, ("-C", folder, f"--git-dir={repo.git_dir}")
 
     def __str__(self) -> str:
         return f"{self.name}/{self.branch}"
 
     def check(self) -> None:
         self._ask("ls-remote", "--", self.name, self.ref)
+        self.push([f"HEAD:{self.ref}"], dry_run=True)  # pushing may take another URL, or login
 
     def fetch(self, *refspecs: str) -> None:
         options = ("--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
         self._ask("fetch", "-q", "--no-auto-maintenance", *options, "--", self.name, *refspecs)
 
-    def push(self, refspecs: Sequence[str], leases: Sequence[tuple[str, str]] = ()) -> Pushed:
+    def push(
+        self,
+        refspecs: Sequence[str],
+        leases: Sequence[tuple[str, str]] = (),
+        *,
+        dry_run: bool = False,
+    ) -> Pushed:
         """Move all of the refs or none. A lease is a ref with the id that it must have, or ""."""
         code, stdout, stderr = self._talk(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"),
             *(["--atomic"] if len(refspecs) > 1 else []),
+            *(["--dry-run"] if dry_run else []),
             *(f"--force-with-lease={ref}:{expected}" for ref, expected in leases),
             *("--", self.name, *refspecs),
         )
@@ -57,7 +66,7 @@ class Remote:
             raise self._unreachable(stderr)
 
     def _talk(self, *arguments: str) -> tuple[int, str, str]:
-        with self._repo.spawn(*arguments) as git:
+        with self._repo.spawn(*self._place, *arguments) as git:
             try:
                 stdout, stderr = git.communicate(timeout=TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:

@@ -1,6 +1,7 @@
 """A run: own the work tree, recover, make sure of everything, then iterate to the end."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -25,7 +26,7 @@ from gitaudit.loop.recovery import record_unfinished, take_over
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.settings import Settings
-from gitaudit.loop.sharing import catch_up, first_free_task, release_last_run
+from gitaudit.loop.sharing import catch_up, first_free_task, release_last_run, unless_unpushed
 from gitaudit.loop.stopping import Interrupts
 from gitaudit.loop.strays import watchdog
 
@@ -59,6 +60,7 @@ def run_loop(
         if request.dry_run:
             context = open_context(user, desk, request, run, interrupts, open_events)
             return _dry_run(context, request)
+        follows_a_crash = bool(desk.state.read("run"))
         notes = take_over(desk, run, time.time())
         try:
             context = open_context(user, desk, request, run, interrupts, open_events)
@@ -71,7 +73,10 @@ def run_loop(
         stack.enter_context(keep_awake())
         announce(context)
         context.warn(notes)
-        return _see_through(context, stack, lambda: on_ready and on_ready(folder))
+        code = _see_through(context, stack, lambda: on_ready and on_ready(folder))
+    if request.names and not (code or context.tally.iterations or follows_a_crash or on_ready):
+        shutil.rmtree(folder)  # they were done already, so `status` still shows the last real run
+    return code
 
 
 def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]) -> int:
@@ -114,7 +119,7 @@ def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> En
             shared.release(but=choice.task.id)
         elif isinstance(choice, Ending) and choice.reason == "claimed elsewhere":
             choice = _first_task(context)
-    return choice
+    return unless_unpushed(context, choice)
 
 
 def _first_task(context: Context) -> Next | Ending:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from gitaudit.errors import GitauditError
 from gitaudit.gate.policy import policy_at
+from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.loop.caps import Ending, Next
 from gitaudit.loop.choosing import what_next
 from gitaudit.loop.claims import SharedBranch
@@ -101,18 +102,34 @@ def publish(context: Context, commit: str, record: Record) -> None:
     """After a commit has landed. A push that fails is made good by the next, if there is one."""
     if not (remote := context.remote):
         return
-    refspecs = [] if context.shared else [f"{commit}:{remote.ref}"]
+    if not context.shared:
+        context.unpushed = _try_push(context, f"{commit}:{remote.ref}", last=bool(record.stop))
     if record.kept and context.settings.push.kept:
-        refspecs.append(f"+{record.kept}:{record.attempt_ref}")
-    for refspec in refspecs:
-        try:
-            push = partial(remote.push, [refspec])
-            pushed = patiently(context, push) if record.stop else push()
-        except Unreachable as error:
-            context.warn([f"Not pushed: {error.message}"])
-            return
-        if not pushed.ok:
-            context.warn([f"{remote.name} refused {refspec.partition(':')[2]}: {pushed.said}"])
+        _try_push(context, f"+{record.kept}:{record.attempt_ref}", last=bool(record.stop))
+
+
+def unless_unpushed(context: Context, ending: Ending) -> Ending:
+    """A run whose record no other clone can see has not ended well."""
+    if not (context.unpushed and (remote := context.remote)):
+        return ending
+    mend = f"Mend that, then run `git push {remote.name} {context.branch}:{remote.ref}`."
+    message = "\n".join([ending.message, context.unpushed, mend])
+    return Ending("error" if ending.reason == "complete" else ending.reason, message)
+
+
+def _try_push(context: Context, refspec: str, *, last: bool) -> str | None:
+    """Says why it failed, if it did."""
+    assert context.remote
+    push = partial(context.remote.push, [refspec])
+    try:
+        pushed = patiently(context, push) if last else push()
+        if pushed.ok:
+            return None
+        problem = f"{context.remote.name} refused {refspec.partition(':')[2]}: {pushed.said}"
+    except Unreachable as error:
+        problem = f"Not pushed: {error.message}"
+    context.warn([problem])
+    return mask_secrets(problem)
 
 
 def refusal(context: Context, said: str) -> GitauditError:

@@ -265,6 +265,28 @@ def test_making_a_worktree_runs_no_hook(project, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_relative_url_is_read_from_the_users_checkout(project, host):
+    project.git("remote", "set-url", "origin", "../host.git")
+    project.loop(worktree=True, **SHARED)
+    assert host.story() == ["T-1 done", "T-2 done"]
+
+
+def test_a_remote_that_cannot_be_pushed_to_is_found_before_any_work(project):
+    project.git("remote", "set-url", "--push", "origin", "../missing.git")
+    with pytest.raises(GitauditError, match="cannot reach the remote origin"):
+        project.loop(push=True)
+    assert project.story() == []
+
+
+def test_a_run_whose_last_push_failed_says_so_and_how_to_mend_it(project, host):
+    host.git("config", "receive.hideRefs", "refs/heads/gitaudit")
+    ending = project.loop(push=True, code=64)[-1]["message"]
+    assert ending.startswith("2 tasks done\norigin refused")
+    host.git("config", "--unset", "receive.hideRefs")
+    project.run(*ending.split("`")[-2].split())
+    assert host.story("--all") == ["T-1 done", "T-2 done"]
+
+
 def test_a_short_soak(tmp_path):
     figures = soak(tmp_path, iterations=6, seed=1, lifetime=3)
     assert figures["report"]["tasks_done"] > 0

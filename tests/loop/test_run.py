@@ -240,3 +240,19 @@ def test_the_sandbox_keeps_the_agent_and_the_checks_from_the_keys_and_from_git(t
     shut_out = f"! cat {project.team.agent.signing_key} && ! touch .git/mine"
     project.loop(f"{{ {shut_out}; }} 2>&1 && {{ {HONEST}; }}", checks=(shut_out,))
     assert project.story() == ["T-1 done"]
+
+
+def test_naming_a_task_that_is_done_says_so_and_hides_no_earlier_run(tmp_path):
+    project = Project.create(tmp_path / "work")
+    project.loop(HONEST, "T-1")
+    assert project.loop(HONEST, "T-1")[-1]["message"] == "1 task done already"
+    assert project.records()[0].run in project.gitaudit("status").stdout
+
+
+def test_why_a_task_was_reverted_reaches_every_later_attempt(tmp_path):
+    project = Project.create(tmp_path / "work", 1)
+    project.loop()
+    project.gitaudit("revert", "T-1", "--reason", "It broke login")
+    project.loop("true", iterations=3, code=5)  # these entries push the revert's out of the tail
+    project.loop(f"cat > {tmp_path}/prompt", iterations=1, code=1)
+    assert "It broke login" in (tmp_path / "prompt").read_text()
