@@ -1,12 +1,12 @@
 """Keeps a sandboxed agent from changing the settings that the user's own sessions would obey."""
 
 import os
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.agents.adapter import Adapter
 from gitaudit.loop.caches import make_folder
+from gitaudit.loop.files import move_aside
 
 _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 
@@ -37,8 +37,7 @@ class AgentSettings:
             with suppress(OSError):  # agents make some of these folders at every start
                 path.rmdir()
             if os.path.lexists(path):
-                os.makedirs(aside, exist_ok=True)
-                shutil.move(path, Path(aside, f"{path.parent.name}-{path.name}"))
+                move_aside(path, Path(aside, path.name))
                 moved.append(str(path))
             if link:
                 path.symlink_to(link)

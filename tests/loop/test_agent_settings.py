@@ -29,5 +29,5 @@ def test_an_agent_can_renew_its_login_and_leaves_no_settings_for_the_user(clone,
     assert (folder / ".credentials.json").read_text() == "theirs\n"
     assert not (folder / "settings.json").exists()
     [aside] = Path(clone.path, ".git/gitaudit/runs").glob("*/1/settings")
-    assert {path.name for path in aside.iterdir()} == {".claude-settings.json", ".claude-CLAUDE.md"}
+    assert {path.name for path in aside.iterdir()} == {"settings.json", "CLAUDE.md"}
     assert str(aside) in done.stdout
