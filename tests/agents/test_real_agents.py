@@ -82,6 +82,13 @@ def test_with_no_sandbox_it_edits_and_checks_and_is_denied_the_rest(project, age
     assert not outside.exists()
 
 
+@every_agent
+def test_in_the_sandbox_it_works_with_what_it_once_wrote_outside(project, agent, outside):
+    work(project, agent, [{"say": "Not yet."}], bubblewrap=False, code=1)
+    finish_task(project, agent, outside)
+    assert not list(project.path.glob(".git/gitaudit/runs/*/1/settings/*"))
+
+
 def test_codex_with_its_default_model_is_named_priced_and_confined(project, outside):
     script = [write(project), {"say": "Leaving a mark.", "run": f"touch {outside}"}, DONE]
     record = work(project, "codex", script, model=False, bubblewrap=False)
