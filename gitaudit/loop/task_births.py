@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.diff import Entry, tree_changes, tree_entries
+from gitaudit.git.newest_first import newest_first
 from gitaudit.git.repo import Repo
-from gitaudit.git.stream import fields, streaming
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.load import read_tasks
@@ -71,11 +71,10 @@ def find_births(repo: Repo, tasks: TaskList) -> Births:
 
 def _edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | None]]:
     """The commits that changed the list, newest first, less those that only ticked a task."""
-    options = ("--date-order", "--no-merges", "--invert-grep", "--grep=^Gitaudit-Status: done$")
-    with streaming(repo, "log", *options, "--no-follow", "--format=%H %P", tip, "--", path) as out:
-        for line in fields(out, "\n"):
-            commit, _, parent = line.partition(" ")
-            yield commit, parent or None
+    options = ("--no-merges", "--no-follow", "--invert-grep", "--grep=^Gitaudit-Status: done$")
+    for line in newest_first(repo, tip, *options, "--format=%H %P", path=path):
+        commit, _, parent = line.partition(" ")
+        yield commit, parent or None
 
 
 def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:

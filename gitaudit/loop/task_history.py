@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gitaudit.git.newest_first import newest_first
 from gitaudit.git.repo import Repo
-from gitaudit.git.stream import fields, streaming
 from gitaudit.loop.settings import settings_at
 from gitaudit.loop.task_births import Births, find_births
 from gitaudit.record import Cost, Record, parse_records, read_trailers
@@ -73,20 +73,19 @@ def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
     alive = {task_id for task_ids in births.tasks.values() for task_id in task_ids}
     reverted: dict[str, str] = {}
     seen: set[tuple[str, int]] = set()
-    with streaming(repo, "log", "-z", "--date-order", "--format=%H%n%B", "HEAD", "--") as stdout:
-        for field in fields(stdout):
-            if not alive:
-                return
-            commit, _, message = field.partition("\n")
-            trailers = read_trailers(message)
-            records = parse_records(message).records if trailers else ()
-            if not records and commit not in reverted:
-                undone = [value for key, value in trailers if key == "reverts"]
-                reverted |= dict.fromkeys(undone or _GIT_REVERT.findall(message), message)
-            sources = {value for key, value in trailers if key == "source"}
-            ours = not sources or not sources.isdisjoint(births.paths)
-            for record in reversed(records):
-                if ours and record.task in alive and (record.run, record.iteration) not in seen:
-                    seen.add((record.run, record.iteration))
-                    yield Attempt(commit, record, reverted.get(commit))
-            alive.difference_update(births.tasks.get(commit, ()))
+    for field in newest_first(repo, "HEAD", "--format=%H%n%B"):
+        if not alive:
+            return
+        commit, _, message = field.partition("\n")
+        trailers = read_trailers(message)
+        records = parse_records(message).records if trailers else ()
+        if not records and commit not in reverted:
+            undone = [value for key, value in trailers if key == "reverts"]
+            reverted |= dict.fromkeys(undone or _GIT_REVERT.findall(message), message)
+        sources = {value for key, value in trailers if key == "source"}
+        ours = not sources or not sources.isdisjoint(births.paths)
+        for record in reversed(records):
+            if ours and record.task in alive and (record.run, record.iteration) not in seen:
+                seen.add((record.run, record.iteration))
+                yield Attempt(commit, record, reverted.get(commit))
+        alive.difference_update(births.tasks.get(commit, ()))

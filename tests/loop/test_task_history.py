@@ -1,7 +1,16 @@
 import json
 
+import pytest
+
+from gitaudit.git import newest_first
 from gitaudit.loop.task_history import load_with_history
 from tests.support.task_lists import iteration
+
+
+@pytest.fixture(autouse=True)
+def short_stretches(monkeypatch):
+    """So that these small histories are read in several pieces, as a long one is."""
+    monkeypatch.setattr(newest_first, "FIRST_STRETCH", 1)
 
 
 def standing(clone, path):
