@@ -27,6 +27,9 @@ from gitaudit.record import Record, Stop, parse_records
 MAX_PUSHES = 100
 _TRIES_ON_ONE_TIP = 3
 
+Prove = Callable[[], tuple[Result, str]]
+"""Tests work that is claimed to be done, and gives the tree that would then land."""
+
 
 class Decision(NamedTuple):
     tally: Tally
@@ -70,37 +73,38 @@ class Landing:
         self._context.warn(note for note in notes if note not in self.work.notes)
         self.intent = self.intent._replace(work=self.work.noting(*notes))
 
-    def land(self, claim: Result, prove: Callable[[], tuple[Result, str]]) -> Landed:
-        """`prove` tests `work` if the claim is done, and gives the tree that would then land."""
-        result, code, shared, tries = claim, None, self._shared, 0
-        made = self._made_before_a_crash()
-        pushed = Pushed(False, "")
+    def land(self, claim: Result, prove: Prove) -> Landed:
+        if self._shared:
+            return self._race(self._shared, claim, prove)
+        landed = self._commit(*_proven(claim, prove))
+        return self._finish(landed, landed.commit)
+
+    def _race(self, shared: SharedBranch, claim: Result, prove: Prove) -> Landed:
+        """Make the commit anew on each new tip, until a push wins."""
+        context, made = self._context, self._made_before_a_crash()
+        result, code, tries, said = claim, None, 0, ""
         for _ in range(MAX_PUSHES):
-            if shared:
-                tip = patiently(self._context, shared.fetch) or self.intent.base
-                moved = tip != self.intent.base
-                is_ancestor = self._context.repo.is_ancestor
-                # A push can arrive and still be reported as lost.
-                if arrived := moved and next((one for one in made if is_ancestor(one, tip)), None):
-                    return self._finish(made[arrived], tip)
-                if moved:
-                    result, code, tries = self._follow(tip, result), None, 0
-                elif tries >= _TRIES_ON_ONE_TIP:
-                    result, tries = self._refused_by_host(result, pushed.said), 0
-                result = self._unless_taken(shared, result)
-            if result.done and code is None:
-                proven, code = prove()
-                result = claim._replace(checks=proven.checks) if proven.done else proven
+            tip = patiently(context, shared.fetch) or self.intent.base
+            if tip != self.intent.base:
+                for commit, landed in made.items():  # a push can arrive, and be reported as lost
+                    if context.repo.is_ancestor(commit, tip):
+                        return self._finish(landed, tip)
+                result, code, tries = self._follow(tip, result), None, 0
+            elif tries >= _TRIES_ON_ONE_TIP:
+                result, tries = self._refused_by_host(result, said), 0
+            result = self._unless_taken(shared, result)
+            if code is None:
+                result, code = _proven(result, prove)
             landed = self._commit(result, code)
             made[landed.commit], result = landed, landed.result
-            self._save(self.intent._replace(landings=(*self.intent.landings, landed.commit)))
-            if not shared or (pushed := self._push(shared, landed)).ok:
+            won, said = self._push(shared, landed)
+            if won:
                 return self._finish(landed, landed.commit)
+            # No pause on a new tip: a loop that paused after losing a race would lose again.
+            time.sleep(0.2 * tries)
             tries += 1
-            # Only if the tip stood still: a loop that paused after losing a race would lose again.
-            time.sleep(0.2 * (tries - 1))
         raise GitauditError(
-            f"{self._context.remote} moved {MAX_PUSHES} times before {self.intent.task} could land",
+            f"{context.remote} moved {MAX_PUSHES} times before {self.intent.task} could land",
             "Run fewer loops on it, or make the checks quicker. The work is kept for the next run.",
         )
 
@@ -149,6 +153,7 @@ class Landing:
             ticks=context.backlog.tasks.ticked(task) if task else {},
         )
         if not made.violations:
+            self._save(intent._replace(landings=(*intent.landings, made.commit)))
             return Landed(made.commit, masked(record), result, decision)
         if not result.done:
             raise Refused(made.violations)
@@ -242,6 +247,13 @@ class Landing:
 
     def _save(self, intent: Intent) -> None:
         self.intent = intent.saved(self._context.desk.state)
+
+
+def _proven(claim: Result, prove: Prove) -> tuple[Result, str | None]:
+    if not claim.done:
+        return claim, None
+    proof, code = prove()
+    return claim._replace(checks=proof.checks) if proof.done else proof, code
 
 
 def close_intent(context: Context, intent: Intent, status: str) -> None:

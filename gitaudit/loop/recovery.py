@@ -98,40 +98,38 @@ def _clear(desk: Desk, intent: Intent) -> list[str]:
     has_left = repo.branch() != intent.branch and not agent_git.agent_moved_last(repo, "HEAD")
     if not tip or has_left or agent_git.operation_under_way(repo, since=until):
         # The user has gone on to something else, and the files are theirs again.
-        work = intent.work or Work(intent.base, repo.objects.commit(intent.base).tree)
-        intent._replace(work=work, cleared=True).saved(desk.state)
+        untouched = Work(intent.base, repo.objects.commit(intent.base).tree)
+        intent._replace(work=intent.work or untouched, cleared=True).saved(desk.state)
         return notes
     intent = intent._replace(base=tip)
     moves = undo_moves(desk, intent, crashed=True)
     desk.tree.ignored = frozenset(intent.ignored)
     desk.tree.track(tip)
-    if intent.work is None:
+    if (work := intent.work) is None:
         settled = settle(desk, policy_at(repo, tip), intent, moves, {})
-        intent = intent._replace(work=settled.work.noting(*notes)).saved(desk.state)
+        work = settled.work.noting(*notes)
+        intent = intent._replace(work=work).saved(desk.state)
         notes += settled.work.notes
     else:
-        desk.steering.collect_file(tip)
-        found = desk.tree.snapshot(tip)
-        if found.changes and found.tree != intent.work.tree:
-            keep(
-                repo,
-                intent.ref("rescued"),
-                found.tree,
-                [tip],
-                "The files as the next run found them",
-            )
-            paths = listed([change.path for change in found.changes])
-            notes.append(f"What was in the files ({paths}) is at {intent.ref('rescued')}.")
-    assert intent.work
-    if intent.work.tree != repo.objects.commit(intent.work.base).tree:
-        keep(
-            repo, intent.ref(), intent.work.tree, [intent.work.base], "Work that a crash cut short"
-        )
+        notes += _keep_later_changes(desk, intent, work)
+    if work.tree != repo.objects.commit(work.base).tree:
+        keep(repo, intent.ref(), work.tree, [work.base], "Work that a crash cut short")
     desk.tree.restore(tip)
     desk.tree.hand_back()
     notes += desk.sweep(intent.run, intent.iteration)
     intent._replace(cleared=True).saved(desk.state)
     return notes
+
+
+def _keep_later_changes(desk: Desk, intent: Intent, work: Work) -> list[str]:
+    """The agent's work was taken before the crash; a check or the user may have written since."""
+    desk.steering.collect_file(intent.base)
+    found, ref = desk.tree.snapshot(intent.base), intent.ref("rescued")
+    if not found.changes or found.tree == work.tree:
+        return []
+    keep(desk.repo, ref, found.tree, [intent.base], "The files as the next run found them")
+    paths = listed([change.path for change in found.changes])
+    return [f"What was in the files ({paths}) is at {ref}."]
 
 
 def _landing_of(desk: Desk, intent: Intent) -> str | None:
