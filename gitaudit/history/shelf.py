@@ -1,5 +1,6 @@
 """Holds the iterations of a long history while the gate needs the memory."""
 
+import gc
 import zlib
 from array import array
 from collections.abc import Iterator, Mapping
@@ -34,6 +35,8 @@ class Shelf:
         return self._open[run]
 
     def take_all(self) -> Iterator[tuple[str, Numbered]]:
+        if self._packed:
+            gc.collect()  # the gate's graph hangs on reference cycles, and its room is needed now
         while self._open:
             yield self._open.popitem()
         for run in list(self._packed):
@@ -43,7 +46,10 @@ class Shelf:
         import pickle
 
         numbered: Numbered = pickle.loads(zlib.decompress(self._packed.pop(run)))
-        return numbered
+        # Unpacking makes new copies of what the runs had shared.
+        return {
+            number: each._replace(record=compact(each.record)) for number, each in numbered.items()
+        }
 
 
 def compact(record: Record) -> Record:
