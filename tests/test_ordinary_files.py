@@ -109,6 +109,16 @@ def test_keys(name, habit):
     assert [key.fingerprint for key in Keyring({f"agent/{name}": saved}).keys] == [fingerprint]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_steering_in_another_encoding_is_refused_and_kept(tmp_path, encoding):
+    project, saved = Project.create(tmp_path / "app"), "Keep the café.\r\n".encode(encoding)
+    project.write({"STEERING.md": saved})
+    assert (
+        "STEERING.md is not UTF-8" in project.gitaudit("run", "--command", HONEST, code=64).stderr
+    )
+    assert (project.path / "STEERING.md").read_bytes() == saved
+
+
 def test_a_night_on_files_from_notepad(tmp_path):
     notepad = SAVED["notepad"]
     files = {
