@@ -1,11 +1,9 @@
 """Builds and merges trees with no work tree, so that a crash midway leaves nothing half done."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitaudit.git.diff import Entry
 from gitaudit.git.repo import Repo, failure
-from gitaudit.git.write import scratch_index, set_entries
 
 _NOBODY = {
     f"GIT_{role}_{fact}": text
@@ -18,15 +16,6 @@ class Replayed(NamedTuple):
     tree: str
     conflicts: tuple[str, ...] = ()
     """The files that now hold conflict markers."""
-
-
-def with_entries(repo: Repo, tree: str, entries: Mapping[str, Entry | None]) -> str:
-    """`tree` with each entry put in; None removes the path."""
-    if not entries:
-        return tree
-    with scratch_index(repo, tree) as index:
-        set_entries(repo, entries, index)
-        return repo.text("write-tree", env=index)
 
 
 def side_commit(repo: Repo, tree: str, parents: Sequence[str], message: str) -> str:

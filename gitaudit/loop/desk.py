@@ -31,10 +31,11 @@ class _LoopRepo(Repo):
 
 class Desk:
     def __init__(self, root: str) -> None:
-        self.repo: Repo = _LoopRepo(
-            root, {**environment_outside_git(), "GIT_CONFIG_PARAMETERS": _NO_HOOKS}
-        )
-        self.state = State(self.repo.git_dir)
+        environment = environment_outside_git()
+        self.state = State(Repo(root, environment).git_dir)
+        # Git leaves a temporary file if it is killed while it signs; here, the next run finds it.
+        environment |= {"GIT_CONFIG_PARAMETERS": _NO_HOOKS, "TMPDIR": str(self.state.temporary)}
+        self.repo: Repo = _LoopRepo(root, environment)
         self.tree = WorkTree(self.repo, self.state)
         self.steering = Steering(self.repo, self.state)
         self.git_files = GitFiles(self.repo)

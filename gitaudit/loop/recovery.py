@@ -41,6 +41,7 @@ def take_over(desk: Desk, run: str, started: float) -> list[str]:
     if crashed := desk.state.read("run"):
         last_run, since = crashed
         end_strays(last_run)
+        desk.state.clear_temporary()
         clear_stale_locks(desk.repo, since, _last_seen(desk, last_run) + _QUIET_SECONDS)
     desk.state.write("run", [run, started])
     ref = f"refs/gitaudit/rescued/{run}/0"

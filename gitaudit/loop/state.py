@@ -1,6 +1,7 @@
 """What the loop keeps on disk for one work tree, so that the next run can take up after a crash."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,12 @@ class State:
     def __init__(self, git_dir: str) -> None:
         self.folder = Path(git_dir, FOLDER)
         self.folder.mkdir(0o700, exist_ok=True)
+        self.temporary = self.folder / "tmp"
+        self.temporary.mkdir(exist_ok=True)
+
+    def clear_temporary(self) -> None:
+        shutil.rmtree(self.temporary, ignore_errors=True)
+        self.temporary.mkdir(exist_ok=True)
 
     def read(self, name: str) -> Any:
         path = self.folder / f"{name}.json"

@@ -229,8 +229,9 @@ def check_nothing_left(folder, host, machines):
     for machine in machines:
         git_dir = machine.clone.path / ".git"
         assert machine.clone.git("status", "--porcelain") == ""
-        litter = [*machine.temporary.iterdir(), *git_dir.glob("gitaudit-loop/[air]*.json")]
-        litter += [*git_dir.rglob("*.lock"), *git_dir.rglob("*.new")]
+        litter = [*machine.temporary.iterdir()]
+        for pattern in ("*.lock", "*.new", "gitaudit-loop/tmp/*", "intent.json", "advance.json"):
+            litter += git_dir.rglob(pattern)
         assert not litter, litter
     litter = [*host.path.rglob("*.lock"), *host.path.glob("objects/tmp_*")]
     assert not litter, litter

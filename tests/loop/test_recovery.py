@@ -147,3 +147,17 @@ def test_a_key_that_goes_missing_never_gives_an_unsigned_commit(tmp_path, kind):
 
 def test_a_few_kills_at_random_moments(tmp_path):
     assert survive_kills(tmp_path, kills=3, seed=1)["kills"] == 3
+
+
+def test_what_git_leaves_when_it_is_killed_while_signing_is_cleared(tmp_path, monkeypatch):
+    project = Project.create(tmp_path / "work", 1, kind="ssh")
+    project.write({"../bin/ssh-keygen": "#!/bin/sh\nkill -9 0\n", "../tmp/other": ""})
+    (tmp_path / "bin/ssh-keygen").chmod(0o755)
+    with monkeypatch.context() as patch:
+        patch.setenv("TMPDIR", str(tmp_path / "tmp"))
+        patch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+        with project.started("--command", HONEST) as loop:
+            assert loop.wait() == -9
+    assert list(tmp_path.rglob(".git_signing_buffer*"))
+    project.loop()
+    assert not list(tmp_path.rglob(".git_signing_buffer*"))
