@@ -183,10 +183,10 @@ def test_a_waiver_is_made_only_for_a_commit_of_this_branch_and_with_a_reason(clo
     edit = clone.commit({"log.md": ""})
     with pytest.raises(GitauditError, match="needs a reason"):
         waive(clone.open(), edit, "log-append-only", " ")
-    waiver, _ = waive(clone.open(), edit, "log-append-only", f"Leaked ghp_{'a1' * 18}")
-    assert waiver.reason == "Leaked [masked]"
+    waive(clone.open(), edit, "log-append-only", f"Leaked ghp_{'a1' * 18}")
+    assert clone.git("log", "-1", "--format=%B").endswith("Reason: Leaked [masked]")
     clone.git("reset", "--hard", f"{edit}^")
-    with pytest.raises(GitauditError, match="not a commit of this branch"):
+    with pytest.raises(GitauditError, match="commit of this branch"):
         waive(clone.open(), edit, "log-append-only", "Why")
 
 
@@ -209,8 +209,23 @@ def test_a_push_from_a_shallow_clone_cannot_be_judged_past_its_end(clone, tmp_pa
         pushed(shallow, None)
 
 
-def test_a_range_that_spans_the_default_branchs_tip_is_read_parents_first(clone):
-    made = [clone.commit(), clone.commit()]
+def test_a_set_with_a_gap_in_a_merged_branch_is_read_parents_first(clone):
+    clone.commit()
     clone.git("checkout", "-qb", "side")
-    made += [clone.commit(env={"GIT_COMMITTER_DATE": f"{day} +0000"}) for day in (10**9, 10**9 + 1)]
-    assert [each.commit.id for each in audit(clone.open(), made[::-1])] == made
+    first, _ = clone.commit({"a": "1"}), clone.commit()
+    clone.git("checkout", "-q", "main")
+    merged = merge(clone, "side")
+    assert [each.commit.id for each in audit(clone.open(), [merged, first])] == [first, merged]
+
+
+def test_the_commit_that_retires_its_own_key_is_still_well_signed(clone):
+    team = adopt(clone, ssh_key("other").file("maintainer"))
+    retiring = clone.commit(dict.fromkeys(team.maintainer.file("maintainer")))
+    [found] = audit(clone.open(), [retiring])
+    assert (found.signature.state, found.violations) == ("good", [])
+
+
+def test_a_first_commit_and_then_a_folder_in_place_of_its_file(clone):
+    commit_as_user(clone.open(), {"a": b"1", "absent": None}, "Add a\n")
+    commit_as_user(clone.open(), {"a": None, "a/b": b"2"}, "Move a\n")
+    assert (clone.read("a/b"), clone.git("status", "--porcelain")) == ("2", "")

@@ -9,9 +9,11 @@ from gitaudit.gate import finished
 from gitaudit.gate.judge import judge_next, judge_work
 from gitaudit.gate.lock import format_lock
 from gitaudit.gate.merge_driver import merge_files
+from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
+from gitaudit.gate.watch import WATCH_FILE
 from gitaudit.git.diff import Entry
-from tests.support.gate import entry, merge, pushed, record, verified
+from tests.support.gate import entry, merge, pushed, record, staged, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key
 
 TITLE, ARCHIVE = "# Log\n", "log/2026-03-14-log.md"
@@ -211,3 +213,14 @@ class TestPolicy:
 )
 def test_a_waiver_needs_a_whole_id_one_rule_and_a_reason(trailers):
     assert read_waivers("Waive\n\n" + trailers.format("a" * 40)) == []
+
+
+@pytest.mark.parametrize("readable", [True, False])
+def test_pre_commit_gets_no_fast_path_while_the_policy_cannot_be_read(clone, readable):
+    clone.commit({CONFIG_PATH: "protected = []" if readable else "protcted = []"})
+    assert staged(clone) == (set() if readable else {"policy-change"})
+    assert (clone.path / ".git" / WATCH_FILE).exists() is readable
+
+
+def test_a_violations_line_is_that_of_its_first():
+    assert Violation("rule", None, None, "", lines=("-12: a: b", "+13: c")).line == 12

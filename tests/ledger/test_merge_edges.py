@@ -81,4 +81,10 @@ def test_a_line_of_another_entry_cannot_be_slipped_in():
 def test_the_title_cannot_move_into_a_new_entry():
     base, ours, theirs = logs(E1, E1 + E2, E1 + E3)
     merged = f"{E1}{E2}{E3}{E4}# Log\n".encode()
+    assert merge_fault([base], [ours, theirs], merged, LogConfig(grows="anywhere"), tuple)
+
+
+def test_a_removed_entry_excuses_no_line_of_another():
+    gone = E4 + "b\n"
+    base, ours, theirs, merged = logs(gone + E1, E1 + "b\nd\n", gone + E1 + "c\n", E1 + "d\nc\n")
     assert merge_fault([base], [ours, theirs], merged, LogConfig(), tuple)
