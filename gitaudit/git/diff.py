@@ -1,6 +1,6 @@
 """Which files differ, by mode and blob id. Nothing here reads a file's text or its attributes."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
@@ -57,18 +57,8 @@ def commit_changes(
 
 def tree_changes(repo: Repo, before: str | None, after: str) -> list[FileChange]:
     """The files that differ between two commits or trees."""
-    return _changes(iter(repo.paths("diff-tree", *_RAW, before or empty_tree(repo), after, "--")))
-
-
-def staged_changes(
-    repo: Repo, before: str | None, env: Mapping[str, str] | None = None
-) -> list[FileChange]:
-    """The files that a commit of the index would change."""
-    before = before or empty_tree(repo)
-    output = repo.paths(
-        "diff-index", "--cached", "--ita-invisible-in-index", *_RAW, before, "--", env=env
-    )
-    return _changes(iter(output))
+    output = iter(repo.paths("diff-tree", *_RAW, before or empty_tree(repo), after, "--"))
+    return [_change(field, next(output)) for field in output]
 
 
 def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, Entry]:
@@ -83,10 +73,6 @@ def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, Entry]:
 
 def empty_tree(repo: Repo) -> str:
     return repo.text("hash-object", "-t", "tree", "--stdin")
-
-
-def _changes(output: Iterator[str]) -> list[FileChange]:
-    return [_change(field, next(output)) for field in output]
 
 
 def _change(facts: str, path: str) -> FileChange:

@@ -66,12 +66,9 @@ def land(repo: Repo, commit_id: str, paths: Sequence[str]) -> None:
     commit = repo.objects.commit(commit_id)
     expected = commit.parents[0] if commit.parents else ""
     repo.run("update-ref", "-m", f"gitaudit: {commit.subject}", "HEAD", commit_id, expected)
-    _stage(repo, paths)
+    stage = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+    repo.run(*stage, input=nul_list(paths))
 
 
 def nul_list(items: Sequence[str]) -> bytes:
     return b"".join(os.fsencode(item) + b"\0" for item in items)
-
-
-def _stage(repo: Repo, paths: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-    repo.run("update-index", "-z", "--add", "--remove", "--stdin", input=nul_list(paths), env=env)
