@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Real hosts and agents run as other users, who may be unable to enter this checkout.
 export GITAUDIT_TOOLS ?= /var/tmp/gitaudit-tools
 
-.PHONY: demo test lint test-real tools bench soak docs
+.PHONY: demo test lint test-real tools bench soak mutants docs
 
 demo: .venv/.installed
 	$(BIN)/gitaudit demo
@@ -26,6 +26,9 @@ bench: .venv/.dev $(GITAUDIT_TOOLS)/peers
 
 soak: .venv/.dev
 	$(BIN)/python -m tests.long.soak
+
+mutants: .venv/.dev
+	$(BIN)/python -m tests.long.mutants
 
 docs: .venv/.dev
 	$(BIN)/python docs/command_reference.py > docs/commands.md

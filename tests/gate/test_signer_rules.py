@@ -60,6 +60,21 @@ def test_what_an_agents_key_may_do(clone, team, files, message, rules):
     assert verdict(clone, files, message, env=team.agent.env) == rules
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"log.md": "Count\n## Log\n", "log/2026-03-14-log.md": entry(1)},
+        {"log.md": "Count\n## Log\n" + entry(1), "log/2026-03-14-log.md": entry(1)},
+        {"log.md": f"Count\n{entry(2)}## Log\n" + entry(1)},
+    ],
+    ids=["rotated", "copied", "in the header"],
+)
+def test_only_a_new_entry_in_the_log_proper_counts(clone, files):
+    config = '[log]\nheader_ends = "## Log"'
+    team = adopt(clone, {"log.md": "Count\n## Log\n" + entry(1)}, config)
+    assert verdict(clone, files, record(), env=team.agent.env) == {"iteration-record"}
+
+
 def test_an_agent_may_not_merge(clone, team):
     side = clone.git("commit-tree", "-S", "HEAD^{tree}", "-p", "HEAD", "-m", "Side")
     clone.git("merge", "--no-ff", "--no-commit", side)

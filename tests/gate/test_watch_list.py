@@ -1,0 +1,25 @@
+"""The shim skips Python by the watch list, so the list must cover all that could be refused."""
+
+import os
+
+CONFIG = """
+[[generated]]
+name = "all"
+paths = ["**/*.pb.go", "app/[id]/?.ts", "café", "out/v?/api", "deep/er/file"]
+"""
+
+
+def test_every_guarded_spelling_reaches_the_rules(clone):
+    clone.commit({".gitaudit/config.toml": CONFIG})
+    clone.gitaudit("install-hooks")
+    clone.git("commit", "--allow-empty", "-m", "Write the list")
+    first_line = clone.read(".git/gitaudit-watch").split("\n")[0]
+    assert first_line == clone.git("rev-parse", "HEAD:.gitaudit/config.toml")
+    for path in ("a.pb.go", "x/y/A.PB.GO", "app/[id]/é.ts", "CAFÉ/menu", "out/v1/api/x", None):
+        if path:
+            clone.write({path: "by hand"})
+        else:
+            os.symlink("elsewhere", clone.path / "deep")
+        clone.git("add", "-A")
+        assert "generated-path" in clone.run("git", "commit", "-m", "Edit", code=1).stderr, path
+        clone.git("reset", "--hard")
