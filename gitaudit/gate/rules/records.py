@@ -32,14 +32,15 @@ def iteration_record(change: Change, policy: Policy) -> Iterator[Violation]:
 def _adds_entry(change: Change, policy: Policy) -> bool:
     log, read = policy.config.log, change.store.read
     files = [file for file in change.charged if is_ledger(file.path, log)]
-    if len(files) == 1 and files[0].path == log.path and not log.header_ends:
+    only_log = len(files) == 1 and files[0].path == log.path
+    if only_log and not log.header_ends:
         old, new = read(files[0].old), read(files[0].new)
         if new.startswith(old) and old.endswith(b"\n"):
             return count_entries(new[len(old) :]) > 0
     # An entry that only moved to an archive is not new, and nor is one that was reworded.
     before = [entry for file in files for entry in divide(read(file.old), log).entries]
     after = [entry for file in files for entry in divide(read(file.new), log).entries]
-    return len(after) > len(before) and (len(files) == 1 or not set(after) <= set(before))
+    return len(after) > len(before) and (only_log or not set(after) <= set(before))
 
 
 def one_commit_per_task(
