@@ -32,7 +32,9 @@ def iteration_record(change: Change, policy: Policy) -> Iterator[Violation]:
 def _adds_entry(change: Change, policy: Policy) -> bool:
     log, read = policy.config.log, change.store.read
     files = [file for file in change.charged if is_ledger(file.path, log)]
-    only_log = len(files) == 1 and files[0].path == log.path
+    if all(file.path != log.path for file in files):
+        return False
+    only_log = len(files) == 1
     if only_log and not log.header_ends:
         old, new = read(files[0].old), read(files[0].new)
         if new.startswith(old) and old.endswith(b"\n"):
