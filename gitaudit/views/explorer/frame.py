@@ -17,7 +17,7 @@ _BAR = "bright_white on blue"
 
 def draw(session: Session, width: int, height: int) -> list[Text]:
     view, session.width = session.view, width
-    bottom = list(islice(_bottom(session, width), max(height // 3, 1)))
+    bottom = list(_bottom(session, width, max(height // 3, 2)))
     room = max(height - 2 - len(bottom), 1)
     if not (view.has_details and session.shows_details and room >= _SHORTEST_SPLIT):
         body = _body(session, width, room)
@@ -87,9 +87,10 @@ def _title_bar(view: View, width: int) -> Text:
     return bar
 
 
-def _bottom(session: Session, width: int) -> Iterable[Text]:
+def _bottom(session: Session, width: int, height: int) -> Iterable[Text]:
     if session.message:
-        yield from wrapped([session.message], width)
+        # However long the message, what the user typed stays in view.
+        yield from islice(wrapped([session.message], width), height - bool(session.prompt))
     if session.prompt:
         yield session.prompt.line(width)
     elif not session.message:
