@@ -1,11 +1,13 @@
 """Which files differ, by mode and blob id. Nothing here reads a file's text or its attributes."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+_COMMITS_A_PROCESS = 10_000  # git keeps every commit that it has read
 REGULAR_MODES = ("100644", "100755")
 
 
@@ -28,11 +30,14 @@ def commit_changes(
     repo: Repo, pairs: Iterable[tuple[str, str | None]]
 ) -> Generator[list[FileChange], None, None]:
     """For each commit and the commit to compare it with (None for a root), the files changed."""
+    lines = (f"{commit} {before}" if before else commit for commit, before in pairs)
+    while batch := list(islice(lines, _COMMITS_A_PROCESS)):
+        yield from _diff_tree(repo, batch)
+
+
+def _diff_tree(repo: Repo, lines: list[str]) -> Iterator[list[FileChange]]:
     from gitaudit.git.stream import fields, streaming
 
-    lines = [f"{commit} {before}" if before else commit for commit, before in pairs]
-    if not lines:
-        return
     with streaming(
         repo,
         "diff-tree",

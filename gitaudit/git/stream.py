@@ -1,6 +1,8 @@
 """One git process that answers many questions, read while it still works."""
 
+import fcntl
 import subprocess
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,6 +13,9 @@ from typing import IO, cast
 from gitaudit.git.repo import Repo, failure
 
 _CHUNK = 1 << 16
+_READ_AHEAD = 1 << 20
+# Git would otherwise keep every pack that it touches mapped, whole.
+_SMALL_MAPS = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
 
 
 @contextmanager
@@ -18,8 +23,13 @@ def streaming(
     repo: Repo, *arguments: str, lines: Iterable[str] = (), env: Mapping[str, str] | None = None
 ) -> Iterator[BufferedReader]:
     """Git's stdout, while a thread feeds it `lines`. Leaving early ends the process."""
-    git = repo.spawn(*arguments, stdin=subprocess.PIPE, env=env)
+    git = repo.spawn(*_SMALL_MAPS, *arguments, stdin=subprocess.PIPE, env=env)
     assert git.stdin and git.stdout and git.stderr
+    if sys.platform == "linux":
+        with suppress(
+            OSError
+        ):  # a wider pipe lets git work further ahead
+            fcntl.fcntl(git.stdout, fcntl.F_SETPIPE_SZ, _READ_AHEAD)
     stderr: list[bytes] = []
     helpers = [
         threading.Thread(target=_feed, args=(git.stdin, iter(lines)), daemon=True),
