@@ -26,9 +26,7 @@ def streaming(
     git = repo.spawn(*_SMALL_MAPS, *arguments, stdin=subprocess.PIPE, env=env)
     assert git.stdin and git.stdout and git.stderr
     if sys.platform == "linux":
-        with suppress(
-            OSError
-        ):  # a wider pipe lets git work further ahead
+        with suppress(OSError):  # a wider pipe lets git work further ahead
             fcntl.fcntl(git.stdout, fcntl.F_SETPIPE_SZ, _READ_AHEAD)
     stderr: list[bytes] = []
     helpers = [
