@@ -17,7 +17,7 @@ _BAR = "bright_white on blue"
 
 def draw(session: Session, width: int, height: int) -> list[Text]:
     view, session.width = session.view, width
-    bottom = list(_bottom(session, width, max(height // 3, 2)))
+    bottom = list(_bottom(session, width, max(height // 3, 1)))
     room = max(height - 2 - len(bottom), 1)
     if not (view.has_details and session.shows_details and room >= _SHORTEST_SPLIT):
         body = _body(session, width, room)
