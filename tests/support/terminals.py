@@ -25,6 +25,11 @@ class Terminal:
             output = output[-4096:] + os.read(self._descriptor, 1 << 16)
         return time.perf_counter() - started
 
+    def drain(self):
+        """Take what the program has printed, so that it is not held up by a full terminal."""
+        while select.select([self._descriptor], [], [], 0.1)[0]:
+            os.read(self._descriptor, 1 << 16)
+
     def seconds_to_quit(self):
         started = time.perf_counter()
         self.seconds_until(r"\x1b\[\?1049l", b"q")
