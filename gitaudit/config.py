@@ -43,25 +43,35 @@ class Config(NamedTuple):
     """The branches that were open at adoption: their history is not judged."""
 
 
+_TABLES = {
+    "log": LogConfig._fields,
+    "generated": Generated._fields,
+    "push": ("protect", "unsigned"),
+    "adoption": ("exempt",),
+}
+
+
 def parse_config(data: bytes | None, file: str = CONFIG_PATH) -> Config:
     """The settings in `data`, or the defaults if there is no file."""
     if data is None:
         return Config()
     from gitaudit.tomlfile import Table
 
-    top = Table.parse(file, data, ("format", "protected", "log", "generated", "push", "adoption"))
+    top = Table.parse(file, data, ("format", "protected"), _TABLES)
     if top.integer("format", FORMAT) != FORMAT:
         raise top.error(
             "format", f"is not {FORMAT}, which this gitaudit reads", "Upgrade gitaudit."
         )
-    push = top.table("push", ("protect", "unsigned"))
+    push = top.table("push")
     return Config(
         protected=_paths(top, "protected", Config().protected),
-        log=_log(top.table("log", LogConfig._fields)),
-        generated=_groups(top.tables("generated", Generated._fields)),
-        protect_branches=tuple(name.removeprefix("refs/heads/") for name in push.texts("protect")),
+        log=_log(top.table("log")),
+        generated=_groups(top.tables("generated")),
+        protect_branches=tuple(
+            name.strip().removeprefix("refs/heads/") for name in push.texts("protect")
+        ),
         allow_unsigned=push.choice("unsigned", ("refuse", "allow")) == "allow",
-        exempt_tips=_commit_ids(top.table("adoption", ("exempt",)), "exempt"),
+        exempt_tips=_commit_ids(top.table("adoption"), "exempt"),
     )
 
 

@@ -47,6 +47,19 @@ def test_a_config_as_people_save_it(text):
         ('unsigned = "allow"', "protected = []", "Move it above the first [table]."),
         ("src/gen", "src\\types", "line 7: generated.paths holds a backslash escape"),
         ('"allow"', "“allow”", "line 9"),
+        (
+            "format = 1",
+            'rotate_at = "1MB"',
+            "line 1: rotate_at is not a setting Move it under [log].",
+        ),
+        ('unsigned = "allow"', "rotat_at = 5", "Did you mean rotate_at, under [log]?"),
+        ('unsigned = "allow"', "protectt = []", "Did you mean protect?"),
+        ('unsigned = "allow"', "zzz = 1", "Use one of: protect, unsigned."),
+        ("format = 1", 'protected = [\n"logs.md",\n"logs"]\nlogs = 1', "line 4: logs is not"),
+        ("format = 1", "# exmpt = []\nadoption = { exmpt = [] }", "line 2: adoption.exmpt"),
+        ("format = 1", "\nadoption.exmpt = []", "line 2: adoption.exmpt"),
+        ("[[generated]]", '[[generated]]\npaths = "a"\n[[generated]]', "line 5: generated.name is"),
+        ("[push]", "[push]\n#\0 \0", "is not UTF-8 text, at line 9"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(right, wrong, said):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gitaudit.errors import GitauditError, LimitError
 from gitaudit.tasks.model import Task
+from gitaudit.textfile import file_text
 
 MAX_FILE_BYTES = 8_000_000
 
@@ -39,10 +40,7 @@ class Files(ABC):
                 "Split it, or move finished tasks elsewhere.",
             )
         self.seen[path] = data
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise GitauditError(f"{path} is not UTF-8 text", "Save it as UTF-8.") from None
+        return file_text(path, data)
 
 
 class WorkTree(Files):
