@@ -4,18 +4,18 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from gitaudit.errors import LimitError
+from gitaudit.errors import GitauditError, LimitError
 from gitaudit.tasks.ids import MadeIds, leading_id
-from gitaudit.tasks.markdown import Line, dependencies, joined, priority, without_asides
+from gitaudit.tasks.markdown import PASTED, Line, dependencies, joined, priority, without_asides
 from gitaudit.tasks.model import Mark, Task
 
 MAX_DEPTH = 20
 _CONTEXT = 200  # how much of a heading or a parent is carried to each item below it
 _BOX = re.compile(
-    r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"  # left by pasting from a terminal, or joining files
-    r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])\s*)?"
+    PASTED + r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])\s*)?"
     r"\[(\s{0,3}(?:[xX\u2713\u2714\u2705~/>!?-]\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
 )
+_ESCAPED_BOX = re.compile(r"(?:&#?\w+;|[\s\\>*+.\d-])*\\\[[ xX]\\?\] ")
 _BOX_STATES = {
     **dict.fromkeys("xX\u2713\u2714\u2705", "done"),
     **dict.fromkeys("!?", "blocked"),
@@ -52,10 +52,21 @@ def read_box(line: Line) -> Box | None:
     return Box(line, indent, state, mark, task_id, title or found[4].strip(), bool(found[3]))
 
 
+def refuse_escaped_boxes(path: str, lines: list[Line]) -> None:
+    """Editors that format Markdown save a typed box so. Passing over it would lose a task."""
+    for line in lines:
+        if not line.literal and _ESCAPED_BOX.match(line.text):
+            raise GitauditError(
+                f"{path}, line {line.number}: this box is escaped with a backslash",
+                "Write it like `- [ ] Add a login page`, or put an example in a code block.",
+            )
+
+
 class Sections:
     """The headings above a line, and what they say about the tasks below them."""
 
-    def __init__(self) -> None:
+    def __init__(self, title_line: int) -> None:
+        self._title_line = title_line
         self._headings: list[Line] = []
         self.name = ""
         self.optional = False
@@ -66,7 +77,11 @@ class Sections:
         self.name = heading.heading[:_CONTEXT]
         self._headings.append(heading._replace(heading=self.name))
         # The title of the whole file, such as "Future plans", is no section.
-        names = [line.heading for line in self._headings if line.number > 1 or line.level > 1]
+        names = [
+            line.heading
+            for line in self._headings
+            if line.number != self._title_line or line.level > 1
+        ]
         self.optional = any(_OPTIONAL.search(name) for name in names)
         priorities = _SECTION_PRIORITY.findall("\n".join(names))
         self.priority = priorities[-1].lower() if priorities else None
@@ -90,15 +105,8 @@ def _outline(path: str, lines: list[Line]) -> list[_Item]:
     above: list[_Item] = []
     for line in lines:
         box = read_box(line)
-        if line.text.strip() and not (line.literal and line.text[0].isspace()):
-            expanded = line.text.expandtabs(4)
-            indent = box.indent if box else len(expanded) - len(expanded.lstrip())
-            # A line of text right below an item goes on with it, indented or not.
-            runs_on = (
-                not box and above and above[-1].lines[-1].text.strip() and line.text[0].isalpha()
-            )
-            while above and not runs_on and indent <= above[-1].box.indent + bool(box):
-                above.pop()
+        while above and _ends(above[-1], line, box):
+            above.pop()
         if box:
             item = _Item(box, [], [])
             (above[-1].children if above else top).append(item)
@@ -111,6 +119,18 @@ def _outline(path: str, lines: list[Line]) -> list[_Item]:
         if above:
             above[-1].lines.append(line)
     return top
+
+
+def _ends(item: _Item, line: Line, box: Box | None) -> bool:
+    """Whether the line is no part of the item above it."""
+    if box:
+        return box.indent <= item.box.indent + 1  # one space more is a slip, not nesting
+    if not line.text.strip() or (line.literal and line.text[0].isspace()):
+        return False
+    if line.text[0].isalpha() and item.lines[-1].text.strip():
+        return False  # text right below an item goes on with it, indented or not
+    expanded = line.text.expandtabs(4)
+    return len(expanded) - len(expanded.lstrip()) <= item.box.indent
 
 
 def _tasks(path: str, item: _Item, parent: str, sections: Sections, made: MadeIds) -> list[Task]:

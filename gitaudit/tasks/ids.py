@@ -43,8 +43,8 @@ def leading_id(text: str) -> tuple[str | None, str]:
 
 
 def ids_in(text: str) -> list[str]:
-    """The ids in a list such as `US-01 (login), US-02 and US-03`."""
-    pieces = re.split(r"[,;&+]|\band\b", re.sub(r"\([^()]*\)", "", text))
+    """The ids in a list such as `US-01 (login), US-02 and US-03`, or `Tasks 1 and 2`."""
+    pieces = re.split(r"[,;&+]|\b(?:and|[Tt]asks|[Ss]tories)\b", re.sub(r"\([^()]*\)", "", text))
     ids = []
     for piece in pieces:
         found, rest = leading_id(piece.strip(" \t\"'[]-").removesuffix(".")[:1000])

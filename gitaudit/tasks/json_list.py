@@ -81,8 +81,9 @@ def _state(place: str, text: str, item: Span) -> tuple[str, tuple[Mark, ...]]:
     if not marks:
         end = max(span.end for span in spans.values())
         return "open", (Mark(end, end, ', "passes": true', ""),)
-    state = states[0] if states[0] != "open" or states[-1] == "done" else states[-1]
-    return state, tuple(marks)
+    # Where they differ the flag says whether it is done, and the status why it is not.
+    first, last = states[0], states[-1]
+    return last if first == "open" and last != "done" else first, tuple(marks)
 
 
 def _spec(at: Task, written: str, files: Files, needed: bool) -> dict[str, Any]:
@@ -115,11 +116,12 @@ def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value.encode(errors="replace").decode().strip()  # JSON can spell half a character
+    if value is None:
+        return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return "" if value is None else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text.encode(errors="replace").decode().strip()  # JSON can spell half a character
 
 
 def _field(key: str, value: object) -> str:

@@ -7,11 +7,16 @@ from typing import NamedTuple
 from gitaudit.errors import GitauditError
 from gitaudit.tasks.ids import ids_in
 from gitaudit.tasks.model import rank
+from gitaudit.text import printable
 
+PASTED = r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"
+"""What starts a line after pasting from a terminal, or joining files."""
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(r" {0,3}(#{1,6})\s+(.*)")
+_HEADING = re.compile(PASTED + r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n|\n)*[\w-]+:(?s:.*?)\n---")
 _FIELD = r"(?im)^[ \t>*_+-]{{0,12}}(?:{})[*_ ]{{0,4}}:[*_ \t]*"
 _DEPENDS = "depends[ _-]?on|blocked[ _-]?by"
 _DEPENDS_FIELD = re.compile(
@@ -21,7 +26,7 @@ _DEPENDS_SECTION = re.compile(
     rf"(?im)^#+ +(?:{_DEPENDS}|dependencies):? *\n+((?:[^#\n].*(?:\n|\Z))+)"
 )
 _DEPENDS_ASIDE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
-_PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[\"'`]?([\w.]+)")
+_PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[^\w\n.-]{0,4}([\w.]+)")
 _PRIORITY_ASIDE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
 
 
@@ -37,27 +42,39 @@ class Line(NamedTuple):
 
 
 def read_lines(path: str, text: str) -> list[Line]:
-    lines: list[Line] = []
-    for line in _lines(path, text):
-        above = lines[-1] if lines else None
-        if not line.literal and (found := _HEADING.match(line.text)):
-            line = line._replace(level=len(found[1]), heading=found[2].strip().rstrip("# "))
-        elif (
-            not line.literal
-            and _UNDERLINE.fullmatch(line.text)
-            and above
-            and above.text[:1].isalpha()
-            and not (len(lines) > 1 and lines[-2].text.strip())
-        ):
-            lines[-1] = above._replace(level=1 + ("-" in line.text), heading=above.text.strip())
-        lines.append(line)
+    lines = list(_lines(path, text))
+    for index in range(_front_matter_lines(lines), len(lines)):
+        line = lines[index]
+        if line.literal:
+            continue
+        if found := _HEADING.match(line.text):
+            heading = printable(found[2]).strip().rstrip("# ")
+            lines[index] = line._replace(level=len(found[1]), heading=heading)
+        elif _UNDERLINE.fullmatch(line.text) and index and _starts_paragraph(lines, index - 1):
+            above, level = lines[index - 1], 2 if "-" in line.text else 1
+            lines[index - 1] = above._replace(level=level, heading=above.text.strip())
     return lines
+
+
+def title_line(lines: list[Line]) -> int:
+    """The number of the line where a title would stand: the first that a reader sees."""
+    shown = lines[_front_matter_lines(lines) :]
+    return next((line.number for line in shown if line.text.strip() and not line.literal), 0)
+
+
+def _front_matter_lines(lines: list[Line]) -> int:
+    found = _FRONT_MATTER.match("\n".join(line.text for line in lines))
+    return found[0].count("\n") + 1 if found else 0
+
+
+def _starts_paragraph(lines: list[Line], index: int) -> bool:
+    return lines[index].text[:1].isalpha() and not (index and lines[index - 1].text.strip())
 
 
 def _lines(path: str, text: str) -> Iterator[Line]:
     fence, in_comment, opened = "", False, 0
     for number, found in enumerate(_LINE.finditer(text), 1):
-        line = found[1]
+        line = found[1] if fence else _ODD_SPACE.sub(" ", found[1])
         literal = bool(fence) or in_comment
         opened = opened if literal else number
         if fence:

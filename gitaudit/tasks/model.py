@@ -18,8 +18,13 @@ _STATES = {
     for word in words.split()
 }
 _UNRANKED = 1e9
-_RANKS = {"critical": 0, "urgent": 0, "highest": 0, "high": 1, "medium": 2, "normal": 2}
-_RANKS_LAST = {"low": 2 * _UNRANKED, "lowest": 3 * _UNRANKED}
+_RANKS = {
+    **dict.fromkeys(("critical", "urgent", "highest"), 0),
+    "high": 1,
+    **dict.fromkeys(("medium", "normal"), 2),
+    "low": 2 * _UNRANKED,
+    "lowest": 3 * _UNRANKED,
+}
 
 
 class Mark(NamedTuple):
@@ -74,4 +79,4 @@ def rank(priority: str | None) -> float | None:
         return _UNRANKED
     if number := re.match(r"(?i)p?(-?\d{1,8}(?:\.\d+)?)\b", priority):
         return float(number[1])
-    return {**_RANKS, **_RANKS_LAST}.get(letters(priority))
+    return _RANKS.get(letters(priority))

@@ -2,9 +2,17 @@
 
 import re
 
-from gitaudit.tasks.checklist import Sections, read_box, read_items
+from gitaudit.tasks.checklist import Sections, read_box, read_items, refuse_escaped_boxes
 from gitaudit.tasks.ids import MadeIds, leading_id
-from gitaudit.tasks.markdown import Line, dependencies, joined, priority, read_lines, without_asides
+from gitaudit.tasks.markdown import (
+    Line,
+    dependencies,
+    joined,
+    priority,
+    read_lines,
+    title_line,
+    without_asides,
+)
 from gitaudit.tasks.model import Task
 
 _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
@@ -12,7 +20,9 @@ _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
 
 def read_markdown(path: str, text: str) -> list[Task]:
     """The tasks of a plan, of a checklist, or of a file that mixes the two."""
-    lines, sections, made = read_lines(path, text), Sections(), MadeIds()
+    lines = read_lines(path, text)
+    refuse_escaped_boxes(path, lines)
+    sections, made = Sections(title_line(lines)), MadeIds()
     tasks: list[Task] = []
     start = 0
     while start < len(lines):

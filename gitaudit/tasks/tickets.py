@@ -6,7 +6,15 @@ from itertools import takewhile
 
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import leading_id
-from gitaudit.tasks.markdown import Line, dependencies, field, joined, priority, read_lines
+from gitaudit.tasks.markdown import (
+    Line,
+    dependencies,
+    field,
+    joined,
+    priority,
+    read_lines,
+    title_line,
+)
 from gitaudit.tasks.model import Mark, Task, known_state
 
 _DONE_FOLDERS = ("done", "completed", "closed", "archive")
@@ -15,7 +23,8 @@ _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
 _ID_IN_NAME = re.compile(
     r"(?:(?:[A-Z][A-Z\d]*-){1,2}[A-Z]*|[A-Za-z]+[-_]?)\d+(?:\.\d+)*[a-z]?(?![^\W_])"
 )
-_STATUS = re.compile(r"\w+(?:[ -]\w+)?")
+# One word or two, less a remark such as `on Monday`, `by US-03` or a date.
+_STATUS = re.compile(r"(?i)\w[\w'\u2019]*(?:[ -](?!\d|(?:on|since|until|(?<=blocked )by)\b)\w+)?")
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
 
 
@@ -54,7 +63,8 @@ def _ticket(path: str, text: str) -> Task:
     stem = posixpath.splitext(posixpath.basename(path))[0]
     lines = read_lines(path, text)
     # Below the first section, `status: done` would be the ticket's subject, not its state.
-    head = [*takewhile(lambda line: line.level < 2 or line.number == 1, lines)]
+    top = title_line(lines)
+    head = [*takewhile(lambda line: line.level < 2 or line.number == top, lines)]
     written_id, written_title = field("id", head), field("title", head)
     heading = next((line.heading for line in head if line.level), "")
     id_inside, title = leading_id(heading or (written_title.text if written_title else ""))

@@ -121,3 +121,8 @@ def test_a_bad_list_names_the_cause(tmp_path, text, said):
     (tmp_path / "work/link").symlink_to(tmp_path / "secret")
     with pytest.raises(GitauditError, match=said):
         loaded(tmp_path / "work", {"t.json": text})
+
+
+def test_half_a_character_in_a_nested_value_can_reach_the_prompt(tmp_path):
+    (task,) = loaded(tmp_path, {"t.json": '[{"id": 1, "notes": {"cut": "a\\ud83d"}}]'}).tasks
+    assert task.body == 'Notes: {"cut": "a?"}'

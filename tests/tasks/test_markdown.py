@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -168,6 +169,36 @@ def test_ticking_changes_the_mark_and_no_other_byte(tmp_path, start, end):
     assert tasks.reopened(tasks.named("A-2")) == {"t.md": text.encode()}
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace(" ", "\xa0"),
+        lambda text: re.sub(r"(?m)^#.*", "\x1b[1m\\g<0>\x1b[0m", text),
+        lambda text: text.replace("\n#", "\n\ufeff#"),
+    ],
+    ids=["no-break spaces", "pasted from a terminal", "files joined"],
+)
+@pytest.mark.parametrize("clean", [FIX_PLAN, PLAN + "Depends on: Task 1\n"], ids=["list", "plan"])
+def test_pasted_text_reads_like_typed_text(tmp_path, clean, save):
+    def facts(text):
+        tasks = loaded(tmp_path, {"t.md": text}).tasks
+        return [(task.id, task.title, task.state, task.priority, task.depends_on) for task in tasks]
+
+    assert facts(save(clean)) == facts(clean)
+
+
+@pytest.mark.parametrize("above", ["", "\n", "<!-- note -->\n", "---\ntags: [a]\n---\n\n"])
+def test_the_title_of_the_file_makes_nothing_optional(tmp_path, above):
+    tasks = loaded(tmp_path, {"t.md": f"{above}# Future plans\n- [ ] A\n# Future\n- [ ] B\n"})
+    assert [task.state for task in tasks.tasks] == ["open", "optional"]
+
+
+def test_a_priority_with_an_icon_and_dependencies_in_the_plural(tmp_path):
+    text = "## Task 1: A\n## Task 2: B\n## Task 3: C\nPriority: 🔴 High\nDepends on: Tasks 1 and 2"
+    last = loaded(tmp_path, {"t.md": text}).tasks[-1]
+    assert (last.priority, last.depends_on) == ("High", ("Task-1", "Task-2"))
+
+
 def test_a_made_id_is_the_same_however_an_accent_is_stored(tmp_path):
     lists = (loaded(tmp_path, {"t.md": f"- [ ] Caf{e}"}) for e in ("\u00e9", "e\u0301"))
     assert len({tasks.tasks[0].id for tasks in lists}) == 1
@@ -227,6 +258,10 @@ def test_priorities_and_dependencies(tmp_path):
         ("# Only prose\n", "t.md holds no tasks"),
         ("- [ ] A-1: a\n```\n- [ ] A-2: b\n", "line 2: this code block is never closed"),
         ("- [ ] Café".encode("utf-16"), "t.md is not UTF-8"),
+        ("- [ ] a\n- [ ] Café".encode("cp1252"), "not UTF-8 text, at line 2"),
+        (b"- [ ] a\n" + "- [ ] b\r\n".encode("utf-16-le"), "not UTF-8 text, at line 2"),
+        ("- [x] a\n\\- \\[ ] b\n", "line 2: this box is escaped"),
+        ("- [x] a\n&nbsp; - \\[ \\] b\n", "line 2: this box is escaped"),
     ],
 )
 def test_a_bad_list_names_the_cause(tmp_path, content, said):

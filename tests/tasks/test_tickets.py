@@ -73,3 +73,32 @@ def test_a_ticket_in_the_done_folder_cannot_be_reopened_there(tmp_path):
     tasks = loaded(tmp_path, {"t/done/A-1.md": "# One"}, "t")
     with pytest.raises(GitauditError, match="while it lies in t/done/"):
         tasks.reopened(tasks.named("A-1"))
+
+
+@pytest.mark.parametrize(
+    ("status", "state"),
+    [
+        ("Completed 2026-03-14", "done"),
+        ("Done on Monday", "done"),
+        ("Blocked by the lawyers", "blocked"),
+        ("On hold until May", "blocked"),
+        ("Won’t do", "skipped"),
+        ("Not done", "open"),
+        ("Complete rewrite needed", "open"),
+    ],
+)
+def test_a_status_with_a_remark(tmp_path, status, state):
+    assert loaded(tmp_path, {"t/A-1.md": f"# A\nStatus: {status}\n"}, "t").tasks[0].state == state
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\n## US-4: Pay\nStatus: done\n",
+        "---\nstatus: done\n---\n## US-4: Pay\n",
+        "---\nowner: ada\n\nstatus: done\n---\n# US-4: Pay\n",
+        "---\n# filled in by the tracker\nstatus: done\n---\n# US-4: Pay\n",
+    ],
+)
+def test_what_stands_above_the_title_hides_nothing(tmp_path, text):
+    assert summary(loaded(tmp_path, {"t/04.md": text}, "t")) == [("US-4", "Pay", "done")]
