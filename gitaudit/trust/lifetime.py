@@ -2,22 +2,35 @@
 
 import math
 import re
+import time
 
 from gitaudit.errors import GitauditError
 from gitaudit.times import parse_duration
 
+_DAY = 86400
+# Given a later expiry, gpg makes a key that has expired already.
+_START_OF_2106 = 4_291_747_200
+
 
 def parse_lifetime(typed: str) -> str:
-    """As gpg takes it, where `m` is months."""
+    """As gpg takes it."""
     words = typed.strip().lower()
-    if found := re.fullmatch(r"([1-9]\d?) *(?:(y)(?:ears?|rs?)?|(m)(?:onths?|o)?)", words):
-        return found[1] + (found[2] or found[3])
     if words == "never":
         return "0"
+    seconds = _seconds_in(words)
+    if not 0 < seconds < _START_OF_2106 - time.time():
+        raise GitauditError(
+            f"{typed!r} is not a lifetime",
+            "Write it like 90d, 6m, 2y or never. It has to end before 2106.",
+        )
+    return f"{math.ceil(seconds / _DAY)}d"
+
+
+def _seconds_in(words: str) -> float:
+    """As in gpg, `m` is months. Zero for what cannot be read."""
+    if found := re.fullmatch(r"(\d{1,9}) *(?:(y)(?:ears?|rs?)?|m(?:onths?|o)?)", words):
+        return int(found[1]) * (365 if found[2] else 30) * _DAY
     try:
-        days = math.ceil(parse_duration(words) / 86400)
+        return parse_duration(words)
     except GitauditError:
-        days = 0
-    if not 0 < days < 20_000:
-        raise GitauditError(f"{typed!r} is not a lifetime", "Write it like 90d, 6m, 2y or never.")
-    return f"{days}d"
+        return 0
