@@ -108,9 +108,9 @@ def _configured_ssh(repo: Repo) -> Offered:
     if named.startswith(("key::", "ssh-")):
         return read_offered(named.removeprefix("key::").encode(), "user.signingKey")
     file = Path(repo.folder, named.removesuffix(".pub") + ".pub")
-    if file.is_file():
+    if os.path.isfile(file):
         return read_offered(file.read_bytes(), str(file))
-    if named and not Path(repo.folder, named).is_file():
+    if named and not os.path.isfile(Path(repo.folder, named)):
         raise GitauditError(
             f"git cannot sign: user.signingKey names {named}, and there is no such file",
             f"Put it back if you can. {_START_AFRESH}",

@@ -47,7 +47,15 @@ def user_gpg(program: str = "gpg") -> "GPG":
 
     _require(program)
     note_user_agent()
-    gpg = GPG(gpgbinary=program, env={**os.environ, **terminal_for_pinentry()})
+    try:
+        gpg = GPG(gpgbinary=program, env={**os.environ, **terminal_for_pinentry()})
+    except (OSError, ValueError):
+        gpg = None
+    if not (gpg and gpg.version):
+        raise GitauditError(
+            f"{program} does not answer as gpg does, so its keys cannot be read",
+            "Point git's gpg.program at gpg itself, or sign with an SSH key.",
+        )
     gpg.encoding = "utf-8"
     return gpg
 

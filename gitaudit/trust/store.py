@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitaudit.errors import GitauditError
 from gitaudit.trust.keyring import parse_key_file
 from gitaudit.trust.programs import run_program, scratch_gpg
-from gitaudit.trust.verdict import SUFFIXES
+from gitaudit.trust.verdict import SUFFIXES, Malformed
 
 if TYPE_CHECKING:
     from gnupg import GPG
@@ -35,7 +35,13 @@ class LocalKey(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        return parse_key_file(self.kind, self.public.read_bytes())[0].fingerprint
+        try:
+            return parse_key_file(self.kind, self.public.read_bytes())[0].fingerprint
+        except Malformed as error:
+            raise GitauditError(
+                f"{self.public} is damaged: {error}",
+                "Copy it back from .gitaudit/keys/, or move its folder away and make a new key.",
+            ) from None
 
     @property
     def has_passphrase(self) -> bool:

@@ -8,6 +8,7 @@ from gitaudit.trust.keyring import Keyring
 from gitaudit.trust.own_key import configured_key, keyring_key, stored_keys
 from gitaudit.trust.programs import run_program
 from gitaudit.trust.renewal import renew
+from gitaudit.trust.signer import enrolled_agent_key
 from tests.support.hooked import write_script
 from tests.support.keys import exported, gpg, openpgp_key, ssh_key
 
@@ -69,3 +70,26 @@ def test_renewal_reaches_the_private_file_that_the_loop_signs_with(clone):
 def test_a_program_that_fails_or_is_missing_is_named(program, cause):
     with pytest.raises(GitauditError, match=f"{program} .*{cause}"):
         run_program(program)
+
+
+@pytest.mark.parametrize("program", ["false", "true"])
+def test_a_gpg_program_that_is_not_gpg_is_named(clone, home, program):
+    (home / ".gnupg").mkdir()
+    clone.git("config", "gpg.program", program)
+    with pytest.raises(GitauditError, match=f"{program} does not answer as gpg"):
+        keyring_key(clone.open())
+
+
+def test_a_damaged_file_in_the_store_is_named():
+    key = store.make_agent_key("claude", "ssh")
+    key.public.write_text("")
+    with pytest.raises(GitauditError, match=f"{key.public} is damaged"):
+        enrolled_agent_key(Keyring({}), "claude")
+
+
+@pytest.mark.parametrize("named", ["absent", "ecdsa-sha2-nistp521 " + "A" * 300])
+def test_a_signing_key_that_is_no_file_is_named(clone, named):
+    clone.git("config", "gpg.format", "ssh")
+    clone.git("config", "user.signingKey", named)
+    with pytest.raises(GitauditError, match="no such file"):
+        configured_key(clone.open())
