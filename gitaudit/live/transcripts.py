@@ -25,8 +25,15 @@ class TranscriptWriter:
     """Feed it stdout as it comes, `finish` when the agent has exited, then `close`."""
 
     def __init__(
-        self, iteration_folder: str | os.PathLike[str], agent: str, launch: Launch | None = None
+        self,
+        iteration_folder: str | os.PathLike[str],
+        agent: str,
+        launch: Launch | None = None,
+        *,
+        writes_stream: bool = True,
     ) -> None:
+        """Without `writes_stream`, the raw stream's file is made but left for another to fill."""
+        self._writes_stream = writes_stream
         self._reader = adapter(agent).reader(launch)
         self._hash = hashlib.sha256()
         self._rows = 0
@@ -66,8 +73,9 @@ class TranscriptWriter:
     def feed(self, data: bytes) -> list[Event]:
         """Takes pieces of any size, and returns the events in the lines that they complete."""
         self._hash.update(data)
-        self._stream.write(data)
-        self._stream.flush()
+        if self._writes_stream:
+            self._stream.write(data)
+            self._stream.flush()
         events = self._reader.feed(data)
         if "prompt" in self._kinds_seen:  # some agents echo it
             events = [event for event in events if event.kind != "prompt"]
