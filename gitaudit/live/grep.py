@@ -1,4 +1,4 @@
-"""Has grep say where a word stands. It skips through text several times faster than Python can."""
+"""Has grep say where words stand. It skips through text several times faster than Python can."""
 
 import os
 import subprocess
@@ -15,24 +15,24 @@ class GrepFailed(Exception):
     """The caller must read the file itself."""
 
 
-def files_holding(word: bytes, paths: Sequence[str], *, fold: bool) -> set[str]:
-    """Those that hold `word`, and any that grep could not read."""
+def files_holding(words: Sequence[bytes], paths: Sequence[str], *, fold: bool) -> set[str]:
+    """Those that hold one of `words`, and any that grep could not read."""
     holding: set[str] = set()
     for start in range(0, len(paths), _FILES_AT_ONCE):
         some = paths[start : start + _FILES_AT_ONCE]
         try:
             holding.update(
-                os.fsdecode(b"".join(_grep(word, some, fold, "-l", "--null"))).split("\0")
+                os.fsdecode(b"".join(_grep(words, some, fold, "-l", "--null"))).split("\0")
             )
         except GrepFailed:
             holding.update(some)
     return holding
 
 
-def lines_holding(word: bytes, path: str, *, fold: bool) -> Iterator[tuple[int, bytes]]:
+def lines_holding(words: Sequence[bytes], path: str, *, fold: bool) -> Iterator[tuple[int, bytes]]:
     """Each with its number. A very long line comes in several pieces."""
     number, mid_line = 0, False
-    for piece in _grep(word, [path], fold, "-n"):
+    for piece in _grep(words, [path], fold, "-n"):
         if not mid_line:
             digits, _, piece = piece.partition(b":")
             number = int(digits)
@@ -40,9 +40,11 @@ def lines_holding(word: bytes, path: str, *, fold: bool) -> Iterator[tuple[int, 
         yield number, piece
 
 
-def _grep(word: bytes, paths: Sequence[str], fold: bool, *options: str) -> Iterator[bytes]:
+def _grep(
+    words: Sequence[bytes], paths: Sequence[str], fold: bool, *options: str
+) -> Iterator[bytes]:
     with subprocess.Popen(
-        [*_GREP, *options, *(["-i"] if fold else []), "-e", word, "--", *paths],
+        [*_GREP, *options, *(["-i"] if fold else []), "-e", b"\n".join(words), "--", *paths],
         env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -62,14 +62,14 @@ class Loose:
 
     def candidates(self, needle: Needle) -> Iterator[Row]:
         """Some of the rows, among them all that match."""
-        if needle.json_word and self.greppable:
+        if needle.json_words and self.greppable:
             return self._read(self._lines_holding(needle), whole=False)
         return self._read(self._lines(), whole=False)
 
     def _lines_holding(self, needle: Needle) -> Iterator[tuple[int, bytes]]:
         done = 0
         try:
-            for done, piece in lines_holding(needle.json_word, self.file, fold=needle.fold):
+            for done, piece in lines_holding(needle.json_words, self.file, fold=needle.fold):
                 yield done, piece
         except GrepFailed:
             yield from (line for line in self._lines() if line[0] > done)

@@ -3,6 +3,7 @@
 import re
 
 from gitaudit.errors import GitauditError, LimitError
+from gitaudit.live.demanded import Splitter, demanded
 from gitaudit.text import printable
 
 MAX_PATTERN = 10_000
@@ -21,35 +22,36 @@ class Needle:
         self.pattern = pattern
         words = re.split(r"\s+", printable(pattern))
         try:
-            self.find = re.compile(
+            self._regex = re.compile(
                 pattern if regex else r"\s+".join(map(re.escape, words)),
                 re.MULTILINE | (0 if case_sensitive else re.IGNORECASE),
-            ).search
+            )
+            self.fold = bool(self._regex.flags & re.IGNORECASE)
+            self.words = self._demanded(self._words_in)
+            """Every match holds one of these, in lower case if `fold`. There may be none."""
+            self.json_words = self._demanded(re.compile(r"[\w.-]+", re.ASCII).findall)
+            """The same within JSON, whose writers differ in what they escape."""
         except (re.error, RecursionError, OverflowError) as error:
             raise GitauditError(
                 f"the pattern is not a regular expression: {error}",
                 "Mend it, or leave out --regex to look for the text as it is.",
             ) from None
-        self.fold = not case_sensitive
-        text = _literal_parts(pattern) if regex else printable(pattern)
-        # Folding bytes folds only ASCII, so any other letter that has a case ends a word.
-        safe = (c if c.isascii() or case_sensitive or c.lower() == c.upper() else " " for c in text)
-        self.word = _longest("".join(safe).split(), self.fold)
-        """Bytes that every match holds, in lower case if `fold`. It may be empty."""
-        self.json_word = _longest(re.findall(r"[\w.-]+", text, re.ASCII), self.fold)
-        """The same within JSON, whose writers differ in what they escape."""
+        self.find = self._regex.search
 
     def may_be_in(self, text: bytes) -> bool:
-        return self.word in (text.lower() if self.fold else text)
+        if not self.words:
+            return True
+        text = text.lower() if self.fold else text
+        return any(word in text for word in self.words)
 
+    def _demanded(self, words_in: Splitter) -> list[bytes]:
+        words = [word.encode() for word in demanded(self._regex, words_in)]
+        return [word.lower() for word in words] if self.fold else words
 
-def _longest(words: list[str], fold: bool) -> bytes:
-    word = max(words, key=len, default="").encode(errors="ignore")
-    return word.lower() if fold else word
+    def _words_in(self, text: str) -> list[str]:
+        return "".join(c if self._is_usable(c) else " " for c in text).split()
 
-
-def _literal_parts(regex: str) -> str:
-    """The text that a simple regular expression demands, with spaces for all else."""
-    if re.search(r"[|({\0]|\\[\dxuUN]|\[\^?\]|\[[^]]*\\", regex):
-        return ""
-    return re.sub(r"(?:\\.|\[[^]]*\]|[.^$+*?])|.(?=[*?])", " ", regex, flags=re.DOTALL)
+    def _is_usable(self, character: str) -> bool:
+        """Folding bytes folds only ASCII, so any other letter that has a case ends a word."""
+        caseless = character.lower() == character.upper()
+        return character.isprintable() and (character.isascii() or caseless or not self.fold)

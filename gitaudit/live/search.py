@@ -43,9 +43,9 @@ class Search(NamedTuple):
             each: each.file for each in transcripts if isinstance(each, Loose) and each.greppable
         }
         ruled_out: set[Transcript] = set()
-        for files, word in ((stored, self.needle.word), (loose, self.needle.json_word)):
-            small = {each: path for each, path in files.items() if word and getsize(path) < _SMALL}
-            holding = files_holding(word, list(small.values()), fold=self.needle.fold)
+        for files, words in ((stored, self.needle.words), (loose, self.needle.json_words)):
+            small = {each: path for each, path in files.items() if words and getsize(path) < _SMALL}
+            holding = files_holding(words, list(small.values()), fold=self.needle.fold)
             ruled_out.update(each for each, path in small.items() if path not in holding)
         return [each for each in transcripts if each not in ruled_out]
 

@@ -98,18 +98,43 @@ def test_the_quick_test_loses_no_match_of_a_regular_expression():
         r"\w",
         r"\x61",
         "{0}",
-        "(b)",
-        "|",
+        *["(b)", "|", "(a|bc)", "(ab|)", "(?:ab|ac)", "(?!ab)", "(?<=a)", "(?i:b)", "(?-i:B)"],
+        *["(?i)", "(?x)", "{2}", "{,2}", r"\1", "#"],
     ]
     matches = 0
     for _ in range(5000):
         text = "".join(chance.choices("abcABé.] ", k=12))
         with suppress(GitauditError):
-            needle = Needle("".join(chance.choices(atoms, k=4)), regex=True)
+            pattern = "".join(chance.choices(atoms, k=4))
+            needle = Needle(pattern, regex=True, case_sensitive=chance.random() < 0.5)
             if needle.find(text):
                 matches += 1
                 assert needle.may_be_in(text.encode()), needle.pattern
     assert matches > 300
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("Traceback|panicked", [b"panicked", b"traceback"]),
+        (r"(foo|ba+r)\.(test){1,2}", [b"test"]),
+        (r"git (stash|rebase) ", [b"rebase", b"stash"]),
+        (r"error|\d+", []),
+        ("(warning)?s", [b"s"]),
+    ],
+)
+def test_a_regular_expression_is_narrowed_by_the_words_that_it_demands(pattern, words):
+    assert sorted(Needle(pattern, regex=True).words) == words
+
+
+def test_each_alternative_is_found_in_stored_and_loose_streams(tmp_path):
+    stored = written(tmp_path, data=b"one Apple\nnothing\ntwo pears\n")
+    for transcript in (stored, Loose(str(tmp_path / rows.STREAM_FILE))):
+        for pattern, lines in (
+            ("apple|pear", ["one Apple", "two pears"]),
+            ("x1|two", ["two pears"]),
+        ):
+            assert [line.text for line in found(transcript, pattern, regex=True)] == lines
 
 
 def test_a_crash_in_the_middle_of_a_row_costs_only_that_row(tmp_path):
