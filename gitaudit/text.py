@@ -1,4 +1,4 @@
-"""Keeps other people's text from acting on a terminal or breaking a line."""
+"""Text as it is shown. That of other people must not act on a terminal or break a line."""
 
 import re
 
@@ -19,6 +19,11 @@ def one_line(text: str, width: int | None = None) -> str:
     """Printable text on a single line, cut to `width` characters."""
     line = printable(" ".join(text.split()))
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def natural_order(name: str) -> str:
+    """A key that sorts `2.md` before `10.md`."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.lower())
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
 from gitaudit.agents.events import Event, Failure, FailureKind
-from gitaudit.agents.failures import classify
+from gitaudit.agents.failures import INTERRUPTED, TURN_LIMIT, classify
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.reader import JsonReader, counts
+from gitaudit.agents.json_reader import JsonReader
 from gitaudit.agents.signal import tags
+from gitaudit.agents.usage import tokens_in
 from gitaudit.record import Tokens
 
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 _ENDINGS: dict[str, Failure] = {
-    "error_max_turns": Failure("max_turns", "the agent reached its turn limit"),
+    "error_max_turns": TURN_LIMIT,
     "error_max_budget_usd": Failure("budget", "the agent reached the dollar cap"),
-    "aborted_streaming": Failure("interrupted", "the agent was interrupted"),
-    "aborted_tools": Failure("interrupted", "the agent was interrupted"),
+    "aborted_streaming": INTERRUPTED,
+    "aborted_tools": INTERRUPTED,
 }
 _BAD_LOGIN = Failure("auth", "the provider keeps refusing the login (HTTP 401)")
 _LOGIN_TRIES = 3
@@ -43,18 +44,19 @@ class ClaudeReader(JsonReader):
     _resets_at: float | None = None
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
-        if kind == "system":
-            yield from self._system(event)
-        elif kind == "assistant":
-            yield from self._assistant(event)
-        elif kind == "user":
-            yield from self._user(event["message"])
-        elif kind == "rate_limit_event":
-            limit = event["rate_limit_info"]
-            rejected = limit.text("status") == "rejected"
-            self._resets_at = limit.number("resetsAt") if rejected else None
-        elif kind == "result":
-            yield from self._result(event)
+        match kind:
+            case "system":
+                yield from self._system(event)
+            case "assistant":
+                yield from self._assistant(event)
+            case "user":
+                yield from self._user(event["message"])
+            case "rate_limit_event":
+                limit = event["rate_limit_info"]
+                rejected = limit.text("status") == "rejected"
+                self._resets_at = limit.number("resetsAt") if rejected else None
+            case "result":
+                yield from self._result(event)
 
     def _system(self, event: Fields) -> Iterator[Event]:
         match event.text("subtype"):
@@ -68,7 +70,7 @@ class ClaudeReader(JsonReader):
                 attempt = f"{event.count('attempt')} of {event.count('max_retries')}"
                 yield Event("notice", f"retry {attempt}: {event.text('error')}", failed=True)
             case "permission_denied":
-                self.deny(event.text("tool_use_id"), event.text("tool_name"))
+                self.calls.deny_call(event.text("tool_use_id"), event.text("tool_name"))
             case "compact_boundary":
                 yield Event("notice", "the context was compacted")
 
@@ -76,7 +78,7 @@ class ClaudeReader(JsonReader):
         if "error" in event:  # not the model's words; the result repeats them
             self._api_error = _API_ERRORS.get(event.text("error"))
             return
-        self.ended, self.failure = False, None
+        self.ended, self.failure, self._api_error = False, None, None
         for block in event["message"].each("content"):
             match block.text("type"):
                 case "text":
@@ -92,11 +94,12 @@ class ClaudeReader(JsonReader):
         for block in message.each("content"):
             if block.text("type") == "tool_result":
                 text, failed = block.content("content"), block.flag("is_error")
-                yield self.answered(block.text("tool_use_id"), text, failed=failed)
+                yield self.calls.answered(block.text("tool_use_id"), text, failed=failed)
 
     def _result(self, result: Fields) -> Iterator[Event]:
         """There may be several: a background command that finishes wakes the agent."""
-        self.ended, login_refused, self.failure = True, self.failure is _BAD_LOGIN, None
+        login_refused = self.failure is _BAD_LOGIN
+        self.ended, self.failure = True, None
         if "num_turns" in result:
             self.turns = (self.turns or 0) + result.count("num_turns")
         # These two are running totals, and include subagents; `usage` is neither.
@@ -104,9 +107,11 @@ class ClaudeReader(JsonReader):
             self.cost = cost
         if "modelUsage" in result:
             by_model = result["modelUsage"].items()
-            self.usage = {name: counts(used, *_TOKENS) for name, used in by_model} or {"": Tokens()}
+            self.usage = {name: tokens_in(used, *_TOKENS) for name, used in by_model} or {
+                "": Tokens()
+            }
         for denial in result.each("permission_denials"):
-            self.deny("", denial.text("tool_name"), denial["tool_input"].text("command"))
+            self.calls.deny(denial.text("tool_name"), denial["tool_input"].text("command"))
         text = result.text("result")
         if result.flag("is_error") or result.text("subtype").startswith("error"):
             self.failure = _BAD_LOGIN if login_refused and not text else self._failure(result)
@@ -114,15 +119,14 @@ class ClaudeReader(JsonReader):
             return
         if text != self.final_message:
             yield from self.said(text)
-        if "<promise>" in text and tags(text):
+        if tags(text):
             self._signalled = text
         self.final_message = self._signalled or text
 
     def _failure(self, result: Fields) -> Failure:
-        if ending := _ENDINGS.get(result.text("subtype")) or _ENDINGS.get(
-            result.text("terminal_reason")
-        ):
-            return ending
+        for key in ("subtype", "terminal_reason"):
+            if ending := _ENDINGS.get(result.text(key)):
+                return ending
         text = result.text("result") or Fields({"errors": result.raw.get("errors")}).described()
         failure = classify(text, result.count("api_error_status"))
         if self._resets_at and result.count("api_error_status") in (0, 429):

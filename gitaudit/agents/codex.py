@@ -4,11 +4,15 @@ import re
 import shlex
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, expand, inside, option, repeated
-from gitaudit.agents.events import Event, Failure
-from gitaudit.agents.fields import Fields, parse_json, side_file
-from gitaudit.agents.reader import JsonReader, counts
+from gitaudit.agents.events import Event
+from gitaudit.agents.failures import STOPPED
+from gitaudit.agents.fields import Fields, parse_json
+from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.side_files import side_file
+from gitaudit.agents.usage import tokens_in
 
 _HOME = "${CODEX_HOME:-~/.codex}"
 _TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
@@ -70,11 +74,11 @@ class CodexReader(JsonReader):
         elif kind == "error":
             yield Event("notice", item.text("message"))
         elif kind in _TOOLS and kind != "todo_list":  # the list completes after the final message
-            if kind in _MAY_COME_WHOLE and not self.is_open(item.text("id")):
+            if kind in _MAY_COME_WHOLE and not self.calls.is_open(item.text("id")):
                 yield self._call(item)
             text = item.text("aggregated_output") or item["result"].content("content")
             refused = re.search(_SANDBOX_REFUSAL, text) if text else kind == "file_change"
-            yield self.answered(
+            yield self.calls.answered(
                 item.text("id"),
                 text or item["error"].text("message") or status,
                 failed=status == "failed",
@@ -84,13 +88,13 @@ class CodexReader(JsonReader):
 
     def _count(self, usage: Fields) -> None:
         if usage:
-            self.usage = {"": counts(usage, *_TOKENS, with_cache=True)}
+            self.usage = {"": tokens_in(usage, *_TOKENS, with_cache=True)}
 
     def settle(self, exit_code: int | None, stderr: str) -> None:
         if self.launch and re.fullmatch(r"[\w-]{1,64}", self._thread):
             self._read_session_log()
         if self._working and not self.ended and exit_code == 1:  # as it exits after a signal
-            self.failure = Failure("interrupted", "the agent was stopped before it ended")
+            self.failure = STOPPED
 
     @property
     def _confined(self) -> bool:
@@ -117,7 +121,7 @@ class CodexReader(JsonReader):
                 case "function_call_output" | "custom_tool_call_output" if self._confined:
                     output = facts.content("output")
                     if re.search(_NONZERO_EXIT, output) and re.search(_SANDBOX_REFUSAL, output):
-                        self.deny("", "shell", dict(commands).get(facts.text("call_id"), ""))
+                        self.calls.deny("shell", dict(commands).get(facts.text("call_id"), ""))
 
 
 def _command_in(call: Fields) -> str:
@@ -131,10 +135,8 @@ def _command_in(call: Fields) -> str:
 def _unwrapped(command: str) -> str:
     """`cat x` from `/bin/bash -lc 'cat x'`."""
     if len(command) < _MAX_UNWRAPPED and re.match(r"\S*sh -l?c ", command):
-        try:
+        with suppress(ValueError):
             return " ".join(shlex.split(command)[2:])
-        except ValueError:
-            pass
     return command
 
 

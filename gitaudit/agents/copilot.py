@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
-from gitaudit.agents.events import Event, Failure
-from gitaudit.agents.fields import Fields, side_document
-from gitaudit.agents.reader import JsonReader, counts
+from gitaudit.agents.events import Event
+from gitaudit.agents.failures import INTERRUPTED
+from gitaudit.agents.fields import Fields
+from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.side_files import side_document
+from gitaudit.agents.usage import tokens_in
 
 USAGE_FILE = "copilot-usage.json"
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -53,7 +56,7 @@ class CopilotReader(JsonReader):
             case "tool.execution_start":
                 yield self.called(data.text("toolCallId"), data.text("toolName"), data["arguments"])
             case "tool.execution_complete":
-                yield self.answered(
+                yield self.calls.answered(
                     data.text("toolCallId"),
                     data["result"].text("content") or data["error"].text("message"),
                     failed=not data.flag("success") or data["shellExecution"].count("exitCode") > 0,
@@ -65,7 +68,7 @@ class CopilotReader(JsonReader):
                 status = data.count("statusCode") or _HTTP_STATUS.get(data.text("errorType"), 0)
                 yield self.failed(data.text("message"), status)
             case "abort":  # a `result` with exit code 0 may follow
-                self.failure = Failure("interrupted", "the agent was interrupted")
+                self.failure = INTERRUPTED
                 yield Event("error", self.failure.message, failed=True)
             case "result":
                 self.ended = True
@@ -74,7 +77,7 @@ class CopilotReader(JsonReader):
         if self.launch:
             report = side_document(self.launch.scratch / USAGE_FILE)
             self.usage = {
-                model: counts(metrics["usage"], *_TOKENS, with_cache=True)
+                model: tokens_in(metrics["usage"], *_TOKENS, with_cache=True)
                 for model, metrics in report["modelMetrics"].items()
             }
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields, parse_json
-from gitaudit.agents.reader import JsonReader, counts
+from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.usage import tokens_in
 
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
@@ -30,7 +31,7 @@ class CursorReader(JsonReader):
             case "result":  # its text is every message joined, so it is no final message
                 self.ended = True
                 if event["usage"]:
-                    self.usage = {"": counts(event["usage"], *_TOKENS)}
+                    self.usage = {"": tokens_in(event["usage"], *_TOKENS)}
                 if event.flag("is_error"):
                     yield self.failed(event.text("result"))
 
@@ -47,7 +48,7 @@ class CursorReader(JsonReader):
                 result = call["result"]
                 success = result["success"]
                 output = success.text("content") or success.text("stdout") + success.text("stderr")
-                yield self.answered(
+                yield self.calls.answered(
                     call_id,
                     output or (success or result).described(),
                     failed=(bool(result) and "success" not in result)

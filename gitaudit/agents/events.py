@@ -37,7 +37,10 @@ class Event(NamedTuple):
     text: str
     tool: str = ""
     detail: str = ""
-    """The rest of a tool call's arguments, such as the text that it writes."""
+    """The rest of a tool call's arguments, such as the text that it writes.
+
+    For a result that does not directly follow its call, that call's command or path, in brief.
+    """
     failed: bool = False
     cost: float | None = None
     """Dollars: for one model call, or in a summary for them all."""

@@ -1,9 +1,7 @@
 """Reads JSON whose shape is not promised: a missing or odd field is empty, never an error."""
 
 import json
-from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 MAX_LINE = 8 * 1024 * 1024
@@ -89,23 +87,3 @@ def parse_json(data: bytes) -> object:
         return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
-
-
-def side_file(path: Path) -> Iterator[bytes]:
-    """The lines of a file that an agent keeps beside its stream; none if it cannot be read."""
-    try:
-        if path.is_file():  # opening a pipe would hang
-            with path.open("rb") as file:
-                yield from iter(lambda: file.readline(MAX_LINE), b"")
-    except OSError:
-        return
-
-
-def side_document(path: Path) -> Fields:
-    """The same, for a file that holds one JSON object."""
-    data = bytearray()
-    for line in side_file(path):
-        data += line
-        if len(data) > MAX_LINE:
-            return Fields()
-    return Fields(parse_json(bytes(data)))

@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
-from gitaudit.agents.events import Event, Failure
-from gitaudit.agents.failures import classify, last_words
+from gitaudit.agents.events import Event
+from gitaudit.agents.failures import TURN_LIMIT, classify, last_words
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, counts
+from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.reader import MAX_MESSAGE
+from gitaudit.agents.usage import tokens_in
 from gitaudit.record import Tokens
 
 # After an API error its exit code is the HTTP status modulo 256.
@@ -57,7 +59,7 @@ class GeminiReader(JsonReader):
                 )
             case "tool_result":
                 error = event["error"]
-                yield self.answered(
+                yield self.calls.answered(
                     event.text("tool_id"),
                     event.text("output") or error.text("message"),
                     failed=event.text("status") == "error",
@@ -86,7 +88,7 @@ class GeminiReader(JsonReader):
         if result.text("status") == "error":
             yield self.failed(error.text("message"))
             if error.text("type") == "FatalTurnLimitedError":
-                self.failure = Failure("max_turns", "the agent reached its turn limit")
+                self.failure = TURN_LIMIT
             else:
                 self._error = error.text("message")
 
@@ -101,7 +103,7 @@ class GeminiReader(JsonReader):
 
 def _tokens(used: Fields) -> Tokens | None:
     """Thinking is billed as output, but shows only in the total."""
-    tokens = counts(used, "input_tokens", "output_tokens", "cached", with_cache=True)
+    tokens = tokens_in(used, "input_tokens", "output_tokens", "cached", with_cache=True)
     output = used.count("total_tokens") - used.count("input_tokens")
     return tokens and tokens._replace(output=max(tokens.output, output))
 

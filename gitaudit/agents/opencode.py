@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.reader import MAX_MESSAGE, JsonReader, counts, total
+from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.reader import MAX_MESSAGE
+from gitaudit.agents.usage import tokens_in, total
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
 
@@ -49,7 +51,7 @@ class OpenCodeReader(JsonReader):
 
     def _tool(self, call_id: str, tool: str, state: Fields) -> Iterator[Event]:
         yield self.called(call_id, tool, state["input"])
-        yield self.answered(
+        yield self.calls.answered(
             call_id,
             state.text("output") or state.text("error"),
             failed=state.text("status") == "error" or state["metadata"].count("exit") > 0,
@@ -60,7 +62,7 @@ class OpenCodeReader(JsonReader):
         self.ended = part.text("reason") == "stop"
         self.turns = (self.turns or 0) + 1
         used = Fields(part["tokens"].raw | part["tokens"]["cache"].raw)
-        tokens = counts(used, "input", "output", "read", "write")
+        tokens = tokens_in(used, "input", "output", "read", "write")
         tokens = tokens and tokens._replace(output=tokens.output + used.count("reasoning"))
         self.usage = {"": total([tokens, *self.usage.values()])}
         cost = part.number("cost") or None  # 0 stands for a model with no known price

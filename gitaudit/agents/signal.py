@@ -14,11 +14,7 @@ _TAG = re.compile(
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
 
 SignalKind = Literal["done", "no-change", "blocked", "decide"]
-_WITH_REASON: dict[str, SignalKind] = {
-    "no-change": "no-change",
-    "blocked": "blocked",
-    "decide": "decide",
-}
+_WITH_REASON: tuple[SignalKind, ...] = ("no-change", "blocked", "decide")
 
 
 class Signal(NamedTuple):
@@ -54,7 +50,8 @@ def without_signals(message: str) -> str:
 
 def _meaning(tag: str, task_id: str) -> Signal | None:
     word, _, reason = (part.strip() for part in tag.partition(":"))
-    if kind := _WITH_REASON.get(re.sub("[_ ]", "-", word.lower())):
-        return Signal(kind, reason)
+    for kind in _WITH_REASON:
+        if kind == re.sub("[_ ]", "-", word.lower()):
+            return Signal(kind, reason)
     done = rf"(?:{re.escape(task_id)} ?: ?)?(?:done|complete)"
     return Signal("done") if re.fullmatch(done, tag, re.IGNORECASE) else None

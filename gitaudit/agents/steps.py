@@ -4,22 +4,6 @@ import re
 
 from gitaudit.agents.events import Event
 
-STEPS = (
-    "Thinking",
-    "Planning",
-    "Reading code",
-    "Web research",
-    "Implementing",
-    "Debugging",
-    "Writing tests",
-    "Testing",
-    "Linting",
-    "Typechecking",
-    "Installing",
-    "Verifying",
-    "Waiting",
-    "Committing",
-)
 _MAX_COMMAND = 2000
 
 # Matched against a tool's name in lower case; the first match wins.

@@ -20,6 +20,7 @@ from gitaudit.errors import GitauditError, LimitError
 from gitaudit.live.grep import GrepFailed, lines_holding
 from gitaudit.live.needle import Needle
 from gitaudit.live.rows import BLOCK, Row, cleaned, summary
+from gitaudit.text import natural_order
 
 STDIN = "stdin"
 _LINES_TO_RECOGNISE = 200
@@ -144,12 +145,8 @@ def loose_at(target: str, agent: str | None = None) -> list[Loose]:
     """That stream, or those in that folder."""
     if not os.path.isdir(target):
         return [Loose(target, agent)]
-    names = sorted(os.listdir(target), key=lambda name: re.sub(r"\d+", _padded, name))
+    names = sorted(os.listdir(target), key=natural_order)
     paths = [os.path.join(target, name) for name in names if not name.startswith(".")]
     if streams := [Loose(path, agent) for path in paths if os.path.isfile(path)]:
         return streams
     raise GitauditError(f"the folder {target} holds no files", "Name a stream file or a run.")
-
-
-def _padded(number: re.Match[str]) -> str:
-    return number[0].zfill(20)

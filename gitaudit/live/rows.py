@@ -53,8 +53,11 @@ class Row(NamedTuple):
     def brief(self) -> str:
         """Its start, on one line."""
         kind, text, tool, detail = self.event[:4]
-        start = _RULE.sub(" ", (text or detail).lstrip()[: 5 * _BRIEF])
-        return one_line(f"{tool} {start}" if kind == "tool_call" else start, _BRIEF)
+        if kind == "tool_call":
+            label, text = tool, text or detail
+        else:
+            label = f"[{tool} {detail}]" if detail else ""
+        return one_line(f"{label} {_RULE.sub(' ', text.lstrip()[: 5 * _BRIEF])}", _BRIEF)
 
 
 def cleaned(event: Event) -> Iterator[Event]:
@@ -64,9 +67,10 @@ def cleaned(event: Event) -> Iterator[Event]:
     if len(text) + len(detail) <= MAX_ROW_TEXT:
         yield Event(kind, printable(text).rstrip(), tool, printable(detail).rstrip(), *event[4:])
         return
+    arguments, label = (detail, "") if kind == "tool_call" else ("", printable(detail))
     for part in _parts(text):
-        yield event._replace(text=part, tool=tool, detail="")
-    for part in _parts(detail):
+        yield event._replace(text=part, tool=tool, detail=label)
+    for part in _parts(arguments):
         yield event._replace(text="", tool=tool, detail=part)
 
 

@@ -16,6 +16,7 @@ from gitaudit.tasks.markdown import (
     title_line,
 )
 from gitaudit.tasks.model import Mark, Task, known_state
+from gitaudit.text import natural_order
 
 _DONE_FOLDERS = ("done", "completed", "closed", "archive")
 _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
@@ -47,16 +48,12 @@ def read_tickets(folder: str, files: Files) -> list[Task]:
 
 def _tickets_in(folder: str, files: Files) -> list[Task]:
     tasks = []
-    for name in sorted(files.names_in(folder), key=_by_number):
+    for name in sorted(files.names_in(folder), key=natural_order):
         path = posixpath.normpath(posixpath.join(folder, name))
         is_ticket = is_markdown(name) and not _NOT_A_TICKET.match(name)
         if is_ticket and (text := files.text(path)) is not None:
             tasks.append(_ticket(path, text))
     return tasks
-
-
-def _by_number(name: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), name.lower())
 
 
 def _ticket(path: str, text: str) -> Task:

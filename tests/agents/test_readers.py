@@ -332,3 +332,22 @@ def test_a_command_that_fails_gives_no_signal():
 )
 def test_a_commands_own_work_is_not_taken_for_its_providers_refusal(stdout, kind):
     assert plain(stdout, 1).failure.kind == kind
+
+
+def test_an_api_error_that_claude_got_over_does_not_explain_a_later_failure():
+    reader = adapter("claude").reader(None)
+    reader.feed(
+        stream(
+            {"type": "assistant", "error": "authentication_failed", "parent_tool_use_id": "t"},
+            {"type": "assistant", "message": {"content": [{"type": "text", "text": "Going on."}]}},
+            {"type": "result", "subtype": "error_during_execution", "errors": ["disk full"]},
+        )
+    )
+    assert reader.finish(1).failure == ("error", "errors: disk full", None)
+
+
+def test_a_signal_in_any_letter_case_outlasts_a_background_command():
+    said = ("<PROMISE>DONE</PROMISE>", "The build has ended.")
+    reader = adapter("claude").reader(None)
+    reader.feed(stream(*({"type": "result", "result": text} for text in said)))
+    assert read_signal(reader.finish(0).final_message, "T-1") == ("done", "")

@@ -1,7 +1,7 @@
 import pytest
 
 from gitaudit.agents.events import Event
-from gitaudit.agents.steps import STEPS, step_of
+from gitaudit.agents.steps import step_of
 
 CALLS = [
     ("TodoWrite", "", "Planning"),
@@ -36,7 +36,3 @@ def test_after_a_result_the_agent_thinks_or_debugs():
     assert step_of(Event("tool_result", "")) == "Thinking"
     assert step_of(Event("tool_result", "", failed=True)) == "Debugging"
     assert step_of(Event("notice", "retry", failed=True)) == "Waiting"
-
-
-def test_every_step_can_be_reached():
-    assert {step for *_, step in CALLS if step} | {"Thinking"} == set(STEPS)

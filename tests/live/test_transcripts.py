@@ -236,3 +236,26 @@ def test_a_saved_result_alone_gives_its_message_and_cost(tmp_path):
 )
 def test_address(text, address):
     assert parse_address(text) == address
+
+
+@pytest.mark.parametrize(
+    ("answers", "briefs"),
+    [
+        ("ab", ["[Read a.py] from a", "[Read b.py] from b"]),
+        ("ba", ["from b", "[Read a.py] from a"]),
+    ],
+)
+def test_a_result_that_does_not_follow_its_call_names_it(tmp_path, answers, briefs):
+    calls = [
+        {"type": "tool_use", "id": name, "name": "Read", "input": {"file_path": f"{name}.py"}}
+        for name in "ab"
+    ]
+    results = [
+        {"type": "tool_result", "tool_use_id": name, "content": f"from {name}"} for name in answers
+    ]
+    data = stream(
+        {"type": "assistant", "message": {"content": calls}},
+        {"type": "user", "message": {"content": results}},
+    )
+    stored = written(tmp_path, "claude", data)
+    assert [row.brief for row in stored.rows() if row.event.kind == "tool_result"] == briefs
