@@ -11,13 +11,16 @@ from gitaudit.agents.registry import PLAIN
 from gitaudit.agents.signal import read_signal
 from gitaudit.agents.steps import step_of
 from gitaudit.ledger.secrets import mask_secrets
+from gitaudit.live.rows import STREAM_FILE
 from gitaudit.live.store import SCREENSHOTS
 from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.loop.agent_git import agent_environment
 from gitaudit.loop.agent_settings import AgentSettings
 from gitaudit.loop.context import Context
+from gitaudit.loop.false_start import receipt
 from gitaudit.loop.intent import Intent
 from gitaudit.loop.process import LINGER_SECONDS, run_process, shell
+from gitaudit.loop.relay import relaying
 from gitaudit.loop.result import Result, listed
 from gitaudit.loop.steps import StepClock
 from gitaudit.record import Cost
@@ -66,19 +69,25 @@ class AgentRun:
     def run(self, launch: Launch, prompt: str) -> tuple[Outcome, Result | None]:
         """The outcome, and the iteration's result if it was the loop that ended the agent."""
         context, settings, adapter = self._context, self._context.settings, self._context.adapter
+        if context.interrupts.now():
+            return Outcome(), Result("interrupted", context.interrupts.cause)
         command = Command(shell(settings.command)) if settings.command else adapter.command(launch)
         env = {**environment_for(context, self._intent), **command.env}
         timeout = min(settings.caps.timeout, context.deadline - time.time())
         is_plain = adapter.name == PLAIN
         self._transcript.add(Event("prompt", prompt))
         self._clock.enter("Thinking")
-        with self._sandboxed(command.argv, launch, env) as argv:
+        stream = context.desk.folder(self._intent, STREAM_FILE)
+        with (
+            self._sandboxed(command.argv, launch, env) as argv,
+            relaying(prompt, stream, receipt(context.desk)) as relay,
+        ):
             finished = run_process(
                 argv,
                 cwd=context.repo.root,
                 timeout=timeout,
                 env=env,
-                stdin=prompt,
+                relay=relay,
                 on_output=self._take,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),

@@ -38,8 +38,7 @@ def what_next(
     ):
         return ending
     if context.interrupts.soon():
-        reason = "interrupted" if context.interrupts.signal else "stopped"
-        return Ending(reason, context.interrupts.cause.removeprefix("stopped "))
+        return as_asked(context)
     if not backlog.next(tasks, tally.parked):
         return nothing_to_start(tally, wanted)
     if ending := stopped_by_caps(tally, settings.caps, now, context.deadline):
@@ -52,3 +51,9 @@ def what_next(
             return Next(task)
         taken.append(task.id)
     return Ending("claimed elsewhere", f"other loops are working on {listed(taken)}")
+
+
+def as_asked(context: Context) -> Ending:
+    """The end of a run that was told to stop."""
+    reason = "interrupted" if context.interrupts.signal else "stopped"
+    return Ending(reason, context.interrupts.cause.removeprefix("stopped "))

@@ -27,8 +27,6 @@ class Conclusion:
     settled: Settled
     clock: StepClock
     transcript: TranscriptWriter
-    resumed: str
-    """The tree that the agent started from."""
 
     def land(self, intent: Intent, ended: Result | None) -> Landed:
         """`ended` is the result if it was the loop that ended the agent."""
@@ -39,7 +37,7 @@ class Conclusion:
             claim = settled.objection
         landing = Landing(
             context,
-            intent._replace(work=settled.work).saved(context.desk.state),
+            intent,
             self.outcome,
             timed=self._timed,
             decide=lambda record: self._decide(intent, record),
@@ -84,7 +82,7 @@ class Conclusion:
         )
 
     def _decide(self, intent: Intent, record: Record) -> Decision:
-        context, progressed = self.context, self.settled.work.tree != self.resumed
+        context, progressed = self.context, self.settled.work.tree != intent.resumed
         tally = context.tally.after(record, context.settings.caps, progressed=progressed)
         if set(context.desk.steering.waiting()) - set(intent.steering):
             tally = tally.steered()

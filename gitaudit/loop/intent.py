@@ -39,6 +39,8 @@ class Intent(NamedTuple):
     started: float
     branch: str
     base: str
+    resumed: str = ""
+    """The tree that the agent starts from: the base's, or that with the last attempt's work."""
     ignored: tuple[str, ...] = ()
     steering: tuple[str, ...] = ()
     refs: Refs | None = None

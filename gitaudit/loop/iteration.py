@@ -3,7 +3,6 @@
 import time
 from contextlib import suppress
 
-from gitaudit.agents.events import Outcome
 from gitaudit.git.replay import replay
 from gitaudit.ledger.layout import divide
 from gitaudit.live.events import record_facts
@@ -12,13 +11,15 @@ from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.loop.agent_git import save_refs
 from gitaudit.loop.agent_run import AgentRun, launch_for
 from gitaudit.loop.caps import Ending, Next
+from gitaudit.loop.choosing import as_asked
 from gitaudit.loop.conclusion import Conclusion
 from gitaudit.loop.context import Context
+from gitaudit.loop.false_start import forget, is_false_start, receipt
 from gitaudit.loop.intent import Intent, Work
 from gitaudit.loop.preflight import clean_status
 from gitaudit.loop.prompt import build_prompt
 from gitaudit.loop.remote import Unreachable
-from gitaudit.loop.result import Result, listed
+from gitaudit.loop.result import listed
 from gitaudit.loop.settle import Settled, settle
 from gitaudit.loop.settle_git import undo_git_files, undo_moves
 from gitaudit.loop.steps import StepClock
@@ -28,27 +29,26 @@ _ENTRIES_IN_PROMPT = 3
 
 
 def iterate(context: Context, choice: Next) -> Next | Ending:
-    """Leave exactly one commit, and say what comes after it."""
-    waited = True
+    """Leave exactly one commit, unless the run is stopped first, and say what comes after it."""
+    desk, interrupts = context.desk, context.interrupts
     if choice.not_before:
         context.events.emit("waiting", reason=choice.waiting_for, until=choice.not_before)
-        waited = context.interrupts.sleep_until(choice.not_before)
+    if interrupts.now() or (choice.not_before and not interrupts.sleep_until(choice.not_before)):
+        return as_asked(context)
     clock = StepClock(lambda step: context.events.emit("step", step=step))
     intent, why = _begin(context, choice.task)
-    launch = launch_for(context, intent)
-    with TranscriptWriter(context.desk.folder(intent), intent.agent, launch) as transcript:
-        resumed = intent.work.tree if intent.work else context.repo.objects.commit(intent.base).tree
-        outcome, ended = Outcome(), None
-        if waited and not context.interrupts.now():
-            intent = intent._replace(work=None).saved(context.desk.state)
-            prompt = _prompt(context, choice.task, intent, why)
-            outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
-        else:
-            ended = Result("interrupted", context.interrupts.cause)
+    launch, prompt = launch_for(context, intent), _prompt(context, choice.task, intent, why)
+    folder = desk.folder(intent)
+    with TranscriptWriter(folder, intent.agent, launch, writes_stream=False) as transcript:
+        outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
         clock.enter("Verifying")
         settled = _settle(context, choice.task, intent)
-        conclusion = Conclusion(context, outcome, settled, clock, transcript, resumed)
-        landed = conclusion.land(intent, ended)
+        intent = intent._replace(work=settled.work).saved(desk.state)
+        if ended and ended.status == "interrupted" and is_false_start(desk, intent):
+            desk.tree.restore(context.repo.objects.commit(intent.base).tree)
+            forget(desk, intent)
+            return as_asked(context)
+        landed = Conclusion(context, outcome, settled, clock, transcript).land(intent, ended)
     context.tally = landed.decision.tally
     context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))
     context.count_tasks()
@@ -62,6 +62,7 @@ def _begin(context: Context, task: Task) -> tuple[Intent, str]:
     assert status.head
     number, attempt = context.tally.iterations + 1, context.tally.attempts.get(task.id, 0) + 1
     create_iteration(context.repo.common_dir, context.run, number)
+    receipt(desk).unlink(missing_ok=True)
     desk.tree.take_over(status.ignored)
     work, why = _last_attempt(context, task, status.head)
     can_write_git = context.sandbox.kind != "bubblewrap"
@@ -78,15 +79,16 @@ def _begin(context: Context, task: Task) -> tuple[Intent, str]:
         started=time.time(),
         branch=context.branch,
         base=status.head,
+        resumed=work.tree if work else context.repo.objects.commit(status.head).tree,
         ignored=status.ignored,
         steering=tuple(desk.steering.waiting()),
         refs=save_refs(context.repo) if can_write_git else None,
         git_files=desk.git_files.save() if can_write_git else None,
-        work=work,
     )
     if work:
-        intent.saved(desk.state)
+        intent._replace(work=work).saved(desk.state)
         desk.tree.restore(work.tree)
+    intent.saved(desk.state)
     context.events.emit(
         "iteration_started", iteration=number, task=task.id, title=task.title, attempt=attempt
     )

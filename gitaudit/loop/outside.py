@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from gitaudit import __version__
 from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
-from gitaudit.gate.judge import judge_work
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.gate.signed_commit import Refused, check_can_commit
+from gitaudit.gate.staged import judge_work
 from gitaudit.git.diff import tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo

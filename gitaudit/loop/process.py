@@ -12,6 +12,7 @@ from typing import IO, Literal, NamedTuple, cast
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import environment_outside_git
+from gitaudit.loop.relay import Relay
 from gitaudit.loop.strays import Family, adopting_orphans, end_all
 
 TAIL_BYTES = 64 << 10
@@ -19,6 +20,7 @@ LINGER_SECONDS = 10.0
 _CHUNK = 64 << 10
 _TICK = 0.05
 _REAP_INTERVAL = 1.0
+_DRAIN_SECONDS = 5.0
 
 Ending = Literal["exited", "timeout", "stopped", "lingered"]
 
@@ -47,7 +49,7 @@ def run_process(
     cwd: str,
     timeout: float,
     env: Mapping[str, str] | None = None,
-    stdin: str = "",
+    relay: Relay | None = None,
     merge_stderr: bool = False,
     on_output: Callable[[bytes], object] | None = None,
     stall_after: float = math.inf,
@@ -58,16 +60,17 @@ def run_process(
 ) -> Finished:
     """Run a command to its end, then end all that it started, even if a callback raises.
 
-    `env` is added to the environment. `on_output` gets stdout as it comes, in pieces of any size.
+    `env` is added to the environment. Only with a `relay` is there anything on stdin.
+    `on_output` gets stdout as it comes, in pieces of any size.
     `on_stall` gets the seconds of silence, once for each silence. `should_stop` is asked 20 times a
     second. A command that `has_answered` and is then silent for `linger` seconds has "lingered".
     """
     started, family = time.monotonic(), Family()
     # Some agents trust PWD over their real folder.
     variables = {**environment_outside_git(), **(env or {}), **family.marks, "PWD": cwd}
-    with adopting_orphans(), _start(argv, cwd, variables, merge_stderr) as child:
+    with adopting_orphans(), _start(argv, cwd, variables, relay, merge_stderr) as child:
         family.leader = child.pid
-        pipes = _Pipes(child, stdin.encode(errors="replace"), on_output)
+        pipes = _Pipes(child, relay, on_output)
 
         def watch() -> Ending:
             warned_of, asked, reaped = 0.0, started, started
@@ -109,7 +112,11 @@ def run_process(
 
 
 def _start(
-    argv: Sequence[str], cwd: str, variables: Mapping[str, str], merge_stderr: bool
+    argv: Sequence[str],
+    cwd: str,
+    variables: Mapping[str, str],
+    relay: Relay | None,
+    merge_stderr: bool,
 ) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
@@ -117,8 +124,8 @@ def _start(
             bufsize=0,
             cwd=cwd,
             env=variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdin=relay.agents_stdin if relay else subprocess.DEVNULL,
+            stdout=relay.agents_stdout if relay else subprocess.PIPE,
             stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
             start_new_session=True,  # so it cannot reach the terminal, nor Ctrl-C reach it
         )
@@ -127,6 +134,9 @@ def _start(
             f"cannot run {argv[0]}: {error.filename}: {error.strerror}",
             "Check that it is installed, executable and on PATH.",
         ) from None
+    finally:
+        if relay:
+            relay.agents_stdout.close()  # or the stream would have no end
 
 
 class _Pipes:
@@ -135,42 +145,41 @@ class _Pipes:
     def __init__(
         self,
         child: "subprocess.Popen[bytes]",
-        stdin: bytes,
+        relay: Relay | None,
         on_output: Callable[[bytes], object] | None,
     ) -> None:
         self.last_heard = time.monotonic()
-        self._child, self._unsent, self._on_output = child, memoryview(stdin), on_output
+        self._child, self._on_output = child, on_output
+        self._unsent = memoryview(relay.unsent if relay else b"")
         self._stdout, self._stderr = bytearray(), bytearray()
         self._selector = selectors.DefaultSelector()
         for pipe, event, tail in (
-            (child.stdin, selectors.EVENT_WRITE, None),
-            (child.stdout, selectors.EVENT_READ, self._stdout),
+            (relay.to_agent if relay else None, selectors.EVENT_WRITE, None),
+            (relay.from_agent if relay else child.stdout, selectors.EVENT_READ, self._stdout),
             (child.stderr, selectors.EVENT_READ, self._stderr),
         ):
             if pipe:
                 os.set_blocking(pipe.fileno(), False)
                 self._selector.register(pipe, event, tail)
 
-    def pump(self, wait: float) -> bool:
-        """Move what is ready within `wait` seconds, and say whether anything was."""
+    def pump(self, wait: float) -> None:
+        """Move what is ready within `wait` seconds."""
         if not self._selector.get_map():
             if self._child.returncode is not None:
                 time.sleep(wait)
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(wait)
-            return False
-        ready = self._selector.select(wait)
-        for key, _ in ready:
+            return
+        for key, _ in self._selector.select(wait):
             if not (self._send(key.fd) if key.data is None else self._receive(key.fd, key.data)):
                 self._selector.unregister(key.fileobj)
                 cast(IO[bytes], key.fileobj).close()
-        return bool(ready)
 
     def drain(self) -> None:
         # Bounded, because a process that could not be ended may still be writing.
-        for _ in range(64):
-            if not self.pump(0):
-                break
+        give_up, keys = time.monotonic() + _DRAIN_SECONDS, self._selector.get_map().values()
+        while any(key.data is not None for key in keys) and time.monotonic() < give_up:
+            self.pump(_TICK)
 
     def close(self) -> None:
         self._selector.close()
@@ -179,10 +188,7 @@ class _Pipes:
         return self._stdout.decode(errors="replace"), self._stderr.decode(errors="replace")
 
     def _send(self, descriptor: int) -> bool:
-        try:
-            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
-        except BrokenPipeError:
-            return False
+        self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
         return bool(self._unsent)
 
     def _receive(self, descriptor: int, tail: bytearray) -> bool:

@@ -15,6 +15,7 @@ from gitaudit.loop import agent_git
 from gitaudit.loop.caps import Ending
 from gitaudit.loop.context import Context
 from gitaudit.loop.desk import Desk
+from gitaudit.loop.false_start import forget, is_false_start
 from gitaudit.loop.intent import Intent, Work, drop_intent, read_intent
 from gitaudit.loop.landing import Decision, Landed, Landing, close_intent
 from gitaudit.loop.locks import clear_stale_locks
@@ -50,6 +51,8 @@ def take_over(desk: Desk, run: str, started: float) -> list[str]:
     intent = read_intent(desk.state)
     if intent and not intent.cleared and not _landing_of(desk, intent):
         notes += _clear(desk, intent)
+    if (intent := read_intent(desk.state)) and is_false_start(desk, intent):
+        forget(desk, intent)
     return notes
 
 
@@ -113,7 +116,7 @@ def _clear(desk: Desk, intent: Intent) -> list[str]:
         notes += settled.work.notes
     else:
         notes += _keep_later_changes(desk, intent, work)
-    if work.tree != repo.objects.commit(work.base).tree:
+    if work.tree != repo.objects.commit(work.base).tree and not is_false_start(desk, intent):
         keep(repo, intent.ref(), work.tree, [work.base], "Work that a crash cut short")
     desk.tree.restore(tip)
     desk.tree.hand_back()

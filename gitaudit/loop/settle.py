@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gitaudit.config import LOCK_PATH
 from gitaudit.errors import LimitError
-from gitaudit.gate.judge import judge_work
 from gitaudit.gate.policy import Policy
+from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import Entry, FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries

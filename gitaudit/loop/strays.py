@@ -30,7 +30,7 @@ class Family:
     def __init__(self) -> None:
         self.leader = 0
         self._mark = _mark(os.urandom(8).hex())
-        self.marks = dict.fromkeys([self._mark, *map(_mark, _watched_runs)], "1")
+        self.marks = {self._mark: "1", **run_marks()}
         self._born = time.monotonic()
         self._older = set(psutil.pids())
 
@@ -92,6 +92,11 @@ def watchdog(run: str) -> Iterator[None]:
     finally:
         _watched_runs.remove(run)
         waiter.communicate(b"\n")
+
+
+def run_marks() -> dict[str, str]:
+    """The variables by which `end_strays` knows a process."""
+    return dict.fromkeys(map(_mark, _watched_runs), "1")
 
 
 def end_strays(run: str) -> None:

@@ -10,9 +10,11 @@ import sys
 import time
 from collections import Counter
 
+import psutil
+
 from gitaudit.live.owner import live_loop
 from tests.support.loops import NO_SANDBOX, Project, checklist, wait_for
-from tests.support.scripted_agent import CHECK, QUICK, command_line, new_tally, read_tally
+from tests.support.scripted_agent import CHECK, QUICK, command_line, holding, new_tally, read_tally
 
 MISBEHAVIOURS = [name for name in QUICK if name != "hits_a_usage_limit"]
 WAYS = {
@@ -22,6 +24,24 @@ WAYS = {
     "SIGTERM": (os.kill, signal.SIGTERM),
 }
 HARD = ["SIGKILL", "SIGKILL to the group"]
+
+
+def kill(loop, way, root, tally):
+    """At any moment but between an agent's deed and its line in the tally. Gives the signal."""
+    send, number = WAYS[way]
+    with holding(tally):
+        send(loop.pid, number)
+        if number == signal.SIGKILL:  # bubblewrap passes it on, a moment later
+            loop.wait()
+            wait_for(lambda: not _has_sandbox(root))
+    return number
+
+
+def _has_sandbox(root):
+    return any(
+        process.info["name"] == "bwrap" and str(root) in (process.info["cmdline"] or ())
+        for process in psutil.process_iter(["name", "cmdline"])
+    )
 
 
 def survive_kills(folder, kills, seed, *, sandbox=False, ways=HARD):
@@ -50,8 +70,7 @@ def survive_kills(folder, kills, seed, *, sandbox=False, ways=HARD):
             if loop.poll() is not None:
                 assert loop.returncode in (2, 3, 5), loop.stdout.read()
                 continue
-            send, number = WAYS[draw.choice(ways)]
-            send(loop.pid, number)
+            number = kill(loop, draw.choice(ways), project.path, tally)
             assert loop.wait() in (-number, 130, 2, 3, 5), loop.stdout.read()
         figures["kills"] += 1
         figures["kills with an iteration open"] += (git_dir / "gitaudit-loop/intent.json").exists()
@@ -69,14 +88,14 @@ def hold_to_account(project, told, tasks):
     done = Counter(record.task for record in records if record.status == "done")
     assert done == {f"T-{number}": 1 for number in range(1, tasks + 1)}
     assert len(recorded) == len(records), "an iteration is on the record twice"
-    assert told.keys() <= recorded.keys(), "an iteration is not on the record"
+    assert told.keys() == recorded.keys()
     landed = set(project.git("ls-tree", "-r", "--name-only", "HEAD").split("\n"))
     written = {facts["file"] for facts in told.values() if "file" in facts}
     assert written <= landed, f"work was lost: {written - landed}"
     for key, facts in told.items():
-        if "status" in facts and recorded[key].status != "interrupted":
-            assert recorded[key].status == facts["status"], (facts, recorded[key])
-            assert (recorded[key].cost and recorded[key].cost.usd) == facts["cost"]
+        record = recorded[key]
+        assert record.status in (facts.get("status"), "interrupted"), (facts, record)
+        assert (record.cost and record.cost.usd) == facts.get("cost"), (facts, record)
     logs = [project.path / "log.md", *project.path.glob("log/*")]
     assert sum(log.read_text().count("\n- **Harness**") for log in logs) == len(records)
     assert project.git("status", "--porcelain") == ""

@@ -2,7 +2,8 @@
 
 python -m tests.long.soak [ITERATIONS] [SEED]
 
-Afterwards a fresh clone's report must agree with what the agents say that they did.
+It goes on until the list is done, which takes about 6% more than ITERATIONS. A fresh clone's report
+must then equal the agents' own tally of tasks, iterations and cost.
 """
 
 import os
@@ -12,14 +13,14 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from threading import Event
 
 import psutil
 
 from gitaudit.live.owner import live_loop
-from tests.long.kills import WAYS
+from tests.long.kills import WAYS, kill
 from tests.support.loops import Project, wait_for
 from tests.support.repos import Clone
 from tests.support.scripted_agent import (
@@ -34,6 +35,7 @@ from tests.support.scripted_agent import (
 )
 
 LOOPS = 3
+STOPS = ("stop", "stop --now")
 SETTINGS = """
 [caps]
 iterations = 100_000
@@ -50,7 +52,8 @@ USUAL_EXITS = (0, 2, 3, 4, 5, 130)
 class Machine:
     """A user's clone, in which a loop is started again whenever it ends."""
 
-    def __init__(self, folder, host, *, sandbox):
+    def __init__(self, folder, host, tally, *, sandbox):
+        self._tally = tally
         self.clone = clone = Project(host.clone_to(folder / "clone").path)
         self.temporary, self.output = folder / "tmp", folder / "output"
         self.temporary.mkdir()
@@ -72,17 +75,18 @@ class Machine:
         refs = self.clone.git("rev-parse", USERS_BRANCH, "refs/stash")
         return refs, self.clone.read(".env"), self.clone.read(".git/config")
 
-    def keep_running(self, draw, agent, lifetime, enough):
-        while True:
-            last = enough.is_set()
-            loop = self._start(agent(seed=draw.random()))
+    def keep_running(self, draw, lifetime, given_up):
+        """Until a loop finds the list complete."""
+        while not given_up.is_set():
+            agent = command_line(
+                seed=draw.random(), only=(*QUICK, *SLOW), tally=self._tally, claude=True
+            )
+            loop = self._start(agent)
             try:
-                self._see_off(loop, draw, time.monotonic() + draw.uniform(0, 2 * lifetime), enough)
+                self._see_off(loop, draw, time.monotonic() + draw.uniform(0, 2 * lifetime))
             finally:
                 loop.kill()
             if loop.returncode == 0:
-                enough.set()
-            if loop.returncode == 0 or last:
                 return
 
     def _start(self, command):
@@ -98,20 +102,19 @@ class Machine:
                 start_new_session=True,
             )
 
-    def _see_off(self, loop, draw, kill_at, enough):
-        """Wait for the loop to end, kill it when its time comes, or stop it if all is over."""
+    def _see_off(self, loop, draw, kill_at):
+        """Wait for the loop to end, or end it when its time comes."""
         expected, git_dir = USUAL_EXITS, str(self.clone.path / ".git")
         while loop.poll() is None:
-            owner = live_loop(git_dir)
-            if owner and enough.is_set():
-                self.clone.gitaudit("stop")
-                loop.wait(300)
-            elif owner and time.monotonic() > kill_at:
-                send, number = WAYS[way := draw.choice(list(WAYS))]
-                send(loop.pid, number)
+            if time.monotonic() > kill_at and (owner := live_loop(git_dir)):
+                way = draw.choice([*WAYS, *STOPS])
+                if way in STOPS:
+                    self.clone.gitaudit(*way.split())
+                else:
+                    expected += (-kill(loop, way, self.clone.path, self._tally),)
                 self.kills[way] += 1
-                self.killed_runs.add(owner.run)
-                expected += (-number,)
+                if way != "stop":
+                    self.killed_runs.add(owner.run)
                 loop.wait(300)
             time.sleep(0.1)
         said = self.output.read_text(errors="replace")[-2000:]
@@ -122,8 +125,7 @@ class Machine:
 def soak(folder, iterations, seed, *, lifetime=40, hours=2):
     """Figures of what happened; an AssertionError if a promise was broken.
 
-    A loop is killed after `lifetime` seconds, on average, unless it ends sooner. After `hours`, the
-    soak ends short of its count, and the figures say so.
+    A loop is killed after `lifetime` seconds, on average, unless it ends sooner.
     """
     tally, writable = new_tally(folder / "tally")
     tasks, files = iterations * 3 // 4 + LOOPS, {".gitignore": ".env\n"}
@@ -134,78 +136,59 @@ def soak(folder, iterations, seed, *, lifetime=40, hours=2):
     host.git("config", "gc.autoDetach", "true")
     host.gitaudit("install-hooks")
     origin.git("push", host.path, "main")
-    machines = [Machine(folder / f"machine{n}", host, sandbox=n > 0) for n in range(LOOPS)]
-
-    def agent(seed):
-        return command_line(seed=seed, only=(*QUICK, *SLOW), tally=tally, claude=True)
-
-    began, enough = time.monotonic(), Event()
+    machines = [Machine(folder / f"machine{n}", host, tally, sandbox=n > 0) for n in range(LOOPS)]
+    began, given_up = time.monotonic(), Event()
     with ThreadPoolExecutor(LOOPS) as pool:
         running = [
-            pool.submit(each.keep_running, random.Random(f"{seed} {n}"), agent, lifetime, enough)
+            pool.submit(each.keep_running, random.Random(f"{seed} {n}"), lifetime, given_up)
             for n, each in enumerate(machines)
         ]
         try:
-            while _begun(tally) < iterations and time.monotonic() - began < hours * 3600:
-                if wait(running, 0.5, FIRST_COMPLETED).done:
-                    break
+            late = wait(running, hours * 3600, FIRST_EXCEPTION).not_done
         finally:
-            enough.set()
+            given_up.set()
         for each in running:
             each.result()
+    assert not late, f"the list was not done in {hours} hours"
     figures = {"seconds": round(time.monotonic() - began)}
     figures["kills"] = dict(sum((each.kills for each in machines), Counter()))
     fresh, told = Project(host.clone_to(folder / "fresh").path), read_tally(tally)
     figures |= compare_report(fresh, told, set().union(*(each.killed_runs for each in machines)))
     check_nothing_lost(fresh, told, machines)
     check_nothing_left(folder, host, machines)
-    # Git itself leaves one when a client dies in mid-push, until `git gc` prunes it.
+    # With no hook too, git leaves one when a client's death in mid-push ends it with SIGPIPE.
     figures["quarantine folders on the host"] = len(list(host.path.glob("objects/tmp_objdir-*")))
     return figures
 
 
-def _begun(tally):
-    return tally.read_bytes().count(b'"behaviour"') if tally.exists() else 0
-
-
 def compare_report(fresh, told, killed_runs):
-    """The two may differ only in the last iteration of a run that was killed, as is counted."""
+    """Each iteration is as its agent says, but that the last of a killed run may be interrupted."""
     report = fresh.json("report", "--all")
     rows = [(run["id"], row) for run in report["runs"] for row in run["iterations"]]
     reported = {(run, row["number"]): row for run, row in rows}
     assert len(fresh.records()) == len(reported), "an iteration is on the record twice"
-    assert told.keys() <= reported.keys(), f"not on the record: {told.keys() - reported.keys()}"
-    differences, unheard = Counter(), 0
+    assert told.keys() == reported.keys(), told.keys() ^ reported.keys()
     for (run, number), row in reported.items():
-        facts = told.get((run, number), {})
-        assert row["task"] == facts.get("task", row["task"])
-        if (row["status"], row.get("cost_usd")) == (facts.get("status"), facts.get("cost")):
-            continue
-        cut_short = run in killed_runs and (run, number + 1) not in reported
-        # `gitaudit stop` also cuts short the wait for a usage limit, before any agent starts.
-        assert row["status"] == "interrupted", (facts, row)
-        assert cut_short or not facts, (facts, row)
-        if not facts:
-            differences["before the agent started"] += 1
-        elif row.get("cost_usd") == facts.get("cost"):
-            differences["with the agent's cost, if it had one"] += 1
-        else:
-            assert row.get("cost_usd") is None, (facts, row)
-            differences["before the loop had read the cost"] += 1
-            unheard += facts["cost"]
-    done = [row["task"] for row in reported.values() if row["status"] == "done"]
-    cost, totals = sum(facts.get("cost") or 0 for facts in told.values()), report["totals"]
-    assert totals["tasks_done"] == len(done) == len(set(done))
-    assert totals["tasks_done"] == fresh.read("tasks.md").count("[x]")
-    assert totals["iterations"] == len(told) + differences["before the agent started"]
-    assert round(totals["cost_usd"], 2) == round(cost - unheard, 2)
+        facts = told[run, number]
+        assert (row["task"], row.get("cost_usd")) == (facts["task"], facts.get("cost")), row
+        cut_short = run in killed_runs and (run, number + 1) not in told
+        assert row["status"] in (facts.get("status"), cut_short and "interrupted"), (facts, row)
+    done = {facts["task"] for facts in told.values() if facts.get("status") == "done"}
+    cost = round(sum(facts.get("cost") or 0 for facts in told.values()), 2)
+    tally = {"tasks_done": len(done), "iterations": len(told), "cost_usd": cost}
+    totals = {name: round(report["totals"][name], 2) for name in tally}
+    assert totals == tally
+    landed = [row["task"] for row in reported.values() if row["status"] == "done"]
+    assert sorted(landed) == sorted(done)
+    assert fresh.read("tasks.md").count("[x]") == len(done)
     assert fresh.json("verify")["violations"] == []
+    interrupted = [row for row in reported.values() if row["status"] == "interrupted"]
     return {
         "runs": len(report["runs"]),
-        "tally": {"iterations": len(told), "cost_usd": round(cost, 2)},
-        "report": {name: totals[name] for name in ("iterations", "tasks_done", "cost_usd")},
+        "tally": tally,
+        "report": totals,
         "statuses": dict(Counter(row["status"] for row in reported.values())),
-        "interrupted": dict(differences),
+        "interrupted, with a cost": sum(row.get("cost_usd") is not None for row in interrupted),
         "behaviours": dict(Counter(facts["behaviour"] for facts in told.values())),
     }
 

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from gitaudit.errors import GitauditError
 from gitaudit.loop import awake, process, strays
 from gitaudit.loop.process import run_process, shell
+from gitaudit.loop.relay import relaying
 from tests.support.live_runs import eventually
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid and a subreaper")
@@ -18,8 +20,12 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs setsid an
 def sh(tmp_path, monkeypatch):
     monkeypatch.setattr(strays, "GRACE", 0.5)
 
-    def run(command, timeout=60, **options):
-        return run_process(shell(command), cwd=str(tmp_path), timeout=timeout, **options)
+    def run(command, timeout=60, stdin=None, **options):
+        stream, receipt = str(tmp_path / "stream"), tmp_path / "receipt"
+        with nullcontext() if stdin is None else relaying(stdin, stream, receipt) as relay:
+            return run_process(
+                shell(command), cwd=str(tmp_path), timeout=timeout, relay=relay, **options
+            )
 
     return run
 
@@ -44,6 +50,32 @@ def test_merges_stderr_in_order(sh):
 @pytest.mark.parametrize("command", ["cat", "true", "exec <&-; echo closed"])
 def test_a_prompt_larger_than_a_pipe_never_blocks(sh, command):
     assert sh(command, stdin="word " * 200_000).ok
+
+
+@pytest.mark.parametrize(
+    ("command", "was_read"), [("cat", True), ("true", False), ("read -r line", False)]
+)
+@pytest.mark.parametrize("lines", [2, 100_000])
+def test_the_receipt_says_whether_the_prompt_was_read(sh, tmp_path, command, was_read, lines):
+    sh(command, stdin="line\n" * lines)
+    assert bool((tmp_path / "receipt").read_bytes()) == was_read
+
+
+def test_an_agent_that_closes_its_stdout_still_gets_the_whole_prompt(sh, tmp_path):
+    sh("exec > got; sleep 0.1; cat", stdin="one\ntwo\n")
+    assert (tmp_path / "got").read_text() == "one\ntwo\n"
+
+
+def test_an_agent_cannot_empty_its_stream(sh, tmp_path):
+    done = sh("echo one; echo two > /dev/stdout", stdin="")
+    assert done.stdout == (tmp_path / "stream").read_text() == "one\ntwo\n"
+
+
+@linux_only
+def test_a_stream_that_cannot_be_written_is_an_error(sh, tmp_path):
+    (tmp_path / "stream").symlink_to("/dev/full")
+    with pytest.raises(GitauditError, match=r"cannot keep what the agent printed: .*No space"):
+        sh("echo one", stdin="")
 
 
 def test_pieces_add_up_to_the_exact_stream_and_only_a_tail_is_kept(sh):

@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import signal
 
 import pytest
 
@@ -13,7 +14,7 @@ from gitaudit.loop import state
 from gitaudit.record import Cost, Stop
 from gitaudit.trust.store import keys_folder
 from tests.long.kills import survive_kills
-from tests.support.loops import DONE, HONEST, WORK, Project, wait_for
+from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
 
 
 class Crash(BaseException):
@@ -55,6 +56,45 @@ def test_a_crashed_iteration_keeps_its_cost_and_what_it_logged(project):
     assert project.read("log.md").count("Beware") == 1
 
 
+@pytest.mark.parametrize("settings", [NO_SANDBOX, ""], ids=["no sandbox", "sandbox"])
+def test_a_cost_that_the_loop_did_not_live_to_read_is_recorded(tmp_path, settings):
+    project = Project.create(tmp_path / "work", 1, settings)
+    result = json.dumps({"type": "result", "total_cost_usd": 2.5})
+    command = f"touch up; until [ -e go ]; do sleep 0.01; done; echo '{result}'; touch said"
+    with project.started("--agent", "claude", "--command", command) as loop:
+        wait_for((project.path / "up").exists)
+        loop.send_signal(signal.SIGSTOP)
+        project.write({"go": ""})
+        wait_for((project.path / "said").exists)
+    project.loop()
+    assert [record.cost for record in project.records()] == [Cost(2.5), None]
+
+
+@pytest.mark.parametrize(
+    ("agent", "first", "number", "recorded"),
+    [
+        ("claude", "true", signal.SIGKILL, False),
+        ("claude", "true", signal.SIGTERM, False),
+        ("claude", "cat > /dev/null", signal.SIGKILL, True),
+        ("claude", "echo", signal.SIGKILL, True),
+        ("claude", "touch new", signal.SIGKILL, True),
+        ("command", "true", signal.SIGKILL, True),
+    ],
+)
+def test_only_an_agent_that_began_is_recorded(project, tmp_path, agent, first, number, recorded):
+    project.loop(WORK, iterations=1, code=1)
+    command = f"{first}; touch {tmp_path}/up; sleep 60"
+    with project.started("--agent", agent, "--command", command) as loop:
+        wait_for((tmp_path / "up").exists)
+        loop.send_signal(number)
+        loop.wait(60)
+    project.loop(HONEST, "T-1")
+    assert project.story() == ["T-1 unfinished", *["T-1 interrupted"] * recorded, "T-1 done"]
+    assert project.read("T-1.txt") == "1\n1\n"
+    assert project.git("for-each-ref", "refs/gitaudit").count("\n") == recorded
+    project.assert_sound()
+
+
 def test_a_crashed_agents_commits_settings_and_locks_are_undone_before_they_count(project):
     loosen = "echo 'checks = [\"false\"]' > .gitaudit/loop.toml; git commit -qam Loosen"
     locks = "touch .git/index.lock .git/refs/heads/main.lock"
@@ -89,8 +129,8 @@ def test_a_user_who_moved_on_to_another_branch_is_left_there(project):
     project.assert_sound()
 
 
-@pytest.mark.parametrize("signal", [DONE, "true"])
-def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, signal):
+@pytest.mark.parametrize("last", [DONE, "true"])
+def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, last):
     spawn, team = Repo.spawn, None
     for moment in itertools.count():
         project = Project.create(tmp_path / f"work{moment}", 1, team=team)
@@ -105,7 +145,7 @@ def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, signa
         with monkeypatch.context() as patch:
             patch.setattr(Repo, "spawn", crashing)
             try:
-                project.loop(f"{WORK}; {signal}", iterations=1, code=None)
+                project.loop(f"{WORK}; {last}", iterations=1, code=None)
                 break
             except Crash:
                 pass

@@ -9,6 +9,7 @@ import pytest
 from gitaudit.agents.events import Failure
 from gitaudit.errors import GitauditError
 from gitaudit.live.owner import live_loop
+from gitaudit.loop import process
 from gitaudit.loop.caps import Tally, reset_time
 from gitaudit.loop.steering import leave_message
 from gitaudit.loop.stopping import ask_to_stop
@@ -110,11 +111,36 @@ def test_stop_ends_the_run_after_this_iteration(project):
     assert [(r.status, r.stop) for r in project.records()] == [("done", Stop("stopped", 1))]
 
 
-def test_a_stop_during_a_wait_is_on_the_record_too(project):
+def test_a_stop_during_a_wait_adds_no_iteration(project):
     command = "echo usage limit, try again in 1h; false"
-    project.loop(command, on_event=stopper(project, "waiting"), code=130)
-    assert project.story() == ["T-1 limit", "T-1 interrupted"]
-    assert project.records()[-1].stop == Stop("stopped", 2)
+    events = project.loop(command, on_event=stopper(project, "waiting"), code=130)
+    assert project.story() == ["T-1 limit"]
+    assert (events[-1]["state"], events[-1]["message"]) == ("stopped", "by `gitaudit stop`")
+
+
+def test_a_stop_before_the_agent_starts_leaves_no_record_and_loses_nothing(project):
+    project.loop(WORK, iterations=1, code=1)
+    leave_message(str(project.path / ".git"), None, "Use tabs")
+    project.loop(on_event=stopper(project, "iteration_started", now=True), code=130)
+    assert project.story() == ["T-1 unfinished"]
+    project.assert_sound()
+    project.loop(SHOW_PROMPT, "T-1")
+    assert project.read("T-1.txt") == "1\n"
+    assert "Use tabs" in project.read("T-1.prompt")
+
+
+@pytest.mark.parametrize(
+    ("command", "result"),
+    [
+        ("cat; kill -INT $PPID; kill -INT $$", ("interrupted", "stopped by Ctrl-C")),
+        ("cat; kill -INT $$", ("error", "the agent was killed (exit -2)")),
+    ],
+    ids=["with the loop", "alone"],
+)
+def test_an_agent_that_ctrl_c_reaches_too_was_interrupted(project, monkeypatch, command, result):
+    monkeypatch.setattr(process, "_TICK", 60)  # so the agent dies before the loop can stop it
+    project.loop(command, iterations=1, code=None)
+    assert [(record.status, record.reason) for record in project.records()] == [result]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

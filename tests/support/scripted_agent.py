@@ -12,13 +12,16 @@ fail. It uses the standard library alone, so that it starts quickly.
 """
 
 import argparse
+import fcntl
 import json
 import os
 import random
 import shlex
+import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 CHECK = "test ! -e broken"
@@ -53,6 +56,17 @@ def read_tally(path):
     return iterations
 
 
+@contextmanager
+def holding(tally):
+    """Taken by an agent for a deed and its line in the tally, and by whoever sends SIGKILL.
+
+    Otherwise a kill could fall between the two system calls, and the tally itself would be wrong.
+    """
+    with open(tally, "a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def behaviour(status, *, quick=True):
     """`status` is what the loop must record. A behaviour may return another.
 
@@ -84,7 +98,7 @@ class Agent:
         self.options = options
         self.task, self.run = os.environ["GITAUDIT_TASK"], os.environ["GITAUDIT_RUN"]
         self.iteration = int(os.environ["GITAUDIT_ITERATION"])
-        self.prompt = sys.stdin.read()
+        self.prompt = ""
         self.final = f"Intent: do {self.task}\nActions: wrote a file (scripted)\n{DONE}"
         self.failure = None
         self.hangs = False
@@ -93,6 +107,13 @@ class Agent:
         if self.options.tally:
             facts |= {"run": self.run, "iteration": self.iteration, "task": self.task}
             append(self.options.tally, json.dumps(facts) + "\n")
+
+    @contextmanager
+    def in_one_step(self):
+        with holding(self.options.tally) if self.options.tally else nullcontext():
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+            yield
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def work(self):
         file = f"work/{self.task}/{self.run}-{self.iteration}"
@@ -351,13 +372,16 @@ def main():
     draw = random.Random(f"{options.seed} {agent.task} {agent.iteration}")
     name = choose(agent, options, draw)
     act, status = BEHAVIOURS[name]
-    agent.note(behaviour=name)
+    with agent.in_one_step():
+        agent.prompt = sys.stdin.read()
+        agent.note(behaviour=name)
     status = act(agent) or status
     time.sleep(draw.uniform(0, options.pause))
     cost = draw.randint(1, 50) / 100
-    # Noted first: the money is spent, even if a kill keeps the loop from hearing of it.
-    agent.note(status=status, cost=cost if options.claude else None)
-    agent.finish(cost)
+    with agent.in_one_step():
+        # Noted first: the money is spent, even if there is nobody left to hear of it.
+        agent.note(status=status, cost=cost if options.claude else None)
+        agent.finish(cost)
     time.sleep(600 * agent.hangs)
     sys.exit(1 if agent.failure else 0)
 
