@@ -42,8 +42,7 @@ def check_merge_driver(repo: Repo) -> Iterator[Finding]:
 
 
 def _check_host(repo: Repo) -> Iterator[Finding]:
-    name = detect_host(repo)
-    options = read_options(repo, HOSTS[name])
+    name, options = detect_host(repo), read_options(repo)
     pinned = f"root key {', '.join(options.root_keys)}" if options.root_keys else "no root key"
     yield Finding("ok", f"this is {HOSTS[name].title}, with {pinned} pinned")
     if options.warn:

@@ -9,7 +9,7 @@ from gitaudit.errors import GitauditError
 from gitaudit.gate.watch import WATCH_FILE
 from gitaudit.git.repo import Repo
 from gitaudit.install import beside, forwarding, gitolite, merge_driver
-from gitaudit.install.host_options import HostOptions, write_options
+from gitaudit.install.host_options import HostOptions, options_files, write_options
 from gitaudit.install.hosts import HOSTS, detect_host
 from gitaudit.install.present import present
 from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_file
@@ -38,16 +38,15 @@ def uninstall_hooks(repo: Repo) -> list[str]:
     """Undo `install_hooks`, byte for byte. Returns what changed."""
     gitolite.refuse_if_listed(repo)
     done = _uninstall_beside(repo, CLONE_HOOKS + HOST_HOOKS) + forwarding.uninstall(repo)
-    folder = Path(repo.common_dir)
+    for file in (*options_files(repo), Path(repo.git_dir, WATCH_FILE)):
+        file.unlink(missing_ok=True)
     for host in HOSTS.values():
-        (folder / host.options_file).unlink(missing_ok=True)
-        if host.drop_in and is_shim(file := folder / host.drop_in):
+        if host.drop_in and is_shim(file := Path(repo.common_dir, host.drop_in)):
             file.unlink()
             done.append(f"Removed {host.drop_in}")
             with suppress(OSError):  # other hooks are in them
                 file.parent.rmdir()
                 file.parent.parent.rmdir()
-    Path(repo.git_dir, WATCH_FILE).unlink(missing_ok=True)
     return done + merge_driver.uninstall(repo)
 
 

@@ -6,7 +6,7 @@ from gitaudit.git.graph import default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.install import gitolite
 from gitaudit.install.host_options import read_options
-from gitaudit.install.hosts import HOSTS, detect_host
+from gitaudit.install.hosts import detect_host
 
 RULES_OFF = "signature, iteration-record, protected-path and policy-change are off"
 
@@ -14,8 +14,7 @@ RULES_OFF = "signature, iteration-record, protected-path and policy-change are o
 def notices(repo: Repo) -> list[str]:
     if not repo.bare:
         return _about_keys(repo, repo.resolve("HEAD"))
-    host = detect_host(repo)
-    options = read_options(repo, HOSTS[host])
+    options = read_options(repo)
     _, tip = default_branch(repo)
     if tip:
         lines = _about_keys(repo, tip)
@@ -28,7 +27,7 @@ def notices(repo: Repo) -> list[str]:
         ]
     if options.warn:
         lines.append("Violations are reported but accepted. To refuse, run this without --warn.")
-    if host == "gitolite" and not gitolite.listed_shim(repo):
+    if detect_host(repo) == "gitolite" and not gitolite.listed_shim(repo):
         lines.append(f"{gitolite.UNLISTED}. {gitolite.LIST_IT}")
     return lines
 

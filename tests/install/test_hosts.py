@@ -58,6 +58,23 @@ def test_a_pinned_root_key_outlasts_a_reinstall(clone, host):
     clone.git("push", host.path, "main")
 
 
+def test_options_follow_a_change_of_host(clone, host):
+    install_hooks(host.open(), warn=True, root_keys=[STRANGER])
+    assert "Set the hook to refuse" in install_hooks(host.open(), host="gitlab")
+    assert STRANGER in host.gitaudit("doctor").stdout
+    adopt(clone)
+    assert "policy-change" in clone.run("git", "push", host.path, "main", code=1).output
+
+
+@pytest.mark.parametrize("text", ["--root-key {}\n", "--root-key\n{}", "--root-key\r\n{}\r\n"])
+def test_a_pin_that_was_written_by_hand_holds_as_doctor_says(clone, host, text):
+    install_hooks(host.open())
+    host.write({"gitaudit-options": text.format(STRANGER)})
+    assert STRANGER in host.gitaudit("doctor").stdout
+    adopt(clone)
+    assert "policy-change" in clone.run("git", "push", host.path, "main", code=1).output
+
+
 @pytest.mark.parametrize(
     ("path", "files", "expected"),
     [
