@@ -1,8 +1,10 @@
 """Money, sizes, times and trends, written the same way in every view."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
+
+from gitaudit.times import format_duration
 
 if TYPE_CHECKING:
     from gitaudit.history.model import Diff, Tally
@@ -21,7 +23,23 @@ STATUS_MARKS = {
     "error": ("✗", "red"),
     "interrupted": ("‖", "yellow"),
 }
+PATCH_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red"}
+_STATE_COLOURS = {
+    "running": "cyan",
+    "complete": "green",
+    **dict.fromkeys(("error", "crashed", "unverified", "no record"), "red"),
+}
 _BARS = "▁▂▃▄▅▆▇█"
+
+
+def colour_of(state: str) -> str:
+    """Of a run."""
+    return _STATE_COLOURS.get(state, "yellow")
+
+
+def dotted(*facts: str | None) -> str:
+    """Those that are known, with dots between."""
+    return " · ".join(filter(None, facts))
 
 
 def money(usd: float | None, estimated: bool = False) -> str:
@@ -46,6 +64,14 @@ def line_kind(line: str) -> str:
     if line.startswith(("diff --git", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
         return "file"
     return {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "context")
+
+
+def longest_first(steps: Mapping[str, float] | None) -> list[tuple[str, float]]:
+    return sorted((steps or {}).items(), key=lambda step: -step[1])
+
+
+def steps_in_words(steps: Mapping[str, float] | None) -> list[str]:
+    return [f"{step} {format_duration(seconds)}" for step, seconds in longest_first(steps)]
 
 
 def percent(share: float | None) -> str:

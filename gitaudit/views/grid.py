@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import click
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from gitaudit.text import one_line, printable
@@ -14,6 +13,7 @@ from gitaudit.views.plain import paint
 
 WIDTH_OF_A_PIPE = 120
 _NARROWEST_FLEXIBLE, _WIDEST_FIXED = 14, 44
+_BAR = "  │ "
 
 Span = tuple[str, str]
 """Text and its style: a colour, `dim`, `bold` or nothing."""
@@ -37,27 +37,34 @@ def screen_width() -> int:
 
 def print_lines(lines: Iterable[Line]) -> None:
     """Every span goes through `printable`, so none can act on the terminal."""
-    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    coloured = sys.stdout.isatty()
     for line in lines:
         texts = ((printable(text), style) for text, style in line)
-        spans = (_styled(text, style) if style and coloured else text for text, style in texts)
+        spans = (paint(text, style) if coloured else text for text, style in texts)
         sys.stdout.write("".join(spans).rstrip() + "\n")
-
-
-def _styled(text: str, style: str) -> str:
-    return click.style(text, bold=True) if style == "bold" else paint(text, style)
 
 
 def wrapped(text: str, style: str, width: int, first: Span = ("", "")) -> Iterator[Line]:
     """Broken between words. Later lines are indented as far as `first` reaches."""
     indent = cell_len(first[0])
-    room, line = width - indent, ""
+    room, line = max(width - indent, _NARROWEST_FLEXIBLE), ""
     for word in (part for whole in one_line(text).split(" ") for part in chop_cells(whole, room)):
         if line and cell_len(line) + 1 + cell_len(word) > room:
             yield [first, (line, style)]
             first, line = (" " * indent, ""), ""
         line += f" {word}" if line else word
     yield [first, (line, style)]
+
+
+def quoted(text: str, width: int) -> Iterator[Line]:
+    """Every line behind a bar, so that none can pass for gitaudit's own words."""
+    for line in printable(text).expandtabs(4).split("\n"):
+        if cell_len(_BAR + line) <= width:
+            yield [(_BAR, "dim"), (line, "")]
+            continue
+        indent = min(len(line) - len(line.lstrip()), width // 2)
+        margin = (_BAR + " " * indent, "dim")
+        yield from ([margin, words] for _, words in wrapped(line, "", width, margin))
 
 
 def flowed(parts: Iterable[Span], width: int, indent: str = "") -> Iterator[Line]:

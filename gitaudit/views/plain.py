@@ -16,15 +16,20 @@ _PATIENCE = 0.5
 _REDRAW = 0.1
 
 
-def paint(text: str, colour: str) -> str:
-    if os.environ.get("NO_COLOR"):
+def paint(text: str, style: str) -> str:
+    """`style` is a colour, `dim`, `bold`, `match` or nothing."""
+    if not style or os.environ.get("NO_COLOR"):
         return text
-    return click.style(text, dim=True) if colour == "dim" else click.style(text, fg=colour)
+    if style == "match":
+        return click.style(text, bold=True, reverse=True)
+    if style == "bold":
+        return click.style(text, bold=True)
+    return click.style(text, dim=True) if style == "dim" else click.style(text, fg=style)
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
     """Print text that may hold other people's words."""
-    click.echo(paint(printable(text), colour) if colour else printable(text), err=err)
+    click.echo(paint(printable(text), colour or ""), err=err)
 
 
 def print_json(document: Mapping[str, object]) -> None:

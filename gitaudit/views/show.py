@@ -9,8 +9,17 @@ from gitaudit.history.model import Iteration, Report, Run, tally
 from gitaudit.text import counted, printable
 from gitaudit.times import format_duration, iso_utc
 from gitaudit.views import report_words as words
-from gitaudit.views.figures import STATUS_MARKS, diff_size, line_kind, local_time, money, total_cost
-from gitaudit.views.grid import Column, Line, cell, flowed, table, wrapped
+from gitaudit.views.figures import (
+    PATCH_STYLES,
+    STATUS_MARKS,
+    diff_size,
+    line_kind,
+    local_time,
+    money,
+    steps_in_words,
+    total_cost,
+)
+from gitaudit.views.grid import Column, Line, cell, flowed, quoted, table, wrapped
 from gitaudit.views.report_data import Json, iteration_json, run_summary_json
 from gitaudit.views.report_terminal import (
     attention_lines,
@@ -21,7 +30,6 @@ from gitaudit.views.report_terminal import (
     step_lines,
 )
 
-_PATCH_STYLES = {"file": "bold", "hunk": "cyan", "added": "green", "removed": "red"}
 _ITERATIONS = (
     Column("#", right=True),
     Column("task"),
@@ -48,20 +56,16 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         yield from flowed([(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width)
         yield []
     if report.attention:
-        shown = {found.name, *(each.commit[:8] for each in iterations[:1] if not iterations[1:])}
-        here = {f"gitaudit show {name}" for name in (*shown, found.name[:8])}
-        items = [
-            item._replace(command="") if item.command in here else item for item in report.attention
-        ]
-        yield from (*attention_lines(report._replace(attention=items), width), [])
+        yield from (*_attention(found, iterations, width), [])
     if found.kind in ("run", "commit"):
         for run in _runs(report):
             yield from _run(report, run, width)
     if found.kind == "commit":
-        yield from _detail(commit_detail(repo, found.name), patches)
+        yield from _detail(commit_detail(repo, found.name), width, patches)
     elif found.kind != "run" or patches:
         for number, iteration in enumerate(iterations):
-            yield from [[], [("─" * width, "dim")]] if number or found.kind == "run" else []
+            if number or found.kind == "run":
+                yield from ([], [("─" * width, "dim")])
             yield from _iteration(repo, report, iteration, width, patches)
     else:
         yield from (
@@ -70,13 +74,26 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         )
 
 
+def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterator[Line]:
+    """Without the commands that would only show this again."""
+    names = [found.name, found.name[:8]]
+    if len(iterations) == 1:
+        names.append(iterations[0].commit[:8])
+    here = {f"gitaudit show {name}" for name in names}
+    report = found.report
+    items = [
+        each._replace(command="") if each.command in here else each for each in report.attention
+    ]
+    return attention_lines(report._replace(attention=items), width)
+
+
 def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[Line]:
     commit = repo.objects.commit(commit_id)
     facts = [commit.author.name, local_time(commit.committer.time)]
     yield from flowed(
         [(f"Commit {commit.id[:12]}", "bold"), *((fact, "") for fact in facts)], width
     )
-    yield from (*_quoted(commit.message.strip()), [])
+    yield from (*quoted(commit.message.strip(), width), [])
 
 
 def _run(report: Report, run: Run, width: int) -> Iterator[Line]:
@@ -114,14 +131,13 @@ def _iteration(
     heading = f"{record.task} {'done: ' * iteration.done}{words.headline([iteration])}"
     yield from wrapped(heading, "bold", width, (f"{mark} ", colour))
     detail, files = iteration_detail(repo, iteration), source.files.get(iteration.address)
-    steps = sorted((record.steps or {}).items(), key=lambda step: -step[1])
     facts = {
         "iteration": iteration.address,
         "commit": f"{iteration.commit[:12]}, {words.proof(iteration)}"
         + " (not verified)" * (not iteration.counts),
         "agent": record.agent + (f" ({record.model})" if record.model else ""),
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
-        "steps": ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in steps),
+        "steps": ", ".join(steps_in_words(record.steps)),
         "cost": money(*record.cost) if record.cost else "not known",
         "turns": record.turns,
         "tokens": record.tokens
@@ -137,11 +153,12 @@ def _iteration(
         "transcript": files and files.transcript and f"gitaudit outline {iteration.address}",
     }
     for name, fact in facts.items():
-        yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim")) if fact else ()
+        if fact:
+            yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim"))
     for path in files.screenshots if files else ():
         yield [(f"  {'screenshot':12}", "dim"), *cell(path)]
     yield from review_block(source, iteration.address, "Review", width)
-    yield from _detail(detail, patches)
+    yield from _detail(detail, width, patches)
 
 
 def _kept(iteration: Iteration, detail: Detail) -> str | None:
@@ -150,9 +167,9 @@ def _kept(iteration: Iteration, detail: Detail) -> str | None:
     return iteration.record.kept and f"{iteration.record.kept[:12]}, in the clone that ran it"
 
 
-def _detail(detail: Detail, patches: bool) -> Iterator[Line]:
+def _detail(detail: Detail, width: int, patches: bool) -> Iterator[Line]:
     if detail.entry:
-        yield from ([], [("Log entry", "bold")], *_quoted(detail.entry))
+        yield from ([], [("Log entry", "bold")], *quoted(detail.entry, width))
     for title, patch in (
         ("Diff", detail.patch),
         ("Kept work, which did not land", detail.kept_patch),
@@ -160,12 +177,7 @@ def _detail(detail: Detail, patches: bool) -> Iterator[Line]:
         if patch and patches:
             yield from ([], [(title, "bold")])
             for line in printable(patch).split("\n"):
-                yield [(line, _PATCH_STYLES.get(line_kind(line), ""))]
-
-
-def _quoted(text: str) -> Iterator[Line]:
-    """Behind a bar, so that it cannot pass for gitaudit's own words."""
-    return ([("  │ ", "dim"), (line, "")] for line in printable(text).split("\n"))
+                yield [(line, PATCH_STYLES.get(line_kind(line), ""))]
 
 
 def show_json(repo: Repo, found: Found, patches: bool) -> Json:

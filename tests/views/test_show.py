@@ -1,8 +1,11 @@
 import pytest
 
 from gitaudit.errors import GitauditError
+from gitaudit.history import authors
+from gitaudit.history.annotate import add_comment
 from gitaudit.history.detail import commit_detail
 from gitaudit.history.lookup import look_up
+from gitaudit.history.places import locate
 from gitaudit.live import store
 from gitaudit.views.show import show_json, show_lines
 from tests.support.nights import COMPLETE, Night
@@ -108,3 +111,19 @@ def test_hostile_text_cannot_act_on_the_terminal(clone):
     for target in ("HEAD", "HEAD~1", "US-02", "HEAD~3"):
         assert "<script>" in (text := shown(clone, target))
         assert "\x1b" not in text
+
+
+def test_a_long_line_of_an_entry_stays_behind_its_bar(clone):
+    with Night(clone) as night:
+        night.iteration("US-01", "failed", reason="word " * 30 + "end")
+    entry = shown(clone, "US-01").partition("Log entry\n")[2].splitlines()
+    assert all(line.startswith("  │ ") and len(line) <= 100 for line in entry)
+    assert "".join(entry).count("word") == 30
+
+
+@pytest.mark.parametrize("indent", [93, 94, 95, 200])
+def test_a_deeply_indented_comment_keeps_its_words(clone, night, indent):
+    repo = clone.open()
+    text = f"See:\n{' ' * indent}far right"
+    add_comment(repo, locate(repo, "latest/2"), authors.person(repo), text, None)
+    assert "far right" in shown(clone, "latest/2")
