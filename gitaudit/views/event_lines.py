@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from gitaudit.live.progress import Event, Progress
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
-from gitaudit.views.figures import STATUS_MARKS, money
+from gitaudit.views.figures import STATUS_MARKS, colour_of, dotted, money, steps_in_words
 
 Line = list[tuple[str, str | None]]
 
@@ -16,11 +16,6 @@ STATE_WORDS = {
     "decide": "needs a decision",
     "error": "failed",
 }
-_STATE_COLOURS = {"running": "cyan", "complete": "green", "error": "red", "crashed": "red"}
-
-
-def colour_of(state: str) -> str:
-    return _STATE_COLOURS.get(state, "yellow")
 
 
 def cost_in_words(usd: float | None, estimated: bool | None) -> str:
@@ -57,9 +52,10 @@ def lines_for(event: Event, progress: Progress) -> list[Line]:
             until = f" until {clock(event['until'])}" if "until" in event else ""
             lines = [[(f"  Waiting{until}: {fact('reason', '')}", "yellow")]]
         case "check":
-            verdict = ("  passed", "green") if fact("passed") else ("  failed", "red")
-            spent = format_duration(fact("seconds", 0))
-            lines = [[verdict, (f" {one_line(fact('command', ''), 100)} ({spent})", "dim")]]
+            lead = "  " if progress.iteration_started else "Before starting: "
+            verdict = ("passed", "green") if fact("passed") else ("failed", "red")
+            about = f" {one_line(fact('command', ''), 100)} ({format_duration(fact('seconds', 0))})"
+            lines = [[(lead, None), verdict, (about, "dim")]]
         case "notice":
             mark, colour = ("! ", "yellow") if fact("level") == "warning" else ("", None)
             indent = "  " if progress.iteration_started else ""
@@ -126,11 +122,10 @@ def _run_ended(progress: Progress) -> list[Line]:
         ]
     if progress.tasks:
         more.append(f"Tasks: {tasks_in_words(progress.tasks)}")
-    below: list[Line] = [[(f"  {line}", None)] for line in (*more, " · ".join(totals))]
+    below: list[Line] = [[(f"  {line}", None)] for line in (*more, dotted(*totals))]
     return [[], headline, *below, *_steps(progress.steps)]
 
 
 def _steps(steps: Mapping[str, float]) -> list[Line]:
-    longest_first = sorted(steps.items(), key=lambda step: -step[1])
-    words = " · ".join(f"{step} {format_duration(spent)}" for step, spent in longest_first)
+    words = dotted(*steps_in_words(steps))
     return [[(f"  {words}", "dim")]] if words else []

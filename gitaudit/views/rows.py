@@ -3,31 +3,19 @@
 import os
 import shutil
 import sys
-import time
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
-
-import click
 
 from gitaudit.history.transcripts import Reading
 from gitaudit.live.events import iteration_facts
 from gitaudit.live.loose import Loose
-from gitaudit.live.rows import Row
 from gitaudit.live.search import Line, Search, Transcript
 from gitaudit.live.stored import Stored
 from gitaudit.text import counted, one_line, printable
-from gitaudit.views.figures import money
-from gitaudit.views.plain import say
+from gitaudit.views.plain import paint, say
+from gitaudit.views.row_words import QUIET_KINDS, cost_of, row_colour, time_of
 from gitaudit.views.rows_json import line_json, print_rows
 
-KIND_COLOURS = {
-    "prompt": "magenta",
-    "model": "green",
-    "tool_call": "cyan",
-    "error": "red",
-    "notice": "yellow",
-    "summary": "blue",
-}
 _WIDE = 140
 _MIN_TEXT_WIDTH = 30
 _MAX_NAMED = 3
@@ -89,14 +77,6 @@ def print_search(reading: Reading, search: Search, limit: int, as_json: bool) ->
         say("Older runs were left out; --all searches every one.", "dim")
 
 
-def time_of(row: Row, form: str = "%H:%M:%S") -> str:
-    return time.strftime(form, time.localtime(row.event.time)) if row.event.time else ""
-
-
-def cost_of(row: Row) -> str:
-    return "" if row.event.cost is None else money(row.event.cost)
-
-
 def _is_narrow() -> bool:
     return sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE
 
@@ -105,7 +85,7 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
     """Says whether there were any. `under` is the start of each address, to be left out."""
     terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else None
-    paint = click.style if terminal and not os.environ.get("NO_COLOR") else lambda text, **_: text
+    styled = paint if terminal else lambda text, _: text
     clock = address = ""
     clock_form = "" if search and _is_narrow() else "%H:%M:%S "
     for row, text, matched in lines:
@@ -120,11 +100,11 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         if width:
             text = _fitted(text, max(width - used, _MIN_TEXT_WIDTH))
         if search and matched and (hit := search.needle.find(text)):
-            text = text[: hit.start()] + paint(hit[0], bold=True, reverse=True) + text[hit.end() :]
-        elif search or event.kind in ("tool_result", "thinking"):
-            text = paint(text, dim=True)
-        kind = paint(kind, fg="red" if mark else KIND_COLOURS.get(event.kind))
-        words = f"{paint(f'{address} {clock}', dim=True)}{kind} {mark}{text} {cost}"
+            text = text[: hit.start()] + styled(hit[0], "match") + text[hit.end() :]
+        elif search or event.kind in QUIET_KINDS:
+            text = styled(text, "dim")
+        kind = styled(kind, row_colour(row))
+        words = f"{styled(f'{address} {clock}', 'dim')}{kind} {mark}{text} {cost}"
         sys.stdout.write(words.rstrip() + "\n")
     return bool(address)
 

@@ -6,7 +6,7 @@ from typing import Any
 from gitaudit.history.model import Report, Run
 from gitaudit.times import format_duration
 from gitaudit.views import report_words as words
-from gitaudit.views.figures import local_time, total_cost
+from gitaudit.views.figures import colour_of, local_time, total_cost
 from gitaudit.views.grid import Column, Line, cell, table, wrapped
 from gitaudit.views.report_data import Json, csv_of, run_summary_json
 
@@ -55,7 +55,7 @@ def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line
 
 def _row(run: Run, with_repository: bool) -> list[Line]:
     tally, verified = run.tally, run.iterations[0].counts
-    colour = "red" if not verified else "green" if run.outcome == "complete" else "yellow"
+    colour = colour_of(run.outcome if verified else "unverified")
     return [
         cell(run.id),
         cell(run.repository if with_repository else None),

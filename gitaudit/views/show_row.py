@@ -14,9 +14,10 @@ from gitaudit.live.rows import Row
 from gitaudit.live.search import Transcript
 from gitaudit.live.stored import parse_address, stored_at
 from gitaudit.text import printable
+from gitaudit.views.figures import dotted
 from gitaudit.views.plain import print_json, say
 from gitaudit.views.reviews import thread_lines
-from gitaudit.views.rows import KIND_COLOURS, cost_of, time_of
+from gitaudit.views.row_words import row_body, row_colour, row_facts
 from gitaudit.views.rows_json import print_rows, row_json, source_json
 
 
@@ -82,8 +83,5 @@ def _show_one(source: Transcript, row: Row, threads: Sequence[Comment], as_json:
 
 
 def _print_whole(row: Row) -> None:
-    event = row.event
-    when = time_of(row, "%Y-%m-%d %H:%M:%S")
-    facts = (row.address, event.kind, event.tool, "failed" * event.failed, when, cost_of(row))
-    say(" · ".join(filter(None, facts)), KIND_COLOURS.get(event.kind, "blue"))
-    say("\n".join(filter(None, (event.text, event.detail))) + "\n")
+    say(dotted(row.address, row_facts(row, "%Y-%m-%d %H:%M:%S")), row_colour(row) or "blue")
+    say(row_body(row) + "\n")

@@ -5,7 +5,8 @@ import time
 from gitaudit.live.status import Status
 from gitaudit.text import one_line
 from gitaudit.times import format_duration
-from gitaudit.views.event_lines import STATE_WORDS, clock, colour_of, cost_in_words, tasks_in_words
+from gitaudit.views.event_lines import STATE_WORDS, clock, cost_in_words, tasks_in_words
+from gitaudit.views.figures import colour_of
 from gitaudit.views.plain import say
 
 AFTER_A_CRASH = "`gitaudit run` records the interrupted iteration, keeps its work and goes on."

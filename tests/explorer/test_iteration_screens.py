@@ -101,3 +101,27 @@ async def test_a_long_transcript_opens_at_any_row_and_may_be_pruned_meanwhile(sh
         shutil.rmtree(shop.path / ".git/gitaudit/runs")
         await ui.press("g")
         await ui.sees("No transcript in")
+
+
+async def test_the_comments_screen_steps_between_iterations_like_the_others(shop):
+    async with exploring(shop, at=f"{NEW}/1") as ui:
+        await ui.press("5", "J")
+        assert (ui.app.session.view.name, ui.address) == ("comments", f"{NEW}/2")
+        assert ui.lines[0].endswith("US-03 done")
+
+
+async def test_parallel_results_name_their_calls_by_short_paths(shop):
+    cart, tax = (f"{shop.path}/{name}" for name in ("cart.py", "tax.py"))
+    calls = [Event("tool_call", path, "Read") for path in (cart, tax)]
+    results = [Event("tool_result", "total", "Read", cart), Event("tool_result", "", "Read", tax)]
+    write_rows(shop, NEW, 2, [*calls, *results])
+    async with exploring(shop, at=f"{NEW}/2/3", size=(200, 24)) as ui:
+        await ui.press("p")
+        assert [line.partition("│")[2].strip() for line in ui.lines[2:5]] == [
+            "Read tax.py",
+            "↳ [Read cart.py] total",
+            "↳ [Read tax.py]",
+        ]
+        await ui.press("enter")
+        assert ui.lines[1].startswith(f"tool_result · Read {cart} · ")
+        assert ui.lines[2:4] == ["total", ""]

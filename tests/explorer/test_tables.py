@@ -57,6 +57,17 @@ async def test_filters(shop):
         assert ui.address == CODEX
 
 
+async def test_diffs_sort_and_filter_by_their_size(clone):
+    with Night(clone) as night:
+        for lines in (9, 1000, 80):
+            night.iteration(f"US-{lines}", files={f"{lines}.py": "line\n" * lines})
+    async with exploring(clone, at=night.run, size=(120, 24)) as ui:
+        await ui.press(*"sssssss")
+        assert ui.column(2) == ["US-1000", "US-80", "US-9"]
+        await ui.enter("f", "diff>50")
+        assert ui.column(2) == ["US-1000", "US-80"]
+
+
 async def test_groups_by_agent_and_by_repository(shop, tmp_path):
     other = Clone.init(tmp_path / "api")
     with Night(other) as night:

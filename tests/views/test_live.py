@@ -13,6 +13,7 @@ NIGHT = [
         "run_started",
         {"run": "R", "agent": "claude", "sandbox": "bubblewrap", "caps": {"cost": "$20"}},
     ),
+    ("check", {"command": "make test", "passed": True, "seconds": 2}),
     ("iteration_started", {"iteration": 1, "task": "US-01", "title": "Parse [bold]it\x1b[2J"}),
     ("step", {"step": "Testing"}),
     ("output", {"text": "3 passed"}),
@@ -44,6 +45,7 @@ def test_plain_lines(capsys):
         == """\
 Run R · claude · sandbox: bubblewrap
 Caps: cost $20
+Before starting: passed make test (2.0s)
 
 Iteration 1 · US-01: Parse [bold]it
   Testing…

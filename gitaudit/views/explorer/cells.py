@@ -12,7 +12,7 @@ from gitaudit.times import format_duration
 from gitaudit.views.explorer.columns import Column, Row
 from gitaudit.views.explorer.library import Library
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import STATUS_MARKS, money, percent, total_cost
+from gitaudit.views.figures import STATUS_MARKS, dotted, money, percent, total_cost
 from gitaudit.views.reviews import label_lines, thread_lines
 
 COMMENT_MARK = "¶"
@@ -44,9 +44,9 @@ def tally_columns(tally_of: Callable[[Row], Tally | None]) -> dict[str, Column[R
         return Column(title, of_row(value), of_row(show), unit, number=True)
 
     def per_task(total: float | None, tally: Tally) -> float | None:
-        return (
-            round(total / tally.tasks_done, 4) if total is not None and tally.tasks_done else None
-        )
+        if total is None or not tally.tasks_done:
+            return None
+        return round(total / tally.tasks_done, 4)
 
     columns = (
         column("tries", lambda t: t.iterations, lambda t: f"{t.iterations:,}", ""),
@@ -83,13 +83,13 @@ def status_text(status: str) -> Text:
 
 
 def facts_line(*facts: str | None) -> Text:
-    return Text(one_line(" · ".join(filter(None, facts))))
+    return Text(one_line(dotted(*facts)))
 
 
 def attention_lines(items: Iterable[Attention]) -> Iterator[Text]:
     for item in items:
         yield Text.assemble(
-            (f"! {one_line(item.message)}", "yellow"), (f"  {one_line(item.command)}", "dim")
+            (f"! {one_line(item.message)}", "yellow"), (f"  → {one_line(item.command)}", "cyan")
         )
 
 

@@ -1,7 +1,7 @@
 """Every comment within a run or an iteration, or in all of them, with the replies beneath."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
@@ -9,13 +9,20 @@ from gitaudit.history.notes import Comment, Review, reviews_within
 from gitaudit.live.stored import parse_address
 from gitaudit.text import counted, one_line
 from gitaudit.views.explorer.cells import comment_line
+from gitaudit.views.explorer.iteration_view import iteration_keys, iteration_title
 from gitaudit.views.explorer.pager import wrapped
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.view import View
+from gitaudit.views.explorer.view import Key, View
 from gitaudit.views.reviews import label_lines, thread_lines
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
+
+
+class _Line(NamedTuple):
+    text: Text
+    target: Target | None
+    thread: Comment | None
 
 
 class Comments(View):
@@ -25,7 +32,7 @@ class Comments(View):
     def __init__(self, session: "Session", within: Target | None) -> None:
         super().__init__(session)
         self._within = within
-        self._lines: list[tuple[Text, Target | None, Comment | None]] = []
+        self._lines: list[_Line] = []
         self._drawn_from: object = None
         self._hidden = 0
 
@@ -33,7 +40,7 @@ class Comments(View):
         return len(self._lines)
 
     def line(self, index: int) -> Text:
-        return self._lines[index][0].copy()
+        return self._lines[index].text.copy()
 
     def nothing(self) -> str:
         return (
@@ -41,14 +48,21 @@ class Comments(View):
             "`gitaudit comment sync` brings other people's."
         )
 
+    def title(self) -> str:
+        return iteration_title(self.session.library, self._within) if self._within else ""
+
+    def keys(self) -> Sequence[Key]:
+        within = self._within
+        return iteration_keys(self.session, within) if within and within.iteration else ()
+
     def state(self) -> str:
         return f"{counted(self._hidden, 'agent note')} hidden" if self._hidden else ""
 
     def target(self) -> Target | None:
-        return self._lines[self.cursor][1] if self.cursor < len(self) else self._within
+        return self._lines[self.cursor].target if self.cursor < len(self) else self._within
 
     def thread(self) -> Comment | None:
-        return self._lines[self.cursor][2] if self.cursor < len(self) else None
+        return self._lines[self.cursor].thread if self.cursor < len(self) else None
 
     def text(self) -> str:
         thread = self.thread()
@@ -80,7 +94,9 @@ class Comments(View):
                 self._add([heading, *lines], _target(repository, subject), None)
 
     def _add(self, lines: Iterable[Text], target: Target | None, thread: Comment | None) -> None:
-        self._lines += [(line, target, thread) for line in wrapped([*lines, Text()], self.width)]
+        self._lines += [
+            _Line(line, target, thread) for line in wrapped([*lines, Text()], self.width)
+        ]
 
     def _reviews(self) -> Iterator[tuple[str, str, Review]]:
         """The newest run first, and its iterations in order."""

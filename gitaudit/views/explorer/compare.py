@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gitaudit.history.trends import SCOPES, Standing, standings
 from gitaudit.views.explorer.cells import tally_columns
 from gitaudit.views.explorer.columns import Column
-from gitaudit.views.explorer.table import Table
+from gitaudit.views.explorer.table import Table, next_of
 from gitaudit.views.explorer.view import Key
 
 if TYPE_CHECKING:
@@ -44,5 +44,5 @@ class Compare(Table[Standing]):
         return (*super().keys(), Key("b", "by repository or by task list", self._rescope))
 
     def _rescope(self) -> None:
-        self._scope.title = SCOPES[self._scope.title == SCOPES[0]]
+        self._scope.title = next_of(SCOPES, self._scope.title)
         self.start_over()

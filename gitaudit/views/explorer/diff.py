@@ -8,10 +8,9 @@ from gitaudit.history.detail import Detail
 from gitaudit.text import printable
 from gitaudit.views.explorer.iteration_view import CommitView
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.figures import line_kind
+from gitaudit.views.figures import PATCH_STYLES, line_kind
 
 _FILE = "diff --git "
-_STYLES = {"file": "bold yellow", "hunk": "magenta", "added": "green", "removed": "red"}
 
 
 class Diff(CommitView):
@@ -44,7 +43,7 @@ class Diff(CommitView):
 
     def line(self, index: int) -> Text:
         line = self._lines[index]
-        style = _STYLES.get(line_kind(line), "")
+        style = PATCH_STYLES.get(line_kind(line), "")
         return Text(line.expandtabs(4)[self._left : self._left + self.width + 1], style)
 
     def searched(self, index: int) -> str:

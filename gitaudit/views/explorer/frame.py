@@ -9,6 +9,7 @@ from gitaudit.text import one_line
 from gitaudit.views.explorer.pager import paragraphs, wrapped
 from gitaudit.views.explorer.session import Session
 from gitaudit.views.explorer.view import View
+from gitaudit.views.figures import dotted
 
 SIDE_BY_SIDE = 170
 _SHORTEST_SPLIT = 14
@@ -77,10 +78,10 @@ def _tabs(session: Session, width: int) -> Text:
 
 def _title_bar(view: View, width: int) -> Text:
     target, library = view.target(), view.session.library
-    left = " · ".join(filter(None, (target and target.address, view.state())))
+    left = dotted(target and target.address, view.state())
     position = f"{view.cursor + 1:,}/{len(view):,}" if len(view) else ""
     reading = "loading…" if library.loading else "" if library.is_read else "incomplete; R retries"
-    right = " · ".join(filter(None, (reading, position)))
+    right = dotted(reading, position)
     room = width - len(right) - 3
     bar = _ends(Text(" " + one_line(left, max(room, 1))), Text(f"{right} "), width)
     bar.stylize(_BAR)
@@ -94,13 +95,19 @@ def _bottom(session: Session, width: int, height: int) -> Iterable[Text]:
     if session.prompt:
         yield session.prompt.line(width)
     elif not session.message:
-        yield _ends(Text(session.view.hints, "dim"), Text("? help  q quit", "dim"), width, keep=1)
+        always = Text("? help  q quit", "dim")
+        yield _ends(_beside(Text(session.view.hints, "dim"), always, width), always, width)
 
 
-def _ends(left: Text, right: Text, width: int, keep: int = 0) -> Text:
-    """Two texts at the two ends of a line. The one that `keep` does not name gives way."""
-    kept, other = (right, left) if keep else (left, right)
-    other.truncate(max(width - kept.cell_len - 1, 1), overflow="ellipsis")
+def _beside(text: Text, other: Text, width: int) -> Text:
+    """`text`, cut to the room that `other` leaves on a line."""
+    text.truncate(max(width - other.cell_len - 1, 1), overflow="ellipsis")
+    return text
+
+
+def _ends(left: Text, right: Text, width: int) -> Text:
+    """Two texts at the two ends of a line. The right one gives way."""
+    right = _beside(right, left, width)
     return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
 
 

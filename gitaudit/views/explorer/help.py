@@ -30,12 +30,13 @@ class Help(Pager):
         super().__init__(session)
         lines, taken = [], set()
         for title, keys in groups.items():
-            lines += [Text(title, "bold")] * bool(keys)
+            if keys:
+                lines.append(Text(title, "bold"))
             for key in keys:
                 names = [name for name in key.names.split() if name not in taken]
                 taken.update(names)
-                spelled = " ".join(map(_spelled, names))
-                lines += [Text.assemble((f"  {spelled:16}", "cyan"), key.meaning)] * bool(names)
+                if spelled := " ".join(map(_spelled, names)):
+                    lines.append(Text.assemble((f"  {spelled:16}", "cyan"), key.meaning))
         self.show(lines)
 
 

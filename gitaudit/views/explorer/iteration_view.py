@@ -5,11 +5,35 @@ from typing import TYPE_CHECKING
 
 from gitaudit.errors import GitauditError
 from gitaudit.history.detail import Detail, iteration_detail
+from gitaudit.views.explorer.library import Library
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key, View
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
+
+
+def iteration_title(library: Library, iteration: Target) -> str:
+    if recorded := library.iteration(iteration):
+        status = recorded.record.status if recorded.counts else "unverified"
+        return f"{recorded.record.task} {status}"
+    under_way = library.is_under_way(iteration)
+    return f"{library.local[iteration.its_run].task} running" if under_way else ""
+
+
+def iteration_keys(session: "Session", iteration: Target) -> Sequence[Key]:
+    def move(step: int) -> None:
+        library, level = session.library, session.levels[-1]
+        other = iteration.at((iteration.iteration or 0) + step)
+        if not (library.iteration(other) or library.is_under_way(other)):
+            raise GitauditError(f"this is the {'last' if step > 0 else 'first'} iteration")
+        session.go(other)
+        session.choose_tab(level.views.index(level.view))
+
+    return (
+        Key("J", "the next iteration", lambda: move(1)),
+        Key("K", "the previous iteration", lambda: move(-1)),
+    )
 
 
 class IterationView(View):
@@ -21,26 +45,15 @@ class IterationView(View):
         return self.iteration
 
     def title(self) -> str:
-        library = self.session.library
-        if recorded := library.iteration(self.iteration):
-            status = recorded.record.status if recorded.counts else "unverified"
-            return f"{recorded.record.task} {status}"
-        under_way = library.is_under_way(self.iteration)
-        return f"{library.local[self.iteration[:2]].task} running" if under_way else ""
+        return iteration_title(self.session.library, self.iteration)
 
     def keys(self) -> Sequence[Key]:
-        return (
-            Key("J", "the next iteration", lambda: self._step(1)),
-            Key("K", "the previous iteration", lambda: self._step(-1)),
-        )
+        return iteration_keys(self.session, self.iteration)
 
-    def _step(self, step: int) -> None:
-        library, level = self.session.library, self.session.levels[-1]
-        other = self.iteration._replace(iteration=(self.iteration.iteration or 0) + step)
-        if not (library.iteration(other) or library.is_under_way(other)):
-            raise GitauditError(f"this is the {'last' if step > 0 else 'first'} iteration")
-        self.session.go(other)
-        self.session.choose_tab(level.views.index(self))
+    def shortened(self, text: str) -> str:
+        """Agents name files by whole paths, whose start would fill a narrow line."""
+        folder = self.session.library.repos[self.iteration.repository].folder
+        return text.replace(f" {folder}/", " ")
 
 
 class CommitView(IterationView):

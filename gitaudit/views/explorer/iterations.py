@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
-from gitaudit.history.model import SIGNED, Iteration
+from gitaudit.history.model import SIGNED, Diff, Iteration
 from gitaudit.live import store
 from gitaudit.live.events import iteration_facts
 from gitaudit.live.progress import Progress
@@ -17,6 +17,7 @@ from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.table import Table
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.figures import diff_size, money
+from gitaudit.views.report_words import proof
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
@@ -62,7 +63,14 @@ class Iterations(Table[Line]):
                 "seconds",
                 number=True,
             ),
-            Column("diff", _diff, optional=True),
+            Column(
+                "diff",
+                _lines_changed,
+                lambda row: diff_size(_landed(row.recorded)),
+                "lines",
+                number=True,
+                optional=True,
+            ),
             Column("title", lambda row: row.about, self._about, narrowest=24),
             Column(
                 "turns",
@@ -76,13 +84,14 @@ class Iterations(Table[Line]):
 
     def rows(self) -> Iterable[Line]:
         library = self.session.library
-        entry, progress = library.entries.get(self._run[:2]), library.local.get(self._run[:2])
+        entry, progress = library.entries.get(self._run), library.local.get(self._run)
         lines = [_recorded(each) for each in entry.iterations] if entry else []
         last = lines[-1].number if lines else 0
-        if progress and library.is_under_way(self._run._replace(iteration=progress.iteration)):
-            lines += [line for line in [_under_way(progress)] if line.number > last]
-        elif entry and library.is_whole and self._run[:2] not in library.live:
-            lines += _unrecorded(library.repos[entry.repository].common_dir, entry.id, last)
+        if progress and library.is_under_way(self._run.at(progress.iteration)):
+            if (line := _under_way(progress)).number > last:
+                lines.append(line)
+        elif entry and library.is_whole and self._run not in library.live:
+            lines += _unrecorded(library.maker_of(self._run), entry.id, last)
         return lines
 
     def nothing(self) -> str:
@@ -92,7 +101,7 @@ class Iterations(Table[Line]):
         return row.number
 
     def target(self) -> Target:
-        return self._run._replace(iteration=self.row and self.row.number)
+        return self._run.at(self.row and self.row.number)
 
     def open(self) -> None:
         self.session.descend(self.target())
@@ -103,16 +112,16 @@ class Iterations(Table[Line]):
             yield Text(one_line(f"{row.task}: {row.about}"), "bold")
         yield from cells.review_details(library, self.target())
         if row and (recorded := row.recorded):
-            attention = library.entries[self._run[:2]].attention
+            attention = library.entries[self._run].attention
             yield from cells.attention_lines(
                 each for each in attention if each.commit == recorded.commit
             )
             yield from record_lines(recorded)
-        elif progress := library.local.get(self._run[:2]):
+        elif progress := library.local.get(self._run):
             yield cells.facts_line(progress.step, progress.preview)
 
     def _about(self, row: Line) -> Text:
-        library, target = self.session.library, self._run._replace(iteration=row.number)
+        library, target = self.session.library, self._run.at(row.number)
         reviewed = library.threads_on(target) or library.review(target).labels
         trust = row.recorded.trust if row.recorded else SIGNED
         return Text.assemble(
@@ -123,26 +132,21 @@ class Iterations(Table[Line]):
 
 
 def record_lines(iteration: Iteration) -> Iterator[Text]:
-    record = iteration.record
-    signed = (
-        f"{iteration.trust} by {iteration.signer}"
-        if iteration.counts
-        else f"unverified: signature {iteration.signature}"
-    )
+    record, landed = iteration.record, _landed(iteration)
+    signed = proof(iteration) if iteration.counts else f"unverified: {proof(iteration)}"
     yield cells.facts_line(f"commit {iteration.commit[:8]}", signed, record.agent, record.model)
     yield cells.facts_line(
         record.checks and "{}/{} checks passed".format(*record.checks),
         counted(record.turns, "turn") if record.turns else None,
         record.tokens and f"{record.tokens.input:,} tokens in, {record.tokens.output:,} out",
         record.denied and f"denied {record.denied}",
-        _diff(_recorded(iteration)),
+        diff_size(landed) if landed else None,
     )
 
 
 def _recorded(iteration: Iteration) -> Line:
     record = iteration.record
     about = iteration.title or record.reason or ""
-    cost = (iteration.cost_usd, bool(record.cost and record.cost.estimated))
     return Line(
         record.iteration,
         record.status,
@@ -150,20 +154,23 @@ def _recorded(iteration: Iteration) -> Line:
         about,
         record.started,
         record.duration,
-        *cost,
+        iteration.cost_usd,
+        bool(record.cost and record.cost.estimated),
         iteration,
     )
 
 
 def _under_way(progress: Progress) -> Line:
     started = progress.iteration_started or time.time()
-    spent = (
+    return Line(
+        progress.iteration or 1,
+        "running",
+        progress.task,
+        progress.title or "",
+        started,
         round(max(time.time() - started, 0)),
         progress.running_cost_usd,
         progress.cost_estimated,
-    )
-    return Line(
-        progress.iteration or 1, "running", progress.task, progress.title or "", started, *spent
     )
 
 
@@ -174,6 +181,10 @@ def _unrecorded(common_dir: str, run: str, after: int) -> list[Line]:
     return [Line(at, "no record", each.get("task"), each.get("title", "")) for at, each in known]
 
 
-def _diff(row: Line) -> str | None:
-    landed = row.recorded.diff if row.recorded and row.recorded.done else None
-    return diff_size(landed) if landed else None
+def _landed(iteration: Iteration | None) -> Diff | None:
+    return iteration.diff if iteration and iteration.done else None
+
+
+def _lines_changed(row: Line) -> int | None:
+    diff = _landed(row.recorded)
+    return diff.added + diff.removed if diff else None

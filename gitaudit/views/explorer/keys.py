@@ -31,7 +31,7 @@ def press(session: Session, name: str) -> None:
             prompt.insert(name)
         else:
             prompt.edit(name)
-    elif name in "123456789" and int(name) <= len(session.levels[-1].views):
+    elif name in map(str, range(1, len(session.levels[-1].views) + 1)):
         session.choose_tab(int(name) - 1)
     else:
         name = "space" if name == " " else name
@@ -102,9 +102,9 @@ def _follow(session: Session) -> None:
     library, here = session.library, session.view.target()
     if not library.live:
         raise GitauditError("no run is live in this clone", "Start one with `gitaudit run`.")
-    newest = max(library.live, key=lambda key: key[1])
-    key = here[:2] if here and here[:2] in library.live else newest
-    session.go(Target(*key, library.local[key].iteration or 1))
+    newest = max(library.live, key=lambda each: each.run)
+    run = here.its_run if here and here.its_run in library.live else newest
+    session.go(run.at(library.local[run].iteration or 1))
     session.choose_tab(0)
     if isinstance(session.view, Transcript):
         session.view.following = True
@@ -155,13 +155,13 @@ def _label(session: Session) -> None:
 
 
 def _toggle_agent_notes(session: Session) -> None:
-    session.library.agent_notes ^= True
+    session.library.agent_notes = not session.library.agent_notes
     session.view.refresh()
     session.say(f"Agents' own notes are {'shown' if session.library.agent_notes else 'hidden'}.")
 
 
 def _toggle_details(session: Session) -> None:
-    session.shows_details ^= True
+    session.shows_details = not session.shows_details
 
 
 def _search(session: Session, pattern: str) -> None:
@@ -177,7 +177,7 @@ def _find(session: Session, step: int) -> None:
 
 
 def _search_run(session: Session) -> None:
-    run = Target(*_target(session)[:2])
+    run = _target(session).its_run
 
     def search(pattern: str) -> None:
         session.needle = _needle(pattern)

@@ -31,15 +31,15 @@ class Library:
     ) -> None:
         self._given, self.selection, self._jobs, self._changed = repos, selection, jobs, changed
         self.repos: dict[str, Repo] = {}
-        self.entries: dict[tuple[str, str], RunEntry] = {}
-        self.local: dict[tuple[str, str], Progress] = {}
+        self.entries: dict[Target, RunEntry] = {}
+        self.local: dict[Target, Progress] = {}
         """The runs that are live, that ended while we watched, or that left no commit."""
-        self.live: set[tuple[str, str]] = set()
+        self.live: set[Target] = set()
         self.reviews: dict[str, Reviews] = {}
         self.agent_notes = False
         self.is_read = False
         """Whether it holds all that the selection does."""
-        self._required: set[tuple[str, str]] = set()
+        self._required: set[Target] = set()
         self._watchers: dict[str, RunWatcher] = {}
         self._notes_tips: dict[str, str | None] = {}
 
@@ -65,24 +65,21 @@ class Library:
 
     def require(self, target: Target) -> None:
         """Read a run now, if the selection or the loading so far has left it out."""
-        entry, repo = self.entries.get(target[:2]), self.repos[target.repository]
-        if (
-            self.iteration(target)
-            or (entry and entry.run and not entry.run.cut)
-            or target[:2] in self.local
-        ):
+        entry, repo = self.entries.get(target.its_run), self.repos[target.repository]
+        has_whole_run = entry and entry.run and not entry.run.cut
+        if has_whole_run or self.iteration(target) or target.its_run in self.local:
             return
-        self._required.add(target[:2])
+        self._required.add(target.its_run)
 
         def read() -> Report | None:
             with suppress(GitauditError):  # it has made no commit
                 return read_report([repo], Selection(run=target.run))
             return None
 
-        self._jobs.run(("run", *target[:2]), read, partial(self._take_run, target[:2]))
+        self._jobs.run(target.its_run, read, partial(self._take_run, target.its_run))
 
     def iteration(self, target: Target) -> Iteration | None:
-        entry = self.entries.get(target[:2])
+        entry = self.entries.get(target.its_run)
         found = entry.iterations if entry else ()
         return next((each for each in found if each.record.iteration == target.iteration), None)
 
@@ -90,7 +87,7 @@ class Library:
         """Where a note on `target` is kept."""
         iteration = self.iteration(target)
         if iteration:
-            return Place(Address(*target[1:]), iteration.commit)
+            return Place(Address(target.run, target.iteration, target.row), iteration.commit)
         return locate(self.repos[target.repository], target.address)
 
     def maker_of(self, target: Target) -> str:
@@ -103,8 +100,11 @@ class Library:
         number, common_dir = target.iteration or 0, self.maker_of(target)
         return Stored(store.iteration_folder(common_dir, target.run, number), target.run, number)
 
+    def live_progress(self, target: Target) -> Progress | None:
+        return self.local[target.its_run] if target.its_run in self.live else None
+
     def is_under_way(self, target: Target) -> bool:
-        progress = self.local[target[:2]] if target[:2] in self.live else None
+        progress = self.live_progress(target)
         return bool(
             progress and progress.iteration_started and progress.iteration == target.iteration
         )
@@ -127,8 +127,10 @@ class Library:
     def _reports(self) -> Iterator[tuple[Report, bool]]:
         """Each with whether it is the last."""
         is_few = self.selection.run or self.selection.last
-        for newest in () if self.entries or is_few else FIRST_LOOKS:
-            yield (report := read_report(self._given, self.selection, newest=newest)), False
+        first_looks = () if self.entries or is_few else FIRST_LOOKS
+        for newest in first_looks:
+            report = read_report(self._given, self.selection, newest=newest)
+            yield report, False
             if report.commits < newest:
                 break
         yield read_report(self._given, self.selection), True
@@ -156,21 +158,21 @@ class Library:
                 self._notes_tips[name] = tip
                 yield partial(self._take_reviews, name, read_reviews(repo))
             watcher = self._watchers.setdefault(name, RunWatcher(repo, self.selection))
-            recorded = [run for _, run in list(self.entries)] if self.is_whole else None
+            recorded = [each.run for each in list(self.entries)] if self.is_whole else None
             for news in watcher.look(recorded):
                 yield partial(self._take_news, name, news)
 
     def _take_news(self, repository: str, news: News) -> None:
-        key = (repository, news.run)
+        key = Target(repository, news.run)
         self.local[key] = news.progress
         self.live = self.live | {key} if news.alive else self.live - {key}
         self._take_run(key, news.report)
 
-    def _take_run(self, key: tuple[str, str], report: Report | None) -> None:
+    def _take_run(self, key: Target, report: Report | None) -> None:
         reread = entries_of(report).values() if report else ()
-        entry = next((each for each in reread if each.id == key[1]), self.entries.get(key))
-        self.entries[key] = entry or RunEntry(*key)
-        self.entries[key].repository = key[0]
+        entry = next((each for each in reread if each.id == key.run), self.entries.get(key))
+        self.entries[key] = entry or RunEntry(key.repository, key.run)
+        self.entries[key].repository = key.repository
         self._changed()
 
     def _take_reviews(self, repository: str, reviews: Reviews) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 _BATCH = 200
 
 
+class _Match(NamedTuple):
+    iteration: int
+    row: int
+    kind: str
+    text: str
+
+
 class Matches(View):
     name = "matches"
     hints = "Enter go to the row  Esc back"
@@ -26,7 +33,7 @@ class Matches(View):
     def __init__(self, session: "Session", run: Target, needle: Needle) -> None:
         super().__init__(session)
         self._run = run
-        self._found: list[tuple[int, int, str, str]] = []
+        self._found: list[_Match] = []
         self._transcripts = stored_in(session.library.maker_of(run), run.run)
         session.jobs.stream(self, lambda: self._search(needle), self._found.extend)
 
@@ -34,7 +41,7 @@ class Matches(View):
         return len(self._found)
 
     def state(self) -> str:
-        return "searching…" * self.session.jobs.is_running(self)
+        return "searching…" if self.session.jobs.is_running(self) else ""
 
     def why_empty(self) -> str:
         where = f"this clone's {counted(len(self._transcripts), 'transcript')} of the run"
@@ -47,16 +54,19 @@ class Matches(View):
         )
 
     def target(self) -> Target:
-        return Target(*self._run[:2], *self._found[self.cursor][:2]) if self._found else self._run
+        if not self._found:
+            return self._run
+        match = self._found[self.cursor]
+        return self._run.at(match.iteration, match.row)
 
     def open(self) -> None:
         self.session.descend(self.target())
 
-    def _search(self, needle: Needle) -> Iterator[list[tuple[int, int, str, str]]]:
+    def _search(self, needle: Needle) -> Iterator[list[_Match]]:
         for stored in self._transcripts:
             lines = Search(needle).lines(stored)
             while batch := list(islice(lines, _BATCH)):
                 yield [
-                    (stored.iteration, row.number, row.event.kind, one_line(text))
+                    _Match(stored.iteration, row.number, row.event.kind, one_line(text))
                     for row, text, _ in batch
                 ]

@@ -12,13 +12,13 @@ from gitaudit.views.explorer.comments import Comments
 from gitaudit.views.explorer.compare import Compare
 from gitaudit.views.explorer.diff import Diff
 from gitaudit.views.explorer.iterations import Iterations
-from gitaudit.views.explorer.level import Level
 from gitaudit.views.explorer.log_entry import LogEntry
 from gitaudit.views.explorer.runs import Runs
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.timeline import Timeline
 from gitaudit.views.explorer.transcript import Transcript
 from gitaudit.views.explorer.trend import Trend
+from gitaudit.views.explorer.view import Level
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
@@ -34,22 +34,21 @@ def descend(session: "Session", target: Target) -> None:
     if target.iteration is None:
         session.push(f"run {target.run}", Iterations(session, target), Comments(session, target))
         return
-    whole = target._replace(row=None)
-    transcript = Transcript(session, whole)
-    others = (screen(session, whole) for screen in (Timeline, Diff, LogEntry, Comments))
-    session.push("", transcript, *others)
-    if not len(transcript) and not session.library.is_under_way(whole) and target.row is None:
-        session.choose_tab(3)  # in another clone, the log entry is what there is to read
-    elif target.row is not None:
-        transcript.reveal(target.row)
+    whole = target.at(target.iteration)
+    screens = (Transcript, Timeline, Diff, LogEntry, Comments)
+    session.push("", *(screen(session, whole) for screen in screens))
+    if target.row is not None:
+        session.view.reveal(target.row)
+    elif not len(session.view) and not session.library.is_under_way(whole):
+        session.choose_tab(screens.index(LogEntry))  # in another clone, that is what there is
 
 
 def go(session: "Session", target: Target) -> None:
     """As if the user had come down to it from the runs."""
     del session.levels[1:]
     session.choose_tab(0)
-    session.view.reveal(target[:2])
-    descend(session, Target(*target[:2]))
+    session.view.reveal(target.its_run)
+    descend(session, target.its_run)
     if target.iteration is not None:
         session.view.reveal(target.iteration)
         descend(session, target)

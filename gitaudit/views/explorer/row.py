@@ -13,18 +13,18 @@ from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.folds import is_branch
 from gitaudit.views.explorer.pager import Pager, paragraphs
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.rows import KIND_COLOURS, cost_of, time_of
+from gitaudit.views.figures import dotted
+from gitaudit.views.row_words import QUIET_KINDS, cost_of, row_body, row_colour, row_facts, time_of
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
 _BEFORE_MATCH = 80
-_STYLES = KIND_COLOURS | {"thinking": "dim", "tool_result": "dim"}
 
 
 def row_line(line: Line, hidden: int) -> Text:
     row, event = line.row, line.row.event
-    style = "red" if event.failed else _STYLES.get(event.kind, "")
+    style = row_colour(row) or ("dim" if event.kind in QUIET_KINDS else "")
     words = line.text.removeprefix(event.tool).lstrip() if event.kind == "tool_call" else line.text
     if is_branch(row) or hidden:
         label = f"▸ {event.kind} +{hidden:,} " if hidden else f"▾ {event.kind} "
@@ -32,19 +32,18 @@ def row_line(line: Line, hidden: int) -> Text:
         label = "│   ✗ " if event.failed else "│   ↳ "
     else:
         label = f"│ {one_line(event.tool) or event.kind} "
-    quiet = event.kind in ("tool_result", "thinking") or event.failed
+    is_plain = not (event.kind in QUIET_KINDS or event.failed)
     return Text.assemble(
-        (f"{time_of(row)} ", "blue"), (label, style), (words, style if quiet else "")
+        (f"{time_of(row)} ", "blue"),
+        (label, style),
+        (dotted(words, cost_of(row)), "" if is_plain else style),
     )
 
 
 def row_lines(row: Row, needle: Needle | None = None) -> Iterator[Text]:
     """With a needle, from just before its first match."""
-    event = row.event
-    facts = (event.kind, event.tool, "failed" * event.failed, time_of(row), cost_of(row))
-    heading = cells.facts_line(*facts)
-    yield Text(heading.plain, "red" if event.failed else _STYLES.get(event.kind, ""))
-    text = "\n".join(filter(None, (event.text, event.detail)))
+    yield Text(one_line(row_facts(row)), row_colour(row) or "dim")
+    text = row_body(row)
     if needle and (found := needle.find(text)):
         start = max(text.rfind("\n", 0, found.start()) + 1, found.start() - _BEFORE_MATCH)
         text = "…" * bool(start) + text[start:]

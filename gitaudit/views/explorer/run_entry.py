@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from gitaudit.history.model import Attention, Iteration, Report, Run, Tally, tally
+from gitaudit.views.explorer.target import Target
 
 
 class RunEntry:
@@ -13,6 +14,10 @@ class RunEntry:
         self.verified: Run | None = None
         self.unverified: Run | None = None
         self.attention: list[Attention] = []
+
+    @property
+    def target(self) -> Target:
+        return Target(self.repository, self.id)
 
     @property
     def run(self) -> Run | None:
@@ -28,11 +33,11 @@ class RunEntry:
         return sorted(both, key=lambda each: each.record.iteration)
 
 
-def entries_of(report: Report) -> dict[tuple[str, str], RunEntry]:
-    entries: dict[tuple[str, str], RunEntry] = {}
+def entries_of(report: Report) -> dict[Target, RunEntry]:
+    entries: dict[Target, RunEntry] = {}
 
     def entry_of(run: Run) -> RunEntry:
-        return entries.setdefault((run.repository, run.id), RunEntry(run.repository, run.id))
+        return entries.setdefault(Target(run.repository, run.id), RunEntry(run.repository, run.id))
 
     for run in report.runs:
         entry_of(run).verified = run
@@ -41,7 +46,8 @@ def entries_of(report: Report) -> dict[tuple[str, str], RunEntry]:
     # A run that two clones hold is listed under one, which need not be the one that an item names.
     by_id = {entry.id: entry for entry in entries.values()}
     for item in report.attention:
-        entry = entries.get((item.repository, item.run or "")) or by_id.get(item.run or "")
+        named = Target(item.repository, item.run or "")
+        entry = entries.get(named) or by_id.get(named.run)
         if entry and not (item.kind == "no-end" and entry.run and entry.run.live):
             entry.attention.append(item)
     return entries

@@ -14,21 +14,17 @@ from gitaudit.times import format_duration
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.run_entry import RunEntry
-from gitaudit.views.explorer.table import Table
+from gitaudit.views.explorer.table import Table, next_of
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.figures import diff_size, time_span, total_cost
+from gitaudit.views.figures import colour_of, diff_size, dotted, time_span, total_cost
+from gitaudit.views.report_words import headline
 from gitaudit.views.status import AFTER_A_CRASH
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
 _GROUPINGS = ("", "agent", "repository")
-_COLOURS = {
-    "complete": "green",
-    "running": "cyan",
-    **dict.fromkeys(("crashed", "unverified", "no record"), "red"),
-}
 
 
 class Runs(Table[RunEntry]):
@@ -74,18 +70,16 @@ class Runs(Table[RunEntry]):
         )
 
     def identity(self, row: RunEntry) -> Hashable:
-        return row.repository, row.id
+        return row.target
 
     def keys(self) -> Sequence[Key]:
         return (*super().keys(), Key("b", "group by agent or repository", self._regroup))
 
     def state(self) -> str:
-        return " · ".join(
-            filter(None, (self._grouping and f"by {self._grouping}", super().state()))
-        )
+        return dotted(self._grouping and f"by {self._grouping}", super().state())
 
     def target(self) -> Target | None:
-        return Target(self.row.repository, self.row.id) if self.row else None
+        return self.row.target if self.row else None
 
     def open(self) -> None:
         if target := self.target():
@@ -108,10 +102,10 @@ class Runs(Table[RunEntry]):
             yield from members
 
     def details(self) -> Iterator[Text]:
-        row, target = self.row, self.target()
-        if not row or not target:
+        row, library = self.row, self.session.library
+        if not row:
             return
-        if (progress := self._progress(row)) and target[:2] in self.session.library.live:
+        if progress := library.live_progress(row.target):
             doing = (
                 f"iteration {progress.iteration or 1}",
                 progress.task,
@@ -125,51 +119,53 @@ class Runs(Table[RunEntry]):
             left = row.run.stop and row.run.stop.tasks_left
             span = time_span(row.run.started, row.run.ended)
             yield cells.facts_line(
-                span, *_totals(self._tally(row)), f"{left:,} left" if left else None
+                span, *_totals(self._tally(row)), f"{counted(left, 'task')} left" if left else None
             )
         if row.unverified:
             records = counted(len(row.unverified.iterations), "record")
             yield Text(f"! No trusted key signed {records}, which no total counts.", "red")
-        yield from cells.review_details(self.session.library, target)
+        yield from cells.review_details(library, row.target)
         yield from cells.attention_lines(row.attention)
         for each in row.iterations:
             mark = cells.status_text(each.record.status)[:2]
-            about = each.title or f"{each.record.status}: {each.record.reason or ''}".strip(": ")
-            yield Text.assemble(mark, one_line(f"{each.record.task} {about}"))
+            yield Text.assemble(mark, one_line(f"{each.record.task} {headline([each])}"))
 
     def _regroup(self) -> None:
-        self._grouping = _GROUPINGS[_GROUPINGS.index(self._grouping) + 1 - len(_GROUPINGS)]
+        self._grouping = next_of(_GROUPINGS, self._grouping)
         self.start_over()
 
-    def _progress(self, row: RunEntry) -> Progress | None:
-        return self.session.library.local.get((row.repository, row.id))
+    def _progress(self, row: RunEntry) -> Progress:
+        """All that is known of a run before its first commit."""
+        return self.session.library.local.get(row.target) or Progress()
 
     def _tally(self, row: RunEntry) -> Tally | None:
         is_half_read = row.run and row.run.cut and not self.session.library.is_read
         return None if is_half_read else row.tally
 
     def _started(self, row: RunEntry) -> float | None:
-        return row.run.started if row.run else (self._progress(row) or Progress()).started
+        return row.run.started if row.run else self._progress(row).started
 
     def _agent(self, row: RunEntry) -> str | None:
-        return ", ".join(row.run.agents) if row.run else (self._progress(row) or Progress()).agent
+        return ", ".join(row.run.agents) if row.run else self._progress(row).agent
 
     def _branch(self, row: RunEntry) -> str | None:
-        return row.run.branch if row.run else (self._progress(row) or Progress()).branch
+        return row.run.branch if row.run else self._progress(row).branch
 
     def _status(self, row: RunEntry) -> str:
-        if (row.repository, row.id) in self.session.library.live:
+        if row.target in self.session.library.live:
             return "running"
-        progress = self._progress(row)
+        progress = self.session.library.local.get(row.target)
         if progress and progress.state == "running" and not (row.run and row.run.stop):
             return "crashed"
-        return row.verified.outcome if row.verified else "unverified" if row.run else "no record"
+        if row.verified:
+            return row.verified.outcome
+        return "unverified" if row.unverified else "no record"
 
     def _status_cell(self, row: RunEntry) -> Text:
         """`!` leads where something needs the reader, so that a narrow column keeps it."""
         status = one_line(self._status(row))
         mark = ("! ", "bold red") if row.attention or row.unverified else ""
-        return Text.assemble(mark, (status, _COLOURS.get(status, "yellow")))
+        return Text.assemble(mark, (status, colour_of(status)))
 
 
 def _totals(total: Tally | None) -> list[str]:

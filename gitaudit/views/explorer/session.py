@@ -12,11 +12,10 @@ from gitaudit.live.needle import Needle
 from gitaudit.text import one_line
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.jobs import Jobs, Post
-from gitaudit.views.explorer.level import Level
 from gitaudit.views.explorer.library import Library
 from gitaudit.views.explorer.prompt import Prompt
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.view import View
+from gitaudit.views.explorer.view import Level, View
 
 
 class Terminal(NamedTuple):

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 _GAP = 2
 
 
+def next_of(choices: Sequence[str], chosen: str) -> str:
+    """Going round at the end."""
+    return choices[(choices.index(chosen) + 1) % len(choices)]
+
+
 class Table(View, Generic[Row]):
     """`lines` holds the rows, and the headings of their groups."""
 

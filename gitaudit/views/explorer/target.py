@@ -13,4 +13,12 @@ class Target(NamedTuple):
 
     @property
     def address(self) -> str:
-        return str(Address(*self[1:]))
+        return str(Address(self.run, self.iteration, self.row))
+
+    @property
+    def its_run(self) -> "Target":
+        return Target(self.repository, self.run)
+
+    def at(self, iteration: int | None, row: int | None = None) -> "Target":
+        """Another place in the same run."""
+        return Target(self.repository, self.run, iteration, row)

@@ -10,7 +10,7 @@ from gitaudit.text import one_line
 from gitaudit.times import format_duration
 from gitaudit.views.explorer.iteration_view import IterationView
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import percent
+from gitaudit.views.figures import longest_first, percent
 
 _STEP_WIDTH = 14
 _COLOURS = {
@@ -44,8 +44,7 @@ class Timeline(IterationView):
     def refresh(self) -> None:
         library = self.session.library
         recorded, stored = library.iteration(self.iteration), library.stored(self.iteration)
-        steps = (recorded and recorded.record.steps) or {}
-        self._totals = sorted(steps.items(), key=lambda step: -step[1])
+        self._totals = longest_first(recorded and recorded.record.steps)
         size = os.path.getsize(stored.path) if os.path.exists(stored.path) else 0
         if size > self._read_size and not self.session.jobs.is_running(self):
             self._read_size, kept = size, self._spans[:-1]
@@ -70,15 +69,12 @@ class Timeline(IterationView):
             first, last = self._spans[0], self._spans[-1]
             scale = room / ((last.start + last.seconds - first.start) or 1)
             offset = span.start - first.start
-            bar = " " * min(int(offset * scale), room - 1) + (
-                "█" * round(span.seconds * scale) or "▏"
-            )
-            return _line(
-                f"+{format_duration(offset)}", span.step, span.seconds, bar, room, span.text
-            )
+            bar = " " * min(int(offset * scale), room - 1) + _bar(span.seconds * scale)
+            when, text = f"+{format_duration(offset)}", self.shortened(span.text)
+            return _line(when, span.step, span.seconds, bar, room, text)
         step, seconds = self._totals[index]
         share = seconds / (sum(seconds for _, seconds in self._totals) or 1)
-        return _line("total", step, seconds, "█" * round(share * room) or "▏", room, percent(share))
+        return _line("total", step, seconds, _bar(share * room), room, percent(share))
 
     def _take(self, found: list[Span]) -> None:
         self._spans = found
@@ -86,6 +82,10 @@ class Timeline(IterationView):
     def _span(self, index: int) -> Span | None:
         index -= len(self._totals)
         return self._spans[index] if 0 <= index < len(self._spans) else None
+
+
+def _bar(columns: float) -> str:
+    return "█" * round(columns) or "▏"
 
 
 def _line(when: str, step: str, seconds: float, bar: str, room: int, text: str) -> Text:

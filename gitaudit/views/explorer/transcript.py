@@ -1,7 +1,7 @@
 """A transcript as a tree: each thing that the model said, with the tool calls that followed."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,6 @@ from gitaudit.views.explorer.view import Key
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
 
-_FAILURES, _BRANCHES = object(), object()
-
 
 class Transcript(IterationView):
     name = "transcript"
@@ -34,7 +32,9 @@ class Transcript(IterationView):
         self._rows = PagedRows(session.library.stored(iteration))
         self._folds = Folds(self._rows)
         self.following = session.library.is_under_way(iteration)
-        self._hits: dict[object, list[int]] = {}
+        # Row numbers that took a read of the whole file, kept until it grows.
+        self._hits: dict[Needle | None, list[int]] = {}
+        self._branches: list[int] = []
 
     def __len__(self) -> int:
         return len(self._folds.shown)
@@ -55,12 +55,14 @@ class Transcript(IterationView):
         return self.iteration._replace(row=self._number)
 
     def state(self) -> str:
-        return "reading…" if self.session.jobs.is_running(self) else "following" * self.following
+        if self.session.jobs.is_running(self):
+            return "reading…"
+        return "following" if self.following else ""
 
     def keys(self) -> Sequence[Key]:
         return (
-            Key("]", "the next error", lambda: self._seek(_FAILURES, self._failures, 1)),
-            Key("[", "the previous error", lambda: self._seek(_FAILURES, self._failures, -1)),
+            Key("]", "the next error", lambda: self._seek(None, 1)),
+            Key("[", "the previous error", lambda: self._seek(None, -1)),
             Key("space", "fold or unfold this branch", self._toggle_fold),
             Key("z", "fold or unfold every branch", self._toggle_all),
             *super().keys(),
@@ -69,15 +71,15 @@ class Transcript(IterationView):
     def refresh(self) -> None:
         if self._rows.catch_up():
             self._folds.catch_up()
-            self._hits.clear()
+            self._hits, self._branches = {}, []
         if self.following:
             self.cursor = max(len(self) - 1, 0)
 
     def poll(self) -> None:
         self.refresh()
         library = self.session.library
-        if self.following and self.iteration[:2] in library.live:
-            now = self.iteration._replace(iteration=library.local[self.iteration[:2]].iteration)
+        if self.following and (progress := library.live_progress(self.iteration)):
+            now = self.iteration.at(progress.iteration)
             if now != self.iteration and library.is_under_way(now) and not self.session.prompt:
                 self.session.go(now)
         elif self.following:
@@ -100,9 +102,10 @@ class Transcript(IterationView):
             (f"{number:>{len(str(self._rows.count))}}", "dim"),
             (cells.COMMENT_MARK if commented else " ", "bold magenta"),
         )
-        row = self._rows.line(number)
-        text = row_line(row, self._folds.hidden_below(index)) if row else Text("unreadable", "red")
-        return Text.assemble(*margin, text)
+        if not (line := self._rows.line(number)):
+            return Text.assemble(*margin, ("unreadable", "red"))
+        line = line._replace(text=self.shortened(line.text))
+        return Text.assemble(*margin, row_line(line, self._folds.hidden_below(index)))
 
     def text(self) -> str:
         row = self._rows.row(self._number or 0)
@@ -123,20 +126,22 @@ class Transcript(IterationView):
                     whole.find(needle, 1)
 
     def find(self, needle: Needle, step: int) -> None:
-        stored = self._rows.stored
-        self._seek(needle, lambda: (line.row.number for line in Search(needle).lines(stored)), step)
+        self._seek(needle, step)
 
-    def _failures(self) -> Iterator[int]:
+    def _numbers(self, needle: Needle | None) -> Iterator[int]:
+        """Of the rows that match; with no needle, of those that failed."""
+        if needle:
+            return (line.row.number for line in Search(needle).lines(self._rows.stored))
         rows = self._rows.stored.rows()
         return (row.number for row in rows if row.event.failed or row.event.kind == "error")
 
-    def _seek(self, what: object, numbers: Callable[[], Iterable[int]], step: int) -> None:
+    def _seek(self, needle: Needle | None, step: int) -> None:
         """Move as soon as the row is known, then read on, so that the next move needs no read."""
         here, count, moved = self._number or 0, self._rows.count, False
 
         def read() -> Iterator[tuple[list[int], bool]]:
             found: list[int] = []
-            for number in numbers() if count else ():
+            for number in self._numbers(needle) if count else ():
                 found.append(number)
                 if step > 0 and number > here and (len(found) == 1 or found[-2] <= here):
                     yield found.copy(), False
@@ -146,14 +151,12 @@ class Transcript(IterationView):
             nonlocal moved
             found, whole = result
             if whole and count == self._rows.count:
-                self._hits[what] = found
+                self._hits[needle] = found
             if self.session.view is not self:
                 return
             if not found:
                 raise GitauditError(
-                    f"no match for {what.pattern!r}"
-                    if isinstance(what, Needle)
-                    else "no row failed"
+                    f"no match for {needle.pattern!r}" if needle else "no row failed"
                 )
             index = bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1
             index %= len(found)
@@ -163,8 +166,8 @@ class Transcript(IterationView):
             if whole and self._number == found[index]:
                 self.session.say(f"{index + 1:,} of {len(found):,}")
 
-        if what in self._hits:
-            take((self._hits[what], True))
+        if needle in self._hits:
+            take((self._hits[needle], True))
         else:
             self.session.jobs.stream(self, read, take)
 
@@ -187,11 +190,11 @@ class Transcript(IterationView):
 
         def take(branches: list[int]) -> None:
             if count == self._rows.count:
-                self._hits[_BRANCHES] = branches
+                self._branches = branches
             self._keeping_place(lambda: fold(branches))
 
-        if _BRANCHES in self._hits:
-            take(self._hits[_BRANCHES])
+        if self._branches:
+            take(self._branches)
         else:
             self.session.jobs.run(
                 self, lambda: [1, *(row.number for row in rows(2) if is_branch(row))], take

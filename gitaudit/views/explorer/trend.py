@@ -11,7 +11,7 @@ from gitaudit.text import counted
 from gitaudit.views.explorer.cells import tally_columns
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.compare import NO_RECORDS
-from gitaudit.views.explorer.table import Table
+from gitaudit.views.explorer.table import Table, next_of
 from gitaudit.views.explorer.view import Key
 from gitaudit.views.figures import sparkline
 
@@ -64,5 +64,5 @@ class Trend(Table[Period]):
             yield Text.assemble(name.ljust(_NAME_WIDTH), (bars, "cyan"), ("  peak ", "dim"), peak)
 
     def _toggle(self) -> None:
-        self._period.title = "week" if self._period.title == "day" else "day"
+        self._period.title = next_of(("day", "week"), self._period.title)
         self.start_over()

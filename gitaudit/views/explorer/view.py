@@ -1,7 +1,6 @@
 """What every screen is: a list of lines with a cursor, and the keys that act on it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
@@ -120,11 +119,17 @@ class View:
     def find(self, needle: Needle, step: int) -> None:
         """Move to the next match in the direction of `step`, going round at the end."""
         count = len(self)
-        after, before = range(self.cursor + 1, count), range(min(self.cursor, count))
-        order = chain(after, before) if step > 0 else chain(reversed(before), reversed(after))
-        for index in chain(order, [self.cursor] * bool(count)):
+        for distance in range(1, count + 1):
+            index = (self.cursor + step * distance) % count
             if needle.find(self.searched(index)):
                 self.move_to(index)
                 self.centre()
                 return
         raise GitauditError(f"no match for {needle.pattern!r}")
+
+
+class Level:
+    """One step down from the runs: screens that share a subject, of which one is shown."""
+
+    def __init__(self, title: str, views: Sequence[View]) -> None:
+        self.title, self.views, self.view = title, views, views[0]
