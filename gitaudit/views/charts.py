@@ -1,10 +1,10 @@
 """The geometry of the HTML report's charts, in percent. The templates draw them with CSS."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gitaudit.history.model import Iteration, Report, Run, seconds_by_step, tally
+from gitaudit.history.model import END_OF_TIME, Iteration, Report, Run, seconds_by_step, tally
 from gitaudit.times import format_duration
 from gitaudit.views.figures import total_cost
 
@@ -40,13 +40,28 @@ class Bar(NamedTuple):
 def timeline(runs: Sequence[Run]) -> Timeline:
     """The newest runs, a lane to each, on one axis."""
     runs = runs[-MAX_LANES:]
-    start = min(each.record.started for run in runs for each in run.iterations)
-    length = max(each.ended for run in runs for each in run.iterations) - start or 1
+    lanes = [list(_spans(run)) for run in runs]
+    start = min(lane[0][1] for lane in lanes)
+    length = max(lane[-1][2] for lane in lanes) - start or 1
 
-    def block(iteration: Iteration) -> Block:
-        left, width = iteration.record.started - start, iteration.record.duration
-        return Block(iteration, round(100 * left / length, 3), round(100 * width / length, 3))
+    def block(iteration: Iteration, began: float, ended: float) -> Block:
+        left, width = (began - start) / length, (ended - began) / length
+        return Block(iteration, round(100 * left, 3), round(100 * width, 3))
 
+    blocks = ([block(*span) for span in lane] for lane in lanes)
+    return Timeline(list(zip(runs, blocks, strict=True)), _ticks(start, length))
+
+
+def _spans(run: Run) -> Iterator[tuple[Iteration, float, float]]:
+    """A record's start is in whole seconds, so it can seem to come before the last one's end."""
+    ended = 0.0
+    for iteration in run.iterations:
+        began = max(iteration.record.started, ended)
+        ended = min(began + iteration.record.duration, END_OF_TIME)
+        yield iteration, began, ended
+
+
+def _ticks(start: float, length: float) -> list[tuple[float, str]]:
     step = next((step for step in _TICK_STEPS if length / step <= _MAX_TICKS), length / _MAX_TICKS)
     form = "%H:%M:%S" if step < _MINUTE else "%H:%M" if length < _DAY else "%a %H:%M"
     first = start + -(start + time.localtime(start).tm_gmtoff) % step
@@ -54,14 +69,13 @@ def timeline(runs: Sequence[Run]) -> Timeline:
         first + step * count
         for count in range(int((start + _ROOM_FOR_TICKS * length - first) // step) + 1)
     ]
-    ticks = [
+    return [
         (
             round(100 * (moment - start) / length, 3),
             time.strftime(form if step < _DAY else "%d %b", time.localtime(moment)),
         )
         for moment in moments
     ]
-    return Timeline([(run, list(map(block, run.iterations))) for run in runs], ticks)
 
 
 def cost_bars(report: Report) -> list[Bar]:

@@ -39,6 +39,9 @@ def test_the_night_can_be_explored_with_no_network(page, clone, tmp_path):
     visit(page, clone, tmp_path)
 
     assert page.locator("img").evaluate_all("all => all.map(one => one.naturalWidth)") == [1280]
+    thumbnail = page.locator("img").bounding_box()["width"]
+    page.locator("img").click()
+    assert page.locator("img").bounding_box()["width"] > 4 * thumbnail
     assert page.locator(".lane a").count() == 7
     added = page.get_by_text("+def receipt_125():")
     expect(added).to_be_hidden()
