@@ -32,6 +32,13 @@ def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None
     click.echo(paint(printable(text), colour or ""), err=err)
 
 
+def fitted(text: str, columns: int) -> str:
+    """Cut to `columns`, of which a Chinese letter or an emoji takes two."""
+    from rich.cells import cell_len, set_cell_size
+
+    return text if cell_len(text) <= columns else set_cell_size(text, columns - 1).rstrip() + "…"
+
+
 def print_json(document: Mapping[str, object]) -> None:
     click.echo(json.dumps({"schema": SCHEMA, **document}))
 

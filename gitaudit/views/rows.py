@@ -12,7 +12,7 @@ from gitaudit.live.loose import Loose
 from gitaudit.live.search import Line, Search, Transcript
 from gitaudit.live.stored import Stored
 from gitaudit.text import counted, one_line, printable
-from gitaudit.views.plain import paint, say
+from gitaudit.views.plain import fitted, paint, say
 from gitaudit.views.row_words import QUIET_KINDS, cost_of, row_colour, time_of
 from gitaudit.views.rows_json import line_json, print_rows
 
@@ -98,7 +98,7 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         used = len(f"{address} {clock}{kind} {mark}") + len(cost) + bool(cost)
         text = one_line(text)
         if width:
-            text = _fitted(text, max(width - used, _MIN_TEXT_WIDTH))
+            text = fitted(text, max(width - used, _MIN_TEXT_WIDTH))
         if search and matched and (hit := search.needle.find(text)):
             text = text[: hit.start()] + styled(hit[0], "match") + text[hit.end() :]
         elif search or event.kind in QUIET_KINDS:
@@ -107,13 +107,6 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         words = f"{styled(f'{address} {clock}', 'dim')}{kind} {mark}{text} {cost}"
         sys.stdout.write(words.rstrip() + "\n")
     return bool(address)
-
-
-def _fitted(text: str, columns: int) -> str:
-    """A Chinese letter or an emoji takes two columns."""
-    from rich.cells import cell_len, set_cell_size
-
-    return text if cell_len(text) <= columns else set_cell_size(text, columns - 1).rstrip() + "…"
 
 
 def _described(reading: Reading) -> str:

@@ -5,12 +5,14 @@ import sys
 from collections import Counter
 from collections.abc import Mapping
 
+from rich.cells import cell_len
+
 from gitaudit.loop.task_history import TaskHistory
 from gitaudit.record import Cost
 from gitaudit.tasks import Task, TaskList
 from gitaudit.text import counted, one_line
 from gitaudit.views.event_lines import cost_in_words
-from gitaudit.views.plain import say
+from gitaudit.views.plain import fitted, say
 
 _COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
 _HEADINGS = ("ID", "STATE", "ATTEMPTS", "COST", "TITLE")
@@ -39,8 +41,8 @@ def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
             f"{attempts:>{widths[2]}}  {cost:>{widths[3]}}  "
         )
         room = max(columns - len(start), 30)
-        aside = f"  ({one_line(note, room // 2)})" if note else ""
-        say(start + one_line(title, room - len(aside)) + aside, _COLOURS.get(state))
+        aside = f"  ({fitted(one_line(note), room // 2)})" if note else ""
+        say(start + fitted(one_line(title), room - cell_len(aside)) + aside, _COLOURS.get(state))
     say(f"\n{_summary(tasks, history)}")
 
 
