@@ -11,6 +11,7 @@ from tomlkit.items import Array
 from gitaudit.config import CONFIG_PATH, FORMAT, LOCK_PATH, Config, Generated, parse_config
 from gitaudit.errors import GitauditError
 from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.gate.matching import matching_entries
 from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
 from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.repo import Repo
@@ -42,8 +43,7 @@ def guard(
     refuse_uncommitted(repo, CONFIG_PATH, LOCK_PATH)
     before = present(repo, CONFIG_PATH) or f"format = {FORMAT}\n".encode()
     config, head, work = parse_config(before), repo.resolve("HEAD"), snapshot(repo)
-    entries = tree_entries(repo, work)
-    _check_paths(config, paths, list(entries), may_be_absent=bool(command))
+    _refuse_own_files(config, paths)
     old = _group(config, paths, name)
     group = Generated(
         old.name,
@@ -51,15 +51,19 @@ def guard(
         command or old.command,
         tuple(dict.fromkeys((*old.inputs, *inputs))),
     )
+    entries = matching_entries(repo, work, group.paths)
+    files = list(entries)
+    absent = [path for path in paths if not any(map(matcher([path]), files))]
+    if absent and not command:
+        raise _no_such_file(absent[0], list(tree_entries(repo, work)))
     if group.inputs and not group.command:
         raise GitauditError("--input needs a generator to run", "Name it with --command.")
-    files = list(filter(matcher(group.paths), entries))
     if group == old:
         return Guarded(group, files, None, [])
     # Files that were guarded before keep their seals: this must not bless an edit to one.
     added = matcher(group.paths[len(old.paths) :])
     was_guarded = matcher(glob for other in config.generated for glob in other.paths)
-    sealed = {path: entries[path] for path in files if not was_guarded(path)}
+    sealed = {path: entry for path, entry in entries.items() if not was_guarded(path)}
     changed = (change.path for change in tree_changes(repo, head, work))
     swept_in = [path for path in changed if added(path) and not was_guarded(path)]
     after = edited(before, lambda document: _put_group(document, group))
@@ -70,23 +74,22 @@ def guard(
     return Guarded(group, files, commit, swept_in)
 
 
-def _check_paths(
-    config: Config, paths: Sequence[str], files: list[str], *, may_be_absent: bool
-) -> None:
+def _refuse_own_files(config: Config, paths: Sequence[str]) -> None:
+    own = (CONFIG_PATH, LOCK_PATH, config.log.path, config.log.archive)
     for path in paths:
-        covers = matcher([path])
-        own = (CONFIG_PATH, LOCK_PATH, config.log.path, config.log.archive)
-        if mine := next(filter(covers, own), None):
+        if mine := next(filter(matcher([path]), own), None):
             raise GitauditError(
                 f"{path} covers {mine}, which has rules of its own",
                 "Name the generated files alone.",
             )
-        if not may_be_absent and not any(map(covers, files)):
-            near = "".join(f"Did you mean {file}?" for file in get_close_matches(path, files, 1))
-            raise GitauditError(
-                f"{path} matches no file here, ignored ones aside",
-                near or "If it is yet to be written, name its generator with --command.",
-            )
+
+
+def _no_such_file(path: str, files: list[str]) -> GitauditError:
+    near = "".join(f"Did you mean {file}?" for file in get_close_matches(path, files, 1))
+    return GitauditError(
+        f"{path} matches no file here, ignored ones aside",
+        near or "If it is yet to be written, name its generator with --command.",
+    )
 
 
 def _group(config: Config, paths: Sequence[str], name: str | None) -> Generated:

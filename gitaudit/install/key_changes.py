@@ -114,6 +114,7 @@ def _matches(keyring: Keyring, wanted: str) -> list[Key]:
 
 def _keyrings(repo: Repo) -> Iterator[Keyring]:
     """The keys now, then as they stood at each earlier change, newest first."""
+    yield head_keyring(repo)  # which spares most calls the walk through all of history
     for commit in repo.text("rev-list", "--first-parent", "HEAD", "--", KEYS_PATH).split():
         yield policy_at(repo, commit).keyring
 
