@@ -1,5 +1,6 @@
 """`gitaudit demo`."""
 
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -31,7 +32,8 @@ def command(keep: bool) -> None:
         play(Stage(folder, _narrate))
     finally:
         if keep:
-            say(f"\nKept {folder}. Try `gitaudit -C {folder / 'shop'} explore`.")
+            shop = shlex.quote(str(folder / "shop"))
+            say(f"\nKept {folder}. Try `gitaudit -C {shop} explore`.")
         else:
             shutil.rmtree(folder)
     if not keep:

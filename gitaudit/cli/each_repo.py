@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
+from gitaudit.cli.failure import complain, explained
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.install.owner import other_owner, run_as
@@ -30,20 +31,13 @@ def for_each_repo(
         try:
             action(Repo.open(path))
         except GitauditError as error:
-            codes.append(_complain(error))
+            codes.append(complain(error))
         except OSError as error:
             hint = "Run this as the repository's owner, or as root."
-            codes.append(_complain(GitauditError(f"{error.filename}: {error.strerror}", hint)))
+            codes.append(complain(explained(error, hint)))
     for owner, theirs in by_owner.items():
         try:
             codes.append(run_as(owner, [*same_command, "--", *theirs]))
         except GitauditError as error:
-            codes.append(_complain(error))
+            codes.append(complain(error))
     return next(filter(None, codes), 0)
-
-
-def _complain(error: GitauditError) -> int:
-    say(f"gitaudit: {error.message}", err=True)
-    for line in error.hint.splitlines():
-        say(f"hint: {line}", err=True)
-    return error.exit_code

@@ -13,7 +13,7 @@ from gitaudit.history.selection import Selection
 
 
 @click.command("explore")
-@click.argument("targets", metavar="[ADDRESS] [REPOSITORY]...", nargs=-1)
+@click.argument("targets", metavar="[ADDRESS] [REPOSITORY]...", nargs=-1, type=click.Path())
 @selection_options
 def command(targets: tuple[str, ...], selection: Selection) -> None:
     """Browse runs, iterations and transcripts, and review them. Press ? inside for the keys.

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 
 from gitaudit import __version__
-from gitaudit.errors import EXIT_BUG, EXIT_INTERRUPTED, EXIT_USAGE, GitauditError
+from gitaudit.errors import EXIT_BUG, EXIT_INTERRUPTED, GitauditError
 from gitaudit.text import printable
 
 _EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
@@ -20,7 +20,7 @@ def exit_code_of(action: Callable[[], int], prefix: str = "") -> int:
         code = action()
         sys.stdout.flush()
     except GitauditError as error:
-        code = _say(error.message, error.hint, error.exit_code, prefix)
+        code = complain(error, prefix)
     except KeyboardInterrupt:
         code = EXIT_INTERRUPTED
     except BrokenPipeError:
@@ -28,20 +28,24 @@ def exit_code_of(action: Callable[[], int], prefix: str = "") -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = _EXIT_BROKEN_PIPE
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        hint = "Mend that, then run the command again."
-        code = _say(f"{where}{error.strerror or error}", hint, EXIT_USAGE, prefix)
+        code = complain(explained(error, "Mend that, then run the command again."), prefix)
     except Exception as error:
-        code = _say(f"a bug in gitaudit: {error!r}", _save_traceback(), EXIT_BUG, prefix)
+        bug = GitauditError(f"a bug in gitaudit: {error!r}", _save_traceback(), EXIT_BUG)
+        code = complain(bug, prefix)
     return code
 
 
-def _say(message: str, hint: str, code: int, prefix: str) -> int:
-    lines = f"gitaudit: {message}".split("\n")
-    if hint:
-        lines += [f"hint: {line}" for line in hint.split("\n")]
+def explained(error: OSError, hint: str) -> GitauditError:
+    where = f"{error.filename}: " if error.filename else ""
+    return GitauditError(f"{where}{error.strerror or error}", hint)
+
+
+def complain(error: GitauditError, prefix: str = "") -> int:
+    """Print the error, and return its exit code."""
+    lines = f"gitaudit: {error.message}".split("\n")
+    lines += [f"hint: {line}" for line in error.hint.splitlines()]
     sys.stderr.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
-    return code
+    return error.exit_code
 
 
 def _save_traceback() -> str:

@@ -1,3 +1,5 @@
+"""`gitaudit follow`."""
+
 import time
 
 import click
@@ -14,7 +16,7 @@ from gitaudit.views.plain import say
 from gitaudit.views.status import AFTER_A_CRASH, print_status
 
 
-@click.command()
+@click.command("follow")
 @click.argument("run", required=False)
 @json_option
 def command(run: str | None, as_json: bool) -> None:

@@ -17,7 +17,7 @@ from gitaudit.views.plain import say
 @click.option(
     "--input",
     "inputs",
-    metavar="PATH",
+    type=click.Path(),
     multiple=True,
     help="A source: the loop regenerates when it changes. Repeatable.",
 )

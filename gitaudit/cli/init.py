@@ -1,18 +1,20 @@
 """`gitaudit init`."""
 
+import sys
+
 import click
 
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
 from gitaudit.install.adopt import Adopted, set_up
-from gitaudit.install.shims import try_this_python
+from gitaudit.install.shims import try_python
 from gitaudit.views.keys import passphrase_prompt
 from gitaudit.views.welcome import show_adopted, show_joined
 
 
 @click.command("init")
 @click.option("--ssh", is_flag=True, help="Make the agent's key an SSH key, not an OpenPGP one.")
-@click.option("--log", metavar="PATH", help="Where the log is, if not in a usual place.")
+@click.option("--log", type=click.Path(), help="Where the log is, if not in a usual place.")
 def command(ssh: bool, log: str | None) -> None:
     """Adopt gitaudit here: config, keys, hooks and a signed commit.
 
@@ -28,7 +30,7 @@ def command(ssh: bool, log: str | None) -> None:
       gitaudit init --ssh --log docs/journal.md
     """
     repo = Repo.open()
-    try_this_python()
+    try_python(sys.executable)
     log = log and from_root(repo, log)
     done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt())
     if isinstance(done, Adopted):

@@ -1,5 +1,7 @@
 """`gitaudit install-hooks`."""
 
+import sys
+
 import click
 
 from gitaudit.cli.each_repo import for_each_repo, repos_argument
@@ -7,7 +9,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.install.hooks import install_hooks
 from gitaudit.install.hosts import HOSTS
 from gitaudit.install.notices import notices
-from gitaudit.install.shims import try_this_python
+from gitaudit.install.shims import try_python
 from gitaudit.shipped import shipped
 from gitaudit.views.plain import say
 
@@ -53,7 +55,7 @@ def command(
     if print_workflow:
         click.echo(shipped("templates/github-workflow.yml").read_bytes(), nl=False)
         return 0
-    try_this_python()
+    try_python(sys.executable)
     if only_print:
         click.echo(HOSTS[host or "plain"].shim(), nl=False)
         return 0

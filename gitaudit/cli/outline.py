@@ -1,3 +1,5 @@
+"""`gitaudit outline`."""
+
 from collections.abc import Collection
 
 import click

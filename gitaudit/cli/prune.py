@@ -1,3 +1,5 @@
+"""`gitaudit prune`."""
+
 import click
 
 from gitaudit.cli.options import json_option

@@ -1,3 +1,5 @@
+"""`gitaudit search`."""
+
 from collections.abc import Collection
 
 import click

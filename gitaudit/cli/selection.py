@@ -38,7 +38,7 @@ def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return with_selection
 
 
-places_argument = click.argument("places", metavar="[RANGE | REPO]...", nargs=-1)
+places_argument = click.argument("places", metavar="[RANGE | REPO]...", nargs=-1, type=click.Path())
 
 
 def read_selected(

@@ -1,3 +1,5 @@
+"""`gitaudit serve`."""
+
 import secrets
 import socket
 
@@ -10,9 +12,13 @@ from gitaudit.views.plain import say
 _LOOPBACK = "127.0.0.1"
 
 
-@click.command()
+@click.command("serve")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The default is a free one.",
 )
 def command(port: int) -> None:
     """Serve a read-only dashboard: the live run, past runs, the report and transcripts.

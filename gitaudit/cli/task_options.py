@@ -13,7 +13,7 @@ def _from_here(_context: click.Context, _option: click.Parameter, path: str | No
 tasks_option = click.option(
     "--tasks",
     "tasks_path",
-    metavar="PATH",
+    type=click.Path(),
     callback=_from_here,
     help="The task list: a Markdown or JSON file, or a folder of tickets.",
 )

@@ -14,15 +14,12 @@ from gitaudit.errors import EXIT_BUG, GitauditError
 from gitaudit.git.repo import Repo
 
 _PASSED_ON = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "LANG", "LC_", "TZ")
-_GIT_CONFIG = """\
-[user]
-    name = Demo User
-    email = demo@example.com
-[init]
-    defaultBranch = main
-[maintenance]
-    auto = false
-"""
+_GIT_SETTINGS = (
+    "user.name 'Demo User'",
+    "user.email demo@example.com",
+    "init.defaultBranch main",
+    "maintenance.auto false",  # it would still be writing when the folder is removed
+)
 
 Narrator = Callable[[str, str], None]
 """Takes a kind (scene, words, command or output) and its text."""
@@ -33,13 +30,14 @@ class Stage:
         self.folder, self.narrate = folder, narrate
         home = folder / "home"
         home.mkdir()
-        (home / ".gitconfig").write_text(_GIT_CONFIG)
         self._env = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
         self._env |= {
             "HOME": str(home),
             "GIT_CONFIG_NOSYSTEM": "1",
             "PYTHONUSERBASE": site.getuserbase(),  # `pip install --user` puts gitaudit there
         }
+        for setting in _GIT_SETTINGS:
+            self.git(".", f"config --global {setting}")
 
     @contextmanager
     def yesterday(self) -> Iterator[None]:

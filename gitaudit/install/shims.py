@@ -97,7 +97,3 @@ def try_python(python: str) -> None:
         "Install gitaudit in a virtualenv (hooks ignore PYTHONPATH), then run "
         "`gitaudit install-hooks` from it.",
     )
-
-
-def try_this_python() -> None:
-    try_python(sys.executable)

@@ -10,6 +10,7 @@ import pytest
 
 from gitaudit import cli
 from gitaudit.cli.main import COMMANDS
+from tests.support import manual
 from tests.support.repos import run
 
 NAMES = [name for group in COMMANDS.values() for name in group]
@@ -66,6 +67,14 @@ def test_a_wrong_call_exits_64_and_says_why(tmp_path, arguments, says):
     done = run("gitaudit", *arguments, cwd=tmp_path, code=64)
     assert says in done.stderr
     assert done.stdout == ""
+
+
+@pytest.mark.parametrize("context", manual.COMMANDS, ids=lambda context: context.command_path)
+def test_what_takes_a_path_completes_file_names(context):
+    for parameter in context.command.params:
+        if re.search("PATH|FILE|DIR|REPO", parameter.make_metavar(context)):
+            offers = [offer.type for offer in parameter.shell_complete(context, "")]
+            assert offers in (["file"], ["dir"]), parameter.name
 
 
 @pytest.mark.parametrize(
