@@ -1,6 +1,7 @@
 """The manual is true: its examples run, its settings parse, its links lead somewhere."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -24,17 +25,13 @@ from tests.support import manual
 from tests.support.example_world import World
 from tests.support.home import stop_gpg_agents
 from tests.support.manual import COMMANDS, PAGES, PROJECT, blocks
+from tests.support.repos import Clone
 from tests.support.terminals import terminal
 
-# An example that holds one of these is not run here. Its calls of gitaudit are still parsed.
-NOT_RUN = {
-    "pipx install": "installs from the network, as test_packaging.py does",
-    "sudo /usr/bin/python3": "installs on a host, as root",
-    "curl ": "needs github.com",
-    "docker exec": "needs Gitea's container",
-    "/var/opt/gitlab": "needs GitLab",
-    "gitaudit demo": "tests/demo plays it",
-}
+# These install from the package index, and have `real` tests of their own.
+INSTALLS = re.compile(r"pipx install|-m venv /opt")
+# pip's own settings, such as its index, live in the real home.
+REAL_HOME = {"HOME": os.environ["HOME"]}
 # These pages are followed from top to bottom, in this repository. Other examples stand alone.
 WALKS = {"README.md": "new", "docs/first-night.md": "new", "docs/from-ralph.md": "ralph"}
 
@@ -42,6 +39,9 @@ ENROL_ADA = "gpg --export --armor ada@example.com | gitaudit key add developer a
 DOCTOR_THE_LOG = "echo '# Log' > log.md; git commit -q --no-verify -am Tidy"
 START_A_RUN = "touch ~/slow; gitaudit run --detach"
 END_THE_RUN = "gitaudit stop --now || true; gitaudit follow"
+PUT_IN_THE_IMAGE = "mkdir -p /opt/gitaudit/bin; ln -s $(command -v gitaudit) /opt/gitaudit/bin"
+GITLAB_PROJECT = "/var/opt/gitlab/git-data/repositories/@hashed/ab/cd/HASH.git"
+GITLAB_IS_GUARDED = f"gitaudit -C {GITLAB_PROJECT} doctor | grep 'this is GitLab'"
 # What must come before and after an example that starts in this way.
 AROUND = {
     "gitaudit key re": (ENROL_ADA, ""),
@@ -54,19 +54,23 @@ AROUND = {
     "gitaudit -C /srv/git": ("gitaudit install-hooks /srv/git/app.git", ""),
     "gitaudit uninstall-hooks /srv": ("gitaudit install-hooks /srv/git/app.git", ""),
     "gitaudit init": ("", "gitaudit verify"),
+    "curl ": ("", "gitaudit key list | grep github"),
+    "docker exec": (PUT_IN_THE_IMAGE, "gitaudit -C /data/git/repositories/ada/app.git doctor"),
+    "gitaudit install-hooks /var/opt/gitlab": ("", GITLAB_IS_GUARDED),
+    "git init --bare scratch.git": ("", GITLAB_IS_GUARDED),
 }
 # The night ended with a blocked task, and these say so.
 EXIT_CODES = {r"gitaudit status(?!.* --all)": 5, r"gitaudit report.* --strict": 1}
 
 
-def why_not_run(example):
-    return next((reason for mark, reason in NOT_RUN.items() if mark in example), None)
-
-
 FROM_HELP = [line for context in COMMANDS for line in manual.help_examples(context)]
-FROM_PAGES = [example for page in PAGES for example in manual.shell_examples(page)]
 ALONE = [example for page in PAGES if page not in WALKS for example in manual.shell_examples(page)]
-RUNNABLE = sorted({example for example in FROM_HELP + ALONE if not why_not_run(example)})
+EXAMPLES = [
+    # The demo takes seconds, and tests/demo plays it already.
+    pytest.param(example, marks=[pytest.mark.real] * example.startswith("gitaudit demo"))
+    for example in sorted({*FROM_HELP, *ALONE})
+    if not INSTALLS.search(example)
+]
 
 
 @pytest.fixture(scope="module")
@@ -118,10 +122,11 @@ def play(world, example, place="app"):
         world.shell(script, place, code)
 
 
-@pytest.mark.parametrize("example", RUNNABLE, ids=lambda example: example.split("\n")[0])
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.split("\n")[0])
 def test_an_example_runs(world, example):
-    if "| jq " in example and not shutil.which("jq", path=world.env["PATH"]):
-        pytest.skip("jq is not installed")
+    for program in re.findall(r"\b(jq|curl) ", example):
+        if not shutil.which(program, path=world.env["PATH"]):
+            pytest.skip(f"{program} is not installed")
     before, after = next((AROUND[start] for start in AROUND if example.startswith(start)), ("", ""))
     place = "new" if example.startswith("gitaudit init") else "app"
     if before:
@@ -130,7 +135,7 @@ def test_an_example_runs(world, example):
         play(world, example, place)
     finally:
         if after:
-            world.shell(after, place)
+            world.shell(world.localised(after), place)
 
 
 @pytest.mark.parametrize("page", WALKS)
@@ -139,21 +144,43 @@ def test_a_page_can_be_followed_from_top_to_bottom(world, page):
     for example in manual.shell_examples(page):
         if example.startswith("gitaudit commit"):
             world.shell("echo work >> README.md", place)
-        if not why_not_run(example):
+        if not INSTALLS.search(example):
             play(world, example, place)
     assert json.loads(world.shell("gitaudit report --json", place))["totals"]["tasks_done"]
     assert world.shell("gitaudit verify > /dev/null; git status --porcelain", place) == ""
 
 
-@pytest.mark.parametrize("mark", NOT_RUN)
-def test_an_example_that_is_not_run_is_parsed(mark):
-    examples = [example for example in FROM_HELP + FROM_PAGES if mark in example]
-    assert examples, "no example needs this exception any more"
-    for example in examples:
-        calls = list(manual.gitaudit_calls(example))
-        assert calls or "gitaudit " not in example
-        for arguments in calls:
-            parse(gitaudit, arguments)
+def install_example(page):
+    [example] = filter(INSTALLS.search, manual.shell_examples(page))
+    return example
+
+
+def test_no_other_example_installs():
+    pages = [page for page in PAGES if any(map(INSTALLS.search, manual.shell_examples(page)))]
+    assert pages == ["README.md", "docs/hosts/README.md"]
+    assert not any(map(INSTALLS.search, FROM_HELP))
+
+
+@pytest.mark.real
+def test_the_readme_tries_installs_and_tests_a_fresh_clone(world):
+    world.shell(f"git clone -q {shlex.quote(str(PROJECT))} checkout", ".")
+    places = {f"PIPX_{name}": str(world.path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
+    a_few_tests = {"PYTEST_ADDOPTS": "tests/test_record.py"}
+    env = REAL_HOME | places | a_few_tests
+    said = world.shell(install_example("README.md"), "checkout", env=env)
+    assert "1 thing needs you" in said
+    assert re.search(r"\d+ passed in", said)
+    assert "no violations" in world.shell("$WORLD/BIN_DIR/gitaudit verify")
+
+
+@pytest.mark.real
+def test_an_admin_installs_it_on_a_host(world):
+    env = REAL_HOME | {"COMMIT": Clone(PROJECT).head}
+    world.shell(world.localised(install_example("docs/hosts/README.md")), env=env)
+    hook = world.path / "srv/git/app.git/hooks/pre-receive"
+    assert f"{world.path}/opt/gitaudit/bin/python" in hook.read_text()
+    push = f"{DOCTOR_THE_LOG}; git push --no-verify 2>&1"
+    assert "log-append-only" in world.shell(push, code=1)
 
 
 def parse(command, arguments, parent=None):

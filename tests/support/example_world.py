@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from tests.support.home import isolated_environment, stop_gpg_agents
+from tests.support.manual import PROJECT
 
 # Stands in for every agent CLI. While ~/night exists it needs two attempts, and at last gets stuck.
 AGENT = r"""#!/bin/sh
@@ -32,6 +33,16 @@ esac
 echo '{"type":"result","result":"'"$says"'","num_turns":22,"total_cost_usd":0.25}'
 """
 PLAIN_AGENT = '#!/bin/sh\necho done > "$GITAUDIT_TASK.txt"\necho "<promise>DONE</promise>"\n'
+# What stands in for the programs of an admin's machine, which would act outside this world.
+GITALY = r"""#!/bin/sh
+test "$1 $2 $3 $5 $7" = "hooks set --storage --repository --config" || exit
+tar -x -C "$WORLD/var/opt/gitlab/git-data/repositories/@hashed/ab/cd/HASH.git"
+"""
+STAND_INS = {
+    "bin/sudo": '#!/bin/sh\n[ "$1" = -u ] && shift 2\nexec "$@"\n',
+    "bin/docker": '#!/bin/sh\n[ "$1" = exec ] && shift 2 && exec "$@"\n',
+    "opt/gitlab/embedded/bin/gitaly": GITALY,
+}
 PROGRAMS = ("claude", "codex", "gemini", "opencode", "copilot", "cursor-agent")
 STORIES = [{"id": f"US-0{n}", "title": f"Story {n}", "passes": n < 4} for n in range(3, 6)]
 APP = {
@@ -55,14 +66,16 @@ FILES = {
 }
 # `new` has not adopted gitaudit, `ralph` has a loop of its own, and `app` has had a night.
 SET_UP = r"""
-chmod +x bin/* app/my-agent.sh
+chmod +x bin/* opt/gitlab/embedded/bin/* app/my-agent.sh
+mkdir tmp
 for name in new ralph app; do
     git init -q --template= $name
     git -C $name add .
     git -C $name commit -qm 'feat: [US-03] - Story 3'
 done
-for host in srv/git/app.git srv/git/new.git var/lib/gitea/data/gitea-repositories/ada/app.git; do
-    git init -q --template= --bare $host
+for host in srv/git/app srv/git/new var/lib/gitea/data/gitea-repositories/ada/app \
+    data/git/repositories/ada/app var/opt/gitlab/git-data/repositories/@hashed/ab/cd/HASH; do
+    git init -q --template= --bare $host.git
 done
 git -C new remote add origin $WORLD/srv/git/new.git
 cd app
@@ -86,9 +99,13 @@ ln -s "$WORLD" ~/src
 # What stands in an example for something that each reader has their own of.
 RUN_ID = re.compile(r"20260314-0215[\w-]*")
 COMMENT_ID = re.compile(r"(?<=--reply-to )\w+")
-HOST_FOLDER = re.compile(r"/(?:srv/git|var/lib/gitea)")
+HOST_FOLDER = re.compile(r"(?<![\w/])/(?:srv/git|data/git|var/lib/gitea|var/opt/gitlab|opt/git)")
 FIXED_PORT = re.compile(r"(?<=--port )\d+")
-BEYOND_THE_WORLD = re.compile(r"(?<!\S)(?:(?:sudo|curl|docker|ssh|pipx?) |/(?!dev/null)\w)|://")
+ADDRESSES = {
+    "https://github.com/web-flow.gpg": "file://$WORLD/app/host-key.asc",
+    "GITAUDIT_GIT_URL@COMMIT": f"{PROJECT.as_uri()}@$COMMIT",
+}
+BEYOND_THE_WORLD = re.compile(r"(?<![^\s'])(?:ssh |/(?!dev/null|usr/bin/python3 )\w)|(?<!file)://")
 
 
 class World:
@@ -102,11 +119,11 @@ class World:
         self.env = isolated_environment(self.home) | {
             "PATH": os.pathsep.join(path),
             "WORLD": str(self.path),
+            "TMPDIR": str(self.path / "tmp"),
             "GIT_EDITOR": "echo Message >",
         }
-        codex = Path(__file__).parents[1] / "data/agents/codex/complete.jsonl"
-        shutil.copy(codex, self.home / "codex.jsonl")
-        for name, text in (FILES | {f"bin/{name}": AGENT for name in PROGRAMS}).items():
+        shutil.copy(PROJECT / "tests/data/agents/codex/complete.jsonl", self.home / "codex.jsonl")
+        for name, text in (FILES | STAND_INS | {f"bin/{name}": AGENT for name in PROGRAMS}).items():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_text(text)
         self.shell(SET_UP, ".")
@@ -128,19 +145,21 @@ class World:
     def localised(self, example):
         """The example, with this world's ids and folders."""
         script = HOST_FOLDER.sub(r"$WORLD\g<0>", example)
+        for theirs, ours in ADDRESSES.items():
+            script = script.replace(theirs, ours)
         assert not BEYOND_THE_WORLD.search(script), f"this would leave the test's folder:\n{script}"
         script = RUN_ID.sub(self._run, COMMENT_ID.sub(self._comment, script))
         return FIXED_PORT.sub("0", script)
 
-    def shell(self, script, place="app", code=0):
+    def shell(self, script, place="app", code=0, env=None):
         done = subprocess.run(
             ["bash", "-exo", "pipefail", "-c", script],
             cwd=self.path / place,
-            env=self.env,
+            env=self.env | (env or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=240,
+            timeout=600,
         )
         assert done.returncode == code, f"exit {done.returncode}\n{done.stdout}\n{done.stderr}"
         return done.stdout

@@ -1,7 +1,6 @@
 """The manual as data: its pages, code blocks, links, and the examples in each command's help."""
 
 import re
-import shlex
 import textwrap
 from pathlib import Path
 
@@ -47,22 +46,3 @@ def shell_examples(page):
         yield from lines if is_list else ["\n".join(lines)]
     for block in blocks(page, "console"):
         yield from re.findall(r"(?m)^\$ (.+)", block)
-
-
-def gitaudit_calls(script):
-    """The arguments of each call of gitaudit, those inside `sh -c '…'` included."""
-    for line in script.replace("\\\n", " ").splitlines():
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        commands = [[]]
-        for word in lexer:
-            if word in ("|", "&&", ";", ">", "<"):
-                commands.append([] if word not in "<>" else [word])
-            else:
-                commands[-1].append(word)
-        for words in commands:
-            words = words[1:] if words[:1] == ["sudo"] else words
-            if words and Path(words[0]).name == "gitaudit":
-                yield words[1:]
-            elif words[-3:-1] == ["sh", "-c"]:
-                yield from gitaudit_calls(words[-1])
