@@ -10,11 +10,13 @@ from click.shell_completion import get_completion_class
 def command(context: click.Context, shell: str) -> None:
     """Print the completion script for a shell.
 
-    Save it, and source it from the shell's start-up file.
+    Save it, and source it from the shell's start-up file: for zsh, after `compinit`. For fish,
+    save it as ~/.config/fish/completions/gitaudit.fish.
 
     \b
     Example:
       gitaudit completion bash > ~/.gitaudit-completion.bash
+      echo '. ~/.gitaudit-completion.bash' >> ~/.bashrc
     """
     completion = get_completion_class(shell)
     assert completion
