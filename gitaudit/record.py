@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gitaudit.text import one_line
@@ -77,6 +78,11 @@ class Record(NamedTuple):
     @property
     def attempt_ref(self) -> str:
         return f"refs/gitaudit/attempts/{self.run}/{self.iteration}"
+
+    @property
+    def only_closes(self) -> bool:
+        """It says why its run ended between two iterations: no agent ran."""
+        return self.status == "interrupted" and self.turns == 0 and self.stop is not None
 
 
 class ParsedRecords(NamedTuple):
@@ -195,11 +201,13 @@ def _record(trailers: dict[str, str]) -> Record:
     for key in _REQUIRED:
         if key not in trailers:
             raise ValueError(f"Gitaudit-{key.capitalize()} is missing")
-    values = {}
-    for key, written in trailers.items():
-        match, read = _READERS[key]
-        found = len(written) <= MAX_VALUE_LENGTH and match(written)
-        if not found:
-            raise ValueError(f"Gitaudit-{key.capitalize()} cannot be {one_line(written, 60)!r}")
-        values[key] = read(*found.groups())
-    return Record(**values)
+    return Record(**{key: _value(key, written) for key, written in trailers.items()})
+
+
+@lru_cache(1024)  # half of a record repeats the one before, and so shares its memory too
+def _value(key: str, written: str) -> Any:
+    match, read = _READERS[key]
+    found = len(written) <= MAX_VALUE_LENGTH and match(written)
+    if not found:
+        raise ValueError(f"Gitaudit-{key.capitalize()} cannot be {one_line(written, 60)!r}")
+    return read(*found.groups())

@@ -1,5 +1,6 @@
 """What the hook shims run. It starts on every guarded commit, so it never loads click."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -137,6 +138,7 @@ def _dispatch(name: str, arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.disable()  # a hook is soon over, and its rules make no cycles
     name, *arguments = sys.argv[1:] or [""]
     code = exit_code_of(lambda: _dispatch(name, arguments), "".join(_values(arguments, "--prefix")))
     sys.stderr.flush()

@@ -1,5 +1,6 @@
 """The `gitaudit` command. A subcommand's module is imported only when it runs."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -84,7 +85,10 @@ class _LazyGroup(click.Group):
     cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.option("-C", "folders", metavar="PATH", multiple=True, help="Run as if started in PATH.")
+@click.option(
+    "-C", "folders", metavar="PATH", multiple=True, type=click.Path(file_okay=False),
+    help="Run as if started in PATH.",
+)  # fmt: skip
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def gitaudit(folders: tuple[str, ...]) -> None:
     """Signed commits, guarded logs and a morning report for coding agents."""
@@ -111,4 +115,7 @@ def _invoke() -> int:
 
 
 def main() -> None:
-    sys.exit(exit_code_of(_invoke))
+    gc.set_threshold(50_000)  # at the usual rate, it walks a long history again and again
+    code = exit_code_of(_invoke)
+    gc.freeze()  # the collections at exit would be a sixth of a quick command's time
+    sys.exit(code)

@@ -9,17 +9,18 @@ from gitaudit.gate.scope import scope_around, timeline_tip
 from gitaudit.gate.timeline import Scope, Timeline
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import TRAILER, Waiver, read_waivers
-from gitaudit.git.graph import walk
+from gitaudit.git.graph import Graph, parents_of, walk
 from gitaudit.git.objects import read_commits
 from gitaudit.git.repo import Repo
 from gitaudit.trust.verdict import Verdict
 
-__all__ = ["Audit", "Judgement", "Waiver", "audit"]
-
 
 def audit(repo: Repo, commit_ids: Iterable[str]) -> Iterator[Judgement]:
     """Judge any set of commits, each by the right policy. History before them is taken on trust."""
-    wanted = set(commit_ids)
+    return audit_graph(repo, parents_of(repo, commit_ids))
+
+
+def audit_graph(repo: Repo, wanted: Graph) -> Iterator[Judgement]:
     scope = scope_around(repo, wanted, timeline_tip(repo))._replace(with_exempt=True)
     return Audit(repo, scope).judgements(wanted)
 

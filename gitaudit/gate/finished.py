@@ -16,7 +16,7 @@ LOOK_BACK_FROM_FIRST = 50
 class FinishedTasks:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._done: dict[tuple[str, str], list[str]] = {}
+        self._done: dict[str, dict[str, tuple[str, ...]]] = {}
         self._begun: set[str] = set()
         self._met: set[str] = set()
         self._starts: list[str] = []
@@ -33,14 +33,18 @@ class FinishedTasks:
             self._look_back(record)
         if record.status != "done":
             return None
-        earlier = self._done.setdefault((record.run, record.task), [])
         # The same iteration on another branch is a rebased copy, which is no fault.
-        ancestors = (
-            other for other in earlier if other != commit and self._repo.is_ancestor(other, commit)
-        )
-        found = next(ancestors, None)
-        earlier.append(commit)
-        return found
+        for other in self._note_done(commit, record):
+            if other != commit and self._repo.is_ancestor(other, commit):
+                return other
+        return None
+
+    def _note_done(self, commit: str, record: Record) -> tuple[str, ...]:
+        """Returns the commits that were already known to have done this task."""
+        tasks = self._done.setdefault(record.run, {})
+        earlier = tasks.get(record.task, ())
+        tasks[record.task] = (*earlier, commit)
+        return earlier
 
     def _look_back(self, record: Record) -> None:
         remaining = LOOK_BACK if record.iteration > 1 else max(LOOK_BACK_FROM_FIRST - self._read, 0)
@@ -53,7 +57,7 @@ class FinishedTasks:
             self._read += 1
             for found in parse_records(commit.message).records:
                 if found.status == "done":
-                    self._done.setdefault((found.run, found.task), []).append(commit.id)
+                    self._note_done(commit.id, found)
                 if found.iteration == 1:
                     self._begun.add(found.run)
                 if found.run == record.run:

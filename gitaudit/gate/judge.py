@@ -12,7 +12,6 @@ from gitaudit.gate.policy import Policies, Policy, is_policy_path
 from gitaudit.gate.rules.paths import judge_paths
 from gitaudit.gate.rules.records import iteration_record, one_commit_per_task
 from gitaudit.gate.rules.signer import signature
-from gitaudit.gate.staged import judge_work
 from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, read_waivers
@@ -22,8 +21,6 @@ from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
 from gitaudit.record import ParsedRecords, parse_records
 from gitaudit.trust.verdict import Verdict
-
-__all__ = ["Judge", "Judgement", "judge_next", "judge_work"]
 
 
 class Judgement(NamedTuple):

@@ -24,15 +24,14 @@ def read_with_diffs(
     waiting = iter(ids)
     while True:
         batch: list[Diffs] = []
-        logs, size = [], 0
+        logs: dict[str, str | None] = {}
+        size = 0
         for commit in islice(waiting, _BATCH_COMMITS):
             batch.append(diffs := list(islice(changes, len(graph[commit]) or 1)))
-            if log := log_of(commit):
-                logs += [
-                    file.new.id
-                    for file in diffs[0]
-                    if file.path == log.path and file.new and file.new.mode in REGULAR_MODES
-                ]
+            log = log_of(commit)
+            for path, old, new in diffs[0]:
+                if log and path == log.path and new and new.mode in REGULAR_MODES:
+                    logs.setdefault(new.id, old.id if old and log.grows == "end" else None)
             if (size := size + sum(map(len, diffs))) > _BATCH_FILES:
                 break
         if not batch:

@@ -1,7 +1,5 @@
 """Places a set of commits on the timeline, reading no more of history than they need."""
 
-from collections.abc import Collection
-
 from gitaudit.config import CONFIG_PATH
 from gitaudit.gate.timeline import Scope
 from gitaudit.git.graph import Graph, boundary, default_branch, walk
@@ -16,22 +14,21 @@ def timeline_tip(repo: Repo) -> str | None:
     return repo.resolve("HEAD") if repo.objects.read(f"HEAD:{CONFIG_PATH}") else tip
 
 
-def scope_around(repo: Repo, wanted: Collection[str], tip: str | None) -> Scope:
+def scope_around(repo: Repo, wanted: Graph, tip: str | None) -> Scope:
     """The wanted commits, and the way from any of them that has landed up to the tip."""
     if not wanted:
         return Scope({}, tip)
-    own = walk(repo, "--no-walk", revisions=wanted)
-    parents = {parent for commit_parents in own.values() for parent in commit_parents}
-    heads = [commit for commit in own if commit not in parents]
+    parents = {parent for commit_parents in wanted.values() for parent in commit_parents}
+    heads = [commit for commit in wanted if commit not in parents]
     if tip and heads == [tip]:
-        return Scope(_parents_first(own), tip)
-    elsewhere = walk(repo, revisions=[*heads, f"^{tip}"]) if tip else own
-    landed = {commit: own[commit] for commit in own if commit not in elsewhere}
+        return Scope(_parents_first(wanted), tip)
+    elsewhere = walk(repo, revisions=[*heads, f"^{tip}"]) if tip else wanted
+    landed = {commit: wanted[commit] for commit in wanted if commit not in elsewhere}
     graph: Graph = {}
     # A gap in the set, as a backdated commit leaves, hides what lies below it for one round.
     while missing := {commit: landed[commit] for commit in landed if commit not in graph}:
         graph |= walk(repo, revisions=[str(tip), *(f"^{commit}" for commit in boundary(missing))])
-    return Scope(_parents_first(graph | own), tip)
+    return Scope(_parents_first(graph | wanted), tip)
 
 
 def _parents_first(graph: Graph) -> Graph:

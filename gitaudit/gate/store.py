@@ -1,10 +1,9 @@
 """The files that rules read: fetched ahead in bulk where that is possible, and kept briefly."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from gitaudit.git.diff import Entry
-from gitaudit.git.objects import GitObject, read_objects
 from gitaudit.git.partial import fetch_blobs, promisor_remote
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.trees import TreeReader
@@ -20,19 +19,20 @@ class Store:
         self.trees = TreeReader(repo.objects)
         self._recent: dict[str, bytes] = {}
         self._expected: set[str] = set()
-        self._ahead: Generator[GitObject, None, None] | None = None
+        self._ahead: Iterator[tuple[str, bytes | None]] = iter(())
 
     def fetch(self, ids: Sequence[str]) -> None:
         """In a partial clone, get these blobs in one request."""
         if len(ids) >= _WORTH_A_REQUEST and self._promisor:
             fetch_blobs(self.repo, self._promisor, ids)
 
-    def expect(self, ids: Sequence[str]) -> None:
-        """Have git read these blobs ahead, in the order in which they will be asked for."""
-        ids = list(dict.fromkeys(ids))
-        if len(ids) >= _WORTH_A_REQUEST:
-            self.fetch(ids)
-            self._expected, self._ahead = set(ids), read_objects(self.repo, ids)
+    def expect(self, versions: Mapping[str, str | None]) -> None:
+        """Read these versions of a file ahead, in the order in which they will be asked for."""
+        if len(versions) >= _WORTH_A_REQUEST:
+            from gitaudit.git.versions import read_versions
+
+            self.fetch(list(versions))
+            self._expected, self._ahead = set(versions), read_versions(self.repo, versions)
 
     def read(self, entry: Entry | None) -> bytes:
         """A file's bytes; none for a path that holds no file."""
@@ -47,13 +47,11 @@ class Store:
         return data
 
     def _next(self, blob: str) -> bytes:
-        expected, self._expected = self._expected, set()  # stays empty if the stream fails
-        for found in self._ahead or ():
-            expected.discard(found.id)
-            if found.id == blob:
-                self._expected = expected
-                return found.data
-        return self._ask(blob)
+        data = None
+        while blob in self._expected:
+            passed, data = next(self._ahead)
+            self._expected.remove(passed)
+        return self._ask(blob) if data is None else data
 
     def _ask(self, blob: str) -> bytes:
         data = self.repo.objects.blob(blob)

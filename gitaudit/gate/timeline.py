@@ -63,14 +63,14 @@ class Timeline:
     def judgements(self) -> Iterator[Judgement]:
         """Each commit in order, with its violations whether or not a later commit waives them."""
         scope, judge, succession = self._scope, self.judge, self._succession
-        steps = set() if scope.fixed else set(self._steps.line)
+        off_line = set(scope.graph) - set(() if scope.fixed else self._steps.line)
         skipped = () if scope.with_exempt else self.before_adoption
         ids = [commit for commit in self._steps.order if commit not in skipped]
         for commit, diffs in read_with_diffs(judge.store, scope.graph, ids, self._log_of):
             if commit.parents != scope.graph[commit.id]:
                 if not scope.with_exempt:
                     raise shallow_error(commit.id)
-                if commit.id in steps:
+                if commit.id not in off_line:
                     succession.policy = judge.policies.at(commit.tree)
                 yield judge.exempt(commit, [], self.policy)
                 continue
@@ -80,7 +80,7 @@ class Timeline:
             else:
                 found = judge.judge(commit, diffs, self.policy)
             succession.note(found)
-            yield succession.advance(found) if commit.id in steps else found
+            yield found if commit.id in off_line else succession.advance(found)
 
     def missing_root(self) -> list[Violation]:
         """After the last judgement: a pinned timeline must have come to have keys."""

@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import SMALL_MAPS, Repo
 
 Graph = dict[str, tuple[str, ...]]
 """Each commit's parents. From `walk`, parents stand before their children."""
@@ -18,7 +18,7 @@ def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
     from_stdin = ["--stdin"] if lines else []
     paths = arguments.index("--") if "--" in arguments else len(arguments)
     listing = repo.text(
-        "rev-list", "--parents", "--topo-order", "--reverse",
+        *SMALL_MAPS, "rev-list", "--parents", "--topo-order", "--reverse",
         *arguments[:paths], *from_stdin, *arguments[paths:],
         input=lines, env={"GIT_FLUSH": "0"},
     )  # fmt: skip
@@ -29,6 +29,11 @@ def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
         shared[commit] = commit
         graph[commit] = tuple([shared.get(parent, parent) for parent in parents])
     return graph
+
+
+def parents_of(repo: Repo, commits: Iterable[str]) -> Graph:
+    commits = list(commits)
+    return walk(repo, "--no-walk", revisions=commits) if commits else {}
 
 
 def boundary(graph: Mapping[str, Sequence[str]]) -> list[str]:

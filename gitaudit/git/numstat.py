@@ -61,9 +61,9 @@ def counting_lines(
     commits: Sequence[str],
     ignored: Sequence[str],
     summarise: Callable[[list[FileLines]], Summary],
-) -> Iterator[dict[str, Summary]]:
+) -> Iterator[dict[str, Summary | None]]:
     """A summary for each commit that changed a file. It is complete when the block ends."""
-    summaries: dict[str, Summary] = {}
+    summaries: dict[str, Summary | None] = dict.fromkeys(commits)
     errors: list[Exception] = []
     abandoned = Event()
 

@@ -4,18 +4,19 @@ import os
 import subprocess
 import threading
 import weakref
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from contextlib import suppress
 from typing import IO, NamedTuple
 
 from gitaudit.errors import LimitError
 from gitaudit.git.commit import Commit
-from gitaudit.git.repo import GitError, Repo
+from gitaudit.git.repo import SMALL_MAPS, GitError, Repo
 
 MAX_COMMIT_BYTES = 4_000_000
 MAX_BLOB_BYTES = 32_000_000
 # In a partial clone, git would otherwise fetch each missing object by itself.
 NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
+_ONE_BY_ONE = (*SMALL_MAPS, "cat-file", "--batch")
 
 
 class GitObject(NamedTuple):
@@ -38,7 +39,7 @@ class ObjectReader:
             return None
         with self._turn:
             if self._git is None or self._git.poll() is not None:  # Ctrl-C reaches git too
-                self._git = self._repo.spawn("cat-file", "--batch", stdin=subprocess.PIPE)
+                self._git = self._repo.spawn(*_ONE_BY_ONE, stdin=subprocess.PIPE)
                 weakref.finalize(self, _end, self._git)
             git = self._git
             assert git.stdin and git.stdout
@@ -77,9 +78,18 @@ def read_objects(repo: Repo, ids: Iterable[str]) -> Generator[GitObject, None, N
             yield found
 
 
-def read_commits(repo: Repo, ids: Iterable[str]) -> Generator[Commit, None, None]:
-    for found in read_objects(repo, ids):
-        yield Commit(found.id, found.data)
+def object_sizes(repo: Repo, ids: Iterable[str]) -> dict[str, int]:
+    """The size in bytes of each object that is here."""
+    asked = "".join(f"{object_id}\n" for object_id in ids).encode()
+    form = "--batch-check=%(objectname) %(objectsize)"
+    words = repo.text("cat-file", form, "--buffer", input=asked, env=NO_LAZY_FETCH).split()
+    answers = zip(words[::2], words[1::2], strict=True)
+    return {object_id: int(size) for object_id, size in answers if size != "missing"}
+
+
+def read_commits(repo: Repo, ids: Collection[str]) -> Generator[Commit, None, None]:
+    for commit_id, found in zip(ids, read_objects(repo, ids), strict=True):
+        yield Commit(commit_id, found.data)  # the caller's string, so that an id is in memory once
 
 
 def _next_object(stdout: IO[bytes]) -> GitObject | None:

@@ -51,6 +51,8 @@ _FIXED_SETTINGS = (
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
 )
+# For bulk readers. Git would otherwise keep every pack that it touches mapped, whole.
+SMALL_MAPS = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
 _GIT = ["git", *(word for setting in _FIXED_SETTINGS for word in ("-c", setting))]
 
 

@@ -10,12 +10,10 @@ from io import BufferedReader
 from itertools import islice
 from typing import IO, cast
 
-from gitaudit.git.repo import Repo, failure
+from gitaudit.git.repo import SMALL_MAPS, Repo, failure
 
 _CHUNK = 1 << 16
 _READ_AHEAD = 1 << 20
-# Git would otherwise keep every pack that it touches mapped, whole.
-_SMALL_MAPS = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
 
 
 @contextmanager
@@ -23,7 +21,7 @@ def streaming(
     repo: Repo, *arguments: str, lines: Iterable[str] = (), env: Mapping[str, str] | None = None
 ) -> Iterator[BufferedReader]:
     """Git's stdout, while a thread feeds it `lines`. Leaving early ends the process."""
-    git = repo.spawn(*_SMALL_MAPS, *arguments, stdin=subprocess.PIPE, env=env)
+    git = repo.spawn(*SMALL_MAPS, *arguments, stdin=subprocess.PIPE, env=env)
     assert git.stdin and git.stdout and git.stderr
     if sys.platform == "linux":
         with suppress(OSError):  # a wider pipe lets git work further ahead

@@ -25,9 +25,9 @@ def read_checklist(repo: Repo) -> dict[str, str]:
 
 
 def parse_checklist(data: bytes) -> dict[str, str]:
-    top = Table.parse(CHECKLIST_PATH, data, ("question",))
+    top = Table.parse(CHECKLIST_PATH, data, (), {"question": ("id", "text")})
     questions: dict[str, str] = {}
-    for number, table in enumerate(top.tables("question", ("id", "text")), 1):
+    for number, table in enumerate(top.tables("question"), 1):
         name, text = question_id(table.text("id", "")), one_line(table.text("text", ""))
         where = f"{CHECKLIST_PATH}: question {number}"
         if not re.fullmatch(r"\w[\w-]*", name):

@@ -2,15 +2,15 @@
 
 from sys import intern
 
-from gitaudit.gate.audit import Judgement
+from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
 from gitaudit.history.attention import integrity, quality
 from gitaudit.history.attention.thrashing import Churn
+from gitaudit.history.compact import compact
 from gitaudit.history.marks import Mark, agent_mark
 from gitaudit.history.model import RESIGNED, SIGNED, UNVERIFIED, AgentCommit, Attention, Iteration
 from gitaudit.history.scan import Window
-from gitaudit.history.shelf import Shelf, compact
 from gitaudit.history.sizes import Sizer
 from gitaudit.record import Record, read_trailers
 
@@ -18,9 +18,10 @@ _TRUST_BY_ROLE = {"agent": SIGNED, "developer": RESIGNED, "maintainer": RESIGNED
 
 
 class Collector:
-    def __init__(self, repository: str, window: Window, sizer: Sizer) -> None:
+    def __init__(self, repository: str, window: Window, sizer: Sizer, ran_here: set[str]) -> None:
         self._repository, self._window, self._sizer = repository, window, sizer
-        self.runs = Shelf()
+        self._ran_here = ran_here
+        self.runs: dict[str, dict[int, Iteration]] = {}
         """The best proven commit of each iteration."""
         self.rivals: list[Iteration] = []
         """Unverified records that contradict those in `runs`."""
@@ -52,12 +53,12 @@ class Collector:
         if judgement.changes_policy and integrity.is_adoption(judgement):
             self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
         self.keyed |= judgement.keyed
-        at_edge = commit.id in self._window.roots and bool(commit.parents)
+        at_edge = commit.parents != self._window.commits[commit.id]
         self.at_shallow_edge |= at_edge
         if len(records) > 1 or len(commit.parents) > 1 or at_edge:
             self.no_size.add(commit.id)
         for record in records:
-            self._see_record(judgement, compact(record))
+            self._see_record(judgement, compact(record, record.run in self._ran_here))
         if not records:
             self._see_other(judgement)
 
@@ -84,7 +85,7 @@ class Collector:
 
     def _keep(self, new: Iteration) -> bool:
         """A rebase or a squash leaves one iteration in two commits: it counts once."""
-        numbered = self.runs.run(new.record.run)
+        numbered = self.runs.setdefault(new.record.run, {})
         old = numbered.setdefault(new.record.iteration, new)
         if old is new:
             return True

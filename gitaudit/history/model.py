@@ -129,7 +129,8 @@ def tally(iterations: Sequence[Iteration]) -> Tally:
 
 def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:
     known = [diff for diff in diffs if diff]
-    return Diff(*map(sum, zip(*known, strict=True))) if known else None
+    totals = (sum(diff[field] for diff in known) for field in range(len(Diff._fields)))
+    return Diff(*totals) if known else None
 
 
 def seconds_by_step(iterations: Iterable[Iteration]) -> dict[str, float]:
@@ -137,7 +138,7 @@ def seconds_by_step(iterations: Iterable[Iteration]) -> dict[str, float]:
     spent: Counter[str] = Counter()
     for iteration in iterations:
         spent.update(iteration.record.steps or {})
-    return {step: round(seconds, 1) for step, seconds in spent.most_common() if seconds}
+    return {step: shown for step, seconds in spent.most_common() if (shown := round(seconds, 1))}
 
 
 class Run(NamedTuple):

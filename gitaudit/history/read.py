@@ -99,7 +99,8 @@ def _merged(
         left_out += len(fresh) - len(kept)
         if counted := [each for each in kept if each.counts]:
             stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
-            runs.append(run._replace(iterations=counted, stop=stop))
+            tried = [each for each in counted if not each.record.only_closes]
+            runs.append(run._replace(iterations=tried or counted, stop=stop))
         if apart := [each for each in kept if not each.counts]:
             unverified.append(run._replace(iterations=apart))
     found = [*failed_fetches, *(item for reading in readings for item in reading.attention)]

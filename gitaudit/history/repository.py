@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from gitaudit.config import CONFIG_PATH, Config
-from gitaudit.gate.audit import audit
+from gitaudit.gate.audit import audit_graph
 from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.numstat import counting_lines
@@ -35,7 +35,7 @@ MAX_COMMITS_TO_FETCH = 500
 
 class Reading(NamedTuple):
     source: Source
-    commits: Sequence[str]
+    commits: Collection[str]
     runs: list[Run]
     """Oldest first, whoever signed their records."""
     rivals: list[Iteration]
@@ -52,11 +52,11 @@ def read_repository(
     repo: Repo, name: str, tips: Tips, window: Window, progress: Progress | None = None
 ) -> Reading:
     config = config_at(repo, next(iter(tips.named.values()), None))
-    sizer = Sizer(config)
-    found = Collector(name, window, sizer)
-    countable = _with_blobs_at_hand(repo, window.commits)
+    sizer, local = Sizer(config), ran_here(repo)
+    found = Collector(name, window, sizer, local)
+    countable = _with_blobs_at_hand(repo, list(window.commits))
     with counting_lines(repo, countable, [config.log.path], sizer.measure) as sizes:
-        for done, judgement in enumerate(audit(repo, window.commits) if window.commits else ()):
+        for done, judgement in enumerate(audit_graph(repo, window.commits)):
             found.see(judgement)
             if progress:
                 progress(done, len(window.commits))
@@ -64,15 +64,16 @@ def read_repository(
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
 
     def size_of(commit: str, task_list: str | None = None) -> Diff | None:
+        """Asked once for each commit, so that its measure can be let go."""
         known = countable and commit not in found.no_size
-        return sizes.get(commit, Measure()).less_tick(task_list) if known else None
+        return (sizes.pop(commit) or Measure()).less_tick(task_list) if known else None
 
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
     files = local_files(repo, runs)
     resume = Resume(repo)
     attention = [
         *found.attention,
-        *find_stops(runs, ending_outside, ran_here(repo), resume),
+        *find_stops(runs, ending_outside, local, resume),
         *squashed_away(repo, found.log_changes, {run.id for run in runs}),
         *_unproven_and_missing(runs, found, starting_outside),
         *changed_transcripts(runs, files),
@@ -138,12 +139,10 @@ def _assemble(
 ) -> tuple[list[Run], set[str], set[str]]:
     """The runs, and the ids of those that start or end outside the window."""
     runs, starting_outside, ending_outside = [], set(), set()
-    local = ran_here(repo)
-    for run, numbered in found.runs.take_all():
+    while found.runs:  # each is let go as its copy is made
+        run, numbered = found.runs.popitem()
         iterations = [
             each._replace(
-                # A digest takes room, and is of use only beside its transcript.
-                record=each.record if run in local else each.record._replace(transcript=None),
                 diff=size_of(each.commit, each.record.source),
                 reverted=each.commit in found.reverted,
             )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.commit import Commit
-from gitaudit.git.graph import walk
+from gitaudit.git.graph import Graph, parents_of
 from gitaudit.git.repo import Repo
 from gitaudit.git.stream import fields, streaming
 from gitaudit.history.selection import Selection
@@ -19,7 +19,7 @@ OLDER_IN_A_ROW = 200
 CLOCK_SKEW = 60
 _PROBE_BUDGET, _SHORTEST_PROBE = 1000, 3
 
-_Graph = dict[str, tuple[int, list[str]]]
+_Graph = dict[str, tuple[int, tuple[str, ...]]]
 """Each commit's date and parents, newest first."""
 
 
@@ -36,15 +36,13 @@ class Tips(NamedTuple):
 
 
 class Window(NamedTuple):
-    commits: list[str]
-    """Newest first."""
+    commits: Graph
+    """Newest first. At the end of a shallow clone, git lists no parents."""
     main_branch: str | None
     other_branches: dict[str, str]
     """The branch of each commit that `main_branch` lacks."""
     backdated: dict[str, int]
     """Commits dated before a parent, and by how many seconds."""
-    roots: set[str]
-    """Commits whose parents git did not list: they have none, or a shallow clone ends there."""
     has_end: bool
     """Later commits may lie outside it."""
 
@@ -97,30 +95,31 @@ def scan(repo: Repo, tips: Tips, selection: Selection, newest: int | None = None
     if tips.named and _walk(repo, tips.revisions, since, graph, newest):
         _walk_below_old_dates(repo, tips, since, graph)
     dates, backdated = _honest_dates(graph)
-    commits = [
-        commit for commit, (date, _) in graph.items() if selection.holds(dates.get(commit, date))
-    ]
-    roots = {commit for commit, (_, parents) in graph.items() if not parents}
+    commits = {
+        commit: parents
+        for commit, (date, parents) in graph.items()
+        if selection.holds(dates.get(commit, date))
+    }
     main_branch = next(iter(tips.named), None)
     has_end = selection.until is not None or bool(selection.revisions)
-    return Window(commits, main_branch, _other_branches(tips, graph), backdated, roots, has_end)
+    return Window(commits, main_branch, _other_branches(tips, graph), backdated, has_end)
 
 
 def window_of(repo: Repo, commits: Sequence[str]) -> Window:
-    graph = walk(repo, "--no-walk", revisions=commits)
-    roots = {commit for commit, parents in graph.items() if not parents}
-    return Window(list(commits), None, {}, {}, roots, has_end=False)
+    return Window(parents_of(repo, commits), None, {}, {}, has_end=False)
 
 
 def _walk(repo: Repo, revisions: list[str], since: int, graph: _Graph, newest: int | None) -> bool:
     """Add to `graph`, and say whether a streak of older commits ended the walk."""
     limit = [f"--max-count={newest}"] if newest else []
     streak = 0
+    shared: dict[str, str] = {}  # one string for each id, however often it is named
     command = ("rev-list", "--timestamp", "--parents", *limit, "--stdin")
     with streaming(repo, *command, lines=revisions, env={"GIT_FLUSH": "0"}) as stdout:
         for line in fields(stdout, "\n"):
-            written, commit, *parents = line.split(" ")
-            graph[commit] = (date := int(written), parents)
+            written, *ids = line.split(" ")
+            commit, *parents = map(shared.setdefault, ids, ids)
+            graph[commit] = (date := int(written), tuple(parents))
             streak = streak + 1 if date < since else 0
             if streak > OLDER_IN_A_ROW:
                 return not newest

@@ -27,17 +27,22 @@ def is_test(path: str) -> bool:
 
 
 class Measure(NamedTuple):
-    diff: Diff = Diff(0, 0, 0)
+    """A `Diff`, counted before the record is read, which alone names the task list."""
+
+    files: int = 0
+    added: int = 0
+    removed: int = 0
+    written: int = 0
+    test_growth: int = 0
     possible_ticks: tuple[FileLines, ...] = ()
-    """Lines are counted before the record is read, which alone names the task list."""
 
     def less_tick(self, task_list: str | None) -> Diff:
-        for path, lines, _ in self.possible_ticks:
+        files, added, removed, written, test_growth, ticks = self
+        for path, lines, _ in ticks:
             if path == task_list:
-                files, added, removed, written, test_growth = self.diff
-                rest = (added - lines, removed - lines, max(written - 2 * lines, 0))
-                return Diff(files - 1, *rest, test_growth)
-        return self.diff
+                files, added, removed = files - 1, added - lines, removed - lines
+                written = max(written - 2 * lines, 0)
+        return Diff(files, added, removed, written, test_growth)
 
 
 class Sizer:
@@ -66,10 +71,10 @@ class Sizer:
                 test_growth += plus - minus if is_test(path) else 0
             if plus == minus and path.lower().endswith(_TASK_LISTS):
                 ticks += (file,)
-        return _shared(Measure(Diff(count, added, removed, written, test_growth), ticks))
+        return Measure(count, added, removed, written, test_growth, _shared(ticks))
 
 
 @lru_cache(_REMEMBERED)
-def _shared(measure: Measure) -> Measure:
-    """Many commits are the same size."""
-    return measure
+def _shared(ticks: tuple[FileLines, ...]) -> tuple[FileLines, ...]:
+    """Most commits tick the same list."""
+    return ticks

@@ -8,7 +8,6 @@ from gitaudit.history.model import Iteration, Run, Tally, tally
 
 SCOPES = ("repository", "task list")
 PERIODS = {"day": 1, "week": 7}
-_END_OF_CALENDAR = 2.5e11  # a record may claim any duration
 
 
 class Standing(NamedTuple):
@@ -46,7 +45,7 @@ def periods(runs: Iterable[Run], by: str) -> list[Period]:
     members: dict[date, list[Iteration]] = {}
     for run in runs:
         for iteration in run.iterations:
-            day = date.fromtimestamp(min(iteration.ended, _END_OF_CALENDAR))
+            day = date.fromtimestamp(iteration.ended)
             members.setdefault(day - timedelta(day.weekday() % PERIODS[by]), []).append(iteration)
     return [Period(start, tally(members[start])) for start in sorted(members)]
 

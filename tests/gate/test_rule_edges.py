@@ -6,9 +6,10 @@ import pytest
 
 from gitaudit.config import CONFIG_PATH, KEYS_PATH, LOCK_PATH
 from gitaudit.gate import finished
-from gitaudit.gate.judge import judge_next, judge_work
+from gitaudit.gate.judge import judge_next
 from gitaudit.gate.lock import format_lock
 from gitaudit.gate.merge_driver import merge_files
+from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
 from gitaudit.gate.watch import WATCH_FILE

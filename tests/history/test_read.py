@@ -8,7 +8,6 @@ from gitaudit.history.compare import compare
 from gitaudit.history.read import read_report
 from gitaudit.history.scan import OLDER_IN_A_ROW, find_tips, scan
 from gitaudit.history.selection import Selection
-from gitaudit.history.shelf import RUNS_KEPT_OPEN
 from gitaudit.record import Cost, Stop, format_message
 from gitaudit.times import iso_utc
 from tests.support.nights import COMPLETE, DEVELOPER, MAINTAINER, Night, key_file
@@ -105,16 +104,16 @@ def test_last_counts_the_runs_that_it_never_reads(clone):
     assert (len(report.iterations), report.left_out, kinds(report)) == (20, 280, [])
 
 
-def test_a_run_that_goes_on_after_many_others_stays_whole(clone):
+def test_a_run_that_goes_on_after_others_stays_whole(clone):
     with Night(clone) as night:
         first = night.run
         night.iteration("A")
-        for _ in range(RUNS_KEPT_OPEN + 2):
+        for _ in range(3):
             night.new_run()
             night.iteration("B", stop=COMPLETE)
         night.iteration("C", run=first, iteration=2, stop=COMPLETE)
     report = report_of(clone)
-    assert (list(report.runs[0].tasks), report.tally.cost_usd) == (["A", "C"], RUNS_KEPT_OPEN + 4)
+    assert (list(report.runs[0].tasks), report.tally.cost_usd) == (["A", "C"], 5)
 
 
 def test_a_tick_is_no_part_of_a_tasks_size(clone):
@@ -170,7 +169,7 @@ def test_since_stops_after_200_older_commits_in_a_row(clone):
         for _ in range(OLDER_IN_A_ROW + 1):
             night.commit(date=1_000_000_000)
     repo, window = clone.open(), Selection(since=time.time() - DAY)
-    assert scan(repo, find_tips(repo), window).commits == []
+    assert scan(repo, find_tips(repo), window).commits == {}
     assert hidden in scan(repo, find_tips(repo, ["main~1"]), window).commits
     assert kinds(report_of(clone, everything=True)) == ["backdated"]
 
@@ -346,3 +345,13 @@ def test_comparing(two_runs):
     assert (codex.tally.success_rate, codex.tally.cost_per_task) == (1, 0.75)
     assert [share.success_rate for share in claude.trend] == [0, 1]
     assert "▁█" in screen(report_of(two_runs), by="model")
+
+
+def test_a_record_that_only_closes_a_run_gives_its_stop_and_is_no_iteration(clone):
+    with Night(clone) as night:
+        night.iteration("A")
+        night.iteration("B", "interrupted", turns=0, cost=None, stop=Stop("stopped", 1))
+    report = report_of(clone)
+    assert (tasks(report), report.runs[0].outcome, kinds(report)) == (["A"], "stopped", [])
+    assert (report.tally.iterations, report.tally.unknown_cost) == (1, 0)
+    assert "interrupted" in clone.gitaudit("show", f"{night.run}/2").stdout

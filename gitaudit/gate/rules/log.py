@@ -115,15 +115,23 @@ def archives_in(store: Store, tree: str, log: LogConfig) -> dict[str, Entry]:
 
 
 class _Archived:
-    """The entries in a change's archives. The newest archive is read first, and mostly alone."""
+    """The entries in a change's archives, which are read only as far as a question needs."""
 
     def __init__(self, change: Change, log: LogConfig) -> None:
-        archives = archives_in(change.store, change.tree, log)
-        self._unread = [archives[path] for path in sorted(archives)]
+        self._unread = _likeliest_first(change, log)
         self._entries: set[bytes] = set()
         self._store, self._log = change.store, for_archive(log)
 
     def __contains__(self, entry: object) -> bool:
-        while entry not in self._entries and self._unread:
-            self._entries.update(divide(self._store.read(self._unread.pop()), self._log).entries)
+        while entry not in self._entries and (archive := next(self._unread, None)):
+            self._entries.update(divide(self._store.read(archive), self._log).entries)
         return entry in self._entries
+
+
+def _likeliest_first(change: Change, log: LogConfig) -> Iterator[Entry]:
+    """The archives that this change wrote to, then all of them from the newest."""
+    for path, new in {file.path: file.new for file in change.files}.items():
+        if new and new.mode in REGULAR_MODES and is_archive(path, log):
+            yield new
+    archives = archives_in(change.store, change.tree, log)
+    yield from (archives[path] for path in sorted(archives, reverse=True))

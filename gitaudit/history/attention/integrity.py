@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from gitaudit.config import CONFIG_PATH, FOLDER
-from gitaudit.gate.audit import Judgement
+from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import is_policy_path
 from gitaudit.git.diff import FileChange
 from gitaudit.history.marks import agent_mark

@@ -8,6 +8,7 @@ from gitaudit.history.model import Attention, Iteration, Run
 from gitaudit.record import Stop
 from gitaudit.text import counted
 
+_NEEDS_A_PERSON = ("decide", "blocked")
 _ASKED_FOR = ("complete", "stopped", "interrupted", "recorded", "claimed elsewhere")
 
 
@@ -15,15 +16,10 @@ def find_stops(
     runs: Sequence[Run], ending_outside: Collection[str], ran_here: Collection[str], resume: Resume
 ) -> Iterator[Attention]:
     """`runs` are oldest first. What later work has settled is not raised."""
-    latest: dict[tuple[str | None, str], Iteration] = {}
-    for run in runs:
-        for iteration in run.iterations:
-            earlier = latest.get(iteration.task_key)
-            if iteration.counts or not (earlier and earlier.counts):
-                latest[iteration.task_key] = iteration
+    latest = _latest_attempts(runs)
     by_id = {run.id: run for run in runs}
     for iteration in latest.values():
-        if iteration.record.status in ("decide", "blocked"):
+        if iteration.record.status in _NEEDS_A_PERSON:
             yield _waiting_for_a_person(iteration, by_id[iteration.record.run], resume)
     finished = {
         run.iterations[-1].record.source: run.started
@@ -39,6 +35,19 @@ def find_stops(
                 yield _no_end(run, run.id in ran_here, resume)
         elif not task_done_since and finished.get(last.record.source, 0) < int(run.ended):
             yield from _early_end(run, run.stop, resume)
+
+
+def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iteration]:
+    """The newest attempt at each task that needed a person, or that a run ended on."""
+    iterations = [iteration for run in runs for iteration in run.iterations]
+    tasks = {run.iterations[-1].task_key for run in runs}
+    tasks |= {each.task_key for each in iterations if each.record.status in _NEEDS_A_PERSON}
+    latest: dict[tuple[str | None, str], Iteration] = {}
+    for iteration in (each for each in iterations if each.task_key in tasks):
+        earlier = latest.get(iteration.task_key)
+        if iteration.counts or not (earlier and earlier.counts):
+            latest[iteration.task_key] = iteration
+    return latest
 
 
 def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Attention:
@@ -71,9 +80,7 @@ def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Attention]:
     status, left = last.record.status, f"{counted(tasks_left, 'task')} left"
     evidence = "" if last.done else f"{last.record.task} {status}: {last.record.reason or ''}"
     evidence = evidence.removesuffix(": ")
-    if reason in ("decide", "blocked") and any(
-        each.record.status == reason for each in run.iterations
-    ):
+    if reason in _NEEDS_A_PERSON and any(each.record.status == reason for each in run.iterations):
         return
     if status == "limit" or (tasks_left and reason.endswith(("limit", "cap"))):
         cause = f"its {reason}" if reason.endswith("cap") else "a limit"
