@@ -1,9 +1,10 @@
 """`gitaudit report`."""
 
 import os
+import shutil
 import sys
-from collections.abc import Iterable
-from contextlib import ExitStack, redirect_stdout
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 
 import click
 
@@ -70,15 +71,26 @@ def command(
     form = _format(form, as_json, output)
     default = Selection(since=parse_moment(DEFAULT_WINDOW))
     report = read_selected(places, selection, default, fetch)
-    with ExitStack() as files:
-        if output and output != "-":
-            files.enter_context(
-                redirect_stdout(files.enter_context(open(output, "w", encoding="utf-8")))
-            )
-        _print(report, form, by, verbose)
     if output and output != "-":
+        with _printing_to(output):
+            _print(report, form, by, verbose)
         say(f"Wrote {output}.", err=True)
+    else:
+        _print(report, form, by, verbose)
     return EXIT_VIOLATIONS if strict and report.attention else 0
+
+
+@contextmanager
+def _printing_to(path: str) -> Iterator[None]:
+    """What the file held is replaced only once all has been printed."""
+    from tempfile import TemporaryFile
+
+    with TemporaryFile("w+", encoding="utf-8", newline="") as draft:
+        with redirect_stdout(draft):
+            yield
+        draft.seek(0)
+        with open(path, "w", encoding="utf-8") as file:
+            shutil.copyfileobj(draft, file)
 
 
 def _format(named: str | None, as_json: bool, output: str | None) -> str:

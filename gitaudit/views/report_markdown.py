@@ -8,7 +8,7 @@ from gitaudit.history.model import Report, Run, seconds_by_step, tally, total_di
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
 from gitaudit.views import report_words as words
-from gitaudit.views.figures import STATUS_MARKS, UNKNOWN, diff_size, total_cost
+from gitaudit.views.figures import STATUS_MARKS, UNKNOWN, diff_size, steps_in_words, total_cost
 from gitaudit.views.report_compare import COMPARISON, comparison_row
 from gitaudit.views.reviews import review_lines
 
@@ -44,8 +44,7 @@ def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
     for run in () if by else report.runs:
         yield from _run(report, run)
     if steps := seconds_by_step(report.iterations):
-        spent = ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in steps.items())
-        yield from _paragraph(f"Time by step: {spent}")
+        yield from _paragraph(f"Time by step: {', '.join(steps_in_words(steps))}")
     if report.unverified:
         yield from ("", f"### {words.APART}")
     for run in report.unverified:

@@ -19,7 +19,14 @@ from gitaudit.history.model import (
 from gitaudit.text import counted, one_line
 from gitaudit.times import format_duration
 from gitaudit.views import report_words as words
-from gitaudit.views.figures import STATUS_MARKS, diff_size, percent, time_span, total_cost
+from gitaudit.views.figures import (
+    STATUS_MARKS,
+    colour_of,
+    diff_size,
+    percent,
+    time_span,
+    total_cost,
+)
 from gitaudit.views.grid import Column, Line, Table, cell, flowed, length, table, wrapped
 from gitaudit.views.report_compare import COMPARISON, comparison_row
 from gitaudit.views.reviews import review_lines
@@ -101,9 +108,8 @@ def _item(item: Attention, width: int, with_repository: bool) -> Iterator[Line]:
     else:
         yield from lines
         yield from wrapped(item.evidence, "dim", width, ("    ", "")) if item.evidence else ()
-        yield from (
-            [("    ", ""), span] for span in command
-        )  # never broken, so that it can be copied
+        # A command is never broken, so that it can be copied.
+        yield from ([("    ", ""), span] for span in command)
 
 
 def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
@@ -118,13 +124,12 @@ def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
 
 
 def run_heading(run: Run, report: Report, width: int) -> Iterator[Line]:
-    colour = "green" if run.outcome == "complete" else "yellow"
     when, *facts = words.run_facts(run, report)
     signed: dict[str, list[str]] = {}
     for iteration in run.iterations:
         signed.setdefault(words.proof(iteration), []).append(iteration.record.task)
     usual = max(signed, key=lambda proof: len(signed[proof]))
-    parts = [(f"Run {run.id}", "bold"), (when, ""), (words.outcome(run), colour)]
+    parts = [(f"Run {run.id}", "bold"), (when, ""), (words.outcome(run), colour_of(run.outcome))]
     parts += [(fact, "dim") for fact in (*facts, usual)]
     parts += [
         (f"{', '.join(dict.fromkeys(tasks))} {proof}", "yellow")

@@ -54,7 +54,7 @@ def freshness(report: Report) -> str:
     stalest = min(clones, key=lambda source: source.fetched or 0)
     name = f"{stalest.name} " if report.sources[1:] else ""
     if stalest.fetched is None:
-        return f"{name}not fetched yet (--fetch)"
+        return f"{name}not fetched yet (git fetch)"
     age = report.made - stalest.fetched
     if age < 60:
         return "fetched just now"

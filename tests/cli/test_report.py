@@ -4,9 +4,11 @@ import os
 import pty
 import subprocess
 
+import click
 import pytest
 
-from gitaudit.record import Cost, Stop
+from gitaudit.cli.report import command
+from gitaudit.record import Cost, Stop, format_message
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import hostile_night
 
@@ -37,6 +39,27 @@ def test_the_contracts_fields(clone, night):
         ("aaaa", "complete"),
         ("bbbb", "blocked"),
     ]
+
+
+def test_a_report_that_fails_midway_leaves_the_earlier_file(clone, night, monkeypatch):
+    def fail(*_):
+        yield "Half"
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("gitaudit.views.report_markdown.markdown_lines", fail)
+    clone.write({"night.md": "Yesterday\n"})
+    with pytest.raises(click.Abort):
+        command.main([str(clone.path), "-o", str(clone.path / "night.md")], standalone_mode=False)
+    assert clone.read("night.md") == "Yesterday\n"
+
+
+def test_a_step_too_short_to_show_is_left_out(clone):
+    with Night(clone) as night:
+        night.iteration("A", steps={"Reading": 0.0}, stop=COMPLETE)
+        message = format_message(night.record._replace(iteration=2, task="B"), "B")
+        night.commit({}, message.replace("Reading=0.0s", "Reading=0.04s"))
+    assert clone.json("report")["totals"]["steps"] == {}
+    assert "Time:" not in clone.gitaudit("report").stdout
 
 
 def test_a_file_name_chooses_the_format_and_paths_choose_repositories(clone, night, tmp_path):
