@@ -5,7 +5,7 @@ import sys
 
 import pysequoia
 
-from benchmarks.harness import Command, compare, measure, scratch_home, verdict
+from benchmarks.harness import Command, compare, measure, scratch_home, varied_facts, verdict
 from gitaudit.config import KEYS_PATH
 from tests.support.keys import gpg
 from tests.support.nights import AGENT, DEVELOPER, MAINTAINER, Night, key_file
@@ -48,7 +48,7 @@ def history(path, commits, kind=Night, extra_keys=0, merges=False, **options):
             elif merges and number % 4 == 3:
                 night.commit({f"side/{(number - 3) % 50}": str(number - 3)}, merge=side)
             else:
-                night.iteration(f"US-{number}")
+                night.iteration(f"US-{number}", **varied_facts(number))
     host.git("repack", "-adfq")
     return host
 

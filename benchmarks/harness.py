@@ -5,6 +5,7 @@ A benchmark is a module with `main()`, run as `python -m benchmarks.NAME`. It wo
 """
 
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -15,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from gitaudit.record import Cost, Tokens
 from tests.support.home import isolated_environment, stop_gpg_agents
 from tests.support.tools import TOOLS
 
@@ -52,6 +54,22 @@ def scratch_home():
         os.environ.clear()
         os.environ.update(before)
         shutil.rmtree(home, ignore_errors=True)
+
+
+def varied_facts(number):
+    """As in a real night, no two records have the same figures."""
+    dice = random.Random(number)
+    steps = dice.sample(["Implementing", "Reading code", "Thinking", "Verifying", "Testing"], 4)
+    return {
+        "title": f"Make part {dice.getrandbits(32):x} of the shop behave as it should",
+        "source": "tasks.md",
+        "duration": dice.uniform(280, 300),
+        "turns": dice.randrange(5, 60),
+        "tokens": Tokens(*(dice.randrange(1_000, 900_000) for _ in Tokens._fields)),
+        "cost": Cost(dice.uniform(0.5, 2)),
+        "steps": {step: dice.uniform(40, 90) for step in steps},
+        "transcript": f"sha256:{dice.getrandbits(256):064x}",
+    }
 
 
 def measure(command, launcher=()):

@@ -3,8 +3,9 @@
 import random
 import subprocess
 import sys
+import time
 
-from benchmarks.harness import IMPORT_CLICK, Command, compare, scratch_home, verdict
+from benchmarks.harness import IMPORT_CLICK, Command, compare, scratch_home, varied_facts, verdict
 from tests.support.nights import COMPLETE, Night
 from tests.support.repos import Clone
 
@@ -18,12 +19,12 @@ def long_history(folder, commits):
     runs = commits // RUN_LENGTH
     with Night(clone, hours_ago=commits * SECONDS_EACH / 3600 + 25, rotate_at=4000) as night:
         for run in range(runs):
-            night.clock += 24 * 3600 * (run == runs - RUNS_IN_THE_NIGHT)
+            if run == runs - RUNS_IN_THE_NIGHT:
+                night.clock = int(time.time()) - 4 * 3600
             night.new_run()
             for number in range(1, RUN_LENGTH + 1):
-                night.iteration(
-                    f"T-{run}-{number}", stop=COMPLETE if number == RUN_LENGTH else None
-                )
+                stop = COMPLETE if number == RUN_LENGTH else None
+                night.iteration(f"T-{run}-{number}", stop=stop, **varied_facts(night.clock))
     assert clone.json("report", "--since", "12h")["totals"]["iterations"] == 40
     return clone
 
@@ -46,7 +47,7 @@ def real_sized_history(folder, commits):
                 files[path][start : start + 25] = [line() for _ in range(25)]
             stop = None if number % RUN_LENGTH else COMPLETE
             texts = {path: "".join(files[path]) for path in changed}
-            night.iteration(f"T-{number}", files=texts, stop=stop)
+            night.iteration(f"T-{number}", files=texts, stop=stop, **varied_facts(number))
             if stop:
                 night.new_run()
     clone.git("repack", "-adfq")
