@@ -7,7 +7,7 @@ import click
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
 from gitaudit.install.guard import guard
-from gitaudit.text import counted
+from gitaudit.text import counted, one_line, printable
 from gitaudit.views.plain import say
 
 
@@ -34,11 +34,13 @@ def command(
       gitaudit guard src/database.types.ts --command 'make types' --input schema.sql
       gitaudit guard 'api/**/*.pb.go' --name protobuf
     """
+    if generator and printable(generator) != generator:
+        raise click.BadParameter("it is not plain UTF-8 text.", param_hint="--command")
     repo = Repo.open()
     group, files, commit, swept_in = guard(
         repo,
         [from_root(repo, path) for path in paths],
-        name and name.strip(),
+        name and one_line(name),
         generator and generator.strip(),
         [from_root(repo, path) for path in inputs],
     )

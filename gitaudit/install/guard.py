@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import tomlkit
 from tomlkit.items import Array
 
-from gitaudit.config import CONFIG_PATH, FORMAT, LOCK_PATH, Config, Generated, parse_config
+from gitaudit.config import (
+    CONFIG_PATH,
+    FORMAT,
+    KEYS_PATH,
+    LOCK_PATH,
+    Config,
+    Generated,
+    parse_config,
+)
 from gitaudit.errors import GitauditError
 from gitaudit.gate.lock import format_lock, parse_lock
 from gitaudit.gate.matching import matching_entries
@@ -43,7 +51,7 @@ def guard(
     refuse_uncommitted(repo, CONFIG_PATH, LOCK_PATH)
     before = present(repo, CONFIG_PATH) or f"format = {FORMAT}\n".encode()
     config, head, work = parse_config(before), repo.resolve("HEAD"), snapshot(repo)
-    _refuse_own_files(config, paths)
+    _refuse_own_files(config, paths, list(tree_entries(repo, work, KEYS_PATH)))
     old = _group(config, paths, name)
     group = Generated(
         old.name,
@@ -74,8 +82,8 @@ def guard(
     return Guarded(group, files, commit, swept_in)
 
 
-def _refuse_own_files(config: Config, paths: Sequence[str]) -> None:
-    own = (CONFIG_PATH, LOCK_PATH, config.log.path, config.log.archive)
+def _refuse_own_files(config: Config, paths: Sequence[str], keys: list[str]) -> None:
+    own = (CONFIG_PATH, LOCK_PATH, KEYS_PATH, *keys, config.log.path, config.log.archive)
     for path in paths:
         if mine := next(filter(matcher([path]), own), None):
             raise GitauditError(

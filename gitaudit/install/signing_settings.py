@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
+from gitaudit.install.shims import write_file
 
 
 def change_signing_settings(repo: Repo, settings: Mapping[str, str]) -> None:
@@ -15,7 +16,8 @@ def change_signing_settings(repo: Repo, settings: Mapping[str, str]) -> None:
         changes = _changes(repo)
         was = changes[key]["was"] if key in changes else _local(repo, key)
         _file(repo).parent.mkdir(mode=0o700, exist_ok=True)
-        _file(repo).write_text(json.dumps({**changes, key: {"was": was, "now": value}}, indent=2))
+        changes[key] = {"was": was, "now": value}
+        write_file(_file(repo), json.dumps(changes, indent=2).encode(), 0o600)
         repo.run("config", "--local", "--replace-all", key, value)
 
 

@@ -87,6 +87,8 @@ def test_it_works_before_init(clone):
     [
         ("gen/b.ts", {}, "matches no file"),
         ("*.md", {}, "rules of its own"),
+        ("**/*.pub", {}, "rules of its own"),
+        (".gitaudit/keys/agent", {}, "rules of its own"),
         ("gen", {CONFIG_PATH: "# Unsaved\n"}, "not committed"),
     ],
 )
@@ -95,6 +97,13 @@ def test_bad_input(clone, path, edits, cause):
     clone.write(edits)
     with pytest.raises(GitauditError, match=cause):
         guard(clone.open(), [path])
+
+
+def test_words_that_the_config_cannot_hold(clone):
+    adopt(clone, FILES)
+    assert "UTF-8" in clone.gitaudit("guard", "gen", "--command", "caf\udce9", code=64).stderr
+    clone.gitaudit("guard", "gen", "--name", "caf\udce9\nmenu")
+    assert parse_config(config_bytes(clone)).generated[0].name == "caf\ufffd menu"
 
 
 def test_a_developer_is_refused_and_nothing_changes(clone):
