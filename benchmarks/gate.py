@@ -71,7 +71,7 @@ def against_git(home):
         "".join(f"* {key}" for signer in SIGNERS for key in key_file(signer).values())
     )
     git_log = ("git", "-c", f"gpg.ssh.allowedSignersFile={allowed}", "log", "--format=%G?")
-    for name, kind, floor in (("OpenPGP", OpenPgpNight, 10), ("SSH", Night, 15)):
+    for name, kind in (("OpenPGP", OpenPgpNight), ("SSH", Night)):
         host = history(home / name, 5_000, kind)
         assert set(host.run(*git_log, "-20").stdout.split()) == {"G"}
         commands = {"verify": Command(VERIFY, host.path), "pre-receive": push(host, None)}
@@ -79,7 +79,7 @@ def against_git(home):
         git_seconds = measure(Command(git_log, host.path))
         print(f"  {'git log --format=%G? (one run)':<52} {git_seconds * 1000:>10,.1f} ms")
         for command, timing in times.items():
-            verdict(f"{command} is faster by", git_seconds / timing.seconds, at_least=floor)
+            verdict(f"{command} is faster by", git_seconds / timing.seconds, at_least=25)
 
 
 def scaling(home):
@@ -106,7 +106,7 @@ def scaling(home):
         ),
         "push 10,000": push(medium, None),
     }
-    times = compare("Whole histories, SSH", commands, rounds=1)
+    times = compare("Whole histories, SSH", commands, rounds=3)
     ratio = times["verify 100,000"].seconds / times["verify 10,000"].seconds
     verdict("ten times the commits", ratio, at_most=10)
     verdict("memory at 100,000", times["verify 100,000"].peak_mb, at_most=200, unit=" MB")

@@ -1,8 +1,6 @@
 """`report`: a window's cost against the history's length, and `--all` against `git log`."""
 
 import random
-import subprocess
-import sys
 import time
 
 from benchmarks.harness import IMPORT_CLICK, Command, compare, scratch_home, varied_facts, verdict
@@ -55,24 +53,12 @@ def real_sized_history(folder, commits):
     return clone
 
 
-def own_peak_mb(folder, *arguments):
-    """gitaudit's own process. Git's size is mostly the packs that it maps, as in `git log`."""
-    program = (
-        "import atexit, sys; from gitaudit.cli.main import main; "
-        "atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read())); main()"
-    )
-    command = [sys.executable, "-c", program, *arguments]
-    done = subprocess.run(
-        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
-    )
-    return int(done.stderr.partition(b"VmHWM:")[2].split()[0]) / 1000
-
-
 def main():
     window = ("gitaudit", "report", "--since", "12h")
     everything = ("gitaudit", "report", "--all", "--json")
     with scratch_home() as home:
-        small, large = (long_history(home / str(size), size).path for size in (100, 100_000))
+        sizes = (100, 10_000, 100_000)
+        small, medium, large = (long_history(home / str(size), size).path for size in sizes)
         commands = {
             "report --since 12h, 100 commits": Command(window, small),
             "report --since 12h, 100,000 commits": Command(window, large),
@@ -88,11 +74,15 @@ def main():
             "git log --numstat": Command(("git", "log", "--numstat"), real),
         }
         ours, git = compare("5,000 real-sized commits", commands, rounds=5).values()
-        verdict("against git log --numstat", ours.seconds / git.seconds, at_most=1.5)
+        verdict("against git log --numstat", ours.seconds / git.seconds, at_most=1)
 
-        print("\n100,000 iterations")
-        peak = own_peak_mb(large, *everything[1:])
-        verdict("memory of report --all --json, git aside", peak, at_most=200, unit=" MB")
+        commands = {
+            "report --all --json, 10,000 iterations": Command(everything, medium),
+            "report --all --json, 100,000 iterations": Command(everything, large),
+        }
+        tenth, whole = compare("Whole histories", commands, rounds=3).values()
+        verdict("ten times the commits", whole.seconds / tenth.seconds, at_most=10)
+        verdict("memory at 100,000", whole.peak_mb, at_most=200, unit=" MB")
 
 
 if __name__ == "__main__":
