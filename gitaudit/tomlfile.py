@@ -47,7 +47,7 @@ class Table:
         file: str,
         data: bytes,
         keys: Collection[str],
-        tables: Mapping[str, Collection[str]] = {},
+        tables: Mapping[str, Collection[str]],
     ) -> "Table":
         """`keys` may stand at the top level, and `tables` gives the keys of each table."""
         source = file_text(file, data)
@@ -116,13 +116,11 @@ class Table:
             raise self.error(key, f"cannot be {chosen!r}", _suggestion(chosen, choices))
         return chosen
 
-    def table(self, key: str, keys: Collection[str] = ()) -> "Table":
-        self._document.keys.setdefault(key, keys)
+    def table(self, key: str) -> "Table":
         values = self.value(key, (dict,), f"a table, headed [{key}]", {})
         return Table(self._document, key, values)
 
-    def tables(self, key: str, keys: Collection[str] = ()) -> list["Table"]:
-        self._document.keys.setdefault(key, keys)
+    def tables(self, key: str) -> list["Table"]:
         described = f"a list of tables, each headed [[{key}]]"
         found = self.value(key, (list,), described, [])
         if not all(isinstance(values, dict) for values in found):

@@ -134,3 +134,9 @@ def test_a_night_on_files_from_notepad(tmp_path):
     assert "Keep the café.\n\n- Use Postgres" in prompt
     assert "\ufeff" not in prompt
     project.assert_sound()
+
+
+def test_a_cap_outside_its_table_is_told_where_to_go():
+    with pytest.raises(GitauditError, match="line 2: max_iterations ") as refusal:
+        parse_settings(b'agent = "codex"\nmax_iterations = 10\n')
+    assert refusal.value.hint == "Did you mean iterations, under [caps]?"

@@ -20,7 +20,8 @@ _SUBJECT_KEYS = (
 class _Call(NamedTuple):
     tool: str = ""
     subject: str = ""
-    is_command: bool = False
+    key: str = ""
+    """The argument that gave the subject."""
 
 
 class ToolCalls:
@@ -35,7 +36,7 @@ class ToolCalls:
         tool, subject = tool[:MAX_NAME], arguments.text(key)
         if len(self._open) >= _MAX_OPEN:
             del self._open[next(iter(self._open))]
-        self._just_made = _Call(tool, subject[:_MAX_SUBJECT], key == "command")
+        self._just_made = _Call(tool, subject[:_MAX_SUBJECT], key)
         self._open[call_id[-MAX_NAME:]] = self._just_made
         return Event("tool_call", subject, tool, rest.described())
 
@@ -46,14 +47,16 @@ class ToolCalls:
         if denied:
             self.deny_call(call_id)
         call = self._open.pop(call_id[-MAX_NAME:], _Call())
-        subject = "" if call is self._just_made else _shown(call.subject)
+        subject = (
+            "" if call is self._just_made else _shown(call.subject, "path" in call.key.lower())
+        )
         self._just_made = None
         return Event("tool_result", text, call.tool, subject, failed=failed or denied)
 
     def deny_call(self, call_id: str, tool: str = "") -> None:
         """`tool` serves if the call itself was not seen."""
         call = self._open.get(call_id[-MAX_NAME:], _Call(tool))
-        self.deny(call.tool, call.subject if call.is_command else "")
+        self.deny(call.tool, call.subject if call.key == "command" else "")
 
     def deny(self, tool: str, command: str) -> None:
         if tool and len(self.denied) < _MAX_DENIED:
@@ -63,6 +66,9 @@ class ToolCalls:
                 self.denied.append(name)
 
 
-def _shown(subject: str) -> str:
+def _shown(subject: str, keep_end: bool = False) -> str:
     # Masked before it is cut: half of a secret would not be recognised later.
-    return subject and one_line(mask_secrets(subject[:_MAX_SUBJECT]), _MAX_SUBJECT_SHOWN)
+    line = subject and one_line(mask_secrets(subject[:_MAX_SUBJECT]))
+    if keep_end and len(line) > _MAX_SUBJECT_SHOWN:
+        return "…" + line[1 - _MAX_SUBJECT_SHOWN :]
+    return one_line(line, _MAX_SUBJECT_SHOWN)

@@ -9,8 +9,9 @@ import tracemalloc
 import pytest
 
 from gitaudit.agents.adapter import Launch
+from gitaudit.agents.calls import ToolCalls
 from gitaudit.agents.copilot import USAGE_FILE
-from gitaudit.agents.fields import MAX_LINE
+from gitaudit.agents.fields import MAX_LINE, Fields
 from gitaudit.agents.registry import NAMES, adapter
 from gitaudit.agents.signal import read_signal
 from gitaudit.record import Tokens
@@ -351,3 +352,11 @@ def test_a_signal_in_any_letter_case_outlasts_a_background_command():
     reader = adapter("claude").reader(None)
     reader.feed(stream(*({"type": "result", "result": text} for text in said)))
     assert read_signal(reader.finish(0).final_message, "T-1") == ("done", "")
+
+
+def test_a_result_names_a_long_path_by_its_end():
+    calls = ToolCalls()
+    for name in "ab":
+        calls.made(name, "Read", Fields({"file_path": f"{'/folder' * 20}/{name}.py"}))
+    detail = calls.answered("a", "", failed=False).detail
+    assert (detail[0], detail[-12:], len(detail)) == ("…", "/folder/a.py", 60)
