@@ -23,7 +23,6 @@ from gitaudit.loop.process import LINGER_SECONDS, run_process, shell
 from gitaudit.loop.relay import relaying
 from gitaudit.loop.result import Result, listed
 from gitaudit.loop.steps import StepClock
-from gitaudit.record import Cost
 from gitaudit.times import format_duration
 
 # A plain command has no closing event, so a signal that it printed may not be its last word.
@@ -69,8 +68,6 @@ class AgentRun:
     def run(self, launch: Launch, prompt: str) -> tuple[Outcome, Result | None]:
         """The outcome, and the iteration's result if it was the loop that ended the agent."""
         context, settings, adapter = self._context, self._context.settings, self._context.adapter
-        if context.interrupts.now():
-            return Outcome(), Result("interrupted", context.interrupts.cause)
         command = Command(shell(settings.command)) if settings.command else adapter.command(launch)
         env = {**environment_for(context, self._intent), **command.env}
         timeout = min(settings.caps.timeout, context.deadline - time.time())
@@ -99,8 +96,6 @@ class AgentRun:
             )
         exit_code = {"exited": finished.exit_code, "lingered": 0}.get(finished.ending)
         outcome = self._transcript.finish(exit_code, mask_secrets(finished.stderr))
-        if outcome.cost is None and self._dollars:
-            outcome = outcome._replace(cost=Cost(round(self._dollars, 6)))
         if finished.ending == "timeout":
             return outcome, Result(
                 "timeout", f"the agent did not end in {format_duration(timeout)}"
@@ -133,7 +128,7 @@ class AgentRun:
             if step := step_of(event):
                 self._clock.enter(step)
             if event.cost is not None:
-                self._dollars = event.cost + (self._dollars if event.kind != "summary" else 0)
+                self._dollars += event.cost
                 emit("cost", cost_usd=round(self._dollars, 6))
         if events and (words := events[-1].text[-_TAIL:].strip()):
             self._last_words = words

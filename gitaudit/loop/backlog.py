@@ -43,7 +43,8 @@ class Backlog:
 
     def note(self, record: Record) -> None:
         """Take in an iteration that has landed."""
-        self.last[record.task] = record
+        if not record.only_closes:
+            self.last[record.task] = record
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)

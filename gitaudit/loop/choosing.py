@@ -30,9 +30,8 @@ def what_next(
     backlog, settings, now = context.backlog, context.settings, time.time()
     if not (wanted := backlog.wanted(tasks)):
         total = len(backlog.named) or sum(task.state == "done" for task in tasks.tasks)
-        return Ending(
-            "complete", f"{counted(total, 'task')} done{'' if tally.iterations else ' already'}"
-        )
+        said = f"all {total:,} tasks are done" if total > 1 else f"{counted(total, 'task')} done"
+        return Ending("complete", said if tally.iterations else f"{said} already")
     if record and (
         ending := stopped_by_iteration(record, failure, tally, settings, now, context.deadline)
     ):

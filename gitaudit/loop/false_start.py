@@ -1,11 +1,11 @@
-"""An iteration that was cut short before its agent began. It cost nothing, and leaves no record."""
+"""An iteration that was cut short before its agent began. It cost nothing, and counts as none."""
 
 from pathlib import Path
 
 from gitaudit.agents.registry import PLAIN
-from gitaudit.live.rows import STREAM_FILE, TRANSCRIPT_FILE
+from gitaudit.live.rows import STREAM_FILE
 from gitaudit.loop.desk import Desk
-from gitaudit.loop.intent import Intent, drop_intent
+from gitaudit.loop.intent import Intent
 
 
 def receipt(desk: Desk) -> Path:
@@ -16,20 +16,13 @@ def receipt(desk: Desk) -> Path:
 def is_false_start(desk: Desk, intent: Intent) -> bool:
     """No agent read the prompt, printed anything or changed anything. `intent.work` is set."""
     work = intent.work
-    if intent.landings or not work or work.appended or work.notes or work.set_aside:
+    if not work or work.appended or work.notes or work.set_aside:
         return False
     # A plain command need not read its stdin, so it counts from the moment that it is started.
     prompted = receipt(desk).exists() if intent.agent == PLAIN else _holds_anything(receipt(desk))
     untouched = work.tree in (intent.resumed, desk.repo.objects.commit(work.base).tree)
     printed = _holds_anything(Path(desk.folder(intent, STREAM_FILE)))
     return untouched and not prompted and not printed
-
-
-def forget(desk: Desk, intent: Intent) -> None:
-    """Its steering still waits, and the work that it resumed is still at the last attempt's ref."""
-    for name in (STREAM_FILE, TRANSCRIPT_FILE):
-        Path(desk.folder(intent, name)).unlink(missing_ok=True)
-    drop_intent(desk.state)
 
 
 def _holds_anything(file: Path) -> bool:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from gitaudit.config import LOCK_PATH, Config, Generated
 from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.gate.matching import matching_entries
 from gitaudit.gate.violation import Violation
-from gitaudit.git.diff import tree_changes, tree_entries
+from gitaudit.git.diff import tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import scratch_checkout
 from gitaudit.git.snapshot import check_out, go_back, snapshot
@@ -84,7 +85,7 @@ def regenerate(
         check_out(repo, {change.path: change.old for change in edits})
         tree = snapshot(repo) if edits else before
         for group in groups:
-            _age(repo, filter(_outputs_of([group]), tree_entries(repo, tree)))
+            _age(repo, _outputs_in(repo, tree, group))
             tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
     except BaseException:
         go_back(repo, before, _paths_of(groups))
@@ -122,7 +123,7 @@ def prove_generated(
 
 
 def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iterator[Violation]:
-    check_out(scratch, dict.fromkeys(filter(_outputs_of([group]), tree_entries(scratch, commit))))
+    check_out(scratch, dict.fromkeys(_outputs_in(scratch, commit, group)))
     sandbox = open_sandbox(scratch, SandboxSettings())  # the commit must not choose its own
     try:
         tree = _generate(scratch, group, snapshot(scratch), sandbox, timeout)
@@ -188,6 +189,10 @@ def _outputs_of(groups: Sequence[Generated]) -> Callable[[str], bool]:
     return lambda path: any(written(path) and not read(path) for written, read in tests)
 
 
+def _outputs_in(repo: Repo, tree: str, group: Generated) -> Iterator[str]:
+    return filter(_outputs_of([group]), matching_entries(repo, tree, group.paths))
+
+
 def _own_inputs(group: Generated) -> list[str]:
     # Named outright: a broad input such as `src` does not make `src/types.ts` one.
     return list(filter(matcher(group.paths), group.inputs))
@@ -209,7 +214,10 @@ def _write_lock(repo: Repo, config: Config, sealing: Callable[[str], bool], tree
     guarded = _paths_of(config.generated)
     old = parse_lock(repo.objects.blob(f"{tree}:{LOCK_PATH}"))
     kept = {path: entry for path, entry in old.items() if guarded(path) and not sealing(path)}
-    sealed = {path: entry for path, entry in tree_entries(repo, tree).items() if sealing(path)}
+    entries = matching_entries(
+        repo, tree, [glob for each in config.generated for glob in each.paths]
+    )
+    sealed = {path: entry for path, entry in entries.items() if sealing(path)}
     # Git writes it, and so follows no link that stands in its way.
     check_out(repo, {LOCK_PATH: write_blob(repo, format_lock({**kept, **sealed}))})
     return list(sealed)

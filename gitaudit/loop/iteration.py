@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 
+from gitaudit.agents.events import Outcome
 from gitaudit.git.replay import replay
 from gitaudit.ledger.layout import divide
 from gitaudit.live.events import record_facts
@@ -14,12 +15,13 @@ from gitaudit.loop.caps import Ending, Next
 from gitaudit.loop.choosing import as_asked
 from gitaudit.loop.conclusion import Conclusion
 from gitaudit.loop.context import Context
-from gitaudit.loop.false_start import forget, is_false_start, receipt
+from gitaudit.loop.false_start import is_false_start, receipt
 from gitaudit.loop.intent import Intent, Work
 from gitaudit.loop.preflight import clean_status
 from gitaudit.loop.prompt import build_prompt
+from gitaudit.loop.recovery import record_unfinished
 from gitaudit.loop.remote import Unreachable
-from gitaudit.loop.result import listed
+from gitaudit.loop.result import Result, listed
 from gitaudit.loop.settle import Settled, settle
 from gitaudit.loop.settle_git import undo_git_files, undo_moves
 from gitaudit.loop.steps import StepClock
@@ -30,24 +32,27 @@ _ENTRIES_IN_PROMPT = 3
 
 def iterate(context: Context, choice: Next) -> Next | Ending:
     """Leave exactly one commit, unless the run is stopped first, and say what comes after it."""
-    desk, interrupts = context.desk, context.interrupts
+    desk, waited = context.desk, True
     if choice.not_before:
         context.events.emit("waiting", reason=choice.waiting_for, until=choice.not_before)
-    if interrupts.now() or (choice.not_before and not interrupts.sleep_until(choice.not_before)):
-        return as_asked(context)
+        waited = context.interrupts.sleep_until(choice.not_before)
     clock = StepClock(lambda step: context.events.emit("step", step=step))
     intent, why = _begin(context, choice.task)
     launch, prompt = launch_for(context, intent), _prompt(context, choice.task, intent, why)
     folder = desk.folder(intent)
     with TranscriptWriter(folder, intent.agent, launch, writes_stream=False) as transcript:
-        outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
+        if waited and not context.interrupts.now():
+            outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
+        else:
+            outcome, ended = Outcome(), Result("interrupted", context.interrupts.cause)
         clock.enter("Verifying")
         settled = _settle(context, choice.task, intent)
         intent = intent._replace(work=settled.work).saved(desk.state)
         if ended and ended.status == "interrupted" and is_false_start(desk, intent):
             desk.tree.restore(context.repo.objects.commit(intent.base).tree)
-            forget(desk, intent)
-            return as_asked(context)
+            ending = as_asked(context)
+            record_unfinished(context, ended, ending.reason)
+            return ending
         landed = Conclusion(context, outcome, settled, clock, transcript).land(intent, ended)
     context.tally = landed.decision.tally
     context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))

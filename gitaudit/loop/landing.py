@@ -118,6 +118,8 @@ class Landing:
 
     def _commit(self, result: Result, code: str | None) -> Landed:
         context, intent, outcome = self._context, self.intent, self._outcome
+        # Interrupted after no turns is how a record says that it only closes its run.
+        turns = (outcome.turns or None) if result.status == "interrupted" else outcome.turns
         record = self._timed(
             Record(
                 run=intent.run,
@@ -128,7 +130,7 @@ class Landing:
                 started=intent.started,
                 duration=0,
                 model=outcome.model or intent.model,
-                turns=outcome.turns,
+                turns=turns,
                 tokens=outcome.tokens,
                 cost=outcome.cost,
                 checks=result.checks,

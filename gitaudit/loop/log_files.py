@@ -15,6 +15,7 @@ from gitaudit.git.objects import MAX_BLOB_BYTES
 from gitaudit.git.repo import Repo
 from gitaudit.ledger.entries import Entry, format_entry
 from gitaudit.ledger.files import add_entry, is_archive, read_entries, rotate
+from gitaudit.ledger.layout import divide
 from gitaudit.times import iso_utc
 
 _POLL_SECONDS = 0.5
@@ -39,12 +40,18 @@ def read_current(repo: Repo, path: str) -> bytes | None:
 def read_log(repo: Repo, config: LogConfig) -> list[Entry]:
     """Every entry of the archives and the log, oldest first."""
     files = {path: read_current(repo, path) or b"" for path in _log_paths(repo, config)}
-    entries, log = read_entries(files, config), files[config.path]
-    if not entries and (b"\0" in log or (b"\r" in log and b"\n" not in log)):
+    check_log_is_text(files[config.path], config)
+    return read_entries(files, config)
+
+
+def check_log_is_text(log: bytes | None, config: LogConfig) -> None:
+    """An entry that is added to any other kind of file would make a mix that nobody may mend."""
+    if not log or (b"\0" not in log and (b"\n" in log or b"\r" not in log)):
+        return
+    if not divide(log, config).entries:
         raise GitauditError(
             f"{config.path} is not UTF-8 text with LF or CRLF line ends", "Save it as that."
         )
-    return entries
 
 
 def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[Entry]:
@@ -52,7 +59,8 @@ def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[En
     seen = {entry.text for entry in known}
     stamp = None
     while True:
-        if stamp != (stamp := _stamp(repo, config)):
+        before, stamp = stamp, _stamp(repo, config)
+        if stamp != before:
             for entry in read_log(repo, config):
                 if entry.text not in seen:
                     seen.add(entry.text)
@@ -69,7 +77,9 @@ def user_entry(
 
 def append_entry(repo: Repo, config: LogConfig, entry: str) -> None:
     with _one_writer(repo):
-        write_files(repo, {config.path: add_entry(read_current(repo, config.path), entry, config)})
+        log = read_current(repo, config.path)
+        check_log_is_text(log, config)
+        write_files(repo, {config.path: add_entry(log, entry, config)})
 
 
 def rotate_log(

@@ -15,6 +15,7 @@ from gitaudit.loop.backlog import Backlog
 from gitaudit.loop.claims import SharedBranch
 from gitaudit.loop.context import Context
 from gitaudit.loop.desk import Desk
+from gitaudit.loop.log_files import check_log_is_text
 from gitaudit.loop.prompt import read_template
 from gitaudit.loop.proof import check
 from gitaudit.loop.remote import Remote
@@ -56,6 +57,7 @@ def open_context(
         preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
     adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
     preflight.check_tickable(backlog.tasks, policy)
+    check_log_is_text(repo.objects.blob(f"{head}:{policy.config.log.path}"), policy.config.log)
     preflight.check_command(settings, repo.root)
     desk.steering.read_file()
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))

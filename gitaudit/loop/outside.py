@@ -24,6 +24,7 @@ from gitaudit.loop.checks import run_checks
 from gitaudit.loop.entry import Story, Words
 from gitaudit.loop.idle import require_no_loop
 from gitaudit.loop.intent import read_intent
+from gitaudit.loop.log_files import check_log_is_text
 from gitaudit.loop.proof import regenerate_stale
 from gitaudit.loop.recording import make_commit
 from gitaudit.loop.result import Result
@@ -79,6 +80,7 @@ def _record(repo: Repo, account: Account, run: str) -> tuple[str, Record]:
     signing = preflight.checked_signing(repo, policy, account.agent)
     backlog, task = _find_task(repo, account, settings)
     tree, log = snapshot(repo), policy.config.log
+    check_log_is_text(repo.objects.blob(f"{base}:{log.path}"), log)
     # The log is written afresh below, so an edit to it would be lost whatever the status.
     violations = (
         standing_violations(repo, policy, base, tree) if done else judge_work(repo, base, tree)

@@ -40,7 +40,8 @@ class Finished(NamedTuple):
 
 
 def shell(command: str) -> list[str]:
-    return ["sh", "-c", command]
+    # The settings are UTF-8, whatever the locale is.
+    return ["sh", "-c", os.fsdecode(command.encode(errors="surrogateescape"))]
 
 
 def run_process(

@@ -7,6 +7,7 @@ from gitaudit.config import FOLDER, PROMPT_PATH, Config
 from gitaudit.errors import GitauditError
 from gitaudit.shipped import shipped
 from gitaudit.tasks import Task
+from gitaudit.textfile import file_text
 
 MAX_QUOTED_CHARACTERS = 12_000
 _SLOT = re.compile(r"\{\{ *(\w+) *\}\}(\n\n(?=.))?", re.DOTALL)
@@ -19,10 +20,7 @@ def read_template(data: bytes | None) -> str:
     """The text of `.gitaudit/prompt.md`, or the shipped template if there is no such file."""
     if data is None:
         data = shipped("templates/prompt.md").read_bytes()
-    try:
-        template = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise GitauditError(f"{PROMPT_PATH} is not UTF-8 text", "Save it as UTF-8.") from None
+    template = re.sub(r"\r\n?", "\n", file_text(PROMPT_PATH, data))
     for slot in _SLOT.finditer(template):
         _refuse_misspelling(slot[1], template.count("\n", 0, slot.start()) + 1)
     return template

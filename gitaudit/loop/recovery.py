@@ -4,18 +4,20 @@ import hashlib
 import os
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+from gitaudit.agents.adapter import Launch
 from gitaudit.agents.events import Outcome
 from gitaudit.agents.registry import adapter
 from gitaudit.errors import GitauditError
 from gitaudit.gate.policy import policy_at
-from gitaudit.live.rows import STREAM_FILE
+from gitaudit.live.rows import STREAM_FILE, TRANSCRIPT_FILE
 from gitaudit.live.store import EVENTS_FILE, run_folder
 from gitaudit.loop import agent_git
 from gitaudit.loop.caps import Ending
 from gitaudit.loop.context import Context
 from gitaudit.loop.desk import Desk
-from gitaudit.loop.false_start import forget, is_false_start
+from gitaudit.loop.false_start import is_false_start
 from gitaudit.loop.intent import Intent, Work, drop_intent, read_intent
 from gitaudit.loop.landing import Decision, Landed, Landing, close_intent
 from gitaudit.loop.locks import clear_stale_locks
@@ -51,13 +53,14 @@ def take_over(desk: Desk, run: str, started: float) -> list[str]:
     intent = read_intent(desk.state)
     if intent and not intent.cleared and not _landing_of(desk, intent):
         notes += _clear(desk, intent)
-    if (intent := read_intent(desk.state)) and is_false_start(desk, intent):
-        forget(desk, intent)
     return notes
 
 
 def record_unfinished(context: Context, result: Result, reason: str) -> Landed | None:
-    """Commit the iteration whose work `take_over` took, as the last of its run."""
+    """Commit the iteration whose work is out of the files, as the last of its run.
+
+    A false start is no iteration, and gives None. It gets a commit only to close this run's record.
+    """
     desk, repo = context.desk, context.repo
     if not (intent := read_intent(desk.state)):
         return None
@@ -69,15 +72,23 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
         context.warn([f"{intent.branch} is gone, so run {intent.run} cannot be put on its record."])
         drop_intent(desk.state)
         return None
-    status = read_status(repo)
-    desk.tree.take_over(status.ignored)
+    if is_false := is_false_start(desk, intent):
+        # Its steering still waits, and the work that it resumed is still at the last attempt's ref.
+        for name in (STREAM_FILE, TRANSCRIPT_FILE):
+            Path(desk.folder(intent, name)).unlink(missing_ok=True)
+        if not intent.landings and (intent.run != context.run or not context.tally.iterations):
+            drop_intent(desk.state)
+            return None
+        intent = intent._replace(work=Work(tip, repo.objects.commit(tip).tree))
+        result = result._replace(status="interrupted")
+    desk.tree.take_over(read_status(repo).ignored)
     outcome, digest = _read_stream(desk, intent)
-    duration = max(
-        _last_seen(desk, intent.run, desk.folder(intent, STREAM_FILE)) - intent.started, 0
-    )
+    last_seen = _last_seen(desk, intent.run, desk.folder(intent, STREAM_FILE))
 
     def timed(record: Record) -> Record:
-        return record._replace(duration=duration, transcript=digest)
+        if is_false:
+            return record._replace(turns=0)
+        return record._replace(duration=max(last_seen - intent.started, 0), transcript=digest)
 
     def decide(_: Record) -> Decision:
         return Decision(context.tally, Ending(reason), intent.tasks_left)
@@ -88,9 +99,10 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
             context.signing = agent_signing(repo, context.policy.keyring, intent.agent)
     try:
         landing = Landing(context, intent._replace(base=tip), outcome, timed=timed, decide=decide)
-        return landing.land(result, lambda: (result, tip))
+        ended = landing.land(result, lambda: (result, tip))
     finally:
         context.signing = own_signing
+    return None if is_false else ended
 
 
 def _clear(desk: Desk, intent: Intent) -> list[str]:
@@ -144,7 +156,8 @@ def _landing_of(desk: Desk, intent: Intent) -> str | None:
 
 def _read_stream(desk: Desk, intent: Intent) -> tuple[Outcome, str | None]:
     """What the agent had reported, its cost above all."""
-    reader, digest = adapter(intent.agent).reader(None), hashlib.sha256()
+    launch = Launch(Path(desk.repo.root), Path(desk.folder(intent, "scratch")), model=intent.model)
+    reader, digest = adapter(intent.agent).reader(launch), hashlib.sha256()
     try:
         with open(desk.folder(intent, STREAM_FILE), "rb") as stream:
             for chunk in iter(partial(stream.read, _CHUNK), b""):

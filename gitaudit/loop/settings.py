@@ -59,6 +59,9 @@ class Settings(NamedTuple):
     push: PushSettings = PushSettings()
 
 
+_TABLES = {"caps": Caps._fields, "sandbox": SandboxSettings._fields, "push": PushSettings._fields}
+
+
 def settings_at(repo: Repo, revision: str = "HEAD") -> Settings:
     """The settings as committed, so that no edit in the work tree can loosen them."""
     return parse_settings(repo.objects.blob(f"{revision}:{LOOP_PATH}"))
@@ -66,11 +69,11 @@ def settings_at(repo: Repo, revision: str = "HEAD") -> Settings:
 
 def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
     """The settings in `data`, or the defaults if there is no file."""
-    top = Table.parse(file, data or b"", Settings._fields)
+    top = Table.parse(file, data or b"", Settings._fields, _TABLES)
     tasks, agent = _words(top, "tasks"), _words(top, "agent")
     if tasks and not tasks.isprintable():  # TOML reads the \t of docs\tasks.md as a tab
         raise top.error("tasks", f"holds {tasks!r}, which is no path", 'Paths use "/".')
-    push, default = top.table("push", PushSettings._fields), PushSettings()
+    push, default = top.table("push"), PushSettings()
     return Settings(
         tasks=tasks and tasks.replace("\\", "/"),
         agent=agent and agent.lower(),
@@ -79,8 +82,8 @@ def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
         checks=tuple(check.strip() for check in top.texts("checks") if check.strip()),
         notify=_words(top, "notify"),
         keep_going=top.flag("keep_going", False),
-        caps=_caps(top.table("caps", Caps._fields)),
-        sandbox=_sandbox(top.table("sandbox", SandboxSettings._fields)),
+        caps=_caps(top.table("caps")),
+        sandbox=_sandbox(top.table("sandbox")),
         push=PushSettings(
             remote=_words(push, "remote") or default.remote,
             kept=push.flag("kept", default.kept),

@@ -10,6 +10,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.live.store import create_private_folder, private_folder
 from gitaudit.loop.files import move_aside, write_whole
 from gitaudit.loop.state import FOLDER, State
+from gitaudit.textfile import file_text
 
 STEERING_FILE = "STEERING.md"
 MAX_BYTES = 100_000
@@ -22,10 +23,7 @@ def read_message(data: bytes, name: str) -> str:
         raise LimitError(
             f"{name} is over {MAX_BYTES:,} bytes", "Commit the text as a file, and name that file."
         )
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return _text(data, "strict")
-    raise GitauditError(f"{name} is not UTF-8 text", "Save it as UTF-8.")
+    return _text(file_text(name, data).encode())
 
 
 def leave_message(common_dir: str, git_dir: str | None, text: str) -> None:
@@ -103,5 +101,5 @@ def _names(folder: Path) -> list[str]:
     return sorted(path.name for path in folder.glob("[0-9]*.md"))
 
 
-def _text(data: bytes, errors: str = "replace") -> str:
-    return "\n".join(data.decode("utf-8-sig", errors).splitlines()).strip()
+def _text(data: bytes) -> str:
+    return "\n".join(data.decode("utf-8-sig", "replace").splitlines()).strip()

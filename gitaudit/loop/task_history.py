@@ -84,7 +84,7 @@ def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
             reverted |= dict.fromkeys(undone or _GIT_REVERT.findall(message), message)
         sources = {value for key, value in trailers if key == "source"}
         ours = not sources or not sources.isdisjoint(births.paths)
-        for record in reversed(records):
+        for record in reversed([record for record in records if not record.only_closes]):
             if ours and record.task in alive and (record.run, record.iteration) not in seen:
                 seen.add((record.run, record.iteration))
                 yield Attempt(commit, record, reverted.get(commit))

@@ -26,21 +26,20 @@ WAYS = {
 HARD = ["SIGKILL", "SIGKILL to the group"]
 
 
-def kill(loop, way, root, tally):
+def kill(loop, way, root, tally, *, sandbox):
     """At any moment but between an agent's deed and its line in the tally. Gives the signal."""
     send, number = WAYS[way]
     with holding(tally):
         send(loop.pid, number)
-        if number == signal.SIGKILL:  # bubblewrap passes it on, a moment later
-            loop.wait()
-            wait_for(lambda: not _has_sandbox(root))
+        if sandbox and number == signal.SIGKILL:  # bubblewrap passes it on, a moment later
+            wait_for(lambda: not _has_agent(root))
     return number
 
 
-def _has_sandbox(root):
+def _has_agent(root):
     return any(
-        process.info["name"] == "bwrap" and str(root) in (process.info["cmdline"] or ())
-        for process in psutil.process_iter(["name", "cmdline"])
+        process.info["cwd"] == str(root) and "scripted_agent" in str(process.info["cmdline"])
+        for process in psutil.process_iter(["cwd", "cmdline"])
     )
 
 
@@ -70,7 +69,7 @@ def survive_kills(folder, kills, seed, *, sandbox=False, ways=HARD):
             if loop.poll() is not None:
                 assert loop.returncode in (2, 3, 5), loop.stdout.read()
                 continue
-            number = kill(loop, draw.choice(ways), project.path, tally)
+            number = kill(loop, draw.choice(ways), project.path, tally, sandbox=sandbox)
             assert loop.wait() in (-number, 130, 2, 3, 5), loop.stdout.read()
         figures["kills"] += 1
         figures["kills with an iteration open"] += (git_dir / "gitaudit-loop/intent.json").exists()
@@ -83,7 +82,7 @@ def survive_kills(folder, kills, seed, *, sandbox=False, ways=HARD):
 
 def hold_to_account(project, told, tasks):
     """Compare the record with what the agent says that it did."""
-    records = project.records()
+    records = [record for record in project.records() if not record.only_closes]
     recorded = {(record.run, record.iteration): record for record in records}
     done = Counter(record.task for record in records if record.status == "done")
     assert done == {f"T-{number}": 1 for number in range(1, tasks + 1)}
@@ -97,7 +96,8 @@ def hold_to_account(project, told, tasks):
         assert record.status in (facts.get("status"), "interrupted"), (facts, record)
         assert (record.cost and record.cost.usd) == facts.get("cost"), (facts, record)
     logs = [project.path / "log.md", *project.path.glob("log/*")]
-    assert sum(log.read_text().count("\n- **Harness**") for log in logs) == len(records)
+    entries = sum(log.read_text().count("\n- **Harness**") for log in logs)
+    assert entries == len(project.records())
     assert project.git("status", "--porcelain") == ""
     assert project.json("verify")["violations"] == []
     statuses = Counter(record.status for record in records)

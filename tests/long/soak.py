@@ -53,7 +53,7 @@ class Machine:
     """A user's clone, in which a loop is started again whenever it ends."""
 
     def __init__(self, folder, host, tally, *, sandbox):
-        self._tally = tally
+        self._tally, self._sandbox = tally, sandbox
         self.clone = clone = Project(host.clone_to(folder / "clone").path)
         self.temporary, self.output = folder / "tmp", folder / "output"
         self.temporary.mkdir()
@@ -111,7 +111,8 @@ class Machine:
                 if way in STOPS:
                     self.clone.gitaudit(*way.split())
                 else:
-                    expected += (-kill(loop, way, self.clone.path, self._tally),)
+                    number = kill(loop, way, self.clone.path, self._tally, sandbox=self._sandbox)
+                    expected += (-number,)
                 self.kills[way] += 1
                 if way != "stop":
                     self.killed_runs.add(owner.run)
@@ -166,7 +167,8 @@ def compare_report(fresh, told, killed_runs):
     report = fresh.json("report", "--all")
     rows = [(run["id"], row) for run in report["runs"] for row in run["iterations"]]
     reported = {(run, row["number"]): row for run, row in rows}
-    assert len(fresh.records()) == len(reported), "an iteration is on the record twice"
+    recorded = [record for record in fresh.records() if not record.only_closes]
+    assert len(recorded) == len(reported), "an iteration is on the record twice"
     assert told.keys() == reported.keys(), told.keys() ^ reported.keys()
     for (run, number), row in reported.items():
         facts = told[run, number]

@@ -281,7 +281,7 @@ def test_a_remote_that_cannot_be_pushed_to_is_found_before_any_work(project):
 def test_a_run_whose_last_push_failed_says_so_and_how_to_mend_it(project, host):
     host.git("config", "receive.hideRefs", "refs/heads/gitaudit")
     ending = project.loop(push=True, code=64)[-1]["message"]
-    assert ending.startswith("2 tasks done\norigin refused")
+    assert ending.startswith("all 2 tasks are done\norigin refused")
     host.git("config", "--unset", "receive.hideRefs")
     project.run(*ending.split("`")[-2].split())
     assert host.story("--all") == ["T-1 done", "T-2 done"]

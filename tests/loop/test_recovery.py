@@ -56,6 +56,15 @@ def test_a_crashed_iteration_keeps_its_cost_and_what_it_logged(project):
     assert project.read("log.md").count("Beware") == 1
 
 
+def test_a_crashed_iteration_keeps_a_cost_that_is_estimated_by_the_model(project):
+    usage = json.dumps({"type": "turn.completed", "usage": {"input_tokens": 9, "output_tokens": 9}})
+    options = {"agent": "codex", "model": "gpt-5"}
+    crash_in(project, f"echo '{usage}'", **options)
+    project.loop(f"echo '{usage}'", iterations=1, code=1, **options)
+    crashed, whole = project.records()
+    assert crashed.cost == whole.cost and whole.cost.estimated
+
+
 @pytest.mark.parametrize("settings", [NO_SANDBOX, ""], ids=["no sandbox", "sandbox"])
 def test_a_cost_that_the_loop_did_not_live_to_read_is_recorded(tmp_path, settings):
     project = Project.create(tmp_path / "work", 1, settings)

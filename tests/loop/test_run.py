@@ -256,3 +256,20 @@ def test_why_a_task_was_reverted_reaches_every_later_attempt(tmp_path):
     project.loop("true", iterations=3, code=5)  # these entries push the revert's out of the tail
     project.loop(f"cat > {tmp_path}/prompt", iterations=1, code=1)
     assert "It broke login" in (tmp_path / "prompt").read_text()
+
+
+def test_no_entry_is_added_to_a_log_in_utf_16(tmp_path):
+    log = "# Log\n".encode("utf-16")
+    project = Project.create(tmp_path / "work", files={"log.md": log})
+    with pytest.raises(GitauditError, match=r"log\.md is not UTF-8"):
+        project.loop()
+    for command in (("log", "add", "--intent", "Try"), ("commit", "T-1", "--reason", "Done")):
+        assert "log.md is not UTF-8" in project.gitaudit(*command, code=64).stderr
+    assert (project.path / "log.md").read_bytes() == log
+
+
+def test_a_check_with_an_accent_runs_in_an_ascii_locale(tmp_path):
+    project = Project.create(tmp_path / "work", 1, 'checks = ["grep -q café loop"]\n')
+    project.commit({"loop": "café\n"})
+    project.gitaudit("run", "--command", HONEST, env={"LC_ALL": "C", "PYTHONUTF8": "0"})
+    assert project.story() == ["T-1 done"]

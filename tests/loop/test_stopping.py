@@ -111,11 +111,22 @@ def test_stop_ends_the_run_after_this_iteration(project):
     assert [(r.status, r.stop) for r in project.records()] == [("done", Stop("stopped", 1))]
 
 
-def test_a_stop_during_a_wait_adds_no_iteration(project):
-    command = "echo usage limit, try again in 1h; false"
-    events = project.loop(command, on_event=stopper(project, "waiting"), code=130)
-    assert project.story() == ["T-1 limit"]
-    assert (events[-1]["state"], events[-1]["message"]) == ("stopped", "by `gitaudit stop`")
+def test_a_stop_during_a_wait_is_on_the_record_and_is_no_iteration(project):
+    command = f"{WORK}; echo usage limit, try again in 1h; false"
+    project.loop(command, on_event=stopper(project, "waiting"), code=130)
+    assert project.story() == ["T-1 limit", "closed"]
+    assert project.records()[-1].stop == Stop("stopped", 2)
+    assert project.json("report")["totals"]["iterations"] == 1
+    project.assert_sound()
+    project.loop(SHOW_PROMPT, "T-1")
+    assert project.read("T-1.txt") == "1\n"
+
+
+def test_an_agent_that_was_stopped_in_its_first_turn_made_an_iteration(project):
+    result = {"subtype": "error", "terminal_reason": "aborted_streaming", "num_turns": 0}
+    command = f"{costing(1, **result)}; kill -INT $PPID; sleep 60"
+    project.loop(command, agent="claude", code=130)
+    assert project.story() == ["T-1 interrupted"]
 
 
 def test_a_stop_before_the_agent_starts_leaves_no_record_and_loses_nothing(project):

@@ -74,7 +74,10 @@ class Project(Clone):
         return [record for message in messages for record in parse_records(message).records]
 
     def story(self, revision="HEAD"):
-        return [f"{record.task} {record.status}" for record in self.records(revision)]
+        return [
+            "closed" if record.only_closes else f"{record.task} {record.status}"
+            for record in self.records(revision)
+        ]
 
     def changed(self, commit="HEAD"):
         return self.git("diff-tree", "-r", "--name-only", "--no-commit-id", commit).split("\n")
