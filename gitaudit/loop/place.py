@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.live.owner import live_loop
 from gitaudit.loop.request import Request
+from gitaudit.loop.result import listed
 from gitaudit.loop.tree_status import read_status
-from gitaudit.tasks import TaskList
+from gitaudit.tasks import TaskList, load_tasks
 
 
 def check_branch_name(repo: Repo, name: str) -> None:
@@ -75,6 +77,24 @@ def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
     for path in set(tasks.paths).intersection(read_status(user).dirty):
         Path(root, path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(user.root, path), Path(root, path))
+
+
+def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:
+    """Where the user's list is not the one that a run in another work tree has."""
+    with suppress(GitauditError):  # the checkout need not have this list
+        known = {task.id for task in tasks.tasks}
+        wanted = load_tasks(user.root, tasks.path).left
+        if unseen := [task.id for task in wanted if task.id not in known]:
+            return [
+                f"This run does not see {listed(unseen)}, which your {tasks.path} has. "
+                f"Merge {branch} into your checkout, then run again."
+            ]
+    if unsaved := sorted(set(tasks.paths).intersection(read_status(user).dirty)):
+        return [
+            f"Your checkout has not committed {listed(unsaved)}, and {branch} has its own copy. "
+            "Run `git stash --include-untracked` before you merge."
+        ]
+    return []
 
 
 def _exists(repo: Repo, branch: str) -> bool:

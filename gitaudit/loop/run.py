@@ -73,6 +73,8 @@ def run_loop(
         stack.enter_context(keep_awake())
         announce(context)
         context.warn(notes)
+        if repo.root != user.root:
+            context.warn(place.task_list_warnings(user, context.backlog.tasks, context.branch))
         code = _see_through(context, stack, lambda: on_ready and on_ready(folder))
     if request.names and not (code or context.tally.iterations or follows_a_crash or on_ready):
         shutil.rmtree(folder)  # they were done already, so `status` still shows the last real run

@@ -290,3 +290,13 @@ def test_a_run_whose_last_push_failed_says_so_and_how_to_mend_it(project, host):
 def test_a_short_soak(tmp_path):
     figures = soak(tmp_path, iterations=6, seed=1, lifetime=3)
     assert figures["report"]["tasks_done"] > 0
+
+
+def test_a_run_in_a_work_tree_says_when_the_checkouts_list_is_another(project):
+    project.append("tasks.md", "- [ ] T-3: Task 3\n")
+    assert "has not committed tasks.md" in notices(project.loop(worktree=True))
+    project.append("tasks.md", "- [ ] T-4: Task 4\n")
+    assert "does not see T-4, which" in notices(project.loop(worktree=True))
+    project.git("stash", "--include-untracked")
+    project.git("merge", "gitaudit/main")
+    assert "checkout" not in notices(project.loop(worktree=True))
