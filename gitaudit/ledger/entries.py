@@ -13,7 +13,7 @@ MAX_FIELD_LENGTH = 100_000
 
 _TIME = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 _AUTHOR = rf"#+\s+\[?{_TIME}\]?\s+[-–—]\s+(.+?)(?: \((.*)\))?\s*"
-_FIELD = r"(?m)^[-*] +\*\*([^*\n]{1,80}?):?\*\*:?[ \t]*"
+_FIELD = r"(?m)^[-*][^\S\n]+\*\*([^*\n]{1,80}?):?\*\*:?[^\S\n]*"
 
 
 class Entry(NamedTuple):
@@ -56,7 +56,7 @@ def parse_entry(block: bytes) -> Entry:
     heading = text.partition("\n")[0]
     author = re.fullmatch(_AUTHOR, heading[:400], re.IGNORECASE)
     agent, model = author.groups() if author else (None, None)
-    return Entry(heading.lstrip("# \t"), _time_in(heading), agent, model, text)
+    return Entry(heading.lstrip("#").strip(), _time_in(heading), agent, model, text)
 
 
 def _time_in(heading: str) -> float | None:

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gitaudit.config import LogConfig
+from gitaudit.ledger.growth import in_order
 from gitaudit.ledger.layout import header_length, normalise
+from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.text import counted, one_line
 
 _SHOWN = 3
@@ -24,7 +26,7 @@ def explain(old: bytes, new: bytes, config: LogConfig) -> tuple[str, list[str]]:
     if lost:
         what = f"{counted(len(lost), 'old line')} changed or removed"
         return what, _shown("-", lost) + _shown("+", gained[: len(lost)])
-    if gained and (not after or gained[0] == after[0] or config.grows == "top"):
+    if gained and in_order((line for _, line in before), (line for _, line in after)):
         return "text was inserted where the log may not grow", _shown("+", gained)
     return "old lines were reordered", _shown("-", before[:1]) + _shown("+", after[:1])
 
@@ -36,6 +38,11 @@ def locate(block: bytes, result: bytes, parents: Sequence[bytes]) -> list[str]:
         if found:
             return _shown(sign, list(enumerate(block.split(b"\n"), above.count(b"\n") + 1)))
     return []
+
+
+def excerpt(text: bytes) -> str:
+    """The start of some text from a log, fit to print."""
+    return one_line(mask_secrets(text[:2000].decode(errors="replace")), _WIDTH)
 
 
 def _numbered(data: bytes, config: LogConfig) -> Numbered:
@@ -55,10 +62,5 @@ def _only_in(lines: Numbered, others: Numbered) -> Numbered:
 
 
 def _shown(sign: str, lines: Numbered) -> list[str]:
-    from gitaudit.ledger.secrets import mask_secrets
-
     worded = [(number, line) for number, line in lines if line.strip()] or lines
-    return [
-        f"{sign}{number}: {one_line(mask_secrets(line[:2000].decode(errors='replace')), _WIDTH)}"
-        for number, line in worded[:_SHOWN]
-    ]
+    return [f"{sign}{number}: {excerpt(line)}" for number, line in worded[:_SHOWN]]

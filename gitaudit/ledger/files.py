@@ -12,6 +12,7 @@ from gitaudit.ledger.layout import (
     header_length,
     is_archive,
     normalise,
+    oldest_first,
     saved_like,
     top_of_entries,
 )
@@ -67,17 +68,18 @@ def rotate(
     if len(log) < config.rotate_at:
         return {}
     layout = divide(log, config)
-    direction = -1 if config.grows == "top" else 1
-    leaving, staying = layout.entries[::direction], list[bytes]()
+    leaving, staying = oldest_first(layout.entries, config), list[bytes]()
     room = config.rotate_at // 5
-    while leaving and ((room := room - len(leaving[-1])) >= 0 or not staying):
-        staying.append(leaving.pop())
+    while leaving and (len(leaving[-1]) <= room or not staying):
+        room -= len(leaving[-1])
+        staying.insert(0, leaving.pop())
     if not leaving:
         return {}
     path = f"{config.archive}/{day}-log.md"
-    moved = b"\n\n".join(leaving[::direction]) + b"\n"
+    moved = b"\n\n".join(oldest_first(leaving, config)) + b"\n"
+    kept = layout._replace(entries=oldest_first(staying, config))
     return {
-        config.path: saved_like(log, layout._replace(entries=staying[::-direction]).text()),
+        config.path: saved_like(log, kept.text()),
         path: insert_text(read(path) or b"", moved, for_archive(config)),
     }
 
@@ -87,11 +89,10 @@ def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[Entry]:
     archives = [
         (files[path], for_archive(config)) for path in sorted(files) if is_archive(path, config)
     ]
-    direction = -1 if config.grows == "top" else 1
     blocks = dict.fromkeys(
         block
         for text, settings in [*archives, (files.get(config.path, b""), config)]
-        for block in divide(text, settings).entries[::direction]
+        for block in oldest_first(divide(text, settings).entries, config)
     )
     # Merges leave entries out of time order. One with no readable time stays behind its neighbour.
     timed, latest = [], 0.0

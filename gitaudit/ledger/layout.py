@@ -25,6 +25,11 @@ class Layout(NamedTuple):
         return self.header + b"\n".join(block + b"\n" for block in self.blocks)
 
 
+def oldest_first(entries: list[bytes], config: LogConfig) -> list[bytes]:
+    """A copy of a log's entries in the order of their writing. Done twice, it undoes itself."""
+    return entries[::-1] if config.grows == "top" else entries[:]
+
+
 def normalise(data: bytes) -> bytes:
     """The same text whatever editor saved it: no BOM, and every line ended by LF."""
     text = data.removeprefix(BOM)

@@ -1,11 +1,11 @@
 """Merges two logs by whole entries."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from gitaudit.config import LogConfig
 from gitaudit.ledger.files import insert_text
 from gitaudit.ledger.growth import in_order
-from gitaudit.ledger.layout import Layout, divide, heading_of, saved_like
+from gitaudit.ledger.layout import Layout, divide, heading_of, oldest_first, saved_like
 
 MergeLines = Callable[[bytes, bytes, bytes], bytes]
 
@@ -25,15 +25,38 @@ def merge_logs(
             replaced[entry] = None
     edited = [version for entry, version in their_edits.items() if my_edits.get(entry, entry)]
     placed = {*old.entries, *mine.entries, *edited}
-    arriving = [entry for entry in other.entries if entry not in placed]
+    anchors = {their_edits.get(entry, entry): my_edits.get(entry, entry) for entry in old.entries}
+    before, arriving = _places(oldest_first(other.entries, config), placed, anchors)
+    entries: list[bytes] = []
+    for entry in oldest_first(mine.entries, config):
+        entries += filter(None, [*before.pop(entry, ()), replaced.get(entry, entry)])
     merged = Layout(
         merge_header(old.header, mine.header, other.header) if config.header_ends else b"",
         _merge_lines(old.preamble, mine.preamble, other.preamble, at_top=config.grows == "top"),
-        [kept for entry in mine.entries if (kept := replaced.get(entry, entry))],
+        oldest_first(entries, config),
     )
     # Our bytes stay as they are where they can, so that a rebased commit is a plain append.
     text = ours if merged == mine else saved_like(ours, merged.text())
-    return insert_text(text, b"\n\n".join(arriving) + b"\n", config) if arriving else text
+    addition = b"\n\n".join(oldest_first(arriving, config))
+    return insert_text(text, addition + b"\n", config) if addition else text
+
+
+def _places(
+    theirs: list[bytes], placed: set[bytes | None], anchors: Mapping[bytes | None, bytes | None]
+) -> tuple[dict[bytes, list[bytes]], list[bytes]]:
+    """Their new entries: those that they put before each old entry, and those after the last.
+
+    `anchors` gives our version of each old entry by theirs.
+    """
+    before: dict[bytes, list[bytes]] = {}
+    waiting: list[bytes] = []
+    for entry in theirs:
+        if entry not in placed:
+            waiting.append(entry)
+        elif anchor := anchors.get(entry):
+            before.setdefault(anchor, []).extend(waiting)
+            waiting = []
+    return before, waiting
 
 
 def _edits(old: Layout, side: Layout, config: LogConfig) -> dict[bytes, bytes | None]:
@@ -42,13 +65,14 @@ def _edits(old: Layout, side: Layout, config: LogConfig) -> dict[bytes, bytes | 
     Two entries of one second can share a heading. So an edit must also hold the old lines,
     or stand among old entries, where no new one could.
     """
-    old_entries, entries = set(old.entries), side.entries[:: -1 if config.grows == "top" else 1]
+    old_entries, entries = set(old.entries), oldest_first(side.entries, config)
     last_old = max((at for at, entry in enumerate(entries) if entry in old_entries), default=0)
     candidates: dict[bytes, list[tuple[int, bytes]]] = {}
     for at, entry in enumerate(entries):
         if entry not in old_entries:
             candidates.setdefault(heading_of(entry), []).append((at, entry))
-    edits: dict[bytes, bytes | None] = dict.fromkeys(sorted(old_entries - set(entries)))
+    gone = old_entries - set(entries)
+    edits = dict.fromkeys(entry for entry in oldest_first(old.entries, config) if entry in gone)
     for entry in edits:
         for at, candidate in (alike := candidates.get(heading_of(entry), [])):
             if at < last_old or in_order(entry.split(b"\n"), candidate.split(b"\n")):

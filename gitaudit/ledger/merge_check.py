@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.config import LogConfig
 from gitaudit.ledger.growth import in_order
-from gitaudit.ledger.layout import divide, heading_of
+from gitaudit.ledger.layout import divide, heading_of, oldest_first
 
 
 class Fault(NamedTuple):
@@ -24,9 +24,9 @@ def merge_fault(
 
     What one side took out of the base need not be there: that side's own commit answers for it.
     """
-    sides = [_oldest_first(text, config) for text in parents]
-    merged = _oldest_first(result, config)
-    in_base = {block for text in bases for block in _oldest_first(text, config)}
+    sides = [_blocks(text, config) for text in parents]
+    merged = _blocks(result, config)
+    in_base = {block for text in bases for block in _blocks(text, config)}
     in_sides = [set(side) for side in sides]
     in_merge, known = set(merged), set().union(*in_sides)
     taken_out = {block for block in in_base if not all(block in side for side in in_sides)}
@@ -39,11 +39,11 @@ def merge_fault(
     free = config.grows == "anywhere"
     blends = set()
     for block in absent:
-        blend = _blend_of(block, novel, absent, taken_out, merged[-1:] if not free else novel)
+        blend = _blend_of(block, novel, absent, taken_out, free, merged[-1:])
         if blend is None:
             return Fault("drops or changes an entry", block)
         blends.add(blend)
-    if moved := _out_of_order(sides, merged):
+    if moved := _out_of_order(sides, merged, in_base):
         return Fault("puts entries in another order", moved)
     own = [block for block in novel if block not in blends]
     if own and not free and merged[-len(own) :] != own:
@@ -52,9 +52,17 @@ def merge_fault(
 
 
 def _blend_of(
-    block: bytes, novel: list[bytes], absent: list[bytes], old: set[bytes], open_ended: list[bytes]
+    block: bytes,
+    novel: list[bytes],
+    absent: list[bytes],
+    old: set[bytes],
+    free: bool,
+    newest: list[bytes],
 ) -> bytes | None:
-    """The block of the merge that holds `block`, joined with another side's version of it."""
+    """The block of the merge that holds `block`, joined with another side's version of it.
+
+    The merge may add lines of its own to the end of its newest block, or anywhere if `free`.
+    """
     heading = heading_of(block)
     versions = [_lines(other) for other in absent if heading_of(other) == heading]
     old_lines = {line for other in old if heading_of(other) == heading for line in _lines(other)}
@@ -64,11 +72,9 @@ def _blend_of(
     for candidate in novel:
         lines = _lines(candidate)
         if heading_of(candidate) == heading and in_order(due, lines):
-            last_known = max((at for at, line in enumerate(lines) if line in known), default=0)
-            if known.issuperset(lines) or (
-                candidate in open_ended
-                and (open_ended is novel or known.issuperset(lines[:last_known]))
-            ):
+            while candidate in newest and lines and lines[-1] not in known:
+                lines.pop()
+            if free or known.issuperset(lines):
                 return candidate
     return None
 
@@ -90,24 +96,45 @@ def missing_from(blocks: Sequence[bytes], others: Sequence[bytes]) -> list[bytes
     ]
 
 
-def _out_of_order(sides: list[list[bytes]], merged: list[bytes]) -> bytes | None:
-    """An entry that stands out of its side's order. If the sides disagree, either order will do."""
+def _out_of_order(sides: list[list[bytes]], merged: list[bytes], old: set[bytes]) -> bytes | None:
+    """An entry that stands out of its side's order.
+
+    If the sides disagree, either order will do. An entry that every side added, as after a
+    cherry-pick, may stand as early as any of them has it.
+    """
     in_merge = set(merged)
     orders = [list(dict.fromkeys(block for block in side if block in in_merge)) for side in sides]
-    shared = in_merge.intersection(*orders)
-    sides_agree = len({tuple(block for block in order if block in shared) for order in orders}) == 1
     broken = [order for order in orders if not in_order(order, merged)]
-    if not broken or (not sides_agree and len(broken) < len(orders)):
+    if not broken:
         return None
-    remaining = iter(merged)
-    return next(block for block in broken[0] if block not in remaining)
+    if len(broken) == len(orders):
+        return _misplaced(broken[0], merged, copies=set())
+    shared = in_merge.intersection(*orders)
+    if len({tuple(block for block in order if block in shared) for order in orders}) > 1:
+        return None
+    old_headings = set(map(heading_of, old))
+    copies = {block for block in shared if heading_of(block) not in old_headings}
+    return next(filter(None, (_misplaced(order, merged, copies) for order in broken)), None)
 
 
-def _oldest_first(text: bytes, config: LogConfig) -> list[bytes]:
+def _misplaced(order: list[bytes], merged: list[bytes], copies: set[bytes]) -> bytes | None:
+    """The first block that the merge holds too early, unless it is one of `copies`."""
+    ahead, passed = iter(merged), set()
+    for block in order:
+        if block in copies and block in passed:
+            continue
+        for other in ahead:
+            passed.add(other)
+            if other == block:
+                break
+        else:
+            return block
+    return None
+
+
+def _blocks(text: bytes, config: LogConfig) -> list[bytes]:
     layout = divide(text, config)
-    if config.grows == "top":
-        layout.entries.reverse()
-    return layout.blocks
+    return layout._replace(entries=oldest_first(layout.entries, config)).blocks
 
 
 def _lines(block: bytes) -> list[bytes]:

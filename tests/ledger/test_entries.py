@@ -1,7 +1,7 @@
 import pytest
 
 from gitaudit.config import LogConfig
-from gitaudit.ledger.entries import MAX_FIELD_LENGTH, format_entry
+from gitaudit.ledger.entries import MAX_FIELD_LENGTH, format_entry, parse_entry
 from gitaudit.ledger.files import add_entry, added_text, read_entries, rotate
 from gitaudit.ledger.growth import growth, growth_with_rotation
 from gitaudit.ledger.layout import divide
@@ -85,3 +85,20 @@ def test_an_entry_in_two_places_is_read_once():
 
 def test_text_added_beside_an_edit_is_kept():
     assert added_text(b"a\nb\n", b"a\nB\nc\n", LogConfig()) == "B\nc"
+
+
+def test_a_field_at_the_limit_is_whole():
+    assert "[cut" not in format_entry(0, "a", None, {"Actions": "x" * MAX_FIELD_LENGTH})
+
+
+def test_an_entry_pasted_from_a_web_page_keeps_its_fields():
+    found = parse_entry("### 2026-03-14 - Ada \xa0\n-\xa0**Intent**:\xa0Tidy".encode())
+    assert (found.heading, found.fields) == ("2026-03-14 - Ada", {"Intent": "Tidy"})
+
+
+@pytest.mark.parametrize("grows", ["end", "top"])
+def test_entries_of_one_day_are_read_in_the_order_of_their_writing(grows):
+    config, log = LogConfig(grows=grows), None
+    for author in ("Zoe", "Ada"):
+        log = add_entry(log, f"### 2026-03-14 - {author}\n", config)
+    assert [found.agent for found in read_entries({"log.md": log}, config)] == ["Zoe", "Ada"]

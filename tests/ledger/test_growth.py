@@ -40,6 +40,7 @@ ONE, TWO, NEW = entry(1), entry(2), entry(3)
         (HEADED, f"# T\n{ONE}", f"# T\n## Log\n{ONE}", "## Log\n"),
         (HEADED, f"# T\n{ONE}", f"# T\n{ONE}## Log\n", None),
         (HEADED, f"# T\n{ONE}{TWO}", f"# T\n## Log\n{ONE}{NEW}{TWO}", None),
+        (HEADED, "# T\n", f"# T\n## Log\n{ONE}", f"## Log\n{ONE}"),
         (HEADED, f"# T\n{ONE}", "# T\n## Log\n", None),
     ],
 )

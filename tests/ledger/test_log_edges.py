@@ -5,7 +5,7 @@ import pytest
 from gitaudit.config import LogConfig
 from gitaudit.ledger.entries import format_entry
 from gitaudit.ledger.explain import explain, locate
-from gitaudit.ledger.files import add_entry, added_text, read_entries, rotate
+from gitaudit.ledger.files import NEW_LOG, add_entry, added_text, read_entries, rotate
 from gitaudit.ledger.growth import growth_with_rotation
 from gitaudit.ledger.layout import divide, is_archive
 from gitaudit.ledger.secrets import mask_secrets
@@ -15,6 +15,15 @@ END, TOP, HEADED = LogConfig(), LogConfig(grows="top"), LogConfig(header_ends="#
 TITLE = b"# Log\n"
 E1, E2, E3, E4 = (entry(number).encode() for number in (1, 2, 3, 4))
 ARCHIVE = "log/2026-03-14-log.md"
+
+
+def on_windows(text):
+    return b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")
+
+
+def test_a_log_divides_alike_from_any_editor_and_needs_no_title():
+    assert divide(on_windows(TITLE + E1), END) == divide(TITLE + E1, END)
+    assert divide(b" \n" + E1, END).blocks == [E1.strip()]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +78,12 @@ def test_rotation_keeps_a_fifth_in_the_logs_own_order():
     [
         (END, TITLE + E1, TITLE + E1 + E2),
         (END, TITLE + b"\n", TITLE + E2),
+        (END, None, NEW_LOG + E2),
+        (HEADED, None, NEW_LOG + b"\n## Log\n" + E2),
+        (END, on_windows(TITLE + E1), on_windows(TITLE + E1 + E2)),
         (TOP, TITLE + E1, TITLE + E2 + E1),
+        (TOP, E1[1:], E2[1:] + E1),
+        (TOP, b"### Rules\n" + E1, b"### Rules\n" + E2 + E1),
         (TOP, TITLE, TITLE + E2),
         (
             TOP._replace(header_ends="## Log"),
@@ -114,6 +128,8 @@ def test_the_environments_secrets_are_masked_from_eight_characters_longest_first
         (END, "a\nb\nc\n", "a\nB\nc\nd\n", "1 old line changed", ["-2: b", "+2: B"]),
         (END, "a\nb\n", "a\nx\nb\n", "inserted", ["+2: x"]),
         (END, "a\nb\n", "a\n\nx\nb\n", "inserted", ["+3: x"]),
+        (END, "a\nb\nc\n", "a\nc\nb\nc\n", "inserted", ["+4: c"]),
+        (END, "a\r\nb\r\n", "a\nx\nb\n", "inserted", ["+2: x"]),
         (END, "a\n\nb\n", "a\nb\n", "1 old line changed", ["-2: "]),
         (END, "a\nb\n", "b\na\nx\n", "reordered", ["-1: a", "+1: b"]),
         (END, "a\n", f"ghp_{'a1' * 18}\n", "1 old line changed", ["-1: a", "+1: [masked]"]),

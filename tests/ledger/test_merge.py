@@ -53,3 +53,16 @@ def test_branches_join_across_rotations_with_no_conflict(clone, how, side_rotate
     assert clone.read("log.md") in (TITLE + E3 + E4, TITLE + E4 + E3)
     assert clone.read(archive) == E1[1:] + E2
     assert verified(clone) == set()
+
+
+def test_a_branch_merges_after_its_newest_commit_was_cherry_picked(clone):
+    clone.commit({"log.md": TITLE + E1})
+    clone.gitaudit("install-hooks")
+    clone.git("checkout", "-qb", "side")
+    clone.commit({"log.md": TITLE + E1 + E2})
+    urgent = clone.commit({"log.md": TITLE + E1 + E2 + E3})
+    clone.git("checkout", "-q", "main")
+    clone.git("cherry-pick", urgent)
+    clone.git("merge", "--no-edit", "side")
+    assert clone.read("log.md") == TITLE + E1 + E3 + E2
+    assert verified(clone) == set()

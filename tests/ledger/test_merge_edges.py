@@ -23,6 +23,26 @@ def logs(*texts):
         ("end", E1 + E2, REDACTED + E2 + E3, REDACTED + E2 + E4, REDACTED + E2 + E3 + E4),
         ("end", E1, E1 + E2, TWIN, E2 + TWIN),
         ("end", E1 + E2, E1 + "b\n" + E2, REDACTED + E2, REDACTED + "b\n" + E2),
+        ("end", E1 + E2, E2, E1 + "b\n" + E2, E1 + "b\n" + E2),
+        ("end", E1, E2, E1 + "b\n", E2 + E1 + "b\n"),
+        ("end", E1, E1 + E2, E1 + E3 + E2, E1 + E2 + E3),
+        ("top", E2 + E1, E3 + E2, E2 + E1 + "b\n", E3 + E2 + E1 + "b\n"),
+        ("anywhere", E1 + E2, E1 + E2 + E3, E1 + E4 + E2, E1 + E4 + E2 + E3),
+        ("anywhere", E1, E1 + "a\n", E2 + E1 + "b\n", E2 + E1 + "a\nb\n"),
+        ("anywhere", E1, E2 + E1, E4 + E3 + E1, E2 + E4 + E3 + E1),
+        ("end", E1 + E2, E1 + "b\n" + E2, E2 + E3, E1 + "b\n" + E2 + E3),
+        ("end", E1 + E2, E2 + E3, E2 + E4, E2 + E3 + E4),
+        ("end", E3 + E1 + E2, E3 + E1 + E2 + E4, E3 + REDACTED + E2, E3 + REDACTED + E2 + E4),
+        ("end", E1 + TWIN, E1 + TWIN + E2, TWIN, TWIN + E2),
+        (
+            "end",
+            TWIN + E1 + E2,
+            TWIN + E1 + E2 + E3,
+            TWIN + "a\n" + E1 + "b\n" + E2,
+            TWIN + "a\n" + E1 + "b\n" + E2 + E3,
+        ),
+        ("end", E1, E1 + E2, E1 + "b\n" + E1 + "c\n", E1 + "b\n" + E2 + E1 + "c\n"),
+        ("end", "a\n", "a\nb\n", "a\nc\n# Log\na\nd\n", "a\nb\nc\n# Log\na\nd\n"),
         ("top", E2 + E1, E3 + E2 + E1, E2 + REDACTED, E3 + E2 + REDACTED),
         ("top", "z\n", "a\nz\n", "b\nz\n", "b\na\nz\n"),
         ("anywhere", "a\nz\n", "a\nsame\nz\nb\n", "a\nsame\nz\nc\n", "a\nsame\nz\nb\nc\n"),
@@ -55,6 +75,14 @@ def test_logs_with_no_common_past_join_with_no_blank_line_on_top():
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\n" + E2[:-7], "changes"),
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\n" + E2 + "d\n", None),
         ("end", E1, E1 + "b\n" + E2, E1 + "c\n", E1 + "b\nc\nd\n" + E2 + "d\n", "changes"),
+        ("end", E1, E1 + E2, E1 + E3, E1 + E2.replace("\n\n", "\n") + E3, None),
+        ("end", E1, E1 + E2, E1 + E3, E1 + E2 + E3.replace("- None", "x\n- None\ny"), "changes"),
+        ("end", E1, E1 + E2, E1 + E3 + E2, E3 + E1 + E2, "order"),
+        ("end", E1, E1 + E2, E1 + E2 + E3, E1 + E3 + E2, "order"),
+        ("end", E1 + E2, E1 + E2, E1 + E3 + E2, E1 + E2 + E3, "order"),
+        ("end", E1, E1 + E2, E1 + E3 + E4 + E2, E1 + E2 + E4 + E3, "order"),
+        ("end", E1, E1 + E4 + E2, E1 + E3 + E2, E1 + E2 + E4 + E3, "order"),
+        ("end", E1, E1 + "b\n" + E2, E1 + "b\n" + E3, E3 + E1 + "b\n" + E2, "order"),
         ("end", "", E1 + E2 + E3, E2 + E1 + E3, E2 + E1 + E3, None),
         ("end", "", E1 + E2 + E3, E2 + E1 + E3, E3 + E1 + E2, "order"),
         ("end", "", E1 + E2, E3 + E4, E1 + E2 + E4 + E3, "order"),
@@ -88,3 +116,26 @@ def test_a_removed_entry_excuses_no_line_of_another():
     gone = E4 + "b\n"
     base, ours, theirs, merged = logs(gone + E1, E1 + "b\nd\n", gone + E1 + "c\n", E1 + "d\nc\n")
     assert merge_fault([base], [ours, theirs], merged, LogConfig(), tuple)
+
+
+def test_our_bytes_stay_as_they_are():
+    base, ours, theirs = logs(E1, f"\n\n{E1}\n\n{E2}", E1 + E3)
+    assert merge_logs(base, ours, theirs, LogConfig(), max) == ours + E3.encode()
+
+
+def test_a_merge_may_rotate_an_entry_and_may_not_lose_it():
+    base, ours, theirs, merged = logs(E1, E1 + E2, E1 + E3, E2 + E3)
+    oldest = E1.strip().encode()
+    assert merge_fault([base], [ours, theirs], merged, LogConfig(), lambda: {oldest}) is None
+    assert merge_fault([base], [ours, theirs], merged, LogConfig(), tuple).block == oldest
+
+
+def test_the_entry_that_is_out_of_order_is_named():
+    base, ours, theirs, merged = logs("", E1 + E2, E3, E2 + E1 + E3)
+    found = merge_fault([base], [ours, theirs], merged, LogConfig(), tuple)
+    assert found.block == E2.strip().encode()
+
+
+def test_a_title_may_be_reworded_around_but_not_moved_into_an_entry():
+    assert missing_from([b"# Log"], [b"Above\n# Log"]) == []
+    assert missing_from([b"# Log"], [E1.strip().encode() + b"\n# Log"]) == [b"# Log"]

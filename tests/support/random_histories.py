@@ -4,6 +4,7 @@ The model shares no code with the gate. It sees a commit as a dict of files and 
 """
 
 import random
+from itertools import combinations
 from typing import NamedTuple
 
 from gitaudit.config import CONFIG_PATH, KEYS_PATH, LogConfig
@@ -97,7 +98,12 @@ class Model:
             return False
         kept = [[e for e in now if e in side] == [e for e in side if e in now] for side in sides]
         orders = {tuple(e for e in side if all(e in s for s in [*sides, now])) for side in sides}
-        return all(kept) if len(orders) == 1 else any(kept)
+        # What every side added, as by a cherry-pick, may overtake the entries of all but one.
+        old = {entry.split(b"\n")[0] for entry in self.entries(base.files, path)}
+        copies = {e for e in next(iter(orders)) if e.split(b"\n")[0] not in old}
+        pairs = {pair for side in sides for pair in combinations(side, 2)}
+        overtakers = {first for first, second in combinations(now, 2) if (second, first) in pairs}
+        return any(kept) and (len(orders) > 1 or overtakers <= copies)
 
 
 class History:

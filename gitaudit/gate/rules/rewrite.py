@@ -11,7 +11,7 @@ from gitaudit.git.diff import commit_changes
 from gitaudit.git.graph import MergeBases, walk
 from gitaudit.git.repo import Repo
 from gitaudit.ledger.layout import divide
-from gitaudit.text import counted, one_line
+from gitaudit.text import counted
 
 RULE = "history-rewrite"
 
@@ -38,7 +38,9 @@ def history_rewrite(
     elif dropped := _dropped(store, policy.config.log, old, new, timeline):
         message = f"rewriting {branch} drops {counted(len(dropped), 'log entry', 'log entries')}"
         mend = "Keep the entries in the new commits, or push them under another branch name."
-        lines = (f"-: {one_line(text[:400].decode(errors='replace'), 100)}" for text in dropped[:3])
+        from gitaudit.ledger.explain import excerpt
+
+        lines = (f"-: {excerpt(text)}" for text in dropped[:3])
         yield Violation(RULE, new, policy.config.log.path, message, mend, tuple(lines))
 
 
