@@ -85,7 +85,7 @@ def _inherited(
             bases = merge_bases.of(commits[:count], [commits[count]])
             in_bases = [store.trees.file(base, path) for base in bases]
             base = _inherited(store, merge_bases, path, bases, in_bases)
-            if base == _BOTH_CHANGED or base not in (merged, entry):
+            if base not in (merged, entry):
                 return _BOTH_CHANGED
             merged = entry if merged == base else merged
     return merged

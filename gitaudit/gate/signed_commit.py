@@ -52,9 +52,10 @@ def commit_as_user(
         stop_signing_agents()
     if violations := judge_next(repo, commit):
         raise Refused(violations)
-    for path, data in sorted(files.items(), key=lambda item: item[1] is not None):
-        _write(Path(repo.root, path), data)
-    land(repo, commit, [*files, *as_they_are])
+    removals_first = sorted(files, key=lambda path: files[path] is not None)
+    for path in removals_first:
+        _write(Path(repo.root, path), files[path])
+    land(repo, commit, [*removals_first, *as_they_are])
     return commit
 
 

@@ -1,5 +1,6 @@
 """Public keys as people hand them over: in a file, or as one line on a command line."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def read_offered(data: bytes, source: str) -> Offered:
             binary = decode_base64(data.strip().removeprefix(prefix))
             offered = Offered("openpgp", openpgp.group_keys(binary))
         else:
-            kind = "openpgp" if b"BEGIN PGP" in data else "ssh"
+            kind = "openpgp" if re.search(rb"-----BEGIN\W+PGP", data) else "ssh"
             offered = Offered(kind, parse_key_file(kind, data))
         for key in offered.keys:
             key.check_usable()

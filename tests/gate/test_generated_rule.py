@@ -4,6 +4,7 @@ import pytest
 
 from gitaudit.config import LOCK_PATH
 from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.gate.staged import judge_work
 from gitaudit.gate.verify import verify
 from gitaudit.git.diff import Entry, tree_entries
 from tests.support.gate import entry, judged_everywhere, merge, record, verified
@@ -15,6 +16,7 @@ CONFIG = """
 name = "types"
 paths = ["src/types.ts", "gen/**", "out/api"]
 command = "make types"
+inputs = ["schema.json"]
 
 [[generated]]
 name = "vendored"
@@ -84,6 +86,46 @@ def test_the_lock_cannot_move_ahead_of_its_file(sealed):
     seal(sealed)
     sealed.write({"gen/a": "1"})
     assert judged_everywhere(sealed) == {RULE}
+
+
+def test_a_file_may_be_put_back_to_its_digest(sealed):
+    sealed.commit({"gen/a": "by hand"})
+    sealed.write({"gen/a": "1"})
+    assert judged_everywhere(sealed) == set()
+
+
+def test_a_change_of_policy_may_drop_the_digests_that_it_stops_guarding(sealed):
+    sealed.write({".gitaudit/config.toml": "", LOCK_PATH: None})
+    assert judged_everywhere(sealed) == set()
+
+
+def test_a_person_may_seal_a_group_with_no_command(sealed):
+    sealed.write({"vendor/lib": "2"})
+    seal(sealed)
+    assert judged_everywhere(sealed) == set()
+
+
+@pytest.mark.parametrize(
+    ("files", "what", "mend"),
+    [
+        ({"gen/a": "2"}, "changed", "Edit schema.json instead, run `gitaudit regen types`"),
+        ({"gen/b": "1"}, "added", "Edit schema.json instead"),
+        ({"vendor/lib": None}, "removed", "`gitaudit regen --accept vendored`"),
+    ],
+)
+def test_a_refusal_says_what_happened_and_what_to_run(sealed, files, what, mend):
+    sealed.commit(files)
+    [found] = verify(sealed.open()).violations
+    assert f"was {what} without" in found.message and mend in found.mend
+
+
+def test_an_agent_is_told_how_to_undo_an_edit_and_an_addition(sealed):
+    base = sealed.head
+    sealed.write({"vendor/lib": "2", "vendor/new file": "1"})
+    sealed.git("add", "-A")
+    for found in judge_work(sealed.open(), base, sealed.git("write-tree")):
+        sealed.run("sh", "-c", found.mend.split("`")[1])
+    assert sealed.git("status", "--porcelain") == ""
 
 
 def test_a_commit_cannot_unguard_what_it_edits(sealed):

@@ -37,6 +37,10 @@ def test_who_may_renew_an_expired_key(clone):
     assert not signature_counts(
         old.file("maintainer") | other.file("maintainer"), new.file("maintainer")
     )
+    for expires, may_renew in [("1d", True), ("1y", False)]:
+        second = openpgp_key(f"second-{expires}", expires=expires, created=time.time() - 10 * 86400)
+        before = old.file("maintainer") | second.file("maintainer")
+        assert signature_counts(before, new.file("maintainer")) is may_renew
     assert not signature_counts(old.file("developer"), new.file("developer"))
     for public in (old.public + b"\n", other.public):
         assert not signature_counts(
@@ -50,6 +54,12 @@ class TestRootKeys:
         clone.commit(key.file("maintainer"), env=key.env)
         typed = f"0x{key.fingerprint[:20]}  {key.fingerprint[20:]}".lower()
         assert verified(clone, root_keys=[typed]) == set()
+
+    def test_it_must_not_have_expired(self, clone):
+        key = openpgp_key("root", expires="1d")
+        later = {"GIT_COMMITTER_DATE": f"{int(time.time()) + 2 * 86400} +0000"}
+        commit = clone.commit(key.file("maintainer"), env=key.env | later)
+        assert verified(clone, root_keys=[key.fingerprint]) == {(commit, "policy-change")}
 
     def test_it_must_sign_as_a_maintainer(self, clone):
         key = ssh_key("root")
@@ -77,6 +87,16 @@ class TestRevocation:
         waiver = clone.commit(None, message, env=other.env)
         clone.commit(dict.fromkeys(other.file("maintainer")) | other.file("revoked"))
         assert verified(clone) == {(edit, "log-append-only"), (waiver, "signature")}
+
+    def test_it_spares_a_branch_that_was_open_at_adoption(self, clone):
+        gone, start = ssh_key("gone"), clone.commit()
+        open_tip = clone.commit({"a": "1"}, env=gone.env)
+        clone.git("reset", "--hard", start)
+        adopt(clone, gone.file("developer"), f'[adoption]\nexempt = ["{open_tip}"]\n')
+        merge(clone, open_tip)
+        clone.commit(dict.fromkeys(gone.file("developer")) | gone.file("revoked"))
+        [found] = audit(clone.open(), [open_tip])
+        assert found.exempt and found.signature.key and not found.violations
 
     def test_a_commit_after_it_is_refused_once(self, clone):
         gone = ssh_key("gone")
@@ -227,5 +247,5 @@ def test_the_commit_that_retires_its_own_key_is_still_well_signed(clone):
 
 def test_a_first_commit_and_then_a_folder_in_place_of_its_file(clone):
     commit_as_user(clone.open(), {"a": b"1", "absent": None}, "Add a\n")
-    commit_as_user(clone.open(), {"a": None, "a/b": b"2"}, "Move a\n")
+    commit_as_user(clone.open(), {"a/b": b"2", "a": None}, "Move a\n")
     assert (clone.read("a/b"), clone.git("status", "--porcelain")) == ("2", "")

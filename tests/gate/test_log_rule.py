@@ -2,8 +2,10 @@ import os
 
 import pytest
 
+from gitaudit.errors import GitauditError
 from gitaudit.gate.verify import verify
 from tests.support.gate import entry, judged_everywhere, merge, pushed, staged, verified
+from tests.support.nights import Night
 
 RULE = "log-append-only"
 LOG = "# Log\n" + entry(1) + entry(2)
@@ -114,6 +116,35 @@ def test_a_refusal_names_the_lines_and_the_mend(logged):
     assert logged.git("diff", before) == ""
 
 
+def test_a_submodule_is_no_log_and_a_log_may_take_its_place(logged):
+    logged.git("update-index", "--cacheinfo", f"160000,{'1' * 40},log.md")
+    logged.git("commit", "-qm", "Swap")
+    swap = logged.head
+    logged.git("update-index", "--force-remove", "log.md")
+    logged.commit()
+    [found] = verify(logged.open()).violations
+    assert (found.commit, found.message) == (swap, "is no longer a plain file")
+
+
+def test_a_long_history_is_read_ahead_with_the_same_verdicts(clone):
+    edits = set()
+    with Night(clone, adopt=False) as night:
+        log = LOG
+        for number in range(30):
+            log = (log.replace("None", "Some", 1) if number % 10 == 5 else log) + entry(number)
+            commit = night.commit({"log.md": log})
+            edits |= {(commit, RULE)} if number % 10 == 5 else set()
+    assert verified(clone) == edits
+
+
+def test_a_log_that_git_has_lost_is_an_error_and_no_verdict(logged):
+    logged.commit({"log.md": "rewritten\n"})
+    blob = logged.git("rev-parse", "HEAD^:log.md")
+    os.unlink(logged.path / ".git/objects" / blob[:2] / blob[2:])
+    with pytest.raises(GitauditError, match=f"{blob} is not in this repository"):
+        verified(logged)
+
+
 def test_the_log_may_be_anywhere_and_newest_first(clone):
     path = ".agent/logs/LOG.md"
     config = f'[log]\npath = "{path}"\ngrows = "top"\nheader_ends = "## Log"\n'
@@ -159,6 +190,31 @@ class TestMerges:
         forked.git("merge", "side", code=1)
         forked.write({"log.md": log})
         assert judged_everywhere(forked) == {RULE}
+
+    def test_the_merge_itself_may_rotate(self, forked):
+        log = "# Log\n" + entry(2) + entry(3) + entry(4)
+        merge(forked, "side", {"log.md": log, ARCHIVE: entry(1)})
+        assert verified(forked) == set()
+
+    @pytest.mark.parametrize(
+        "files",
+        [{ARCHIVE: entry(2), "log/2026-03-15-log.md": entry(1)}, {ARCHIVE: f"## Log\n{entry(2)}"}],
+        ids=["moved to another", "above a header's end"],
+    )
+    def test_no_entry_leaves_an_archive_in_a_merge(self, clone, files):
+        marker = "## Log\n" if len(files) == 1 else ""
+        config = '[log]\nheader_ends = "## Log"'
+        clone.commit({".gitaudit/config.toml": config, ARCHIVE: entry(1) + marker + entry(2)})
+        side = clone.git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Side")
+        commit = merge(clone, side, files)
+        assert verified(clone) == {(commit, RULE)}
+
+    def test_a_header_stays_editable_in_a_merge(self, clone):
+        config = '[log]\nheader_ends = "## Log"'
+        clone.commit({".gitaudit/config.toml": config, "log.md": "Old\n## Log\n"})
+        side = clone.git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Side")
+        merge(clone, side, {"log.md": "New\n## Log\n"})
+        assert verified(clone) == set()
 
     def test_strategy_ours_drops_entries(self, forked):
         commit = merge(forked, "side", None, "-s", "ours")

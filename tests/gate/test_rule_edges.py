@@ -5,10 +5,12 @@ import os
 import pytest
 
 from gitaudit.config import CONFIG_PATH, KEYS_PATH, LOCK_PATH
+from gitaudit.errors import GitauditError
 from gitaudit.gate import finished
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.lock import format_lock
 from gitaudit.gate.merge_driver import merge_files
+from gitaudit.gate.policy import policy_at, policy_in_folder
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
@@ -74,6 +76,14 @@ class TestLog:
         assert entries == E1 + E2 + E3
         assert header == "A\nb\nC\n" if clean else header.startswith("<<<<<<< ours\nA\n")
 
+    def test_the_driver_keeps_our_header_if_git_cannot_merge_it(self, clone, tmp_path):
+        clone.commit({CONFIG_PATH: '[log]\nheader_ends = "## Log"'})
+        files = [tmp_path / name for name in ("base", "ours", "theirs")]
+        for file in files:
+            file.write_text(f"\0{file.name}\n## Log\n")
+        assert not merge_files(clone.open(), *map(str, files), "log.md")
+        assert files[1].read_text() == "\0ours\n## Log\n"
+
     def test_the_driver_finds_no_header_in_an_archive(self, clone, tmp_path):
         clone.commit({CONFIG_PATH: '[log]\nheader_ends = "## Log"'})
         files = [tmp_path / name for name in ("base", "ours", "theirs")]
@@ -125,6 +135,57 @@ class TestAgents:
         team = adopt(clone, {"log.md": TITLE + E1 + E2})
         assert rules(clone, files, record(), env=team.agent.env) == broken
 
+    @pytest.mark.parametrize(
+        ("old", "new", "broken"),
+        [
+            (E1, "\n- More\n" * 9 + E1, {"iteration-record"}),
+            (E1 + "Note: ", E1 + "Note: " + E2[1:], {"iteration-record", "log-append-only"}),
+            (E1, "\n" + E1 + E1, set()),
+        ],
+        ids=["pushed down", "in mid line", "repeated"],
+    )
+    def test_a_heading_past_the_old_end_need_not_be_a_new_entry(self, clone, old, new, broken):
+        team = adopt(clone, {"log.md": TITLE + old}, '[log]\ngrows = "anywhere"')
+        assert rules(clone, {"log.md": TITLE + new}, record(), env=team.agent.env) == broken
+
+    def test_a_heading_in_another_guarded_file_is_no_entry(self, clone):
+        team = adopt(clone)
+        files = {"log.md": TITLE + "Words\n", "AGENTS.md": E1}
+        assert "iteration-record" in rules(clone, files, record(), env=team.agent.env)
+
+    @pytest.mark.parametrize(
+        ("message", "fault"),
+        [
+            ("Work", "no record"),
+            (record() + "\n" + record("US-2"), "several records"),
+            (record() + "\n" + record("US-2", "splendid"), "a malformed record"),
+        ],
+        ids=["none", "two", "one and a malformed one"],
+    )
+    def test_what_is_wrong_with_a_record_is_named(self, clone, message, fault):
+        team = adopt(clone)
+        commit = clone.commit({"log.md": TITLE + E1}, message, env=team.agent.env)
+        [found] = judge_next(clone.open(), commit)
+        assert fault in found.message
+
+    @pytest.mark.parametrize(
+        ("message", "signed", "mend"),
+        [(record(), False, "ORIG_HEAD"), (record(), True, "enrolled"), ("Work", False, "enrolled")],
+        ids=["rebased", "a stranger's", "a person's"],
+    )
+    def test_a_record_that_lost_its_signature_is_not_to_be_signed_again(
+        self, clone, message, signed, mend
+    ):
+        adopt(clone)
+        commit = clone.commit(None, message, env=ssh_key("stranger").env if signed else UNSIGNED)
+        [found] = judge_next(clone.open(), commit)
+        assert mend in found.mend
+
+    def test_a_file_in_place_of_a_protected_folder_may_be_removed(self, clone):
+        base = clone.commit({CONFIG_PATH: 'protected = ["docs/fixed"]', "docs": "a file"})
+        clone.git("rm", "docs")
+        assert judge_work(clone.open(), base, clone.git("write-tree")) == []
+
     def test_a_longer_header_adds_no_entry(self, clone):
         config = '[log]\nheader_ends = "## Log"'
         team = adopt(clone, {"log.md": f"## Log\n{E1}"}, config)
@@ -151,6 +212,34 @@ class TestOneCommitPerTask:
         again = clone.commit(None, record(iteration=2))
         assert pushed(clone, before) == {(again, "one-commit-per-task")}
 
+    def test_a_failure_and_then_success_in_one_push(self, clone):
+        before = clone.commit()
+        clone.commit(None, record(status="failed"))
+        clone.commit({"code": "1"}, record(iteration=2))
+        assert pushed(clone, before) == set()
+
+    def test_a_squash_of_a_failure_and_a_success_may_hold_code(self, clone):
+        squashed = record(status="failed") + "\n" + record(iteration=2)
+        assert rules(clone, {"code": "1"}, squashed) == set()
+
+    def test_a_shallow_clone_looks_back_to_where_it_ends(self, clone, tmp_path):
+        for number in range(3):
+            clone.commit(None, record(f"US-{number}", iteration=number + 1))
+        shallow = clone.clone_to(tmp_path / "shallow", "--depth", "2")
+        assert judge_next(shallow.open(), clone.head) == []
+
+    @pytest.mark.parametrize(
+        ("iteration", "between", "noticed"),
+        [(1, 1, True), (1, 2, False), (2, 3, True), (2, 4, False)],
+    )
+    def test_the_look_back_is_bounded(self, clone, monkeypatch, iteration, between, noticed):
+        monkeypatch.setattr(finished, "LOOK_BACK", 4)
+        monkeypatch.setattr(finished, "LOOK_BACK_FROM_FIRST", 2)
+        clone.commit(None, record())
+        for _ in range(between):
+            clone.commit(None, record(run="another", status="failed", iteration=2))
+        assert bool(rules(clone, None, record(iteration=iteration))) is noticed
+
     def test_a_commit_judged_twice_is_not_its_own_double(self, clone):
         commit, repo = clone.commit(None, record()), clone.open()
         assert judge_next(repo, commit) == judge_next(repo, commit) == []
@@ -174,6 +263,18 @@ class TestPolicy:
         adopt(clone)
         clone.git("rm", "-rq", KEYS_PATH)
         assert rules(clone) == {"policy-change"}
+
+    def test_an_empty_key_folder_needs_no_maintainer(self, clone):
+        clone.commit()
+        assert rules(clone, {f"{KEYS_PATH}/.gitkeep": ""}) == set()
+
+    def test_a_command_gets_the_default_policy_or_a_sound_one(self, clone):
+        assert not policy_at(clone.open(), "HEAD").adopted
+        assert not policy_at(clone.open(), None).adopted
+        assert not policy_in_folder(clone.path).adopted
+        clone.commit({CONFIG_PATH: "protcted = []"})
+        with pytest.raises(GitauditError, match="protcted"):
+            policy_at(clone.open(), "HEAD")
 
     def test_a_key_file_that_was_damaged_before_blocks_no_other_change(self, clone):
         adopt(clone, {f"{KEYS_PATH}/developer/junk.pub": "not a key"})
@@ -225,3 +326,5 @@ def test_pre_commit_gets_no_fast_path_while_the_policy_cannot_be_read(clone, rea
 
 def test_a_violations_line_is_that_of_its_first():
     assert Violation("rule", None, None, "", lines=("-12: a: b", "+13: c")).line == 12
+    for lines in [(), ("-: a dropped entry",)]:
+        assert Violation("rule", None, None, "", lines=lines).line is None

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from gitaudit.config import CONFIG_PATH, KEYS_PATH
-from tests.support.gate import entry, merge, pushed, record, verified
+from gitaudit.gate.judge import judge_next
+from tests.support.gate import broken, entry, merge, pushed, record, verified
 from tests.support.keys import UNSIGNED, adopt, exported, git_settings, gpg, openpgp_key, ssh_key
 from tests.support.repos import Clone
 
@@ -174,7 +175,9 @@ class TestExpiry:
 
     def test_hooks_go_by_the_clock_and_verify_by_the_date(self, clone, expired):
         before, commit = clone.head, clone.commit(env=self.backdated)
-        assert pushed(clone, before) == {(commit, "signature")}
+        refusal = {(commit, "signature")}
+        assert pushed(clone, before) == pushed(clone, before, {"side": commit}) == refusal
+        assert broken(judge_next(clone.open(), commit)) == refusal
         assert verified(clone) == set()
 
     @pytest.mark.parametrize("more", [{}, {CONFIG_PATH: ""}])

@@ -5,6 +5,7 @@ import pytest
 from gitaudit.config import CONFIG_PATH
 from gitaudit.gate.audit import audit
 from gitaudit.gate.policy import policy_in_folder
+from gitaudit.gate.verify import verify
 from gitaudit.gate.waivers import Waiver, format_waiver
 from tests.support.gate import broken, entry, merge, pushed, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key
@@ -53,6 +54,28 @@ def test_who_may_merge_a_maintainers_change_of_policy(clone, team, forge, merger
     commit = merge(clone, "side", env=(team._asdict() | {"forge": forge})[merger].env)
     expected = {(commit, "policy-change")} if merger == "developer" else set()
     assert pushed(clone, before) == verified(clone) == expected
+
+
+def test_a_maintainer_who_undoes_a_refused_policy_can_change_it_again(clone, team):
+    grab, new = ssh_key("grab").file("maintainer"), ssh_key("new")
+    refused = clone.commit(grab, env=team.developer.env)
+    clone.commit(dict.fromkeys(grab))
+    clone.commit(new.file("developer"))
+    clone.commit(env=new.env)
+    assert verified(clone) == {(refused, "policy-change")}
+
+
+def test_a_change_of_policy_takes_effect_though_it_breaks_another_rule(clone, team):
+    new = ssh_key("new")
+    both = clone.commit(new.file("developer") | {"log.md": ""})
+    clone.commit(env=new.env)
+    assert verified(clone) == {(both, "log-append-only")}
+
+
+@pytest.mark.parametrize("signer", ["maintainer", "developer"])
+def test_a_bad_change_of_policy_is_refused_once(clone, team, signer):
+    clone.commit({CONFIG_PATH: "protcted = []"}, env=getattr(team, signer).env)
+    assert len(verify(clone.open()).violations) == 1
 
 
 def test_a_forge_cannot_change_the_policy_itself(clone, team, forge):
@@ -151,6 +174,41 @@ class TestAdoption:
         merge(clone, "listed")
         assert verified(clone) == pushed(clone, before) == set()
         assert pushed(clone, before, {"later": later}) == {(later, "signature")}
+
+    @pytest.mark.parametrize("merger", ["maintainer", "forge"])
+    def test_no_forge_brings_in_a_policy_from_an_exempt_branch(self, clone, forge, merger):
+        clone.commit()
+        grab = on_branch(clone, "open", (ssh_key("grab").file("maintainer"), None))
+        team = adopt(clone, forge.file("forge"), f'[adoption]\nexempt = ["{grab}"]\n')
+        clone.git("checkout", "-qb", "side")
+        merge(clone, "open", env=team.developer.env)
+        clone.commit(ssh_key("new").file("developer"))
+        clone.git("checkout", "-q", "main")
+        commit = merge(clone, "side", env=(forge if merger == "forge" else team.maintainer).env)
+        assert verified(clone) == ({(commit, "policy-change")} if merger == "forge" else set())
+
+    def test_a_forge_may_bring_in_exempt_work_beside_a_maintainers_policy(self, clone, forge):
+        clone.commit()
+        work = on_branch(clone, "open", ({"a": "1"}, None))
+        adopt(clone, forge.file("forge"), f'[adoption]\nexempt = ["{work}"]\n')
+        clone.git("checkout", "-qb", "side")
+        merge(clone, "open")
+        clone.commit(ssh_key("new").file("developer"))
+        clone.git("checkout", "-q", "main")
+        merge(clone, "side", env=forge.env)
+        assert verified(clone) == set()
+
+    def test_a_merge_that_leaves_an_adoption_out_is_judged_by_it(self, clone):
+        clone.commit()
+        clone.git("checkout", "-qb", "side")
+        adopt(clone)
+        clone.git("checkout", "-q", "main")
+        commit = merge(clone, "side", None, "-s", "ours", env=UNSIGNED)
+        assert (commit, "signature") in verified(clone)
+
+    def test_keys_alone_are_an_adoption(self, clone, rewritten):
+        clone.commit(ssh_key("lead").file("maintainer"))
+        assert verified(clone) == set()
 
     def test_removing_the_policy_exempts_nothing(self, clone):
         team = adopt(clone)

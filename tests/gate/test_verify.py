@@ -1,5 +1,7 @@
 import pytest
 
+from gitaudit.errors import GitauditError
+from gitaudit.gate.verify import verify
 from tests.support.gate import entry, record, verified
 from tests.support.keys import UNSIGNED, adopt
 from tests.support.nights import Night
@@ -73,3 +75,35 @@ def test_adoption_on_a_branch_counts_for_readers_before_it_lands(clone):
     adopt(clone)
     unsigned = clone.commit(env=UNSIGNED)
     assert verified(clone) == {(unsigned, "signature")}
+
+
+def test_a_branch_with_no_commits_yet_verifies_the_default_branch(clone):
+    clone.commit({"log.md": "one\n"})
+    edit = clone.commit({"log.md": "two\n"})
+    clone.git("checkout", "-q", "--orphan", "fresh")
+    assert verified(clone) == {(edit, "log-append-only")}
+
+
+def test_progress_is_told_commit_by_commit(clone):
+    clone.commit()
+    clone.commit()
+    told = []
+    verify(clone.open(), progress=lambda *counts: told.append(counts))
+    assert told == [(1, 2), (2, 2)]
+
+
+def test_a_shallow_end_is_not_taken_for_history_before_adoption(clone, tmp_path):
+    adopt(clone)
+    clone.git("rm", "-rq", ".gitaudit")
+    clone.commit(env=UNSIGNED)
+    clone.commit({".gitaudit/config.toml": ""})
+    with pytest.raises(GitauditError, match="shallow"):
+        verified(clone.clone_to(tmp_path / "shallow", "--depth", "2"))
+
+
+def test_a_real_root_in_a_shallow_clone_is_no_cut(clone, tmp_path):
+    clone.commit()
+    clone.commit()
+    shallow = clone.clone_to(tmp_path / "shallow", "--depth", "1")
+    root = shallow.git("commit-tree", "HEAD^{tree}", "-m", "Root")
+    assert verify(shallow.open(), [root]).checked == 1

@@ -13,6 +13,7 @@ OPENPGP, SSH = "ABCD1234" * 5, "SHA256:" + "aB+/" * 10 + "xyz"
     [
         (" abcd 1234" * 5, OPENPGP),
         (f"0x{OPENPGP}", OPENPGP),
+        ("abcd1234" * 8, "ABCD1234" * 8),
         (SSH.replace("SHA", "sha"), SSH),
         (f"{SSH}=\r\n", SSH),
     ],
@@ -21,8 +22,10 @@ def test_as_people_paste_them(typed, fingerprint):
     assert whole_fingerprint(typed) == fingerprint
 
 
-@pytest.mark.parametrize("typed", ["", OPENPGP[-16:], SSH[:-1], SSH.removeprefix("SHA256:")])
-def test_a_part_is_no_fingerprint(typed):
+@pytest.mark.parametrize(
+    "typed", ["", OPENPGP[-16:], SSH[:-1], SSH.removeprefix("SHA256:"), OPENPGP + "A", SSH + "A"]
+)
+def test_a_part_or_more_is_no_fingerprint(typed):
     with pytest.raises(GitauditError, match="not a whole fingerprint"):
         whole_fingerprint(typed)
 

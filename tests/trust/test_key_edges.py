@@ -2,11 +2,12 @@
 
 import base64
 import time
+from itertools import count
 
 import pysequoia
 import pytest
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import padding, rsa
+from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 
 from gitaudit.errors import GitauditError
 from gitaudit.trust import packets, store
@@ -21,6 +22,7 @@ from tests.support.signatures import PAYLOAD, SecurityKey, armoured, signed_comm
 
 BORN, DAY = 1_700_000_000, 86400
 TOKEN = SecurityKey("ecdsa")
+P384 = b"ecdsa-sha2-nistp384"
 
 
 def sign(key, at=None):
@@ -127,8 +129,33 @@ class TestSSH:
             rebuilt = data[:10] + pack(*fields, pack(name, numbers + extra) + tail)
             assert state(TOKEN.public, armoured(rebuilt)) == expected
 
-    def test_the_armour_must_end_as_it_should(self):
-        assert state(TOKEN.public, TOKEN.sign().replace(b"END SSH", b"END PGP")) == "bad"
+    @pytest.mark.parametrize("edit", [(b"END SSH", b"END PGP"), (b"SIGNATURE", b"SIGNATURA", 1)])
+    def test_the_armour_must_be_as_it_should(self, edit):
+        assert state(TOKEN.public, TOKEN.sign().replace(*edit)) == "bad"
+
+    @pytest.mark.parametrize("version", [2, 1 << 24])
+    def test_a_later_version_is_not_guessed_at(self, version):
+        data = unarmoured(TOKEN.sign())
+        assert state(TOKEN.public, armoured(data[:6] + version.to_bytes(4) + data[10:])) == "bad"
+
+    def test_only_a_token_adds_flags_and_a_counter(self):
+        key = ed25519.Ed25519PrivateKey.generate()
+        verify = load_verifier(pack(b"ssh-ed25519", key.public_key().public_bytes_raw()))
+        value = pack(b"ssh-ed25519", key.sign(b"x"))
+        assert verify(value, b"x") and not verify(value + bytes(5), b"x")
+
+    def test_an_rsa_signature_may_lack_its_leading_zero(self):
+        key = rsa.generate_private_key(65537, 1024)
+        modulus = key.public_key().public_numbers().n.to_bytes(129)
+        verify = load_verifier(pack(b"ssh-rsa", b"\1\0\1", modulus))
+        for text in (b"%d" % number for number in count()):
+            if (signature := key.sign(text, padding.PKCS1v15(), hashes.SHA256()))[0] == 0:
+                break
+        assert verify(pack(b"rsa-sha2-256", signature[1:]), text)
+
+    def test_a_field_that_claims_more_than_there_is(self):
+        with pytest.raises(Malformed, match="cut short"):
+            unpack(pack(b"field")[:-1], 1)
 
     @pytest.mark.parametrize(
         "damage",
@@ -136,10 +163,18 @@ class TestSSH:
             lambda name, blob: (b"ssh-ed25519", blob),
             lambda name, blob: (name, blob + b"\0"),
             lambda name, blob: (name, blob.replace(b"\x08nistp256", b"\x08nistp999")),
+            lambda name, blob: (P384, pack(P384, *unpack(blob, 3)[0][1:])),
             lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\x7f" * 128)),
             lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\xbf" * 256)),
         ],
-        ids=["another label", "left over", "another curve", "1023 bits", "negative"],
+        ids=[
+            "another label",
+            "left over",
+            "unknown curve",
+            "another curve",
+            "1023 bits",
+            "negative",
+        ],
     )
     def test_a_damaged_key_is_a_problem(self, damage):
         name, blob = damage(TOKEN.type, base64.b64decode(TOKEN.public.split()[1]))

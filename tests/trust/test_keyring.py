@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from gitaudit.errors import GitauditError
 from gitaudit.git.commit import Commit
-from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.keyring import MAX_SIGNATURE_BYTES, Keyring, public_key
+from gitaudit.trust.public_keys import read_offered
 from tests.long.fuzz import SAMPLES, SIGNED_AT
 from tests.support.keys import openpgp_key, ssh_key
 from tests.support.repos import Clone
-from tests.support.signatures import PAYLOAD, SecurityKey, signed_bytes, signed_commit
+from tests.support.signatures import PAYLOAD, SecurityKey, armoured, signed_bytes, signed_commit
 
 TOKEN = SecurityKey("ed25519")
 KEYRING = Keyring({"developer/ada.pub": TOKEN.public})
@@ -75,6 +77,10 @@ def test_a_key_under_two_roles_has_the_lesser(lesser, state):
         ("admin/a.pub", SSH, "folder"),
         ("a.pub", SSH, "folder"),
         ("developer/a.txt", SSH, "named"),
+        ("developer/.pub", SSH, "named"),
+        ("developer/old/a.pub", SSH, "named"),
+        ("developer/a.pub", b"ssh-dss AAAAB3NzaC1kc3M=", "its key is ssh-dss"),
+        ("developer/a.pub", SSH.replace(b"AAAA", b"AAAA!", 1), "base64"),
         ("developer/a.pub", b"", "no SSH public key"),
         ("developer/a.pub", SSH[:60], "damaged"),
         ("developer/a.pub", b"-----BEGIN OPENSSH PRIVATE KEY-----\n", "private key"),
@@ -114,6 +120,28 @@ def test_a_file_may_hold_several_keys():
     openpgp = OPENPGP + (SAMPLES / "ed25519.asc").read_bytes()
     keyring = Keyring({"forge/a.pub": ssh, "forge/b.asc": openpgp, "forge/.gitkeep": b""})
     assert len({key.fingerprint for key in keyring.keys}) == 4 and not keyring.problems
+    for key in keyring.keys:
+        assert public_key(keyring, key).fingerprint == key.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("path", "data"), [("agent/a.pub", SSH), ("agent/a.asc", OPENPGP)], ids=["ssh", "openpgp"]
+)
+def test_a_key_travels_as_one_line(path, data):
+    keyring = Keyring({path: data})
+    [key] = keyring.keys
+    [line] = f"{public_key(keyring, key).line} ".splitlines()
+    assert read_offered(line.encode(), "the line").fingerprints == [key.fingerprint]
+
+
+def test_damaged_armour_is_not_taken_for_an_ssh_key():
+    with pytest.raises(GitauditError, match="no OpenPGP public key"):
+        read_offered(OPENPGP.replace(b" ", "\xa0".encode()), "pasted")
+
+
+def test_an_oversized_signature_is_not_read():
+    verdict = KEYRING.check(signed_commit(armoured(bytes(MAX_SIGNATURE_BYTES))), 0)
+    assert verdict.state == "bad" and "larger" in verdict.detail
 
 
 def test_no_crypto_library_loads_until_a_signature_is_checked():

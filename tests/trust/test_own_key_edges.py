@@ -1,16 +1,24 @@
 """The edges of making, finding and renewing this machine's keys."""
 
+import os
+import subprocess
+import sys
+import time
+
 import pytest
 
 from gitaudit.errors import GitauditError
+from gitaudit.gate.signed_commit import commit_as_user
+from gitaudit.gate.waive import waive
 from gitaudit.trust import store
 from gitaudit.trust.keyring import Keyring
-from gitaudit.trust.own_key import configured_key, keyring_key, stored_keys
+from gitaudit.trust.own_key import configured_key, identity, keyring_key, stored_keys
 from gitaudit.trust.programs import run_program
 from gitaudit.trust.renewal import renew
 from gitaudit.trust.signer import enrolled_agent_key
 from tests.support.hooked import write_script
 from tests.support.keys import exported, gpg, openpgp_key, ssh_key
+from tests.support.repos import run
 
 
 def listed(public):
@@ -63,7 +71,8 @@ def test_renewal_reaches_the_private_file_that_the_loop_signs_with(clone):
     local = store.make_agent_key("claude", "openpgp", "1d")
     before = local.private.read_bytes()
     renew(clone.open(), listed(local.public.read_bytes()), "1y")
-    assert local.private.read_bytes() != before
+    assert local.private.read_bytes() != before and not local.has_passphrase
+    assert listed(local.public.read_bytes()).expires > time.time() + 300 * 86400
 
 
 @pytest.mark.parametrize(("program", "cause"), [("false", "failed"), ("absent", "not on PATH")])
@@ -93,3 +102,92 @@ def test_a_signing_key_that_is_no_file_is_named(clone, named):
     clone.git("config", "user.signingKey", named)
     with pytest.raises(GitauditError, match="no such file"):
         configured_key(clone.open())
+
+
+def test_a_user_whom_git_does_not_know_is_told(clone, home):
+    (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    with pytest.raises(GitauditError, match="who you are"):
+        identity(clone.open())
+
+
+def test_gpg_is_not_asked_unless_it_is_there_and_has_a_keyring(clone, home):
+    assert keyring_key(clone.open()) is None and not (home / ".gnupg").exists()
+    (home / ".gnupg").mkdir()
+    clone.git("config", "gpg.openpgp.program", "absent")
+    assert keyring_key(clone.open()) is None
+
+
+@pytest.mark.parametrize("flaw", ["expired", "no private part"])
+def test_a_key_that_cannot_sign_is_neither_offered_nor_configured(clone, flaw):
+    key = openpgp_key("user", expires="1d" if flaw == "expired" else "never", created=1_700_000_000)
+    if flaw == "no private part":
+        gpg("--delete-secret-keys", key.signing_key)
+        with pytest.raises(GitauditError, match="not on this machine"):
+            renew(clone.open(), listed(key.public), "0")
+    assert keyring_key(clone.open()) is None
+    key.configure(clone)
+    with pytest.raises(GitauditError, match="no such key that can sign"):
+        configured_key(clone.open())
+
+
+def test_whatever_needs_the_users_gpg_leaves_no_agent_running(clone, home, monkeypatch):
+    (home / "elsewhere").mkdir(0o700)
+    monkeypatch.setenv("GNUPGHOME", str(home / "elsewhere"))
+    key, repo = openpgp_key("user", created=1_700_000_000), clone.open()
+    key.configure(clone)
+    clone.commit(key.file("maintainer") | {"log.md": "a"})
+    edit = clone.commit({"log.md": ""})
+    run("gpgconf", "--kill", "all")
+    for task in (
+        lambda: keyring_key(repo),
+        lambda: configured_key(repo),
+        lambda: commit_as_user(repo, {"a": b""}, "Add a\n"),
+        lambda: waive(repo, edit, "log-append-only", "Why"),
+        lambda: renew(repo, listed(key.public), "0"),
+    ):
+        assert task()
+        assert not run("gpg-connect-agent", "--no-autostart", "GETINFO pid", "/bye").stdout
+
+
+def test_renewal_spares_a_subkey_that_does_not_sign(clone):
+    key = openpgp_key("ada", expires="1d", created=1_700_000_000)
+    gpg("--quick-add-key", key.signing_key, "cv25519", "encr", "1d", at=1_700_000_000)
+    renew(clone.open(), listed(key.public), "0")
+    assert "\nsub:e:" in gpg("--with-colons", "--list-keys").stdout
+
+
+def test_a_public_ssh_key_is_enough_where_an_agent_holds_the_private_one(clone, home):
+    key = ssh_key("ada", home)
+    key.configure(clone)
+    (home / "key").unlink()
+    assert configured_key(clone.open()).public.fingerprints == [key.fingerprint]
+
+
+def test_the_store_is_private_and_lists_only_whole_keys():
+    key = store.make_agent_key("claude", "ssh")
+    assert key.kind == "ssh" and store.keys_folder().stat().st_mode & 0o777 == 0o700
+    key.private.unlink()
+    assert store.agent_keys() == []
+
+
+@pytest.mark.parametrize(("kind", "missing"), [(None, "ssh-keygen"), ("openpgp", "gpg")])
+def test_without_gpg_keys_are_ssh_and_a_failure_leaves_nothing(monkeypatch, kind, missing):
+    assert store.default_kind() == "openpgp"
+    monkeypatch.setenv("PATH", "/nowhere")
+    with pytest.raises(GitauditError, match=f"^{missing} is not on PATH"):
+        store.make_agent_key("claude", kind)
+    assert not list(store.keys_folder().glob("agents/*"))
+
+
+def test_gpgs_refusal_to_make_a_key_is_passed_on():
+    with pytest.raises(GitauditError, match="gpg made no key"):
+        store.make_agent_key("claude", "openpgp", "soon")
+
+
+def test_pinentry_is_told_the_terminal_that_is_standard_input():
+    program = "from gitaudit.trust.programs import *; print(terminal_for_pinentry()['GPG_TTY'])"
+    ends = os.openpty()
+    said = subprocess.check_output([sys.executable, "-c", program], stdin=ends[1], text=True)
+    assert said.strip() == os.ttyname(ends[1])
+    for end in ends:
+        os.close(end)

@@ -1,4 +1,7 @@
+import re
+import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -9,11 +12,13 @@ from gitaudit.trust import store
 from gitaudit.trust.keyring import Keyring
 from gitaudit.trust.signer import (
     agent_signing,
+    enrolled_agent_key,
     private_paths,
     stop_signing_agents,
     try_signing,
     user_signing,
 )
+from tests.support.handmade_openpgp import Handmade, key_file
 from tests.support.keys import agent_key, openpgp_key, ssh_key
 from tests.support.repos import run
 
@@ -111,3 +116,37 @@ def test_private_paths_cover_the_store_and_the_users_own_key(clone):
     agent_key()
     (key := ssh_key("ada")).configure(clone)
     assert {str(store.keys_folder()), key.signing_key} <= set(private_paths(clone.open()))
+
+
+def test_a_user_who_always_signs_need_name_no_key(clone):
+    clone.git("config", "commit.gpgSign", "yes")
+    assert user_signing(clone.open()) is not None
+    stop_signing_agents()
+
+
+def test_private_paths_cover_what_the_environment_names_and_only_what_exists(
+    clone, home, monkeypatch
+):
+    for name in ("GNUPGHOME", "SSH_AUTH_SOCK"):
+        (home / name).touch()
+        monkeypatch.setenv(name, str(home / name))
+    for repo in (None, clone.open()):
+        in_home = [path for path in private_paths(repo) if path.startswith(str(home.resolve()))]
+        assert [Path(path).name for path in in_home] == ["GNUPGHOME", "SSH_AUTH_SOCK"]
+
+
+def test_a_key_in_force_wins_over_an_agents_own_that_has_expired():
+    general, expired = agent_key(), Handmade("primary").certificate(lifetime=1)
+    folder = store.keys_folder() / "agents/codex.old"
+    folder.mkdir()
+    (folder / "key").touch()
+    (folder / "key.asc").write_bytes(public := key_file(expired))
+    keyring = Keyring({"agent/codex.asc": public, "agent/general.pub": general.public})
+    assert enrolled_agent_key(keyring, "codex")[1].name == "general"
+
+
+def test_the_stand_in_for_gpg_fails_in_one_line(home):
+    (home / "key").write_text("damaged")
+    stand_in = (sys.executable, "-m", "gitaudit.trust.sign_program", home / "key")
+    [said] = run(*stand_in, code=1, env={"RUST_BACKTRACE": "1"}).output.splitlines()
+    assert re.search(r"key cannot sign: \w", said)
