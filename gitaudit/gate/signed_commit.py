@@ -10,7 +10,8 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import REGULAR_MODES, Entry, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import commit_tree, land, nul_list, scratch_index, set_entries
-from gitaudit.trust.signer import stop_signing_agents, user_signing
+from gitaudit.trust.programs import stop_signing_agents
+from gitaudit.trust.signer import user_signing
 
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
 

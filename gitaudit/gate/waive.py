@@ -8,7 +8,8 @@ from gitaudit.gate.waivers import MAX_WAIVED, Waiver, format_waiver
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import commit_tree, land
 from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.trust.signer import stop_signing_agents, user_signing
+from gitaudit.trust.programs import stop_signing_agents
+from gitaudit.trust.signer import user_signing
 
 
 def waive(repo: Repo, revision: str, rule: str, reason: str) -> tuple[list[str], str]:

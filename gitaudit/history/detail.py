@@ -9,7 +9,8 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.stream import streaming
 from gitaudit.history.model import Iteration
 from gitaudit.history.repository import config_at
-from gitaudit.ledger.files import is_archive, read_entries
+from gitaudit.ledger.files import read_entries
+from gitaudit.ledger.layout import is_archive
 
 MAX_PATCH_BYTES = 2_000_000
 

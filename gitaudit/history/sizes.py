@@ -10,7 +10,7 @@ from gitaudit.git.diff import FileChange
 from gitaudit.git.numstat import FileLines
 from gitaudit.globs import matcher
 from gitaudit.history.model import Diff
-from gitaudit.ledger.files import is_archive
+from gitaudit.ledger.layout import is_archive
 
 _TEST = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/.*\.(?!(?:md|txt|json|snap|png|csv|ya?ml)$)\w+$"

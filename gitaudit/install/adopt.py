@@ -15,9 +15,10 @@ from gitaudit.install.hooks import install_hooks
 from gitaudit.install.signing_settings import restore_signing_settings
 from gitaudit.install.starter_files import Starter, check_log_path, starter_files
 from gitaudit.install.stock_git import teach_git
-from gitaudit.trust.keyring import Key, Keyring
-from gitaudit.trust.signer import stop_signing_agents, try_signing, user_signing
-from gitaudit.trust.verdict import SUFFIXES
+from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.programs import stop_signing_agents
+from gitaudit.trust.signer import try_signing, user_signing
+from gitaudit.trust.verdict import SUFFIXES, Key
 
 MESSAGE = """\
 Adopt gitaudit

@@ -7,7 +7,7 @@ from pathlib import Path
 from gitaudit.config import LogConfig
 from gitaudit.git.repo import Repo
 from gitaudit.install.present import any_case, is_ignored, present
-from gitaudit.ledger.files import is_archive
+from gitaudit.ledger.layout import is_archive
 
 # Where loops keep their logs, and how each grows unless its dates say otherwise.
 _KNOWN = {

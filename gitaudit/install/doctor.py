@@ -16,13 +16,8 @@ from gitaudit.install.notices import RULES_OFF
 from gitaudit.loop.sandbox import open_sandbox
 from gitaudit.loop.settings import settings_at
 from gitaudit.text import counted
-from gitaudit.trust.signer import (
-    agent_signing,
-    enrolled_agent_key,
-    stop_signing_agents,
-    try_signing,
-    user_signing,
-)
+from gitaudit.trust.programs import stop_signing_agents
+from gitaudit.trust.signer import agent_signing, enrolled_agent_key, try_signing, user_signing
 from gitaudit.trust.store import ANY_AGENT, user_keys
 
 OLDEST_GIT = (2, 39)

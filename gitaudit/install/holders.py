@@ -11,10 +11,11 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.install.signing_settings import change_signing_settings
 from gitaudit.trust import own_key, store
-from gitaudit.trust.keyring import Key, Keyring
+from gitaudit.trust.keyring import Keyring
 from gitaudit.trust.own_key import OwnKey
 from gitaudit.trust.public_keys import Offered, read_offered
 from gitaudit.trust.signer import enrolled_agent_key
+from gitaudit.trust.verdict import Key
 
 Announce = Callable[[], None]
 """Called just before ssh-keygen asks for a passphrase. With none, it does not ask."""

@@ -10,9 +10,9 @@ from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
 from gitaudit.git.repo import Repo
 from gitaudit.install.stock_git import teach_git
 from gitaudit.trust import store
-from gitaudit.trust.keyring import Key, Keyring, parse_key_file, public_key
+from gitaudit.trust.keyring import Keyring, parse_key_file, public_key
 from gitaudit.trust.public_keys import Offered
-from gitaudit.trust.verdict import SUFFIXES
+from gitaudit.trust.verdict import SUFFIXES, Key
 
 _SHORTEST_FINGERPRINT = 8
 

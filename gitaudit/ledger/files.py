@@ -17,16 +17,6 @@ from gitaudit.ledger.layout import (
     top_of_entries,
 )
 
-__all__ = [
-    "NEW_LOG",
-    "add_entry",
-    "added_text",
-    "insert_text",
-    "is_archive",
-    "read_entries",
-    "rotate",
-]
-
 NEW_LOG = b"# Log\n\nThis file only grows: add entries, and never change old ones.\n"
 
 

@@ -14,8 +14,8 @@ from gitaudit.git.diff import tree_entries
 from gitaudit.git.objects import MAX_BLOB_BYTES
 from gitaudit.git.repo import Repo
 from gitaudit.ledger.entries import Entry, format_entry
-from gitaudit.ledger.files import add_entry, is_archive, read_entries, rotate
-from gitaudit.ledger.layout import divide
+from gitaudit.ledger.files import add_entry, read_entries, rotate
+from gitaudit.ledger.layout import divide, is_archive
 from gitaudit.times import iso_utc
 
 _POLL_SECONDS = 0.5

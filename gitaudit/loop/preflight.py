@@ -21,7 +21,8 @@ from gitaudit.loop.settings import Settings
 from gitaudit.loop.steering import STEERING_FILE
 from gitaudit.loop.tree_status import Status, dirty_error, read_status
 from gitaudit.tasks import TaskList
-from gitaudit.trust.signer import agent_signing, stop_signing_agents, try_signing, user_signing
+from gitaudit.trust.programs import stop_signing_agents
+from gitaudit.trust.signer import agent_signing, try_signing, user_signing
 
 
 def choose_agent(settings: Settings) -> Adapter:

@@ -7,8 +7,6 @@ from typing import Any, NamedTuple, Protocol
 from gitaudit.git.commit import Commit
 from gitaudit.trust.verdict import ROLES, SUFFIXES, Key, Malformed, Standing, Unsupported, Verdict
 
-__all__ = ["Key", "Keyring", "PublicKey", "Verdict", "parse_key_file", "public_key"]
-
 MAX_KEY_FILE_BYTES = 1_000_000
 MAX_SIGNATURE_BYTES = 100_000
 _KINDS = {suffix: kind for kind, suffix in SUFFIXES.items()}

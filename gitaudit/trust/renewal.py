@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.trust import own_key, store
-from gitaudit.trust.keyring import Key, parse_key_file
+from gitaudit.trust.keyring import parse_key_file
 from gitaudit.trust.programs import run_program, scratch_gpg, stop_signing_agents, user_gpg
 from gitaudit.trust.public_keys import Offered, read_offered
+from gitaudit.trust.verdict import Key
 
 if TYPE_CHECKING:
     from gnupg import GPG

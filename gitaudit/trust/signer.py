@@ -14,18 +14,10 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
 from gitaudit.shipped import shipped
 from gitaudit.trust import store
-from gitaudit.trust.keyring import Key, Keyring
-from gitaudit.trust.programs import note_user_agent, stop_signing_agents, terminal_for_pinentry
+from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.programs import note_user_agent, terminal_for_pinentry
 from gitaudit.trust.store import ANY_AGENT, LocalKey
-
-__all__ = [
-    "agent_signing",
-    "enrolled_agent_key",
-    "private_paths",
-    "stop_signing_agents",
-    "try_signing",
-    "user_signing",
-]
+from gitaudit.trust.verdict import Key
 
 TRY_SECONDS = 20.0
 

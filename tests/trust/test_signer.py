@@ -10,11 +10,11 @@ from gitaudit.errors import GitauditError
 from gitaudit.git.write import Signing
 from gitaudit.trust import store
 from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.programs import stop_signing_agents
 from gitaudit.trust.signer import (
     agent_signing,
     enrolled_agent_key,
     private_paths,
-    stop_signing_agents,
     try_signing,
     user_signing,
 )
