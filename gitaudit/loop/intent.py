@@ -46,6 +46,8 @@ class Intent(NamedTuple):
     refs: Refs | None = None
     git_files: Saved | None = None
     """This and `refs` are saved only while an agent can write git's directory."""
+    left_at: tuple[str | None, bool] | None = None
+    """Where the agent left HEAD, and whether on another branch. Saved before that is undone."""
     work: Work | None = None
     """None while the work is in the files alone."""
     cleared: bool = False

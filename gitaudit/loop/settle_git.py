@@ -40,6 +40,12 @@ def undo_moves(desk: Desk, intent: Intent, *, crashed: bool = False) -> Moves:
         agent_git.quit_operations(repo)
         notes.append(f"The agent left a {half_done} half done.")
     head, named = _position(repo)
+    left_at = (None if head == intent.base else head, named != ref)
+    if intent.left_at:
+        left_at = intent.left_at
+    elif any(left_at) and not intent.work:
+        # Without this, files that lack earlier tasks' work would after a crash pass for the work.
+        intent._replace(left_at=left_at).saved(desk.state)
     if named != ref:
         tip = repo.resolve(ref)
         elsewhere += [commit for commit in (head, tip) if commit and commit != intent.base]
@@ -56,8 +62,7 @@ def undo_moves(desk: Desk, intent: Intent, *, crashed: bool = False) -> Moves:
     ):
         elsewhere += filter(None, moved.values())
         notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
-    moved_to = None if head == intent.base else head
-    return Moves(moved_to, named != ref, tuple(elsewhere), half_done, tuple(notes))
+    return Moves(*left_at, tuple(elsewhere), half_done, tuple(notes))
 
 
 def _position(repo: Repo) -> tuple[str | None, str | None]:

@@ -201,6 +201,9 @@ def check_nothing_lost(fresh, told, machines):
     assert SECRET not in log + fresh.git("log")
     assert "gitaudit.invalid" not in fresh.git("log", "--format=%ce"), "an agent's commit landed"
     kept = set(fresh.git("ls-files").split("\n"))
+    done = (told[each.run, each.iteration] for each in fresh.records() if each.status == "done")
+    landed = {facts["file"] for facts in done if "file" in facts}
+    assert landed <= kept, f"a later commit took work back: {landed - kept}"
     for machine in machines:
         listing = ("--glob=refs/gitaudit/*", "--not", "main", "--format=", "--name-only", "-m")
         kept.update(machine.clone.git("log", *listing).split("\n"))

@@ -10,7 +10,7 @@ import pytest
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.loop import state
+from gitaudit.loop import iteration, state
 from gitaudit.record import Cost, Stop
 from gitaudit.trust.store import keys_folder
 from tests.long.kills import survive_kills
@@ -163,6 +163,22 @@ def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, last)
         assert project.git("show", "HEAD:T-1.txt") == "1"
         project.assert_sound()
     assert moment >= 3
+
+
+@pytest.mark.parametrize("move", ["reset --hard HEAD~1", "switch --create side HEAD~1"])
+def test_a_crash_after_the_agents_move_was_undone_takes_no_earlier_work_back(
+    project, monkeypatch, move
+):
+    def crash(*_):
+        raise Crash
+
+    project.loop(HONEST, "T-1")
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(iteration, "settle", crash)
+        project.loop(f"git {move}; {WORK}")
+    project.loop()
+    assert (project.read("T-1.txt"), project.read("T-2.txt")) == ("1\n", "1\n1\n")
+    project.assert_sound()
 
 
 def test_a_full_disk_ends_the_run_and_loses_nothing(project, monkeypatch):
