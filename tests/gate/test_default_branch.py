@@ -7,7 +7,7 @@ from gitaudit.errors import GitauditError
 from gitaudit.gate.push import Push, judge_push
 from gitaudit.gate.push_input import outgoing_push
 from tests.support.gate import entry, pushed
-from tests.support.keys import adopt
+from tests.support.keys import UNSIGNED, adopt
 
 REWRITE = "history-rewrite"
 
@@ -54,10 +54,10 @@ def test_an_adoption_with_no_past_leaves_nothing_unjudged(clone):
     assert note.endswith("as the baseline")
 
 
-def test_with_no_default_branch_a_rewrite_still_keeps_its_entries(clone):
-    empty, logged = clone.commit(), clone.commit({"log.md": entry(1)})
-    branches = {"one": logged, "two": empty}
-    assert pushed(clone, branches, {"one": empty}) == {(empty, REWRITE)}
+def test_a_branch_that_the_push_deletes_is_no_default(clone):
+    adopt(clone)
+    unsigned = clone.commit(env=UNSIGNED)
+    assert pushed(clone, {}, {"main": None, "dev": unsigned}) == {(unsigned, "signature")}
 
 
 def test_a_dropped_entry_is_shown_without_its_secret(clone):

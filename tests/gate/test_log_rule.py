@@ -126,6 +126,23 @@ def test_a_submodule_is_no_log_and_a_log_may_take_its_place(logged):
     assert (found.commit, found.message) == (swap, "is no longer a plain file")
 
 
+def test_a_first_commit_cannot_make_the_log_a_link(clone):
+    os.symlink("elsewhere", clone.path / "log.md")
+    assert staged(clone) == {RULE}
+
+
+@pytest.mark.parametrize("archive", ["deleted", "a link"])
+def test_an_entry_is_not_rotated_into_what_is_no_archive(clone, archive):
+    clone.commit({"log.md": LOG, ARCHIVE: ""})
+    clone.write({"log.md": "# Log\n" + entry(2), ARCHIVE: None})
+    if archive == "a link":
+        os.symlink(entry(1), clone.path / ARCHIVE)
+    clone.commit()
+    said = {found.path: found.message for found in verify(clone.open()).violations}
+    assert said.keys() == {"log.md", ARCHIVE}
+    assert ("deleted" in said[ARCHIVE]) == (archive == "deleted")
+
+
 def test_a_long_history_is_read_ahead_with_the_same_verdicts(clone):
     edits = set()
     with Night(clone, adopt=False) as night:

@@ -5,6 +5,7 @@ import pytest
 from gitaudit.config import CONFIG_PATH
 from gitaudit.gate.audit import audit
 from gitaudit.gate.policy import policy_in_folder
+from gitaudit.gate.steps import lay_out
 from gitaudit.gate.verify import verify
 from gitaudit.gate.waivers import Waiver, format_waiver
 from tests.support.gate import broken, entry, merge, pushed, verified
@@ -38,6 +39,20 @@ def test_an_old_branch_revives_no_retired_key(clone, team):
     merge(clone, "old")
     accepted_earlier = {"main": retired, "old": work}
     assert pushed(clone, accepted_earlier) == verified(clone) == {(work, "signature")}
+
+
+def test_a_commit_is_laid_out_with_the_step_that_merges_it():
+    graph = {"root": (), "open": ("root",), "side": ("root",), "step": ("root",)}
+    graph |= {"merge": ("step", "side"), "again": ("merge", "side")}
+    order = lay_out(graph, ["root", "step", "merge", "again"]).order
+    assert order == ["root", "step", "side", "merge", "again", "open"]
+
+
+def test_an_adoption_is_shown_as_signed_by_the_key_that_it_brings(clone, team):
+    adoption, entry_only = clone.head, clone.commit({"log.md": "# Log\n" + entry(1)})
+    first, second = audit(clone.open(), [adoption, entry_only])
+    assert (first.signature.state, first.changes_policy) == ("good", True)
+    assert not second.changes_policy
 
 
 def test_a_new_key_counts_only_once_it_has_landed(clone, team):

@@ -5,8 +5,9 @@ import os
 CONFIG = """
 [[generated]]
 name = "all"
-paths = ["**/*.pb.go", "app/[id]/?.ts", "café", "out/v?/api", "deep/er/file"]
+paths = ["**/*.pb.go", "app/[id]/?.ts", "café", "out/v?/api", "deep/er/file", "thé/file"]
 """
+LINKS = ("deep", "thé")
 
 
 def test_every_guarded_spelling_reaches_the_rules(clone):
@@ -15,11 +16,11 @@ def test_every_guarded_spelling_reaches_the_rules(clone):
     clone.git("commit", "--allow-empty", "-m", "Write the list")
     first_line = clone.read(".git/gitaudit-watch").split("\n")[0]
     assert first_line == clone.git("rev-parse", "HEAD:.gitaudit/config.toml")
-    for path in ("a.pb.go", "x/y/A.PB.GO", "app/[id]/é.ts", "CAFÉ/menu", "out/v1/api/x", None):
-        if path:
-            clone.write({path: "by hand"})
+    for path in ("a.pb.go", "x/y/A.PB.GO", "app/[id]/é.ts", "CAFÉ/menu", "out/v1/api/x", *LINKS):
+        if path in LINKS:
+            os.symlink("elsewhere", clone.path / path)
         else:
-            os.symlink("elsewhere", clone.path / "deep")
+            clone.write({path: "by hand"})
         clone.git("add", "-A")
         assert "generated-path" in clone.run("git", "commit", "-m", "Edit", code=1).stderr, path
         clone.git("reset", "--hard")

@@ -22,6 +22,8 @@ def logs(*texts):
         ("end", E1 + E2, E2, E1 + E2 + E3, E2 + E3),
         ("end", E1 + E2, REDACTED + E2 + E3, REDACTED + E2 + E4, REDACTED + E2 + E3 + E4),
         ("end", E1, E1 + E2, TWIN, E2 + TWIN),
+        ("end", E1, E1 + E2, TWIN + E3, E2 + TWIN + E3),
+        ("end", E1 + E2, E2 + E1, E1 + E2 + E3, E2 + E1 + E3),
         ("end", E1 + E2, E1 + "b\n" + E2, REDACTED + E2, REDACTED + "b\n" + E2),
         ("end", E1 + E2, E2, E1 + "b\n" + E2, E1 + "b\n" + E2),
         ("end", E1, E2, E1 + "b\n", E2 + E1 + "b\n"),
@@ -32,7 +34,7 @@ def logs(*texts):
         ("anywhere", E1, E2 + E1, E4 + E3 + E1, E2 + E4 + E3 + E1),
         ("end", E1 + E2, E1 + "b\n" + E2, E2 + E3, E1 + "b\n" + E2 + E3),
         ("end", E1 + E2, E2 + E3, E2 + E4, E2 + E3 + E4),
-        ("end", E3 + E1 + E2, E3 + E1 + E2 + E4, E3 + REDACTED + E2, E3 + REDACTED + E2 + E4),
+        ("end", E3 + E1 + E2, E3 + E1 + "b\n" + E2, E3 + REDACTED + E2, E3 + REDACTED + "b\n" + E2),
         ("end", E1 + TWIN, E1 + TWIN + E2, TWIN, TWIN + E2),
         (
             "end",

@@ -45,7 +45,6 @@ TESTS = [
 SCRIPTS = {"gitaudit": "gitaudit.cli.main", "gitaudit-hook": "gitaudit.cli.hook"}
 PRELOADED = ("pysequoia", "gnupg", "platformdirs", "cryptography.hazmat.primitives.asymmetric.rsa")
 MAX_MEMORY = 4 << 30
-TESTS_MET_ALONE = 3
 TRACE = Path("trace").absolute()
 PASSED, FAILED, OUT_OF_TIME = 0, 1, 2
 OPERATORS = [(ast.Lt, ast.LtE), (ast.Gt, ast.GtE), (ast.Add, ast.Sub), (ast.BitOr, ast.BitAnd)]
@@ -271,7 +270,7 @@ class Trial:
     def is_due(self, number, test):
         return number not in self.killed and self.names[number] not in self.known[test]["spares"]
 
-    def try_alone(self, number):
+    def try_alone(self, number, count):
         """Its last killer, then quick tests that have killed in the same function."""
         name = self.names[number]
         nearby = Counter(
@@ -280,7 +279,7 @@ class Trial:
         cost = {t: self.known[t]["seconds"] / (1 + 3 * nearby[t]) for t in self.reaching[number]}
         likeliest = sorted(cost, key=lambda test: (test != self.killers.get(name), cost[test]))
         met = sum(not self.is_due(number, test) for test in likeliest)
-        for test in likeliest[:TESTS_MET_ALONE] if met < TESTS_MET_ALONE else ():
+        for test in likeliest[:count] if met < count else ():
             if self.is_due(number, test):
                 self.try_together([number], test)
 
@@ -288,8 +287,8 @@ class Trial:
         for test in sorted(self.tests, key=lambda test: self.known[test]["seconds"]):
             due = [n for n in self.known[test]["reaches"] if n in numbers and self.is_due(n, test)]
             while due:
-                # Two mutants of one expression would undo each other.
-                group = {self.names[number].partition(" => ")[0]: number for number in due}
+                # Two mutants of one function often undo each other.
+                group = {function_of(self.names[number]): number for number in due}
                 self.try_together(list(group.values()), test)
                 due = [number for number in due if self.is_due(number, test)]
             self.save()
@@ -336,7 +335,7 @@ def pytest_runtestloop(session):
         trial.prepare(options.again)
         with suppress(KeyboardInterrupt):
             for number in chosen:
-                trial.try_alone(number)
+                trial.try_alone(number, options.alone)
                 if number % 100 == 0:
                     trial.save()
             trial.try_in_groups(chosen)
@@ -357,6 +356,7 @@ def main():
     )
     parser.add_argument("tests", nargs="*", default=TESTS)
     parser.add_argument("--again", action="store_true", help="repeat no trial of an earlier run")
+    parser.add_argument("--alone", type=int, default=10, help="tests that each mutant meets alone")
     parser.add_argument("--only", default="", help="a pattern for the names of mutants to try")
     parser.add_argument("--memory", type=os.path.abspath, default=str(ROOT / ".venv/mutants.json"))
     options = parser.parse_args()

@@ -11,7 +11,7 @@ BORN = 1_700_000_000
 _EDDSA, _SHA256, _ED25519 = 22, 8, bytes.fromhex("09 2b06010401da470f01")
 _CREATED, _LIFETIME, _KEY_ID, _FLAGS, _EMBEDDED, _FINGERPRINT = 2, 9, 16, 27, 32, 33
 CERTIFIES, SIGNS = b"\1", b"\2"
-USER_ID = b"Ada"
+USER_ID = b"A Lovelace"  # in a signature packet, that second byte would mean a revocation
 
 
 def packet(tag, body):

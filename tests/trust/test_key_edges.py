@@ -162,7 +162,7 @@ class TestSSH:
         [
             lambda name, blob: (b"ssh-ed25519", blob),
             lambda name, blob: (name, blob + b"\0"),
-            lambda name, blob: (name, blob.replace(b"\x08nistp256", b"\x08nistp999")),
+            lambda name, blob: (name, blob.replace(b"\x08nistp256", b"\x05nistp")),
             lambda name, blob: (P384, pack(P384, *unpack(blob, 3)[0][1:])),
             lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\x7f" * 128)),
             lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\xbf" * 256)),

@@ -3,6 +3,7 @@
 import pytest
 
 from gitaudit.trust.keyring import Keyring
+from gitaudit.trust.packets import split_packets
 from tests.support.handmade_openpgp import BORN, CERTIFIES, Handmade, key_file, packet
 from tests.support.signatures import signed_commit
 
@@ -30,6 +31,12 @@ def test_old_software_names_a_key_by_its_id_alone():
 
 def test_a_signature_that_names_nobody_is_bad():
     assert state(keyring(ADA.certificate()), ADA.sign(names=[])) == "bad"
+
+
+def test_a_signature_that_names_a_packet_which_is_no_key_is_unknown():
+    _, user_id, _ = split_packets(ADA.certificate())
+    claim = (ADA.by_key_id[0], bytes.fromhex(user_id.key_id))
+    assert state(keyring(ADA.certificate()), ADA.sign(names=[claim])) == "unknown"
 
 
 def test_a_stranger_can_neither_prolong_nor_revoke_a_subkey():

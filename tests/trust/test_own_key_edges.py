@@ -112,9 +112,11 @@ def test_a_user_whom_git_does_not_know_is_told(clone, home):
 
 def test_gpg_is_not_asked_unless_it_is_there_and_has_a_keyring(clone, home):
     assert keyring_key(clone.open()) is None and not (home / ".gnupg").exists()
-    (home / ".gnupg").mkdir()
+    openpgp_key("user").configure(clone)
     clone.git("config", "gpg.openpgp.program", "absent")
     assert keyring_key(clone.open()) is None
+    with pytest.raises(GitauditError, match="absent is not on PATH"):
+        configured_key(clone.open())
 
 
 @pytest.mark.parametrize("flaw", ["expired", "no private part"])
@@ -149,11 +151,14 @@ def test_whatever_needs_the_users_gpg_leaves_no_agent_running(clone, home, monke
         assert not run("gpg-connect-agent", "--no-autostart", "GETINFO pid", "/bye").stdout
 
 
-def test_renewal_spares_a_subkey_that_does_not_sign(clone):
+def test_renewal_spares_a_subkey_that_is_revoked_or_does_not_sign(clone):
     key = openpgp_key("ada", expires="1d", created=1_700_000_000)
     gpg("--quick-add-key", key.signing_key, "cv25519", "encr", "1d", at=1_700_000_000)
+    gpg("--quick-add-key", key.signing_key, "ed25519", "sign", "1d", at=1_700_000_000)
+    gpg("--command-fd=0", "--edit-key", key.signing_key, input="key 2\nrevkey\ny\n1\n\ny\nsave\n")
     renew(clone.open(), listed(key.public), "0")
-    assert "\nsub:e:" in gpg("--with-colons", "--list-keys").stdout
+    rows = [line.split(":") for line in gpg("--with-colons", "--list-keys").stdout.splitlines()]
+    assert [row[6] for row in rows if row[0] == "sub"] == ["1700086400"] * 2
 
 
 def test_a_public_ssh_key_is_enough_where_an_agent_holds_the_private_one(clone, home):

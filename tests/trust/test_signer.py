@@ -77,7 +77,7 @@ def test_the_agent_is_the_author_and_the_user_the_committer(clone, home):
 
 def test_a_signer_that_hangs_is_ended(clone, home):
     program = home / "pinentry"
-    program.write_text(f"#!/bin/sh\necho $$ >{home}/pid\nexec sleep 600\n")
+    program.write_text(f"#!/bin/sh\nsleep 600 &\necho $! >{home}/pid\nwait\n")
     program.chmod(0o755)
     with pytest.raises(GitauditError, match="did not finish"):
         try_signing(clone.open(), Signing([f"gpg.program={program}"]), seconds=1)
@@ -102,7 +102,8 @@ def test_only_a_gpg_agent_that_gitaudit_started_is_stopped(clone, home, was_runn
     if not was_running:
         run("gpgconf", "--kill", "all")
     repo = clone.open()
-    try_signing(repo, user_signing(repo))
+    for _ in range(2):
+        try_signing(repo, user_signing(repo))
     stop_signing_agents()
     answer = run("gpg-connect-agent", "--no-autostart", "GETINFO pid", "/bye").stdout
     assert answer.startswith("D ") == was_running
