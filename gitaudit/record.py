@@ -82,7 +82,8 @@ class Record(NamedTuple):
     @property
     def only_closes(self) -> bool:
         """It says why its run ended between two iterations: no agent ran."""
-        return self.status == "interrupted" and self.turns == 0 and self.stop is not None
+        idle = self.turns == 0 and self.cost is None
+        return idle and self.status == "interrupted" and self.stop is not None
 
 
 class ParsedRecords(NamedTuple):
