@@ -52,6 +52,8 @@ def _look_through(repo: Repo, tips: Tips, selection: Selection, seen: _Seen) -> 
             commits.add(commit)
             if selection.run or selection.holds(date):
                 seen.dates.setdefault(record.run, []).append(date)
+                if record.only_closes:
+                    continue
                 seen.iterations.add((record.run, record.iteration))
                 if selection.run or selection.matches(record.task, record.agent, record.status):
                     seen.matching.add(record.run)

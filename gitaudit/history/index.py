@@ -37,6 +37,14 @@ def list_records(
                 yield Listed(commit, min(int(date or 0), END_OF_TIME), record)
 
 
+def list_iterations(
+    repo: Repo, revisions: Sequence[str], holding: str = "", options: Sequence[str] = ()
+) -> list[Listed]:
+    """As `list_records`, less those that only close a run."""
+    listed = list_records(repo, revisions, holding, options)
+    return [each for each in listed if not each.record.only_closes]
+
+
 def nearby_records(
     repo: Repo, revisions: Sequence[str], holding: str = ""
 ) -> Generator[Listed, None, None]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.index import Listed, list_records
+from gitaudit.history.index import Listed, list_iterations
 from gitaudit.history.model import Report
 from gitaudit.history.places import latest_run
 from gitaudit.history.read import read_commits_report, read_report
@@ -33,7 +33,7 @@ def look_up(repo: Repo, target: str) -> Found:
     prefix, number = address.groups() if address else (target, None)
     if prefix.lower() == LATEST:
         prefix = latest_run(repo) or prefix
-    listed = list(list_records(repo, tips, prefix))
+    listed = list_iterations(repo, tips, prefix)
     if attempts := [each for each in listed if each.record.task.casefold() == target.casefold()]:
         task = attempts[0].record.task
         return Found("task", task, _report_of(repo, attempts, Selection(task=task)))
@@ -59,7 +59,7 @@ def look_up(repo: Repo, target: str) -> Found:
     for run in reversed(store.list_runs(repo.common_dir)):
         if run.startswith(prefix.lower()):
             _refuse_if_unrecorded(repo, run, int(number) if number else None)
-    tasks = {each.record.task for each in list_records(repo, tips, options=["--max-count=2000"])}
+    tasks = {each.record.task for each in list_iterations(repo, tips, options=["--max-count=2000"])}
     near = "".join(f"Did you mean {task}? " for task in get_close_matches(target.upper(), tasks, 1))
     raise GitauditError(
         f"{target} is no run, task, iteration or commit in {repo.folder}",

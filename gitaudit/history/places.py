@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.index import list_records
+from gitaudit.history.index import list_iterations, list_records
 from gitaudit.history.scan import find_tips
 from gitaudit.history.selection import Selection
 from gitaudit.live import store
@@ -34,7 +34,7 @@ def locate(repo: Repo, text: str) -> Place:
     if typed is None:
         return _at_revision(repo, text.strip())
     prefix = (latest_run(repo) or LATEST).lower() if typed.run == LATEST else typed.run
-    listed = list(list_records(repo, find_tips(repo).revisions, prefix))
+    listed = list_iterations(repo, find_tips(repo).revisions, prefix)
     runs = sorted({*store.list_runs(repo.common_dir), *(each.record.run for each in listed)})
     if not any(run.lower().startswith(prefix) for run in runs):
         return _at_revision(repo, text.strip())
@@ -71,4 +71,5 @@ def _at_revision(repo: Repo, revision: str) -> Place:
             f"commit {commit[:8]} holds {counted(len(records), 'iteration')}",
             "Give an address: RUN/ITERATION.",
         )
-    return Place(Address(records[0].run, records[0].iteration), commit)
+    [record] = records
+    return Place(Address(record.run, None if record.only_closes else record.iteration), commit)

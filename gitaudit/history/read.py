@@ -93,14 +93,13 @@ def _merged(
         if chosen is not None and run.id not in chosen:
             continue
         # Two clones of one repository hold the same commits.
-        fresh = [each for each in run.iterations if each.commit not in seen]
+        fresh = [each for each in run.iterations if each.commit not in seen and _is_listed(each)]
         seen.update(each.commit for each in fresh if len(readings) > 1)
         kept = [each for each in fresh if _matches(selection, each)]
         left_out += len(fresh) - len(kept)
         if counted := [each for each in kept if each.counts]:
             stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
-            tried = [each for each in counted if not each.record.only_closes]
-            runs.append(run._replace(iterations=tried or counted, stop=stop))
+            runs.append(run._replace(iterations=counted, stop=stop))
         if apart := [each for each in kept if not each.counts]:
             unverified.append(run._replace(iterations=apart))
     found = [*failed_fetches, *(item for reading in readings for item in reading.attention)]
@@ -132,6 +131,10 @@ def _all_runs(readings: Sequence[Reading]) -> list[Run]:
         for run, iterations in groupby(rivals, key=lambda each: each.record.run):
             runs.append(Run(run, reading.source.name, None, list(iterations), None))
     return sorted(runs, key=lambda run: (run.started, run.id))
+
+
+def _is_listed(iteration: Iteration) -> bool:
+    return not (iteration.counts and iteration.record.only_closes)
 
 
 def _matches(selection: Selection, iteration: Iteration) -> bool:

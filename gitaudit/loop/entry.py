@@ -62,6 +62,8 @@ def entry_for(record: Record, story: Story) -> str:
         "" if words.deviations.rstrip(".").lower() == "none" else words.deviations,
     ]
     actions = [words.actions, record.reason if record.status == "done" else ""]
+    if record.only_closes:
+        actions = ["None: the run ended before an agent began."]
     fields = {
         "Harness": f"{story.harness}, run {record.run}, iteration {record.iteration}",
         "Task": f"{record.task}: {story.title} ({record.status})",

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gitaudit.agents.registry import PLAIN
 from gitaudit.live.rows import STREAM_FILE
+from gitaudit.live.store import SCREENSHOTS
 from gitaudit.loop.desk import Desk
 from gitaudit.loop.intent import Intent
 
@@ -22,7 +23,8 @@ def is_false_start(desk: Desk, intent: Intent) -> bool:
     prompted = receipt(desk).exists() if intent.agent == PLAIN else _holds_anything(receipt(desk))
     untouched = work.tree in (intent.resumed, desk.repo.objects.commit(work.base).tree)
     printed = _holds_anything(Path(desk.folder(intent, STREAM_FILE)))
-    return untouched and not prompted and not printed
+    pictured = any(Path(desk.folder(intent, SCREENSHOTS)).glob("*"))
+    return untouched and not (prompted or printed or pictured)
 
 
 def _holds_anything(file: Path) -> bool:

@@ -38,14 +38,16 @@ def iterate(context: Context, choice: Next) -> Next | Ending:
         waited = context.interrupts.sleep_until(choice.not_before)
     clock = StepClock(lambda step: context.events.emit("step", step=step))
     intent, why = _begin(context, choice.task)
+    if waited:
+        _announce(context, intent)
     launch, prompt = launch_for(context, intent), _prompt(context, choice.task, intent, why)
     folder = desk.folder(intent)
     with TranscriptWriter(folder, intent.agent, launch, writes_stream=False) as transcript:
         if waited and not context.interrupts.now():
             outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
+            clock.enter("Verifying")
         else:
             outcome, ended = Outcome(), Result("interrupted", context.interrupts.cause)
-        clock.enter("Verifying")
         settled = _settle(context, choice.task, intent)
         intent = intent._replace(work=settled.work).saved(desk.state)
         if ended and ended.status == "interrupted" and is_false_start(desk, intent):
@@ -65,7 +67,7 @@ def _begin(context: Context, task: Task) -> tuple[Intent, str]:
     desk, tasks = context.desk, context.backlog.tasks
     status = clean_status(desk, context.branch, context.backlog)
     assert status.head
-    number, attempt = context.tally.iterations + 1, context.tally.attempts.get(task.id, 0) + 1
+    number = context.tally.iterations + 1
     create_iteration(context.repo.common_dir, context.run, number)
     receipt(desk).unlink(missing_ok=True)
     desk.tree.take_over(status.ignored)
@@ -94,10 +96,13 @@ def _begin(context: Context, task: Task) -> tuple[Intent, str]:
         intent._replace(work=work).saved(desk.state)
         desk.tree.restore(work.tree)
     intent.saved(desk.state)
-    context.events.emit(
-        "iteration_started", iteration=number, task=task.id, title=task.title, attempt=attempt
-    )
     return intent, why
+
+
+def _announce(context: Context, intent: Intent) -> None:
+    attempt = context.tally.attempts.get(intent.task, 0) + 1
+    facts = {"task": intent.task, "title": intent.title, "attempt": attempt}
+    context.events.emit("iteration_started", iteration=intent.iteration, **facts)
 
 
 def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None, str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from gitaudit.agents.events import Outcome
 from gitaudit.agents.registry import adapter
 from gitaudit.errors import GitauditError
 from gitaudit.gate.policy import policy_at
-from gitaudit.live.rows import STREAM_FILE, TRANSCRIPT_FILE
+from gitaudit.live.rows import STREAM_FILE
 from gitaudit.live.store import EVENTS_FILE, run_folder
 from gitaudit.loop import agent_git
 from gitaudit.loop.caps import Ending
@@ -59,7 +60,7 @@ def take_over(desk: Desk, run: str, started: float) -> list[str]:
 def record_unfinished(context: Context, result: Result, reason: str) -> Landed | None:
     """Commit the iteration whose work is out of the files, as the last of its run.
 
-    A false start is no iteration, and gives None. It gets a commit only to close this run's record.
+    A false start is no iteration, and gives None. It gets a commit only to close its run's record.
     """
     desk, repo = context.desk, context.repo
     if not (intent := read_intent(desk.state)):
@@ -74,9 +75,8 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
         return None
     if is_false := is_false_start(desk, intent):
         # Its steering still waits, and the work that it resumed is still at the last attempt's ref.
-        for name in (STREAM_FILE, TRANSCRIPT_FILE):
-            Path(desk.folder(intent, name)).unlink(missing_ok=True)
-        if not intent.landings and (intent.run != context.run or not context.tally.iterations):
+        shutil.rmtree(desk.folder(intent), ignore_errors=True)
+        if not intent.landings and intent.iteration == 1:
             drop_intent(desk.state)
             return None
         intent = intent._replace(work=Work(tip, repo.objects.commit(tip).tree))

@@ -9,7 +9,7 @@ from gitaudit.views.event_lines import STATE_WORDS, clock, cost_in_words, tasks_
 from gitaudit.views.figures import colour_of
 from gitaudit.views.plain import say
 
-AFTER_A_CRASH = "`gitaudit run` records the interrupted iteration, keeps its work and goes on."
+AFTER_A_CRASH = "`gitaudit run` records any unfinished iteration, keeps its work and goes on."
 
 
 def next_step(status: Status) -> str:

@@ -354,4 +354,19 @@ def test_a_record_that_only_closes_a_run_gives_its_stop_and_is_no_iteration(clon
     report = report_of(clone)
     assert (tasks(report), report.runs[0].outcome, kinds(report)) == (["A"], "stopped", [])
     assert (report.tally.iterations, report.tally.unknown_cost) == (1, 0)
-    assert "interrupted" in clone.gitaudit("show", f"{night.run}/2").stdout
+    for narrower in ({"task": "B"}, {"errors": True}, {"revisions": ("main~1..main",)}):
+        assert report_of(clone, **narrower).runs == []
+    assert "its last is 1" in clone.gitaudit("show", f"{night.run}/2", code=64).stderr
+    assert "is no run, task" in clone.gitaudit("show", "B", code=64).stderr
+    assert "B interrupted" in clone.gitaudit("show", "HEAD").stdout
+
+
+def test_a_run_that_died_here_needs_nobody_once_its_task_is_done(clone):
+    with Night(clone) as night:
+        night.iteration("A", "limit")
+        dead = night.run
+        night.new_run()
+        night.iteration("A", stop=COMPLETE)
+    assert kinds(report_of(clone)) == ["no-end"]
+    (clone.path / ".git/gitaudit/runs" / dead).mkdir(parents=True)
+    assert kinds(report_of(clone)) == []

@@ -104,6 +104,19 @@ def test_only_an_agent_that_began_is_recorded(project, tmp_path, agent, first, n
     project.assert_sound()
 
 
+def test_a_run_that_died_before_its_next_agent_began_is_closed(project):
+    def on_event(event):
+        if (event["kind"], event.get("iteration")) == ("iteration_started", 2):
+            raise Crash
+
+    with pytest.raises(Crash):
+        project.loop(on_event=on_event)
+    project.loop()
+    assert project.story() == ["T-1 done", "closed", "T-2 done"]
+    assert [run["stop"] for run in project.json("report")["runs"]] == ["crashed", "complete"]
+    project.assert_sound()
+
+
 def test_a_crashed_agents_commits_settings_and_locks_are_undone_before_they_count(project):
     loosen = "echo 'checks = [\"false\"]' > .gitaudit/loop.toml; git commit -qam Loosen"
     locks = "touch .git/index.lock .git/refs/heads/main.lock"

@@ -9,6 +9,7 @@ import pytest
 from gitaudit.agents.events import Failure
 from gitaudit.errors import GitauditError
 from gitaudit.live.owner import live_loop
+from gitaudit.live.store import list_iterations
 from gitaudit.loop import process
 from gitaudit.loop.caps import Tally, reset_time
 from gitaudit.loop.steering import leave_message
@@ -113,7 +114,10 @@ def test_stop_ends_the_run_after_this_iteration(project):
 
 def test_a_stop_during_a_wait_is_on_the_record_and_is_no_iteration(project):
     command = f"{WORK}; echo usage limit, try again in 1h; false"
-    project.loop(command, on_event=stopper(project, "waiting"), code=130)
+    events = project.loop(command, on_event=stopper(project, "waiting"), code=130)
+    assert [event["iteration"] for event in events if "iteration" in event] == [1, 1]
+    assert list_iterations(str(project.path / ".git"), project.records()[0].run) == [1]
+    assert "ended before an agent began" in project.read("log.md")
     assert project.story() == ["T-1 limit", "closed"]
     assert project.records()[-1].stop == Stop("stopped", 2)
     assert project.json("report")["totals"]["iterations"] == 1

@@ -30,10 +30,12 @@ def find_stops(
         last = run.iterations[-1]
         last_attempt = latest[last.task_key]
         task_done_since = last_attempt.done and last_attempt.record.run != run.id
+        settled = task_done_since or finished.get(last.record.source, 0) >= int(run.ended)
         if run.stop is None:
-            if run.id not in ending_outside:
+            # From another clone, a run with no end may be alive whatever others have done since.
+            if run.id not in ending_outside and (run.live or not settled or run.id not in ran_here):
                 yield _no_end(run, run.id in ran_here, resume)
-        elif not task_done_since and finished.get(last.record.source, 0) < int(run.ended):
+        elif not settled:
             yield from _early_end(run, run.stop, resume)
 
 
