@@ -84,7 +84,10 @@ class Table:
         if near is None or near in own:
             return _suggestion(key, own)
         place = f"under [{homes[near]}]" if homes[near] else "above the first [table]"
-        return f"Move it {place}." if near == key else f"Did you mean {near}, {place}?"
+        if near != key:
+            return f"Did you mean {near}, {place}?"
+        here = _nearest(key, own)
+        return f"Did you mean {here}? If not, move it {place}." if here else f"Move it {place}."
 
     def value(self, key: str, kinds: tuple[type, ...], described: str, default: Any) -> Any:
         if key in self._values and type(self._values[key]) not in kinds:

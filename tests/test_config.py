@@ -44,7 +44,8 @@ def test_a_config_as_people_save_it(text):
         ("src/gen", "../up", "line 7: generated.paths holds '../up'"),
         ("[[generated]]", "[generated]", "headed [[generated]]"),
         ("[push]", '[[generated]]\nname = "b"\npaths = 3\n[push]', "line 10: generated.paths"),
-        ('unsigned = "allow"', "protected = []", "Move it above the first [table]."),
+        ('unsigned = "allow"', "format = 1", "Move it above the first [table]."),
+        ("format = 1", "protect = []", "Did you mean protected? If not, move it under [push]."),
         ("src/gen", "src\\types", "line 7: generated.paths holds a backslash escape"),
         ('"allow"', "“allow”", "line 9"),
         (

@@ -1,5 +1,6 @@
 """Says which lines of a log are at fault. Nothing here decides a verdict."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,6 +10,7 @@ from gitaudit.ledger.layout import header_length, normalise
 from gitaudit.ledger.secrets import mask_secrets
 from gitaudit.text import counted, one_line
 
+_UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
 _SHOWN = 3
 _WIDTH = 100
 Numbered = list[tuple[int, bytes]]
@@ -16,6 +18,8 @@ Numbered = list[tuple[int, bytes]]
 
 def explain(old: bytes, new: bytes, config: LogConfig) -> tuple[str, list[str]]:
     """What happened to the old text, and the first lines that show it."""
+    if new.startswith(_UTF_16) and not old.startswith(_UTF_16):
+        return "was saved as UTF-16, which changes every line: save it as UTF-8", []
     before, after = _numbered(old, config), _numbered(new, config)
     pairs = zip(before, after, strict=False)
     same = next(

@@ -142,6 +142,11 @@ def test_the_lines_at_fault(config, old, new, what, lines):
     assert what in said and shown == lines
 
 
+def test_a_log_that_was_saved_as_utf_16_is_told_so():
+    said, _ = explain(TITLE + E1, (TITLE + E1).decode().encode("utf-16"), END)
+    assert "save it as UTF-8" in said
+
+
 def test_a_block_is_located_in_the_merge_or_else_in_a_parent():
     assert locate(b"b", b"a\r\nb\r\nb\r\n", [b"b\n"]) == ["+2: b"]
     assert locate(b"b", b"a\n", [b"a\n", b"b\n"]) == ["-1: b"]
