@@ -111,6 +111,7 @@ class History:
 
     def __init__(self, night, seed):
         self.random, self.night, self.count = random.Random(seed), night, 0
+        self.is_honest = True
         self.config = LogConfig(grows=self.random.choice(["end", "top"]), rotate_at=1)
         self.model = Model(self.config.grows)
         files = {CONFIG_PATH: f'# {seed}\n[log]\ngrows = "{self.config.grows}"\n', LOG: b"# Log\n"}
@@ -164,7 +165,7 @@ class History:
 
     def land(self, branch, parents, files, signer, tampered):
         if tampered:
-            signer = self.tamper(files, signer)
+            self.is_honest, signer = False, self.tamper(files, signer)
         self.branches[branch] = self.commit(parents, files, signer)
 
     def tamper(self, files, signer):
@@ -214,6 +215,9 @@ def check_histories(clone, seeds):
         tip, expected = history.tip, history.model.verdict(history.tip)
         (clone.path / "refs/heads/main").write_text(tip.id + "\n")
         assert broken(verify(repo).violations) == expected, f"verify, seed {seed}"
+        # The gate and the model could agree in refusing what gitaudit itself appended and merged.
+        log_faults = [rule for _, rule in expected if rule == "log-append-only"]
+        assert not (history.is_honest and log_faults), f"an honest log, seed {seed}"
         middle = tip
         while middle.parents and (history.random.random() < 0.7 or history.model.verdict(middle)):
             middle = middle.parents[0]
