@@ -56,6 +56,7 @@ class TestLog:
         assert rules(clone, {"docs/log.md": "y"}) == {"log-append-only"}
         assert rules(clone, {"docs/log.md": None}) == set()
         assert rules(clone, {"old/2026-03-14-log.md": E2}) == {"log-append-only"}
+        assert rules(clone, {"old/2026-03-15-log.md": E2}) == set()
         assert rules(clone, {"DOCS": "a file"}) == {"log-append-only"}
 
     def test_a_rewritten_branch_need_not_keep_what_the_default_branch_holds(self, clone):
@@ -147,6 +148,12 @@ class TestAgents:
     def test_a_heading_past_the_old_end_need_not_be_a_new_entry(self, clone, old, new, broken):
         team = adopt(clone, {"log.md": TITLE + old}, '[log]\ngrows = "anywhere"')
         assert rules(clone, {"log.md": TITLE + new}, record(), env=team.agent.env) == broken
+
+    def test_a_copy_in_an_archive_is_no_entry_wherever_that_lies(self, clone):
+        archive = "archive/2026-03-14-log.md"
+        team = adopt(clone, {"log.md": TITLE + E1, archive: "\n"}, '[log]\narchive = "archive"')
+        files = {"log.md": TITLE + E1 + "\n", archive: E1}
+        assert rules(clone, files, record(), env=team.agent.env) == {"iteration-record"}
 
     def test_a_heading_in_another_guarded_file_is_no_entry(self, clone):
         team = adopt(clone)

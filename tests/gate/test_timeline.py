@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH
+from gitaudit.config import CONFIG_PATH, KEYS_PATH
 from gitaudit.gate.audit import audit
 from gitaudit.gate.policy import policy_in_folder
 from gitaudit.gate.steps import lay_out
@@ -220,6 +220,13 @@ class TestAdoption:
         clone.git("checkout", "-q", "main")
         commit = merge(clone, "side", None, "-s", "ours", env=UNSIGNED)
         assert (commit, "signature") in verified(clone)
+
+    def test_a_file_in_place_of_the_key_folder_is_no_adoption(self, clone):
+        clone.commit()
+        clone.commit({KEYS_PATH: "a file", "log.md": "one\n"})
+        clone.commit({KEYS_PATH: None, "log.md": "two\n"})
+        adopt(clone)
+        assert verified(clone) == set()
 
     def test_keys_alone_are_an_adoption(self, clone, rewritten):
         clone.commit(ssh_key("lead").file("maintainer"))

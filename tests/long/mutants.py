@@ -256,12 +256,12 @@ class Trial:
     def save(self):
         self.file.write_text(json.dumps({"tests": self.known, "killers": self.killers}))
 
-    def prepare(self, again):
+    def prepare(self, chosen, again):
         survey(self.tests.values(), self.names, self.known)
         self.save()
         for test in self.tests:
             if not again:
-                self.known[test]["spares"] = []
+                self.known[test]["spares"] = list(set(self.known[test]["spares"]) - set(chosen))
             for number in self.known[test]["reaches"]:
                 self.reaching[number].append(test)
                 if again and self.killers.get(self.names[number]) == test:
@@ -332,7 +332,7 @@ def pytest_runtestloop(session):
     trial, tally = Trial(session.items, list(lines), Path(options.memory)), Counter()
     chosen = {number: name for number, name in enumerate(lines) if re.search(options.only, name)}
     try:
-        trial.prepare(options.again)
+        trial.prepare(chosen.values(), options.again)
         with suppress(KeyboardInterrupt):
             for number in chosen:
                 trial.try_alone(number, options.alone)

@@ -60,6 +60,11 @@ def test_the_newest_binding_counts_wherever_it_stands(order):
     assert state(keys, OLD.sign(), 200) == "expired"
 
 
+def test_only_a_binding_prolongs_a_subkey():
+    keys = keyring(ADA.certificate(), ADA.subkey(OLD, lifetime=200), ADA.vouch_for(ADA, at=5))
+    assert state(keys, OLD.sign(), 200) == "expired"
+
+
 def test_a_key_lasts_as_long_as_its_longest_lived_signing_part():
     subkeys = ADA.subkey(OLD, lifetime=200), ADA.subkey(NEW, lifetime=300)
     assert keyring(ADA.certificate(CERTIFIES), *subkeys).keys[0].expires == BORN + 300
