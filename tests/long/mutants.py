@@ -366,7 +366,8 @@ def main():
         (copy / "options.json").write_text(json.dumps(vars(options)))
         command = [*pytest, f"--basetemp={scratch}/tmp", "--capture=no", *options.tests]
         signal.signal(signal.SIGINT, lambda *_: None)  # wait for the results so far
-        return subprocess.run(command, cwd=copy, check=False).returncode
+        env = {**os.environ, "TMPDIR": scratch}  # for the logs of mutants that crash
+        return subprocess.run(command, cwd=copy, env=env, check=False).returncode
 
 
 if __name__ == "__main__":
