@@ -38,7 +38,7 @@ def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outco
     policy = Policies(store).at(old_tip)
     protected = matcher(policy.config.protect_branches)
     for name, tip in push.updates.items():
-        if old := push.branches.get(name):
+        if old_tip and (old := push.branches.get(name)):
             guarded = name == old_default or protected(name)
             outcome.violations.extend(
                 history_rewrite(store, policy, name, old, tip, guarded, old_tip)

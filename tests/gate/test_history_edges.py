@@ -14,7 +14,7 @@ from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
 from gitaudit.gate.verify import verify
 from gitaudit.gate.waive import waive
 from gitaudit.gate.waivers import Waiver, format_waiver
-from tests.support.gate import broken, merge, pushed, verified
+from tests.support.gate import broken, entry, merge, pushed, record, verified
 from tests.support.keys import UNSIGNED, adopt, exported, gpg, openpgp_key, ssh_key
 
 ZERO = "0" * 40
@@ -249,3 +249,47 @@ def test_a_first_commit_and_then_a_folder_in_place_of_its_file(clone):
     commit_as_user(clone.open(), {"a": b"1", "absent": None}, "Add a\n")
     commit_as_user(clone.open(), {"a/b": b"2", "a": None}, "Move a\n")
     assert (clone.read("a/b"), clone.git("status", "--porcelain")) == ("2", "")
+
+
+def test_a_refused_change_that_was_undone_does_not_hold_up_a_waived_one(clone):
+    adopt(clone)
+    ann, bob = ssh_key("ann"), ssh_key("bob")
+    undone = clone.commit(ann.file("developer"), env=UNSIGNED)
+    clone.git("rm", "-q", *ann.file("developer"))
+    clone.commit()
+    waived = clone.commit(bob.file("developer"), env=UNSIGNED)
+    for rule in ("signature", "policy-change"):
+        clone.commit(None, format_waiver(Waiver(waived, rule, "Reviewed")))
+    clone.commit(env=bob.env)
+    assert verified(clone) == {(undone, "signature"), (undone, "policy-change")}
+
+
+def test_the_shallow_end_of_another_branch_sets_no_policy(clone, tmp_path):
+    adopt(clone)
+    ann = ssh_key("ann")
+    clone.git("switch", "-qc", "side")
+    end, work = clone.commit(ann.file("developer")), clone.commit(env=ann.env)
+    clone.git("switch", "-q", "main")
+    for _ in range(2):
+        clone.commit()
+    clone.git("clone", "--depth=2", "--no-single-branch", clone.path.as_uri(), tmp_path / "cut")
+    found = audit(type(clone)(tmp_path / "cut").open(), [end, work])
+    assert broken(each for one in found for each in one.violations) == {(work, "signature")}
+
+
+def test_a_branch_can_be_verified_where_there_is_no_default_one(clone):
+    clone.git("switch", "-qc", "side")
+    clone.commit({"log.md": "One\n"})
+    edit = clone.commit({"log.md": "Two\n"})
+    clone.git("switch", "-q", "--orphan", "unborn")
+    assert verified(clone, "side") == {(edit, "log-append-only")}
+    pinned = verified(clone, "side", root_keys=["A" * 40])
+    assert pinned == {(edit, "log-append-only"), (None, "policy-change")}
+
+
+def test_an_entry_that_an_agent_puts_in_the_header_is_no_entry(clone):
+    config = 'format = 1\n[log]\nheader_ends = "## Log"\n'
+    team = adopt(clone, {"log.md": "# Notes\n"}, config)
+    text = f"# Notes\n{entry(1)}\n## Log\n"
+    commit = clone.commit({"log.md": text}, record(), env=team.agent.env)
+    assert (commit, "iteration-record") in verified(clone)

@@ -1,5 +1,7 @@
 from gitaudit.gate.matching import matching_entries
 from gitaudit.git.diff import tree_entries
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.write import write_blob
 from gitaudit.globs import matcher
 
 PATHS = ("gen/a", "Gen/b/c.ts", "gens", "src/[id].ts", "src/i.ts", "src/Été/x", "SRC/api/x.pb.go")
@@ -13,3 +15,10 @@ def test_it_finds_what_a_search_of_the_whole_tree_finds(clone):
         wanted = {path: entry for path, entry in every.items() if matcher(globs)(path)}
         assert matching_entries(repo, commit, globs) == wanted, globs
     assert list(matching_entries(repo, commit, ["gen"])) == ["Gen/b/c.ts", "gen/a"]
+
+
+def test_more_paths_than_a_command_line_holds(clone):
+    repo = clone.open()
+    files = dict.fromkeys((f"{number:<2000}" for number in range(1_100)), write_blob(repo, b""))
+    tree = with_entries(repo, clone.commit(), files)
+    assert matching_entries(repo, tree, list(files)).keys() == files.keys()

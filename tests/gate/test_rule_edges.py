@@ -247,6 +247,18 @@ class TestOneCommitPerTask:
             clone.commit(None, record(run="another", status="failed", iteration=2))
         assert bool(rules(clone, None, record(iteration=iteration))) is noticed
 
+    @pytest.mark.parametrize(("between", "noticed"), [(1, True), (2, False)])
+    def test_first_iterations_share_one_look_back(self, clone, monkeypatch, between, noticed):
+        monkeypatch.setattr(finished, "LOOK_BACK_FROM_FIRST", 2)
+        clone.commit(None, record())
+        for _ in range(between - 1):
+            clone.commit()
+        base = clone.commit(None, record(run="another"))
+        for run in ("another", "third")[:between]:
+            clone.commit(None, record("US-2", run=run))
+        again = clone.commit(None, record())
+        assert ((again, "one-commit-per-task") in verified(clone, f"{base}..")) is noticed
+
     def test_a_commit_judged_twice_is_not_its_own_double(self, clone):
         commit, repo = clone.commit(None, record()), clone.open()
         assert judge_next(repo, commit) == judge_next(repo, commit) == []

@@ -141,3 +141,16 @@ def test_the_entry_that_is_out_of_order_is_named():
 def test_a_title_may_be_reworded_around_but_not_moved_into_an_entry():
     assert missing_from([b"# Log"], [b"Above\n# Log"]) == []
     assert missing_from([b"# Log"], [E1.strip().encode() + b"\n# Log"]) == [b"# Log"]
+
+
+def test_two_new_logs_keep_their_own_blank_lines():
+    merged = merge_logs(b"", b"a\n\nb\n", b"c\n\nd\n", LogConfig(), max)
+    assert merged == b"a\n\nb\nc\n\nd\n"
+
+
+def test_of_entries_that_could_be_an_old_ones_edit_the_first_is():
+    twins = [E1 + f"{line}\n" for line in "bcd"]
+    base, ours, theirs, merged = logs(
+        E1, E1 + E2, "".join(twins), twins[0] + E2 + "".join(twins[1:])
+    )
+    assert merge_logs(base, ours, theirs, LogConfig(), max) == merged

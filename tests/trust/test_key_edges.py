@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 
 from gitaudit.errors import GitauditError
-from gitaudit.trust import packets, store
+from gitaudit.trust import packets, programs, store
 from gitaudit.trust.keyring import Keyring
 from gitaudit.trust.public_keys import read_offered
 from gitaudit.trust.signer import agent_signing, enrolled_agent_key, private_paths, user_signing
@@ -209,3 +209,19 @@ class TestSigners:
 
 def test_clutter_in_any_folder_is_no_key_file():
     assert not Keyring({"README.md": b"", "agent/old/.gitkeep": b""})
+
+
+def test_a_private_key_that_gpg_does_not_export_replaces_nothing(tmp_path):
+    key = store.LocalKey("agent", "openpgp", tmp_path / "key")
+    key.private.write_text("The old one")
+    with programs.scratch_gpg() as scratch, pytest.raises(GitauditError, match="did not export"):
+        store.save_secret(scratch, key, "A" * 40)
+    assert key.private.read_text() == "The old one"
+
+
+def test_signing_with_ssh_needs_no_gnupg(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(programs, "_agent_was_running", noted := [])
+    programs.note_user_agent()
+    programs.stop_signing_agents()
+    assert noted == []

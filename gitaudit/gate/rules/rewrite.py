@@ -23,7 +23,7 @@ def history_rewrite(
     old: str,
     new: str | None,
     protected: bool,
-    timeline: str | None,
+    timeline: str,
 ) -> Iterator[Violation]:
     if new is None:
         if protected:
@@ -44,7 +44,7 @@ def history_rewrite(
         yield Violation(RULE, new, policy.config.log.path, message, mend, tuple(lines))
 
 
-def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str | None) -> list[bytes]:
+def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str) -> list[bytes]:
     """The branch's own entries that are gone. What it shares with the timeline is safe there."""
     from gitaudit.ledger.merge_check import missing_from
 
@@ -52,7 +52,7 @@ def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str | N
         files = [store.trees.file(commit, log.path), *archives_in(store, commit, log).values()]
         return [block for file in files for block in divide(store.read(file), log).blocks]
 
-    forks = MergeBases(store.repo, {}).of([old], [timeline]) if timeline else []
+    forks = MergeBases(store.repo, {}).of([old], [timeline])
     inherited = {block for fork in forks for block in blocks(fork)}
     return missing_from([block for block in blocks(old) if block not in inherited], blocks(new))
 
