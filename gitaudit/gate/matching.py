@@ -12,10 +12,10 @@ _MOST_PATHSPECS = 1000  # they must fit on git's command line
 
 def matching_entries(repo: Repo, tree: str, globs: Sequence[str]) -> dict[str, Entry]:
     prefixes = {fold(literal_prefix(glob)) for glob in globs}
-    if "" in prefixes or len(prefixes) > _MOST_PATHSPECS:
+    starts = _spellings(TreeReader(repo.objects), tree, prefixes)
+    if "" in prefixes or len(starts) > _MOST_PATHSPECS:
         entries = tree_entries(repo, tree)
     else:
-        starts = _spellings(TreeReader(repo.objects), tree, prefixes)
         entries = tree_entries(repo, tree, *starts) if starts else {}
     matches = matcher(globs)
     return {path: entry for path, entry in entries.items() if matches(path)}

@@ -1,3 +1,5 @@
+from itertools import product
+
 from gitaudit.gate.matching import matching_entries
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.edit_tree import with_entries
@@ -18,7 +20,8 @@ def test_it_finds_what_a_search_of_the_whole_tree_finds(clone):
 
 
 def test_more_paths_than_a_command_line_holds(clone):
-    repo = clone.open()
-    files = dict.fromkeys((f"{number:<2000}" for number in range(1_100)), write_blob(repo, b""))
+    repo, ending = clone.open(), "x" * 1_500
+    spellings = ("".join(letters) + ending for letters in product("aA", repeat=11))
+    files = dict.fromkeys(spellings, write_blob(repo, b""))
     tree = with_entries(repo, clone.commit(), files)
-    assert matching_entries(repo, tree, list(files)).keys() == files.keys()
+    assert matching_entries(repo, tree, ["a" * 11 + ending]).keys() == files.keys()
