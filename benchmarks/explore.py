@@ -8,10 +8,10 @@ from benchmarks.harness import scratch_home, verdict
 from benchmarks.search import exchanges
 from gitaudit.live import store
 from gitaudit.live.stored import Stored
-from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.nights import COMPLETE, Night
 from tests.support.repos import Clone
 from tests.support.terminals import terminal
+from tests.support.transcripts import StreamRecorder
 
 ITERATIONS, PER_RUN, TRANSCRIPT_BYTES, ROUNDS = 10_000, 20, 100_000_000, 7
 EMPTY_APP = """
@@ -33,7 +33,7 @@ def history(clone, iterations, transcript_bytes):
             night.iteration(f"US-{number}", stop=None if (number + 1) % PER_RUN else COMPLETE)
     folder = store.create_iteration(str(clone.path / ".git"), night.run, night.number)
     stored = Stored(folder, night.run, night.number)
-    with TranscriptWriter(folder, "claude") as writer:
+    with StreamRecorder(folder, "claude") as writer:
         for piece in exchanges():
             writer.feed(piece)
             if os.path.getsize(stored.path) >= transcript_bytes:

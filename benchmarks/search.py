@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks.harness import Command, compare, scratch_home, verdict
 from gitaudit.live import store
-from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.repos import Clone
+from tests.support.transcripts import StreamRecorder
 
 GIGABYTE = 10**9
 RARE = "unobtainiumneedle"  # a long word is grep's best case
@@ -50,7 +50,7 @@ def fill_run(git_dir, size):
     """Half of `size` is raw streams, and the clean transcripts are about as much again."""
     run = store.create_run(git_dir)
     for number in range(1, ITERATIONS + 1):
-        with TranscriptWriter(store.create_iteration(git_dir, run, number), "claude") as writer:
+        with StreamRecorder(store.create_iteration(git_dir, run, number), "claude") as writer:
             writer.feed(b"".join(pieces(size // 2 // ITERATIONS)))
             if number == ITERATIONS:
                 writer.feed(exchange(RARE))

@@ -1,10 +1,10 @@
-"""Keeps what an agent prints in one iteration: the raw stream, and a clean transcript."""
+"""Keeps what an agent prints in one iteration as a clean transcript, with its digest."""
 
 import hashlib
 import os
 import time
 from collections.abc import Iterable
-from contextlib import ExitStack
+from pathlib import Path
 from typing import Self
 
 from gitaudit.agents.adapter import Launch
@@ -25,27 +25,16 @@ class TranscriptWriter:
     """Feed it stdout as it comes, `finish` when the agent has exited, then `close`."""
 
     def __init__(
-        self,
-        iteration_folder: str | os.PathLike[str],
-        agent: str,
-        launch: Launch | None = None,
-        *,
-        writes_stream: bool = True,
+        self, iteration_folder: str | os.PathLike[str], agent: str, launch: Launch | None = None
     ) -> None:
-        """Without `writes_stream`, the raw stream's file is made but left for another to fill."""
-        self._writes_stream = writes_stream
         self._reader = adapter(agent).reader(launch)
         self._hash = hashlib.sha256()
         self._rows = 0
         self._kinds_seen: set[str] = set()
-        with ExitStack() as files:
-            self._stream, self._transcript = (
-                files.enter_context(
-                    open(os.path.join(iteration_folder, name), "ab", opener=open_private)
-                )
-                for name in (STREAM_FILE, TRANSCRIPT_FILE)
-            )
-            self._files = files.pop_all()
+        # The loop's relay fills this one, which has to be private from its first byte.
+        Path(iteration_folder, STREAM_FILE).touch(0o600)
+        path = Path(iteration_folder, TRANSCRIPT_FILE)
+        self._transcript = open(path, "ab", opener=open_private)  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -54,7 +43,7 @@ class TranscriptWriter:
         self.close()
 
     def close(self) -> None:
-        self._files.close()
+        self._transcript.close()
 
     @property
     def ended(self) -> bool:
@@ -73,9 +62,6 @@ class TranscriptWriter:
     def feed(self, data: bytes) -> list[Event]:
         """Takes pieces of any size, and returns the events in the lines that they complete."""
         self._hash.update(data)
-        if self._writes_stream:
-            self._stream.write(data)
-            self._stream.flush()
         events = self._reader.feed(data)
         if "prompt" in self._kinds_seen:  # some agents echo it
             events = [event for event in events if event.kind != "prompt"]

@@ -42,7 +42,7 @@ def iterate(context: Context, choice: Next) -> Next | Ending:
         _announce(context, intent)
     launch, prompt = launch_for(context, intent), _prompt(context, choice.task, intent, why)
     folder = desk.folder(intent)
-    with TranscriptWriter(folder, intent.agent, launch, writes_stream=False) as transcript:
+    with TranscriptWriter(folder, intent.agent, launch) as transcript:
         if waited and not context.interrupts.now():
             outcome, ended = AgentRun(context, intent, transcript, clock).run(launch, prompt)
             clock.enter("Verifying")

@@ -5,12 +5,12 @@ from gitaudit.agents.events import Event
 from gitaudit.history.selection import Selection
 from gitaudit.history.watcher import RunWatcher
 from gitaudit.live import store
-from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.views.explorer import library
 from tests.support.exploring import exploring
 from tests.support.live_runs import live_run
 from tests.support.loops import HONEST, Project
 from tests.support.reviewed import NEW, OLD
+from tests.support.transcripts import StreamRecorder
 
 
 async def test_follows_a_real_loop_from_one_iteration_to_the_next(tmp_path):
@@ -41,7 +41,7 @@ async def test_moving_up_stops_following_and_a_run_with_no_commit_stays_listed(s
     with live_run(shop) as events:
         events.emit("iteration_started", iteration=1, task="US-09", title="Ship")
         folder = store.create_iteration(str(shop.path / ".git"), events.run, 1)
-        with TranscriptWriter(folder, "claude") as writer:
+        with StreamRecorder(folder, "claude") as writer:
             async with exploring(shop) as ui:
                 await ui.sees("running")
                 await ui.press("enter", "enter")

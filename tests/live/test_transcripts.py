@@ -15,15 +15,15 @@ from gitaudit.live.loose import Loose
 from gitaudit.live.needle import Needle
 from gitaudit.live.search import Search
 from gitaudit.live.stored import Stored, parse_address
-from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.captures import FOLDER, INDEX, capture, stream
+from tests.support.transcripts import StreamRecorder
 
 COMPLETE = [name for name in INDEX if "/complete" in name]
 WORDS = ["#1", "\n", "\n#2 2027-01-01T00:00:00Z error\n", "\n |", "  ", "Été", "été", "a.b", "Zoo"]
 
 
 def written(folder, agent="command", data=b"", events=(), exit_code=0, stderr=""):
-    with TranscriptWriter(folder, agent) as writer:
+    with StreamRecorder(folder, agent) as writer:
         for event in events:
             writer.add(event)
         writer.feed(data)
@@ -53,7 +53,7 @@ def random_rows(tmp_path, monkeypatch):
 
 def test_the_raw_stream_is_kept_exactly_and_privately(tmp_path):
     data = b"\xff\r\n" + capture("claude/complete") + b'{"half'
-    with TranscriptWriter(tmp_path, "claude") as writer:
+    with StreamRecorder(tmp_path, "claude") as writer:
         writer.feed(data[:1000])
         writer.feed(data[1000:])
         assert (tmp_path / rows.STREAM_FILE).read_bytes() == data

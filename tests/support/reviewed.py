@@ -5,9 +5,9 @@ import pytest
 from gitaudit.agents.events import Event
 from gitaudit.history import authors
 from gitaudit.live import store
-from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.record import Cost, Stop
 from tests.support.nights import COMPLETE, Night
+from tests.support.transcripts import StreamRecorder
 
 OLD, CODEX, NEW = "20260301-020000-aaaa", "20260303-020000-bbbb", "20260310-020000-cccc"
 MARCH_FIRST, DAY = 1772330400, 86400
@@ -45,7 +45,7 @@ def three_runs(clone):
 
 def write_rows(clone, run, iteration, events):
     folder = store.create_iteration(str(clone.path / ".git"), run, iteration)
-    with TranscriptWriter(folder, "claude") as writer:
+    with StreamRecorder(folder, "claude") as writer:
         for event in events:
             writer.add(event)
 

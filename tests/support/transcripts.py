@@ -1,10 +1,26 @@
 """Leaves a run's private files in a repository, as the loop would, from captured streams."""
 
+from pathlib import Path
+
 from gitaudit.agents.events import Event
 from gitaudit.live import store
 from gitaudit.live.events import EventLog
+from gitaudit.live.rows import STREAM_FILE
 from gitaudit.live.transcripts import TranscriptWriter
 from tests.support.captures import INDEX, capture
+
+
+class StreamRecorder(TranscriptWriter):
+    """Also keeps the raw stream, as the relay does in a run."""
+
+    def __init__(self, folder, agent):
+        super().__init__(folder, agent)
+        self._stream = Path(folder, STREAM_FILE)
+
+    def feed(self, data):
+        with self._stream.open("ab") as stream:
+            stream.write(data)
+        return super().feed(data)
 
 
 def leave_run(common_dir, agent, *iterations):
@@ -15,7 +31,7 @@ def leave_run(common_dir, agent, *iterations):
         for number, (task, status, case) in enumerate(iterations, 1):
             events.emit("iteration_started", iteration=number, task=task, title="Greet")
             folder = store.create_iteration(str(common_dir), run, number)
-            with TranscriptWriter(folder, agent) as writer:
+            with StreamRecorder(folder, agent) as writer:
                 writer.add(Event("prompt", f"Your task is {task}."))
                 writer.feed(capture(f"{agent}/{case}"))
                 writer.finish(INDEX[f"{agent}/{case}"]["exit"])

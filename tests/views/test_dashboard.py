@@ -13,10 +13,10 @@ import pytest
 
 from gitaudit.agents.events import Event
 from gitaudit.live import store
-from gitaudit.live.transcripts import TranscriptWriter
 from gitaudit.views.dashboard.pages import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import HONEST, Project
+from tests.support.transcripts import StreamRecorder
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -101,7 +101,7 @@ def test_the_history_is_made_again_only_when_git_has_changed(tmp_path, monkeypat
 def test_a_long_transcript_comes_in_pages(clone):
     with live_run(clone) as events:
         folder = store.create_iteration(clone.open().common_dir, events.run, 1)
-        with TranscriptWriter(folder, "command") as writer:
+        with StreamRecorder(folder, "command") as writer:
             for number in range(1, 451):
                 writer.add(
                     Event(
