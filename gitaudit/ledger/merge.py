@@ -63,23 +63,33 @@ def _edits(old: Layout, side: Layout, config: LogConfig) -> dict[bytes, bytes | 
     """What became of each old entry that a side no longer has: its new wording, or None.
 
     Two entries of one second can share a heading. So an edit must also hold the old lines,
-    or stand among old entries, where no new one could.
+    or stand in the old one's place among old entries.
     """
     old_entries, entries = set(old.entries), oldest_first(side.entries, config)
-    last_old = max((at for at, entry in enumerate(entries) if entry in old_entries), default=0)
-    candidates: dict[bytes, list[tuple[int, bytes]]] = {}
-    for at, entry in enumerate(entries):
-        if entry not in old_entries:
-            candidates.setdefault(heading_of(entry), []).append((at, entry))
-    gone = old_entries - set(entries)
-    edits = dict.fromkeys(entry for entry in oldest_first(old.entries, config) if entry in gone)
-    for entry in edits:
-        for at, candidate in (alike := candidates.get(heading_of(entry), [])):
-            if at < last_old or in_order(entry.split(b"\n"), candidate.split(b"\n")):
+    kept = old_entries.intersection(entries)
+    candidates: dict[bytes, list[tuple[bytes, bytes | None]]] = {}
+    for entry, before in _others(entries, kept):
+        candidates.setdefault(heading_of(entry), []).append((entry, before))
+    edits: dict[bytes, bytes | None] = {}
+    for entry, place in dict(_others(oldest_first(old.entries, config), kept)).items():
+        edits[entry] = None
+        for candidate, before in (alike := candidates.get(heading_of(entry), [])):
+            if (place and place == before) or in_order(entry.split(b"\n"), candidate.split(b"\n")):
                 edits[entry] = candidate
-                alike.remove((at, candidate))
+                alike.remove((candidate, before))
                 break
     return edits
+
+
+def _others(entries: list[bytes], kept: set[bytes]) -> list[tuple[bytes, bytes | None]]:
+    """The entries that are not kept, each with the next one that is."""
+    others, following = [], None
+    for entry in reversed(entries):
+        if entry in kept:
+            following = entry
+        else:
+            others.append((entry, following))
+    return others[::-1]
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes, at_top: bool) -> bytes:
