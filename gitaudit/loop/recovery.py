@@ -52,8 +52,9 @@ def take_over(desk: Desk, run: str, started: float) -> list[str]:
     if desk.tree.finish_advance(ref):
         notes.append(f"Files that the last run left in the work tree are at {ref}.")
     intent = read_intent(desk.state)
-    if intent and not intent.cleared and not _landing_of(desk, intent):
-        notes += _clear(desk, intent)
+    if intent and not intent.cleared:
+        landed = _landing_of(desk, intent)
+        notes += _sweep_after(desk, intent, landed) if landed else _clear(desk, intent)
     return notes
 
 
@@ -103,6 +104,15 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
     finally:
         context.signing = own_signing
     return None if is_false else ended
+
+
+def _sweep_after(desk: Desk, intent: Intent, landed: str) -> list[str]:
+    """The commit was made, and the crash came before what git cannot store was moved out."""
+    if desk.repo.resolve("HEAD") != landed:  # the user has gone on, and the files are theirs
+        return []
+    desk.steering.collect_file(landed)
+    desk.tree.ignored = frozenset(intent.ignored)
+    return desk.sweep(intent.run, intent.iteration)
 
 
 def _clear(desk: Desk, intent: Intent) -> list[str]:

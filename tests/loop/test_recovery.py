@@ -11,6 +11,7 @@ import pytest
 from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.loop import iteration, state
+from gitaudit.loop.desk import Desk
 from gitaudit.record import Cost, Stop
 from gitaudit.trust.store import keys_folder
 from tests.long.kills import survive_kills
@@ -114,6 +115,19 @@ def test_a_run_that_died_before_its_next_agent_began_is_closed(project):
     project.loop()
     assert project.story() == ["T-1 done", "closed", "T-2 done"]
     assert [run["stop"] for run in project.json("report")["runs"]] == ["crashed", "complete"]
+    project.assert_sound()
+
+
+def test_a_crash_just_after_the_commit_leaves_no_litter(project, monkeypatch):
+    def crash(*_):
+        raise Crash
+
+    with monkeypatch.context() as patch, pytest.raises(Crash):
+        patch.setattr(Desk, "sweep", crash)
+        project.loop(f"git init -q nested; echo kept > nested/file; {HONEST}")
+    project.loop()
+    assert project.story() == ["T-1 failed", "T-1 done", "T-2 done"]
+    assert list(project.path.glob(".git/gitaudit/runs/*/1/leftovers/nested/file"))
     project.assert_sound()
 
 
