@@ -100,8 +100,7 @@ class AgentRun:
             return outcome, Result(
                 "timeout", f"the agent did not end in {format_duration(timeout)}"
             )
-        # Ctrl-C can reach the agent too, in the instant before it has a session of its own.
-        if (finished.ending == "stopped" or finished.exit_code < 0) and context.interrupts.now():
+        if finished.ending == "stopped" and context.interrupts.now():
             return outcome, Result("interrupted", context.interrupts.cause)
         if finished.ending == "stopped":
             return outcome._replace(failure=Failure("budget", "the dollar cap was reached")), None

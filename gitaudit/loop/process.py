@@ -94,7 +94,8 @@ def run_process(
                 if now - reaped >= _REAP_INTERVAL:
                     reaped = now
                     family.reap()
-            return "exited"
+            # Ctrl-C can reach it too, in the instant before it has a session of its own.
+            return "stopped" if child.returncode < 0 and should_stop and should_stop() else "exited"
 
         try:
             ending = watch()

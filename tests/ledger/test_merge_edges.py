@@ -22,6 +22,7 @@ def logs(*texts):
         ("end", E1 + E2, E2, E1 + E2 + E3, E2 + E3),
         ("end", E1 + E2, REDACTED + E2 + E3, REDACTED + E2 + E4, REDACTED + E2 + E3 + E4),
         ("end", E1, E1 + E2, TWIN, E2 + TWIN),
+        ("end", E2 + E1 + E3, E2 + E1 + E3 + E4, TWIN + E2 + E3, TWIN + E2 + E3 + E4),
         ("end", E2 + E1, E2 + E1 + E3, TWIN + E2, TWIN + E2 + E3),
         ("end", E1, E1 + E2, TWIN + E3, E2 + TWIN + E3),
         ("end", E1 + E2, E2 + E1, E1 + E2 + E3, E2 + E1 + E3),

@@ -126,6 +126,12 @@ def test_a_stop_during_a_wait_is_on_the_record_and_is_no_iteration(project):
     assert project.read("T-1.txt") == "1\n"
 
 
+def test_a_ctrl_c_that_reaches_a_check_too_is_an_interruption(project):
+    check = "test ! -e T-1.txt || kill -INT $PPID $$"
+    project.loop(checks=(check,), code=130)
+    assert project.story() == ["T-1 interrupted"]
+
+
 def test_an_agent_that_was_stopped_in_its_first_turn_made_an_iteration(project):
     result = {"subtype": "error", "terminal_reason": "aborted_streaming", "num_turns": 0}
     command = f"{costing(1, **result)}; kill -INT $PPID; sleep 60"
