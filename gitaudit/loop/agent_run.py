@@ -79,6 +79,8 @@ class AgentRun:
             self._sandboxed(command.argv, launch, env) as argv,
             relaying(prompt, stream, receipt(context.desk)) as relay,
         ):
+            if context.interrupts.now():  # Ctrl-C may have ended the relay as it started
+                return Outcome(), Result("interrupted", context.interrupts.cause)
             finished = run_process(
                 argv,
                 cwd=context.repo.root,

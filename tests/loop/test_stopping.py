@@ -10,7 +10,7 @@ from gitaudit.agents.events import Failure
 from gitaudit.errors import GitauditError
 from gitaudit.live.owner import live_loop
 from gitaudit.live.store import list_iterations
-from gitaudit.loop import process
+from gitaudit.loop import agent_run, process
 from gitaudit.loop.caps import Tally, reset_time
 from gitaudit.loop.steering import leave_message
 from gitaudit.loop.stopping import ask_to_stop
@@ -130,6 +130,19 @@ def test_a_ctrl_c_that_reaches_a_check_too_is_an_interruption(project):
     check = "test ! -e T-1.txt || kill -INT $PPID $$"
     project.loop(checks=(check,), code=130)
     assert project.story() == ["T-1 interrupted"]
+
+
+def test_no_agent_starts_after_a_ctrl_c_that_may_have_reached_the_relay(project, monkeypatch):
+    relaying = agent_run.relaying
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return relaying(*arguments)
+
+    monkeypatch.setattr(agent_run, "relaying", interrupted)
+    project.loop(WORK, agent="claude", code=130)
+    assert project.story() == []
+    project.assert_sound()
 
 
 def test_an_agent_that_was_stopped_in_its_first_turn_made_an_iteration(project):
