@@ -51,7 +51,7 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
     # The dead loop's clone comes back, and puts its last iteration on the record.
     clones[0].gitaudit("run", "--command", command_line(), "--push", "--branch", "main")
     fresh = Project(host.clone_to(folder / "fresh").path)
-    records = fresh.records()
+    records = [record for record in fresh.records() if not record.only_closes]
     done = Counter(record.task for record in records if record.status == "done")
     assert done == {f"T-{number}": 1 for number in range(1, tasks + 1)}
     assert sorted((record.run, record.iteration) for record in records) == sorted(read_tally(tally))
