@@ -62,7 +62,8 @@ def counting_lines(
     ignored: Sequence[str],
     summarise: Callable[[list[FileLines]], Summary],
 ) -> Iterator[dict[str, Summary | None]]:
-    """A summary for each commit that changed a file. It is complete when the block ends."""
+    """Each commit's summary, or None if it changed no file. Complete when the block ends."""
+    # Keyed beforehand by the caller's strings, so that an id is in memory once.
     summaries: dict[str, Summary | None] = dict.fromkeys(commits)
     errors: list[Exception] = []
     abandoned = Event()

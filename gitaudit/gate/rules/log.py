@@ -130,6 +130,7 @@ class _Archived:
 
 def _likeliest_first(change: Change, log: LogConfig) -> Iterator[Entry]:
     """The archives that this change wrote to, then all of them from the newest."""
+    # A forged tree can list a name twice. The last counts, as in `archives_in`.
     for path, new in {file.path: file.new for file in change.files}.items():
         if new and new.mode in REGULAR_MODES and is_archive(path, log):
             yield new
