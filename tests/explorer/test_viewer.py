@@ -1,5 +1,7 @@
 import asyncio
+import errno
 import signal
+import socket
 import stat
 
 import pytest
@@ -7,6 +9,7 @@ import pytest
 from gitaudit.errors import GitauditError
 from gitaudit.live.viewer import ask, choose_explorer, open_explorers
 from tests.support.exploring import exploring
+from tests.support.loops import wait_for
 from tests.support.repos import Clone
 from tests.support.reviewed import NEW, OLD
 from tests.support.terminals import terminal
@@ -35,6 +38,11 @@ def test_an_agent_reads_and_moves_the_cursor_from_another_terminal(shop, home):
     assert "no explorer is open" in shop.gitaudit("viewer", "get", code=64).stderr
 
 
+def refuses(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) == errno.ECONNREFUSED
+
+
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_the_channel_goes_however_the_explorer_ends(shop, home, ending):
     with terminal(["gitaudit", "explore"], shop.path) as explorer:
@@ -44,6 +52,8 @@ def test_the_channel_goes_however_the_explorer_ends(shop, home, ending):
             explorer.seconds_until(r"\x1b\[\?1049l")
         explorer.process.wait()
     assert bool(sockets(home)) == (ending == signal.SIGKILL)
+    # A git process that it was just starting shares the socket for an instant longer.
+    wait_for(lambda: all(map(refuses, sockets(home))))
     assert open_explorers() == []
     assert not sockets(home)
 
