@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git.diff import Entry, FileChange, tree_changes
+from gitaudit.git.hidden_edits import sparing_hidden_edits
 from gitaudit.git.replay import side_commit
 from gitaudit.git.repo import Repo, failure
 from gitaudit.git.write import set_entries
@@ -81,7 +82,8 @@ class WorkTree:
         if tree != self._held:
             self._held = None
             options = ("--reset", "-u", "--no-recurse-submodules")
-            self._repo.run("read-tree", *options, tree, env=self._env)
+            with sparing_hidden_edits(self._repo, tree, self._env):
+                self._repo.run("read-tree", *options, tree, env=self._env)
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
         """Move the branch and then the files. After a crash, `finish_advance` does the rest."""

@@ -273,3 +273,19 @@ def test_a_check_with_an_accent_runs_in_an_ascii_locale(tmp_path):
     project.commit({"loop": "café\n"})
     project.gitaudit("run", "--command", HONEST, env={"LC_ALL": "C", "PYTHONUTF8": "0"})
     assert project.story() == ["T-1 done"]
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+@pytest.mark.parametrize("check", ["true", "false"])
+def test_an_edit_that_git_is_told_to_overlook_survives_a_run(tmp_path, mark, check):
+    project = Project.create(tmp_path / "work", files={"conf": "base\n"})
+    project.write({"conf": "my local edit\n"})
+    project.git("update-index", mark, "conf")
+    marks = project.git("ls-files", "-v", "conf")
+
+    project.loop(checks=(check,), attempts=2, code=0 if check == "true" else 5)
+
+    assert project.read("conf") == "my local edit\n"
+    assert project.git("show", "HEAD:conf") == "base"
+    assert project.git("ls-files", "-v", "conf") == marks
+    project.assert_sound()
