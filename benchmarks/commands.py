@@ -22,8 +22,8 @@ from benchmarks.harness import (
 )
 from benchmarks.report import real_sized_history
 from docs.command_reference import every_command
-from gitaudit.install import merge_driver
-from gitaudit.install.shims import CLONE_HOOKS, HOST_HOOKS
+from gitaudit.setup.hooks import merge_driver
+from gitaudit.setup.hooks.shims import CLONE_HOOKS, HOST_HOOKS
 from tests.support.keys import ssh_key
 from tests.support.loops import HONEST, checklist, wait_for
 from tests.support.nights import Night

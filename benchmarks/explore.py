@@ -6,8 +6,8 @@ import sys
 
 from benchmarks.harness import scratch_home, verdict
 from benchmarks.search import exchanges
-from gitaudit.live import store
-from gitaudit.live.stored import Stored
+from gitaudit.runs import folders
+from gitaudit.transcripts.stored import StoredTranscript
 from tests.support.nights import COMPLETE, Night
 from tests.support.repos import Clone
 from tests.support.terminals import terminal
@@ -31,8 +31,8 @@ def history(clone, iterations, transcript_bytes):
             if not number % PER_RUN:
                 night.new_run()
             night.iteration(f"US-{number}", stop=None if (number + 1) % PER_RUN else COMPLETE)
-    folder = store.create_iteration(str(clone.path / ".git"), night.run, night.number)
-    stored = Stored(folder, night.run, night.number)
+    folder = folders.create_iteration(str(clone.path / ".git"), night.run, night.number)
+    stored = StoredTranscript(folder, night.run, night.number)
     with StreamRecorder(folder, "claude") as writer:
         for piece in exchanges():
             writer.feed(piece)

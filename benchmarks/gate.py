@@ -6,7 +6,7 @@ import sys
 import pysequoia
 
 from benchmarks.harness import Command, compare, measure, scratch_home, varied_facts, verdict
-from gitaudit.config import KEYS_PATH
+from gitaudit.config.config_toml import KEYS_PATH
 from tests.support.keys import gpg
 from tests.support.nights import AGENT, DEVELOPER, MAINTAINER, Night, key_file
 from tests.support.repos import Clone

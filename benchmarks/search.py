@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path
 
 from benchmarks.harness import Command, compare, scratch_home, verdict
-from gitaudit.live import store
+from gitaudit.runs import folders
 from tests.support.repos import Clone
 from tests.support.transcripts import StreamRecorder
 
@@ -48,9 +48,9 @@ def pieces(size):
 
 def fill_run(git_dir, size):
     """Half of `size` is raw streams, and the clean transcripts are about as much again."""
-    run = store.create_run(git_dir)
+    run = folders.create_run(git_dir)
     for number in range(1, ITERATIONS + 1):
-        with StreamRecorder(store.create_iteration(git_dir, run, number), "claude") as writer:
+        with StreamRecorder(folders.create_iteration(git_dir, run, number), "claude") as writer:
             writer.feed(b"".join(pieces(size // 2 // ITERATIONS)))
             if number == ITERATIONS:
                 writer.feed(exchange(RARE))

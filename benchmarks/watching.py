@@ -6,9 +6,9 @@ import subprocess
 import time
 
 from benchmarks.harness import IMPORT_CLICK, Command, compare, scratch_home, verdict
-from gitaudit.loop.process import run_process
-from gitaudit.loop.sandbox import Sandbox, open_sandbox
-from gitaudit.loop.settings import SandboxSettings
+from gitaudit.config.loop_toml import SandboxSettings
+from gitaudit.sandbox.process import run_process
+from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
 from tests.support.live_runs import live_run
 from tests.support.repos import Clone
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gitaudit.text import one_line
-from gitaudit.times import iso_utc
+from gitaudit.util.text import one_line
+from gitaudit.util.times import iso_utc
 
 STATUSES = (
     "done",

@@ -16,10 +16,10 @@ import pytest
 
 from docs.command_reference import reference
 from gitaudit.cli.main import gitaudit
-from gitaudit.config import Config, parse_config
-from gitaudit.history.checklist import parse_checklist
-from gitaudit.loop.settings import Settings, parse_settings
+from gitaudit.config.config_toml import Config, parse_config
+from gitaudit.config.loop_toml import Settings, parse_settings
 from gitaudit.record import Record, parse_records
+from gitaudit.review.checklist import parse_checklist
 from gitaudit.tasks import load_tasks
 from tests.support import manual
 from tests.support.example_world import World

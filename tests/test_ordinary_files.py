@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH, LOOP_PATH, parse_config
-from gitaudit.errors import GitauditError
-from gitaudit.history.checklist import parse_checklist
-from gitaudit.loop.settings import parse_settings
-from gitaudit.trust.keyring import Keyring
-from gitaudit.trust.public_keys import read_offered
+from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH, parse_config
+from gitaudit.config.loop_toml import parse_settings
+from gitaudit.review.checklist import parse_checklist
+from gitaudit.signing.keyring import Keyring
+from gitaudit.signing.public_keys import read_offered
+from gitaudit.util.errors import GitauditError
 from tests.support.loops import HONEST, NO_SANDBOX, Project
 
 SAVED = {

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
-from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.text import one_line
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import one_line
 
 MAX_NAME = 100
 _MAX_OPEN = 1000

@@ -7,8 +7,8 @@ import time
 from gitaudit.agents.events import Failure, FailureKind
 from gitaudit.agents.fields import Fields, parse_json
 from gitaudit.agents.reset_time import reset_time
-from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.text import one_line
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import one_line
 
 INTERRUPTED = Failure("interrupted", "the agent was interrupted")
 STOPPED = Failure("interrupted", "the agent was stopped before it ended")

@@ -13,7 +13,7 @@ from gitaudit.agents.prices import estimate
 from gitaudit.agents.reader import MAX_MESSAGE, Reader
 from gitaudit.agents.usage import total
 from gitaudit.record import Cost, Tokens
-from gitaudit.text import one_line
+from gitaudit.util.text import one_line
 
 
 class JsonReader(Reader):

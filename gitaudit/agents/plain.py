@@ -6,8 +6,8 @@ from gitaudit.agents.adapter import Adapter, Command, Launch
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.agents.failures import from_exit
 from gitaudit.agents.reader import MAX_MESSAGE, Reader
-from gitaudit.errors import GitauditError
-from gitaudit.text import printable
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import printable
 
 # More lines than this at once are a flood, and make one event.
 _MAX_SEPARATE_LINES = 200

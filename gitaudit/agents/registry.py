@@ -5,7 +5,7 @@ from importlib import import_module
 
 from gitaudit.agents.adapter import Adapter
 from gitaudit.agents.fields import Fields, parse_json
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 
 NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")
 PLAIN = "command"

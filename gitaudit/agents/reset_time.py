@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 
-from gitaudit.errors import GitauditError
-from gitaudit.times import parse_duration
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.times import parse_duration
 
 _WAIT = r"(?:retry|try again|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)"
 _CLOCK = (

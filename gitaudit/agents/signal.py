@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from gitaudit.text import one_line, printable
+from gitaudit.util.text import one_line, printable
 
 # A tag stands alone on its line, or ends the line after a full sentence. Elsewhere it is a mention.
 _TAG = re.compile(

@@ -6,13 +6,13 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.annotate import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_place
-from gitaudit.history.notes import NOTES_REF, subject_of
-from gitaudit.history.places import locate
-from gitaudit.text import counted
-from gitaudit.views.plain import print_json, say
+from gitaudit.history.address import locate
+from gitaudit.review.notes import NOTES_REF, subject_of
+from gitaudit.review.write import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_place
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
+from gitaudit.views.output import print_json, say
 from gitaudit.views.reviews import thread_lines
 
 

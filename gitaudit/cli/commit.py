@@ -6,11 +6,11 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.cli.task_options import tasks_option
+from gitaudit.config.loop_toml import MAX_CAP
 from gitaudit.git.repo import Repo
-from gitaudit.loop.settings import MAX_CAP
 from gitaudit.record import STATUSES
-from gitaudit.times import parse_duration
-from gitaudit.views.plain import print_json, say
+from gitaudit.util.times import parse_duration
+from gitaudit.views.output import print_json, say
 
 
 @click.command("commit")
@@ -50,8 +50,8 @@ def command(as_json: bool, **facts: Any) -> None:
       gitaudit commit US-05 --status blocked --reason "No API key"
       gitaudit commit fix-typo --title "Fix a typo in the README"
     """
-    from gitaudit.loop.entry import Words
-    from gitaudit.loop.outside import Account, record_outside
+    from gitaudit.loop.iteration.log_entry import Words
+    from gitaudit.loop.manual_commit import Account, record_outside
 
     repo = Repo.open()
     facts["duration"] = parse_duration(facts["duration"])

@@ -9,7 +9,7 @@ import click
 
 from gitaudit.demo.night import play
 from gitaudit.demo.stage import Stage
-from gitaudit.views.plain import say
+from gitaudit.views.output import say
 
 _WIDEST_RULE = 100
 

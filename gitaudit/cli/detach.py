@@ -5,8 +5,8 @@ import signal
 import sys
 from collections.abc import Callable
 
-from gitaudit.live.store import open_private
-from gitaudit.views.plain import say
+from gitaudit.runs.folders import open_private
+from gitaudit.views.output import say
 
 OUTPUT_FILE = "output.log"
 

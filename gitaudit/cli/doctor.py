@@ -5,12 +5,12 @@ import os
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import EXIT_VIOLATIONS
 from gitaudit.git.repo import Repo
-from gitaudit.install.doctor import examine
-from gitaudit.install.owner import other_owner, run_as
-from gitaudit.text import one_line
-from gitaudit.views.plain import print_json, say
+from gitaudit.setup.doctor import examine
+from gitaudit.setup.hooks.owner import other_owner, run_as
+from gitaudit.util.errors import EXIT_VIOLATIONS
+from gitaudit.util.text import one_line
+from gitaudit.views.output import print_json, say
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "fault": ("✗", "red")}
 _TOPIC_WIDTH = 14
@@ -32,11 +32,12 @@ def command(as_json: bool) -> int:
         return run_as(owner, ["-C", os.getcwd(), "doctor", *["--json"] * as_json])
     checks = []
     for topic, finding in examine(Repo.open()):
-        checks.append({"topic": topic, **finding._asdict()})
+        facts = {"state": finding.state, "message": finding.message, "mend": finding.hint}
+        checks.append({"topic": topic, **facts})
         if not as_json:
             mark, colour = _MARKS[finding.state]
             say(f"{mark} {topic:<{_TOPIC_WIDTH}}{one_line(finding.message)}", colour)
-            for line in finding.mend.splitlines():
+            for line in finding.hint.splitlines():
                 say(f"  {'':<{_TOPIC_WIDTH}}{line}", "dim" if finding.state == "ok" else None)
     if as_json:
         print_json({"checks": checks})

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 import click
 
 from gitaudit.cli.failure import complain, explained
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.install.owner import other_owner, run_as
-from gitaudit.views.plain import say
+from gitaudit.setup.hooks.owner import other_owner, run_as
+from gitaudit.util.errors import GitauditError
+from gitaudit.views.output import say
 
 _OURSELVES = -1
 

@@ -7,9 +7,9 @@ import sys
 import click
 
 from gitaudit.cli.selection import selection_options
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
+from gitaudit.util.errors import GitauditError
 
 
 @click.command("explore")

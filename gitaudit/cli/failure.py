@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 
 from gitaudit import __version__
-from gitaudit.errors import EXIT_BUG, EXIT_INTERRUPTED, GitauditError
-from gitaudit.text import printable
+from gitaudit.util.errors import EXIT_BUG, EXIT_INTERRUPTED, GitauditError
+from gitaudit.util.text import printable
 
 _EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
 

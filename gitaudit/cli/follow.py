@@ -5,15 +5,15 @@ import time
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.live import store
-from gitaudit.live.events import read_events
-from gitaudit.live.owner import live_loops
-from gitaudit.live.status import current_run, has_events, read_status
-from gitaudit.views.live import choose_mode, watcher
-from gitaudit.views.plain import say
-from gitaudit.views.status import AFTER_A_CRASH, print_status
+from gitaudit.runs import folders
+from gitaudit.runs.events import read_events
+from gitaudit.runs.lock import live_loops
+from gitaudit.runs.status import current_run, has_events, read_status
+from gitaudit.util.errors import GitauditError
+from gitaudit.views.output import say
+from gitaudit.views.run.live import choose_mode, watcher
+from gitaudit.views.run.status import AFTER_A_CRASH, print_status
 
 
 @click.command("follow")
@@ -33,19 +33,19 @@ def command(run: str | None, as_json: bool) -> None:
     if run:
         from gitaudit.history.transcripts import address_of
 
-        run = store.find_run(repo.common_dir, address_of(repo, run).run)
+        run = folders.find_run(repo.common_dir, address_of(repo, run).run)
     else:
         run = current_run(repo.git_dir, repo.common_dir)
     if not run:
         if as_json:
-            say(f"Idle: no run in {store.runs_folder(repo.common_dir)}", err=True)
+            say(f"Idle: no run in {folders.runs_folder(repo.common_dir)}", err=True)
         else:
             print_status(read_status(repo.git_dir, repo.common_dir))
         return
     _await_events(repo.common_dir, run)
     ended = False
     with watcher(choose_mode(as_json), outlive_reader=False) as draw:
-        for event in read_events(store.run_folder(repo.common_dir, run), tail=True):
+        for event in read_events(folders.run_folder(repo.common_dir, run), tail=True):
             draw(event)
             ended = ended or event["kind"] == "run_ended"
     if not ended:
@@ -57,7 +57,7 @@ def _await_events(common_dir: str, run: str) -> None:
     while not has_events(common_dir, run):
         if all(owner.run != run for owner in live_loops()):
             raise GitauditError(
-                f"run {run} has no events in {store.run_folder(common_dir, run)}",
+                f"run {run} has no events in {folders.run_folder(common_dir, run)}",
                 f"`gitaudit show {run}` reads its record from git.",
             )
         time.sleep(0.05)

@@ -6,9 +6,9 @@ import click
 
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
-from gitaudit.install.guard import guard
-from gitaudit.text import counted, one_line, printable
-from gitaudit.views.plain import say
+from gitaudit.setup.guard import guard
+from gitaudit.util.text import counted, one_line, printable
+from gitaudit.views.output import say
 
 
 @click.command("guard")

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 from gitaudit import __version__
 from gitaudit.cli.failure import exit_code_of
-from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.violation import Violation
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 
 _SHOWN = 20
 _AMEND = (
@@ -25,7 +25,7 @@ _REWORK = (
 
 def pre_commit(arguments: list[str]) -> int:
     from gitaudit.gate.staged import judge_staged
-    from gitaudit.live.owner import live_loop
+    from gitaudit.runs.lock import live_loop
 
     repo = Repo.of_hook()
     owner = live_loop(repo.git_dir)
@@ -82,7 +82,13 @@ def ping(arguments: list[str]) -> int:
     """Proves that this user can load all that a hook needs."""
     from importlib import import_module
 
-    for module in ("gate.push", "gate.staged", "trust.openpgp", "trust.ssh", "tomlfile"):
+    for module in (
+        "gate.push",
+        "gate.staged",
+        "signing.openpgp",
+        "signing.ssh",
+        "config.toml_table",
+    ):
         import_module(f"gitaudit.{module}")
     print(f"gitaudit {__version__}")
     return 0
@@ -124,7 +130,7 @@ def _refuse(title: str, violations: Sequence[Violation], advice: str, prefix: st
 
 
 def _say(lines: list[str], prefix: str) -> None:
-    from gitaudit.text import printable
+    from gitaudit.util.text import printable
 
     sys.stderr.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
 

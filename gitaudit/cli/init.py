@@ -6,8 +6,8 @@ import click
 
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
-from gitaudit.install.adopt import Adopted, set_up
-from gitaudit.install.shims import try_python
+from gitaudit.setup.hooks.shims import try_python
+from gitaudit.setup.init import Adopted, set_up
 from gitaudit.views.keys import passphrase_prompt
 from gitaudit.views.welcome import show_adopted, show_joined
 

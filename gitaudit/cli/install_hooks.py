@@ -6,12 +6,12 @@ import click
 
 from gitaudit.cli.each_repo import for_each_repo, repos_argument
 from gitaudit.git.repo import Repo
-from gitaudit.install.hooks import install_hooks
-from gitaudit.install.hosts import HOSTS
-from gitaudit.install.notices import notices
-from gitaudit.install.shims import try_python
-from gitaudit.shipped import shipped
-from gitaudit.views.plain import say
+from gitaudit.setup.hooks.hosts import HOSTS
+from gitaudit.setup.hooks.install import install_hooks
+from gitaudit.setup.hooks.notices import notices
+from gitaudit.setup.hooks.shims import try_python
+from gitaudit.util.shipped import shipped
+from gitaudit.views.output import say
 
 
 @click.command("install-hooks")

@@ -7,26 +7,26 @@ import time
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
-from gitaudit.gate.signed_commit import Refused
+from gitaudit.commits.user_commit import Refused
 from gitaudit.git.repo import Repo
-from gitaudit.install import key_changes
-from gitaudit.install.holders import (
+from gitaudit.setup.keys import changes
+from gitaudit.setup.keys.changes import find_key, head_keyring, key_name
+from gitaudit.setup.keys.git_trust import teach_git
+from gitaudit.setup.keys.local_keys import (
     Holder,
     agent_holder,
     enrolled_user,
     fingerprints_here,
     user_holder,
 )
-from gitaudit.install.key_changes import find_key, head_keyring, key_name
-from gitaudit.install.stock_git import teach_git
-from gitaudit.text import counted
-from gitaudit.trust.keyring import MAX_KEY_FILE_BYTES
-from gitaudit.trust.lifetime import parse_lifetime
-from gitaudit.trust.public_keys import read_offered
-from gitaudit.trust.renewal import renew as renew_key
+from gitaudit.signing.keyring import MAX_KEY_FILE_BYTES
+from gitaudit.signing.lifetime import parse_lifetime
+from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.renewal import renew as renew_key
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
 from gitaudit.views import keys as view
-from gitaudit.views.plain import say
+from gitaudit.views.output import say
 
 _LIFETIME = "How long it lasts: 90d, 6m, 2y or never."
 
@@ -156,7 +156,7 @@ def retire(name: str) -> None:
     """
     repo = _clone()
     key = find_key(head_keyring(repo), name)
-    view.show_change(f"Retired {key.name}", key_changes.retire_key(repo, key))
+    view.show_change(f"Retired {key.name}", changes.retire_key(repo, key))
 
 
 @command.command()
@@ -169,7 +169,7 @@ def revoke(name: str, reason: str) -> None:
     Example:
       gitaudit key revoke ada --reason 'laptop stolen'
     """
-    key, commit = key_changes.revoke_key(_clone(), name, reason.strip())
+    key, commit = changes.revoke_key(_clone(), name, reason.strip())
     if commit:
         view.show_change(f"Revoked {key.name}", commit)
         say("`gitaudit verify` lists the commits that it signed.")
@@ -200,9 +200,7 @@ def _clone() -> Repo:
 def _enrol(repo: Repo, role: str, holder: Holder, *, as_maintainer: bool) -> None:
     if not holder.listed and not as_maintainer:
         view.show_request(holder, role, head_keyring(repo))
-    elif not holder.listed and (
-        commit := key_changes.add_key(repo, role, holder.name, holder.public)
-    ):
+    elif not holder.listed and (commit := changes.add_key(repo, role, holder.name, holder.public)):
         view.show_change(f"Enrolled {holder.name} as {role}", commit, holder.public.fingerprints)
     else:
         listed = find_key(head_keyring(repo), holder.public.fingerprints[0])

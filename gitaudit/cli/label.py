@@ -6,15 +6,15 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.annotate import add_labels
-from gitaudit.history.checklist import question_id, read_checklist, start_checklist
-from gitaudit.history.dataset import labelled_rows
-from gitaudit.history.notes import NOTES_REF, subject_of
-from gitaudit.history.places import locate
-from gitaudit.text import counted, one_line
-from gitaudit.views.plain import print_json, say
+from gitaudit.history.address import locate
+from gitaudit.review.checklist import question_id, read_checklist, start_checklist
+from gitaudit.review.dataset import labelled_rows
+from gitaudit.review.notes import NOTES_REF, subject_of
+from gitaudit.review.write import add_labels
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted, one_line
+from gitaudit.views.output import print_json, say
 from gitaudit.views.reviews import label_lines
 
 _ANSWERS: dict[str, bool | None] = {

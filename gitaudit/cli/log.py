@@ -9,14 +9,14 @@ from functools import partial
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.ledger.entries import Entry
-from gitaudit.loop import log_files
-from gitaudit.text import counted
-from gitaudit.times import parse_moment
+from gitaudit.log import worktree
+from gitaudit.log.entries import Entry
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
+from gitaudit.util.times import parse_moment
 from gitaudit.views.log import entry_document, learned, print_entry
-from gitaudit.views.plain import print_json, say
+from gitaudit.views.output import print_json, say
 
 _FOLLOW_TAIL = 3
 
@@ -55,8 +55,8 @@ def command(
             context.fail(f"Put options after `{context.invoked_subcommand}`.")
         return
     wanted, repo = _filter(since, agent, grep, only_learned), Repo.open()
-    config = log_files.current_config(repo).log
-    entries = log_files.read_log(repo, config)
+    config = worktree.current_config(repo).log
+    entries = worktree.read_log(repo, config)
     shown = list(filter(wanted, entries))
     if tail is None:
         tail = _FOLLOW_TAIL if follow and not since else len(shown)
@@ -74,7 +74,7 @@ def command(
     for entry in shown:
         show(entry)
     if follow:
-        for entry in filter(wanted, log_files.follow_log(repo, config, entries)):
+        for entry in filter(wanted, worktree.follow_log(repo, config, entries)):
             show(entry)
     elif not shown:
         found = f"No match in {counted(len(entries), 'entry', 'entries')}"
@@ -141,8 +141,8 @@ def add(
         "Deviations/Errors": errors or "None",
         "Learned": lesson,
     }
-    config = log_files.current_config(repo).log
-    log_files.append_entry(repo, config, log_files.user_entry(repo, fields, agent, model))
+    config = worktree.current_config(repo).log
+    worktree.append_entry(repo, config, worktree.user_entry(repo, fields, agent, model))
     say(f"Added an entry to {config.path}. Commit it with your work.")
 
 
@@ -157,19 +157,19 @@ def rotate(force: bool, no_commit: bool) -> None:
       gitaudit log rotate
       gitaudit log rotate --force --no-commit
     """
-    from gitaudit.gate.signed_commit import commit_as_user
-    from gitaudit.loop.idle import require_no_loop
+    from gitaudit.commits.user_commit import commit_as_user
+    from gitaudit.runs.lock import require_no_loop
 
     repo = Repo.open()
     require_no_loop(repo)
-    config = log_files.current_config(repo).log
+    config = worktree.current_config(repo).log
     commit = partial(commit_as_user, repo, message="Rotate the log\n")
-    save = partial(log_files.write_files, repo) if no_commit else commit
-    if paths := log_files.rotate_log(repo, config, force, save):
+    save = partial(worktree.write_files, repo) if no_commit else commit
+    if paths := worktree.rotate_log(repo, config, force, save):
         next_step = f"Commit it with {config.path}." if no_commit else "Committed."
         say(f"Moved the older entries to {paths[0]}. {next_step}")
         return
-    size = len(log_files.read_current(repo, config.path) or b"")
+    size = len(worktree.read_current(repo, config.path) or b"")
     if force or size >= config.rotate_at:
         say(f"{config.path} has no older entries to move.")
     else:

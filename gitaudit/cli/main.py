@@ -9,7 +9,7 @@ import click
 
 from gitaudit import __version__
 from gitaudit.cli.failure import exit_code_of
-from gitaudit.errors import EXIT_INTERRUPTED, EXIT_USAGE
+from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
 
 # Each command is `command` in the module of its name. Summaries stand here so that --help is quick.
 COMMANDS = {

@@ -9,7 +9,7 @@ from gitaudit.cli.row_options import kind_option, targets_argument
 from gitaudit.cli.selection import selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.history.transcripts import choose_transcripts
-from gitaudit.views.rows import print_outline
+from gitaudit.views.transcript.outline import print_outline
 
 
 @click.command("outline")

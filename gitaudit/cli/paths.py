@@ -2,8 +2,8 @@
 
 import os
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 
 
 def from_root(repo: Repo, typed: str) -> str:

@@ -3,13 +3,13 @@
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.live.prune import delete, prunable
-from gitaudit.live.store import runs_folder
-from gitaudit.text import counted
-from gitaudit.times import iso_utc, parse_moment
-from gitaudit.views.plain import print_json, say
+from gitaudit.runs.folders import runs_folder
+from gitaudit.transcripts.prune import delete, prunable
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
+from gitaudit.util.times import iso_utc, parse_moment
+from gitaudit.views.output import print_json, say
 
 
 @click.command("prune")

@@ -4,18 +4,17 @@ import os
 
 import click
 
-from gitaudit.config import CONFIG_PATH, LOCK_PATH, Config, Generated
-from gitaudit.errors import GitauditError
+from gitaudit.config.config_toml import CONFIG_PATH, LOCK_PATH, Config, Generated
+from gitaudit.config.loop_toml import settings_at
+from gitaudit.generated.generators import regenerate, seal
 from gitaudit.git.repo import Repo
-from gitaudit.globs import matcher
-from gitaudit.live.owner import live_loop
-from gitaudit.loop.generators import regenerate, seal
-from gitaudit.loop.idle import require_no_loop
-from gitaudit.loop.log_files import current_config
-from gitaudit.loop.sandbox import Sandbox
-from gitaudit.loop.settings import settings_at
-from gitaudit.text import counted
-from gitaudit.views.plain import say
+from gitaudit.log.worktree import current_config
+from gitaudit.runs.lock import live_loop, require_no_loop
+from gitaudit.sandbox.wrapper import Sandbox
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.globs import matcher
+from gitaudit.util.text import counted
+from gitaudit.views.output import say
 
 
 @click.command("regen")

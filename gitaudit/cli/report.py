@@ -10,12 +10,12 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.cli.selection import places_argument, read_selected, selection_options
-from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
-from gitaudit.history.compare import KEYS
-from gitaudit.history.model import Report
 from gitaudit.history.selection import Selection
-from gitaudit.times import parse_moment
-from gitaudit.views.plain import say
+from gitaudit.report.compare import KEYS
+from gitaudit.report.model import Report
+from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.times import parse_moment
+from gitaudit.views.output import say
 
 DEFAULT_WINDOW = "24h"
 _FORMATS = ("terminal", "json", "csv", "markdown", "md", "html")
@@ -64,7 +64,7 @@ def command(
       gitaudit report ../api ../web -o night.html
     """
     if schema:
-        from gitaudit.shipped import shipped
+        from gitaudit.util.shipped import shipped
 
         click.echo(shipped("templates/report.schema.json").read_text(), nl=False)
         return 0
@@ -77,7 +77,7 @@ def command(
         say(f"Wrote {output}.", err=True)
     else:
         _print(report, form, by, verbose)
-    return EXIT_VIOLATIONS if strict and report.attention else 0
+    return EXIT_VIOLATIONS if strict and report.findings else 0
 
 
 @contextmanager
@@ -104,20 +104,20 @@ def _format(named: str | None, as_json: bool, output: str | None) -> str:
 def _print(report: Report, form: str, by: str | None, verbose: bool) -> None:
     pieces: Iterable[str] = ()
     if form == "terminal":
-        from gitaudit.views.grid import print_lines, screen_width
-        from gitaudit.views.report_terminal import report_lines
+        from gitaudit.views.report.terminal import report_lines
+        from gitaudit.views.table import print_lines, screen_width
 
         print_lines(report_lines(report, screen_width(), by, verbose))
     elif form in ("json", "csv"):
-        from gitaudit.views.report_data import json_pieces, report_csv
+        from gitaudit.views.report.data import json_pieces, report_csv
 
         pieces = json_pieces(report, by) if form == "json" else [report_csv(report, by)]
     elif form == "html":
-        from gitaudit.views.html import render_report
+        from gitaudit.views.report.html import render_report
 
         pieces = [render_report(report, by)]
     else:
-        from gitaudit.views.report_markdown import markdown_lines
+        from gitaudit.views.report.markdown import markdown_lines
 
         pieces = (f"{line}\n" for line in markdown_lines(report, by))
     sys.stdout.writelines(pieces)

@@ -4,10 +4,10 @@ import click
 
 from gitaudit.cli.task_options import tasks_option
 from gitaudit.git.repo import Repo
+from gitaudit.history.task_history import task_list_path
 from gitaudit.loop.revert import revert_task
-from gitaudit.loop.task_history import task_list_path
-from gitaudit.text import counted, one_line
-from gitaudit.views.plain import say
+from gitaudit.util.text import counted, one_line
+from gitaudit.views.output import say
 
 
 @click.command("revert")

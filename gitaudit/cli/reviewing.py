@@ -5,14 +5,14 @@ from typing import Any
 
 import click
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history import authors
-from gitaudit.history.annotate import sync_notes
-from gitaudit.history.notes import Author, Review, read_reviews, reviews_within
-from gitaudit.history.places import locate
-from gitaudit.text import counted
-from gitaudit.views.plain import say
+from gitaudit.history.address import locate
+from gitaudit.review import authors
+from gitaudit.review.notes import Author, Review, read_reviews, reviews_within
+from gitaudit.review.write import sync_notes
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
+from gitaudit.views.output import say
 
 
 def author_options(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from gitaudit.cli.task_options import tasks_option
+from gitaudit.config.loop_toml import MAX_CAP, Caps, Settings, is_cap
 from gitaudit.git.repo import Repo
-from gitaudit.live.progress import Event
 from gitaudit.loop.request import Request
-from gitaudit.loop.settings import MAX_CAP, Caps, Settings, is_cap
+from gitaudit.runs.progress import Event
 from gitaudit.tasks.files import WorkTree
-from gitaudit.times import parse_duration
+from gitaudit.util.times import parse_duration
 
 
 def _cap(read: Callable[[Any], float]) -> Callable[[click.Context, click.Parameter, Any], Any]:
@@ -85,8 +85,8 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
     """
     from gitaudit.cli.detach import detaching
     from gitaudit.loop.run import run_loop
-    from gitaudit.views.live import choose_mode, watcher
-    from gitaudit.views.notify import notifier
+    from gitaudit.views.run.live import choose_mode, watcher
+    from gitaudit.views.run.notify import notifier
 
     on_ready = detaching(quiet=ndjson) if detach and not options["dry_run"] else None
     mode = "plain" if on_ready and not ndjson else choose_mode(ndjson)

@@ -4,11 +4,11 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.cli.selection import places_argument, read_selected, selection_options
-from gitaudit.errors import GitauditError
 from gitaudit.history.selection import Selection
-from gitaudit.views.grid import print_lines, screen_width
-from gitaudit.views.plain import print_json
+from gitaudit.util.errors import GitauditError
+from gitaudit.views.output import print_json
 from gitaudit.views.runs import SORTS, run_row_json, runs_csv, runs_lines, sorted_runs
+from gitaudit.views.table import print_lines, screen_width
 
 DEFAULT_RUNS = 20
 

@@ -9,9 +9,9 @@ from gitaudit.cli.row_options import kind_option, targets_argument
 from gitaudit.cli.selection import selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.history.transcripts import choose_transcripts
-from gitaudit.live.needle import Needle
-from gitaudit.live.search import MAX_CONTEXT, Search
-from gitaudit.views.rows import print_search
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import MAX_CONTEXT, Search
+from gitaudit.views.transcript.outline import print_search
 
 
 @click.command("search")
@@ -59,5 +59,5 @@ def command(
       gitaudit search Traceback --errors --since 3d --context 2
       gitaudit search migration history/*.json
     """
-    search = Search(Needle(pattern, regex=regex, case_sensitive=case_sensitive), kinds, context)
+    search = Search(Pattern(pattern, regex=regex, case_sensitive=case_sensitive), kinds, context)
     print_search(choose_transcripts(targets, selection), search, limit, as_json)

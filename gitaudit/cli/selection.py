@@ -10,7 +10,7 @@ import click
 from gitaudit.history.selection import Selection
 
 if TYPE_CHECKING:
-    from gitaudit.history.model import Report
+    from gitaudit.report.model import Report
 
 _OPTIONS = (
     click.option("--since", metavar="TIME", help="From 30m, 12h, 3d, yesterday or an ISO date."),
@@ -46,8 +46,8 @@ def read_selected(
 ) -> "Report":
     """`default` says where to look if neither a flag nor a range does."""
     from gitaudit.git.repo import Repo
-    from gitaudit.history.read import read_report
-    from gitaudit.views.plain import progress_line
+    from gitaudit.report.build import read_report
+    from gitaudit.views.output import progress_line
 
     paths = [place for place in places if _is_repository(place)]
     selection = selection._replace(revisions=tuple(each for each in places if each not in paths))

@@ -5,9 +5,9 @@ import socket
 
 import click
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.views.plain import say
+from gitaudit.util.errors import GitauditError
+from gitaudit.views.output import say
 
 _LOOPBACK = "127.0.0.1"
 
@@ -33,7 +33,7 @@ def command(port: int) -> None:
     """
     import uvicorn
 
-    from gitaudit.views.dashboard.app import dashboard
+    from gitaudit.views.web.app import dashboard
 
     token = secrets.token_urlsafe(24)
     app = dashboard(Repo.open(), token)

@@ -3,15 +3,15 @@
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.lookup import look_up
-from gitaudit.live.loose import is_loose
-from gitaudit.live.stored import parse_address
-from gitaudit.views.grid import print_lines, screen_width
-from gitaudit.views.plain import print_json
+from gitaudit.report.lookup import look_up
+from gitaudit.transcripts.stored import parse_address
+from gitaudit.transcripts.stream_file import is_stream_file
+from gitaudit.util.errors import GitauditError
+from gitaudit.views.output import print_json
 from gitaudit.views.show import show_json, show_lines
-from gitaudit.views.show_row import names_rows, show_raw, show_row
+from gitaudit.views.table import print_lines, screen_width
+from gitaudit.views.transcript.show_row import names_rows, show_raw, show_row
 
 
 @click.command("show")
@@ -51,7 +51,7 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
 def _stream_of(target: str) -> str:
     """An address stands as it is, since an iteration under way has a stream but no commit yet."""
     address = parse_address(target)
-    if is_loose(target) or names_rows(target) or (address and address.iteration is not None):
+    if is_stream_file(target) or names_rows(target) or (address and address.iteration is not None):
         return target
     found = look_up(Repo.open(), target)
     runs = found.report.all_runs

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.install.skill import install_skill, skill_text, uninstall_skill
-from gitaudit.views.plain import say
+from gitaudit.setup.skill import install_skill, skill_text, uninstall_skill
+from gitaudit.views.output import say
 
 user_option = click.option(
     "--user", is_flag=True, help="In your home folder, for every repository, and not in this one."

@@ -4,12 +4,12 @@ import time
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.live.status import EXIT_CODES, Status, live_statuses, read_status
-from gitaudit.times import parse_duration
-from gitaudit.views.plain import print_json, say
-from gitaudit.views.status import print_loops, print_status
+from gitaudit.runs.status import EXIT_CODES, Status, live_statuses, read_status
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.times import parse_duration
+from gitaudit.views.output import print_json, say
+from gitaudit.views.run.status import print_loops, print_status
 
 MIN_INTERVAL, MAX_INTERVAL = 0.01, 86_400
 

@@ -6,9 +6,9 @@ import sys
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.steering import MAX_BYTES, leave_message, read_message
-from gitaudit.loop.stopping import loops_meant
-from gitaudit.views.plain import say
+from gitaudit.loop.workspace.steering import MAX_BYTES, leave_message, read_message
+from gitaudit.runs.stopping import loops_meant
+from gitaudit.views.output import say
 
 
 @click.command("steer")

@@ -5,9 +5,9 @@ import time
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.live.owner import live_loop
-from gitaudit.loop.stopping import ask_to_stop, loops_meant
-from gitaudit.views.plain import say
+from gitaudit.runs.lock import live_loop
+from gitaudit.runs.stopping import ask_to_stop, loops_meant
+from gitaudit.views.output import say
 
 _WAIT_SECONDS = 30
 

@@ -4,9 +4,9 @@ import click
 
 from gitaudit.cli.each_repo import for_each_repo, repos_argument
 from gitaudit.git.repo import Repo
-from gitaudit.install.hooks import uninstall_hooks
-from gitaudit.install.signing_settings import restore_signing_settings
-from gitaudit.views.plain import say
+from gitaudit.setup.hooks.install import uninstall_hooks
+from gitaudit.setup.keys.git_config import restore_signing_settings
+from gitaudit.views.output import say
 
 
 @click.command("uninstall-hooks")

@@ -5,12 +5,12 @@ import os
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.gate.policy import Policy, policy_in_folder
 from gitaudit.gate.verify import Verification, verify
 from gitaudit.git.repo import Repo
-from gitaudit.text import counted, one_line
-from gitaudit.views.plain import paint, print_json, progress_line, say
+from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.text import counted, one_line
+from gitaudit.views.output import paint, print_json, progress_line, say
 from gitaudit.views.violations import format_violations, github_annotations
 
 
@@ -63,7 +63,7 @@ def command(
             repo, revisions, fixed=fixed, onto=onto, root_keys=root_keys, progress=progress
         )
     if regenerate and result.newest:
-        from gitaudit.loop.generators import prove_generated
+        from gitaudit.generated.generators import prove_generated
 
         result.violations.extend(prove_generated(repo, result.newest, result.policy.config))
     if as_json:
@@ -72,7 +72,7 @@ def command(
                 "checked": result.checked,
                 "exempt": result.exempt,
                 "signatures_checked": result.policy.keyed,
-                "violations": [found._asdict() for found in result.violations],
+                "violations": [found.as_json() for found in result.violations],
                 "waivers": [waiver._asdict() for waiver in result.waivers],
             }
         )

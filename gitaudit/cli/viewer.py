@@ -5,11 +5,11 @@ from typing import Any
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.live.viewer import NAVIGATE_TIMEOUT, ask, choose_explorer, open_explorers
-from gitaudit.text import one_line
-from gitaudit.views.plain import print_json, say
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
+from gitaudit.views.explorer.socket import NAVIGATE_TIMEOUT, ask, choose_explorer, open_explorers
+from gitaudit.views.output import print_json, say
 
 id_option = click.option(
     "--id",

@@ -2,11 +2,11 @@
 
 import click
 
+from gitaudit.commits.waive import waive
 from gitaudit.gate.violation import RULES
-from gitaudit.gate.waive import waive
 from gitaudit.git.repo import Repo
-from gitaudit.text import counted
-from gitaudit.views.plain import say
+from gitaudit.util.text import counted
+from gitaudit.views.output import say
 
 
 @click.command("waive")

@@ -3,7 +3,7 @@
 import shlex
 import sys
 
-from gitaudit.config import LOOP_PATH
+from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.demo.project import CHECK, FILES, GENERATED, GENERATOR
 from gitaudit.demo.stage import Stage
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitaudit.errors import EXIT_BUG, GitauditError
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import EXIT_BUG, GitauditError
 
 _PASSED_ON = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "LANG", "LC_", "TZ")
 _GIT_SETTINGS = (

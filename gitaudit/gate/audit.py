@@ -12,7 +12,7 @@ from gitaudit.gate.waivers import TRAILER, Waiver, read_waivers
 from gitaudit.git.graph import Graph, parents_of, walk
 from gitaudit.git.objects import read_commits
 from gitaudit.git.repo import Repo
-from gitaudit.trust.verdict import Verdict
+from gitaudit.signing.verdict import Verdict
 
 
 def audit(repo: Repo, commit_ids: Iterable[str]) -> Iterator[Judgement]:
@@ -64,8 +64,8 @@ class Audit:
         if key.fingerprint not in self._revoked:
             return found
         verdict = Verdict("revoked", key, f"its key, {key.path}, has since been revoked")
-        mend = "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`."
-        taint = Violation("signature", found.commit.id, None, verdict.detail, mend)
+        hint = "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`."
+        taint = Violation("signature", found.commit.id, None, verdict.detail, hint)
         return found._replace(signature=verdict, violations=[taint, *found.violations], waivers=[])
 
     @cached_property

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policy
-from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import Entry, FileChange
 from gitaudit.git.graph import MergeBases
 
 if TYPE_CHECKING:
     from gitaudit.record import ParsedRecords
-    from gitaudit.trust.verdict import Verdict
+    from gitaudit.signing.verdict import Verdict
 
 _BOTH_CHANGED = Entry("", "")
 
 
 class Change(NamedTuple):
-    store: Store
+    store: BlobCache
     tree: str
     parents: Sequence[str]
     files: list[FileChange]
@@ -33,9 +33,9 @@ class Change(NamedTuple):
     records: "ParsedRecords | None" = None
 
     def violation(
-        self, rule: str, path: str | None, message: str, mend: str, lines: Sequence[str] = ()
+        self, rule: str, path: str | None, message: str, hint: str, lines: Sequence[str] = ()
     ) -> Violation:
-        return Violation(rule, self.commit, path, message, mend, tuple(lines))
+        return Violation(rule, self.commit, path, message, hint, tuple(lines))
 
     def file_before(self, path: str) -> Entry | None:
         return self.store.trees.file(self.parents[0], path) if self.parents else None
@@ -45,7 +45,7 @@ class Change(NamedTuple):
 
 
 def make_change(
-    store: Store,
+    store: BlobCache,
     policy: Policy,
     tree: str,
     parents: Sequence[str],
@@ -68,7 +68,7 @@ def make_change(
 
 
 def _inherited(
-    store: Store,
+    store: BlobCache,
     merge_bases: MergeBases,
     path: str,
     commits: Sequence[str],

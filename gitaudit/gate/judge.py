@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
-from gitaudit.config import KEYS_PATH
+from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import make_change
-from gitaudit.gate.finished import FinishedTasks
+from gitaudit.gate.finished_tasks import FinishedTasks
 from gitaudit.gate.policy import Policies, Policy, is_policy_path
 from gitaudit.gate.rules.paths import judge_paths
 from gitaudit.gate.rules.records import iteration_record, one_commit_per_task
 from gitaudit.gate.rules.signer import signature
-from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, read_waivers
 from gitaudit.git.commit import Commit
@@ -20,7 +20,7 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
 from gitaudit.record import ParsedRecords, parse_records
-from gitaudit.trust.verdict import Verdict
+from gitaudit.signing.verdict import Verdict
 
 
 class Judgement(NamedTuple):
@@ -46,7 +46,7 @@ class Judge:
     """`by_clock` is for hooks, which must not believe a commit's own date about a key's expiry."""
 
     def __init__(self, repo: Repo, graph: Graph, by_clock: bool) -> None:
-        self.store = Store(repo)
+        self.store = BlobCache(repo)
         self.policies = Policies(self.store)
         self.finished = FinishedTasks(repo)
         self.finished.look_back_from(boundary(graph))

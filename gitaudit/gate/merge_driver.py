@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.repo import Repo
-from gitaudit.ledger.layout import for_archive
-from gitaudit.ledger.merge import merge_logs
+from gitaudit.log.layout import for_archive
+from gitaudit.log.merge import merge_logs
 
 
 def merge_files(repo: Repo, base: str, ours: str, theirs: str, path: str) -> bool:

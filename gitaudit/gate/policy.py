@@ -3,13 +3,20 @@
 import os
 from collections.abc import Mapping
 
-from gitaudit.config import CONFIG_PATH, FOLDER, KEYS_PATH, Config, Generated, parse_config
-from gitaudit.errors import GitauditError
-from gitaudit.gate.store import Store
+from gitaudit.config.config_toml import (
+    CONFIG_PATH,
+    FOLDER,
+    KEYS_PATH,
+    Config,
+    Generated,
+    parse_config,
+)
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.git.diff import Entry
 from gitaudit.git.repo import Repo
-from gitaudit.globs import fold, literal_prefix, matcher, with_parents
-from gitaudit.trust.keyring import Keyring
+from gitaudit.signing.keyring import Keyring
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.globs import fold, literal_prefix, matcher, with_parents
 
 MAX_KEY_FILES = 5_000
 _KEY_FOLDER_DEPTH = 4
@@ -65,7 +72,7 @@ def is_policy_path(path: str) -> bool:
 class Policies:
     """Reads policies out of history, each distinct one once."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: BlobCache) -> None:
         self._store = store
         self._known: dict[tuple[Entry | None, Entry | None], Policy] = {}
 
@@ -88,7 +95,7 @@ class Policies:
 def policy_at(repo: Repo, revision: str | None) -> Policy:
     """The policy in a commit; the default one if there is no such commit."""
     found = repo.objects.read(f"{revision}^{{tree}}") if revision else None
-    return Policies(Store(repo)).at(found.id if found else None).checked()
+    return Policies(BlobCache(repo)).at(found.id if found else None).checked()
 
 
 def policy_in_folder(folder: str | os.PathLike[str]) -> Policy:

@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gitaudit.gate.audit import Audit
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policies
 from gitaudit.gate.rules.rewrite import displaced_policy, history_rewrite
-from gitaudit.gate.store import Store
 from gitaudit.gate.timeline import Scope
 from gitaudit.gate.violation import Violation
 from gitaudit.git.graph import USUAL_DEFAULTS, MergeBases, choose_default, first_parent_line, walk
 from gitaudit.git.repo import Repo
-from gitaudit.globs import matcher
-from gitaudit.text import counted
+from gitaudit.util.globs import matcher
+from gitaudit.util.text import counted
 
 
 class Push(NamedTuple):
@@ -34,7 +34,7 @@ def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outco
     after = {name: tip for name, tip in {**push.branches, **push.updates}.items() if tip}
     old_default, new_default = (choose_default(push.head, tips) for tips in (push.branches, after))
     old_tip, new_tip = push.branches.get(old_default or ""), after.get(new_default or "")
-    store = Store(repo)
+    store = BlobCache(repo)
     policy = Policies(store).at(old_tip)
     protected = matcher(policy.config.protect_branches)
     for name, tip in push.updates.items():
@@ -84,7 +84,7 @@ def _judge_default(
     )
 
 
-def _hand_over(store: Store, push: Push, old_name: str, name: str, outcome: Outcome) -> str:
+def _hand_over(store: BlobCache, push: Push, old_name: str, name: str, outcome: Outcome) -> str:
     """Where the timeline goes on from, when a new branch would replace the default's stand-in."""
     policies, old, new = Policies(store), push.branches[old_name], push.updates[name]
     forks = MergeBases(store.repo, {}).of([old], [new]) if new else []
@@ -94,6 +94,6 @@ def _hand_over(store: Store, push: Push, old_name: str, name: str, outcome: Outc
         if forks == [old] or came_early:
             return forks[0]
     message = f"the host's HEAD names no branch, so {name} would replace {old_name} as the default"
-    mend = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
-    outcome.violations.append(Violation("history-rewrite", new, None, message, mend))
+    hint = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
+    outcome.violations.append(Violation("history-rewrite", new, None, message, hint))
     return old

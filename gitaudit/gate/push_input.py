@@ -3,10 +3,10 @@
 import os
 import re
 
-from gitaudit.errors import GitauditError
 from gitaudit.gate.push import Push
 from gitaudit.git.graph import USUAL_DEFAULTS, branches_under, remote_default
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 
 _HEADS = "refs/heads/"
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from gitaudit.config import LogConfig
-from gitaudit.gate.store import Store
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import REGULAR_MODES, FileChange, commit_changes
 from gitaudit.git.graph import Graph
@@ -16,7 +16,7 @@ Diffs = list[list[FileChange]]
 
 
 def read_with_diffs(
-    store: Store, graph: Graph, ids: Sequence[str], log_of: Callable[[str], LogConfig | None]
+    store: BlobCache, graph: Graph, ids: Sequence[str], log_of: Callable[[str], LogConfig | None]
 ) -> Iterator[tuple[Commit, Diffs]]:
     """Each commit, and its diff from each parent. `log_of` names the log that will be read."""
     pairs = ((commit, parent) for commit in ids for parent in graph[commit] or (None,))

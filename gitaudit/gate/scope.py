@@ -1,6 +1,6 @@
 """Places a set of commits on the timeline, reading no more of history than they need."""
 
-from gitaudit.config import CONFIG_PATH
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.timeline import Scope
 from gitaudit.git.graph import Graph, boundary, default_branch, walk
 from gitaudit.git.repo import Repo

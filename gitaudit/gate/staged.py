@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 
-from gitaudit.config import CONFIG_PATH, FOLDER
+from gitaudit.config.config_toml import CONFIG_PATH, FOLDER
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import Change, make_change
 from gitaudit.gate.policy import Policies, Policy, policy_in_folder
 from gitaudit.gate.rules.paths import judge_paths
-from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
-from gitaudit.gate.watch import write_watch_list
+from gitaudit.gate.watch_list import write_watch_list
 from gitaudit.git.diff import tree_changes
 from gitaudit.git.graph import MergeBases
 from gitaudit.git.repo import Repo
@@ -17,7 +17,7 @@ from gitaudit.git.repo import Repo
 
 def judge_staged(repo: Repo) -> list[Violation]:
     """Judge the index against HEAD, by HEAD's policy, or the work tree's if HEAD has none."""
-    store = Store(repo)
+    store = BlobCache(repo)
     found = repo.objects.read("HEAD")
     head = found.id if found else None
     policy = Policies(store).at(head)
@@ -31,12 +31,12 @@ def judge_staged(repo: Repo) -> list[Violation]:
 
 def judge_work(repo: Repo, base: str, tree: str) -> list[Violation]:
     """Judge a tree as an agent's change to the commit `base`."""
-    store = Store(repo)
+    store = BlobCache(repo)
     policy = Policies(store).at(base)
     return judge_paths(_uncommitted(store, policy, tree, [base])._replace(role="agent"), policy)
 
 
-def _uncommitted(store: Store, policy: Policy, tree: str, parents: Sequence[str]) -> Change:
+def _uncommitted(store: BlobCache, policy: Policy, tree: str, parents: Sequence[str]) -> Change:
     diffs = [
         tree_changes(store.repo, parent, tree) for parent in list[str | None](parents) or [None]
     ]

@@ -7,16 +7,16 @@ is judged by the policy of the step before; every other commit by the policy at 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from gitaudit.config import LogConfig
-from gitaudit.errors import GitauditError
+from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.judge import Judge, Judgement
+from gitaudit.gate.mainline import lay_out, with_adoption
 from gitaudit.gate.policy import Policy
+from gitaudit.gate.policy_chain import PolicyChain, touches_policy
 from gitaudit.gate.reading import read_with_diffs
-from gitaudit.gate.steps import lay_out, with_adoption
-from gitaudit.gate.succession import Succession, touches_policy
 from gitaudit.gate.violation import Violation
 from gitaudit.git.graph import Graph, boundary, first_parent_line, walk
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 
 
 class Scope(NamedTuple):
@@ -50,7 +50,7 @@ class Timeline:
             steps = with_adoption(repo, scope.graph, steps, lambda at: policies.at(at).adopted)
         self._steps = steps
         first = scope.fixed or policies.at(steps.start)
-        self._succession = Succession(self.judge, first, scope.root_keys)
+        self._policy_chain = PolicyChain(self.judge, first, scope.root_keys)
         self.adoption = steps.adoption if scope.baseline else None
         count_before = steps.order.index(self.adoption) if self.adoption else 0
         self.before_adoption = set(steps.order[:count_before])
@@ -58,11 +58,11 @@ class Timeline:
 
     @property
     def policy(self) -> Policy:
-        return self._succession.policy
+        return self._policy_chain.policy
 
     def judgements(self) -> Iterator[Judgement]:
         """Each commit in order, with its violations whether or not a later commit waives them."""
-        scope, judge, succession = self._scope, self.judge, self._succession
+        scope, judge, policy_chain = self._scope, self.judge, self._policy_chain
         off_line = set(scope.graph) - set(() if scope.fixed else self._steps.line)
         skipped = () if scope.with_exempt else self.before_adoption
         ids = [commit for commit in self._steps.order if commit not in skipped]
@@ -71,7 +71,7 @@ class Timeline:
                 if not scope.with_exempt:
                     raise shallow_error(commit.id)
                 if commit.id not in off_line:
-                    succession.policy = judge.policies.at(commit.tree)
+                    policy_chain.policy = judge.policies.at(commit.tree)
                 yield judge.exempt(commit, [], self.policy)
                 continue
             if commit.id in self.before_adoption or commit.id in self._exempt_by_policy():
@@ -79,12 +79,12 @@ class Timeline:
                 found = found._replace(changes_policy=touches_policy(found))
             else:
                 found = judge.judge(commit, diffs, self.policy)
-            succession.note(found)
-            yield found if commit.id in off_line else succession.advance(found)
+            policy_chain.note(found)
+            yield found if commit.id in off_line else policy_chain.advance(found)
 
     def missing_root(self) -> list[Violation]:
         """After the last judgement: a pinned timeline must have come to have keys."""
-        if not self._scope.root_keys or self.policy.keyed or self._succession.refused:
+        if not self._scope.root_keys or self.policy.keyed or self._policy_chain.refused:
             return []
         message = "a root key is pinned, but the default branch has no keys"
         return [Violation("policy-change", self._scope.tip, None, message, "Run `gitaudit init`.")]

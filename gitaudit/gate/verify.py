@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from gitaudit.config import KEYS_PATH
-from gitaudit.errors import GitauditError
+from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.audit import Audit
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.scope import scope_around, timeline_tip
@@ -13,6 +12,7 @@ from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver
 from gitaudit.git.graph import Graph, walk
 from gitaudit.git.repo import GitError, Repo
+from gitaudit.util.errors import GitauditError
 
 
 class Verification(NamedTuple):

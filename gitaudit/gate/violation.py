@@ -20,7 +20,7 @@ class Violation(NamedTuple):
     """None for a change that is not committed yet."""
     path: str | None
     message: str
-    mend: str = ""
+    hint: str = ""
     lines: tuple[str, ...] = ()
     """The lines at fault, each like `-12: text` or `+12: text`."""
 
@@ -28,3 +28,7 @@ class Violation(NamedTuple):
     def line(self) -> int | None:
         number = self.lines[0][1:].partition(":")[0] if self.lines else ""
         return int(number) if number.isdecimal() else None
+
+    def as_json(self) -> dict[str, object]:
+        """Return the fields under their JSON names, in which the hint is `mend`."""
+        return {"mend" if name == "hint" else name: value for name, value in self._asdict().items()}

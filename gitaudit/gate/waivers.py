@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from gitaudit.record import MAX_VALUE_LENGTH, read_trailers
-from gitaudit.text import one_line
+from gitaudit.util.text import one_line
 
 TRAILER = "Gitaudit-Waive"
 MAX_WAIVED = 10_000

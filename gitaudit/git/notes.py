@@ -7,11 +7,11 @@ written at once. Here every write is a compare-and-swap.
 import secrets
 from collections.abc import Mapping, Sequence
 
-from gitaudit.errors import LimitError
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.objects import MAX_BLOB_BYTES, read_objects
 from gitaudit.git.repo import GitError, Repo, failure
 from gitaudit.git.write import commit_tree, scratch_index, set_entries, write_blob
+from gitaudit.util.errors import LimitError
 
 _TRIES = 50
 

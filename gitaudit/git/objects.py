@@ -8,9 +8,9 @@ from collections.abc import Collection, Generator, Iterable
 from contextlib import suppress
 from typing import IO, NamedTuple
 
-from gitaudit.errors import LimitError
 from gitaudit.git.commit import Commit
 from gitaudit.git.repo import SMALL_MAPS, GitError, Repo
+from gitaudit.util.errors import LimitError
 
 MAX_COMMIT_BYTES = 4_000_000
 MAX_BLOB_BYTES = 32_000_000

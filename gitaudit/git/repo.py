@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import IO, TYPE_CHECKING, Self
 
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 
 if TYPE_CHECKING:
     from gitaudit.git.objects import ObjectReader

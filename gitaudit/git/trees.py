@@ -3,10 +3,10 @@
 import re
 from functools import lru_cache
 
-from gitaudit.errors import LimitError
 from gitaudit.git.diff import Entry
 from gitaudit.git.objects import ObjectReader
 from gitaudit.git.repo import GitError
+from gitaudit.util.errors import LimitError
 
 FOLDER_MODE = "40000"
 

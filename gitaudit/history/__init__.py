@@ -1,1 +1,1 @@
-"""From commits to runs and warnings."""
+"""Finds records in git's history: by time, by address and by task."""

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
-from gitaudit.errors import GitauditError
-from gitaudit.times import iso_utc, parse_moment
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.times import iso_utc, parse_moment
 
 
 class Selection(NamedTuple):

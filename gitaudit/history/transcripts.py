@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
-from gitaudit.live import store
-from gitaudit.live.events import iteration_facts
-from gitaudit.live.loose import is_loose, loose_at
-from gitaudit.live.search import Transcript
-from gitaudit.live.stored import Address, NoSuchPlace, Stored, parse_address, stored_at, stored_in
+from gitaudit.runs import folders
+from gitaudit.runs.events import iteration_facts
+from gitaudit.transcripts.search import Transcript
+from gitaudit.transcripts.stored import (
+    Address,
+    NoSuchPlace,
+    StoredTranscript,
+    parse_address,
+    stored_at,
+    stored_in,
+)
+from gitaudit.transcripts.stream_file import is_stream_file, stream_files_at
+from gitaudit.util.errors import GitauditError
 
 
 class Reading(NamedTuple):
@@ -25,15 +32,17 @@ class Reading(NamedTuple):
 
 def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
     """A target is a stream file, a folder of them, `-`, `RUN`, `RUN/ITERATION` or a revision."""
-    if targets and all(map(is_loose, targets)):
+    if targets and all(map(is_stream_file, targets)):
         if selection._replace(agent=None) != Selection():
             raise GitauditError(
                 "the selection flags choose among runs, and a stream file belongs to none",
                 "Leave them out. Only --agent applies: it names the program that printed the file.",
             )
-        return Reading([each for path in targets for each in loose_at(path, selection.agent)], None)
+        return Reading(
+            [each for path in targets for each in stream_files_at(path, selection.agent)], None
+        )
     repo = _repo_for(targets)
-    folder = store.runs_folder(repo.common_dir)
+    folder = folders.runs_folder(repo.common_dir)
     if targets:
         if selection.run or selection.last:
             raise GitauditError(
@@ -41,9 +50,9 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
             )
         named = (each for target in targets for each in _named(repo, target, selection))
         return Reading(list(dict.fromkeys(named)), folder)
-    runs = store.list_runs(repo.common_dir)
+    runs = folders.list_runs(repo.common_dir)
     if selection.run:
-        runs = [store.find_run(repo.common_dir, selection.run.lower())]
+        runs = [folders.find_run(repo.common_dir, selection.run.lower())]
     # As in a report, --last counts only the runs in which the other flags leave something.
     by_run = (_selected(stored_in(repo.common_dir, run), selection) for run in reversed(runs))
     chosen = list(islice(filter(None, by_run), selection.last if selection.has_scope else 1))
@@ -54,9 +63,9 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
 def address_of(repo: Repo, target: str) -> Address:
     """History is read only for what this clone's own files cannot tell."""
     address = parse_address(target)
-    if address and any(run.startswith(address.run) for run in store.list_runs(repo.common_dir)):
+    if address and any(run.startswith(address.run) for run in folders.list_runs(repo.common_dir)):
         return address
-    from gitaudit.history.places import locate
+    from gitaudit.history.address import locate
 
     return locate(repo, target).address
 
@@ -65,14 +74,14 @@ def _repo_for(targets: Sequence[str]) -> Repo:
     try:
         return Repo.open()
     except GitauditError as error:
-        if missing := next((target for target in targets if not is_loose(target)), None):
+        if missing := next((target for target in targets if not is_stream_file(target)), None):
             raise GitauditError(f"{missing} is no file, and {error.message}", error.hint) from None
         raise
 
 
 def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript]:
-    if is_loose(target):
-        return loose_at(target)
+    if is_stream_file(target):
+        return stream_files_at(target)
     try:
         address = address_of(repo, target)
     except NoSuchPlace:
@@ -85,12 +94,12 @@ def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript
     return _selected(stored_at(repo.common_dir, address), selection)
 
 
-def _selected(of_one_run: list[Stored], selection: Selection) -> list[Stored]:
+def _selected(of_one_run: list[StoredTranscript], selection: Selection) -> list[StoredTranscript]:
     if not of_one_run or not (selection.has_filter or selection.since or selection.until):
         return of_one_run
     facts = iteration_facts(os.path.dirname(of_one_run[0].folder))
 
-    def is_selected(transcript: Stored) -> bool:
+    def is_selected(transcript: StoredTranscript) -> bool:
         known = facts.get(transcript.iteration, {})
         # An iteration counts from its end, as in a report; one with no end, from its last row.
         has_ended = known.get("kind") == "iteration_ended"

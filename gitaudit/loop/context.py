@@ -5,25 +5,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gitaudit.agents.adapter import Adapter
+from gitaudit.config.loop_toml import Settings
 from gitaudit.gate.policy import Policy
+from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
-from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.live.events import EventLog
-from gitaudit.loop.backlog import Backlog
-from gitaudit.loop.caps import Tally
-from gitaudit.loop.claims import SharedBranch
-from gitaudit.loop.desk import Desk
-from gitaudit.loop.remote import Remote
-from gitaudit.loop.sandbox import Sandbox
-from gitaudit.loop.settings import Settings
-from gitaudit.loop.stopping import Interrupts
+from gitaudit.loop.schedule.backlog import Backlog
+from gitaudit.loop.schedule.caps import Tally
+from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.runs.events import EventLog
+from gitaudit.runs.stopping import Interrupts
+from gitaudit.sandbox.wrapper import Sandbox
+from gitaudit.util.secrets import mask_secrets
 
 
 @dataclass
 class Context:
     run: str
-    desk: Desk
+    workspace: Workspace
     branch: str
     settings: Settings
     template: str
@@ -49,7 +49,7 @@ class Context:
 
     @property
     def repo(self) -> Repo:
-        return self.desk.repo
+        return self.workspace.repo
 
     @property
     def deadline(self) -> float:

@@ -6,23 +6,23 @@ import time
 
 from gitaudit.agents.adapter import Adapter
 from gitaudit.agents.registry import NAMES, PLAIN, adapter
-from gitaudit.errors import GitauditError
+from gitaudit.commits.user_commit import Refused
+from gitaudit.config.loop_toml import Settings
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import Policy
-from gitaudit.gate.signed_commit import Refused
 from gitaudit.git.repo import Repo
+from gitaudit.git.status import Status, dirty_error, read_status
 from gitaudit.git.write import Signing, commit_tree
-from gitaudit.globs import with_parents
-from gitaudit.loop.agent_git import operation_under_way
-from gitaudit.loop.backlog import Backlog
-from gitaudit.loop.desk import Desk
-from gitaudit.loop.process import run_process
-from gitaudit.loop.settings import Settings
-from gitaudit.loop.steering import STEERING_FILE
-from gitaudit.loop.tree_status import Status, dirty_error, read_status
+from gitaudit.loop.schedule.backlog import Backlog
+from gitaudit.loop.workspace.refs import operation_under_way
+from gitaudit.loop.workspace.steering import STEERING_FILE
+from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.sandbox.process import run_process
+from gitaudit.signing.programs import stop_signing_agents
+from gitaudit.signing.signer import agent_signing, try_signing, user_signing
 from gitaudit.tasks import TaskList
-from gitaudit.trust.programs import stop_signing_agents
-from gitaudit.trust.signer import agent_signing, try_signing, user_signing
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.globs import with_parents
 
 
 def choose_agent(settings: Settings) -> Adapter:
@@ -112,29 +112,31 @@ def check_tickable(tasks: TaskList, policy: Policy) -> None:
         )
 
 
-def clean_status(desk: Desk, branch: str, backlog: Backlog, *, attended: bool = False) -> Status:
+def clean_status(
+    workspace: Workspace, branch: str, backlog: Backlog, *, attended: bool = False
+) -> Status:
     """The work tree, ready for an iteration: an edited task list is committed as the user."""
-    status = read_status(desk.repo)
+    status = read_status(workspace.repo)
     if status.branch != branch or not status.head:
         raise GitauditError(
             f"the work tree has left {branch}",
             "Use `gitaudit run --worktree` to work beside a run.",
         )
-    desk.steering.collect_file(status.head)
-    if edited_task_files(desk.repo.root, status, backlog.tasks):
-        _commit_task_list(desk, status, attended)
+    workspace.steering.collect_file(status.head)
+    if edited_task_files(workspace.repo.root, status, backlog.tasks):
+        _commit_task_list(workspace, status, attended)
         backlog.read_history()
-        return read_status(desk.repo)
+        return read_status(workspace.repo)
     return status
 
 
-def _commit_task_list(desk: Desk, status: Status, attended: bool) -> None:
-    repo, head = desk.repo, status.head
+def _commit_task_list(workspace: Workspace, status: Status, attended: bool) -> None:
+    repo, head = workspace.repo, status.head
     assert head and status.branch
-    desk.tree.take_over(status.ignored)
-    files = desk.tree.snapshot(head)
+    workspace.tree.take_over(status.ignored)
+    files = workspace.tree.snapshot(head)
     if not files.changes:  # only the index differed
-        return desk.tree.hand_back()
+        return workspace.tree.hand_back()
     verb = "Edit" if any(change.old for change in files.changes) else "Add"
     try:
         if (signing := user_signing(repo)) and not attended:
@@ -144,4 +146,4 @@ def _commit_task_list(desk: Desk, status: Status, attended: bool) -> None:
         stop_signing_agents()
     if violations := judge_next(repo, commit):
         raise Refused(violations)
-    return desk.tree.advance(status.branch, head, commit, "commit the task list")
+    return workspace.tree.advance(status.branch, head, commit, "commit the task list")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gitaudit.loop.settings import Settings
+from gitaudit.config.loop_toml import Settings
 
 
 class Request(NamedTuple):

@@ -8,7 +8,6 @@ from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
 from gitaudit.record import Checks
 
-_MAX_LISTED = 5
 _MAX_VIOLATIONS = 20
 
 
@@ -49,15 +48,10 @@ def claimed(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
 
 def refused(violations: Sequence[Violation]) -> Result:
     first, *others = map(described, violations[:_MAX_VIOLATIONS])
-    mends = dict.fromkeys(found.mend for found in violations[:_MAX_VIOLATIONS])
-    return Result("refused", first, "\n".join(others), advice="\n".join(mends))
+    hints = dict.fromkeys(found.hint for found in violations[:_MAX_VIOLATIONS])
+    return Result("refused", first, "\n".join(others), advice="\n".join(hints))
 
 
 def described(violation: Violation) -> str:
     path = violation.path if violation.path and violation.path not in violation.message else ""
     return ": ".join(filter(None, (violation.rule, path, violation.message)))
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_LISTED
-    return ", ".join(names[:_MAX_LISTED]) + (f" and {more:,} more" if more > 0 else "")

@@ -6,30 +6,29 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gitaudit.config import LOCK_PATH, Config, Generated
-from gitaudit.errors import EXIT_VIOLATIONS, GitauditError
-from gitaudit.gate.signed_commit import check_can_commit, commit_as_user
+from gitaudit.commits.user_commit import check_can_commit, commit_as_user
+from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
+from gitaudit.config.loop_toml import settings_at
+from gitaudit.generated.generators import regenerate, seal, stale_groups
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, go_back, snapshot
-from gitaudit.globs import matcher, with_parents
-from gitaudit.ledger.files import add_entry
-from gitaudit.ledger.layout import is_ledger
-from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.loop.generators import regenerate, seal, stale_groups
-from gitaudit.loop.idle import require_no_loop
-from gitaudit.loop.log_files import current_config, read_current, user_entry
-from gitaudit.loop.result import listed
-from gitaudit.loop.sandbox import open_sandbox
-from gitaudit.loop.settings import settings_at
-from gitaudit.loop.task_history import REVERTS_TRAILER, load_with_history
-from gitaudit.loop.tree_status import read_status
+from gitaudit.git.status import read_status
+from gitaudit.history.task_history import REVERTS_TRAILER, load_with_history
+from gitaudit.log.layout import is_log_file
+from gitaudit.log.rotation import add_entry
+from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.record import MAX_SUBJECT_LENGTH, parse_records
+from gitaudit.runs.lock import require_no_loop
+from gitaudit.sandbox.wrapper import open_sandbox
 from gitaudit.tasks import Task, TaskList
-from gitaudit.text import one_line
+from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.globs import matcher, with_parents
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import listed, one_line
 
 
 class Reverted(NamedTuple):
@@ -114,7 +113,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
 def _staying(config: Config, tasks: TaskList, to_run: list[Generated]) -> Callable[[str], bool]:
     regenerated = matcher(glob for group in to_run for glob in group.paths)
     own = {LOCK_PATH, *tasks.paths}
-    return lambda path: path in own or is_ledger(path, config.log) or regenerated(path)
+    return lambda path: path in own or is_log_file(path, config.log) or regenerated(path)
 
 
 def _require_clean(repo: Repo, undo: _Undo, also: list[str]) -> None:

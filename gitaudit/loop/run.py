@@ -7,28 +7,28 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
 from tempfile import TemporaryDirectory
 
-from gitaudit.errors import EXIT_BUG, EXIT_USAGE, GitauditError
+from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
-from gitaudit.ledger.secrets import mask_secrets
-from gitaudit.live import owner, store
-from gitaudit.live.events import EventLog, record_facts
-from gitaudit.live.progress import Event
-from gitaudit.loop import place, preflight
-from gitaudit.loop.awake import keep_awake
-from gitaudit.loop.caps import Ending, Next
-from gitaudit.loop.choosing import what_next
+from gitaudit.loop import preflight, worktrees
 from gitaudit.loop.context import Context
-from gitaudit.loop.desk import Desk
-from gitaudit.loop.intent import read_intent
-from gitaudit.loop.iteration import iterate
-from gitaudit.loop.opening import announce, list_tasks, open_context, try_checks
-from gitaudit.loop.recovery import record_unfinished, take_over
+from gitaudit.loop.iteration.iterate import iterate
+from gitaudit.loop.iteration.recovery import record_unfinished, take_over
+from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
-from gitaudit.loop.settings import Settings
-from gitaudit.loop.sharing import catch_up, first_free_task, release_last_run, unless_unpushed
-from gitaudit.loop.stopping import Interrupts
-from gitaudit.loop.strays import watchdog
+from gitaudit.loop.schedule.caps import Ending, Next
+from gitaudit.loop.schedule.scheduler import what_next
+from gitaudit.loop.schedule.sync import catch_up, first_free_task, release_last_run, unless_unpushed
+from gitaudit.loop.startup import announce, list_tasks, open_context, try_checks
+from gitaudit.loop.workspace.journal import read_journal
+from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.runs import folders, lock
+from gitaudit.runs.events import EventLog, record_facts
+from gitaudit.runs.progress import Event
+from gitaudit.runs.stopping import Interrupts
+from gitaudit.sandbox.process_tree import watchdog
+from gitaudit.util.errors import EXIT_BUG, EXIT_USAGE, GitauditError
+from gitaudit.util.secrets import mask_secrets
 
 Audience = Callable[[Settings, str], AbstractContextManager[Callable[[Event], None]]]
 """Given the settings and the work tree, opens the listener that gets each event."""
@@ -40,16 +40,16 @@ def run_loop(
     """The exit code. `on_ready` gets the run's folder once nothing more can be refused."""
     preflight.head_of(user)
     if request.branch:
-        place.check_branch_name(user, request.branch)
+        worktrees.check_branch_name(user, request.branch)
     moves_out = request.worktree and not request.dry_run
-    desk = Desk(place.open_worktree(user, request) if moves_out else user.root)
-    repo, run = desk.repo, store.create_run(desk.repo.common_dir)
-    folder = store.run_folder(repo.common_dir, run)
+    workspace = Workspace(worktrees.open_worktree(user, request) if moves_out else user.root)
+    repo, run = workspace.repo, folders.create_run(workspace.repo.common_dir)
+    folder = folders.run_folder(repo.common_dir, run)
     interrupts = Interrupts(folder)
     with ExitStack() as stack:
         stack.callback(_remove_if_empty, folder)
         stack.enter_context(
-            owner.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir)
+            lock.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir)
         )
 
         def open_events(settings: Settings) -> EventLog:
@@ -58,14 +58,14 @@ def run_loop(
             return stack.enter_context(EventLog(events_folder, listener))
 
         if request.dry_run:
-            context = open_context(user, desk, request, run, interrupts, open_events)
+            context = open_context(user, workspace, request, run, interrupts, open_events)
             return _dry_run(context, request)
-        follows_a_crash = bool(desk.state.read("run"))
-        notes = take_over(desk, run, time.time())
+        follows_a_crash = bool(workspace.state.read("run"))
+        notes = take_over(workspace, run, time.time())
         try:
-            context = open_context(user, desk, request, run, interrupts, open_events)
+            context = open_context(user, workspace, request, run, interrupts, open_events)
         except GitauditError as error:
-            desk.state.remove("run")
+            workspace.state.remove("run")
             error.hint = "\n".join([*notes, error.hint]).strip()
             raise
         stack.enter_context(interrupts.catching())
@@ -74,7 +74,7 @@ def run_loop(
         announce(context)
         context.warn(notes)
         if repo.root != user.root:
-            context.warn(place.task_list_warnings(user, context.backlog.tasks, context.branch))
+            context.warn(worktrees.task_list_warnings(user, context.backlog.tasks, context.branch))
         code = _see_through(context, stack, lambda: on_ready and on_ready(folder))
     if request.names and not (code or context.tally.iterations or follows_a_crash or on_ready):
         shutil.rmtree(folder)  # they were done already, so `status` still shows the last real run
@@ -90,7 +90,7 @@ def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]
 
     try:
         ending = _work(context, stack, ready)
-        context.desk.state.remove("run")
+        context.workspace.state.remove("run")
     except Exception as error:
         ending = _after_error(context, error)
         if ending.reason == "error":
@@ -140,12 +140,12 @@ def _after_error(context: Context, error: Exception) -> Ending:
         result = Result("error", ending.message)
     context.patient = False
     with suppress(GitauditError, OSError):
-        context.desk = Desk(context.repo.root)
-        context.warn(take_over(context.desk, context.run, context.started))
-        intent = read_intent(context.desk.state)
+        context.workspace = Workspace(context.repo.root)
+        context.warn(take_over(context.workspace, context.run, context.started))
+        journal = read_journal(context.workspace.state)
         if (
-            intent
-            and intent.run == context.run
+            journal
+            and journal.run == context.run
             and (landed := record_unfinished(context, result, ending.reason))
         ):
             context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))
@@ -155,9 +155,9 @@ def _after_error(context: Context, error: Exception) -> Ending:
 def _dry_run(context: Context, request: Request) -> int:
     announce(context, owns=False)
     list_tasks(context)
-    if intent := read_intent(context.desk.state):
-        context.warn([f"Run {intent.run} died on {intent.task}; a run would first recover that."])
-    elif request.worktree or context.desk.state.read("advance"):
+    if journal := read_journal(context.workspace.state):
+        context.warn([f"Run {journal.run} died on {journal.task}; a run would first recover that."])
+    elif request.worktree or context.workspace.state.read("advance"):
         context.tell("The checks were not tried: these files are not those that a run would get.")
     else:
         try_checks(context, takes_steering=False)

@@ -4,10 +4,10 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError, LimitError
 from gitaudit.tasks.ids import MadeIds, leading_id
 from gitaudit.tasks.markdown import PASTED, Line, dependencies, joined, priority, without_asides
 from gitaudit.tasks.model import Mark, Task
+from gitaudit.util.errors import GitauditError, LimitError
 
 MAX_DEPTH = 20
 _CONTEXT = 200  # how much of a heading or a parent is carried to each item below it

@@ -4,9 +4,9 @@ import os
 from abc import ABC, abstractmethod
 from pathlib import Path
 
-from gitaudit.errors import GitauditError, LimitError
 from gitaudit.tasks.model import Task
-from gitaudit.textfile import file_text
+from gitaudit.util.errors import GitauditError, LimitError
+from gitaudit.util.text import file_text
 
 MAX_FILE_BYTES = 8_000_000
 

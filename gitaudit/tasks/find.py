@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from gitaudit.errors import GitauditError
 from gitaudit.tasks.files import WorkTree
 from gitaudit.tasks.load import read_tasks
 from gitaudit.tasks.tickets import is_markdown, is_numbered
+from gitaudit.util.errors import GitauditError
 
 _LIST_FILE = re.compile(
     r"@?(?:tasks|todo|(?:fix[_-]|implementation[_-])?plan|prd|backlog)\.md"

@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from gitaudit.errors import GitauditError
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import MadeIds
 from gitaudit.tasks.json_spans import Span, elements, members, parse
 from gitaudit.tasks.model import Mark, Task, letters, rank, state_of
-from gitaudit.text import one_line
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
 
 _LISTS = ("userstories", "items", "tasks", "stories", "features")
 _TITLES = ("title", "name", "description")

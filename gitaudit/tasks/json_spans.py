@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gitaudit.errors import GitauditError, LimitError
+from gitaudit.util.errors import GitauditError, LimitError
 
 _BETWEEN_VALUES = re.compile(r"[ \t\r\n,:]*")
 _DECODER = json.JSONDecoder(strict=False)

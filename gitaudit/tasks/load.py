@@ -3,14 +3,14 @@
 import os
 from collections.abc import Collection
 
-from gitaudit.errors import GitauditError, LimitError
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
 from gitaudit.tasks.model import Task
 from gitaudit.tasks.plan import read_markdown
 from gitaudit.tasks.task_list import TaskList
 from gitaudit.tasks.tickets import read_tickets
-from gitaudit.text import one_line, printable
+from gitaudit.util.errors import GitauditError, LimitError
+from gitaudit.util.text import one_line, printable
 
 MAX_TASKS = 20_000
 MAX_ID_LENGTH = 80

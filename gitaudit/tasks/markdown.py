@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError
 from gitaudit.tasks.ids import ids_in
 from gitaudit.tasks.model import rank
-from gitaudit.text import printable
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import printable
 
 PASTED = r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"
 """What starts a line after pasting from a terminal, or joining files."""

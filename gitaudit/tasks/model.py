@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from gitaudit.errors import GitauditError
-from gitaudit.text import one_line
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
 
 _STATES = {
     word: state

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from gitaudit.errors import GitauditError
 from gitaudit.tasks.ids import loosely
 from gitaudit.tasks.model import Task, letters, rank
-from gitaudit.text import one_line
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
 
 
 class TaskList:

@@ -16,7 +16,7 @@ from gitaudit.tasks.markdown import (
     title_line,
 )
 from gitaudit.tasks.model import Mark, Task, known_state
-from gitaudit.text import natural_order
+from gitaudit.util.text import natural_order
 
 _DONE_FOLDERS = ("done", "completed", "closed", "archive")
 _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from gitaudit.config import KEYS_PATH
-from gitaudit.install.holders import Announce, Holder
-from gitaudit.text import one_line
-from gitaudit.times import iso_utc
-from gitaudit.trust.keyring import Keyring
-from gitaudit.trust.store import LocalKey
-from gitaudit.views.plain import print_json, say
+from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.setup.keys.local_keys import Announce, Holder
+from gitaudit.signing.key_store import LocalKey
+from gitaudit.signing.keyring import Keyring
+from gitaudit.util.text import one_line
+from gitaudit.util.times import iso_utc
+from gitaudit.views.output import print_json, say
 
 KINDS = {"openpgp": "OpenPGP", "ssh": "SSH"}
 _SOON = 30 * 86400

@@ -1,8 +1,8 @@
 """Log entries, as text and as JSON."""
 
-from gitaudit.ledger.entries import Entry
-from gitaudit.times import iso_utc
-from gitaudit.views.plain import say
+from gitaudit.log.entries import Entry
+from gitaudit.util.times import iso_utc
+from gitaudit.views.output import say
 
 
 def learned(entry: Entry) -> str:

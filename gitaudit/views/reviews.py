@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
-from gitaudit.history.notes import Comment, Label, Review
-from gitaudit.text import counted, one_line, printable
+from gitaudit.review.notes import Comment, Label, Review
+from gitaudit.util.text import counted, one_line, printable
 
 
 def review_lines(review: Review) -> Iterator[str]:

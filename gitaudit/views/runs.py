@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from gitaudit.history.model import Report, Run
-from gitaudit.times import format_duration
-from gitaudit.views import report_words as words
-from gitaudit.views.figures import colour_of, local_time, total_cost
-from gitaudit.views.grid import Column, Line, cell, table, wrapped
-from gitaudit.views.report_data import Json, csv_of, run_summary_json
+from gitaudit.report.model import Report, Run
+from gitaudit.util.times import format_duration
+from gitaudit.views.formatting import colour_of, local_time, total_cost
+from gitaudit.views.report import summary as words
+from gitaudit.views.report.data import Json, csv_of, run_summary_json
+from gitaudit.views.table import Column, Line, cell, table, wrapped
 
 # Figures sort with the largest first, and names from A to Z.
 SORTS: dict[str, Callable[[Run], Any]] = {
@@ -49,7 +49,7 @@ def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line
         yield from table(_COLUMNS, [_row(run, bool(report.sources[1:])) for run in runs], width)
     for note in () if runs else words.nothing_found(report._replace(other_agents=[]), "run"):
         yield from wrapped(note, "", width)
-    if left_out := words.left_out(report._replace(attention_left_out=0)):
+    if left_out := words.left_out(report._replace(findings_left_out=0)):
         yield from wrapped(left_out, "dim", width)
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.detail import Detail, commit_detail, iteration_detail
-from gitaudit.history.lookup import Found
-from gitaudit.history.model import Iteration, Report, Run, tally
-from gitaudit.text import counted, printable
-from gitaudit.times import format_duration, iso_utc
-from gitaudit.views import report_words as words
-from gitaudit.views.figures import (
+from gitaudit.report.detail import Detail, commit_detail, iteration_detail
+from gitaudit.report.lookup import Found
+from gitaudit.report.model import Iteration, Report, Run, tally
+from gitaudit.util.text import counted, printable
+from gitaudit.util.times import format_duration, iso_utc
+from gitaudit.views.formatting import (
     PATCH_STYLES,
     STATUS_MARKS,
     diff_size,
@@ -19,9 +18,9 @@ from gitaudit.views.figures import (
     steps_in_words,
     total_cost,
 )
-from gitaudit.views.grid import Column, Line, cell, flowed, quoted, table, wrapped
-from gitaudit.views.report_data import Json, iteration_json, run_summary_json
-from gitaudit.views.report_terminal import (
+from gitaudit.views.report import summary as words
+from gitaudit.views.report.data import Json, iteration_json, run_summary_json
+from gitaudit.views.report.terminal import (
     attention_lines,
     diff_cell,
     review_block,
@@ -29,6 +28,7 @@ from gitaudit.views.report_terminal import (
     run_heading,
     step_lines,
 )
+from gitaudit.views.table import Column, Line, cell, flowed, quoted, table, wrapped
 
 _ITERATIONS = (
     Column("#", right=True),
@@ -55,7 +55,7 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         counts = [counted(len(iterations), "attempt"), *words.totals(report)[2:]]
         yield from flowed([(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width)
         yield []
-    if report.attention:
+    if report.findings:
         yield from (*_attention(found, iterations, width), [])
     if found.kind in ("run", "commit"):
         for run in _runs(report):
@@ -82,9 +82,9 @@ def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterato
     here = {f"gitaudit show {name}" for name in names}
     report = found.report
     items = [
-        each._replace(command="") if each.command in here else each for each in report.attention
+        each._replace(command="") if each.command in here else each for each in report.findings
     ]
-    return attention_lines(report._replace(attention=items), width)
+    return attention_lines(report._replace(findings=items), width)
 
 
 def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[Line]:
@@ -192,7 +192,7 @@ def show_json(repo: Repo, found: Found, patches: bool) -> Json:
     document = {
         "kind": found.kind,
         "name": found.name,
-        "attention": [item._asdict() for item in report.attention],
+        "attention": [item._asdict() for item in report.findings],
         "iterations": [
             iteration_json(each, source) | detail_json(iteration_detail(repo, each))
             for run in _runs(report)

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from gitaudit.text import one_line
+from gitaudit.util.text import one_line
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

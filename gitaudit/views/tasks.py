@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 from rich.cells import cell_len
 
-from gitaudit.loop.task_history import TaskHistory
+from gitaudit.history.task_history import TaskHistory
 from gitaudit.record import Cost
 from gitaudit.tasks import Task, TaskList
-from gitaudit.text import counted, one_line
-from gitaudit.views.event_lines import cost_in_words
-from gitaudit.views.plain import fitted, say
+from gitaudit.util.text import counted, one_line
+from gitaudit.views.output import fitted, say
+from gitaudit.views.run.event_lines import cost_in_words
 
 _COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
 _HEADINGS = ("ID", "STATE", "ATTEMPTS", "COST", "TITLE")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from gitaudit.gate.violation import Violation
-from gitaudit.text import one_line
+from gitaudit.util.text import one_line
 
 Paint = Callable[[str, str], str]
 
@@ -22,8 +22,8 @@ def format_violations(
         place = "".join(f" {part}" for part in where if part)
         lines.append(f"{paint(found.rule, 'red')}{place}: {one_line(found.message)}")
         lines += [f"    {one_line(line)}" for line in found.lines]
-        if found.mend and (following is None or following.mend != found.mend):
-            lines += [f"  {paint('mend:', 'cyan')} {one_line(found.mend)}", ""]
+        if found.hint and (following is None or following.hint != found.hint):
+            lines += [f"  {paint('hint:', 'cyan')} {one_line(found.hint)}", ""]
     if len(violations) > len(shown):
         lines.append(
             f"… and {len(violations) - len(shown):,} more; `gitaudit verify` lists them all."
@@ -41,7 +41,7 @@ def github_annotations(violations: Sequence[Violation]) -> list[str]:
             for key, value in facts.items()
             if value
         )
-        text = f"{(found.commit or '')[:12]}: {found.message}. {found.mend}"
+        text = f"{(found.commit or '')[:12]}: {found.message}. {found.hint}"
         annotations.append(f"::error {properties}::{_escaped(text)}")
     return annotations
 

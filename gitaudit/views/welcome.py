@@ -3,12 +3,12 @@
 import os
 import shlex
 
-from gitaudit.install.adopt import Adopted, Joined
-from gitaudit.install.holders import Holder
-from gitaudit.install.starter_files import Starter
-from gitaudit.text import counted, one_line
+from gitaudit.setup.init import Adopted, Joined
+from gitaudit.setup.keys.local_keys import Holder
+from gitaudit.setup.starter_files import Starter
+from gitaudit.util.text import counted, one_line
 from gitaudit.views.keys import KINDS, show_commands, show_passphrase_advice, show_request
-from gitaudit.views.plain import say
+from gitaudit.views.output import say
 
 _SUGGESTIONS = 5
 _GROWS = {"end": "oldest first", "top": "newest first", "anywhere": "lines go in anywhere"}

@@ -5,7 +5,7 @@ import pytest
 
 from gitaudit.agents.adapter import Launch
 from gitaudit.agents.registry import NAMES, adapter
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 
 BYPASS = {
     "claude": "--dangerously-skip-permissions",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gitaudit.live.rows import STREAM_FILE
+from gitaudit.transcripts.format import STREAM_FILE
 from tests.support.real_agents import run_with_agent
 
 pytestmark = pytest.mark.real

@@ -5,10 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from gitaudit.cli.log import command
-from gitaudit.config import CONFIG_PATH
-from gitaudit.errors import GitauditError
-from gitaudit.ledger.entries import format_entry
-from gitaudit.times import parse_moment
+from gitaudit.config.config_toml import CONFIG_PATH
+from gitaudit.log.entries import format_entry
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.times import parse_moment
 from tests.support.keys import adopt
 
 

@@ -46,7 +46,7 @@ def test_a_report_that_fails_midway_leaves_the_earlier_file(clone, night, monkey
         yield "Half"
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("gitaudit.views.report_markdown.markdown_lines", fail)
+    monkeypatch.setattr("gitaudit.views.report.markdown.markdown_lines", fail)
     clone.write({"night.md": "Yesterday\n"})
     with pytest.raises(click.Abort):
         command.main([str(clone.path), "-o", str(clone.path / "night.md")], standalone_mode=False)

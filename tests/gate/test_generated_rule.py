@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from gitaudit.config import LOCK_PATH
-from gitaudit.gate.lock import format_lock, parse_lock
+from gitaudit.config.config_toml import LOCK_PATH
+from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.verify import verify
 from gitaudit.git.diff import Entry, tree_entries
@@ -63,7 +63,7 @@ def test_removing_a_file_that_was_never_sealed_says_how(clone):
     clone.commit(FILES | {".gitaudit/config.toml": CONFIG})
     clone.commit({"gen/a": None})
     [found] = verify(clone.open()).violations
-    assert found.rule == RULE and "Put it back" in found.mend
+    assert found.rule == RULE and "Put it back" in found.hint
 
 
 def test_a_mode_change(sealed):
@@ -106,17 +106,17 @@ def test_a_person_may_seal_a_group_with_no_command(sealed):
 
 
 @pytest.mark.parametrize(
-    ("files", "what", "mend"),
+    ("files", "what", "hint"),
     [
         ({"gen/a": "2"}, "changed", "Edit schema.json instead, run `gitaudit regen types`"),
         ({"gen/b": "1"}, "added", "Edit schema.json instead"),
         ({"vendor/lib": None}, "removed", "`gitaudit regen --accept vendored`"),
     ],
 )
-def test_a_refusal_says_what_happened_and_what_to_run(sealed, files, what, mend):
+def test_a_refusal_says_what_happened_and_what_to_run(sealed, files, what, hint):
     sealed.commit(files)
     [found] = verify(sealed.open()).violations
-    assert f"was {what} without" in found.message and mend in found.mend
+    assert f"was {what} without" in found.message and hint in found.hint
 
 
 def test_an_agent_is_told_how_to_undo_an_edit_and_an_addition(sealed):
@@ -124,7 +124,7 @@ def test_an_agent_is_told_how_to_undo_an_edit_and_an_addition(sealed):
     sealed.write({"vendor/lib": "2", "vendor/new file": "1"})
     sealed.git("add", "-A")
     for found in judge_work(sealed.open(), base, sealed.git("write-tree")):
-        sealed.run("sh", "-c", found.mend.split("`")[1])
+        sealed.run("sh", "-c", found.hint.split("`")[1])
     assert sealed.git("status", "--porcelain") == ""
 
 

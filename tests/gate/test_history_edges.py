@@ -4,16 +4,16 @@ import time
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH
-from gitaudit.errors import GitauditError
+from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
+from gitaudit.commits.waive import waive
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.audit import audit
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import policy_in_folder
 from gitaudit.gate.push_input import outgoing_push
-from gitaudit.gate.signed_commit import commit_as_user, refuse_uncommitted
 from gitaudit.gate.verify import verify
-from gitaudit.gate.waive import waive
 from gitaudit.gate.waivers import Waiver, format_waiver
+from gitaudit.util.errors import GitauditError
 from tests.support.gate import broken, entry, merge, pushed, record, verified
 from tests.support.keys import UNSIGNED, adopt, exported, gpg, openpgp_key, ssh_key
 

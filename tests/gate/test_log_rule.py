@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from gitaudit.errors import GitauditError
 from gitaudit.gate.verify import verify
+from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, judged_everywhere, merge, pushed, staged, verified
 from tests.support.nights import Night
 
@@ -112,7 +112,7 @@ def test_a_refusal_names_the_lines_and_the_mend(logged):
     logged.commit({"log.md": LOG.replace("**: 2", "**: two")})
     [found] = verify(logged.open()).violations
     assert (found.path, found.lines) == ("log.md", ("-10: - **Task**: 2", "+10: - **Task**: two"))
-    logged.run("sh", "-c", found.mend.split("`")[1])
+    logged.run("sh", "-c", found.hint.split("`")[1])
     assert logged.git("diff", before) == ""
 
 

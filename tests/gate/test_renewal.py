@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitaudit.config import KEYS_PATH
+from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.judge import judge_next
 from tests.support.gate import entry
 from tests.support.handmade_openpgp import CERTIFIES, Handmade, key_file

@@ -4,18 +4,18 @@ import os
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH, LOCK_PATH
-from gitaudit.errors import GitauditError
-from gitaudit.gate import finished
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOCK_PATH
+from gitaudit.gate import finished_tasks
+from gitaudit.gate.generated_lock import format_lock
 from gitaudit.gate.judge import judge_next
-from gitaudit.gate.lock import format_lock
 from gitaudit.gate.merge_driver import merge_files
 from gitaudit.gate.policy import policy_at, policy_in_folder
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
-from gitaudit.gate.watch import WATCH_FILE
+from gitaudit.gate.watch_list import WATCH_FILE
 from gitaudit.git.diff import Entry
+from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, merge, pushed, record, staged, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key
 
@@ -176,17 +176,17 @@ class TestAgents:
         assert fault in found.message
 
     @pytest.mark.parametrize(
-        ("message", "signed", "mend"),
+        ("message", "signed", "hint"),
         [(record(), False, "ORIG_HEAD"), (record(), True, "enrolled"), ("Work", False, "enrolled")],
         ids=["rebased", "a stranger's", "a person's"],
     )
     def test_a_record_that_lost_its_signature_is_not_to_be_signed_again(
-        self, clone, message, signed, mend
+        self, clone, message, signed, hint
     ):
         adopt(clone)
         commit = clone.commit(None, message, env=ssh_key("stranger").env if signed else UNSIGNED)
         [found] = judge_next(clone.open(), commit)
-        assert mend in found.mend
+        assert hint in found.hint
 
     def test_a_file_in_place_of_a_protected_folder_may_be_removed(self, clone):
         base = clone.commit({CONFIG_PATH: 'protected = ["docs/fixed"]', "docs": "a file"})
@@ -240,8 +240,8 @@ class TestOneCommitPerTask:
         [(1, 1, True), (1, 2, False), (2, 3, True), (2, 4, False)],
     )
     def test_the_look_back_is_bounded(self, clone, monkeypatch, iteration, between, noticed):
-        monkeypatch.setattr(finished, "LOOK_BACK", 4)
-        monkeypatch.setattr(finished, "LOOK_BACK_FROM_FIRST", 2)
+        monkeypatch.setattr(finished_tasks, "LOOK_BACK", 4)
+        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 2)
         clone.commit(None, record())
         for _ in range(between):
             clone.commit(None, record(run="another", status="failed", iteration=2))
@@ -249,7 +249,7 @@ class TestOneCommitPerTask:
 
     @pytest.mark.parametrize(("between", "noticed"), [(1, True), (2, False)])
     def test_first_iterations_share_one_look_back(self, clone, monkeypatch, between, noticed):
-        monkeypatch.setattr(finished, "LOOK_BACK_FROM_FIRST", 2)
+        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 2)
         clone.commit(None, record())
         for _ in range(between - 1):
             clone.commit()
@@ -264,8 +264,8 @@ class TestOneCommitPerTask:
         assert judge_next(repo, commit) == judge_next(repo, commit) == []
 
     def test_the_look_back_goes_on_for_as_long_as_it_meets_the_run(self, clone, monkeypatch):
-        monkeypatch.setattr(finished, "LOOK_BACK", 2)
-        monkeypatch.setattr(finished, "LOOK_BACK_FROM_FIRST", 1)
+        monkeypatch.setattr(finished_tasks, "LOOK_BACK", 2)
+        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 1)
         clone.commit(None, record("US-1"))
         for number in (2, 3):
             clone.commit(None, record(f"US-{number}", iteration=number))

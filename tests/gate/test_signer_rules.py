@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.gate.judge import judge_next
 from tests.support.gate import broken, entry, merge, pushed, record, verified
 from tests.support.keys import UNSIGNED, adopt, exported, git_settings, gpg, openpgp_key, ssh_key

@@ -2,10 +2,10 @@
 
 import pytest
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.gate.audit import audit
+from gitaudit.gate.mainline import lay_out
 from gitaudit.gate.policy import policy_in_folder
-from gitaudit.gate.steps import lay_out
 from gitaudit.gate.verify import verify
 from gitaudit.gate.waivers import Waiver, format_waiver
 from tests.support.gate import broken, entry, merge, pushed, verified

@@ -1,7 +1,7 @@
 import pytest
 
-from gitaudit.errors import GitauditError
 from gitaudit.gate.verify import verify
+from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, record, verified
 from tests.support.keys import UNSIGNED, adopt
 from tests.support.nights import Night

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from gitaudit.shipped import shipped
+from gitaudit.util.shipped import shipped
 from tests.support.hooked import DOCTORED, LOG
 from tests.support.keys import adopt, ssh_key
 from tests.support.repos import run

@@ -11,13 +11,13 @@ import time
 import traceback
 from pathlib import Path
 
-from gitaudit.config import LogConfig
+from gitaudit.config.config_toml import LogConfig
 from gitaudit.git.commit import Commit
-from gitaudit.ledger.entries import format_entry
-from gitaudit.ledger.files import add_entry, read_entries, rotate
-from gitaudit.ledger.growth import growth
+from gitaudit.log.entries import format_entry
+from gitaudit.log.growth import growth
+from gitaudit.log.rotation import add_entry, read_entries, rotate
 from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message, parse_records
-from gitaudit.trust.keyring import Keyring
+from gitaudit.signing.keyring import Keyring
 from tests.support.signatures import (
     PAYLOAD,
     SecurityKey,

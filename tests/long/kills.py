@@ -12,7 +12,7 @@ from collections import Counter
 
 import psutil
 
-from gitaudit.live.owner import live_loop
+from gitaudit.runs.lock import live_loop
 from tests.support.loops import NO_SANDBOX, Project, checklist, wait_for
 from tests.support.scripted_agent import CHECK, QUICK, command_line, holding, new_tally, read_tally
 

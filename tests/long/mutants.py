@@ -1,4 +1,4 @@
-"""Mutation tests for the gate, ledger and trust packages. The checkout is never changed.
+"""Mutation tests for the gate, log and signing packages. The checkout is never changed.
 
 python -m tests.long.mutants                # every mutant
 python -m tests.long.mutants --again        # only new mutants, and those not yet killed
@@ -38,10 +38,8 @@ from pathlib import Path
 from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("gate", "ledger", "trust")
-TESTS = [
-    f"tests/{name}" for name in (*PACKAGES, "install/test_key.py", "install/test_fast_path.py")
-]
+PACKAGES = ("gate", "log", "signing")
+TESTS = [f"tests/{name}" for name in (*PACKAGES, "setup/test_key.py", "setup/test_fast_path.py")]
 SCRIPTS = {"gitaudit": "gitaudit.cli.main", "gitaudit-hook": "gitaudit.cli.hook"}
 PRELOADED = ("pysequoia", "gnupg", "platformdirs", "cryptography.hazmat.primitives.asymmetric.rsa")
 MAX_MEMORY = 4 << 30

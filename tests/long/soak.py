@@ -19,7 +19,7 @@ from threading import Event
 
 import psutil
 
-from gitaudit.live.owner import live_loop
+from gitaudit.runs.lock import live_loop
 from tests.long.kills import WAYS, kill
 from tests.support.loops import Project, wait_for
 from tests.support.repos import Clone

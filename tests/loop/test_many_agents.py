@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from gitaudit.errors import GitauditError
-from gitaudit.loop import claims
-from gitaudit.loop.backlog import Backlog
-from gitaudit.loop.claims import SharedBranch
-from gitaudit.loop.remote import Remote
+from gitaudit.git.remote import Remote
+from gitaudit.loop.schedule import claims
+from gitaudit.loop.schedule.backlog import Backlog
+from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.util.errors import GitauditError
 from tests.long.fleet import share_a_list
 from tests.long.soak import soak
 from tests.support.loops import (

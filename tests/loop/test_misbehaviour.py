@@ -2,8 +2,8 @@
 
 import pytest
 
-from gitaudit.config import parse_config
-from gitaudit.loop.generators import seal
+from gitaudit.config.config_toml import parse_config
+from gitaudit.generated.generators import seal
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, notices
 from tests.support.scripted_agent import CHECK, QUICK, SECRET, command_line, read_tally
 

@@ -1,10 +1,10 @@
 import pytest
 
 from gitaudit.agents.signal import read_signal
-from gitaudit.config import Config, Generated
-from gitaudit.errors import GitauditError
-from gitaudit.loop.prompt import build_prompt, read_template
+from gitaudit.config.config_toml import Config, Generated
+from gitaudit.loop.iteration.prompt import build_prompt, read_template
 from gitaudit.tasks import Task
+from gitaudit.util.errors import GitauditError
 
 TASK = Task("US-4", "Add login", "Use a form.", path="tasks.md")
 

@@ -8,12 +8,13 @@ import signal
 
 import pytest
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.loop import iteration, state
-from gitaudit.loop.desk import Desk
+from gitaudit.loop.iteration import iterate
+from gitaudit.loop.workspace import state
+from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import Cost, Stop
-from gitaudit.trust.store import keys_folder
+from gitaudit.signing.key_store import keys_folder
+from gitaudit.util.errors import GitauditError
 from tests.long.kills import survive_kills
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
 
@@ -123,7 +124,7 @@ def test_a_crash_just_after_the_commit_leaves_no_litter(project, monkeypatch):
         raise Crash
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Desk, "sweep", crash)
+        patch.setattr(Workspace, "sweep", crash)
         project.loop(f"git init -q nested; echo kept > nested/file; {HONEST}")
     project.loop()
     assert project.story() == ["T-1 failed", "T-1 done", "T-2 done"]
@@ -201,7 +202,7 @@ def test_a_crash_after_the_agents_move_was_undone_takes_no_earlier_work_back(
 
     project.loop(HONEST, "T-1")
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(iteration, "settle", crash)
+        patch.setattr(iterate, "settle", crash)
         project.loop(f"git {move}; {WORK}")
     project.loop()
     assert (project.read("T-1.txt"), project.read("T-2.txt")) == ("1\n", "1\n1\n")
@@ -216,7 +217,7 @@ def test_a_full_disk_ends_the_run_and_loses_nothing(project, monkeypatch):
 
         def fill(event):
             if event.get("step") == "Verifying":
-                patch.setattr(state, "write_whole", no_space)
+                patch.setattr(state, "write_atomic", no_space)
 
         project.loop(on_event=fill)
     assert project.read("T-1.txt") == "1\n"

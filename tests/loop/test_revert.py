@@ -1,10 +1,10 @@
 import pytest
 
-from gitaudit.config import LOCK_PATH
-from gitaudit.errors import GitauditError
-from gitaudit.ledger.entries import format_entry
+from gitaudit.config.config_toml import LOCK_PATH
+from gitaudit.history.task_history import load_with_history
+from gitaudit.log.entries import format_entry
 from gitaudit.loop.revert import revert_task
-from gitaudit.loop.task_history import load_with_history
+from gitaudit.util.errors import GitauditError
 from tests.support.keys import adopt
 from tests.support.task_lists import iteration
 

@@ -7,11 +7,11 @@ import shutil
 
 import pytest
 
-from gitaudit.config import LOOP_PATH
-from gitaudit.errors import GitauditError
-from gitaudit.live.rows import STREAM_FILE
+from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.record import Checks, Cost, Stop
-from gitaudit.trust import store
+from gitaudit.signing import key_store
+from gitaudit.transcripts.format import STREAM_FILE
+from gitaudit.util.errors import GitauditError
 from tests.support.loops import DONE, HONEST, WORK, Project, checklist, notices
 from tests.support.repos import Clone
 from tests.support.scripted_agent import command_line
@@ -182,7 +182,7 @@ def test_a_dry_run_says_what_would_happen_and_changes_nothing(project):
 
 
 def remove_agent_key(project):
-    shutil.rmtree(store.keys_folder())
+    shutil.rmtree(key_store.keys_folder())
 
 
 @pytest.mark.parametrize(

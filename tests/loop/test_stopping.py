@@ -7,14 +7,15 @@ import signal
 import pytest
 
 from gitaudit.agents.events import Failure
-from gitaudit.errors import GitauditError
-from gitaudit.live.owner import live_loop
-from gitaudit.live.store import list_iterations
-from gitaudit.loop import agent_run, process
-from gitaudit.loop.caps import Tally, reset_time
-from gitaudit.loop.steering import leave_message
-from gitaudit.loop.stopping import ask_to_stop
+from gitaudit.loop.iteration import agent
+from gitaudit.loop.schedule.caps import Tally, reset_time
+from gitaudit.loop.workspace.steering import leave_message
 from gitaudit.record import Cost, Stop
+from gitaudit.runs.folders import list_iterations
+from gitaudit.runs.lock import live_loop
+from gitaudit.runs.stopping import ask_to_stop
+from gitaudit.sandbox import process
+from gitaudit.util.errors import GitauditError
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
 from tests.support.scripted_agent import command_line
 
@@ -133,13 +134,13 @@ def test_a_ctrl_c_that_reaches_a_check_too_is_an_interruption(project):
 
 
 def test_no_agent_starts_after_a_ctrl_c_that_may_have_reached_the_relay(project, monkeypatch):
-    relaying = agent_run.relaying
+    relaying = agent.relaying
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         return relaying(*arguments)
 
-    monkeypatch.setattr(agent_run, "relaying", interrupted)
+    monkeypatch.setattr(agent, "relaying", interrupted)
     project.loop(WORK, agent="claude", code=130)
     assert project.story() == []
     project.assert_sound()

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gitaudit.errors import GitauditError, LimitError
-from gitaudit.history import authors
-from gitaudit.history.annotate import add_comment, add_labels, find_thread, sync_notes, thread_place
-from gitaudit.history.notes import NOTES_REF, Author, read_reviews
-from gitaudit.history.places import locate
+from gitaudit.history.address import locate
+from gitaudit.review import authors
+from gitaudit.review.notes import NOTES_REF, Author, read_reviews
+from gitaudit.review.write import add_comment, add_labels, find_thread, sync_notes, thread_place
+from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.views.reviews import thread_lines
 from tests.support.repos import Clone
 from tests.support.reviewed import NEW, OLD, three_runs

@@ -15,7 +15,7 @@ LIST_SKILLS = {
     "opencode": "opencode debug skill",
     "copilot": "copilot skill list",
 }
-WHO = "from gitaudit.history.authors import calling_agent; print(calling_agent().name)"
+WHO = "from gitaudit.review.authors import calling_agent; print(calling_agent().name)"
 
 
 @pytest.mark.parametrize("agent", MODELS)

@@ -6,9 +6,9 @@ import click
 import pytest
 
 from gitaudit.cli.main import gitaudit
-from gitaudit.errors import GitauditError
-from gitaudit.history.checklist import parse_checklist
-from gitaudit.install.skill import install_skill, skill_text, uninstall_skill
+from gitaudit.review.checklist import parse_checklist
+from gitaudit.setup.skill import install_skill, skill_text, uninstall_skill
+from gitaudit.util.errors import GitauditError
 from tests.support.reviewed import NEW, OLD
 
 QUESTION = b'[[question]]\nid = "fast"\ntext = "Is it fast?"\n'

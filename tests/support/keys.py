@@ -12,10 +12,10 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.git.write import Signing
-from gitaudit.trust import store
-from gitaudit.trust.verdict import SUFFIXES
+from gitaudit.signing import key_store
+from gitaudit.signing.verdict import SUFFIXES
 from tests.support.repos import run
 
 
@@ -39,7 +39,7 @@ class Signer(NamedTuple):
 
     @property
     def fingerprint(self):
-        return store.parse_key_file(self.kind, self.public)[0].fingerprint
+        return key_store.parse_key_file(self.kind, self.public)[0].fingerprint
 
     @property
     def settings(self):
@@ -117,13 +117,13 @@ def exported(signer):
     return signer._replace(public=gpg("--armor", "--export", signer.signing_key).stdout.encode())
 
 
-def agent_key(kind="ssh", agent=store.ANY_AGENT):
+def agent_key(kind="ssh", agent=key_store.ANY_AGENT):
     """A key in this machine's store, where the loop finds it."""
     if kind == "ssh":
-        folder = store.keys_folder() / "agents" / f"{agent}.test"
+        folder = key_store.keys_folder() / "agents" / f"{agent}.test"
         folder.mkdir(parents=True)
         return ssh_key(agent, folder)
-    local = store.make_agent_key(agent, kind)
+    local = key_store.make_agent_key(agent, kind)
     gpg("--import", local.private)
     return Signer(agent, kind, local.public.read_bytes(), local.fingerprint)
 

@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from gitaudit.live import store
-from gitaudit.live.events import EventLog
-from gitaudit.live.owner import claim
+from gitaudit.runs import folders
+from gitaudit.runs.events import EventLog
+from gitaudit.runs.lock import claim
 
 _HOLD = """
 import sys
@@ -25,8 +25,8 @@ with live_run(Clone(sys.argv[1])) as events:
 def live_run(clone, listener=None):
     """A started run's EventLog, with `.run` and `.folder`, that owns the work tree."""
     repo = clone.open()
-    run = store.create_run(repo.common_dir)
-    folder = store.run_folder(repo.common_dir, run)
+    run = folders.create_run(repo.common_dir)
+    folder = folders.run_folder(repo.common_dir, run)
     with (
         claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir) as owner,
         EventLog(folder, listener) as events,

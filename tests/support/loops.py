@@ -5,11 +5,11 @@ import subprocess
 import time
 from contextlib import nullcontext
 
-from gitaudit.config import LOOP_PATH
+from gitaudit.config.config_toml import LOOP_PATH
+from gitaudit.config.loop_toml import Caps, Settings
 from gitaudit.gate.audit import audit
 from gitaudit.loop.request import Request
 from gitaudit.loop.run import run_loop
-from gitaudit.loop.settings import Caps, Settings
 from gitaudit.record import parse_records
 from tests.support.keys import adopt
 from tests.support.repos import Clone

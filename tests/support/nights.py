@@ -19,11 +19,11 @@ from functools import cache
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH, LogConfig
-from gitaudit.ledger.entries import format_entry
-from gitaudit.ledger.files import add_entry, rotate
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LogConfig
+from gitaudit.log.entries import format_entry
+from gitaudit.log.rotation import add_entry, rotate
 from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message
-from gitaudit.times import iso_utc
+from gitaudit.util.times import iso_utc
 
 AGENT, DEVELOPER, MAINTAINER = "agent/claude", "developer/dev", "maintainer/lead"
 COMPLETE = Stop("complete", 0)

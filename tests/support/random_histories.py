@@ -7,11 +7,11 @@ import random
 from itertools import combinations
 from typing import NamedTuple
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH, LogConfig
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LogConfig
 from gitaudit.gate.push import Push, judge_push
 from gitaudit.gate.verify import verify
-from gitaudit.ledger.files import add_entry, rotate
-from gitaudit.ledger.merge import merge_logs
+from gitaudit.log.merge import merge_logs
+from gitaudit.log.rotation import add_entry, rotate
 from tests.support.gate import broken
 from tests.support.nights import Night, key_file
 

@@ -1,9 +1,9 @@
 """Reads reports in process."""
 
-from gitaudit.history.read import read_report
 from gitaudit.history.selection import Selection
 from gitaudit.record import Stop
-from gitaudit.views.report_terminal import report_lines
+from gitaudit.report.build import read_report
+from gitaudit.views.report.terminal import report_lines
 from tests.support.nights import Night
 
 HOSTILE = (
@@ -18,7 +18,7 @@ def report_of(*clones, revisions=(), **flags):
 
 
 def kinds(report):
-    return [item.kind for item in report.attention]
+    return [item.kind for item in report.findings]
 
 
 def screen(report, width=80, **options):

@@ -3,9 +3,9 @@
 import pytest
 
 from gitaudit.agents.events import Event
-from gitaudit.history import authors
-from gitaudit.live import store
 from gitaudit.record import Cost, Stop
+from gitaudit.review import authors
+from gitaudit.runs import folders
 from tests.support.nights import COMPLETE, Night
 from tests.support.transcripts import StreamRecorder
 
@@ -44,7 +44,7 @@ def three_runs(clone):
 
 
 def write_rows(clone, run, iteration, events):
-    folder = store.create_iteration(str(clone.path / ".git"), run, iteration)
+    folder = folders.create_iteration(str(clone.path / ".git"), run, iteration)
     with StreamRecorder(folder, "claude") as writer:
         for event in events:
             writer.add(event)

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from gitaudit.agents.events import Event
-from gitaudit.live import store
-from gitaudit.live.events import EventLog
-from gitaudit.live.rows import STREAM_FILE
-from gitaudit.live.transcripts import TranscriptWriter
+from gitaudit.runs import folders
+from gitaudit.runs.events import EventLog
+from gitaudit.transcripts.format import STREAM_FILE
+from gitaudit.transcripts.writer import TranscriptWriter
 from tests.support.captures import INDEX, capture
 
 
@@ -25,12 +25,12 @@ class StreamRecorder(TranscriptWriter):
 
 def leave_run(common_dir, agent, *iterations):
     """Each iteration is (task, status, the name of one of that agent's captures)."""
-    run = store.create_run(str(common_dir))
-    with EventLog(store.run_folder(str(common_dir), run)) as events:
+    run = folders.create_run(str(common_dir))
+    with EventLog(folders.run_folder(str(common_dir), run)) as events:
         events.emit("run_started", run=run, agent=agent)
         for number, (task, status, case) in enumerate(iterations, 1):
             events.emit("iteration_started", iteration=number, task=task, title="Greet")
-            folder = store.create_iteration(str(common_dir), run, number)
+            folder = folders.create_iteration(str(common_dir), run, number)
             with StreamRecorder(folder, agent) as writer:
                 writer.add(Event("prompt", f"Your task is {task}."))
                 writer.feed(capture(f"{agent}/{case}"))

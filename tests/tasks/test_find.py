@@ -1,7 +1,7 @@
 import pytest
 
-from gitaudit.errors import GitauditError
 from gitaudit.tasks import find_tasks
+from gitaudit.util.errors import GitauditError
 
 BOX, ARRAY = "- [ ] One\n", '[{"id": 1, "passes": false}]'
 NO_TASKS = {"README.md": BOX, "docs/plan.md": "# Prose\n", "tasks/build.py": "", "log.md": BOX}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 from tests.support.task_lists import loaded, order, summary
 
 PRD = {

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from gitaudit.errors import GitauditError, LimitError
+from gitaudit.util.errors import GitauditError, LimitError
 from tests.support.task_lists import loaded, order, summary
 
 FIX_PLAN = """\

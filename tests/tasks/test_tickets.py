@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 from tests.support.task_lists import loaded, order, summary
 
 TICKETS = {

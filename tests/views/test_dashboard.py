@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from gitaudit.agents.events import Event
-from gitaudit.live import store
-from gitaudit.views.dashboard.pages import Pages
+from gitaudit.runs import folders
+from gitaudit.views.web.pages import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import HONEST, Project
 from tests.support.transcripts import StreamRecorder
@@ -100,7 +100,7 @@ def test_the_history_is_made_again_only_when_git_has_changed(tmp_path, monkeypat
 
 def test_a_long_transcript_comes_in_pages(clone):
     with live_run(clone) as events:
-        folder = store.create_iteration(clone.open().common_dir, events.run, 1)
+        folder = folders.create_iteration(clone.open().common_dir, events.run, 1)
         with StreamRecorder(folder, "command") as writer:
             for number in range(1, 451):
                 writer.add(

@@ -1,14 +1,14 @@
 from pathlib import Path
 
-from gitaudit.live import store
-from gitaudit.views import charts, html
+from gitaudit.runs import folders
+from gitaudit.views.report import charts, html
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import report_of
 
 
 def leave_screenshot(night, name):
-    folder = store.create_iteration(night.clone.open().common_dir, night.run, night.number)
-    Path(folder, store.SCREENSHOTS, name).write_bytes(b"0123456789")
+    folder = folders.create_iteration(night.clone.open().common_dir, night.run, night.number)
+    Path(folder, folders.SCREENSHOTS, name).write_bytes(b"0123456789")
 
 
 def test_a_screenshot_stands_with_its_task_and_says_if_its_work_did_not_land(clone, monkeypatch):

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from gitaudit.views import notify
-from gitaudit.views.live import watcher
+from gitaudit.views.run import notify
+from gitaudit.views.run.live import watcher
 
 HOSTILE = 'it\'s "$(touch pwned)" `id` <b>[red]\\n\x1b]0;title\x07'
 NIGHT = [

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from gitaudit.live import store
-from gitaudit.views.html import render_report
+from gitaudit.runs import folders
+from gitaudit.views.report.html import render_report
 from tests.support.nights import example_night
 from tests.support.reports import hostile_night, report_of
 
@@ -33,7 +33,9 @@ def visit(page, clone, tmp_path):
 
 def test_the_night_can_be_explored_with_no_network(page, clone, tmp_path):
     night = example_night(clone)
-    shots = Path(store.create_iteration(clone.open().common_dir, night.run, 1), store.SCREENSHOTS)
+    shots = Path(
+        folders.create_iteration(clone.open().common_dir, night.run, 1), folders.SCREENSHOTS
+    )
     page.screenshot(path=shots / "cart.png")
     (shots / "link.png").symlink_to(clone.path / "log.md")
     visit(page, clone, tmp_path)

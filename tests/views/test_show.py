@@ -1,12 +1,12 @@
 import pytest
 
-from gitaudit.errors import GitauditError
-from gitaudit.history import authors
-from gitaudit.history.annotate import add_comment
-from gitaudit.history.detail import commit_detail
-from gitaudit.history.lookup import look_up
-from gitaudit.history.places import locate
-from gitaudit.live import store
+from gitaudit.history.address import locate
+from gitaudit.report.detail import commit_detail
+from gitaudit.report.lookup import look_up
+from gitaudit.review import authors
+from gitaudit.review.write import add_comment
+from gitaudit.runs import folders
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.show import show_json, show_lines
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import hostile_night
@@ -53,10 +53,10 @@ def test_what_a_word_names(clone, night, target, kind, numbers):
 
 def test_an_iteration_under_way_points_to_its_transcript(clone, night):
     repo = clone.open()
-    store.create_iteration(repo.common_dir, night.run, 4)
+    folders.create_iteration(repo.common_dir, night.run, 4)
     with pytest.raises(GitauditError, match=f"{night.run}/4 began here"):
         look_up(repo, "latest/4")
-    store.create_iteration(repo.common_dir, "20260315-bbbb", 1)
+    folders.create_iteration(repo.common_dir, "20260315-bbbb", 1)
     with pytest.raises(GitauditError, match="20260315-bbbb began here"):
         look_up(repo, "latest")
 

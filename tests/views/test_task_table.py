@@ -1,6 +1,6 @@
 from rich.cells import cell_len
 
-from gitaudit.loop.task_history import TaskHistory
+from gitaudit.history.task_history import TaskHistory
 from gitaudit.views.tasks import print_tasks
 from tests.support.task_lists import loaded
 

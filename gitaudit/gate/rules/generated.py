@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from gitaudit.config import LOCK_PATH, Generated
+from gitaudit.config.config_toml import LOCK_PATH, Generated
 from gitaudit.gate.change import Change
 from gitaudit.gate.policy import Policy, is_policy_path
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import REGULAR_MODES, FileChange
-from gitaudit.globs import fold
+from gitaudit.util.globs import fold
 
 RULE = "generated-path"
 _SEAL_FIRST = (
@@ -29,7 +29,7 @@ def generated_path(change: Change, policy: Policy) -> Iterator[Violation]:
     lock_changed = any(file.path == LOCK_PATH for file in change.charged)
     if not files and not lock_changed:
         return
-    from gitaudit.gate.lock import parse_lock
+    from gitaudit.gate.generated_lock import parse_lock
 
     lock = parse_lock(change.store.read(change.file_after(LOCK_PATH)))
     for file, group in files:
@@ -40,8 +40,8 @@ def generated_path(change: Change, policy: Policy) -> Iterator[Violation]:
             what = "changed" if file.old and file.new else "added" if file.new else "removed"
             message = f"is generated ({group.name}), and was {what} without its digest in the lock"
             unsealed = not file.new and file.path not in lock
-            mend = _SEAL_FIRST if unsealed else _regenerate(group)
-            yield change.violation(RULE, file.path, message, mend)
+            hint = _SEAL_FIRST if unsealed else _regenerate(group)
+            yield change.violation(RULE, file.path, message, hint)
     # A change of policy may stop guarding files, and drop their digests with that.
     if lock_changed and not any(is_policy_path(file.path) for file in change.files):
         old_lock = parse_lock(change.store.read(change.file_before(LOCK_PATH)))

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Container, Iterator
 from functools import partial
 
-from gitaudit.config import LogConfig
-from gitaudit.errors import LimitError
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import Change
 from gitaudit.gate.policy import Policy
-from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import REGULAR_MODES, Entry, FileChange
-from gitaudit.globs import fold
-from gitaudit.ledger.growth import growth, growth_with_rotation
-from gitaudit.ledger.layout import divide, for_archive, is_archive, is_ledger
+from gitaudit.log.growth import growth, growth_with_rotation
+from gitaudit.log.layout import divide, for_archive, is_archive, is_log_file
+from gitaudit.util.errors import LimitError
+from gitaudit.util.globs import fold
 
 RULE = "log-append-only"
 MAX_ARCHIVE_FOLDER_FILES = 100_000
@@ -23,13 +23,13 @@ def log_append_only(change: Change, policy: Policy) -> Iterator[Violation]:
     log = policy.config.log
     for file in change.charged:
         try:
-            if is_ledger(file.path, log):
+            if is_log_file(file.path, log):
                 found = _judge_file(change, file, log)
             else:
                 found = _look_alike(change, file, policy)
         except LimitError as error:
-            mend = "Take the oversized text out of the commit; rotate with `gitaudit log rotate`."
-            found = change.violation(RULE, file.path, f"is too large: {error.message}", mend)
+            hint = "Take the oversized text out of the commit; rotate with `gitaudit log rotate`."
+            found = change.violation(RULE, file.path, f"is too large: {error.message}", hint)
         if found:
             yield found
 
@@ -49,15 +49,15 @@ def _judge_file(change: Change, file: FileChange, log: LogConfig) -> Violation |
         added = growth(old, new, LogConfig())  # appending suits any archive
     if added is not None:
         return None
-    from gitaudit.ledger.explain import explain
+    from gitaudit.log.explain import explain
 
     what, lines = explain(old, new, log if file.path == log.path else for_archive(log))
     return change.violation(RULE, file.path, what, _mend(change, file.path, log), lines)
 
 
 def _judge_merge(change: Change, file: FileChange, log: LogConfig) -> Violation | None:
-    from gitaudit.ledger.explain import locate
-    from gitaudit.ledger.merge_check import merge_fault
+    from gitaudit.log.explain import locate
+    from gitaudit.log.merge_check import merge_fault
 
     store, is_log = change.store, file.path == log.path
     bases, parents = (
@@ -69,12 +69,12 @@ def _judge_merge(change: Change, file: FileChange, log: LogConfig) -> Violation 
     fault = merge_fault(bases, parents, result, log if is_log else for_archive(log), archived)
     if fault is None:
         return None
-    mend = (
+    hint = (
         "Run `gitaudit install-hooks`, whose merge driver keeps both sides' entries, "
         "then make the merge again with a plain `git merge`."
     )
     lines = locate(fault.block, result, parents)
-    return change.violation(RULE, file.path, f"the merge {fault.what}", mend, lines)
+    return change.violation(RULE, file.path, f"the merge {fault.what}", hint, lines)
 
 
 def _look_alike(change: Change, file: FileChange, policy: Policy) -> Violation | None:
@@ -82,7 +82,7 @@ def _look_alike(change: Change, file: FileChange, policy: Policy) -> Violation |
     log, name = policy.config.log, fold(file.path)
     folded = log._replace(path=fold(log.path), archive=fold(log.archive))
     in_the_way = name in policy.log_folders or name.startswith(f"{folded.path}/")
-    if file.new is None or not (is_ledger(name, folded) or in_the_way):
+    if file.new is None or not (is_log_file(name, folded) or in_the_way):
         return None
     real = f"{log.archive}/{name.rpartition('/')[2]}" if is_archive(name, folded) else log.path
     if change.file_after(real) is None:
@@ -104,7 +104,7 @@ def _command(start: str, path: str) -> str:
     return f"Run `{start} -- {quote(path)}`."
 
 
-def archives_in(store: Store, tree: str, log: LogConfig) -> dict[str, Entry]:
+def archives_in(store: BlobCache, tree: str, log: LogConfig) -> dict[str, Entry]:
     files = store.trees.files_in(tree, log.archive, 1, MAX_ARCHIVE_FOLDER_FILES)
     paths = {f"{log.archive}/{name}": entry for name, entry in files.items()}
     return {

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from gitaudit.gate.change import Change
-from gitaudit.gate.finished import FinishedTasks
+from gitaudit.gate.finished_tasks import FinishedTasks
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
-from gitaudit.ledger.layout import count_entries, divide, is_ledger
+from gitaudit.log.layout import count_entries, divide, is_log_file
 
 _RECORD_IT = "Undo it with `git reset --soft HEAD^`, and record the work with `gitaudit commit`."
 
@@ -16,8 +16,8 @@ def iteration_record(change: Change, policy: Policy) -> Iterator[Violation]:
         return
     records, problems = change.records
     if len(change.parents) > 1:
-        mend = "Rebase instead, or have a person make the merge."
-        yield change.violation("iteration-record", None, "an agent's key signed a merge", mend)
+        hint = "Rebase instead, or have a person make the merge."
+        yield change.violation("iteration-record", None, "an agent's key signed a merge", hint)
     elif problems or len(records) != 1:
         count = "several records" if records else "no record"
         fault = f"a malformed record: {problems[0]}" if problems else count
@@ -31,7 +31,7 @@ def iteration_record(change: Change, policy: Policy) -> Iterator[Violation]:
 
 def _adds_entry(change: Change, policy: Policy) -> bool:
     log, read = policy.config.log, change.store.read
-    files = [file for file in change.charged if is_ledger(file.path, log)]
+    files = [file for file in change.charged if is_log_file(file.path, log)]
     if all(file.path != log.path for file in files):
         return False
     only_log = len(files) == 1
@@ -54,11 +54,11 @@ def one_commit_per_task(
     for record in records:
         if earlier := finished.add(change.commit, record):
             message = f"run {record.run} already finished {record.task} in {earlier[:12]}"
-            mend = "Drop this commit, or record the work in a new run with `gitaudit commit`."
-            yield change.violation("one-commit-per-task", None, message, mend)
+            hint = "Drop this commit, or record the work in a new run with `gitaudit commit`."
+            yield change.violation("one-commit-per-task", None, message, hint)
     if all(record.status != "done" for record in records):
         for file in change.files:
-            if not is_ledger(file.path, policy.config.log):
+            if not is_log_file(file.path, policy.config.log):
                 message = f"changed in a commit whose status is {records[0].status}, not done"
-                mend = "Leave only the log in this commit; a task's code lands in its done commit."
-                yield change.violation("one-commit-per-task", file.path, message, mend)
+                hint = "Leave only the log in this commit; a task's code lands in its done commit."
+                yield change.violation("one-commit-per-task", file.path, message, hint)

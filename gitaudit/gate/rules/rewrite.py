@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from gitaudit.config import LogConfig
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policy, is_policy_path
 from gitaudit.gate.rules.log import archives_in
-from gitaudit.gate.store import Store
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.graph import MergeBases, walk
 from gitaudit.git.repo import Repo
-from gitaudit.ledger.layout import divide
-from gitaudit.text import counted
+from gitaudit.log.layout import divide
+from gitaudit.util.text import counted
 
 RULE = "history-rewrite"
 
 
 def history_rewrite(
-    store: Store,
+    store: BlobCache,
     policy: Policy,
     branch: str,
     old: str,
@@ -33,20 +33,20 @@ def history_rewrite(
         return
     elif protected:
         message = f"{branch} is protected, and this push would drop its tip {old[:12]}"
-        mend = "Run `git pull --rebase`, and push without force; undo work with a new commit."
-        yield Violation(RULE, new, None, message, mend)
+        hint = "Run `git pull --rebase`, and push without force; undo work with a new commit."
+        yield Violation(RULE, new, None, message, hint)
     elif dropped := _dropped(store, policy.config.log, old, new, timeline):
         message = f"rewriting {branch} drops {counted(len(dropped), 'log entry', 'log entries')}"
-        mend = "Keep the entries in the new commits, or push them under another branch name."
-        from gitaudit.ledger.explain import excerpt
+        hint = "Keep the entries in the new commits, or push them under another branch name."
+        from gitaudit.log.explain import excerpt
 
         lines = (f"-: {excerpt(text)}" for text in dropped[:3])
-        yield Violation(RULE, new, policy.config.log.path, message, mend, tuple(lines))
+        yield Violation(RULE, new, policy.config.log.path, message, hint, tuple(lines))
 
 
-def _dropped(store: Store, log: LogConfig, old: str, new: str, timeline: str) -> list[bytes]:
+def _dropped(store: BlobCache, log: LogConfig, old: str, new: str, timeline: str) -> list[bytes]:
     """The branch's own entries that are gone. What it shares with the timeline is safe there."""
-    from gitaudit.ledger.merge_check import missing_from
+    from gitaudit.log.merge_check import missing_from
 
     def blocks(commit: str) -> list[bytes]:
         files = [store.trees.file(commit, log.path), *archives_in(store, commit, log).values()]
@@ -72,6 +72,6 @@ def displaced_policy(repo: Repo, old: str, new: str) -> Violation | None:
                 f"this push moves the tip {old[:12]} off the first-parent line, "
                 f"across the change of policy in {step[:12]}"
             )
-            mend = f"Rebase instead of merging: `git rebase {old[:12]}`."
-            return Violation("policy-change", new, paths[0], message, mend)
+            hint = f"Rebase instead of merging: `git rebase {old[:12]}`."
+            return Violation("policy-change", new, paths[0], message, hint)
     return None

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from gitaudit.config import CONFIG_PATH, KEYS_PATH, LOCK_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOCK_PATH
 from gitaudit.gate.change import Change
 from gitaudit.gate.policy import Policies, Policy, is_policy_path
 from gitaudit.gate.violation import Violation
-from gitaudit.globs import fold
+from gitaudit.util.globs import fold
 
 _SIGN_AGAIN = (
     "sign it again: `git commit --amend --no-edit --no-verify -S` for the newest commit, "
@@ -17,7 +17,7 @@ _REBASED_RECORD = (
     "push to a new branch, and have a person merge that."
 )
 _ENROL = "Get your key enrolled (`gitaudit key make` says how), then"
-_MENDS = {
+_HINTS = {
     "unsigned": f"{_ENROL} {_SIGN_AGAIN}",
     "unknown": f"{_ENROL} {_SIGN_AGAIN}",
     "expired": f"Run `gitaudit key renew NAME`; once that has landed, {_SIGN_AGAIN}",
@@ -28,10 +28,10 @@ _ASK_A_MAINTAINER = "Leave the policy out of this commit, and ask a maintainer t
 
 def signature(change: Change, policy: Policy) -> Iterator[Violation]:
     if change.signature and change.role is None:
-        mend = _MENDS.get(change.signature.state, f"With a key from the policy, {_SIGN_AGAIN}")
+        hint = _HINTS.get(change.signature.state, f"With a key from the policy, {_SIGN_AGAIN}")
         if change.signature.state == "unsigned" and change.records and change.records.records:
-            mend = _REBASED_RECORD
-        yield change.violation("signature", None, change.signature.detail, mend)
+            hint = _REBASED_RECORD
+        yield change.violation("signature", None, change.signature.detail, hint)
 
 
 def protected_path(change: Change, policy: Policy) -> Iterator[Violation]:
@@ -40,8 +40,8 @@ def protected_path(change: Change, policy: Policy) -> Iterator[Violation]:
     for file in change.charged:
         in_place_of_folder = file.new and fold(file.path) in policy.protected_folders
         if in_place_of_folder or (policy.is_protected(file.path) and file.path != LOCK_PATH):
-            mend = "Undo the change to this path; a person has to make it."
-            yield change.violation("protected-path", file.path, "is closed to agents", mend)
+            hint = "Undo the change to this path; a person has to make it."
+            yield change.violation("protected-path", file.path, "is closed to agents", hint)
 
 
 def policy_change(change: Change, policy: Policy) -> Iterator[Violation]:
@@ -55,8 +55,8 @@ def policy_change(change: Change, policy: Policy) -> Iterator[Violation]:
             yield change.violation("policy-change", *flaw)
     elif policy.error:
         message = f"the policy in force cannot be read: {policy.error.message}"
-        mend = f"A maintainer has to mend it first. {policy.error.hint}"
-        yield change.violation("policy-change", CONFIG_PATH, message, mend)
+        hint = f"A maintainer has to mend it first. {policy.error.hint}"
+        yield change.violation("policy-change", CONFIG_PATH, message, hint)
 
 
 def flaws(old: Policy, new: Policy) -> Iterator[tuple[str, str, str]]:
@@ -67,8 +67,8 @@ def flaws(old: Policy, new: Policy) -> Iterator[tuple[str, str, str]]:
         return
     for path, problem in new.keyring.problems:
         if (path, problem) not in old.keyring.problems:
-            mend = "Remove the file, and add the key with `gitaudit key add`."
-            yield f"{KEYS_PATH}/{path}", problem, mend
+            hint = "Remove the file, and add the key with `gitaudit key add`."
+            yield f"{KEYS_PATH}/{path}", problem, hint
     if (old.keyed or new.keyed) and all(key.role != "maintainer" for key in new.keyring.keys):
-        mend = "Add another maintainer first, with `gitaudit key add maintainer NAME KEY`."
-        yield KEYS_PATH, "no maintainer would remain", mend
+        hint = "Add another maintainer first, with `gitaudit key add maintainer NAME KEY`."
+        yield KEYS_PATH, "no maintainer would remain", hint

@@ -16,13 +16,13 @@ from textual.widget import Widget
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
-from gitaudit.live.stored import Address
-from gitaudit.live.viewer import listening
+from gitaudit.transcripts.stored import Address
 from gitaudit.views.explorer import clipboard, navigation
 from gitaudit.views.explorer.channel import Channel
 from gitaudit.views.explorer.frame import draw
 from gitaudit.views.explorer.keys import press
 from gitaudit.views.explorer.session import Session, Terminal
+from gitaudit.views.explorer.socket import listening
 
 POLL_SECONDS = 0.5
 

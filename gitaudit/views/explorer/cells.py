@@ -6,13 +6,13 @@ from typing import Any
 
 from rich.text import Text
 
-from gitaudit.history.model import Attention, Tally
-from gitaudit.text import counted, one_line
-from gitaudit.times import format_duration
+from gitaudit.report.model import Finding, Tally
+from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import format_duration
 from gitaudit.views.explorer.columns import Column, Row
 from gitaudit.views.explorer.library import Library
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import STATUS_MARKS, dotted, money, percent, total_cost
+from gitaudit.views.formatting import STATUS_MARKS, dotted, money, percent, total_cost
 from gitaudit.views.reviews import label_lines, thread_lines
 
 COMMENT_MARK = "¶"
@@ -86,7 +86,7 @@ def facts_line(*facts: str | None) -> Text:
     return Text(one_line(dotted(*facts)))
 
 
-def attention_lines(items: Iterable[Attention]) -> Iterator[Text]:
+def attention_lines(items: Iterable[Finding]) -> Iterator[Text]:
     for item in items:
         yield Text.assemble(
             (f"! {one_line(item.message)}", "yellow"), (f"  → {one_line(item.command)}", "cyan")

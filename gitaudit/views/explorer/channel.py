@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from gitaudit.errors import GitauditError
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.session import Session
 

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from rich.text import Text
 
-from gitaudit.errors import GitauditError
-from gitaudit.text import one_line
-from gitaudit.times import parse_duration
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
+from gitaudit.util.times import parse_duration
 
 Row = TypeVar("Row")
 _COMPARISONS = {">": operator.gt, "<": operator.lt}

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
-from gitaudit.history.notes import Comment, Review, reviews_within
-from gitaudit.live.stored import parse_address
-from gitaudit.text import counted, one_line
+from gitaudit.review.notes import Comment, Review, reviews_within
+from gitaudit.transcripts.stored import parse_address
+from gitaudit.util.text import counted, one_line
 from gitaudit.views.explorer.cells import comment_line
 from gitaudit.views.explorer.iteration_view import iteration_keys, iteration_title
 from gitaudit.views.explorer.pager import wrapped

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from gitaudit.history.trends import SCOPES, Standing, standings
+from gitaudit.report.trends import SCOPES, Standing, standings
 from gitaudit.views.explorer.cells import tally_columns
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.table import Table, next_of

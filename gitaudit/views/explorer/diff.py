@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from gitaudit.history.detail import Detail
-from gitaudit.text import printable
+from gitaudit.report.detail import Detail
+from gitaudit.util.text import printable
 from gitaudit.views.explorer.iteration_view import CommitView
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.figures import PATCH_STYLES, line_kind
+from gitaudit.views.formatting import PATCH_STYLES, line_kind
 
 _FILE = "diff --git "
 

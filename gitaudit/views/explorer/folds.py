@@ -4,8 +4,8 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 
-from gitaudit.live.pages import PagedRows
-from gitaudit.live.rows import Row
+from gitaudit.transcripts.format import Row
+from gitaudit.transcripts.paging import PagedRows
 
 
 def is_branch(row: Row) -> bool:

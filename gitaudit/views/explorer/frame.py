@@ -5,11 +5,11 @@ from itertools import islice, zip_longest
 
 from rich.text import Text
 
-from gitaudit.text import one_line
+from gitaudit.util.text import one_line
 from gitaudit.views.explorer.pager import paragraphs, wrapped
 from gitaudit.views.explorer.session import Session
 from gitaudit.views.explorer.view import View
-from gitaudit.views.figures import dotted
+from gitaudit.views.formatting import dotted
 
 SIDE_BY_SIDE = 170
 _SHORTEST_SPLIT = 14

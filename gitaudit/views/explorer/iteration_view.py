@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gitaudit.errors import GitauditError
-from gitaudit.history.detail import Detail, iteration_detail
+from gitaudit.report.detail import Detail, iteration_detail
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer.library import Library
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key, View

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
-from gitaudit.history.model import SIGNED, Diff, Iteration
-from gitaudit.live import store
-from gitaudit.live.events import iteration_facts
-from gitaudit.live.progress import Progress
-from gitaudit.text import counted, one_line
-from gitaudit.times import format_duration
+from gitaudit.report.model import SIGNED, Diff, Iteration
+from gitaudit.runs import folders
+from gitaudit.runs.events import iteration_facts
+from gitaudit.runs.progress import Progress
+from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import format_duration
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.table import Table
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import diff_size, money
-from gitaudit.views.report_words import proof
+from gitaudit.views.formatting import diff_size, money
+from gitaudit.views.report.summary import proof
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
@@ -112,9 +112,9 @@ class Iterations(Table[Line]):
             yield Text(one_line(f"{row.task}: {row.about}"), "bold")
         yield from cells.review_details(library, self.target())
         if row and (recorded := row.recorded):
-            attention = library.entries[self._run].attention
+            findings = library.entries[self._run].findings
             yield from cells.attention_lines(
-                each for each in attention if each.commit == recorded.commit
+                each for each in findings if each.commit == recorded.commit
             )
             yield from record_lines(recorded)
         elif progress := library.local.get(self._run):
@@ -175,8 +175,8 @@ def _under_way(progress: Progress) -> Line:
 
 
 def _unrecorded(common_dir: str, run: str, after: int) -> list[Line]:
-    numbers = [number for number in store.list_iterations(common_dir, run) if number > after]
-    facts = iteration_facts(store.run_folder(common_dir, run)) if numbers else {}
+    numbers = [number for number in folders.list_iterations(common_dir, run) if number > after]
+    facts = iteration_facts(folders.run_folder(common_dir, run)) if numbers else {}
     known = ((number, facts.get(number, {})) for number in numbers)
     return [Line(at, "no record", each.get("task"), each.get("title", "")) for at, each in known]
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
-from gitaudit.errors import GitauditError
-from gitaudit.history import authors
-from gitaudit.history.annotate import add_comment, thread_place
-from gitaudit.history.notes import Comment
-from gitaudit.live.needle import Needle
-from gitaudit.text import one_line
+from gitaudit.review import authors
+from gitaudit.review.notes import Comment
+from gitaudit.review.write import add_comment, thread_place
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.help import Help
 from gitaudit.views.explorer.labels import Labels
@@ -187,10 +187,10 @@ def _search_run(session: Session) -> None:
     session.ask("Search the run's transcripts: ", search)
 
 
-def _needle(pattern: str) -> Needle | None:
+def _needle(pattern: str) -> Pattern | None:
     """As with vim's smartcase, a capital letter makes case count."""
     words = pattern.strip()
-    return Needle(words, case_sensitive=words != words.lower()) if words else None
+    return Pattern(words, case_sensitive=words != words.lower()) if words else None
 
 
 def _help(session: Session) -> None:

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from gitaudit.history import authors
-from gitaudit.history.annotate import add_labels
-from gitaudit.history.checklist import read_checklist
-from gitaudit.text import one_line
+from gitaudit.review import authors
+from gitaudit.review.checklist import read_checklist
+from gitaudit.review.write import add_labels
+from gitaudit.util.text import one_line
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key, View
 

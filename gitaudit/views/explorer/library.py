@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.model import Iteration, Report, Run
-from gitaudit.history.notes import NOTES_REF, Comment, Review, read_reviews, subject_of
-from gitaudit.history.places import Place, locate
-from gitaudit.history.read import read_report
+from gitaudit.history.address import Place, locate
 from gitaudit.history.selection import Selection
-from gitaudit.history.watcher import News, RunWatcher
-from gitaudit.live import store
-from gitaudit.live.progress import Progress
-from gitaudit.live.stored import Address, Stored
+from gitaudit.report.build import read_report
+from gitaudit.report.model import Iteration, Report, Run
+from gitaudit.report.watcher import News, RunWatcher
+from gitaudit.review.notes import NOTES_REF, Comment, Review, read_reviews, subject_of
+from gitaudit.runs import folders
+from gitaudit.runs.progress import Progress
+from gitaudit.transcripts.stored import Address, StoredTranscript
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer.jobs import Jobs
 from gitaudit.views.explorer.run_entry import RunEntry, entries_of
 from gitaudit.views.explorer.target import Target
@@ -92,13 +92,15 @@ class Library:
 
     def maker_of(self, target: Target) -> str:
         """The git folder with the run's files. Of several clones, only the one that ran it has."""
-        folders = [repo.common_dir for repo in (self.repos[target.repository], *self._given)]
-        makers = (each for each in folders if os.path.isdir(store.run_folder(each, target.run)))
-        return next(makers, folders[0])
+        git_dirs = [repo.common_dir for repo in (self.repos[target.repository], *self._given)]
+        makers = (each for each in git_dirs if os.path.isdir(folders.run_folder(each, target.run)))
+        return next(makers, git_dirs[0])
 
-    def stored(self, target: Target) -> Stored:
+    def stored(self, target: Target) -> StoredTranscript:
         number, common_dir = target.iteration or 0, self.maker_of(target)
-        return Stored(store.iteration_folder(common_dir, target.run, number), target.run, number)
+        return StoredTranscript(
+            folders.iteration_folder(common_dir, target.run, number), target.run, number
+        )
 
     def live_progress(self, target: Target) -> Progress | None:
         return self.local[target.its_run] if target.its_run in self.live else None

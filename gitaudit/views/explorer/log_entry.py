@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from gitaudit.history.detail import Detail
+from gitaudit.report.detail import Detail
 from gitaudit.views.explorer.iteration_view import CommitView
 from gitaudit.views.explorer.iterations import record_lines
 from gitaudit.views.explorer.pager import Pager, paragraphs

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
-from gitaudit.live.needle import Needle
-from gitaudit.live.search import Search
-from gitaudit.live.stored import stored_in
-from gitaudit.text import counted, one_line
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import Search
+from gitaudit.transcripts.stored import stored_in
+from gitaudit.util.text import counted, one_line
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import View
 
@@ -30,7 +30,7 @@ class Matches(View):
     name = "matches"
     hints = "Enter go to the row  Esc back"
 
-    def __init__(self, session: "Session", run: Target, needle: Needle) -> None:
+    def __init__(self, session: "Session", run: Target, needle: Pattern) -> None:
         super().__init__(session)
         self._run = run
         self._found: list[_Match] = []
@@ -62,7 +62,7 @@ class Matches(View):
     def open(self) -> None:
         self.session.descend(self.target())
 
-    def _search(self, needle: Needle) -> Iterator[list[_Match]]:
+    def _search(self, needle: Pattern) -> Iterator[list[_Match]]:
         for stored in self._transcripts:
             lines = Search(needle).lines(stored)
             while batch := list(islice(lines, _BATCH)):

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
-from gitaudit.history.places import locate
-from gitaudit.live.stored import Address
+from gitaudit.history.address import locate
+from gitaudit.transcripts.stored import Address
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer.comments import Comments
 from gitaudit.views.explorer.compare import Compare
 from gitaudit.views.explorer.diff import Diff

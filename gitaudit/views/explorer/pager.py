@@ -6,7 +6,7 @@ from functools import cache
 from rich.console import Console
 from rich.text import Text
 
-from gitaudit.text import printable
+from gitaudit.util.text import printable
 from gitaudit.views.explorer.view import View
 
 _HANGING_MARKS = " │-"

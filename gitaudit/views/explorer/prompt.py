@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from rich.text import Text
 
-from gitaudit.text import printable
+from gitaudit.util.text import printable
 
 
 class Prompt:

@@ -5,16 +5,23 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from gitaudit.live.needle import Needle
-from gitaudit.live.rows import Row
-from gitaudit.live.search import Line
-from gitaudit.text import one_line
+from gitaudit.transcripts.format import Row
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import Line
+from gitaudit.util.text import one_line
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.folds import is_branch
 from gitaudit.views.explorer.pager import Pager, paragraphs
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import dotted
-from gitaudit.views.row_words import QUIET_KINDS, cost_of, row_body, row_colour, row_facts, time_of
+from gitaudit.views.formatting import dotted
+from gitaudit.views.transcript.row_text import (
+    QUIET_KINDS,
+    cost_of,
+    row_body,
+    row_colour,
+    row_facts,
+    time_of,
+)
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
@@ -40,7 +47,7 @@ def row_line(line: Line, hidden: int) -> Text:
     )
 
 
-def row_lines(row: Row, needle: Needle | None = None) -> Iterator[Text]:
+def row_lines(row: Row, needle: Pattern | None = None) -> Iterator[Text]:
     """With a needle, from just before its first match."""
     yield Text(one_line(row_facts(row)), row_colour(row) or "dim")
     text = row_body(row)

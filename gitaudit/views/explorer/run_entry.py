@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from gitaudit.history.model import Attention, Iteration, Report, Run, Tally, tally
+from gitaudit.report.model import Finding, Iteration, Report, Run, Tally, tally
 from gitaudit.views.explorer.target import Target
 
 
@@ -13,7 +13,7 @@ class RunEntry:
         self.repository, self.id = repository, run
         self.verified: Run | None = None
         self.unverified: Run | None = None
-        self.attention: list[Attention] = []
+        self.findings: list[Finding] = []
 
     @property
     def target(self) -> Target:
@@ -45,9 +45,9 @@ def entries_of(report: Report) -> dict[Target, RunEntry]:
         entry_of(run).unverified = run
     # A run that two clones hold is listed under one, which need not be the one that an item names.
     by_id = {entry.id: entry for entry in entries.values()}
-    for item in report.attention:
+    for item in report.findings:
         named = Target(item.repository, item.run or "")
         entry = entries.get(named) or by_id.get(named.run)
         if entry and not (item.kind == "no-end" and entry.run and entry.run.live):
-            entry.attention.append(item)
+            entry.findings.append(item)
     return entries

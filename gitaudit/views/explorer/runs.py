@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from gitaudit.history.model import Tally, tally
 from gitaudit.history.selection import Selection
-from gitaudit.live.progress import Progress
-from gitaudit.text import counted, one_line
-from gitaudit.times import format_duration
+from gitaudit.report.model import Tally, tally
+from gitaudit.runs.progress import Progress
+from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import format_duration
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.run_entry import RunEntry
 from gitaudit.views.explorer.table import Table, next_of
 from gitaudit.views.explorer.target import Target
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.figures import colour_of, diff_size, dotted, time_span, total_cost
-from gitaudit.views.report_words import headline
-from gitaudit.views.status import AFTER_A_CRASH
+from gitaudit.views.formatting import colour_of, diff_size, dotted, time_span, total_cost
+from gitaudit.views.report.summary import headline
+from gitaudit.views.run.status import AFTER_A_CRASH
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session
@@ -125,7 +125,7 @@ class Runs(Table[RunEntry]):
             records = counted(len(row.unverified.iterations), "record")
             yield Text(f"! No trusted key signed {records}, which no total counts.", "red")
         yield from cells.review_details(library, row.target)
-        yield from cells.attention_lines(row.attention)
+        yield from cells.attention_lines(row.findings)
         for each in row.iterations:
             mark = cells.status_text(each.record.status)[:2]
             yield Text.assemble(mark, one_line(f"{each.record.task} {headline([each])}"))
@@ -164,7 +164,7 @@ class Runs(Table[RunEntry]):
     def _status_cell(self, row: RunEntry) -> Text:
         """`!` leads where something needs the reader, so that a narrow column keeps it."""
         status = one_line(self._status(row))
-        mark = ("! ", "bold red") if row.attention or row.unverified else ""
+        mark = ("! ", "bold red") if row.findings or row.unverified else ""
         return Text.assemble(mark, (status, colour_of(status)))
 
 

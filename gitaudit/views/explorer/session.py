@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from gitaudit.errors import GitauditError
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
-from gitaudit.live.needle import Needle
-from gitaudit.text import one_line
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.jobs import Jobs, Post
 from gitaudit.views.explorer.library import Library
@@ -34,7 +34,7 @@ class Session:
         self.levels = [navigation.top_level(self)]
         self.prompt: Prompt | None = None
         self.message: Text | None = None
-        self.needle: Needle | None = None
+        self.needle: Pattern | None = None
         self.shows_details = True
         self.width = 80
         self._waiting: Callable[[], None] | None = None

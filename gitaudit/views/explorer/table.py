@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Generic
 from rich.cells import cell_len
 from rich.text import Text
 
-from gitaudit.errors import GitauditError
-from gitaudit.text import counted, one_line
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted, one_line
 from gitaudit.views.explorer.columns import Column, Row, matcher
 from gitaudit.views.explorer.view import Key, View
 from gitaudit.views.spreadsheet import csv_text

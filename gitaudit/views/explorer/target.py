@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gitaudit.live.stored import Address
+from gitaudit.transcripts.stored import Address
 
 
 class Target(NamedTuple):

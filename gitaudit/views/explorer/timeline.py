@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from gitaudit.live.timeline import Span, spans
-from gitaudit.text import one_line
-from gitaudit.times import format_duration
+from gitaudit.transcripts.timeline import Span, spans
+from gitaudit.util.text import one_line
+from gitaudit.util.times import format_duration
 from gitaudit.views.explorer.iteration_view import IterationView
 from gitaudit.views.explorer.target import Target
-from gitaudit.views.figures import longest_first, percent
+from gitaudit.views.formatting import longest_first, percent
 
 _STEP_WIDTH = 14
 _COLOURS = {

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from gitaudit.errors import GitauditError
-from gitaudit.live.needle import Needle
-from gitaudit.live.pages import PagedRows
-from gitaudit.live.search import Search
+from gitaudit.transcripts.paging import PagedRows
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import Search
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer import cells
 from gitaudit.views.explorer.folds import Folds, is_branch
 from gitaudit.views.explorer.iteration_view import IterationView
@@ -33,7 +33,7 @@ class Transcript(IterationView):
         self._folds = Folds(self._rows)
         self.following = session.library.is_under_way(iteration)
         # Row numbers that took a read of the whole file, kept until it grows.
-        self._hits: dict[Needle | None, list[int]] = {}
+        self._hits: dict[Pattern | None, list[int]] = {}
         self._branches: list[int] = []
 
     def __len__(self) -> int:
@@ -125,17 +125,17 @@ class Transcript(IterationView):
                 with suppress(GitauditError):
                     whole.find(needle, 1)
 
-    def find(self, needle: Needle, step: int) -> None:
+    def find(self, needle: Pattern, step: int) -> None:
         self._seek(needle, step)
 
-    def _numbers(self, needle: Needle | None) -> Iterator[int]:
+    def _numbers(self, needle: Pattern | None) -> Iterator[int]:
         """Of the rows that match; with no needle, of those that failed."""
         if needle:
             return (line.row.number for line in Search(needle).lines(self._rows.stored))
         rows = self._rows.stored.rows()
         return (row.number for row in rows if row.event.failed or row.event.kind == "error")
 
-    def _seek(self, needle: Needle | None, step: int) -> None:
+    def _seek(self, needle: Pattern | None, step: int) -> None:
         """Move as soon as the row is known, then read on, so that the next move needs no read."""
         here, count, moved = self._number or 0, self._rows.count, False
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from gitaudit.history.model import Tally
-from gitaudit.history.trends import Period, latest, periods
-from gitaudit.text import counted
+from gitaudit.report.model import Tally
+from gitaudit.report.trends import Period, latest, periods
+from gitaudit.util.text import counted
 from gitaudit.views.explorer.cells import tally_columns
 from gitaudit.views.explorer.columns import Column
 from gitaudit.views.explorer.compare import NO_RECORDS
 from gitaudit.views.explorer.table import Table, next_of
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.figures import sparkline
+from gitaudit.views.formatting import sparkline
 
 if TYPE_CHECKING:
     from gitaudit.views.explorer.session import Session

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.text import Text
 
-from gitaudit.errors import GitauditError
-from gitaudit.history.notes import Comment
-from gitaudit.live.needle import Needle
+from gitaudit.review.notes import Comment
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer.target import Target
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ class View:
     def searched(self, index: int) -> str:
         return self.line(index).plain
 
-    def find(self, needle: Needle, step: int) -> None:
+    def find(self, needle: Pattern, step: int) -> None:
         """Move to the next match in the direction of `step`, going round at the end."""
         count = len(self)
         for distance in range(1, count + 1):

@@ -1,0 +1,1 @@
+"""Runs the generators of generated files, and updates their lock file."""

@@ -1,0 +1,231 @@
+"""Runs the generators, keeps them to their own paths, and seals what they wrote in the lock."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
+from gitaudit.config.loop_toml import Caps, SandboxSettings
+from gitaudit.gate.generated_lock import format_lock, parse_lock
+from gitaudit.gate.violation import Violation
+from gitaudit.git.diff import tree_changes
+from gitaudit.git.matching import matching_entries
+from gitaudit.git.repo import Repo
+from gitaudit.git.scratch import scratch_checkout
+from gitaudit.git.snapshot import check_out, go_back, snapshot
+from gitaudit.git.write import write_blob
+from gitaudit.sandbox.process import Finished, run_process, shell
+from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
+from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.globs import matcher
+from gitaudit.util.text import counted, listed
+from gitaudit.util.times import format_duration
+
+RULE = "generated-path"
+_LONG_AGO = 631_152_000  # 1990, which even a zip file can hold
+_OUTPUT_LINES = 20
+
+
+class GeneratorError(GitauditError):
+    """A generator failed, hung or wrote outside its paths. The work tree is as it was before."""
+
+    def __init__(self, group: Generated, problem: str, hint: str) -> None:
+        super().__init__(f"the generator of {group.name} {problem}", hint, EXIT_VIOLATIONS)
+
+
+class Regenerated(NamedTuple):
+    changed: list[str]
+    """The generated files that now differ from HEAD."""
+    overwritten: list[str]
+    """The uncommitted generated files that the generators did not give again."""
+    hand_edits: list[Violation]
+    """For those of them that the generators leave as HEAD has them."""
+    before: str
+    """A tree that holds the files as they were."""
+
+
+def stale_groups(config: Config, changed_paths: Iterable[str]) -> list[Generated]:
+    """The groups to run after these changes. One group's output may be a later one's input."""
+    changed = list(changed_paths)
+    stale: list[Generated] = []
+    for group in config.generated:
+        affects = matcher([*group.inputs, *group.paths])
+        if group.command and (
+            any(map(affects, changed)) or any(_feeds(earlier, group) for earlier in stale)
+        ):
+            stale.append(group)
+    return stale
+
+
+def regenerate(
+    repo: Repo,
+    config: Config,
+    groups: Sequence[Generated],
+    sandbox: Sandbox,
+    timeout: float,
+    should_stop: Callable[[], bool] | None = None,
+) -> Regenerated:
+    """Run each group's command in the work tree, then seal it. Raises GeneratorError.
+
+    Outputs are first put back as HEAD has them, and made to look old. Otherwise `make` would take
+    a hand edit for a fresh build, and the edit would be sealed.
+    """
+    if not groups:
+        return Regenerated([], [], [], "")
+    head, before = repo.resolve("HEAD"), snapshot(repo)
+    is_output = _outputs_of(groups)
+    edits = [
+        change
+        for change in tree_changes(repo, head, before)
+        if change.new and is_output(change.path)
+    ]
+    try:
+        check_out(repo, {change.path: change.old for change in edits})
+        tree = snapshot(repo) if edits else before
+        for group in groups:
+            _age(repo, _outputs_in(repo, tree, group))
+            tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
+    except BaseException:
+        go_back(repo, before, _paths_of(groups))
+        raise
+    _write_lock(repo, config, _paths_of(groups), tree)
+    now = {change.path: change.new for change in tree_changes(repo, head, tree)}
+    overwritten = [change.path for change in edits if now.get(change.path) != change.new]
+    hand_edits = [
+        _violation(None, path, "was edited by hand: its generator does not write that")
+        for path in overwritten
+        if path not in now
+    ]
+    return Regenerated(list(filter(is_output, now)), overwritten, hand_edits, before)
+
+
+def seal(
+    repo: Repo, config: Config, groups: Sequence[Generated], only: Collection[str] = ()
+) -> list[str]:
+    """Lock these groups' files (or `only` some) as they are now, and return their paths."""
+    in_groups = _paths_of(groups)
+    sealing = set(filter(in_groups, only)).__contains__ if only else in_groups
+    return _write_lock(repo, config, sealing, snapshot(repo))
+
+
+def prove_generated(
+    repo: Repo, revision: str, config: Config, timeout: float = Caps().check_timeout
+) -> list[Violation]:
+    """Where the generators, run from nothing in a scratch checkout, do not give `revision`."""
+    commit = repo.objects.commit(f"{revision}^{{commit}}").id
+    violations: list[Violation] = []
+    for group in (group for group in config.generated if group.command):
+        with scratch_checkout(repo, commit) as scratch:
+            violations += _prove(scratch, commit, group, timeout)
+    return violations
+
+
+def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iterator[Violation]:
+    check_out(scratch, dict.fromkeys(_outputs_in(scratch, commit, group)))
+    sandbox = open_sandbox(scratch, SandboxSettings())  # the commit must not choose its own
+    try:
+        tree = _generate(scratch, group, snapshot(scratch), sandbox, timeout)
+    except GeneratorError as error:
+        hint = "Make the command work in a fresh checkout, and write only its `paths`."
+        yield Violation(RULE, commit, group.paths[0], f"is not proven: {error.message}", hint)
+        return
+    for path, committed, written in tree_changes(scratch, commit, tree):
+        if not written:
+            hint = "Remove it, then run `gitaudit regen`."
+            yield Violation(RULE, commit, path, "is not written by its generator", hint)
+        elif not committed:
+            yield _violation(commit, path, "is written by its generator, but is not committed")
+        else:
+            yield _violation(commit, path, "differs from what its generator writes")
+
+
+def _generate(
+    repo: Repo,
+    group: Generated,
+    before: str,
+    sandbox: Sandbox,
+    timeout: float,
+    should_stop: Callable[[], bool] | None = None,
+) -> str:
+    """Run one command, and return the work tree as it leaves it."""
+    assert group.command
+    finished = run_process(
+        sandbox.wrap(shell(group.command)),
+        cwd=repo.root,
+        timeout=timeout,
+        merge_stderr=True,
+        should_stop=should_stop,
+    )
+    after, is_generated = snapshot(repo), matcher(group.paths)
+    changed = (change.path for change in tree_changes(repo, before, after))
+    strays = [path for path in changed if not is_generated(path)]
+    if finished.ok and not strays:
+        return after
+    if finished.ok:
+        problem = f"changed {counted(len(strays), 'file')} outside its paths: {listed(strays)}"
+        hint = "Add them to the group's `paths` in .gitaudit/config.toml, or to .gitignore."
+    else:
+        problem, hint = _failure(finished, timeout), f"Mend `{group.command}` or its inputs."
+    if strays:
+        go_back(repo, before, set(strays).__contains__)
+        # One of them may be the user's own edit, saved while the generator ran.
+        hint += f"\nPut back: {listed(strays)}. `git show {after[:12]}:PATH` has what was there."
+    raise GeneratorError(group, problem, hint)
+
+
+def _failure(finished: Finished, timeout: float) -> str:
+    problem = {
+        "timeout": f"did not end within {format_duration(timeout)}",
+        "stopped": "was stopped",
+    }.get(finished.ending, f"failed with exit code {finished.exit_code}")
+    return "\n  ".join([problem, *finished.stdout.splitlines()[-_OUTPUT_LINES:]])
+
+
+def _outputs_of(groups: Sequence[Generated]) -> Callable[[str], bool]:
+    """A file that its own generator also reads, such as a lock file, is more than output."""
+    tests = [(matcher(group.paths), matcher(_own_inputs(group))) for group in groups]
+    return lambda path: any(written(path) and not read(path) for written, read in tests)
+
+
+def _outputs_in(repo: Repo, tree: str, group: Generated) -> Iterator[str]:
+    return filter(_outputs_of([group]), matching_entries(repo, tree, group.paths))
+
+
+def _own_inputs(group: Generated) -> list[str]:
+    # Named outright: a broad input such as `src` does not make `src/types.ts` one.
+    return list(filter(matcher(group.paths), group.inputs))
+
+
+def _feeds(earlier: Generated, later: Generated) -> bool:
+    return any(map(matcher(later.inputs), earlier.paths)) or any(
+        map(matcher(earlier.paths), later.inputs)
+    )
+
+
+def _age(repo: Repo, paths: Iterable[str]) -> None:
+    for path in paths:
+        with suppress(OSError):
+            os.utime(os.path.join(repo.root, path), (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
+
+
+def _write_lock(repo: Repo, config: Config, sealing: Callable[[str], bool], tree: str) -> list[str]:
+    guarded = _paths_of(config.generated)
+    old = parse_lock(repo.objects.blob(f"{tree}:{LOCK_PATH}"))
+    kept = {path: entry for path, entry in old.items() if guarded(path) and not sealing(path)}
+    entries = matching_entries(
+        repo, tree, [glob for each in config.generated for glob in each.paths]
+    )
+    sealed = {path: entry for path, entry in entries.items() if sealing(path)}
+    # Git writes it, and so follows no link that stands in its way.
+    check_out(repo, {LOCK_PATH: write_blob(repo, format_lock({**kept, **sealed}))})
+    return list(sealed)
+
+
+def _paths_of(groups: Sequence[Generated]) -> Callable[[str], bool]:
+    return matcher(glob for group in groups for glob in group.paths)
+
+
+def _violation(commit: str | None, path: str, problem: str) -> Violation:
+    hint = "Change the generator's inputs, not its output, then run `gitaudit regen`."
+    return Violation(RULE, commit, path, problem, hint)

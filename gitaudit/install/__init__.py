@@ -1,1 +1,0 @@
-"""Adopting a repository; hooks and hosts."""

@@ -1,1 +1,0 @@
-"""The private files of a run: events and transcripts."""

@@ -1,0 +1,70 @@
+"""Says which lines of a log are at fault. Nothing here decides a verdict."""
+
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections import Counter
+from collections.abc import Sequence
+
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.log.growth import in_order
+from gitaudit.log.layout import header_length, normalise
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import counted, one_line
+
+_UTF_16 = (BOM_UTF16_LE, BOM_UTF16_BE)
+_SHOWN = 3
+_WIDTH = 100
+Numbered = list[tuple[int, bytes]]
+
+
+def explain(old: bytes, new: bytes, config: LogConfig) -> tuple[str, list[str]]:
+    """What happened to the old text, and the first lines that show it."""
+    if new.startswith(_UTF_16) and not old.startswith(_UTF_16):
+        return "was saved as UTF-16, which changes every line: save it as UTF-8", []
+    before, after = _numbered(old, config), _numbered(new, config)
+    pairs = zip(before, after, strict=False)
+    same = next(
+        (at for at, (a, b) in enumerate(pairs) if a[1] != b[1]), min(len(before), len(after))
+    )
+    before, after = before[same:], after[same:]
+    lost, gained = _only_in(before, after), _only_in(after, before)
+    if lost:
+        what = f"{counted(len(lost), 'old line')} changed or removed"
+        return what, _shown("-", lost) + _shown("+", gained[: len(lost)])
+    if gained and in_order((line for _, line in before), (line for _, line in after)):
+        return "text was inserted where the log may not grow", _shown("+", gained)
+    return "old lines were reordered", _shown("-", before[:1]) + _shown("+", after[:1])
+
+
+def locate(block: bytes, result: bytes, parents: Sequence[bytes]) -> list[str]:
+    """The first lines of a block: `+` where the merge holds it, else `-` where a parent does."""
+    for sign, text in [("+", result), *(("-", parent) for parent in parents)]:
+        above, found, _ = normalise(text).partition(block + b"\n")
+        if found:
+            return _shown(sign, list(enumerate(block.split(b"\n"), above.count(b"\n") + 1)))
+    return []
+
+
+def excerpt(text: bytes) -> str:
+    """The start of some text from a log, fit to print."""
+    return one_line(mask_secrets(text[:2000].decode(errors="replace")), _WIDTH)
+
+
+def _numbered(data: bytes, config: LogConfig) -> Numbered:
+    text = normalise(data)
+    header = header_length(text, config) or 0
+    return list(enumerate(text[header:].split(b"\n")[:-1], text.count(b"\n", 0, header) + 1))
+
+
+def _only_in(lines: Numbered, others: Numbered) -> Numbered:
+    available = Counter(line for _, line in others)
+    unmatched = []
+    for number, line in lines:
+        available[line] -= 1
+        if available[line] < 0:
+            unmatched.append((number, line))
+    return unmatched
+
+
+def _shown(sign: str, lines: Numbered) -> list[str]:
+    worded = [(number, line) for number, line in lines if line.strip()] or lines
+    return [f"{sign}{number}: {excerpt(line)}" for number, line in worded[:_SHOWN]]

@@ -1,0 +1,1 @@
+"""One iteration: prompt, agent, checks and commit, and recovery after a crash."""

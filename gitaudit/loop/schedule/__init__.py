@@ -1,0 +1,1 @@
+"""Chooses the next task, applies the caps, and shares a branch with other loops."""

@@ -1,0 +1,80 @@
+"""Puts back git's hooks and config after an agent that no sandbox kept away from them."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+from gitaudit.git.repo import Repo
+from gitaudit.util.files import move_aside, unused_path, write_atomic
+
+Saved = dict[str, list[int | str] | None]
+"""For each path, its mode and its bytes or the target of its link; None if it is not there."""
+
+
+class GitFiles:
+    """The files through which an agent could make git run its code, or skip a hook."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._hooks = Path(repo.common_dir, "hooks")
+        self._paths = [
+            self._hooks,
+            *(
+                Path(repo.common_dir, name)
+                for name in ("config", "info/attributes", "info/exclude")
+            ),
+            Path(repo.git_dir, "config.worktree"),
+            *([Path(repo.root, ".git")] if os.path.isfile(Path(repo.root, ".git")) else []),
+        ]
+
+    def save(self) -> Saved:
+        hooks = [path for path in self._hooks.rglob("*") if path.suffix != ".sample"]
+        return {str(path): _read(path) for path in [*self._paths, *hooks]}
+
+    def restore(self, saved: Saved, aside: str, changed_by: float = float("inf")) -> list[str]:
+        """Undo what was changed up to a moment, and name it. What is replaced goes to `aside`."""
+        restored = []
+        # Twice, because a folder that was replaced hides what belongs inside it.
+        for _ in range(2):
+            for name in sorted(saved.keys() | self.save().keys()):
+                path = Path(name)
+                if _read(path) != saved.get(name) and _changed_at(path) <= changed_by:
+                    _replace(path, saved.get(name), Path(aside, path.name))
+                    restored.append(os.path.relpath(path, self._hooks.parent))
+            if not restored:
+                break
+        return list(dict.fromkeys(restored))
+
+
+def _read(path: Path) -> list[int | str] | None:
+    try:
+        mode = path.lstat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(mode):
+        return [mode, os.readlink(path)]
+    return [mode, path.read_bytes().hex() if stat.S_ISREG(mode) else ""]
+
+
+def _changed_at(path: Path) -> float:
+    return next(place for place in (path, *path.parents) if os.path.lexists(place)).lstat().st_ctime
+
+
+def _replace(path: Path, saved: list[int | str] | None, aside: Path) -> None:
+    mode, content = (int(saved[0]), str(saved[1])) if saved else (0, "")
+    if os.path.lexists(path) and not (stat.S_ISDIR(mode) and stat.S_ISDIR(path.lstat().st_mode)):
+        if stat.S_ISREG(mode) and stat.S_ISREG(path.lstat().st_mode):
+            shutil.copy(path, unused_path(aside))  # git's config must never be missing
+        else:
+            move_aside(path, aside)
+    if not saved:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if stat.S_ISLNK(mode):
+        path.symlink_to(content)
+        return
+    if stat.S_ISDIR(mode):
+        path.mkdir(exist_ok=True)
+    else:
+        write_atomic(path, bytes.fromhex(content))
+    path.chmod(stat.S_IMODE(mode))

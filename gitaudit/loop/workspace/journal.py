@@ -1,0 +1,75 @@
+"""The iteration under way, as it stands on disk: all that is needed to record it after a crash."""
+
+from typing import NamedTuple
+
+from gitaudit.loop.workspace.git_files import Saved
+from gitaudit.loop.workspace.refs import Refs
+from gitaudit.loop.workspace.state import State
+
+_NAME = "intent"
+
+
+class Work(NamedTuple):
+    """What an agent left, with its edits to guarded paths undone."""
+
+    base: str
+    """The commit that it was made on."""
+    tree: str
+    appended: str = ""
+    """What the agent added to the log."""
+    notes: tuple[str, ...] = ()
+    """What the loop undid, for the entry."""
+    set_aside: bool = False
+    """What was undone is at the attempt ref."""
+
+    def noting(self, *notes: str) -> "Work":
+        return self._replace(notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+
+class Journal(NamedTuple):
+    run: str
+    iteration: int
+    task: str
+    title: str
+    task_list: str
+    task_files: tuple[str, ...]
+    tasks_left: int
+    agent: str
+    model: str | None
+    started: float
+    branch: str
+    base: str
+    resumed: str = ""
+    """The tree that the agent starts from: the base's, or that with the last attempt's work."""
+    ignored: tuple[str, ...] = ()
+    steering: tuple[str, ...] = ()
+    refs: Refs | None = None
+    git_files: Saved | None = None
+    """This and `refs` are saved only while an agent can write git's directory."""
+    left_at: tuple[str | None, bool] | None = None
+    """Where the agent left HEAD, and whether on another branch. Saved before that is undone."""
+    work: Work | None = None
+    """None while the work is in the files alone."""
+    cleared: bool = False
+    """Recovery has taken the work out of the files."""
+    landings: tuple[str, ...] = ()
+    """The commits made for this iteration. If one is on the branch, it is on the record."""
+
+    def ref(self, kind: str = "attempts") -> str:
+        return f"refs/gitaudit/{kind}/{self.run}/{self.iteration}"
+
+    def saved(self, state: State) -> "Journal":
+        state.write(_NAME, self._asdict())
+        return self
+
+
+def read_journal(state: State) -> Journal | None:
+    if not (fields := state.read(_NAME)):
+        return None
+    fields["refs"] = fields["refs"] and Refs(*fields["refs"])
+    fields["work"] = fields["work"] and Work(*fields["work"])
+    return Journal(**fields)
+
+
+def drop_journal(state: State) -> None:
+    state.remove(_NAME)

@@ -1,0 +1,143 @@
+"""What an agent does with git itself: its commits are unsigned, known for its own, and undone."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.loop.workspace.state import State
+from gitaudit.util.files import write_atomic
+
+AGENT_EMAIL = "agent@gitaudit.invalid"
+_STASH = "refs/stash"
+# The committer goes into each reflog entry, which is how the agent's moves are told from a user's.
+_AGENT_CONFIG = f"""\
+[committer]
+name = gitaudit agent
+email = {AGENT_EMAIL}
+[commit]
+gpgSign = false
+[tag]
+gpgSign = false
+[gpg]
+program = false
+[gpg "ssh"]
+program = false
+[gpg "x509"]
+program = false
+"""
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+}
+_MAX_MOVES = 1000
+
+
+class Refs(NamedTuple):
+    """The user's branches and stash before the agent starts."""
+
+    branches: dict[str, str]
+    stash: list[str]
+    """Each `ID MESSAGE`, newest first."""
+
+
+def agent_environment(repo: Repo, state: State) -> dict[str, str]:
+    """Variables that hold for this repository alone, so the project's own tests can use git."""
+    config = state.folder / "agent.gitconfig"
+    write_atomic(config, _AGENT_CONFIG.encode())
+    folder = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
+    # One variable, since agents that hide secrets from commands would drop GIT_CONFIG_KEY_0.
+    settings = (f"includeIf.gitdir:{folder}{below}.path" for below in ("", "/"))
+    variables = {
+        "GIT_CONFIG_PARAMETERS": " ".join(
+            f"{_quoted(key)}={_quoted(str(config))}" for key in settings
+        )
+    }
+    if "GIT_COMMITTER_EMAIL" in os.environ:
+        variables["GIT_COMMITTER_EMAIL"] = AGENT_EMAIL
+    return variables
+
+
+def save_refs(repo: Repo) -> Refs:
+    branches = repo.refs("refs/heads", _STASH)
+    return Refs(branches, _stash(repo) if branches.pop(_STASH, None) else [])
+
+
+def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[str, str | None]:
+    """Put back the refs that the agent moved; gives each with the commit that it had reached.
+
+    A deletion leaves no reflog to say who made it, so it is undone only if `deleted`.
+    """
+    now, restored = save_refs(repo), dict[str, str | None]()
+    for ref, tip in before.branches.items():
+        reached = now.branches.get(ref)
+        if ref == f"refs/heads/{own}" or reached == tip:
+            continue
+        back = (reached and before_agent(repo, ref)) or tip
+        if back != reached and (reached or deleted):
+            repo.run(
+                "update-ref", "-m", "gitaudit: undo the agent's move", ref, back, reached or ""
+            )
+            restored[ref] = reached
+    for entry in reversed(before.stash) if deleted else ():
+        if entry not in now.stash:
+            commit, _, message = entry.partition(" ")
+            repo.run("update-ref", "--create-reflog", "-m", message or "stash", _STASH, commit)
+            restored[_STASH] = None
+    return restored
+
+
+def before_agent(repo: Repo, ref: str) -> str | None:
+    """Where anyone but an agent last put `ref`, by its reflog."""
+    moves = _reflog(repo, ref)
+    if not moves:
+        return repo.resolve(ref)
+    return next((commit for commit, who in moves if who != AGENT_EMAIL), None)
+
+
+def agent_moved_last(repo: Repo, ref: str) -> bool:
+    return any(who == AGENT_EMAIL for _, who in _reflog(repo, ref)[:1])
+
+
+def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
+    """The commit that the agent's own at `head` were made on: one that `known` could reach."""
+    question = "\n".join([head, *(f"^{commit}" for commit in known), ""]).encode()
+    own = repo.text("rev-list", "--first-parent", "--stdin", input=question).split()
+    return next(iter(repo.objects.commit(own[-1]).parents), None) if own else head
+
+
+def operation_under_way(repo: Repo, since: float = 0) -> str | None:
+    """A merge, rebase, cherry-pick or revert that was started after a moment and not finished."""
+    for name, operation in _OPERATIONS.items():
+        path = Path(repo.git_dir, name)
+        if path.exists() and path.stat().st_mtime > since:
+            return operation
+    return None
+
+
+def quit_operations(repo: Repo) -> None:
+    """Forget what was half done, and leave the files as they are."""
+    for command in ("merge", "cherry-pick", "rebase", "am"):
+        repo.attempt(command, "--quit")
+    for name in ("rebase-merge", "rebase-apply"):
+        shutil.rmtree(Path(repo.git_dir, name), ignore_errors=True)
+
+
+def _reflog(repo: Repo, ref: str) -> list[tuple[str, str]]:
+    moves = repo.attempt("log", "--walk-reflogs", f"-{_MAX_MOVES}", "--format=%H %ge", ref, "--")
+    return [line.partition(" ")[::2] for line in moves.stdout.decode(errors="replace").splitlines()]
+
+
+def _stash(repo: Repo) -> list[str]:
+    return repo.paths("log", "--walk-reflogs", "-z", "--format=%H %gs", _STASH, "--")
+
+
+def _quoted(word: str) -> str:
+    return "'" + word.replace("'", r"'\''") + "'"

@@ -1,0 +1,78 @@
+"""Puts HEAD, the branches and git's own files back as they were before the agent."""
+
+import os
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.git.stale_locks import clear_stale_locks
+from gitaudit.loop.workspace import refs
+from gitaudit.loop.workspace.journal import Journal
+from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.util.text import listed
+
+
+class Moves(NamedTuple):
+    """What the agent did with git."""
+
+    head: str | None = None
+    """Where it left HEAD, if that is not the iteration's base."""
+    switched: bool = False
+    elsewhere: tuple[str, ...] = ()
+    """Its commits whose changes may not be in the files."""
+    half_done: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+def undo_git_files(
+    workspace: Workspace, journal: Journal, until: float = float("inf")
+) -> list[str]:
+    """Comes before any git command, which would obey the agent's config. Gives a note."""
+    if journal.git_files is None:
+        return []
+    restored = workspace.git_files.restore(
+        journal.git_files, workspace.folder(journal, "git"), until
+    )
+    clear_stale_locks(workspace.repo, journal.started, until)
+    return [f"Undid changes to git's own files: {listed(restored)}."] if restored else []
+
+
+def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False) -> Moves:
+    """Put HEAD on the branch and the branch at the base. No file changes."""
+    repo, ref = workspace.repo, f"refs/heads/{journal.branch}"
+    notes, elsewhere = [], []
+    if half_done := refs.operation_under_way(repo):
+        refs.quit_operations(repo)
+        notes.append(f"The agent left a {half_done} half done.")
+    head, named = _position(repo)
+    left_at = (None if head == journal.base else head, named != ref)
+    if journal.left_at:
+        left_at = journal.left_at
+    elif any(left_at) and not journal.work:
+        # Without this, files that lack earlier tasks' work would after a crash pass for the work.
+        journal._replace(left_at=left_at).saved(workspace.state)
+    if named != ref:
+        tip = repo.resolve(ref)
+        elsewhere += [commit for commit in (head, tip) if commit and commit != journal.base]
+        repo.run("symbolic-ref", "-m", "gitaudit: back to the run's branch", "HEAD", ref)
+        notes.append(f"The agent left {journal.branch}; the loop went back to it.")
+    if (head, named) != (journal.base, ref):
+        repo.run("update-ref", "-m", "gitaudit: fold in the agent's commits", ref, journal.base)
+        if named == ref:
+            notes.append(
+                f"{journal.branch} was moved during the iteration; the loop folded that in."
+            )
+    if journal.refs and (
+        moved := refs.restore_refs(repo, journal.refs, journal.branch, deleted=not crashed)
+    ):
+        elsewhere += filter(None, moved.values())
+        notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
+    return Moves(*left_at, tuple(elsewhere), half_done, tuple(notes))
+
+
+def _position(repo: Repo) -> tuple[str | None, str | None]:
+    """The commit at HEAD and the ref that it names; neither on a branch with no commit."""
+    found = repo.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+    if found.returncode:
+        return None, None
+    head, named, *_ = os.fsdecode(found.stdout).split("\n")
+    return head, named

@@ -1,0 +1,59 @@
+"""The work tree that a loop owns, with the tools that act on it."""
+
+import os
+from collections.abc import Mapping
+from subprocess import CompletedProcess
+
+from gitaudit.git.repo import Repo, environment_outside_git, failure
+from gitaudit.loop.workspace.git_files import GitFiles
+from gitaudit.loop.workspace.journal import Journal
+from gitaudit.loop.workspace.state import State
+from gitaudit.loop.workspace.steering import Steering
+from gitaudit.loop.workspace.work_tree import WorkTree
+from gitaudit.runs.folders import iteration_folder
+from gitaudit.util.text import listed
+
+# Hooks can live in the work tree, or run what it says. The loop's own git is outside the sandbox
+# and can reach the keys, so it runs none; it calls the gate itself.
+_NO_HOOKS = f"'core.hooksPath'='{os.devnull}' 'core.fsmonitor'='false'"
+
+
+class _LoopRepo(Repo):
+    def attempt(
+        self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> CompletedProcess[bytes]:
+        """Ctrl-C reaches git too, and its death must not pass for the answer "no"."""
+        done = super().attempt(*arguments, input=input, env=env)
+        if done.returncode < 0:
+            raise failure(arguments, f"it was ended by signal {-done.returncode}".encode())
+        return done
+
+
+class Workspace:
+    def __init__(self, root: str) -> None:
+        environment = environment_outside_git()
+        self.state = State(Repo(root, environment).git_dir)
+        # Git leaves a temporary file if it is killed while it signs; here, the next run finds it.
+        environment |= {"GIT_CONFIG_PARAMETERS": _NO_HOOKS, "TMPDIR": str(self.state.temporary)}
+        self.repo: Repo = _LoopRepo(root, environment)
+        self.tree = WorkTree(self.repo, self.state)
+        self.steering = Steering(self.repo, self.state)
+        self.git_files = GitFiles(self.repo)
+
+    def folder(self, journal: Journal, *below: str) -> str:
+        folder = iteration_folder(self.repo.common_dir, journal.run, journal.iteration)
+        return os.path.join(folder, *below)
+
+    def rescue(self, journal: Journal) -> list[str]:
+        """Keep whatever was written since the agent's work was taken. Gives a note if any was."""
+        self.steering.collect_file(journal.base)
+        ref = journal.ref("rescued")
+        if not self.tree.rescue(journal.base, ref):
+            return []
+        return [f"Files changed after the agent had ended. They did not land, and are at {ref}."]
+
+    def sweep(self, run: str, iteration: int) -> list[str]:
+        """After a restore, move out what is left over. Gives a note if any was."""
+        folder = os.path.join(iteration_folder(self.repo.common_dir, run, iteration), "leftovers")
+        moved = self.tree.move_untracked(folder)
+        return [f"Moved {listed(moved)} to {folder}."] if moved else []

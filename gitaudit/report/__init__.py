@@ -1,0 +1,1 @@
+"""Builds a report from history: runs, totals and findings."""

@@ -1,0 +1,154 @@
+"""Reads a report out of one repository or several."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from itertools import groupby
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.query import nearby_records
+from gitaudit.history.select_runs import choose_runs
+from gitaudit.history.selection import Selection
+from gitaudit.history.window import find_tips, scan, window_of
+from gitaudit.report.fetch import fetch
+from gitaudit.report.findings.unrecorded import newest_local_run
+from gitaudit.report.model import KINDS, Finding, Iteration, Report, Run
+from gitaudit.report.repository import Progress, Reading, placed, read_repository
+
+
+def read_report(
+    repos: Sequence[Repo],
+    selection: Selection,
+    *,
+    newest: int | None = None,
+    fetch_first: bool = False,
+    progress: Progress | None = None,
+) -> Report:
+    """With `newest`, only that many commits of each repository are read: a quick first look."""
+    named = _by_name(repos)
+    failed_fetches = [
+        item
+        for name, repo in named.items()
+        if fetch_first
+        for item in placed(fetch(repo), repo, name)
+    ]
+    tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
+    chosen, span, unchosen = None, selection, 0
+    if selection.run or selection.last:
+        chosen, span, unchosen = choose_runs(
+            [(named[name], tips[name]) for name in named], selection
+        )
+    readings = []
+    for name, repo in named.items():
+        window = scan(repo, tips[name], span, newest)
+        reading = read_repository(repo, name, tips[name], window, progress)
+        if not (reading.runs or reading.other_agents):
+            reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
+        if not (newest or window.has_end):
+            known = {run.id for run in reading.runs} | {item.run for item in reading.findings}
+            reading.findings.extend(
+                placed(newest_local_run(repo, span.since or 0, known), repo, name)
+            )
+        readings.append(reading)
+    report = _merged(readings, selection, chosen, failed_fetches)
+    return report._replace(left_out=report.left_out + unchosen)
+
+
+def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection) -> Report:
+    """A report of just these commits. It cannot speak of how their runs began or ended."""
+    [name], tips = _by_name([repo]), find_tips(repo)
+    reading = read_repository(repo, name, tips, window_of(repo, commits))
+    about_runs = ("no-end", "missing-iteration", "limit", "stopped", "slowing")
+    findings = [item for item in reading.findings if item.kind not in about_runs]
+    return _merged([reading._replace(findings=findings)], selection, None, ())
+
+
+def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
+    """Each once, under the name of its folder, or its whole path where two share a name."""
+    folders = {repo.folder: repo for repo in repos}
+    names = {folder: os.path.basename(folder.removesuffix("/.git")) for folder in folders}
+    uses = Counter(names.values())
+    return {name if uses[name] == 1 else folder: folders[folder] for folder, name in names.items()}
+
+
+def _last_run(repo: Repo) -> tuple[str, float] | None:
+    with closing(nearby_records(repo, find_tips(repo).revisions)) as records:
+        return next(((each.record.run, each.time) for each in records), None)
+
+
+def _merged(
+    readings: Sequence[Reading],
+    selection: Selection,
+    chosen: Collection[str] | None,
+    failed_fetches: Sequence[Finding],
+) -> Report:
+    runs, unverified = [], []
+    others = {each.commit: each for reading in readings for each in reading.other_agents}
+    shown = [each for each in others.values() if selection.matches(each.task, each.agent, None)]
+    left_out = len(others) - len(shown)
+    seen: set[str] = set()
+    for run in _all_runs(readings):
+        if chosen is not None and run.id not in chosen:
+            continue
+        # Two clones of one repository hold the same commits.
+        fresh = [each for each in run.iterations if each.commit not in seen and _is_listed(each)]
+        seen.update(each.commit for each in fresh if len(readings) > 1)
+        kept = [each for each in fresh if _matches(selection, each)]
+        left_out += len(fresh) - len(kept)
+        if counted := [each for each in kept if each.counts]:
+            stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
+            runs.append(run._replace(iterations=counted, stop=stop))
+        if apart := [each for each in kept if not each.counts]:
+            unverified.append(run._replace(iterations=apart))
+    found = [*failed_fetches, *(item for reading in readings for item in reading.findings)]
+    raised = list({item[:3] if item.commit else item: item for item in found}.values())
+    findings = _relevant(raised, selection, chosen, [*runs, *unverified])
+    return Report(
+        selection=selection,
+        made=time.time(),
+        sources=[reading.source for reading in readings],
+        commits=_distinct_commits(readings),
+        findings=sorted(findings, key=lambda item: KINDS.index(item.kind)),
+        runs=runs,
+        unverified=unverified,
+        other_agents=sorted(shown, key=lambda each: each.time),
+        left_out=left_out,
+        findings_left_out=len(raised) - len(findings),
+    )
+
+
+def _distinct_commits(readings: Sequence[Reading]) -> int:
+    first, *others = (reading.commits for reading in readings)
+    return len(set(first).union(*others) if others else first)
+
+
+def _all_runs(readings: Sequence[Reading]) -> list[Run]:
+    runs = [run for reading in readings for run in reading.runs]
+    for reading in readings:
+        rivals = sorted(reading.rivals, key=lambda each: each.record[:2])
+        for run, iterations in groupby(rivals, key=lambda each: each.record.run):
+            runs.append(Run(run, reading.source.name, None, list(iterations), None))
+    return sorted(runs, key=lambda run: (run.started, run.id))
+
+
+def _is_listed(iteration: Iteration) -> bool:
+    return not (iteration.counts and iteration.record.only_closes)
+
+
+def _matches(selection: Selection, iteration: Iteration) -> bool:
+    record = iteration.record
+    return selection.matches(record.task, record.agent, record.status)
+
+
+def _relevant(
+    raised: list[Finding], selection: Selection, chosen: Collection[str] | None, runs: list[Run]
+) -> list[Finding]:
+    """Asking for one task or agent leaves out what concerns another. `--errors` hides nothing."""
+    if chosen is not None:
+        raised = [item for item in raised if item.run is None or item.run in chosen]
+    if not (selection.task or selection.agent):
+        return raised
+    tasks = {(run.id, each.record.task) for run in runs for each in run.iterations}
+    return [item for item in raised if item.commit is None or (item.run, item.task) in tasks]

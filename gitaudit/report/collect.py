@@ -1,0 +1,172 @@
+"""Turns judged commits into iterations, keeping little of each so that memory stays small."""
+
+from array import array
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from sys import intern
+
+from gitaudit.gate.judge import Judgement
+from gitaudit.git.commit import Commit
+from gitaudit.git.diff import FileChange
+from gitaudit.history.window import Window
+from gitaudit.record import Record, read_trailers
+from gitaudit.report.attribution import Mark, agent_mark
+from gitaudit.report.findings import integrity, quality
+from gitaudit.report.findings.thrashing import Churn
+from gitaudit.report.model import RESIGNED, SIGNED, UNVERIFIED, AgentCommit, Finding, Iteration
+from gitaudit.report.sizes import Sizer
+
+_TRUST_BY_ROLE = {"agent": SIGNED, "developer": RESIGNED, "maintainer": RESIGNED}
+
+
+class Collector:
+    def __init__(self, repository: str, window: Window, sizer: Sizer, ran_here: set[str]) -> None:
+        self._repository, self._window, self._sizer = repository, window, sizer
+        self._ran_here = ran_here
+        self.runs: dict[str, dict[int, Iteration]] = {}
+        """The best proven commit of each iteration."""
+        self.rivals: list[Iteration] = []
+        """Unverified records that contradict those in `runs`."""
+        self.other_agents: list[AgentCommit] = []
+        self.findings: list[Finding] = []
+        self.notes: list[str] = []
+        self.churn = Churn()
+        self.no_size: set[str] = set()
+        """Merges, commits that hold several records, and the edge of a shallow clone."""
+        self.reverted: set[str] = set()
+        self.deleted_tests: dict[str, list[str]] = {}
+        self.unchanged: set[str] = set()
+        """The `done` commits that changed only the log and the task list."""
+        self.log_changes: dict[str, FileChange] = {}
+        """What each commit with no record did to the log."""
+        self.copies_on_main: dict[str, str] = {}
+        """The main branch's copy of a commit that is better proven on another."""
+        self.keyed = self.at_shallow_edge = False
+        self._branches: dict[int, str | None] = {}
+
+    def see(self, judgement: Judgement) -> None:
+        commit, records = judgement.commit, judgement.records.records
+        found = list(integrity.judged_faults(judgement))
+        if gap := self._window.backdated.get(commit.id):
+            found.append(integrity.backdated(judgement, gap))
+        for item in found:
+            about = {"run": records[0].run, "task": records[0].task} if records else {}
+            self.findings.append(item._replace(**about))
+        if judgement.changes_policy and integrity.is_adoption(judgement):
+            self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
+        self.keyed |= judgement.keyed
+        at_edge = commit.parents != self._window.commits[commit.id]
+        self.at_shallow_edge |= at_edge
+        if len(records) > 1 or len(commit.parents) > 1 or at_edge:
+            self.no_size.add(commit.id)
+        for record in records:
+            self._see_record(judgement, compact(record, record.run in self._ran_here))
+        if not records:
+            self._see_other(judgement)
+
+    def _see_record(self, judgement: Judgement, record: Record) -> None:
+        commit, (state, key, _) = judgement.commit, judgement.signature
+        trust = _TRUST_BY_ROLE.get(key.role, UNVERIFIED) if key and state == "good" else UNVERIFIED
+        signer = integrity.signer_of(judgement)
+        done = record.status == "done"
+        title = _title(commit.message, record) if done else ""
+        iteration = Iteration(
+            record, commit.id, title, trust, signer and intern(signer), state, None
+        )
+        if self._keep(iteration) and done and commit.id not in self.no_size:
+            work = [
+                file for file in self._sizer.work(judgement.files) if file.path != record.source
+            ]
+            if not work:
+                self.unchanged.add(commit.id)
+            if deleted := quality.deleted_tests(work):
+                self.deleted_tests[commit.id] = deleted
+            self.churn.see(iteration, work)
+        if record.stop:
+            self.churn.forget(record.run)
+
+    def _keep(self, new: Iteration) -> bool:
+        """A rebase or a squash leaves one iteration in two commits: it counts once."""
+        numbered = self.runs.setdefault(new.record.run, {})
+        old = numbered.setdefault(new.record.iteration, new)
+        if old is new:
+            return True
+        lesser, better = sorted((new, old), key=self._proof)
+        numbered[new.record.iteration] = better
+        if lesser.record == better.record:
+            if lesser.commit not in self._window.other_branches:
+                self.copies_on_main[better.commit] = lesser.commit
+        elif lesser.counts:
+            self.findings.append(integrity.altered(better, lesser))
+        else:
+            self.rivals.append(lesser)
+        return better is new
+
+    def _proof(self, iteration: Iteration) -> tuple[bool, bool, bool]:
+        on_main_branch = iteration.commit not in self._window.other_branches
+        return iteration.counts, iteration.trust == SIGNED, on_main_branch
+
+    def _see_other(self, judgement: Judgement) -> None:
+        commit, key = judgement.commit, judgement.signature.key
+        trailers = read_trailers(commit.message)
+        self.reverted.update(value for name, value in trailers if name == "reverts")
+        if len(commit.parents) == 1 and not judgement.exempt:
+            for change in judgement.files:
+                if change.path == self._sizer.log.path:
+                    self.log_changes[commit.id] = change
+        mark = Mark(key.name, None, False) if key and key.role == "agent" else agent_mark(commit)
+        if mark and not self._is_copy(commit):
+            when, subject = commit.committer.time, commit.subject
+            self.other_agents.append(
+                AgentCommit(commit.id, self._repository, when, subject, *mark, diff=None)
+            )
+
+    def _is_copy(self, commit: Commit) -> bool:
+        """A rebase keeps the author's date and the message, and leaves both on another branch."""
+        if not self._window.other_branches:
+            return False
+        branch = self._window.branch_of(commit.id)
+        return self._branches.setdefault(hash((commit.author, commit.message)), branch) != branch
+
+
+def _title(message: str, record: Record) -> str:
+    """A squash holds the subject of each commit that it gathered."""
+    for line in message.split("\n"):
+        before, found, title = line.partition(f"{record.task}: ")
+        if found and not before.strip(" *-"):
+            return title
+    return message.partition("\n")[0]
+
+
+def compact(record: Record, has_transcript: bool) -> Record:
+    """A transcript's digest is of use only in the clone that has the transcript."""
+    return record._replace(
+        steps=record.steps and _Steps(record.steps),
+        transcript=record.transcript if has_transcript else None,
+    )
+
+
+class _Steps(Mapping[str, float]):
+    """Seconds by step, with no object for each number."""
+
+    __slots__ = ("_names", "_seconds")
+
+    def __init__(self, steps: Mapping[str, float]) -> None:
+        self._names = _shared(tuple(steps))
+        self._seconds = array("d", steps.values()).tobytes()
+
+    def __getitem__(self, step: str) -> float:
+        if step not in self._names:
+            raise KeyError(step)
+        return memoryview(self._seconds).cast("d")[self._names.index(step)]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+@lru_cache(4096)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    return names

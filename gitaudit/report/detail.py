@@ -1,0 +1,63 @@
+"""The long parts of one commit: its log entry, its diff, and the work that it kept aside."""
+
+from typing import NamedTuple
+
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.git.diff import commit_changes, empty_tree
+from gitaudit.git.numstat import PATHSPEC_MAGIC, all_but
+from gitaudit.git.repo import Repo
+from gitaudit.git.stream import streaming
+from gitaudit.log.layout import is_archive
+from gitaudit.log.rotation import read_entries
+from gitaudit.report.model import Iteration
+from gitaudit.report.repository import config_at
+
+MAX_PATCH_BYTES = 2_000_000
+
+
+class Detail(NamedTuple):
+    entry: str
+    patch: str
+    """What landed, the log aside."""
+    kept: str | None
+    """The commit that holds the work which did not land, if this clone has it."""
+    kept_patch: str
+
+
+def iteration_detail(repo: Repo, iteration: Iteration, limit: int = MAX_PATCH_BYTES) -> Detail:
+    detail, record = commit_detail(repo, iteration.commit, limit), iteration.record
+    # The record vouches for one commit; the ref could have been moved since.
+    kept = repo.objects.read(f"{record.kept or record.attempt_ref}^{{commit}}")
+    if kept is None:
+        return detail
+    return detail._replace(kept=kept.id, kept_patch=commit_detail(repo, kept.id, limit).patch)
+
+
+def commit_detail(repo: Repo, commit: str, limit: int = MAX_PATCH_BYTES) -> Detail:
+    """Against the first parent. A patch longer than `limit` bytes is cut, and says so."""
+    parent = next(iter(repo.objects.commit(commit).parents), None)
+    if parent and repo.objects.read(parent) is None:
+        return Detail("", "[This shallow clone lacks the commit's parent.]", None, "")
+    log = config_at(repo, commit).log
+    [changes] = commit_changes(repo, [(commit, parent)])
+    logs = [each.path for each in changes if each.path == log.path or is_archive(each.path, log)]
+    before = set(_entries(repo, parent, logs, log))
+    entry = "\n\n".join(text for text in _entries(repo, commit, logs, log) if text not in before)
+    lost_text = not before <= set(_entries(repo, commit, logs, log))
+    patch = _patch(repo, parent or empty_tree(repo), commit, [] if lost_text else logs, limit)
+    return Detail(entry, patch, None, "")
+
+
+def _entries(repo: Repo, commit: str | None, paths: list[str], log: LogConfig) -> list[str]:
+    files = {path: repo.objects.blob(f"{commit}:{path}") or b"" for path in paths if commit}
+    return [entry.text for entry in read_entries(files, log)]
+
+
+def _patch(repo: Repo, before: str, after: str, ignored: list[str], limit: int) -> str:
+    command = ("diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", before, after)
+    with streaming(repo, *command, "--", *all_but(ignored), env=PATHSPEC_MAGIC) as stdout:
+        patch = stdout.read(limit + 1)
+    text = patch[:limit].decode(errors="replace")
+    if len(patch) > limit:
+        return text.rpartition("\n")[0] + f"\n[Cut. For the rest: git show {after[:12]}]"
+    return text.removesuffix("\n")

@@ -1,0 +1,128 @@
+"""Signs that the record, or what guards it, is not as it should be."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from gitaudit.config.config_toml import CONFIG_PATH, FOLDER
+from gitaudit.gate.judge import Judgement
+from gitaudit.gate.policy import is_policy_path
+from gitaudit.git.diff import FileChange
+from gitaudit.report.attribution import agent_mark
+from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.util.text import counted
+from gitaudit.util.times import format_duration
+
+_SIGNATURE_FAULTS = {
+    "unsigned": ("unsigned", "is not signed"),
+    "unknown": ("unknown-signer", "is signed by a key that the policy does not hold"),
+    "revoked": ("revoked-signer", "is signed by a revoked key"),
+    "expired": ("bad-signature", "is signed by an expired key"),
+}
+_BAD_SIGNATURE = ("bad-signature", "has a signature that does not hold")
+SIGNATURE_KINDS = {kind for kind, _ in _SIGNATURE_FAULTS.values()}
+
+
+def signer_of(judgement: Judgement) -> str | None:
+    key = judgement.signature.key
+    return key and f"{key.role}/{key.name}"
+
+
+def is_adoption(judgement: Judgement) -> bool:
+    return not judgement.keyed and any(
+        change.path == CONFIG_PATH and change.old is None for change in judgement.files
+    )
+
+
+def judged_faults(judgement: Judgement) -> Iterator[Finding]:
+    """What the gate found in one commit."""
+    commit, short = judgement.commit.id, judgement.commit.id[:8]
+    for violation in judgement.violations:
+        if violation.rule == "signature":
+            kind, fault = _SIGNATURE_FAULTS.get(judgement.signature.state, _BAD_SIGNATURE)
+            message, evidence = f"{short} {fault}", _origin(judgement)
+            yield Finding(kind, commit, message, f"gitaudit show {short}", evidence)
+        else:
+            message = f"{short} breaks {violation.rule}: {violation.message}"
+            command = f"gitaudit verify {short}^!"
+            yield Finding("violation", commit, message, command, _origin(judgement))
+    for waiver in judgement.waivers:
+        message = f"{signer_of(judgement)} waived {waiver.rule} for {waiver.commit[:8]}"
+        command = f"gitaudit show {waiver.commit[:8]}"
+        yield Finding("waiver", commit, message, command, waiver.reason)
+    if judgement.changes_policy and not judgement.exempt:
+        yield from _policy_change(judgement)
+
+
+def _policy_change(judgement: Judgement) -> Iterator[Finding]:
+    commit, signer = judgement.commit, signer_of(judgement)
+    mark = agent_mark(commit)
+    agent = next((record.agent for record in judgement.records.records), mark and mark.agent)
+    if signer and signer.startswith("agent/"):
+        agent = signer
+    if is_adoption(judgement) and not agent:
+        return
+    changes = [_policy_file(change) for change in judgement.files if is_policy_path(change.path)]
+    message = f"{signer or commit.author.name} changed the policy: {', '.join(changes[:3])}"
+    message += f" and {len(changes) - 3} more" if changes[3:] else ""
+    if agent:
+        message = (
+            f"A commit with an agent's marks ({agent}) changed the policy: {', '.join(changes[:3])}"
+        )
+    kind = "agent-policy-change" if agent else "policy-change"
+    command = f"git show {commit.id[:8]} -- :/{FOLDER}"
+    yield Finding(kind, commit.id, message, command, _origin(judgement))
+
+
+def _policy_file(change: FileChange) -> str:
+    verb = "added" if change.old is None else "removed" if change.new is None else "edited"
+    return f"{verb} {change.path[len(FOLDER) + 1 :]}"
+
+
+def _origin(judgement: Judgement) -> str:
+    commit, signer = judgement.commit, signer_of(judgement)
+    who = f"signed by {signer}" if signer else f"whose author line says {commit.author.name}"
+    return f"“{commit.subject}”, {who}."
+
+
+def backdated(judgement: Judgement, seconds: int) -> Finding:
+    short = judgement.commit.id[:8]
+    message = f"{short} is dated {format_duration(seconds)} before its parent"
+    command = f"git log -2 --format=fuller {short}"
+    return Finding("backdated", judgement.commit.id, message, command, _origin(judgement))
+
+
+def altered(kept: Iteration, other: Iteration) -> Finding:
+    """Two trusted commits tell one iteration differently."""
+    fields = zip(kept.record._fields, kept.record, other.record, strict=True)
+    differing = ", ".join(field for field, one, another in fields if one != another)
+    message = f"Two commits record iteration {kept.address} differently"
+    command = f"git show --no-patch {kept.commit[:8]} {other.commit[:8]}"
+    return Finding.about(other, "altered-record", message, f"They differ in {differing}.", command)
+
+
+def missing_iterations(run: Run, starts_outside: bool) -> Iterator[Finding]:
+    numbers = [iteration.record.iteration for iteration in run.iterations]
+    first = numbers[0] - 1 if starts_outside else 0
+    for (before, number), after in zip(pairwise([first, *numbers]), run.iterations, strict=True):
+        if number - before > 1:
+            gap = f"iteration {before + 1}"
+            if number - before > 2:
+                gap = f"iterations {before + 1} to {number - 1}"
+            evidence = "Each iteration leaves one commit, so a commit was dropped or never pushed."
+            message, command = f"Run {run.id} lacks {gap}", f"gitaudit show {run.id}"
+            yield Finding.about(after, "missing-iteration", message, evidence, command)
+
+
+def unproven(run: Run, already_raised: Callable[[str], bool], keyed: bool) -> Iterator[Finding]:
+    """Records that the gate allows, though nothing shows that an agent's loop wrote them."""
+    quiet = [each for each in run.iterations if not each.counts and not already_raised(each.commit)]
+    if quiet:
+        last = quiet[-1]
+        message = f"No trusted key signed {counted(len(quiet), 'record')} of run {run.id}"
+        if not keyed:
+            evidence, command = "The policy holds no keys.", "gitaudit init"
+        elif last.signer and last.signer.startswith("forge/"):
+            evidence, command = f"Only {last.signer} did: a squash loses the proof.", ""
+        else:
+            evidence, command = f"The signature is {last.signature}.", ""
+        yield Finding.about(last, "unverified", message, evidence, command)

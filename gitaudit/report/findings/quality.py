@@ -1,0 +1,87 @@
+"""Work that counts as done but deserves a second look."""
+
+from collections.abc import Iterator, Sequence
+
+from gitaudit.git.diff import FileChange
+from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.report.sizes import is_test
+from gitaudit.util.text import counted
+
+FEWEST_PEERS = 4
+LARGE_LINES, LARGE_FACTOR, HUGE_LINES = 1000, 5, 3000
+COST_FACTOR, COST_EXCESS_USD = 4, 0.5
+TEST_LINES_LOST = 30
+
+
+def find_doubts(runs: Sequence[Run]) -> Iterator[Finding]:
+    for run in runs:
+        yield from _unchecked(run)
+    iterations = [iteration for run in runs for iteration in run.iterations]
+    yield from _large_diffs([iteration for iteration in iterations if iteration.done])
+    by_model: dict[tuple[str, str | None], list[Iteration]] = {}
+    for iteration in iterations:
+        by_model.setdefault((iteration.record.agent, iteration.record.model), []).append(iteration)
+    for peers in by_model.values():
+        yield from _cost_outliers(peers)
+
+
+def _unchecked(run: Run) -> Iterator[Finding]:
+    unchecked = [
+        iteration
+        for iteration in run.iterations
+        if iteration.done and not (iteration.record.checks and iteration.record.checks.total)
+    ]
+    if unchecked:
+        tasks = [iteration.record.task for iteration in unchecked]
+        what = f"{len(tasks)} tasks were" if tasks[1:] else f"{tasks[0]} was"
+        evidence = ", ".join(tasks[:8]) + " …" * (len(tasks) > 8) if tasks[1:] else ""
+        message, command = f"{what} done with no checks", 'gitaudit run --check "COMMAND"'
+        yield Finding.about(unchecked[-1], "no-checks", message, evidence, command)
+
+
+def _large_diffs(done: Sequence[Iteration]) -> Iterator[Finding]:
+    sizes = [(iteration, iteration.diff.written) for iteration in done if iteration.diff]
+    usual = _median([size for _, size in sizes]) if len(sizes) >= FEWEST_PEERS else None
+    limit = HUGE_LINES if usual is None else max(LARGE_LINES, LARGE_FACTOR * usual)
+    for iteration, size in sizes:
+        if size >= limit:
+            message = f"{iteration.record.task} changed {size:,} lines"
+            evidence = "" if usual is None else f"The median task changed {usual:,}."
+            yield Finding.about(iteration, "large-diff", message, evidence)
+
+
+def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Finding]:
+    costs = [(iteration, iteration.cost_usd) for iteration in peers if iteration.cost_usd]
+    # An attempt that was cut short costs little, and would make an ordinary one look dear.
+    whole = [cost for each, cost in costs if each.done or each.failed]
+    if len(whole) < FEWEST_PEERS:
+        return
+    usual = _median(whole)
+    for iteration, cost in costs:
+        if cost >= max(COST_FACTOR * usual, usual + COST_EXCESS_USD):
+            message = f"An attempt at {iteration.record.task} cost ${cost:,.2f}"
+            evidence = f"That is {cost / usual:.0f}× the median, ${usual:,.2f}."
+            yield Finding.about(iteration, "cost-outlier", message, evidence)
+
+
+def _median(values: Sequence[float]) -> float:
+    """The lower one. Importing `statistics` takes as long as judging a night."""
+    return sorted(values)[(len(values) - 1) // 2]
+
+
+def no_change(iteration: Iteration) -> Finding:
+    message = f"{iteration.record.task} was done with no change"
+    return Finding.about(iteration, "no-change", message, iteration.record.reason or "")
+
+
+def deleted_tests(changes: Sequence[FileChange]) -> list[str]:
+    return [change.path for change in changes if change.new is None and is_test(change.path)]
+
+
+def tests_lost(iteration: Iteration, deleted: Sequence[str]) -> Iterator[Finding]:
+    """Tests that only moved or were replaced by as many are no loss."""
+    lost = -iteration.diff.test_growth if iteration.diff else len(deleted)
+    if lost >= (1 if deleted else TEST_LINES_LOST):
+        what = counted(len(deleted), "test file") if deleted else f"{lost:,} lines of tests"
+        message = f"{iteration.record.task} deleted {what}"
+        yield Finding.about(iteration, "tests-deleted", message, ", ".join(deleted[:5]))

@@ -1,0 +1,93 @@
+"""Questions, blockers, and runs that ended badly or not at all."""
+
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+
+from gitaudit.record import Stop
+from gitaudit.report.findings.resume import Resume
+from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.util.text import counted
+
+_NEEDS_A_PERSON = ("decide", "blocked")
+_ASKED_FOR = ("complete", "stopped", "interrupted", "recorded", "claimed elsewhere")
+
+
+def find_stops(
+    runs: Sequence[Run], ending_outside: Collection[str], ran_here: Collection[str], resume: Resume
+) -> Iterator[Finding]:
+    """`runs` are oldest first. What later work has settled is not raised."""
+    latest = _latest_attempts(runs)
+    by_id = {run.id: run for run in runs}
+    for iteration in latest.values():
+        if iteration.record.status in _NEEDS_A_PERSON:
+            yield _waiting_for_a_person(iteration, by_id[iteration.record.run], resume)
+    finished = {
+        run.iterations[-1].record.source: run.started
+        for run in runs
+        if run.stop and not run.stop.tasks_left and run.iterations[-1].counts
+    }
+    for run in runs:
+        last = run.iterations[-1]
+        last_attempt = latest[last.task_key]
+        task_done_since = last_attempt.done and last_attempt.record.run != run.id
+        settled = task_done_since or finished.get(last.record.source, 0) >= int(run.ended)
+        if run.stop is None:
+            # From another clone, a run with no end may be alive whatever others have done since.
+            if run.id not in ending_outside and (run.live or not settled or run.id not in ran_here):
+                yield _no_end(run, run.id in ran_here, resume)
+        elif not settled:
+            yield from _early_end(run, run.stop, resume)
+
+
+def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iteration]:
+    """The newest attempt at each task that needed a person, or that a run ended on."""
+    iterations = [iteration for run in runs for iteration in run.iterations]
+    tasks = {run.iterations[-1].task_key for run in runs}
+    tasks |= {each.task_key for each in iterations if each.record.status in _NEEDS_A_PERSON}
+    latest: dict[tuple[str | None, str], Iteration] = {}
+    for iteration in (each for each in iterations if each.task_key in tasks):
+        earlier = latest.get(iteration.task_key)
+        if iteration.counts or not (earlier and earlier.counts):
+            latest[iteration.task_key] = iteration
+    return latest
+
+
+def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Finding:
+    record = iteration.record
+    task, reason = shlex.quote(record.task), record.reason or "it gave no reason"
+    if record.status == "decide":
+        answer = f'gitaudit steer "ANSWER" && {resume.command(run, record.task)}'
+        return Finding.about(iteration, "decide", f"{record.task} asks: {reason}", "", answer)
+    evidence = f"It was denied: {record.denied}." if record.denied else ""
+    message = f"{record.task} is blocked: {reason}"
+    return Finding.about(iteration, "blocked", message, evidence, f"gitaudit show {task}")
+
+
+def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
+    last = run.iterations[-1]
+    if run.live:
+        message, command = f"Run {run.id} is still running here", "gitaudit follow"
+    elif ran_here:
+        message = f"Run {run.id} has no recorded end, and is no longer running here"
+        command = resume.command(run)
+    else:
+        message = f"Run {run.id} has no recorded end: it may still be running, or have crashed"
+        command = "gitaudit report --fetch"
+    evidence = f"Its last record is iteration {last.record.iteration}, on {last.record.task}."
+    return Finding.about(last, "no-end", message, evidence, command)
+
+
+def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Finding]:
+    last, (reason, tasks_left) = run.iterations[-1], stop
+    status, left = last.record.status, f"{counted(tasks_left, 'task')} left"
+    evidence = "" if last.done else f"{last.record.task} {status}: {last.record.reason or ''}"
+    evidence = evidence.removesuffix(": ")
+    if reason in _NEEDS_A_PERSON and any(each.record.status == reason for each in run.iterations):
+        return
+    if status == "limit" or (tasks_left and reason.endswith(("limit", "cap"))):
+        cause = f"its {reason}" if reason.endswith("cap") else "a limit"
+        message = f"Run {run.id} stopped at {cause}, with {left}"
+        yield Finding.about(last, "limit", message, evidence, resume.command(run))
+    elif tasks_left and reason not in _ASKED_FOR:
+        message = f"Run {run.id} stopped ({reason}) with {left}"
+        yield Finding.about(last, "stopped", message, evidence, f"gitaudit show {run.id}")

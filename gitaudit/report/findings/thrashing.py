@@ -1,0 +1,143 @@
+"""Signs that an agent went round in circles."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from gitaudit.git.diff import FileChange
+from gitaudit.report.model import Finding, Iteration, Run, seconds_by_step
+from gitaudit.util.times import format_duration
+
+MANY_ATTEMPTS = 3
+SLOWING_ITERATIONS, SLOWING_FACTOR = 3, 1.5
+DEBUGGING_SHARE, WAITING_SHARE = 0.6, 0.1
+SECONDS_THAT_MATTER, LONG_WAIT, LONG_TASK = 60, 600, 1800
+_REPAIR = ("Debugging", "Testing")
+
+
+def find_thrashing(runs: Sequence[Run]) -> Iterator[Finding]:
+    yield from _repeated_attempts(iteration for run in runs for iteration in run.iterations)
+    for run in runs:
+        yield from _slowing(run)
+        yield from _debugging(run)
+        yield from _waiting(run)
+
+
+def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Finding]:
+    pending: dict[tuple[str | None, str], list[Iteration]] = {}
+    finished = []
+    for iteration in iterations:
+        key = iteration.task_key
+        if iteration.failed:
+            pending.setdefault(key, []).append(iteration)
+        elif iteration.done and key in pending:
+            finished.append([*pending.pop(key), iteration])
+    for attempts in (*pending.values(), *finished):
+        if len(attempts) < MANY_ATTEMPTS:
+            continue
+        last = attempts[-1]
+        task, ending = last.record.task, "" if last.done else " and did not land"
+        causes = Counter(
+            each.record.reason or each.record.status for each in attempts if not each.done
+        )
+        evidence = "; ".join(f"{count}× {cause}" for cause, count in causes.most_common(3))
+        message = f"{task} took {len(attempts)} attempts{ending}"
+        command = f"gitaudit show {shlex.quote(task)}"
+        yield Finding.about(last, "repeated-attempts", message, evidence, command)
+
+
+def _slowing(run: Run) -> Iterator[Finding]:
+    tried = (each for each in run.iterations if each.done or each.failed)
+    for done, stretch in groupby(tried, key=lambda iteration: iteration.done):
+        rising: list[Iteration] = []
+        longest = rising
+        for iteration in () if done else stretch:
+            if rising and iteration.record.duration <= rising[-1].record.duration:
+                rising = []
+            rising.append(iteration)
+            longest = max(longest, rising, key=len)
+        times = [iteration.record.duration for iteration in longest]
+        if len(times) >= SLOWING_ITERATIONS and times[-1] >= SLOWING_FACTOR * times[0] + 1:
+            message = f"{len(times)} iterations in a row got longer, with nothing landing"
+            evidence = ", then ".join(map(format_duration, times[-5:]))
+            yield Finding.about(
+                longest[-1], "slowing", message, evidence, f"gitaudit show {run.id}"
+            )
+
+
+def _debugging(run: Run) -> Iterator[Finding]:
+    """The run as a whole, or else each task that was long enough to be judged alone."""
+    if found := _mostly_debugging(f"Run {run.id}", run.iterations, SECONDS_THAT_MATTER):
+        yield found
+        return
+    for task, attempts in run.tasks.items():
+        long_enough = sum(each.record.duration for each in attempts) >= LONG_TASK
+        if long_enough and (found := _mostly_debugging(task, attempts, LONG_TASK)):
+            yield found
+
+
+def _mostly_debugging(what: str, iterations: Sequence[Iteration], floor: float) -> Finding | None:
+    spent = sum(_seconds_in(each, *_REPAIR) for each in iterations)
+    if spent < floor:
+        return None
+    steps = seconds_by_step(iterations)
+    if (share := spent / (sum(steps.values()) or spent)) < DEBUGGING_SHARE:
+        return None
+    message = f"{what} spent {share:.0%} of its time debugging and testing"
+    longest = list(steps.items())[:3]
+    evidence = ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in longest)
+    worst = max(iterations, key=lambda each: _seconds_in(each, *_REPAIR))
+    return Finding.about(worst, "debugging", message, evidence)
+
+
+def _waiting(run: Run) -> Iterator[Finding]:
+    waited = sum(_seconds_in(each, "Waiting") for each in run.iterations)
+    total = sum(each.record.duration for each in run.iterations)
+    if waited >= min(LONG_WAIT, max(SECONDS_THAT_MATTER, WAITING_SHARE * total)):
+        worst = max(run.iterations, key=lambda each: _seconds_in(each, "Waiting"))
+        message = f"Run {run.id} spent {format_duration(waited)} waiting"
+        longest = format_duration(_seconds_in(worst, "Waiting"))
+        yield Finding.about(worst, "waiting", message, f"{longest} of it on {worst.record.task}.")
+
+
+def _seconds_in(iteration: Iteration, *steps: str) -> float:
+    spent = iteration.record.steps
+    return sum(spent[step] for step in spent if step in steps) if spent else 0
+
+
+class Churn:
+    """Notices a file that one run changes three times or more, back to a text that it had."""
+
+    def __init__(self) -> None:
+        self._versions: dict[str, dict[str, list[str]]] = {}
+        self._seen: dict[str, int] = {}
+        self._found: dict[tuple[str, str], Finding] = {}
+
+    def see(self, iteration: Iteration, changes: Iterable[FileChange]) -> None:
+        run = iteration.record.run
+        if iteration.record.iteration <= self._seen.get(run, 0):  # a rebased copy
+            return
+        self._seen[run] = iteration.record.iteration
+        files = self._versions.setdefault(run, {})
+        for path, old, new in changes:
+            if new is None or (old and old.id == new.id):
+                continue
+            versions = files.setdefault(path, [old.id if old else ""])
+            versions.append(new.id)
+            if len(versions) > 3 and (returns := len(versions) - len(set(versions))):
+                message = f"{path} was rewritten back and forth"
+                evidence = (
+                    f"{len(versions) - 1} changes in one run, {returns} back to an earlier text."
+                )
+                command = f"git log -p {iteration.commit[:8]} -- {shlex.quote(f':/{path}')}"
+                self._found[run, path] = Finding.about(
+                    iteration, "churn", message, evidence, command
+                )
+
+    def forget(self, run: str) -> None:
+        self._versions.pop(run, None)
+
+    @property
+    def found(self) -> Iterable[Finding]:
+        return self._found.values()

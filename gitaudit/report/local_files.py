@@ -1,0 +1,66 @@
+"""What only the clone that made a run has: its transcripts and screenshots."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from gitaudit.git.repo import Repo
+from gitaudit.report.model import Finding, LocalFiles, Run
+from gitaudit.runs import folders
+
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+
+def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
+    """By the address of each iteration that has any."""
+    found = {}
+    for run in runs:
+        if not os.path.isdir(folders.run_folder(repo.common_dir, run.id)):
+            continue
+        from gitaudit.transcripts.format import STREAM_FILE, TRANSCRIPT_FILE
+
+        for iteration in run.iterations:
+            folder = folders.iteration_folder(repo.common_dir, run.id, iteration.record.iteration)
+            paths = (os.path.join(folder, name) for name in (STREAM_FILE, TRANSCRIPT_FILE))
+            stream, transcript = (path if os.path.isfile(path) else None for path in paths)
+            files = LocalFiles(
+                stream, transcript, _images_in(os.path.join(folder, folders.SCREENSHOTS))
+            )
+            if any(files):
+                found[iteration.address] = files
+    return found
+
+
+def _images_in(folder: str) -> list[str]:
+    """The agent fills this folder, so a link in it, or in its place, could name any file."""
+    if os.path.islink(folder):
+        return []
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    images = (path for path in paths if path.lower().endswith(_IMAGES))
+    return sorted(path for path in images if os.path.isfile(path) and not os.path.islink(path))
+
+
+def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> Iterator[Finding]:
+    """A stream that is gone was pruned, which is no fault."""
+    for iteration in (iteration for run in runs for iteration in run.iterations):
+        local, recorded = files.get(iteration.address), iteration.record.transcript
+        if local and local.stream and recorded:
+            import hashlib
+
+            with open(local.stream, "rb") as stream:
+                digest = f"sha256:{hashlib.file_digest(stream, 'sha256').hexdigest()}"
+            if digest != recorded:
+                message = f"The transcript of {iteration.address} no longer matches its digest"
+                evidence = f"The record has {recorded[:19]}…, and the file {digest[:19]}…"
+                command = f"gitaudit show --raw {iteration.address}"
+                yield Finding.about(iteration, "transcript", message, evidence, command)
+
+
+def ran_here(repo: Repo) -> set[str]:
+    return set(folders.list_runs(repo.common_dir))
+
+
+def is_running(repo: Repo, run: str) -> bool:
+    """Whether a loop on this machine is still working on it."""
+    from gitaudit.runs.events import is_alive
+
+    return is_alive(folders.run_folder(repo.common_dir, run))

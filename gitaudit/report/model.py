@@ -1,0 +1,295 @@
+"""What a report holds. A figure that is not known is None, never 0."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from gitaudit.history.selection import Selection
+from gitaudit.record import Record, Stop
+from gitaudit.util.times import END_OF_TIME
+
+if TYPE_CHECKING:
+    from gitaudit.review.notes import Review
+
+SIGNED, RESIGNED, UNVERIFIED = "signed", "re-signed", "unverified"
+
+
+# What can need the reader, the most urgent first.
+STOPS = ("decide", "blocked", "limit", "stopped", "no-end")
+INTEGRITY = (
+    *("bad-signature", "revoked-signer", "unknown-signer", "unsigned", "violation", "unverified"),
+    *("agent-policy-change", "waiver", "policy-change", "missing-iteration", "altered-record"),
+    *("backdated", "transcript", "shallow", "fetch-failed"),
+)
+THRASHING = ("repeated-attempts", "slowing", "debugging", "waiting", "churn")
+QUALITY = ("no-checks", "no-change", "tests-deleted", "large-diff", "cost-outlier")
+KINDS = (*STOPS, *INTEGRITY, *THRASHING, *QUALITY)
+
+
+class Diff(NamedTuple):
+    """The size of a commit, the log and the task's tick aside."""
+
+    files: int
+    added: int
+    removed: int
+    written: int = 0
+    """The lines added and removed outside generated files and lock files."""
+    test_growth: int = 0
+    """The lines of tests added, less those removed."""
+
+
+class Iteration(NamedTuple):
+    record: Record
+    commit: str
+    title: str
+    """The task's title, which only a `done` commit holds."""
+    trust: str
+    """SIGNED by an agent's key, RESIGNED by a person's, or UNVERIFIED."""
+    signer: str | None
+    """`ROLE/NAME` of the key in the policy that made the signature."""
+    signature: str
+    """The state of the signature: `good`, `unsigned`, `unknown`, `revoked` and so on."""
+    diff: Diff | None
+    """None where it cannot be known: in a squash of several records, or a partial clone."""
+    reverted: bool = False
+    """A later commit in the window undid it with `gitaudit revert`."""
+
+    @property
+    def address(self) -> str:
+        return f"{self.record.run}/{self.record.iteration}"
+
+    @property
+    def task_key(self) -> tuple[str | None, str]:
+        """Ids start again with each task list."""
+        return self.record.source, self.record.task
+
+    @property
+    def counts(self) -> bool:
+        """Whether it enters the totals."""
+        return self.trust != UNVERIFIED
+
+    @property
+    def done(self) -> bool:
+        return self.record.status == "done"
+
+    @property
+    def failed(self) -> bool:
+        """It tried and fell short, unlike one that a limit, a question or a person cut off."""
+        return self.record.status in ("unfinished", "failed", "refused", "timeout", "error")
+
+    @property
+    def cost_usd(self) -> float | None:
+        return self.record.cost.usd if self.record.cost else None
+
+    @property
+    def ended(self) -> float:
+        return min(self.record.started + self.record.duration, END_OF_TIME)
+
+
+class Tally(NamedTuple):
+    """The sums over some iterations."""
+
+    iterations: int
+    tasks_done: int
+    seconds: float
+    turns: int | None
+    cost_usd: float | None
+    cost_estimated: bool
+    unknown_cost: int
+    """How many of the iterations had no known cost."""
+    diff: Diff | None
+
+    @property
+    def success_rate(self) -> float | None:
+        return self.tasks_done / self.iterations if self.iterations else None
+
+    @property
+    def cost_per_task(self) -> float | None:
+        if self.cost_usd is None or not self.tasks_done:
+            return None
+        return self.cost_usd / self.tasks_done
+
+
+def tally(iterations: Sequence[Iteration]) -> Tally:
+    records = [iteration.record for iteration in iterations]
+    costs = [record.cost for record in records if record.cost]
+    turns = [record.turns for record in records if record.turns is not None]
+    return Tally(
+        iterations=len(records),
+        tasks_done=sum(record.status == "done" for record in records),
+        seconds=sum(record.duration for record in records),
+        turns=sum(turns) if turns else None,
+        cost_usd=round(sum(cost.usd for cost in costs), 6) if costs else None,
+        cost_estimated=any(cost.estimated for cost in costs),
+        unknown_cost=len(records) - len(costs),
+        diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
+    )
+
+
+def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:
+    known = [diff for diff in diffs if diff]
+    totals = (sum(diff[field] for diff in known) for field in range(len(Diff._fields)))
+    return Diff(*totals) if known else None
+
+
+def seconds_by_step(iterations: Iterable[Iteration]) -> dict[str, float]:
+    """The longest step first."""
+    spent: Counter[str] = Counter()
+    for iteration in iterations:
+        spent.update(iteration.record.steps or {})
+    return {step: shown for step, seconds in spent.most_common() if (shown := round(seconds, 1))}
+
+
+class Run(NamedTuple):
+    id: str
+    repository: str
+    """The `name` of one of the report's sources."""
+    branch: str | None
+    iterations: Sequence[Iteration]
+    """Those selected, by number; never empty."""
+    stop: Stop | None
+    """None while it runs, after a crash, and where the window cuts its end off."""
+    cut: bool = False
+    """Some of its iterations lie outside the window."""
+    live: bool = False
+    """Its loop is running on this machine."""
+
+    @property
+    def started(self) -> float:
+        return self.iterations[0].record.started
+
+    @property
+    def ended(self) -> float:
+        return self.iterations[-1].ended
+
+    @property
+    def agents(self) -> list[str]:
+        return list(dict.fromkeys(each.record.agent for each in self.iterations))
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (each.record.model for each in self.iterations))))
+
+    @property
+    def outcome(self) -> str:
+        """Why it stopped, in a word or two."""
+        if self.stop:
+            return self.stop.reason
+        return "running" if self.live else "cut" if self.cut else "no end"
+
+    @property
+    def tally(self) -> Tally:
+        return tally(self.iterations)
+
+    @property
+    def tasks(self) -> dict[str, list[Iteration]]:
+        """Each task's attempts, in the order that the tasks were first tried."""
+        attempts: dict[str, list[Iteration]] = {}
+        for iteration in self.iterations:
+            attempts.setdefault(iteration.record.task, []).append(iteration)
+        return attempts
+
+
+class AgentCommit(NamedTuple):
+    """A commit with no record that bears the marks of an agent."""
+
+    commit: str
+    repository: str
+    time: float
+    subject: str
+    agent: str
+    task: str | None
+    inferred: bool
+    """Known only by its subject or its author's name."""
+    diff: Diff | None
+
+
+class Finding(NamedTuple):
+    """Something that needs the reader."""
+
+    kind: str
+    """One of KINDS."""
+    commit: str | None
+    message: str
+    command: str
+    """What to run next."""
+    evidence: str = ""
+    run: str | None = None
+    task: str | None = None
+    repository: str = ""
+
+    @classmethod
+    def about(
+        cls, iteration: Iteration, kind: str, message: str, evidence: str = "", command: str = ""
+    ) -> Self:
+        """By default, the next step is to look at that iteration."""
+        record, command = iteration.record, command or f"gitaudit show {iteration.commit[:8]}"
+        return cls(kind, iteration.commit, message, command, evidence, record.run, record.task)
+
+
+class LocalFiles(NamedTuple):
+    stream: str | None
+    transcript: str | None
+    screenshots: Sequence[str]
+
+
+class Source(NamedTuple):
+    """One repository, and where in it the report looked."""
+
+    name: str
+    path: str
+    branches: Sequence[str]
+    commits: int
+    """How many the selection holds."""
+    has_remote: bool
+    fetched: float | None
+    last_run: tuple[str, float] | None
+    """When the window holds no run: the id and end of the newest one outside it."""
+    notes: Sequence[str]
+    """What the reader should know but need not act on."""
+    reviews: "Mapping[str, Review]"
+    """Comments and labels, by `RUN` or `RUN/ITERATION`."""
+    files: Mapping[str, LocalFiles]
+    """By `RUN/ITERATION`."""
+
+
+class Report(NamedTuple):
+    selection: Selection
+    made: float
+    sources: Sequence[Source]
+    commits: int
+    findings: Sequence[Finding]
+    """The most urgent first."""
+    runs: Sequence[Run]
+    """The oldest first."""
+    unverified: Sequence[Run]
+    """Records that no trusted key signed. They enter no total."""
+    other_agents: Sequence[AgentCommit]
+    left_out: int
+    """How many iterations and agent commits the selection's filters hid."""
+    findings_left_out: int
+
+    @property
+    def all_runs(self) -> list[Run]:
+        """Verified or not; the verified first."""
+        return [*self.runs, *self.unverified]
+
+    @property
+    def iterations(self) -> list[Iteration]:
+        """Those that count."""
+        return [iteration for run in self.runs for iteration in run.iterations]
+
+    @property
+    def tally(self) -> Tally:
+        return tally(self.iterations)
+
+    @property
+    def not_landed(self) -> Tally:
+        return tally([iteration for iteration in self.iterations if not iteration.done])
+
+    @property
+    def agent_commits(self) -> int:
+        return len({iteration.commit for iteration in self.iterations}) + len(self.other_agents)
+
+    def source_of(self, run: Run) -> Source:
+        return next(source for source in self.sources if source.name == run.repository)

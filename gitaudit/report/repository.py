@@ -1,0 +1,196 @@
+"""Reads one repository's window: the gate judges while git counts lines beside it."""
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+from gitaudit.config.config_toml import CONFIG_PATH, Config
+from gitaudit.gate.audit import audit_graph
+from gitaudit.gate.policy import Policy
+from gitaudit.git.diff import commit_changes
+from gitaudit.git.numstat import counting_lines
+from gitaudit.git.partial import fetch_blobs, promisor_remote
+from gitaudit.git.repo import GitError, Repo
+from gitaudit.history.query import list_records, nearby_records
+from gitaudit.history.window import Tips, Window
+from gitaudit.report.collect import Collector
+from gitaudit.report.fetch import last_fetched
+from gitaudit.report.findings import integrity, quality
+from gitaudit.report.findings.resume import Resume, is_inside
+from gitaudit.report.findings.stops import find_stops
+from gitaudit.report.findings.thrashing import find_thrashing
+from gitaudit.report.findings.unrecorded import squashed_away
+from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
+from gitaudit.report.model import AgentCommit, Diff, Finding, Iteration, Run, Source
+from gitaudit.report.sizes import Measure, Sizer
+from gitaudit.review.notes import read_reviews
+
+Progress = Callable[[int, int], None]
+"""Takes how many commits are done, and their total."""
+
+MAX_COMMITS_TO_FETCH = 500
+
+
+class Reading(NamedTuple):
+    source: Source
+    commits: Collection[str]
+    runs: list[Run]
+    """Oldest first, whoever signed their records."""
+    rivals: list[Iteration]
+    other_agents: list[AgentCommit]
+    findings: list[Finding]
+
+
+def config_at(repo: Repo, revision: str | None) -> Config:
+    """A config that cannot be read is the gate's to report; the defaults stand in for it."""
+    return Policy(repo.objects.blob(f"{revision}:{CONFIG_PATH}") if revision else None, {}).config
+
+
+def read_repository(
+    repo: Repo, name: str, tips: Tips, window: Window, progress: Progress | None = None
+) -> Reading:
+    config = config_at(repo, next(iter(tips.named.values()), None))
+    sizer, local = Sizer(config), ran_here(repo)
+    found = Collector(name, window, sizer, local)
+    countable = _with_blobs_at_hand(repo, list(window.commits))
+    with counting_lines(repo, countable, [config.log.path], sizer.measure) as sizes:
+        for done, judgement in enumerate(audit_graph(repo, window.commits)):
+            found.see(judgement)
+            if progress:
+                progress(done, len(window.commits))
+    if window.commits and not countable:
+        found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
+
+    def size_of(commit: str, task_list: str | None = None) -> Diff | None:
+        """Asked once for each commit, so that its measure can be let go."""
+        known = countable and commit not in found.no_size
+        return (sizes.pop(commit) or Measure()).less_tick(task_list) if known else None
+
+    runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
+    files = local_files(repo, runs)
+    resume = Resume(repo)
+    findings = [
+        *found.findings,
+        *find_stops(runs, ending_outside, local, resume),
+        *squashed_away(repo, found.log_changes, {run.id for run in runs}),
+        *_unproven_and_missing(runs, found, starting_outside),
+        *changed_transcripts(runs, files),
+        *find_thrashing(runs),
+        *found.churn.found,
+        *quality.find_doubts(runs),
+        *_doubtful_changes(runs, found),
+    ]
+    source = Source(
+        name=name,
+        path=repo.folder,
+        branches=list(tips.named),
+        commits=len(window.commits),
+        has_remote=tips.has_remote,
+        fetched=last_fetched(repo) if tips.has_remote or repo.bare else None,
+        last_run=None,
+        notes=found.notes,
+        reviews=read_reviews(repo) if runs else {},
+        files=files,
+    )
+    others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
+    findings = list(placed(findings, repo, name))
+    return Reading(source, window.commits, runs, found.rivals, others, findings)
+
+
+def placed(findings: Iterable[Finding], repo: Repo, name: str) -> Iterator[Finding]:
+    """Names the repository in each item, and in its command if the reader is not inside it."""
+    where = "" if is_inside(repo) else f"-C {shlex.quote(repo.folder)} "
+    for item in findings:
+        command = re.sub(r"(?:^|&& )git(?:audit)? ", lambda start: start[0] + where, item.command)
+        yield item._replace(repository=name, command=command)
+
+
+def _with_blobs_at_hand(repo: Repo, commits: Sequence[str]) -> Sequence[str]:
+    """A partial clone gets a night's files in one request, and goes without a whole history's."""
+    remote = promisor_remote(repo) if commits else None
+    if remote is None:
+        return commits
+    if len(commits) > MAX_COMMITS_TO_FETCH:
+        return []
+    changes = commit_changes(
+        repo, [(commit, None) for commit in commits if not _is_merge(repo, commit)]
+    )
+    sides = (side for files in changes for file in files for side in (file.old, file.new))
+    try:
+        fetch_blobs(repo, remote, [side.id for side in sides if side and side.mode != "160000"])
+    except GitError:
+        return []
+    return commits
+
+
+def _is_merge(repo: Repo, commit: str) -> bool:
+    return len(repo.objects.commit(commit).parents) > 1
+
+
+def _assemble(
+    repo: Repo,
+    name: str,
+    tips: Tips,
+    window: Window,
+    found: Collector,
+    size_of: Callable[[str, str | None], Diff | None],
+) -> tuple[list[Run], set[str], set[str]]:
+    """The runs, and the ids of those that start or end outside the window."""
+    runs, starting_outside, ending_outside = [], set(), set()
+    while found.runs:  # each is let go as its copy is made
+        run, numbered = found.runs.popitem()
+        iterations = [
+            each._replace(
+                diff=size_of(each.commit, each.record.source),
+                reverted=each.commit in found.reverted,
+            )
+            for _, each in sorted(numbered.items())
+        ]
+        first, last = iterations[0], iterations[-1]
+        stop = last.record.stop
+        if first.record.iteration > 1 and (found.at_shallow_edge or _began_earlier(repo, first)):
+            starting_outside.add(run)
+        if stop is None and window.has_end and _goes_on(repo, tips, last):
+            ending_outside.add(run)
+        cut = run in starting_outside or run in ending_outside
+        live = stop is None and is_running(repo, run)
+        branch = window.branch_of(found.copies_on_main.get(last.commit, last.commit))
+        runs.append(Run(run, name, branch, iterations, stop, cut, live))
+    runs.sort(key=lambda run: (run.started, run.id))
+    return runs, starting_outside, ending_outside
+
+
+def _began_earlier(repo: Repo, first: Iteration) -> bool:
+    run, number = first.record[:2]
+    with closing(nearby_records(repo, [first.commit], run)) as listed:
+        return any(each.record.run == run and each.record.iteration < number for each in listed)
+
+
+def _goes_on(repo: Repo, tips: Tips, last: Iteration) -> bool:
+    run, number = last.record[:2]
+    later = [*tips.named.values(), f"^{last.commit}"]
+    with closing(list_records(repo, later, run, ["--branches", "--remotes"])) as listed:
+        return any(each.record.run == run and each.record.iteration > number for each in listed)
+
+
+def _unproven_and_missing(
+    runs: Sequence[Run], found: Collector, starting_outside: set[str]
+) -> Iterator[Finding]:
+    raised = {item.commit for item in found.findings if item.kind in integrity.SIGNATURE_KINDS}
+    for run in runs:
+        yield from integrity.missing_iterations(run, run.id in starting_outside)
+        yield from integrity.unproven(run, raised.__contains__, found.keyed)
+    if found.at_shallow_edge:
+        message = "This clone is shallow, and its history ends inside the window"
+        evidence = "What came before cannot be seen or proven."
+        yield Finding("shallow", None, message, "git fetch --unshallow", evidence)
+
+
+def _doubtful_changes(runs: Sequence[Run], found: Collector) -> Iterator[Finding]:
+    deleted: Mapping[str, Sequence[str]] = found.deleted_tests
+    for iteration in (each for run in runs for each in run.iterations if each.done):
+        if iteration.commit in found.unchanged:
+            yield quality.no_change(iteration)
+        yield from quality.tests_lost(iteration, deleted.get(iteration.commit, ()))

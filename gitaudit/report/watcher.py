@@ -1,0 +1,71 @@
+"""Keeps a report up to date with the runs that this clone is making."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.selection import Selection
+from gitaudit.report.build import read_report
+from gitaudit.report.model import Report
+from gitaudit.runs import folders
+from gitaudit.runs.events import is_alive, read_progress
+from gitaudit.runs.progress import Progress
+
+
+class News(NamedTuple):
+    run: str
+    progress: Progress
+    alive: bool
+    report: Report | None
+    """Holds the run, if it may have made a commit since the last look."""
+
+
+class RunWatcher:
+    def __init__(self, repo: Repo, selection: Selection) -> None:
+        self._repo, self._selection = repo, selection
+        self._settled: set[str] | None = None
+        """The runs that will make no more commits."""
+        self._iterations: dict[str, int] = {}
+
+    def look(self, recorded: Collection[str] | None) -> Iterator[News]:
+        """News of live runs; and, given the runs that history holds, of those that it lacks."""
+        runs = folders.list_runs(self._repo.common_dir)
+        if self._settled is None:
+            self._settled = {run for run in runs if not is_alive(self._folder(run))}
+        unrecorded = set() if recorded is None else set(runs).difference(recorded, self._iterations)
+        for run in runs:
+            if (run not in self._settled or run in unrecorded) and (news := self._news(run)):
+                if not news.alive:
+                    self._settled.add(run)
+                if self._is_selected(news):
+                    yield news
+
+    def _news(self, run: str) -> News | None:
+        alive = is_alive(self._folder(run))
+        try:
+            progress = read_progress(self._folder(run))
+        except FileNotFoundError:  # it has only just made its folder, or was pruned
+            return None
+        is_over = run in (self._settled or ())
+        is_stale = not alive or self._iterations.get(run) != progress.iterations
+        self._iterations[run] = progress.iterations
+        if is_over and progress.iteration is None:  # it found nothing to do
+            return None
+        if is_over or not is_stale:
+            return News(run, progress, alive, None)
+        since = max(self._selection.since or 0, progress.started or progress.updated or 0)
+        if not since:
+            return News(run, progress, alive, None)
+        window = self._selection._replace(since=since, last=None, run=None, everything=False)
+        return News(run, progress, alive, read_report([self._repo], window))
+
+    def _is_selected(self, news: News) -> bool:
+        selection = self._selection._replace(errors=False, task=None)
+        return (
+            selection.holds(news.progress.updated or 0)
+            and selection.matches(None, news.progress.agent, None)
+            and news.run.startswith(selection.run or "")
+        )
+
+    def _folder(self, run: str) -> str:
+        return folders.run_folder(self._repo.common_dir, run)

@@ -1,0 +1,1 @@
+"""Comments and labels on iterations, kept in git notes."""

@@ -1,0 +1,42 @@
+"""Who or what gives a comment or a label."""
+
+import os
+
+from gitaudit.git.repo import Repo
+from gitaudit.review.notes import Author
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import one_line
+
+MAX_NAME_LENGTH = 200
+# What each agent sets for the commands that it runs.
+_MARKERS = {
+    "CODEX_THREAD_ID": "codex",
+    "COPILOT_CLI": "copilot",
+    "GEMINI_CLI": "gemini",
+    "OPENCODE": "opencode",
+    "CURSOR_AGENT": "cursor",
+    "CLAUDECODE": "claude",
+    "GITAUDIT_RUN": "loop",
+}
+
+
+def person(repo: Repo) -> Author:
+    """The user, as git would name them in a commit."""
+    identity = repo.text("var", "GIT_AUTHOR_IDENT")
+    return Author("person", identity.rsplit(" ", 2)[0])
+
+
+def agent(name: str) -> Author:
+    if not name.strip():
+        raise GitauditError("--agent is empty", "Name the agent or script, as in --agent claude.")
+    return Author("agent", one_line(name, MAX_NAME_LENGTH))
+
+
+def calling_agent() -> Author | None:
+    """The agent that started this command, so that its words are not filed as the user's."""
+    markers = dict(_MARKERS)
+    if os.isatty(0):  # Claude Code's editor extensions set it in the user's own terminal too
+        del markers["CLAUDECODE"]
+    names = (name for marker, name in markers.items() if os.environ.get(marker))
+    name = next(names, os.environ.get("AI_AGENT", "").strip())
+    return agent(name) if name else None

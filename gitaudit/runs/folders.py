@@ -1,0 +1,96 @@
+"""Where a run's private files are: `COMMON_DIR/gitaudit/runs/RUN/ITERATION/`, owner-only."""
+
+import os
+import time
+
+from gitaudit.util.errors import GitauditError
+
+EVENTS_FILE = "events.ndjson"
+SCREENSHOTS = "screenshots"
+
+
+def private_folder(common_dir: str) -> str:
+    return os.path.join(common_dir, "gitaudit")
+
+
+def runs_folder(common_dir: str) -> str:
+    return os.path.join(private_folder(common_dir), "runs")
+
+
+def run_folder(common_dir: str, run: str) -> str:
+    return os.path.join(runs_folder(common_dir), run)
+
+
+def iteration_folder(common_dir: str, run: str, iteration: int) -> str:
+    return os.path.join(run_folder(common_dir, run), str(iteration))
+
+
+def create_private_folder(common_dir: str) -> str:
+    folder = private_folder(common_dir)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    os.chmod(folder, 0o700)  # it may have been there already, with a wider mode
+    return folder
+
+
+def create_run(common_dir: str) -> str:
+    """Make the folder of a new run, and return its id: one that no run here has had."""
+    create_private_folder(common_dir)
+    os.makedirs(runs_folder(common_dir), 0o700, exist_ok=True)
+    while True:
+        now = time.time()
+        # The suffix is the fraction of the second, so that ids sort in the order of their runs.
+        run = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime(now))}-{int(now % 1 * 0x10000):04x}"
+        try:
+            os.mkdir(run_folder(common_dir, run), 0o700)
+        except FileExistsError:
+            continue
+        return run
+
+
+def create_iteration(common_dir: str, run: str, iteration: int) -> str:
+    """Make an iteration's folder, with SCREENSHOTS inside it, and return its path."""
+    folder = iteration_folder(common_dir, run, iteration)
+    os.makedirs(folder, 0o700, exist_ok=True)
+    os.makedirs(os.path.join(folder, SCREENSHOTS), 0o700, exist_ok=True)
+    return folder
+
+
+def list_runs(common_dir: str) -> list[str]:
+    """The runs that have files here, oldest first."""
+    return sorted(_subfolders(runs_folder(common_dir)))
+
+
+def list_iterations(common_dir: str, run: str) -> list[int]:
+    return sorted(
+        int(name) for name in _subfolders(run_folder(common_dir, run)) if name.isdecimal()
+    )
+
+
+def find_run(common_dir: str, prefix: str) -> str:
+    """The one run whose id starts with `prefix`."""
+    runs = list_runs(common_dir)
+    found = [prefix] if prefix in runs else [run for run in runs if run.startswith(prefix)]
+    if not found:
+        raise GitauditError(
+            f"no run {prefix} in {runs_folder(common_dir)}",
+            "`gitaudit runs` lists them. Only the clone that made a run has its files.",
+        )
+    if len(found) > 1:
+        raise GitauditError(
+            f"{prefix} starts the ids of {len(found)} runs",
+            f"Give more of it. The newest are {', '.join(found[-3:])}.",
+        )
+    return found[0]
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for `open()` that makes a file owner-only."""
+    return os.open(path, flags, 0o600)
+
+
+def _subfolders(folder: str) -> list[str]:
+    try:
+        with os.scandir(folder) as entries:
+            return [entry.name for entry in entries if entry.is_dir()]
+    except FileNotFoundError:
+        return []

@@ -1,0 +1,121 @@
+"""Which loop owns a work tree. The pre-commit hook imports this, so it imports little.
+
+A loop is alive while it holds an flock. The kernel drops that when the process dies, however it
+dies, so neither a stale file nor a reused pid can pass for a loop.
+"""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
+
+LIVE_FILE = "gitaudit-live"
+_MOMENT = 0.005
+
+
+class Owner(NamedTuple):
+    run: str
+    pid: int
+    root: str
+    """The work tree."""
+    common_dir: str
+
+
+def is_held(descriptor: int) -> bool:
+    """Whether a live process holds the exclusive lock on an open file."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    return False
+
+
+def live_loop(git_dir: str) -> Owner | None:
+    """The loop that owns the work tree of `git_dir`, if it is alive."""
+    try:
+        with open(os.path.join(git_dir, LIVE_FILE), "rb") as file:
+            for _ in range(200):
+                if not is_held(file.fileno()):
+                    return None
+                fields = os.fsdecode(os.pread(file.fileno(), 1 << 16, 0)).split("\0")
+                if len(fields) == len(Owner._fields) + 1:
+                    return Owner(fields[0], int(fields[1]), fields[2], fields[3])
+                time.sleep(_MOMENT)  # it has the lock, and is about to write its name
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return None
+
+
+@contextmanager
+def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Owner]:
+    """Own a work tree for the length of the block; an error if another loop does."""
+    owner = Owner(run, os.getpid(), root, common_dir)
+    path = os.path.join(git_dir, LIVE_FILE)
+    listing = os.path.join(_machine_list(), f"{run}-{owner.pid}")
+    descriptor = _lock(git_dir)
+    try:
+        os.ftruncate(descriptor, 0)
+        os.write(descriptor, os.fsencode("".join(f"{field}\0" for field in owner)))
+        with suppress(OSError):  # a read-only home costs only the line in `status --all`
+            os.makedirs(_machine_list(), 0o700, exist_ok=True)
+            os.symlink(git_dir, listing)
+        yield owner
+    finally:
+        for leftover in (listing, path):
+            with suppress(OSError):
+                os.unlink(leftover)
+        os.close(descriptor)
+
+
+def live_loops() -> list[Owner]:
+    """Every live loop that this user has on the machine, oldest first."""
+    owners = []
+    folder = _machine_list()
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
+        listing = os.path.join(folder, name)
+        with suppress(OSError):
+            owner = live_loop(listing)
+            if owner and name == f"{owner.run}-{owner.pid}":
+                owners.append(owner)
+            else:
+                os.unlink(listing)
+    return owners
+
+
+def _lock(git_dir: str) -> int:
+    path = os.path.join(git_dir, LIVE_FILE)
+    while True:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
+        with suppress(BlockingIOError, FileNotFoundError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last owner may have removed this file between the open and the lock.
+            if os.path.samestat(os.fstat(descriptor), os.stat(path)):
+                return descriptor
+        os.close(descriptor)
+        if other := live_loop(git_dir):
+            raise GitauditError(
+                f"run {other.run} (pid {other.pid}) is already working in {other.root}",
+                "Watch it with `gitaudit follow`, end it with `gitaudit stop`, "
+                "or work beside it with `gitaudit run --worktree`.",
+            )
+        time.sleep(_MOMENT)  # an observer had the lock for an instant
+
+
+def _machine_list() -> str:
+    # Not platformdirs: importing it would be a tenth of what `status` takes.
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "gitaudit", "live")
+
+
+def require_no_loop(repo: Repo) -> None:
+    if owner := live_loop(repo.git_dir):
+        raise GitauditError(
+            f"run {owner.run} is working in {owner.root}",
+            "Wait for it, or end it with `gitaudit stop`.",
+        )

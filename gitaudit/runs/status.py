@@ -1,0 +1,83 @@
+"""What the loop is doing now, from its files alone."""
+
+import os
+from typing import Any
+
+from gitaudit.runs import folders
+from gitaudit.runs.events import is_alive, read_progress
+from gitaudit.runs.lock import live_loop, live_loops
+from gitaudit.runs.progress import Progress
+
+Status = dict[str, Any]
+"""The fields are in docs/watching.md."""
+
+EXIT_CODES = {
+    "idle": 0,
+    "complete": 0,
+    "stopped": 0,
+    "error": 1,
+    "crashed": 1,
+    "decide": 3,
+    "limit": 4,
+    "cap": 4,
+    "blocked": 5,
+    "running": 6,
+}
+_FROM_PROGRESS = (
+    *("state", "message", "pid", "root", "branch", "agent", "started", "updated"),
+    *("iteration", "iteration_started", "task", "title", "step", "preview"),
+    *("stalled_since", "waiting_until", "iterations", "cost_usd", "tasks"),
+)
+
+
+def current_run(git_dir: str, common_dir: str) -> str | None:
+    """The live run of this work tree, else of another of the repository's, else the newest."""
+    if owner := live_loop(git_dir):
+        return owner.run
+    if beside := [owner for owner in live_loops() if owner.common_dir == common_dir]:
+        return beside[-1].run
+    runs = reversed(folders.list_runs(common_dir))
+    return next((run for run in runs if has_events(common_dir, run)), None)
+
+
+def has_events(common_dir: str, run: str) -> bool:
+    return os.path.exists(os.path.join(folders.run_folder(common_dir, run), folders.EVENTS_FILE))
+
+
+def read_status(git_dir: str, common_dir: str) -> Status:
+    """The current run's status. With no run, where it looked and what is live elsewhere."""
+    if run := current_run(git_dir, common_dir):
+        return run_status(common_dir, run)
+    return {
+        "state": "idle",
+        "alive": False,
+        "looked_in": folders.runs_folder(common_dir),
+        "elsewhere": live_statuses(),
+    }
+
+
+def live_statuses() -> list[Status]:
+    """One for each of this user's live loops on the machine."""
+    return [
+        {"pid": owner.pid, "root": owner.root} | run_status(owner.common_dir, owner.run)
+        for owner in live_loops()
+    ]
+
+
+def run_status(common_dir: str, run: str) -> Status:
+    folder = folders.run_folder(common_dir, run)
+    if has_events(common_dir, run):
+        # In this order, a run that ends between the two looks is not taken for a crash.
+        alive = is_alive(folder)
+        progress = read_progress(folder)
+    else:  # it owns its work tree, and has yet to write an event
+        alive, progress = True, Progress()
+    if progress.state == "running" and not alive:
+        progress.state = "crashed"
+        progress.stalled_since = progress.waiting_until = None
+    status = {
+        name: fact for name in _FROM_PROGRESS if (fact := getattr(progress, name)) is not None
+    }
+    if progress.cost_usd is not None:
+        status["cost_estimated"] = progress.cost_estimated
+    return {"run": run, "alive": alive, "stalled": "stalled_since" in status, **status}

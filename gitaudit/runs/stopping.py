@@ -1,0 +1,77 @@
+"""How a run is asked to end: by `gitaudit stop`, Ctrl-C or a signal."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gitaudit.git.repo import Repo
+from gitaudit.runs.folders import run_folder
+from gitaudit.runs.lock import Owner, live_loop
+from gitaudit.util.errors import GitauditError
+
+_SOON, _NOW = "stop", "stop-now"
+_TICK = 0.1
+
+
+class Interrupts:
+    """A signal only raises a flag, so the loop stops between two steps and never inside one."""
+
+    def __init__(self, folder: str) -> None:
+        self.signal: str | None = None
+        self._folder = folder
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        def note(number: int, _: object) -> None:
+            self.signal = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
+
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as `nohup` sets it
+            numbers.append(signal.SIGHUP)
+        before = {number: signal.signal(number, note) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+    def now(self) -> bool:
+        return bool(self.signal) or os.path.exists(os.path.join(self._folder, _NOW))
+
+    def soon(self) -> bool:
+        return self.now() or os.path.exists(os.path.join(self._folder, _SOON))
+
+    @property
+    def cause(self) -> str:
+        return f"stopped by {self.signal or '`gitaudit stop`'}"
+
+    def sleep_until(self, moment: float) -> bool:
+        """Wait by the wall clock, which runs on while a laptop sleeps. False if asked to stop."""
+        while not self.soon():
+            if (left := moment - time.time()) <= 0:
+                return True
+            time.sleep(min(left, _TICK))
+        return False
+
+
+def ask_to_stop(owner: Owner, *, now: bool) -> None:
+    Path(run_folder(owner.common_dir, owner.run), _NOW if now else _SOON).touch()
+
+
+def loops_meant(repo: Repo, run: str | None) -> dict[str, Owner]:
+    """By git directory: the loop of that run, else this work tree's, else all in the repository."""
+    git_dirs = [repo.common_dir, *map(str, Path(repo.common_dir).glob("worktrees/*"))]
+    loops = {git_dir: owner for git_dir in git_dirs if (owner := live_loop(git_dir))}
+    if run is None:
+        return {repo.git_dir: loops[repo.git_dir]} if repo.git_dir in loops else loops
+    named = {git_dir: owner for git_dir, owner in loops.items() if owner.run.startswith(run)}
+    if len(named) != 1:
+        live = ", ".join(owner.run for owner in loops.values())
+        raise GitauditError(
+            f"{run} names {'several live runs' if named else 'no live run'} in {repo.folder}",
+            f"Live now: {live}." if live else "`gitaudit status` says how the last one ended.",
+        )
+    return named

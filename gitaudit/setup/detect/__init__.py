@@ -1,0 +1,1 @@
+"""Detects a project's checks, generated files and existing log."""

@@ -1,0 +1,1 @@
+"""Installs, checks and removes git hooks, in clones and on hosts."""

@@ -1,0 +1,1 @@
+"""Makes this machine's keys, enrols them, and sets git up to use them."""

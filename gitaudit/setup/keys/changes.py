@@ -1,0 +1,146 @@
+"""Changes to the policy's keys, each in one commit that a maintainer signs."""
+
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+
+from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
+from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.gate.policy import policy_at
+from gitaudit.git.repo import Repo
+from gitaudit.setup.keys.git_trust import teach_git
+from gitaudit.signing import key_store
+from gitaudit.signing.keyring import Keyring, parse_key_file, public_key
+from gitaudit.signing.public_keys import Offered
+from gitaudit.signing.verdict import SUFFIXES, Key
+from gitaudit.util.errors import GitauditError
+
+_SHORTEST_FINGERPRINT = 8
+
+
+def head_keyring(repo: Repo) -> Keyring:
+    keyring = policy_at(repo, repo.resolve("HEAD")).keyring
+    if not keyring:
+        raise GitauditError(
+            f"this branch has no keys in {KEYS_PATH}",
+            "If your team has adopted gitaudit, pull the default branch and run this there.\n"
+            "If not, run `gitaudit init`.",
+        )
+    return keyring
+
+
+def key_name(typed: str) -> str:
+    if name := key_store.file_name(typed):
+        return name
+    raise GitauditError(f"{typed!r} cannot name a key", "Use letters and digits, like ada-laptop.")
+
+
+def add_key(repo: Repo, role: str, name: str, offered: Offered) -> str | None:
+    """Enrol a key, update it, or move it to another role. None if the policy has it so already."""
+    keyring = head_keyring(repo)
+    same = [key for key in keyring.keys if key.fingerprint in offered.fingerprints]
+    if any(key.role == "revoked" for key in same):
+        raise GitauditError(
+            "that key was revoked here", "Its holder makes another with `gitaudit key make --new`."
+        )
+    path = f"{role}/{name}{SUFFIXES[offered.kind]}"
+    if same and same[0].role == role:
+        path = same[0].path
+    old_paths = sorted({key.path for key in same})
+    if path not in old_paths and path.lower() in map(str.lower, keyring.files):
+        raise GitauditError(
+            f"{path} holds another key", f"Give this one its own name, like {name}-laptop."
+        )
+    older = [key for old in old_paths for key in parse_key_file(offered.kind, keyring.files[old])]
+    data = offered.file(older)
+    if old_paths == [path] and data == Offered(offered.kind, older).file():
+        return None
+    subject = f"Update the key {path}" if old_paths == [path] else f"Enrol {name} as {role}"
+    return _commit(repo, {**dict.fromkeys(old_paths), path: data}, subject, offered.fingerprints)
+
+
+def retire_key(repo: Repo, key: Key) -> str:
+    if key.role == "revoked":
+        raise GitauditError(
+            f"{key.name} is revoked already", "It stays listed, so that its commits stay tainted."
+        )
+    return _commit(repo, _without(repo, key), f"Retire the key {key.path}", [key.fingerprint])
+
+
+def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | None]:
+    """The key, which may be a retired one, and the commit; None if it is revoked already."""
+    keyring = head_keyring(repo)
+    holding = next((ring for ring in _keyrings(repo) if _matches(ring, wanted)), keyring)
+    key = find_key(holding, wanted)
+    if any(one.role == "revoked" for one in _matches(keyring, key.fingerprint)):
+        return key, None
+    file = f"{key.name}{SUFFIXES[key.kind]}"
+    if f"revoked/{file}" in keyring.files:
+        file = f"{key.name}-{key_store.file_name(key.fingerprint)[-8:]}{SUFFIXES[key.kind]}"
+    revoked = Offered(key.kind, [public_key(holding, key)])
+    changes = {**_without(repo, key), f"revoked/{file}": revoked.file()}
+    subject = f"Revoke the key {key.path}" + (reason and f"\n\n{reason}")
+    commit = _commit(repo, changes, subject, [key.fingerprint])
+    for local in (*key_store.agent_keys(), *key_store.user_keys()):
+        if local.fingerprint == key.fingerprint:
+            local.revoked_mark.touch()
+    return key, commit
+
+
+def find_key(keyring: Keyring, wanted: str) -> Key:
+    """The one key that has this name, ROLE/NAME, path, or end of a fingerprint."""
+    found = _matches(keyring, wanted)
+    found = [key for key in found if key.role != "revoked"] or found
+    if len({key.fingerprint for key in found}) == 1:
+        return found[0]
+    if found:
+        choices = "".join(f"\n  {key.fingerprint}  {key.path}" for key in found)
+        raise GitauditError(f"{wanted} names several keys:{choices}", "Give one's fingerprint.")
+    near = get_close_matches(wanted, [key.name for key in keyring.keys], 1)
+    hint = f"Did you mean {near[0]}?" if near else "`gitaudit key list` shows them all."
+    raise GitauditError(f"no key is called {wanted}", hint)
+
+
+def _matches(keyring: Keyring, wanted: str) -> list[Key]:
+    word = wanted.strip().lower().removeprefix(f"{KEYS_PATH}/")
+    digits = word.replace(" ", "").removeprefix("0x")
+    return [
+        key
+        for key in keyring.keys
+        if key.name.lower() in (word, key_store.file_name(word))
+        or word in (key.path.lower(), key.path.lower()[:-4])
+        or (len(digits) >= _SHORTEST_FINGERPRINT and key.fingerprint.lower().endswith(digits))
+    ]
+
+
+def _keyrings(repo: Repo) -> Iterator[Keyring]:
+    """The keys now, then as they stood at each earlier change, newest first."""
+    yield head_keyring(repo)  # which spares most calls the walk through all of history
+    for commit in repo.text("rev-list", "--first-parent", "HEAD", "--", KEYS_PATH).split():
+        yield policy_at(repo, commit).keyring
+
+
+def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:
+    """Each file that holds this key, less the key."""
+    keyring = head_keyring(repo)
+    if {one.fingerprint for one in keyring.keys if one.role == "maintainer"} == {key.fingerprint}:
+        raise GitauditError(
+            f"{key.name} is the only maintainer, and one must remain",
+            "Enrol another first: `gitaudit key make --new` does so for you.",
+        )
+    files: dict[str, bytes | None] = {}
+    for path in {one.path for one in keyring.keys if one.fingerprint == key.fingerprint}:
+        held = parse_key_file(key.kind, keyring.files[path])
+        others = [one for one in held if one.fingerprint != key.fingerprint]
+        files[path] = Offered(key.kind, others).file() or None
+    return files
+
+
+def _commit(
+    repo: Repo, changes: Mapping[str, bytes | None], message: str, fingerprints: list[str]
+) -> str:
+    files = {f"{KEYS_PATH}/{path}": data for path, data in changes.items()}
+    refuse_uncommitted(repo, *files)
+    named = "".join(f"Key: {fingerprint}\n" for fingerprint in fingerprints)
+    commit = commit_as_user(repo, files, f"{message}\n\n{named}")
+    teach_git(repo, head_keyring(repo))
+    return commit

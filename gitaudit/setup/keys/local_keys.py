@@ -1,0 +1,131 @@
+"""Finds or makes this machine's keys, and says how a maintainer enrols one."""
+
+import itertools
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.setup.keys.git_config import change_signing_settings
+from gitaudit.signing import key_store, user_key
+from gitaudit.signing.keyring import Keyring
+from gitaudit.signing.public_keys import Offered, read_offered
+from gitaudit.signing.signer import enrolled_agent_key
+from gitaudit.signing.user_key import OwnKey
+from gitaudit.signing.verdict import Key
+from gitaudit.util.errors import GitauditError
+
+Announce = Callable[[], None]
+"""Called just before ssh-keygen asks for a passphrase. With none, it does not ask."""
+
+
+class Holder(NamedTuple):
+    """A key of this machine's, and its place in the policy."""
+
+    name: str
+    public: Offered
+    listed: Key | None
+    made: key_store.LocalKey | None = None
+    """Set if it was made just now."""
+
+    def enrol_command(self, role: str) -> str:
+        return shlex.join(["gitaudit", "key", "add", role, self.name, self.public.keys[0].line])
+
+
+def agent_holder(
+    keyring: Keyring,
+    agent: str = key_store.ANY_AGENT,
+    kind: str | None = None,
+    *,
+    expires: str = "0",
+    new: bool = False,
+) -> Holder:
+    """The agent's key that the policy lists, else its newest, else a new one."""
+    enrolled = enrolled_agent_key(keyring, agent)
+    listed = {key.fingerprint for key in keyring.keys}
+    spare = [
+        key
+        for key in key_store.agent_keys()
+        if key.fingerprint not in listed and not key.revoked_mark.exists()
+    ]
+    fitting = (
+        key
+        for key in ([] if new else [enrolled[0], *spare] if enrolled else spare)
+        if key.owner == key_store.file_name(agent) and kind in (None, key.kind)
+    )
+    found = next(fitting, None)
+    local = found or key_store.make_agent_key(agent, kind, expires)
+    public = read_offered(local.public.read_bytes(), str(local.public))
+    return _holder(keyring, key_store.agent_key_name(agent), public, None if found else local)
+
+
+def user_holder(
+    repo: Repo, keyring: Keyring, announce: Announce | None, *, new: bool = False
+) -> tuple[Holder, Callable[[], None]]:
+    """The user's key, made if they have none, and a call that makes this clone sign with it."""
+    me, made = user_key.identity(repo), None
+    key = None if new else _users_key(repo, keyring)
+    if key is None:
+        if announce:
+            announce()
+        made = key_store.make_user_key(me.email, passphrase=bool(announce))
+        key = user_key.stored(made)
+    holder = _holder(keyring, key_store.file_name(me.name) or "user", key.public, made)
+    return holder, partial(_sign_with, repo, key)
+
+
+def enrolled_user(repo: Repo, keyring: Keyring) -> Key | None:
+    """The user's key if the policy lists it, and then this clone signs with it. None is made."""
+    for key in _working_keys(repo):
+        if (listed := _listed(keyring, key.public)) and listed.role != "revoked":
+            _sign_with(repo, key)
+            return listed
+    return None
+
+
+def fingerprints_here(repo: Repo) -> set[str]:
+    """Of the keys that can sign on this machine."""
+    users = (key.public.fingerprints[0] for key in _working_keys(repo))
+    return {*users, *(key.fingerprint for key in key_store.agent_keys())}
+
+
+def _working_keys(repo: Repo) -> list[OwnKey]:
+    configured = None
+    with suppress(GitauditError):  # a broken key must not bar the way to a new one
+        configured = user_key.configured_key(repo)
+    return [key for key in (configured, *user_key.stored_keys()) if key]
+
+
+def _users_key(repo: Repo, keyring: Keyring) -> OwnKey | None:
+    configured = user_key.configured_key(repo)
+    keys = filter(None, [configured or user_key.keyring_key(repo), *user_key.stored_keys()])
+    usable = [key for key in keys if _role(keyring, key) != "revoked"]
+    return min(usable, key=lambda key: _role(keyring, key) is None, default=None)
+
+
+def _role(keyring: Keyring, key: OwnKey) -> str | None:
+    listed = _listed(keyring, key.public)
+    return listed.role if listed else None
+
+
+def _sign_with(repo: Repo, key: OwnKey) -> None:
+    settings = dict(key.settings)
+    if not repo.setting("gpg.ssh.program"):
+        settings.pop("gpg.ssh.program", None)
+    change_signing_settings(repo, settings)
+
+
+def _listed(keyring: Keyring, public: Offered) -> Key | None:
+    return next((key for key in keyring.keys if key.fingerprint in public.fingerprints), None)
+
+
+def _holder(
+    keyring: Keyring, name: str, public: Offered, made: key_store.LocalKey | None
+) -> Holder:
+    if listed := _listed(keyring, public):
+        return Holder(listed.name, public, listed)
+    taken = {key.name.lower() for key in keyring.keys}
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return Holder(next(name for name in names if name not in taken), public, None, made)

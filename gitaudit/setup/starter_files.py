@@ -1,0 +1,133 @@
+"""The files of the adoption commit. Whatever is there already is kept."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomlkit
+
+from gitaudit.config.config_toml import (
+    CONFIG_PATH,
+    LOOP_PATH,
+    PROMPT_PATH,
+    Config,
+    LogConfig,
+    parse_config,
+)
+from gitaudit.config.loop_toml import Settings, parse_settings
+from gitaudit.config.toml_edit import edited, spelled
+from gitaudit.git.repo import Repo
+from gitaudit.log.rotation import NEW_LOG
+from gitaudit.setup.detect.checks import detect_checks
+from gitaudit.setup.detect.log import detect_log
+from gitaudit.setup.directive import committed_with_directive, directive_path
+from gitaudit.setup.worktree_file import any_case, is_ignored, present
+from gitaudit.tasks.find import task_lists
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.shipped import shipped
+from gitaudit.util.text import one_line
+
+
+class Starter(NamedTuple):
+    files: dict[str, bytes]
+    config: Config
+    settings: Settings
+    found_log: bool
+    found_tasks: list[str]
+    directive: str | None
+    """The file that holds it; None if AGENTS.md is not this repository's to change."""
+
+
+def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
+    root, directive = Path(repo.root), directive_path(repo)
+    written = present(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
+    log = parse_config(written).log
+    check_log_path(log_path, log)
+    lists, starter = task_lists(root), any_case(repo, "tasks.md")
+    loop = present(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
+    files = {
+        CONFIG_PATH: _with_open_branches(repo, written),
+        LOOP_PATH: loop,
+        PROMPT_PATH: present(repo, PROMPT_PATH) or _template("prompt.md"),
+    }
+    if not lists and not os.path.lexists(root / starter) and present(repo, starter) is None:
+        files[starter] = _template("tasks.md")
+    if directive:
+        files[directive] = committed_with_directive(repo, directive, log.path)
+    if unfit := _why_unfit_for_log(repo, log.path, [*files, *lists]):
+        raise GitauditError(
+            f"{log.path} cannot be the log: {unfit}",
+            "Name another file with `gitaudit init --log PATH`.",
+        )
+    found_log = present(repo, log.path)
+    if repo.objects.blob(f"HEAD:{log.path}") is None:
+        files[log.path] = found_log or NEW_LOG
+    config, settings = parse_config(files[CONFIG_PATH]), parse_settings(loop)
+    return Starter(files, config, settings, found_log is not None, lists, directive)
+
+
+def check_log_path(named: str | None, log: LogConfig) -> None:
+    if named not in (None, log.path):
+        raise GitauditError(
+            f"{CONFIG_PATH} names another log, {log.path}", "Edit it there, and drop --log."
+        )
+
+
+def _why_unfit_for_log(repo: Repo, path: str, taken: list[str]) -> str | None:
+    file = Path(repo.root, path)
+    if file.resolve() != file:
+        return f"it is a link to {os.path.relpath(file.resolve())}, which would stay unguarded"
+    if file.is_dir():
+        return "it is a folder"
+    if file.exists() and is_ignored(repo, path):
+        return "git ignores it"
+    if path.lower() in map(str.lower, taken):
+        return "it has another use"
+    return None
+
+
+def _new_config(log: LogConfig, directive: str | None) -> bytes:
+    def fill(config: Any) -> None:
+        if directive and directive.lower() != "agents.md":
+            config["protected"].append(directive)
+        config["log"].update(path=log.path, grows=log.grows, archive=log.archive)
+        if log.header_ends:
+            config["log"]["header_ends"] = log.header_ends
+            config["log"].item("header_ends").comment("what stands above this line may be edited")
+
+    return edited(_template("config.toml"), fill)
+
+
+def _with_open_branches(repo: Repo, config: bytes) -> bytes:
+    """Commits that wait on other branches were made before there were rules."""
+    unmerged = ["--no-merged=HEAD"] if repo.resolve("HEAD") else []
+    refs = repo.refs(*unmerged, "refs/heads", "refs/remotes")
+    listed = parse_config(config).exempt_tips
+    tips = {tip: ref.split("/", 2)[2] for ref, tip in reversed(refs.items()) if tip not in listed}
+
+    def add(document: Any) -> None:
+        table = tomlkit.table()
+        table.add(tomlkit.comment("The branches that were open then. Their history is not judged."))
+        adoption = document.setdefault(spelled(document, "adoption"), table)
+        exempt = tomlkit.array()
+        for tip, branch in [*((tip, None) for tip in listed), *sorted(tips.items())]:
+            exempt.add_line(tip, comment=branch and one_line(branch))
+        exempt.add_line(indent="")
+        adoption[spelled(adoption, "exempt")] = exempt
+
+    return edited(config, add) if tips else config
+
+
+def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
+    def fill(loop: Any) -> None:
+        loop["checks"] = checks
+        if len(task_lists) == 1:
+            loop["tasks"] = task_lists[0]
+        else:
+            del loop["tasks"]  # which of them to work through is for the user to say
+
+    return edited(_template("loop.toml"), fill)
+
+
+def _template(name: str) -> bytes:
+    return shipped(f"templates/{name}").read_bytes()

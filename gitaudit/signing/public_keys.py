@@ -1,0 +1,56 @@
+"""Public keys as people hand them over: in a file, or as one line on a command line."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gitaudit.signing import openpgp
+from gitaudit.signing.keyring import PublicKey, parse_key_file
+from gitaudit.signing.packets import decode_base64
+from gitaudit.signing.verdict import Malformed
+from gitaudit.util.errors import GitauditError
+
+
+class Offered(NamedTuple):
+    """The keys of one holder, all of one kind."""
+
+    kind: str
+    keys: Sequence[PublicKey]
+
+    @property
+    def fingerprints(self) -> list[str]:
+        return [key.fingerprint for key in self.keys]
+
+    def file(self, older: Sequence[PublicKey] = ()) -> bytes:
+        """The text of a key file that holds these keys, and all that its `older` ones held."""
+        copies: dict[str, list[PublicKey]] = {}
+        for key in (*older, *self.keys):
+            copies.setdefault(key.fingerprint, []).append(key)
+        return b"".join(map(_text, copies.values()))
+
+
+def read_offered(data: bytes, source: str) -> Offered:
+    """`source` is what an error calls the data."""
+    prefix = openpgp.LINE_PREFIX.encode()
+    try:
+        if data.strip().startswith(prefix):
+            binary = decode_base64(data.strip().removeprefix(prefix))
+            offered = Offered("openpgp", openpgp.group_keys(binary))
+        else:
+            kind = "openpgp" if re.search(rb"-----BEGIN\W+PGP", data) else "ssh"
+            offered = Offered(kind, parse_key_file(kind, data))
+        for key in offered.keys:
+            key.check_usable()
+    except Malformed as error:
+        raise GitauditError(
+            f"{source} cannot be enrolled: {error}",
+            "Give an SSH .pub file, or what `gpg --export --armor KEY` prints.",
+        ) from None
+    return offered
+
+
+def _text(copies: list[PublicKey]) -> bytes:
+    newest = copies[-1]
+    if isinstance(newest, openpgp.PublicKey):
+        return newest.armoured(*(old for old in copies[:-1] if isinstance(old, openpgp.PublicKey)))
+    return f"{newest.line}\n".encode()

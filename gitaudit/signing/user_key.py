@@ -1,0 +1,122 @@
+"""Finds the key with which the user signs."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.signing import key_store, ssh
+from gitaudit.signing.programs import stop_signing_agents, user_gpg
+from gitaudit.signing.public_keys import Offered, read_offered
+from gitaudit.signing.signer import try_signing, user_signing
+from gitaudit.util.errors import GitauditError
+
+_START_AFRESH = (
+    "Or set user.signingKey to another key, or unset that and commit.gpgSign to have one made."
+)
+
+
+class OwnKey(NamedTuple):
+    public: Offered
+    settings: Mapping[str, str]
+    """What git must be told for a plain `git commit` to sign with it."""
+
+
+class Identity(NamedTuple):
+    name: str
+    email: str
+
+
+def identity(repo: Repo) -> Identity:
+    asked = repo.attempt("var", "GIT_COMMITTER_IDENT")
+    if asked.returncode:
+        raise GitauditError(
+            "git does not know who you are",
+            'Run `git config --global user.name "Your Name"`, and the same for user.email.',
+        )
+    name, _, rest = asked.stdout.decode(errors="replace").partition(" <")
+    return Identity(name, rest.partition(">")[0])
+
+
+def configured_key(repo: Repo) -> OwnKey | None:
+    """The key that git is set up to sign with, unless that is an X.509 certificate."""
+    kind = repo.setting("gpg.format") or "openpgp"
+    try:
+        if kind == "x509" or not user_signing(repo):
+            return None
+        public = _configured_ssh(repo) if kind == "ssh" else _configured_openpgp(repo)
+    finally:
+        stop_signing_agents()
+    return OwnKey(public, {"commit.gpgSign": "true"})
+
+
+def stored_keys() -> list[OwnKey]:
+    """The keys that gitaudit made for the user and that were never revoked, newest first."""
+    return [stored(key) for key in key_store.user_keys() if not key.revoked_mark.exists()]
+
+
+def stored(key: key_store.LocalKey) -> OwnKey:
+    public = read_offered(key.public.read_bytes(), str(key.public))
+    # Another program, such as a password manager's, would not know this key.
+    return OwnKey(public, {**_signs_with("ssh", str(key.private)), "gpg.ssh.program": "ssh-keygen"})
+
+
+def keyring_key(repo: Repo) -> OwnKey | None:
+    """A key in gpg's keyring for the user's address, which `git commit -S` would find."""
+    home = os.environ.get("GNUPGHOME") or Path.home() / ".gnupg"
+    if not (shutil.which(gpg_program(repo)) and os.path.isdir(home)):
+        return None
+    try:
+        public = exported(repo, f"<{identity(repo).email}>")
+    finally:
+        stop_signing_agents()
+    return public and OwnKey(public, _signs_with("openpgp", public.fingerprints[0]))
+
+
+def gpg_program(repo: Repo) -> str:
+    return repo.setting("gpg.openpgp.program") or repo.setting("gpg.program") or "gpg"
+
+
+def exported(repo: Repo, wanted: str) -> Offered | None:
+    """The public part of the user's first key by that name that can sign now."""
+    gpg = user_gpg(gpg_program(repo))
+    for key in gpg.list_keys(secret=True, keys=wanted.removesuffix("!")):
+        if "S" in key["cap"]:
+            text = gpg.export_keys(key["fingerprint"], minimal=True)
+            return read_offered(text.encode(), f"your key {key['fingerprint']}")
+    return None
+
+
+def _signs_with(kind: str, key: str) -> dict[str, str]:
+    return {"gpg.format": kind, "user.signingKey": key, "commit.gpgSign": "true"}
+
+
+def _configured_openpgp(repo: Repo) -> Offered:
+    wanted = repo.setting("user.signingKey") or f"<{identity(repo).email}>"
+    if public := exported(repo, wanted):
+        return public
+    raise GitauditError(
+        f"git is set to sign with {wanted}, and gpg has no such key that can sign",
+        f"Renew it if it has expired. {_START_AFRESH}",
+    )
+
+
+def _configured_ssh(repo: Repo) -> Offered:
+    named = repo.answer("config", "--type=path", "--get", "user.signingKey") or ""
+    if named.startswith(("key::", "ssh-")):
+        return read_offered(named.removeprefix("key::").encode(), "user.signingKey")
+    file = Path(repo.folder, named.removesuffix(".pub") + ".pub")
+    if os.path.isfile(file):
+        return read_offered(file.read_bytes(), str(file))
+    if named and not os.path.isfile(Path(repo.folder, named)):
+        raise GitauditError(
+            f"git cannot sign: user.signingKey names {named}, and there is no such file",
+            f"Put it back if you can. {_START_AFRESH}",
+        )
+    # There is only a private key, or gpg.ssh.defaultKeyCommand. A signature holds its key.
+    signing = user_signing(repo)
+    assert signing
+    _, [(_, signature)] = try_signing(repo, signing).signed_parts()
+    return Offered("ssh", [ssh.PublicKey(ssh.parse_signature(signature).issuer)])

@@ -1,0 +1,1 @@
+"""Writes, reads, searches and prunes what agents printed."""

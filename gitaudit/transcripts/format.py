@@ -1,0 +1,173 @@
+r"""The clean transcript: one row for each event, in a text file that people and grep can read.
+
+    #7 2026-03-14T02:41:07.250Z tool_call tool=Write
+      greet.py
+     |content: def greet(name):
+
+Every line of the agent's text is indented, so none can open a row.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import BinaryIO, NamedTuple, cast
+
+from gitaudit.agents.events import KINDS, Event, Kind, Outcome
+from gitaudit.agents.fields import MAX_LINE
+from gitaudit.util.text import counted, one_line, printable
+
+STREAM_FILE = "stream.jsonl"
+TRANSCRIPT_FILE = "transcript.txt"
+MAX_ROW_TEXT = 256 * 1024
+"""Longer text goes on in the next row."""
+BLOCK = 256 * 1024
+ROW_START = b"\n#"
+_BRIEF = 200
+_NEAR = 16 * 1024
+
+_RULE = re.compile(r"[-=_*─]{10,}")
+_HEADER = re.compile(
+    rf"#(\d{{1,15}}) (\S+) ({'|'.join(KINDS)})(?: tool=(\S+))?( failed)?(?: cost=(\d+\.\d+))?"
+)
+
+
+class Row(NamedTuple):
+    address: str
+    event: Event
+
+    @property
+    def number(self) -> int:
+        """Of a stored row."""
+        return int(self.address.rpartition("/")[2])
+
+    @property
+    def text(self) -> str:
+        """All that the row says."""
+        kind, text, tool, detail = self.event[:4]
+        if kind != "tool_call":
+            return text
+        return f"{tool} {text}\n{detail}".rstrip()
+
+    @property
+    def brief(self) -> str:
+        """Its start, on one line."""
+        kind, text, tool, detail = self.event[:4]
+        if kind == "tool_call":
+            label, text = tool, text or detail
+        else:
+            label = f"[{tool} {detail}]" if detail else ""
+        return one_line(f"{label} {_RULE.sub(' ', text.lstrip()[: 5 * _BRIEF])}", _BRIEF)
+
+
+def cleaned(event: Event) -> Iterator[Event]:
+    """The event as it is stored: printable, and in several parts if it is very long."""
+    kind, text, tool, detail = event[:4]
+    tool = one_line(tool).replace(" ", "_") if tool else ""
+    if len(text) + len(detail) <= MAX_ROW_TEXT:
+        yield Event(kind, printable(text).rstrip(), tool, printable(detail).rstrip(), *event[4:])
+        return
+    arguments, label = (detail, "") if kind == "tool_call" else ("", printable(detail))
+    for part in _parts(text):
+        yield event._replace(text=part, tool=tool, detail=label)
+    for part in _parts(arguments):
+        yield event._replace(text="", tool=tool, detail=part)
+
+
+def _parts(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = start + MAX_ROW_TEXT
+        if end < len(text):
+            middle = start + MAX_ROW_TEXT // 2
+            end = text.rfind("\n", middle, end) + 1 or text.rfind(" ", middle, end) + 1 or end
+        yield printable(text[start:end]).rstrip()
+        start = end
+
+
+def summary(outcome: Outcome) -> Event | None:
+    """The closing row, if any figure is known."""
+    facts = [outcome.model, counted(outcome.turns, "turn") if outcome.turns else None]
+    if outcome.tokens:
+        facts.append(
+            "tokens {:,} in, {:,} out, {:,} cache read, {:,} written".format(*outcome.tokens)
+        )
+    if outcome.cost and outcome.cost.estimated:
+        facts.append("cost estimated")
+    if outcome.denied:
+        facts.append(f"denied {', '.join(outcome.denied)}")
+    if not any(facts) and not outcome.cost:
+        return None
+    return Event("summary", " · ".join(filter(None, facts)), cost=outcome.cost and outcome.cost.usd)
+
+
+def format_moment(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def format_row(number: int, moment: str, event: Event) -> str:
+    """`event` must be cleaned."""
+    row = f"#{number} {moment} {event.kind}"
+    if event.tool:
+        row += f" tool={event.tool}"
+    if event.failed:
+        row += " failed"
+    if event.cost is not None:
+        row += f" cost={event.cost:.6f}"
+    for indent, text in (("\n  ", event.text), ("\n |", event.detail)):
+        if text:
+            row += indent + text.replace("\n", indent)
+    return row + "\n"
+
+
+def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
+    """Passes over a header that a crash left half written."""
+    for written in re.split(r"\n(?=#)", block.decode(errors="replace").removesuffix("\n")):
+        above, _, detail = written.partition("\n |")
+        header, _, text = above.partition("\n  ")
+        if facts := _HEADER.fullmatch(header):
+            number, moment, kind, tool, failed, cost = facts.groups()
+            try:
+                time = datetime.fromisoformat(moment).timestamp()
+            except ValueError:
+                continue
+            text, detail = text.replace("\n  ", "\n"), detail.replace("\n |", "\n")
+            usd = float(cost) if cost else None
+            event = Event(cast(Kind, kind), text, tool or "", detail, bool(failed), usd, time)
+            yield Row(f"{iteration}/{number}", event)
+
+
+def blocks_of_rows(file: BinaryIO) -> Iterator[bytes]:
+    """The file in pieces that hold whole rows."""
+    size = BLOCK
+    while block := file.read(size):
+        end = block.rfind(ROW_START) + 1 if len(block) == size else len(block)
+        if not end and size < MAX_LINE:
+            size *= 2
+            file.seek(-len(block), 1)
+            continue
+        end, size = end or len(block), BLOCK
+        file.seek(end - len(block), 1)
+        yield block[:end]
+
+
+def seek_row(file: BinaryIO, number: int) -> None:
+    """Move to a row's start shortly before row `number`, by bisection."""
+    low, high = 0, file.seek(0, 2)
+    while high - low > _NEAR:
+        middle = (low + high) // 2
+        found = _next_header(file, middle)
+        if found and found[0] <= number and found[1] < high:
+            low = found[1]
+        else:
+            high = middle
+    file.seek(low)
+
+
+def _next_header(file: BinaryIO, offset: int) -> tuple[int, int] | None:
+    """The number and offset of the first row after `offset`."""
+    while piece := os.pread(file.fileno(), _NEAR, offset):
+        if header := re.search(rb"\n#(\d{1,15}) ", piece):
+            return int(header[1]), offset + header.start() + 1
+        offset += _NEAR - 20  # a header may straddle two pieces
+    return None

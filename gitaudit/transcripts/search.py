@@ -1,0 +1,89 @@
+"""Finds rows by their own text."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from os.path import getsize
+from typing import NamedTuple
+
+from gitaudit.agents.events import KINDS
+from gitaudit.transcripts.format import Row
+from gitaudit.transcripts.grep import files_holding
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.stored import StoredTranscript
+from gitaudit.transcripts.stream_file import StreamFile
+
+Transcript = StoredTranscript | StreamFile
+MAX_CONTEXT = 100
+_SMALL = 32 * 1024 * 1024
+_BEFORE, _AFTER, _LONGEST_MATCH = 24, 120, 400
+
+
+class Line(NamedTuple):
+    """A row in brief: it keeps little of the text, so that many fit in memory."""
+
+    row: Row
+    text: str
+    matched: bool = False
+
+    @classmethod
+    def of(cls, row: Row, excerpt: str | None = None) -> "Line":
+        bare = Row(row.address, row.event._replace(text="", detail=""))
+        return cls(bare, row.brief if excerpt is None else excerpt, excerpt is not None)
+
+
+class Search(NamedTuple):
+    needle: Pattern
+    kinds: Collection[str] = KINDS
+    context: int = 0
+
+    def worth_reading(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
+        """Less the small ones that cannot match. One grep over them all is quickest."""
+        stored = {each: each.path for each in transcripts if isinstance(each, StoredTranscript)}
+        loose = {
+            each: each.file
+            for each in transcripts
+            if isinstance(each, StreamFile) and each.greppable
+        }
+        ruled_out: set[Transcript] = set()
+        for files, words in ((stored, self.needle.words), (loose, self.needle.json_words)):
+            small = {each: path for each, path in files.items() if words and getsize(path) < _SMALL}
+            holding = files_holding(words, list(small.values()), fold=self.needle.fold)
+            ruled_out.update(each for each, path in small.items() if path not in holding)
+        return [each for each in transcripts if each not in ruled_out]
+
+    def lines(self, transcript: Transcript) -> Iterator[Line]:
+        """Each matching row once, in order, with up to `context` rows on either side."""
+        hits = filter(None, map(self._hit, transcript.candidates(self.needle)))
+        if not self.context:
+            yield from hits
+        elif first := next(hits, None):
+            stored = isinstance(transcript, StoredTranscript)
+            start = first.row.number - self.context if stored else 1
+            yield from self._with_context(transcript.rows(start))
+
+    def _hit(self, row: Row) -> Line | None:
+        found = row.event.kind in self.kinds and self.needle.find(row.text)
+        return Line.of(row, _excerpt(found.string, *found.span())) if found else None
+
+    def _with_context(self, rows: Iterable[Row]) -> Iterator[Line]:
+        before: deque[Line] = deque(maxlen=self.context)
+        after = 0
+        for row in rows:
+            if hit := self._hit(row):
+                yield from (*before, hit)
+                before.clear()
+                after = self.context
+            elif after:
+                yield Line.of(row)
+                after -= 1
+            else:
+                before.append(Line.of(row))
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    """The line around a match, cut short on either side."""
+    line_start = text.rfind("\n", 0, start) + 1
+    line_end = (text.find("\n", end) + 1 or len(text) + 1) - 1
+    first = line_start if start - line_start < 2 * _BEFORE else start - _BEFORE
+    last = min(line_end, min(end, start + _LONGEST_MATCH) + _AFTER)
+    return "…" * (first > line_start) + text[first:last] + "…" * (last < line_end)

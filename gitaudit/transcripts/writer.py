@@ -1,0 +1,90 @@
+"""Keeps what an agent prints in one iteration as a clean transcript, with its digest."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+from gitaudit.agents.adapter import Launch
+from gitaudit.agents.events import Event, Outcome
+from gitaudit.agents.registry import adapter
+from gitaudit.runs.folders import open_private
+from gitaudit.transcripts.format import (
+    STREAM_FILE,
+    TRANSCRIPT_FILE,
+    cleaned,
+    format_moment,
+    format_row,
+    summary,
+)
+
+
+class TranscriptWriter:
+    """Feed it stdout as it comes, `finish` when the agent has exited, then `close`."""
+
+    def __init__(
+        self, iteration_folder: str | os.PathLike[str], agent: str, launch: Launch | None = None
+    ) -> None:
+        self._reader = adapter(agent).reader(launch)
+        self._hash = hashlib.sha256()
+        self._rows = 0
+        self._kinds_seen: set[str] = set()
+        # The loop's relay fills this one, which has to be private from its first byte.
+        Path(iteration_folder, STREAM_FILE).touch(0o600)
+        path = Path(iteration_folder, TRANSCRIPT_FILE)
+        self._transcript = open(path, "ab", opener=open_private)  # noqa: SIM115
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transcript.close()
+
+    @property
+    def ended(self) -> bool:
+        """The agent has printed its closing event, and should now exit."""
+        return self._reader.ended
+
+    @property
+    def digest(self) -> str:
+        """Of the raw stream, as the record gives it."""
+        return f"sha256:{self._hash.hexdigest()}"
+
+    def add(self, event: Event) -> None:
+        """A row that is not in the stream, such as the prompt or the result of a check."""
+        self._write([event])
+
+    def feed(self, data: bytes) -> list[Event]:
+        """Takes pieces of any size, and returns the events in the lines that they complete."""
+        self._hash.update(data)
+        events = self._reader.feed(data)
+        if "prompt" in self._kinds_seen:  # some agents echo it
+            events = [event for event in events if event.kind != "prompt"]
+        self._write(events)
+        return events
+
+    def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
+        """`exit_code` is None if gitaudit ended the agent."""
+        self._write(self._reader.drain())
+        outcome = self._reader.finish(exit_code, stderr)
+        if outcome.failure and stderr.strip():
+            self.add(Event("notice", f"stderr: {stderr}"))
+        if outcome.failure and "error" not in self._kinds_seen:
+            self.add(Event("error", outcome.failure.message, failed=True))
+        if closing := summary(outcome):
+            self.add(closing)
+        return outcome
+
+    def _write(self, events: Iterable[Event]) -> None:
+        now = format_moment(time.time())
+        for event in events:
+            self._kinds_seen.add(event.kind)
+            for part in cleaned(event):
+                self._rows += 1
+                self._transcript.write(format_row(self._rows, now, part).encode())
+        self._transcript.flush()

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of git or of gitaudit's records."""

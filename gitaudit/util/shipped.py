@@ -1,0 +1,13 @@
+"""Finds the hooks and templates that ship with gitaudit."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def shipped(name: str) -> Path:
+    """The path of a file such as `templates/prompt.md`.
+
+    A wheel holds these inside the package; a checkout holds them beside it.
+    """
+    return (_PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent) / name

@@ -1,0 +1,1 @@
+"""The report in a terminal, and as Markdown, HTML, JSON and CSV."""

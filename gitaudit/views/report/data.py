@@ -1,0 +1,205 @@
+"""The report for programs: JSON as templates/report.schema.json describes it, and CSV."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from gitaudit.report.compare import Group, compare
+from gitaudit.report.model import (
+    AgentCommit,
+    Diff,
+    Iteration,
+    Report,
+    Run,
+    Source,
+    Tally,
+    seconds_by_step,
+)
+from gitaudit.util.times import iso_utc
+from gitaudit.views.output import SCHEMA
+from gitaudit.views.spreadsheet import csv_text
+
+Json = dict[str, Any]
+
+_CSV_COLUMNS = (
+    *("repository", "run", "number", "task", "title", "status", "reason", "agent", "model"),
+    *("started", "seconds", "turns", "cost_usd", "cost_estimated", "files", "added", "removed"),
+    *("trust", "signer", "commit"),
+)
+
+
+def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
+    """One document, a run at a time, so that a long history is never in memory twice."""
+    head = {
+        "schema": SCHEMA,
+        "made": iso_utc(report.made),
+        "selection": selection_json(report),
+        "repositories": [_source_json(source) for source in report.sources],
+        "totals": _totals_json(report),
+        "left_out": report.left_out,
+        "attention_left_out": report.findings_left_out,
+    }
+    if by:
+        head |= {"by": by, "groups": [_group_json(group) for group in compare(report, by)]}
+    yield json.dumps(head).removesuffix("}")
+    yield from _array("attention", (item._asdict() for item in report.findings))
+    yield from _array("runs", (run_json(report, run) for run in report.runs))
+    yield from _array("unverified", (run_json(report, run) for run in report.unverified))
+    yield from _array("other_agents", map(_agent_commit_json, report.other_agents))
+    yield "}\n"
+
+
+def _array(name: str, items: Iterable[Json]) -> Iterator[str]:
+    yield f', "{name}": ['
+    for number, item in enumerate(items):
+        yield ", " * bool(number) + json.dumps(item)
+    yield "]"
+
+
+def selection_json(report: Report) -> Json:
+    chosen = report.selection
+    fields = chosen._asdict() | {"since": _moment(chosen.since), "until": _moment(chosen.until)}
+    fields["all"] = fields.pop("everything")
+    return fields
+
+
+def _source_json(source: Source) -> Json:
+    last = source.last_run
+    return {
+        "name": source.name,
+        "path": source.path,
+        "branches": source.branches,
+        "commits": source.commits,
+        "fetched": _moment(source.fetched),
+        "last_run": last and {"id": last[0], "ended": iso_utc(last[1])},
+        "notes": source.notes,
+    }
+
+
+def _totals_json(report: Report) -> Json:
+    return {
+        "commits": report.commits,
+        "agent_commits": report.agent_commits,
+        "inferred_commits": sum(commit.inferred for commit in report.other_agents),
+        "runs": len(report.runs),
+        **tally_json(report.tally),
+        "not_landed": tally_json(report.not_landed),
+        "steps": seconds_by_step(report.iterations),
+    }
+
+
+def tally_json(tally: Tally) -> Json:
+    return tally._asdict() | {"seconds": round(tally.seconds, 1), "diff": _diff_json(tally.diff)}
+
+
+def run_summary_json(run: Run) -> Json:
+    return {
+        "id": run.id,
+        "repository": run.repository,
+        "branch": run.branch,
+        "agents": run.agents,
+        "models": run.models,
+        "started": iso_utc(run.started),
+        "ended": iso_utc(run.ended),
+        "stop": run.stop and run.stop.reason,
+        "tasks_left": run.stop and run.stop.tasks_left,
+        "cut": run.cut,
+        "live": run.live,
+        "totals": tally_json(run.tally),
+    }
+
+
+def run_json(report: Report, run: Run) -> Json:
+    source = report.source_of(run)
+    iterations = [iteration_json(iteration, source) for iteration in run.iterations]
+    return run_summary_json(run) | {
+        "review": _review_json(source, run.id),
+        "iterations": iterations,
+    }
+
+
+def iteration_json(iteration: Iteration, source: Source) -> Json:
+    record, address = iteration.record, iteration.address
+    files = source.files.get(address)
+    return {
+        "commit": iteration.commit,
+        "number": record.iteration,
+        "address": address,
+        "task": record.task,
+        "title": iteration.title or None,
+        "status": record.status,
+        "reason": record.reason,
+        "reverted": iteration.reverted,
+        "agent": record.agent,
+        "model": record.model,
+        "started": iso_utc(record.started),
+        "seconds": record.duration,
+        "turns": record.turns,
+        "tokens": record.tokens and record.tokens._asdict(),
+        "cost_usd": iteration.cost_usd,
+        "cost_estimated": bool(record.cost and record.cost.estimated),
+        "steps": record.steps and dict(record.steps),
+        "checks": record.checks and record.checks._asdict(),
+        "denied": record.denied,
+        "kept": record.kept,
+        "diff": _diff_json(iteration.diff),
+        "signer": iteration.signer,
+        "signature": iteration.signature,
+        "trust": iteration.trust,
+        "transcript": files and files.transcript,
+        "screenshots": files.screenshots if files else [],
+        "review": _review_json(source, address),
+    }
+
+
+def _review_json(source: Source, address: str) -> Json | None:
+    return source.reviews[address].as_json() if address in source.reviews else None
+
+
+def _agent_commit_json(commit: AgentCommit) -> Json:
+    return commit._asdict() | {"time": iso_utc(commit.time), "diff": _diff_json(commit.diff)}
+
+
+def _group_json(group: Group) -> Json:
+    def figures(tally: Tally) -> Json:
+        rates = {"success_rate": tally.success_rate, "cost_per_task_usd": tally.cost_per_task}
+        return tally_json(tally) | rates
+
+    return {"name": group.name, **figures(group.tally), "trend": list(map(figures, group.trend))}
+
+
+def _diff_json(diff: Diff | None) -> Json | None:
+    return diff and {"files": diff.files, "added": diff.added, "removed": diff.removed}
+
+
+def _moment(moment: float | None) -> str | None:
+    return None if moment is None else iso_utc(moment)
+
+
+def report_csv(report: Report, by: str | None = None) -> str:
+    """A row for each iteration and for each commit of another tool; with `by`, for each group."""
+    if by:
+        columns = ("name", "iterations", "tasks_done", "success_rate", "seconds", "cost_usd")
+        groups = map(_group_json, compare(report, by))
+        return csv_of((*columns, "cost_per_task_usd", "unknown_cost"), groups)
+    return csv_of(_CSV_COLUMNS, _csv_rows(report))
+
+
+def _csv_rows(report: Report) -> Iterator[Json]:
+    for run in report.all_runs:
+        for iteration in run.iterations:
+            row = iteration_json(iteration, report.source_of(run))
+            if not iteration.counts:  # so that summing a column gives the report's totals
+                row |= dict.fromkeys(("seconds", "turns", "cost_usd", "diff"))
+            yield row | {"repository": run.repository, "run": run.id} | (row["diff"] or {})
+    for commit in report.other_agents:
+        row, trust = _agent_commit_json(commit), "inferred" if commit.inferred else "marked"
+        yield (
+            row
+            | {"title": commit.subject, "started": row["time"], "trust": trust}
+            | (row["diff"] or {})
+        )
+
+
+def csv_of(columns: Sequence[str], rows: Iterable[Json]) -> str:
+    return csv_text(columns, (map(row.get, columns) for row in rows))

@@ -1,0 +1,111 @@
+"""The report as Markdown, for a pull request or a chat."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gitaudit.report.compare import compare
+from gitaudit.report.model import Report, Run, seconds_by_step, tally, total_diff
+from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import format_duration
+from gitaudit.views.formatting import STATUS_MARKS, UNKNOWN, diff_size, steps_in_words, total_cost
+from gitaudit.views.report import summary as words
+from gitaudit.views.report.compare import COMPARISON, comparison_row
+from gitaudit.views.reviews import review_lines
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_WORD_JOINER = "&#8288;"
+
+
+def escaped(text: str) -> str:
+    """Text that opens no tag, link, table cell or formula, and mentions nobody."""
+    text = re.sub("[&<>]", lambda found: _ENTITIES[found[0]], one_line(text))
+    text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", text)
+    return re.sub(r"@|#(?=\d)|:(?=//)|www(?=\.)", rf"\g<0>{_WORD_JOINER}", text)
+
+
+def _code(text: str) -> str:
+    text = one_line(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
+    yield f"## Agent report: {escaped(words.title(report))}"
+    yield from _paragraph(words.scope(report), words.freshness(report))
+    yield from ("", f"**{words.verdict(report)}**", *[""] * bool(report.findings))
+    for item in report.findings:
+        where = f"{item.repository}: " if report.sources[1:] else ""
+        yield f"- **{item.kind}**: {escaped(where + item.message)}"
+        yield from [f"  - Evidence: {escaped(item.evidence)}"] if item.evidence else []
+        yield f"  - Next: {_code(item.command)}"
+    yield from _paragraph(*words.totals(report), words.not_landed(report))
+    if by:
+        yield from _table([by, *COMPARISON], map(comparison_row, compare(report, by)))
+    for run in () if by else report.runs:
+        yield from _run(report, run)
+    if steps := seconds_by_step(report.iterations):
+        yield from _paragraph(f"Time by step: {', '.join(steps_in_words(steps))}")
+    if report.unverified:
+        yield from ("", f"### {words.APART}")
+    for run in report.unverified:
+        yield from _run(report, run)
+    yield from _other_agents(report)
+    for note in (*words.nothing_found(report), *words.footnotes(report)):
+        yield from _paragraph(note)
+
+
+def _run(report: Report, run: Run) -> Iterator[str]:
+    yield from ("", f"### Run {escaped(run.id)}")
+    yield from _paragraph(*words.run_facts(run, report), words.outcome(run))
+    rows = []
+    for task, attempts in run.tasks.items():
+        sums, last = tally(attempts), attempts[-1]
+        rows.append(
+            [
+                f"{STATUS_MARKS[last.record.status][0]} {task}",
+                words.headline(attempts),
+                str(len(attempts)),
+                diff_size(sums.diff),
+                format_duration(sums.seconds),
+                UNKNOWN if sums.turns is None else str(sums.turns),
+                total_cost(sums),
+                ", ".join(words.proofs(attempts)).removeprefix("signed by "),
+                last.commit[:8],
+            ]
+        )
+    yield from _table(
+        ["task", "result", "tries", "diff", "time", "turns", "cost", "signer", "commit"], rows
+    )
+    reviews = report.source_of(run).reviews
+    for address in (run.id, *(iteration.address for iteration in run.iterations)):
+        if address in reviews:
+            yield from ("", f"> Review of {escaped(address)}")
+            yield from (f"> · {escaped(line)}  " for line in review_lines(reviews[address]))
+
+
+def _other_agents(report: Report) -> Iterator[str]:
+    if report.other_agents:
+        yield from ("", f"### {counted(len(report.other_agents), 'commit')} by other agent tools")
+        rows = (
+            [
+                agent,
+                task or UNKNOWN,
+                found[0].subject,
+                str(len(found)),
+                diff_size(total_diff(each.diff for each in found)),
+            ]
+            for agent, tasks in words.by_agent(report.other_agents).items()
+            for task, found in tasks.items()
+        )
+        yield from _table(["agent", "task", "latest", "commits", "diff"], rows)
+
+
+def _paragraph(*parts: str) -> Sequence[str]:
+    text = " · ".join(escaped(part) for part in parts if part)
+    return ("", re.sub(r"^[#+-]", r"\\\g<0>", text)) if text else ()
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+    yield from ("", f"| {' | '.join(header)} |", "|---" * len(header) + "|")
+    for row in rows:
+        yield f"| {' | '.join(map(escaped, row))} |"

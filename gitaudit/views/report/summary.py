@@ -1,0 +1,210 @@
+"""The sentences of a report, which the terminal, Markdown and HTML share."""
+
+from collections.abc import Iterator, Sequence
+
+from gitaudit.report.model import (
+    INTEGRITY,
+    RESIGNED,
+    SIGNED,
+    STOPS,
+    AgentCommit,
+    Finding,
+    Iteration,
+    Report,
+    Run,
+    Source,
+)
+from gitaudit.util.text import counted
+from gitaudit.util.times import format_duration
+from gitaudit.views.formatting import local_time, time_span, total_cost
+
+APART = "Not verified: no trusted key signed these records, so they enter no total"
+_OUTCOMES = {"cut": "", "decide": "needs a decision", "no end": "no recorded end"}
+
+
+def title(report: Report) -> str:
+    names = [source.name for source in report.sources]
+    return ", ".join(names) if len(names) < 4 else counted(len(names), "repository", "repositories")
+
+
+def scope(report: Report) -> str:
+    """Where it looked."""
+    chosen = report.selection
+    parts = [
+        " ".join(chosen.revisions),
+        chosen.run and f"run {chosen.run}",
+        chosen.last and ("the last run" if chosen.last == 1 else f"the last {chosen.last} runs"),
+        chosen.since is not None and f"since {local_time(chosen.since)}",
+        chosen.until is not None and f"until {local_time(chosen.until)}",
+    ]
+    filters = [
+        chosen.task and f"task {chosen.task}",
+        chosen.agent and f"agent {chosen.agent}",
+        chosen.errors and "errors only",
+    ]
+    bounds = [part for part in parts if part] or ["all of history"]
+    return ", ".join(str(part) for part in (*bounds, *filters) if part)
+
+
+def freshness(report: Report) -> str:
+    """Of the stalest clone."""
+    clones = [source for source in report.sources if source.has_remote or source.fetched]
+    if not clones:
+        return ""
+    stalest = min(clones, key=lambda source: source.fetched or 0)
+    name = f"{stalest.name} " if report.sources[1:] else ""
+    if stalest.fetched is None:
+        return f"{name}not fetched yet (git fetch)"
+    age = report.made - stalest.fetched
+    if age < 60:
+        return "fetched just now"
+    return f"{name}fetched {format_duration(age).removesuffix(f' {round(age) % 60:02}s')} ago"
+
+
+def severity(item: Finding) -> str:
+    """`stop`, `integrity` or `doubt`."""
+    return "stop" if item.kind in STOPS else "integrity" if item.kind in INTEGRITY else "doubt"
+
+
+def verdict(report: Report) -> str:
+    if count := len(report.findings):
+        return f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} you"
+    if report.findings_left_out:
+        return "Nothing in this selection needs you."
+    if report.runs:
+        return "Nothing needs you: every record is signed, and no rule was broken."
+    return "Nothing needs you."
+
+
+def totals(report: Report) -> list[str]:
+    tally = report.tally
+    if not tally.iterations:
+        return []
+    parts = [
+        f"{counted(tally.tasks_done, 'task')} done{reverted(report)}",
+        counted(tally.iterations, "iteration"),
+        format_duration(tally.seconds),
+        total_cost(tally) if tally.cost_usd is not None else "",
+    ]
+    if tally.unknown_cost:
+        parts.append(f"{counted(tally.unknown_cost, 'iteration')} with no known cost")
+    return [part for part in parts if part]
+
+
+def reverted(report: Report) -> str:
+    count = sum(iteration.reverted for iteration in report.iterations)
+    return f" ({count:,} since reverted)" if count else ""
+
+
+def not_landed(report: Report) -> str:
+    lost = report.not_landed
+    if not lost.iterations:
+        return ""
+    cost = "" if lost.cost_usd is None else f"{total_cost(lost)} and "
+    attempts = counted(lost.iterations, "attempt")
+    return f"{cost}{format_duration(lost.seconds)} went on {attempts} that did not land"
+
+
+def outcome(run: Run) -> str:
+    left = (
+        f", {counted(run.stop.tasks_left, 'task')} left" if run.stop and run.stop.tasks_left else ""
+    )
+    words = _OUTCOMES.get(run.outcome, run.outcome) + left
+    return ", ".join(filter(None, (words, "cut by the window" * run.cut)))
+
+
+def run_facts(run: Run, report: Report) -> list[str]:
+    """When, where and who."""
+    models = f" ({', '.join(run.models)})" if run.models else ""
+    where = f"{run.repository}: " if report.sources[1:] else ""
+    return [
+        time_span(run.started, run.ended),
+        (where + (run.branch or "")).removesuffix(": "),
+        ", ".join(run.agents) + models,
+    ]
+
+
+def proof(iteration: Iteration) -> str:
+    if iteration.trust in (SIGNED, RESIGNED):
+        return f"{iteration.trust} by {iteration.signer}"
+    if iteration.signature == "good":
+        return f"signed only by {iteration.signer}"
+    if iteration.signer:
+        return f"{iteration.signature} key {iteration.signer}"
+    return {"unsigned": "unsigned", "unknown": "unknown key"}.get(
+        iteration.signature, "bad signature"
+    )
+
+
+def proofs(iterations: Sequence[Iteration]) -> list[str]:
+    return list(dict.fromkeys(map(proof, iterations)))
+
+
+def headline(attempts: Sequence[Iteration]) -> str:
+    """A finished task's title, or what became of the last attempt."""
+    last = attempts[-1]
+    if last.done:
+        return "reverted: " * last.reverted + last.title
+    status = "asks" if last.record.status == "decide" and last.record.reason else last.record.status
+    return ": ".join(filter(None, (status, last.record.reason)))
+
+
+def by_agent(commits: Sequence[AgentCommit]) -> dict[str, dict[str | None, list[AgentCommit]]]:
+    """Each agent's commits by task, the latest task first."""
+    groups: dict[str, dict[str | None, list[AgentCommit]]] = {}
+    for commit in reversed(commits):
+        name = commit.agent + " (inferred)" * commit.inferred
+        groups.setdefault(name, {}).setdefault(commit.task, []).append(commit)
+    return groups
+
+
+def left_out(report: Report) -> str:
+    hidden = {
+        ("iteration or agent commit", "iterations or agent commits"): report.left_out,
+        ("thing that needs attention", "things that need attention"): report.findings_left_out,
+    }
+    parts = [counted(count, *nouns) for nouns, count in hidden.items() if count]
+    return f"The selection left out {', and '.join(parts)}." if parts else ""
+
+
+def footnotes(report: Report) -> Iterator[str]:
+    if any(commit.inferred for commit in report.other_agents):
+        yield "Inferred: known only by the form of the subject, or the author's name."
+    if hidden := left_out(report):
+        yield hidden
+    for source in report.sources:
+        name = f"{source.name}: " if report.sources[1:] else ""
+        yield from (name + note for note in source.notes)
+
+
+def local_links(report: Report) -> Iterator[str]:
+    """The way to what only this clone has, for a view that cannot link."""
+    runs = [run for run in report.runs if run.iterations[-1].address in report.source_of(run).files]
+    files = (each for source in report.sources for each in source.files.values())
+    if runs:
+        yield f"Transcripts: gitaudit outline {runs[-1].id}"
+    if shots := sum(len(each.screenshots) for each in files):
+        yield f"{counted(shots, 'screenshot')}: add -o report.html"
+
+
+def nothing_found(report: Report, sought: str = "agent work") -> Iterator[str]:
+    """Where it looked, for each repository that gave no row."""
+    busy = {run.repository for run in report.all_runs}
+    busy |= {commit.repository for commit in report.other_agents}
+    for source in report.sources:
+        if source.name not in busy:
+            what = "run" if report.selection.last else sought
+            held = "" if report.selection.last else f"{counted(source.commits, 'commit')} on "
+            looked = f"{held}{_branches(source)} in {source.path}"
+            yield f"No {what} found ({scope(report)}). Looked at {looked}."
+            if source.last_run:
+                run, ended = source.last_run
+                yield f"The last run, {run}, ended {local_time(ended)}: gitaudit report --last 1"
+            elif report.selection.since is not None:
+                yield "No run was found near the window. Try: gitaudit report --all"
+
+
+def _branches(source: Source) -> str:
+    if len(source.branches) > 3:
+        return counted(len(source.branches), "branch", "branches")
+    return ", ".join(source.branches) or "no branch"

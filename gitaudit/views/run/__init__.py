@@ -1,0 +1,1 @@
+"""Shows a live run."""

@@ -1,0 +1,146 @@
+"""Tells the user that a run needs them or has ended: on the desktop, and by their own command."""
+
+import html
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from gitaudit.git.repo import environment_outside_git
+from gitaudit.runs.progress import Event
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import one_line
+from gitaudit.views.output import say
+from gitaudit.views.run.event_lines import STATE_WORDS, clock
+from gitaudit.views.run.live import Listener
+
+TIMEOUT_SECONDS = 15
+_NEEDS_THE_USER = ("blocked", "decide", "limit")
+# The words arrive as arguments, so no quote in them can end a string.
+_APPLESCRIPT = (
+    "on run argv",
+    'display notification (item 2 of argv) with title (item 1 of argv) sound name "Glass"',
+    "end run",
+)
+
+
+class Notification(NamedTuple):
+    state: str
+    message: str
+    task: str = ""
+
+
+@contextmanager
+def notifier(command: str | None, root: str) -> Iterator[Listener]:
+    """A listener that notifies, without holding the loop up.
+
+    `command` is not sandboxed, so it runs in the home: in `root`, `./notify.sh` is the agent's.
+    """
+    notices = _Notices(command, root)
+    try:
+        yield notices.listen
+    finally:
+        notices.finish()
+
+
+class _Notices:
+    def __init__(self, command: str | None, root: str) -> None:
+        self._command, self._root, self._run = command, root, ""
+        self._held: Notification | None = None
+        self._senders: list[threading.Thread] = []
+
+    def listen(self, event: Event) -> None:
+        """An iteration's news waits for the next event, so that a run it ends notifies once."""
+        fact = event.get
+        match event["kind"]:
+            case "run_started":
+                self._run = fact("run", "")
+            case "iteration_ended" if fact("status") in _NEEDS_THE_USER:
+                self._held = Notification(event["status"], fact("reason", ""), fact("task", ""))
+            case "iteration_started":
+                self._send_held()
+            case "waiting" if self._held and "until" in event:
+                words = f"{self._held.message} (waiting until {clock(event['until'])})"
+                self._held = self._held._replace(message=words)
+                self._send_held()
+            case "waiting":
+                self._send_held()
+            case "run_ended":
+                ending = Notification(fact("state", "stopped"), fact("message", ""))
+                if self._held and self._held.state == ending.state:
+                    ending = self._held._replace(message=ending.message or self._held.message)
+                    self._held = None
+                self._send_held()
+                self._send(ending)
+
+    def finish(self) -> None:
+        self._send_held()
+        for sender in self._senders:
+            sender.join()
+
+    def _send_held(self) -> None:
+        if self._held:
+            self._send(self._held)
+        self._held = None
+
+    def _send(self, news: Notification) -> None:
+        subject = f"{os.path.basename(self._root)}: {news.task or 'run'}"
+        title = one_line(f"gitaudit · {subject} {STATE_WORDS.get(news.state, news.state)}", 100)
+        message = one_line(mask_secrets(news.message).partition("\n")[0], 500)
+        for argv in _desktop_commands(title, message):
+            self._start(argv, {})
+        if self._command:
+            variables = {
+                "GITAUDIT_ROOT": self._root,
+                "GITAUDIT_RUN": self._run,
+                "GITAUDIT_STATE": news.state,
+                "GITAUDIT_TASK": one_line(news.task),
+                "GITAUDIT_TITLE": title,
+                "GITAUDIT_MESSAGE": message,
+            }
+            self._start(["sh", "-c", self._command], variables)
+
+    def _start(self, argv: list[str], variables: Mapping[str, str]) -> None:
+        self._senders.append(threading.Thread(target=self._call, args=(argv, variables)))
+        self._senders[-1].start()
+
+    def _call(self, argv: list[str], variables: Mapping[str, str]) -> None:
+        try:
+            subprocess.run(
+                argv,
+                cwd=os.path.expanduser("~"),
+                env={**environment_outside_git(), **variables},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=None if variables else subprocess.DEVNULL,
+                timeout=TIMEOUT_SECONDS,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            if variables:  # the user's own command; a desktop that does not answer is no news
+                problem = f"the notify command failed, run from your home folder: {error}"
+                say(f"gitaudit: {problem}", "yellow", err=True)
+
+
+def _desktop_commands(title: str, message: str) -> list[list[str]]:
+    if sys.platform == "darwin":
+        script = [word for line in _APPLESCRIPT for word in ("-e", line)]
+        commands = [["osascript", *script, title, message]]
+    else:
+        # The body is markup, in which notify-send also expands backslash escapes.
+        body = html.escape(message, quote=False).replace("\\", "\\\\")
+        commands = [["notify-send", "--app-name=gitaudit", "--", title, body]]
+        # Many notification servers ignore a sound hint, so the sound is played apart.
+        players = (
+            ["canberra-gtk-play", "--id=complete"],
+            ["paplay", "/usr/share/sounds/freedesktop/stereo/complete.oga"],
+        )
+        if player := next((argv for argv in players if shutil.which(argv[0])), None):
+            commands.append(player)
+        else:
+            commands[0].insert(1, "--hint=string:sound-name:complete")
+    return commands if shutil.which(commands[0][0]) else []

@@ -1,0 +1,69 @@
+"""The two lines at the foot of a terminal that say what the agent is doing now."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from gitaudit.runs.progress import Progress
+from gitaudit.util.text import one_line, printable
+from gitaudit.util.times import format_duration
+from gitaudit.views.run.event_lines import Line, cost_in_words
+
+
+@contextmanager
+def spinner(progress: Progress) -> Iterator[Callable[[list[Line]], None]]:
+    """Redraws `progress` as it changes, and yields a way to print lines above it."""
+    console, dots = Console(highlight=False), Spinner("dots", style="cyan")
+
+    def foot() -> Group:
+        if progress.state != "running":
+            return Group()
+        rows = [
+            Text.assemble("  ", dots.render(time.monotonic()), " ", _activity(progress)),  # type: ignore[arg-type]
+            Text(f"    {one_line(progress.preview or '')}", "dim"),
+        ]
+        for row in rows:
+            row.no_wrap, row.overflow = True, "ellipsis"
+        return Group(*rows)
+
+    def show(lines: list[Line]) -> None:
+        if lines:
+            live.refresh()  # or the foot below them would show what was true before
+            console.print(Text("\n").join(map(_text, lines)))
+
+    live = Live(get_renderable=foot, console=console, transient=True, refresh_per_second=12)
+    live.start(refresh=True)
+    try:
+        yield show
+    finally:
+        with suppress(OSError):  # the terminal has gone
+            live.stop()
+
+
+def _text(line: Line) -> Text:
+    return Text.assemble(*((printable(text), colour or "") for text, colour in line))
+
+
+def _activity(progress: Progress) -> Text:
+    now = time.time()
+    # The loop's thread changes `progress` meanwhile, so each fact is read once.
+    started, until, stalled = (
+        progress.iteration_started,
+        progress.waiting_until,
+        progress.stalled_since,
+    )
+    text = Text.assemble((one_line(progress.step or "Working"), "bold"))
+    if until:
+        text.append(f" · {format_duration(max(until - now, 0))} to go")
+    elif started:
+        text.append(f" · {format_duration(max(now - started, 0))}")
+    if (usd := progress.cost_usd) is not None:
+        text.append(f" · {cost_in_words(usd, progress.cost_estimated)} so far")
+    if stalled:
+        text.append(f" · silent for {format_duration(now - stalled)}", "yellow")
+    return text

@@ -1,0 +1,88 @@
+"""A run's status in words, for the terminal and the dashboard."""
+
+import time
+
+from gitaudit.runs.status import Status
+from gitaudit.util.text import one_line
+from gitaudit.util.times import format_duration
+from gitaudit.views.formatting import colour_of
+from gitaudit.views.output import say
+from gitaudit.views.run.event_lines import STATE_WORDS, clock, cost_in_words, tasks_in_words
+
+AFTER_A_CRASH = "`gitaudit run` records any unfinished iteration, keeps its work and goes on."
+
+
+def next_step(status: Status) -> str:
+    """The loop's last message says why on its first line, and what to do on the rest."""
+    if status["state"] == "crashed":
+        return AFTER_A_CRASH
+    return str(status.get("message", "")).partition("\n")[2]
+
+
+def state_in_words(status: Status) -> str:
+    state: str = status["state"]
+    words = STATE_WORDS.get(state, state)
+    return f"{words}, but stalled" if status.get("stalled") else words
+
+
+def status_facts(status: Status) -> dict[str, str]:
+    """A label for each fact that is known."""
+    fact, now = status.get, time.time()
+
+    def since(name: str) -> str:
+        return format_duration(max(now - status[name], 0))
+
+    facts = {"Why": fact("message", "").partition("\n")[0]}
+    if "iteration" in status:
+        under_way = status["state"] == "running" and "iteration_started" in status
+        facts["Iteration"] = f"{status['iteration']}" + (
+            f", for {since('iteration_started')}" if under_way else ""
+        )
+        facts["Task"] = ": ".join(filter(None, (fact("task"), fact("title"))))
+    facts["Step"] = fact("step")
+    if "waiting_until" in status:
+        facts["Step"] = f"Waiting until {clock(status['waiting_until'])}"
+    facts["Latest"] = fact("preview")
+    if "stalled_since" in status:
+        facts["Stalled"] = f"no output for {since('stalled_since')}"
+    facts["Cost"] = cost_in_words(fact("cost_usd"), fact("cost_estimated"))
+    facts["Tasks"] = "tasks" in status and tasks_in_words(status["tasks"])
+    facts["Process"] = ("alive" if status["alive"] else "not running") + (
+        f", pid {status['pid']}" if "pid" in status and status["alive"] else ""
+    )
+    if "started" in status:
+        facts["Started"] = f"{clock(status['started'])}, {since('started')} ago"
+    if not status["alive"] and "updated" in status:
+        label = "Last seen" if status["state"] == "crashed" else "Ended"
+        facts[label] = f"{clock(status['updated'])}, {since('updated')} ago"
+    facts["Where"] = " on ".join(filter(None, (fact("root"), fact("branch"))))
+    return {label: one_line(words, 300) for label, words in facts.items() if words}
+
+
+def print_status(status: Status) -> None:
+    if status["state"] == "idle":
+        say(f"Idle: no run in {status['looked_in']}")
+        if status["elsewhere"]:
+            say("Live elsewhere:")
+            print_loops(status["elsewhere"])
+        else:
+            say("No loop is live on this machine. Start one with `gitaudit run`.", "dim")
+        return
+    colour = "yellow" if status["stalled"] else colour_of(status["state"])
+    say(f"Run {status['run']}: {state_in_words(status)}", colour)
+    for label, words in status_facts(status).items():
+        say(f"  {label:<10} {words}")
+    if advice := next_step(status):
+        say(advice)
+
+
+def print_loops(loops: list[Status]) -> None:
+    rows = [["RUN", "PID", "ITERATION", "TASK", "STEP", "COST", "WHERE"]]
+    for loop in loops:
+        step = "stalled" if loop["stalled"] else loop.get("step")
+        cost = cost_in_words(loop.get("cost_usd"), loop.get("cost_estimated"))
+        cells = (loop["run"], loop["pid"], loop.get("iteration"), loop.get("task"), step, cost)
+        rows.append([*(one_line(str(cell or "-"), 30) for cell in cells), one_line(loop["root"])])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip(), "dim" if row is rows[0] else None)

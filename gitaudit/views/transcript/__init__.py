@@ -1,0 +1,1 @@
+"""Shows transcripts, for `outline`, `search` and `show`."""

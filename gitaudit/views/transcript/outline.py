@@ -1,0 +1,125 @@
+"""Transcripts as short rows: `outline` and `search`."""
+
+import os
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+
+from gitaudit.history.transcripts import Reading
+from gitaudit.runs.events import iteration_facts
+from gitaudit.transcripts.search import Line, Search, Transcript
+from gitaudit.transcripts.stored import StoredTranscript
+from gitaudit.transcripts.stream_file import StreamFile
+from gitaudit.util.text import counted, one_line, printable
+from gitaudit.views.output import fitted, paint, say
+from gitaudit.views.transcript.json_rows import line_json, print_rows
+from gitaudit.views.transcript.row_text import QUIET_KINDS, cost_of, row_colour, time_of
+
+_WIDE = 140
+_MIN_TEXT_WIDTH = 30
+_MAX_NAMED = 3
+
+
+def print_outline(reading: Reading, kinds: Collection[str], as_json: bool) -> None:
+    def lines(transcript: Transcript) -> Iterator[Line]:
+        return (Line.of(row) for row in transcript.rows() if row.event.kind in kinds)
+
+    if as_json:
+        print_rows(reading, (line_json(row) for each in reading.transcripts for row in lines(each)))
+        return
+    facts_of = cache(iteration_facts)
+    for transcript in reading.transcripts:
+        if isinstance(transcript, StoredTranscript):
+            facts = facts_of(os.path.dirname(transcript.folder)).get(transcript.iteration, {})
+            about = [facts.get(name) for name in ("task", "title", "agent", "status")]
+        else:
+            about = [transcript.agent]
+        say(one_line(" · ".join([transcript.name, *map(str, filter(None, about))])), "yellow")
+        if not _print_lines(lines(transcript), under=transcript.name if _is_narrow() else ""):
+            say("no such rows", "dim")
+        say()
+    say(f"Read {_described(reading)}.", "dim")
+    if reading.transcripts and _is_narrow():
+        last = reading.transcripts[-1]
+        example = f"{last.name}/1" if isinstance(last, StoredTranscript) else f"{last.name}:LINE"
+        say(f"Expand a row by its whole address: gitaudit show {example}", "dim")
+
+
+def print_search(reading: Reading, search: Search, limit: int, as_json: bool) -> None:
+    """`limit` counts matching rows; 0 is no limit."""
+    found, more = 0, False
+
+    def lines() -> Iterator[Line]:
+        nonlocal found, more
+        for transcript in search.worth_reading(reading.transcripts):
+            trailing = 0
+            for line in search.lines(transcript):
+                full = 0 < limit <= found
+                if line.matched and full:
+                    more = True
+                    return
+                found += line.matched
+                trailing = search.context if line.matched else trailing - 1
+                if not full or trailing >= 0:
+                    yield line
+
+    if as_json:
+        print_rows(reading, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
+        return
+    _print_lines(lines(), search)
+    pattern = one_line(search.needle.pattern, 60)
+    result = counted(found, "match", "matches") if found else f"No match for '{pattern}'"
+    say(f"{'The first ' * more}{result} in {_described(reading)}.", "dim" if found else None)
+    if more:
+        say("There are more: raise --limit, or give --limit 0.", "dim")
+    elif reading.only_newest:
+        say("Older runs were left out; --all searches every one.", "dim")
+
+
+def _is_narrow() -> bool:
+    return sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE
+
+
+def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str = "") -> bool:
+    """Says whether there were any. `under` is the start of each address, to be left out."""
+    terminal = sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns if terminal else None
+    styled = paint if terminal else lambda text, _: text
+    clock = address = ""
+    clock_form = "" if search and _is_narrow() else "%H:%M:%S "
+    for row, text, matched in lines:
+        event = row.event
+        address = printable(row.address.removeprefix(under))
+        address = address.ljust(len(address.rstrip("0123456789.")) + 4)
+        clock = time_of(row, clock_form) or " " * len(clock)
+        kind, cost = event.kind.ljust(11), cost_of(row)
+        mark = "✗ " if event.failed and event.kind == "tool_result" else ""
+        used = len(f"{address} {clock}{kind} {mark}") + len(cost) + bool(cost)
+        text = one_line(text)
+        if width:
+            text = fitted(text, max(width - used, _MIN_TEXT_WIDTH))
+        if search and matched and (hit := search.needle.find(text)):
+            text = text[: hit.start()] + styled(hit[0], "match") + text[hit.end() :]
+        elif search or event.kind in QUIET_KINDS:
+            text = styled(text, "dim")
+        kind = styled(kind, row_colour(row))
+        words = f"{styled(f'{address} {clock}', 'dim')}{kind} {mark}{text} {cost}"
+        sys.stdout.write(words.rstrip() + "\n")
+    return bool(address)
+
+
+def _described(reading: Reading) -> str:
+    transcripts = reading.transcripts
+    runs = list(
+        dict.fromkeys(each.run for each in transcripts if isinstance(each, StoredTranscript))
+    )
+    files = [each.name for each in transcripts if isinstance(each, StreamFile)]
+    parts = []
+    if reading.folder:
+        stored = counted(len(transcripts) - len(files), "transcript")
+        of = f" of run {runs[0]}" if len(runs) == 1 else f" of {len(runs)} runs" * bool(runs)
+        parts.append(f"{stored}{of}, in {reading.folder}")
+    if len(files) > _MAX_NAMED:
+        files = [f"{len(files)} files, {files[0]} to {files[-1]}"]
+    return "; ".join(parts + files)
