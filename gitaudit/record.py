@@ -26,7 +26,7 @@ MAX_SUBJECT_LENGTH = 100
 
 
 class Tokens(NamedTuple):
-    """`input` never includes the cache."""
+    """Token counts. `input` never includes the cache."""
 
     input: int = 0
     output: int = 0
@@ -50,7 +50,7 @@ class Stop(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A figure that is not known is None, never 0."""
+    """The facts of one iteration. A figure that is not known is None, never 0."""
 
     run: str
     iteration: int
@@ -74,6 +74,12 @@ class Record(NamedTuple):
     """The commit at `attempt_ref` that holds work which did not land."""
     transcript: str | None = None
     stop: Stop | None = None
+    sandbox: str | None = None
+    """The kind of sandbox that the agent and the checks ran in, or `none`."""
+    withheld: tuple[str, ...] | None = None
+    """The names of the secret variables that were kept from the agent."""
+    refused_hosts: tuple[str, ...] | None = None
+    """The hosts that the sandbox did not let a command reach."""
 
     @property
     def attempt_ref(self) -> str:
@@ -81,7 +87,7 @@ class Record(NamedTuple):
 
     @property
     def only_closes(self) -> bool:
-        """It says why its run ended between two iterations: no agent ran."""
+        """Whether no agent ran, and the record only says why its run ended."""
         idle = self.turns == 0 and self.cost is None
         return idle and self.status == "interrupted" and self.stop is not None
 
@@ -100,9 +106,15 @@ class _Trailer(NamedTuple):
     write: Callable[[Any], str] = str
 
 
+def _format_cost(cost: Cost) -> str:
+    amount = re.sub(r"0{1,4}$", "", f"{cost.usd:.6f}")
+    return f"{amount} USD (estimated)" if cost.estimated else f"{amount} USD"
+
+
 _COUNT = r"(\d{1,15})"
 _NUMBER = r"\d{1,12}(?:\.\d+)?"
 _TEXT = _Trailer("(.+)", str)
+_NAMES = _Trailer("(.+)", lambda names: tuple(names.split(", ")), ", ".join)
 _STEP = rf"([\w ]+)=({_NUMBER})s"
 _TRAILERS = {
     "run": _Trailer(r"(\w[\w.-]*)", str),
@@ -127,9 +139,7 @@ _TRAILERS = {
     "cost": _Trailer(
         rf"({_NUMBER}) USD( \(estimated\))?",
         lambda usd, mark: Cost(float(usd), bool(mark)),
-        lambda cost: (
-            re.sub(r"0{1,4}$", "", f"{cost.usd:.6f}") + " USD" + " (estimated)" * cost.estimated
-        ),
+        _format_cost,
     ),
     "steps": _Trailer(
         rf"((?:[\w ]+={_NUMBER}s,?)+)",
@@ -150,21 +160,25 @@ _TRAILERS = {
         lambda reason, left: Stop(reason, int(left)),
         lambda stop: "{}, {} left".format(*stop),
     ),
+    "sandbox": _TEXT,
+    "withheld": _NAMES,
+    "refused_hosts": _NAMES,
 }
 _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
+_FIELDS = {key.replace("_", "-"): key for key in _TRAILERS}
 _REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
 # `git merge --squash` indents the messages that it gathers.
 _TRAILER_LINE = re.compile(r"^ {0,4}Gitaudit-([\w-]+):(.*)", re.MULTILINE | re.IGNORECASE)
 
 
 def format_message(record: Record, title: str) -> str:
-    """The whole commit message. Every value is one line, so none can open a trailer of its own."""
+    """Return the commit message. Every value is one line, so none can open a trailer of its own."""
     if record.status == "done":
         subject = f"{record.task}: {title}"
     else:
         subject = f"log: {record.task} {record.status}: {record.reason or title}"
     trailers = "".join(
-        f"Gitaudit-{key.capitalize()}: {written}\n"
+        f"{_trailer_name(key)}: {written}\n"
         for key, value in record._asdict().items()
         if value is not None
         and (written := one_line(_TRAILERS[key].write(value), MAX_VALUE_LENGTH))
@@ -173,7 +187,7 @@ def format_message(record: Record, title: str) -> str:
 
 
 def read_trailers(message: str) -> list[tuple[str, str]]:
-    """Each `Gitaudit-KEY: value` below the subject, with KEY in lower case.
+    """Return each `Gitaudit-KEY: value` below the subject, with KEY in lower case.
 
     Git's own parser sees only the last paragraph, and stops at a `---` line.
     """
@@ -182,10 +196,10 @@ def read_trailers(message: str) -> list[tuple[str, str]]:
 
 
 def parse_records(message: str) -> ParsedRecords:
-    """The records in a commit message. A key that comes again starts the next record."""
+    """Return the records in a commit message. A key that comes again starts the next record."""
     groups: list[dict[str, str]] = []
-    for key, value in read_trailers(message):
-        if key in _READERS:
+    for name, value in read_trailers(message):
+        if key := _FIELDS.get(name):
             if not groups or key in groups[-1]:
                 groups.append({})
             groups[-1][key] = value
@@ -198,10 +212,14 @@ def parse_records(message: str) -> ParsedRecords:
     return ParsedRecords(tuple(records), tuple(problems))
 
 
+def _trailer_name(key: str) -> str:
+    return f"Gitaudit-{key.replace('_', '-').title()}"
+
+
 def _record(trailers: dict[str, str]) -> Record:
     for key in _REQUIRED:
         if key not in trailers:
-            raise ValueError(f"Gitaudit-{key.capitalize()} is missing")
+            raise ValueError(f"{_trailer_name(key)} is missing")
     return Record(**{key: _value(key, written) for key, written in trailers.items()})
 
 
@@ -210,5 +228,5 @@ def _value(key: str, written: str) -> Any:
     match, read = _READERS[key]
     found = len(written) <= MAX_VALUE_LENGTH and match(written)
     if not found:
-        raise ValueError(f"Gitaudit-{key.capitalize()} cannot be {one_line(written, 60)!r}")
+        raise ValueError(f"{_trailer_name(key)} cannot be {one_line(written, 60)!r}")
     return read(*found.groups())

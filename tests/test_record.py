@@ -63,3 +63,10 @@ def test_a_squash_holds_several_records():
 def test_a_malformed_record_is_a_problem_not_a_record(right, wrong):
     records, problems = parse_records(FORMAT_1.replace(right, wrong))
     assert not records and len(problems) == 1
+
+
+def test_a_field_of_several_words_or_names_is_one_trailer():
+    record = RECORD._replace(sandbox="srt", withheld=("A", "B"), refused_hosts=("example.com",))
+    message = format_message(record, "Add login")
+    assert message.endswith("Gitaudit-Withheld: A, B\nGitaudit-Refused-Hosts: example.com\n")
+    assert parse_records(message).records == (record,)

@@ -1,6 +1,5 @@
 """The settings in `.gitaudit/config.toml`, and the paths that gitaudit owns."""
 
-import posixpath
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -64,7 +63,7 @@ def parse_config(data: bytes | None, file: str = CONFIG_PATH) -> Config:
         )
     push = top.table("push")
     return Config(
-        protected=_paths(top, "protected", Config().protected),
+        protected=top.paths("protected", Config().protected),
         log=_log(top.table("log")),
         generated=_groups(top.tables("generated")),
         protect_branches=tuple(
@@ -78,38 +77,25 @@ def parse_config(data: bytes | None, file: str = CONFIG_PATH) -> Config:
 def _log(table: "Table") -> LogConfig:
     default = LogConfig()
     return LogConfig(
-        path=_path(table, "path", table.text("path", default.path)),
+        path=table.path("path", default.path),
         grows=table.choice("grows", ("end", "top", "anywhere")),
         header_ends=table.text("header_ends", "").strip() or None,
         rotate_at=_size(table, "rotate_at", default.rotate_at),
-        archive=_path(table, "archive", table.text("archive", default.archive)),
+        archive=table.path("archive", default.archive),
     )
 
 
 def _groups(tables: list["Table"]) -> tuple[Generated, ...]:
     groups: dict[str, Generated] = {}
     for table in tables:
-        name, paths = table.text("name", "").strip(), _paths(table, "paths")
+        name, paths = table.text("name", "").strip(), table.paths("paths")
         if not name or not paths:
             raise table.error("paths" if name else "name", "is missing", "Each group needs both.")
         if name in groups:
             raise table.error("name", f"{name!r} is used twice", "Give each group its own name.")
         command = table.text("command", "").strip() or None
-        groups[name] = Generated(name, paths, command, _paths(table, "inputs"))
+        groups[name] = Generated(name, paths, command, table.paths("inputs"))
     return tuple(groups.values())
-
-
-def _paths(table: "Table", key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
-    return tuple(_path(table, key, written) for written in table.texts(key, default))
-
-
-def _path(table: "Table", key: str, written: str) -> str:
-    path = posixpath.normpath(written.strip().replace("\\", "/").lstrip("/"))
-    if path.split("/")[0].lower() in (".", "..", ".git") or not path.isprintable():
-        raise table.error(
-            key, f"holds {written!r}, which is no path in the repository", "Write it from the root."
-        )
-    return path
 
 
 def _size(table: "Table", key: str, default: int) -> int:

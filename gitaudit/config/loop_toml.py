@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import LOOP_PATH
@@ -36,6 +37,12 @@ class SandboxSettings(NamedTuple):
     """A command that runs its arguments in a sandbox, in place of bubblewrap."""
     writable: tuple[str, ...] = ()
     """Folders outside the work tree that may be written, such as a package cache."""
+    readable: tuple[str, ...] = ()
+    """Paths in the home folder to show, besides those that the sandbox shows by itself."""
+    env: tuple[str, ...] = ()
+    """The names of secret variables to pass in."""
+    hosts: tuple[str, ...] | None = None
+    """The hosts that can be reached, besides the agent's provider. None leaves the network open."""
 
 
 class PushSettings(NamedTuple):
@@ -43,7 +50,7 @@ class PushSettings(NamedTuple):
     kept: bool = False
     """Push the work that did not land, too."""
     claim_expires: float = 600
-    """Seconds after which a claim that was not renewed passes for a dead loop's."""
+    """Seconds after which a claim that was not renewed counts as abandoned."""
 
 
 class Settings(NamedTuple):
@@ -52,6 +59,12 @@ class Settings(NamedTuple):
     model: str | None = None
     command: str | None = None
     checks: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    """The commands that make a fresh checkout ready, such as `npm ci`."""
+    copy: tuple[str, ...] = ()
+    """Ignored files of this repository that a fresh checkout needs, such as `.env`."""
+    tests: tuple[str, ...] = ()
+    """Globs of tests and their harness, besides those that are detected."""
     notify: str | None = None
     keep_going: bool = False
     caps: Caps = Caps()
@@ -63,29 +76,53 @@ _TABLES = {"caps": Caps._fields, "sandbox": SandboxSettings._fields, "push": Pus
 
 
 def settings_at(repo: Repo, revision: str = "HEAD") -> Settings:
-    """The settings as committed, so that no edit in the work tree can loosen them."""
-    return parse_settings(repo.objects.blob(f"{revision}:{LOOP_PATH}"))
+    """Return the committed settings, with this user's own additions.
+
+    The work tree's copy is not read, so that no edit there can loosen them.
+    """
+    settings = parse_settings(repo.objects.blob(f"{revision}:{LOOP_PATH}"))
+    return settings._replace(sandbox=_with_user_settings(settings.sandbox))
+
+
+def user_settings_path() -> Path:
+    """Return the file in which one user adds to `readable` and `env`, for every repository."""
+    folder = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return Path(folder, "gitaudit", "loop.toml")
+
+
+def _with_user_settings(sandbox: SandboxSettings) -> SandboxSettings:
+    file = user_settings_path()
+    if not file.is_file():
+        return sandbox
+    top = Table.parse(str(file), file.read_bytes(), (), {"sandbox": ("readable", "env")})
+    own = _sandbox(top.table("sandbox"))
+    return sandbox._replace(readable=sandbox.readable + own.readable, env=sandbox.env + own.env)
 
 
 def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
-    """The settings in `data`, or the defaults if there is no file."""
+    """Return the settings in `data`, or the defaults if there is no file."""
     top = Table.parse(file, data or b"", Settings._fields, _TABLES)
-    tasks, agent = _words(top, "tasks"), _words(top, "agent")
+    tasks = _text(top, "tasks")
+    agent = _text(top, "agent")
     if tasks and not tasks.isprintable():  # TOML reads the \t of docs\tasks.md as a tab
         raise top.error("tasks", f"holds {tasks!r}, which is no path", 'Paths use "/".')
-    push, default = top.table("push"), PushSettings()
+    push = top.table("push")
+    default = PushSettings()
     return Settings(
         tasks=tasks and tasks.replace("\\", "/"),
         agent=agent and agent.lower(),
-        model=_words(top, "model"),
-        command=_words(top, "command"),
-        checks=tuple(check.strip() for check in top.texts("checks") if check.strip()),
-        notify=_words(top, "notify"),
+        model=_text(top, "model"),
+        command=_text(top, "command"),
+        checks=_texts(top, "checks"),
+        setup=_texts(top, "setup"),
+        copy=top.paths("copy"),
+        tests=top.paths("tests"),
+        notify=_text(top, "notify"),
         keep_going=top.flag("keep_going", False),
         caps=_caps(top.table("caps")),
         sandbox=_sandbox(top.table("sandbox")),
         push=PushSettings(
-            remote=_words(push, "remote") or default.remote,
+            remote=_text(push, "remote") or default.remote,
             kept=push.flag("kept", default.kept),
             claim_expires=_duration(push, "claim_expires", default.claim_expires),
         ),
@@ -96,8 +133,12 @@ def is_cap(amount: float) -> bool:
     return 0 < amount <= MAX_CAP
 
 
-def _words(table: Table, key: str) -> str | None:
+def _text(table: Table, key: str) -> str | None:
     return table.text(key, "").strip() or None
+
+
+def _texts(table: Table, key: str) -> tuple[str, ...]:
+    return tuple(text.strip() for text in table.texts(key) if text.strip())
 
 
 def _caps(table: Table) -> Caps:
@@ -136,4 +177,11 @@ def _sandbox(table: Table) -> SandboxSettings:
         prefix = tuple(shlex.split(written)) if isinstance(written, str) else table.texts("prefix")
     except ValueError:
         raise table.error("prefix", "has a quote that is not closed") from None
-    return SandboxSettings(prefix, tuple(map(os.path.expanduser, table.texts("writable"))))
+    has_hosts = table.value("hosts", (list, str), "a list of host names", None) is not None
+    return SandboxSettings(
+        prefix=prefix,
+        writable=tuple(map(os.path.expanduser, _texts(table, "writable"))),
+        readable=tuple(map(os.path.expanduser, _texts(table, "readable"))),
+        env=_texts(table, "env"),
+        hosts=tuple(host.lower() for host in _texts(table, "hosts")) if has_hosts else None,
+    )

@@ -1,5 +1,6 @@
 """Reads a TOML settings file strictly: a wrong key or value is an error that gives its line."""
 
+import posixpath
 import re
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
@@ -111,6 +112,21 @@ class Table:
         if not all(isinstance(item, str) for item in items):
             raise self.error(key, f"must be {described}")
         return items
+
+    def path(self, key: str, default: str) -> str:
+        """Return a path in the repository, from its root."""
+        return self._repository_path(key, self.text(key, default))
+
+    def paths(self, key: str, default: Sequence[str] = ()) -> tuple[str, ...]:
+        """Return a list of paths or globs in the repository, from its root."""
+        return tuple(self._repository_path(key, written) for written in self.texts(key, default))
+
+    def _repository_path(self, key: str, written: str) -> str:
+        path = posixpath.normpath(written.strip().replace("\\", "/").lstrip("/"))
+        if path.split("/")[0].lower() in (".", "..", ".git") or not path.isprintable():
+            problem = f"holds {written!r}, which is not a path in the repository"
+            raise self.error(key, problem, "Write it from the root.")
+        return path
 
     def choice(self, key: str, choices: Sequence[str]) -> str:
         """One of `choices`; the first is the default."""

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 MASK = "[masked]"
 
 _SECRET_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|(?:api|access|private|secret)[_-]?key)"
+_SECRET_VARIABLE = rf"(?i)(?:{_SECRET_NAME}|_key|_pass|_pat)$"
 # What a pattern's `keep` group matches stays in the text.
 _PATTERNS = (
     r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,9}-----.*?(?:-----END [A-Z ]+-----|\Z)",
@@ -38,8 +40,20 @@ def mask_secrets(text: str) -> str:
     return text
 
 
+def secret_variables(environ: Mapping[str, str]) -> set[str]:
+    """Return the names of the variables that are secret, by their name or by their value."""
+    return {
+        name
+        for name, value in environ.items()
+        if value and (re.search(_SECRET_VARIABLE, name) or _has_secret_shape(value))
+    }
+
+
+def _has_secret_shape(value: str) -> bool:
+    return any(re.search(pattern, value) for pattern in _PATTERNS)
+
+
 def _secrets_in_environment() -> list[str]:
-    is_secret = re.compile(rf"(?i)(?:{_SECRET_NAME}|_key|_pass|_pat)$").search
-    values = (os.environ[name] for name in os.environ if is_secret(name))
+    values = (value for name, value in os.environ.items() if re.search(_SECRET_VARIABLE, name))
     long_enough = (value for value in values if len(value) >= _SHORTEST_KNOWN_VALUE)
     return sorted(long_enough, key=len, reverse=True)

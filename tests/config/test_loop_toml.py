@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from gitaudit.config.loop_toml import Caps, PushSettings, SandboxSettings, Settings, parse_settings
+from gitaudit.config.loop_toml import (
+    Caps,
+    PushSettings,
+    SandboxSettings,
+    Settings,
+    parse_settings,
+    settings_at,
+)
 from gitaudit.loop.request import Request
 from gitaudit.util.errors import GitauditError
 
@@ -52,3 +59,19 @@ def test_the_reference_shows_every_setting_with_its_default():
     assert every.keys() == set(Settings._fields)
     for name, table in (("caps", Caps), ("sandbox", SandboxSettings), ("push", PushSettings)):
         assert every[name].keys() == set(table._fields)
+
+
+def test_one_user_adds_to_the_sandbox_without_a_commit(clone, home):
+    clone.commit({".gitaudit/loop.toml": '[sandbox]\nenv = ["TEAM_TOKEN"]\n'})
+    own = home / ".config/gitaudit/loop.toml"
+    own.parent.mkdir(parents=True)
+    own.write_text('[sandbox]\nenv = ["MY_TOKEN"]\nreadable = ["~/sdk"]\n')
+
+    sandbox = settings_at(clone.open()).sandbox
+
+    assert sandbox == SandboxSettings(readable=(f"{home}/sdk",), env=("TEAM_TOKEN", "MY_TOKEN"))
+
+
+def test_an_empty_list_of_hosts_is_not_an_open_network():
+    assert parse_settings(b"[sandbox]\nhosts = []").sandbox.hosts == ()
+    assert parse_settings(b"").sandbox.hosts is None
