@@ -37,7 +37,7 @@ class Mounts(NamedTuple):
         """Bubblewrap's options, with these paths too. Where two nest, the inner one wins."""
         # Looked for afresh, because a key or a socket may have appeared since the run began.
         keys = _real([*self.keys, *private_paths()])
-        hidden = [*keys, *(path for path in _real(_ways_out()) if path not in self.chosen)]
+        hidden = [*keys, *(path for path in _real(_service_sockets()) if path not in self.chosen)]
         mounts = self.caches.mounts([*self.private, *_folders(private)])
         for path in [*self.writable, *_folders(writable)]:
             mounts[path] = ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
@@ -65,11 +65,11 @@ def mounts_for(repo: Repo, configured: Iterable[str]) -> Mounts:
     # In a linked work tree, `.git` is a file that says where git's directory is.
     git = _real([repo.common_dir, repo.git_dir, os.path.join(root, ".git")])
     own = _real([root, *git, os.path.expanduser("~"), sys.prefix, *gitaudit.__path__])
-    holders = _holders(own, [*scratch, *caches]).difference(chosen)
+    top_folders = _top_folders(own, [*scratch, *caches]).difference(chosen)
     # What is run outside the sandbox, by the loop or by the user's next git command.
     run_outside = _real([*own_python(), *exec_paths(repo), *programs_outside(root)])
     trusted = set(run_outside).difference(chosen, scratch)
-    closed = [*git, *holders]
+    closed = [*git, *top_folders]
     exposed = [path for path in trusted if _is_open(path, [*scratch, *caches, *chosen], closed)]
     # A mount point cannot be renamed, so nothing can take the place of what lies below one.
     parents = {str(parent) for path in exposed for parent in Path(path).parents}
@@ -95,7 +95,7 @@ def _is_open(path: str, opened: list[str], closed: list[str]) -> bool:
     return len(_within(path, opened)) > len(_within(path, closed))
 
 
-def _holders(paths: list[str], scratch: list[str]) -> set[str]:
+def _top_folders(paths: list[str], scratch: list[str]) -> set[str]:
     """The top-most folders in a scratch folder that hold any of `paths`.
 
     Were they writable, a home there could be edited, and a repository renamed and replaced.
@@ -108,7 +108,7 @@ def _holders(paths: list[str], scratch: list[str]) -> set[str]:
     }
 
 
-def _ways_out() -> list[str]:
+def _service_sockets() -> list[str]:
     """Sockets through which a command could sign, or have something run outside."""
     user, named = os.getuid(), os.environ.get
     return [

@@ -5,21 +5,23 @@ import os
 import selectors
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import IO, Literal, NamedTuple, cast
 
 from gitaudit.git.repo import environment_outside_git
-from gitaudit.sandbox.process_tree import Family, adopting_orphans, end_all
-from gitaudit.sandbox.tee import Relay
+from gitaudit.sandbox.process_tree import ProcessTree, adopting_orphans, end_all
+from gitaudit.sandbox.tee import Tee
 from gitaudit.util.errors import GitauditError
 
 TAIL_BYTES = 64 << 10
 LINGER_SECONDS = 10.0
+# Only Linux lets the loop adopt orphans. Elsewhere it must see each while its parent lives.
+TRACK_INTERVAL = 1.0 if sys.platform == "linux" else 0.25
 _CHUNK = 64 << 10
 _TICK = 0.05
-_REAP_INTERVAL = 1.0
 _DRAIN_SECONDS = 5.0
 
 Ending = Literal["exited", "timeout", "stopped", "lingered"]
@@ -40,6 +42,7 @@ class Finished(NamedTuple):
 
 
 def shell(command: str) -> list[str]:
+    """Return the arguments that run a command line."""
     # The settings are UTF-8, whatever the locale is.
     return ["sh", "-c", os.fsdecode(command.encode(errors="surrogateescape"))]
 
@@ -50,7 +53,7 @@ def run_process(
     cwd: str,
     timeout: float,
     env: Mapping[str, str] | None = None,
-    relay: Relay | None = None,
+    tee: Tee | None = None,
     merge_stderr: bool = False,
     on_output: Callable[[bytes], object] | None = None,
     stall_after: float = math.inf,
@@ -61,26 +64,29 @@ def run_process(
 ) -> Finished:
     """Run a command to its end, then end all that it started, even if a callback raises.
 
-    `env` is added to the environment. Only with a `relay` is there anything on stdin.
+    `env` is added to the environment. Only with a `tee` is there anything on stdin.
     `on_output` gets stdout as it comes, in pieces of any size.
     `on_stall` gets the seconds of silence, once for each silence. `should_stop` is asked 20 times a
     second. A command that `has_answered` and is then silent for `linger` seconds has "lingered".
     """
-    started, family = time.monotonic(), Family()
+    started = time.monotonic()
+    tree = ProcessTree()
     # Some agents trust PWD over their real folder.
-    variables = {**environment_outside_git(), **(env or {}), **family.marks, "PWD": cwd}
-    with adopting_orphans(), _start(argv, cwd, variables, relay, merge_stderr) as child:
-        family.leader = child.pid
-        pipes = _Pipes(child, relay, on_output)
+    variables = {**environment_outside_git(), **(env or {}), **tree.marks, "PWD": cwd}
+    with adopting_orphans(), _start(argv, cwd, variables, tee, merge_stderr) as child:
+        tree.set_root(child.pid)
+        pipes = _Pipes(child, tee, on_output)
 
         def watch() -> Ending:
-            warned_of, asked, reaped = 0.0, started, started
+            last_tick = last_tracked = started
+            reported_silence = 0.0
             while child.poll() is None:
                 pipes.pump(_TICK)
                 now = time.monotonic()
-                if now - asked < _TICK or child.poll() is not None:
+                if now - last_tick < _TICK or child.poll() is not None:
                     continue
-                asked, silence = now, now - pipes.last_heard
+                last_tick = now
+                silence = now - pipes.last_output
                 if should_stop and should_stop():
                     return "stopped"
                 overdue = now - started >= timeout
@@ -88,25 +94,25 @@ def run_process(
                     return "lingered"
                 if overdue:
                     return "timeout"
-                if on_stall and silence >= stall_after and warned_of != pipes.last_heard:
-                    warned_of = pipes.last_heard
+                if on_stall and silence >= stall_after and reported_silence != pipes.last_output:
+                    reported_silence = pipes.last_output
                     on_stall(silence)
-                if now - reaped >= _REAP_INTERVAL:
-                    reaped = now
-                    family.reap()
+                if now - last_tracked >= TRACK_INTERVAL:
+                    last_tracked = now
+                    tree.track()
             # Ctrl-C can reach it too, in the instant before it has a session of its own.
             return "stopped" if child.returncode < 0 and should_stop and should_stop() else "exited"
 
         try:
             ending = watch()
-            polite = [signal.SIGTERM]
+            signals = [signal.SIGTERM]
             if ending != "exited":
-                family.hold_sandbox()
-                polite.insert(0, signal.SIGINT)  # after which Claude Code reports what it cost
-            end_all(family.members, *polite, pause=pipes.pump)
+                tree.pause_bubblewrap()
+                signals.insert(0, signal.SIGINT)  # after which Claude Code reports what it cost
+            end_all(tree.members, *signals, pause=pipes.pump)
             pipes.drain()
         except BaseException:
-            end_all(family.members)
+            end_all(tree.members)
             raise
         finally:
             pipes.close()
@@ -117,7 +123,7 @@ def _start(
     argv: Sequence[str],
     cwd: str,
     variables: Mapping[str, str],
-    relay: Relay | None,
+    tee: Tee | None,
     merge_stderr: bool,
 ) -> "subprocess.Popen[bytes]":
     try:
@@ -126,8 +132,8 @@ def _start(
             bufsize=0,
             cwd=cwd,
             env=variables,
-            stdin=relay.agents_stdin if relay else subprocess.DEVNULL,
-            stdout=relay.agents_stdout if relay else subprocess.PIPE,
+            stdin=tee.agent_stdin if tee else subprocess.DEVNULL,
+            stdout=tee.agent_stdout if tee else subprocess.PIPE,
             stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
             start_new_session=True,  # so it cannot reach the terminal, nor Ctrl-C reach it
         )
@@ -137,8 +143,8 @@ def _start(
             "Check that it is installed, executable and on PATH.",
         ) from None
     finally:
-        if relay:
-            relay.agents_stdout.close()  # or the stream would have no end
+        if tee:
+            tee.agent_stdout.close()  # or the stream would have no end
 
 
 class _Pipes:
@@ -147,17 +153,19 @@ class _Pipes:
     def __init__(
         self,
         child: "subprocess.Popen[bytes]",
-        relay: Relay | None,
+        tee: Tee | None,
         on_output: Callable[[bytes], object] | None,
     ) -> None:
-        self.last_heard = time.monotonic()
-        self._child, self._on_output = child, on_output
-        self._unsent = memoryview(relay.unsent if relay else b"")
-        self._stdout, self._stderr = bytearray(), bytearray()
+        self.last_output = time.monotonic()
+        self._child = child
+        self._on_output = on_output
+        self._unsent = memoryview(tee.unsent if tee else b"")
+        self._stdout = bytearray()
+        self._stderr = bytearray()
         self._selector = selectors.DefaultSelector()
         for pipe, event, tail in (
-            (relay.to_agent if relay else None, selectors.EVENT_WRITE, None),
-            (relay.from_agent if relay else child.stdout, selectors.EVENT_READ, self._stdout),
+            (tee.to_agent if tee else None, selectors.EVENT_WRITE, None),
+            (tee.from_agent if tee else child.stdout, selectors.EVENT_READ, self._stdout),
             (child.stderr, selectors.EVENT_READ, self._stderr),
         ):
             if pipe:
@@ -165,7 +173,7 @@ class _Pipes:
                 self._selector.register(pipe, event, tail)
 
     def pump(self, wait: float) -> None:
-        """Move what is ready within `wait` seconds."""
+        """Write and read what the pipes are ready for within `wait` seconds."""
         if not self._selector.get_map():
             if self._child.returncode is not None:
                 time.sleep(wait)
@@ -173,14 +181,17 @@ class _Pipes:
                 self._child.wait(wait)
             return
         for key, _ in self._selector.select(wait):
-            if not (self._send(key.fd) if key.data is None else self._receive(key.fd, key.data)):
+            has_more = self._send(key.fd) if key.data is None else self._receive(key.fd, key.data)
+            if not has_more:
                 self._selector.unregister(key.fileobj)
                 cast(IO[bytes], key.fileobj).close()
 
     def drain(self) -> None:
+        """Read the output to its end."""
         # Bounded, because a process that could not be ended may still be writing.
-        give_up, keys = time.monotonic() + _DRAIN_SECONDS, self._selector.get_map().values()
-        while any(key.data is not None for key in keys) and time.monotonic() < give_up:
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        keys = self._selector.get_map().values()
+        while any(key.data is not None for key in keys) and time.monotonic() < deadline:
             self.pump(_TICK)
 
     def close(self) -> None:
@@ -196,7 +207,7 @@ class _Pipes:
     def _receive(self, descriptor: int, tail: bytearray) -> bool:
         chunk = os.read(descriptor, _CHUNK)
         if chunk:
-            self.last_heard = time.monotonic()
+            self.last_output = time.monotonic()
         tail += chunk
         del tail[:-TAIL_BYTES]
         if chunk and self._on_output and tail is self._stdout:

@@ -1,8 +1,9 @@
 """Finds and ends every process that a command started, wherever it has moved to.
 
 Ending a process group is not enough: agents start shell commands in groups and sessions of their
-own. So each command carries a mark in its environment, which its descendants inherit. On Linux the
-loop also adopts orphans, which catches those that clear their environment.
+own. So each command carries a mark in its environment, which its descendants inherit. A process can
+clear its environment, and macOS hides that of Apple's own programs, so descendants are also tracked
+by their parents. On Linux the loop adopts orphans too.
 """
 
 import ctypes
@@ -11,8 +12,9 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import IO
 
 import psutil
 
@@ -20,53 +22,85 @@ GRACE = 2.0
 """Seconds that a process has to obey one signal before it gets a harder one."""
 _PR_SET_CHILD_SUBREAPER = 36
 _PID_REUSE_SECONDS = 2.0
+# The process is gone, or is another user's. For the latter, psutil on macOS can raise SystemError.
+_UNREADABLE = (psutil.Error, OSError, SystemError)
+# Keeps the last line of process ids. Python starts only if the pipe closes before a line "done".
+_WATCHDOG = 'while read -r line; do [ "$line" = done ] && exit; ids=$line; done; exec "$@" $ids'
 _libc = ctypes.CDLL(None)
-_watched_runs: list[str] = []
+_watchdogs: dict[str, IO[bytes]] = {}
+"""The pipe to each watchdog, by its run."""
 
 
-class Family:
+class ProcessTree:
     """The processes of one command. Make it before the command starts."""
 
     def __init__(self) -> None:
-        self.leader = 0
         self._mark = _mark(os.urandom(8).hex())
         self.marks = {self._mark: "1", **run_marks()}
-        self._born = time.monotonic()
-        self._older = set(psutil.pids())
+        self._created = time.monotonic()
+        self._older_pids = set(psutil.pids())
+        self._root_pid = 0
+        self._tracked: set[psutil.Process] = set()
+
+    def set_root(self, pid: int) -> None:
+        """Name the command's first process, which leads a session of its own."""
+        self._root_pid = pid
+        self._remember(_select({pid}, lambda _: True))
 
     def members(self) -> list[psutil.Process]:
-        """Those that are alive. Adopted ones that have died are reaped on the way."""
+        """Return those that are alive. Adopted ones that have died are reaped on the way."""
         pids = set(psutil.pids())
-        # Passing over older pids keeps a quick command cheap; in time a pid can come round again.
-        if time.monotonic() - self._born < _PID_REUSE_SECONDS:
-            pids -= self._older
-        return _select(pids, self._is_member)
+        # Skipping older pids keeps a quick command cheap; in time a pid can come round again.
+        if time.monotonic() - self._created < _PID_REUSE_SECONDS:
+            pids -= self._older_pids
+        return self._members_among(pids)
 
-    def hold_sandbox(self) -> None:
+    def track(self) -> None:
+        """Note the descendants while their parents live, and reap adopted ones that have died."""
+        self._members_among(set(psutil.pids()) - self._older_pids)
+
+    def pause_bubblewrap(self) -> None:
         """Pause bubblewrap, which would end all inside as soon as a launcher script has died."""
-        for process in _select({self.leader}, _is_bwrap):
+        for process in _select({self._root_pid}, _is_bwrap):
             process.suspend()
 
-    def reap(self) -> None:
-        """Do init's duty, so that a daemon which the command has killed does not seem alive."""
-        _select(set(psutil.pids()) - self._older, self._is_member)
+    def _members_among(self, pids: set[int]) -> list[psutil.Process]:
+        members = _with_descendants(_select(pids, self._is_member), pids)
+        self._remember(members)
+        return members
+
+    def _remember(self, processes: list[psutil.Process]) -> None:
+        if set(processes) == self._tracked:
+            return
+        self._tracked = set(processes)
+        ids = []
+        for process in processes:
+            with suppress(*_UNREADABLE):
+                ids.append(_process_id(process))
+        for pipe in _watchdogs.values():
+            with suppress(BrokenPipeError):  # the watchdog was killed
+                pipe.write(f"{' '.join(ids)}\n".encode())
 
     def _is_member(self, process: psutil.Process) -> bool:
-        pid, session = process.pid, os.getsid(process.pid)
+        pid = process.pid
+        session = os.getsid(pid)
         # The loop's own helpers, such as git, stay in its session.
         adopted = (
-            pid != self.leader
-            and pid not in self._older
+            pid != self._root_pid
+            and pid not in self._older_pids
             and session != os.getsid(0)
             and process.ppid() == os.getpid()
         )
         if process.status() == psutil.STATUS_ZOMBIE:
             return adopted and os.waitpid(pid, os.WNOHANG)[0] == 0
-        return adopted or session == self.leader or self._mark in process.environ()
+        if adopted or session == self._root_pid or process in self._tracked:
+            return True
+        return self._mark in process.environ()
 
 
 @contextmanager
 def adopting_orphans() -> Iterator[None]:
+    """On Linux, become the parent of each descendant whose own parent dies."""
     _set_subreaper(1)
     try:
         yield
@@ -77,57 +111,59 @@ def adopting_orphans() -> Iterator[None]:
 @contextmanager
 def watchdog(run: str) -> Iterator[None]:
     """Mark commands as this run's, and end them at once if this process is killed."""
-    # A shell waits for our end of the pipe to close; Python starts only if no line came first.
     waiter = subprocess.Popen(
-        ["sh", "-c", 'read line || exec "$@"', "sh", sys.executable, "-EP", "-m", __name__, run],
+        ["sh", "-c", _WATCHDOG, "sh", sys.executable, "-EP", "-m", __name__, run],
+        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
         start_new_session=True,
     )
-    _watched_runs.append(run)
+    assert waiter.stdin
+    _watchdogs[run] = waiter.stdin
     try:
         yield
     finally:
-        _watched_runs.remove(run)
-        waiter.communicate(b"\n")
+        del _watchdogs[run]
+        waiter.communicate(b"done\n")
 
 
 def run_marks() -> dict[str, str]:
-    """The variables by which `end_strays` knows a process."""
-    return dict.fromkeys(map(_mark, _watched_runs), "1")
+    """Return the variables by which `end_run_processes` knows a process."""
+    return {_mark(run): "1" for run in _watchdogs}
 
 
-def end_run_processes(run: str) -> None:
+def end_run_processes(run: str, tracked_ids: Iterable[str] = ()) -> None:
     """End whatever a crashed run left running. Call it before touching that run's work."""
     mark = _mark(run)
+    tracked = set(tracked_ids)
+
+    def is_marked(process: psutil.Process) -> bool:
+        if not _is_alive(process):
+            return False
+        return _process_id(process) in tracked or mark in process.environ()
 
     def find() -> list[psutil.Process]:
-        marked = _select(set(psutil.pids()), lambda process: mark in process.environ())
-        found = set(marked)
-        for process in marked:
-            with suppress(psutil.Error):
-                found.update(process.children(recursive=True))
-        return _select(
-            {process.pid for process in found} - {os.getpid()},
-            lambda process: process.status() != psutil.STATUS_ZOMBIE,
-        )
+        pids = set(psutil.pids()) - {os.getpid()}
+        return _with_descendants(_select(pids, is_marked), pids)
 
     end_all(find, signal.SIGTERM)
 
 
 def end_all(
     find: Callable[[], list[psutil.Process]],
-    *polite: signal.Signals,
+    *first_signals: signal.Signals,
     pause: Callable[[float], object] = time.sleep,
 ) -> None:
-    """Send each polite signal and then SIGKILL, until `find` finds none."""
-    for number in (*polite, signal.SIGKILL):
-        deadline, delay = time.monotonic() + GRACE, 0.0005
-        told: set[psutil.Process] = set()
+    """Send each of `first_signals` and then SIGKILL, until `find` finds no process."""
+    for number in (*first_signals, signal.SIGKILL):
+        deadline = time.monotonic() + GRACE
+        delay = 0.0005
+        signalled: set[psutil.Process] = set()
         while time.monotonic() < deadline:
-            if not (alive := find()):
+            alive = find()
+            if not alive:
                 return
             if number != signal.SIGKILL:
                 # Bubblewrap would take all inside with it, before any could say what it cost.
@@ -135,20 +171,41 @@ def end_all(
                 if not alive:
                     break
             # Parents first, or a shell would go on to its next command.
-            for process in sorted(set(alive) - told, key=lambda each: each.pid):
-                with suppress(psutil.Error):
+            for process in sorted(set(alive) - signalled, key=lambda each: each.pid):
+                with suppress(*_UNREADABLE):
                     process.send_signal(number)
-            told.update(alive)
-            pause(delay := min(delay * 2, 0.05))
+            signalled.update(alive)
+            delay = min(delay * 2, 0.05)
+            pause(delay)
 
 
 def _select(pids: set[int], wanted: Callable[[psutil.Process], bool]) -> list[psutil.Process]:
     found = []
     for pid in pids:
-        with suppress(psutil.Error, OSError):  # gone meanwhile, or another user's
-            if wanted(process := psutil.Process(pid)):
+        with suppress(*_UNREADABLE):
+            process = psutil.Process(pid)
+            if wanted(process):
                 found.append(process)
     return found
+
+
+def _with_descendants(processes: list[psutil.Process], pids: set[int]) -> list[psutil.Process]:
+    """Return `processes`, and their living descendants among `pids`."""
+    if not processes:
+        return []
+    parents = {process.pid for process in processes}
+    others = pids - parents
+    children = _select(others, lambda each: each.ppid() in parents and _is_alive(each))
+    return [*processes, *_with_descendants(children, others)]
+
+
+def _process_id(process: psutil.Process) -> str:
+    """Return a name that a later process with the same pid does not share."""
+    return f"{process.pid}@{process.create_time():.0f}"
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    return process.status() != psutil.STATUS_ZOMBIE
 
 
 def _is_bwrap(process: psutil.Process) -> bool:
@@ -156,7 +213,7 @@ def _is_bwrap(process: psutil.Process) -> bool:
 
 
 def _mark(name: str) -> str:
-    # The name is in the variable's own, so that a loop inside a loop keeps both marks.
+    # The name is part of the variable's name, so that a loop inside a loop keeps both marks.
     return "GITAUDIT_MARK_" + "".join(filter(str.isalnum, name)).upper()
 
 
@@ -166,4 +223,4 @@ def _set_subreaper(on: int) -> None:
 
 
 if __name__ == "__main__":
-    end_run_processes(sys.argv[1])
+    end_run_processes(sys.argv[1], sys.argv[2:])

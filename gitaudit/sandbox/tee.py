@@ -1,4 +1,4 @@
-"""Stands between the loop and its agent, so that what passes between them outlasts the loop."""
+"""Copies an agent's output to a file with `tee`, which carries on if the loop is killed."""
 
 import os
 import signal
@@ -26,9 +26,11 @@ if read -r line < "$prompt"; then true > "$receipt"; fi
 """
 
 
-class Relay(NamedTuple):
-    agents_stdin: IO[bytes]
-    agents_stdout: IO[bytes]
+class Tee(NamedTuple):
+    """The agent's ends of two pipes, and the loop's."""
+
+    agent_stdin: IO[bytes]
+    agent_stdout: IO[bytes]
     to_agent: IO[bytes]
     unsent: bytes
     """The part of the prompt that did not fit in the pipe."""
@@ -36,18 +38,18 @@ class Relay(NamedTuple):
 
 
 @contextmanager
-def relaying(prompt: str, stream: str, receipt: Path) -> Iterator[Relay]:
-    """All that the agent prints is appended to `stream`, even if this process is killed.
+def tee_output(prompt: str, stream: str, receipt: Path) -> Iterator[Tee]:
+    """Yield the agent's pipes, and append all that it prints to the file `stream`.
 
     `receipt` is made at once. It ends up empty if the agent left a line of the prompt unread.
     """
     with ExitStack() as pipes:
-        agents_stdin, to_agent = map(pipes.enter_context, _pipe())
-        output, agents_stdout = map(pipes.enter_context, _pipe())
+        agent_stdin, to_agent = map(pipes.enter_context, _pipe())
+        output, agent_stdout = map(pipes.enter_context, _pipe())
         os.set_blocking(to_agent.fileno(), False)
         data = prompt.encode(errors="replace")
         unsent = data[to_agent.write(data) :]
-        descriptors = (output.fileno(), agents_stdin.fileno())
+        descriptors = (output.fileno(), agent_stdin.fileno())
         with subprocess.Popen(
             ["sh", "-c", _SCRIPT, "sh", stream, receipt, *map(str, descriptors)],
             bufsize=0,
@@ -61,13 +63,13 @@ def relaying(prompt: str, stream: str, receipt: Path) -> Iterator[Relay]:
         ) as shell:
             assert shell.stdout
             try:
-                yield Relay(agents_stdin, agents_stdout, to_agent, unsent, shell.stdout)
+                yield Tee(agent_stdin, agent_stdout, to_agent, unsent, shell.stdout)
             finally:
                 pipes.close()
-                complaint = _see_off(shell)
-    if complaint:
+                error = _wait_for_stderr(shell)
+    if error:
         raise GitauditError(
-            f"cannot keep what the agent printed: {complaint}", "Mend that, and run again."
+            f"cannot keep what the agent printed: {error}", "Fix that, and run again."
         )
 
 
@@ -76,8 +78,8 @@ def _pipe() -> tuple[FileIO, FileIO]:
     return FileIO(reading, "r"), FileIO(writing, "w")
 
 
-def _see_off(shell: "subprocess.Popen[bytes]") -> str:
-    """Gives what it complained of."""
+def _wait_for_stderr(shell: "subprocess.Popen[bytes]") -> str:
+    """Wait for the shell to end, and return its stderr."""
     assert shell.stdin and shell.stdout and shell.stderr
     shell.stdin.close()
     shell.stdout.close()

@@ -106,7 +106,7 @@ def open_sandbox(repo: Repo, settings: SandboxSettings) -> Sandbox:
     # Bubblewrap works, so carrying on without it would let one bad path switch it off.
     raise GitauditError(
         f"the sandbox cannot be set up: {said}",
-        "Mend that path, or take it out of `writable` under [sandbox] in .gitaudit/loop.toml.",
+        "Fix that path, or take it out of `writable` under [sandbox] in .gitaudit/loop.toml.",
     )
 
 

@@ -133,14 +133,14 @@ def test_a_ctrl_c_that_reaches_a_check_too_is_an_interruption(project):
     assert project.story() == ["T-1 interrupted"]
 
 
-def test_no_agent_starts_after_a_ctrl_c_that_may_have_reached_the_relay(project, monkeypatch):
-    relaying = agent.relaying
+def test_no_agent_starts_after_a_ctrl_c_that_may_have_reached_the_tee(project, monkeypatch):
+    tee_output = agent.tee_output
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
-        return relaying(*arguments)
+        return tee_output(*arguments)
 
-    monkeypatch.setattr(agent, "relaying", interrupted)
+    monkeypatch.setattr(agent, "tee_output", interrupted)
     project.loop(WORK, agent="claude", code=130)
     assert project.story() == []
     project.assert_sound()

@@ -10,7 +10,7 @@ import pytest
 from gitaudit.loop import keep_awake
 from gitaudit.sandbox import process, process_tree
 from gitaudit.sandbox.process import run_process, shell
-from gitaudit.sandbox.tee import relaying
+from gitaudit.sandbox.tee import tee_output
 from gitaudit.util.errors import GitauditError
 from tests.support.live_runs import eventually
 
@@ -23,9 +23,9 @@ def sh(tmp_path, monkeypatch):
 
     def run(command, timeout=60, stdin=None, **options):
         stream, receipt = str(tmp_path / "stream"), tmp_path / "receipt"
-        with nullcontext() if stdin is None else relaying(stdin, stream, receipt) as relay:
+        with nullcontext() if stdin is None else tee_output(stdin, stream, receipt) as tee:
             return run_process(
-                shell(command), cwd=str(tmp_path), timeout=timeout, relay=relay, **options
+                shell(command), cwd=str(tmp_path), timeout=timeout, tee=tee, **options
             )
 
     return run
@@ -156,6 +156,28 @@ def test_no_child_outlives_the_command(sh, start):
     assert done.ok and not is_running(done.stdout)
 
 
+@pytest.fixture
+def like_macos(monkeypatch):
+    """No orphan is adopted, and no process's environment can be read."""
+
+    def environ(_):
+        raise SystemError("proc_environ returned a result with an exception set")
+
+    monkeypatch.setattr(psutil.Process, "environ", environ)
+    monkeypatch.setattr(process_tree, "_set_subreaper", lambda _: None)
+    monkeypatch.setattr(process, "TRACK_INTERVAL", 0.0)
+
+
+@linux_only
+def test_a_descendant_is_ended_though_its_environment_cannot_be_read(sh, like_macos, tmp_path):
+    def let_it_end(_):
+        (tmp_path / "seen").touch()
+
+    command = "setsid sleep 60 & echo $!; until [ -e seen ]; do sleep 0.02; done; sleep 0.2"
+    done = sh(command, stall_after=0.1, on_stall=let_it_end)
+    assert done.ok and not is_running(done.stdout)
+
+
 def test_children_end_when_a_callback_raises(sh):
     pids = []
 
@@ -186,16 +208,20 @@ import sys
 from gitaudit.sandbox.process import run_process, shell
 from gitaudit.sandbox.process_tree import watchdog
 with watchdog(sys.argv[1]):
-    run_process(shell("setsid sleep 60 & echo $$ $!; wait"), cwd=".", timeout=60,
+    run_process(shell(sys.argv[2]), cwd=".", timeout=60,
                 on_output=lambda line: print(line.decode(), flush=True))
 """
 
 
 @linux_only
-@pytest.mark.parametrize("watchdog_survives", [True, False])
-def test_nothing_survives_a_killed_loop(watchdog_survives):
+@pytest.mark.parametrize("watchdog_survives, marked", [(True, True), (True, False), (False, True)])
+def test_nothing_survives_a_killed_loop(watchdog_survives, marked):
     run = os.urandom(8).hex()
-    with subprocess.Popen([sys.executable, "-c", LOOP, run], stdout=subprocess.PIPE) as loop:
+    command = "setsid sleep 60 & echo $$ $!; wait"
+    if not marked:
+        command = f"exec env -i sh -c '{command}'"
+    argv = [sys.executable, "-c", LOOP, run, command]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as loop:
         pids = loop.stdout.readline().split()
         if not watchdog_survives:
             next(

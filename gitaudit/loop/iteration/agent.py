@@ -19,7 +19,7 @@ from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.sandbox.agent_settings import AgentSettings
 from gitaudit.sandbox.process import LINGER_SECONDS, run_process, shell
-from gitaudit.sandbox.tee import relaying
+from gitaudit.sandbox.tee import tee_output
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.secrets import mask_secrets
@@ -78,16 +78,16 @@ class AgentRun:
         stream = context.workspace.folder(self._journal, STREAM_FILE)
         with (
             self._sandboxed(command.argv, launch, env) as argv,
-            relaying(prompt, stream, receipt(context.workspace)) as relay,
+            tee_output(prompt, stream, receipt(context.workspace)) as tee,
         ):
-            if context.interrupts.now():  # Ctrl-C may have ended the relay as it started
+            if context.interrupts.now():  # Ctrl-C may have ended the tee as it started
                 return Outcome(), Result("interrupted", context.interrupts.cause)
             finished = run_process(
                 argv,
                 cwd=context.repo.root,
                 timeout=timeout,
                 env=env,
-                relay=relay,
+                tee=tee,
                 on_output=self._take,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
