@@ -1,33 +1,101 @@
-"""The work tree as a tree object, and the way back. The user's index is never written."""
+"""Stores the work tree as a tree object, and restores it. The user's index is never written."""
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
 
-from gitaudit.git.diff import Entry, tree_changes
-from gitaudit.git.repo import Repo
-from gitaudit.git.write import nul_list, scratch_index, set_entries
+from gitaudit.git.diff import Entry, FileChange, tree_changes
+from gitaudit.git.hidden_edits import sparing_hidden_edits
+from gitaudit.git.repo import Repo, failure
+from gitaudit.git.write import nul_list, scratch_index, set_entries, write_tree
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.globs import with_parents
+from gitaudit.util.text import listed
+
+_SUBMODULE_MODE = "160000"
 
 
-@contextmanager
-def copied_index(repo: Repo) -> Iterator[dict[str, str]]:
-    """A scratch copy of the index, which knows the files that need no reading again."""
-    with scratch_index(repo, None) as index:
-        with suppress(FileNotFoundError):
-            shutil.copy2(os.path.join(repo.git_dir, "index"), index["GIT_INDEX_FILE"])
-        yield index
+class Snapshot(NamedTuple):
+    tree: str
+    """Every file that is not ignored, except for the paths in the fields below."""
+    changes: list[FileChange]
+    """How `tree` differs from the base."""
+    exposed: list[str]
+    """New files that were ignored earlier, and no longer are."""
+    unreadable: list[str]
+    """What `git add` refused: a file that it cannot read, or a repository with no commit."""
+    nested: list[FileChange]
+    """Repositories inside this one that the base does not have as submodules."""
+
+    @property
+    def unstorable(self) -> list[str]:
+        """The paths whose contents git could not store."""
+        return [*self.unreadable, *(change.path for change in self.nested)]
+
+
+class _Staged(NamedTuple):
+    changed: bool
+    refused: list[str]
+
+
+def take_snapshot(
+    repo: Repo,
+    base: str | None,
+    index: Mapping[str, str] | None = None,
+    ignored: Collection[str] = (),
+) -> Snapshot:
+    """Store the work tree, and compare it with the commit or tree `base`.
+
+    `index` is the environment of a private index to update; the default is a copy of the user's.
+    `ignored` holds files and folders to leave out even if no rule ignores them any more.
+    """
+    if index is None:
+        with _copied_index(repo) as copy:
+            return take_snapshot(repo, base, copy, ignored)
+    return _write_snapshot(repo, base, index, ignored, _stage_all(repo, index).refused)
+
+
+def snapshot_if_changed(
+    repo: Repo, base: str, index: Mapping[str, str], ignored: Collection[str] = ()
+) -> Snapshot | None:
+    """Do as `take_snapshot`, or return None if `index` already holds every file."""
+    staged = _stage_all(repo, index)
+    if not staged.changed and not staged.refused:
+        return None
+    return _write_snapshot(repo, base, index, ignored, staged.refused)
 
 
 def snapshot(repo: Repo) -> str:
-    """A tree of every file that `git add --all` would take."""
-    with copied_index(repo) as index:
-        repo.run("-c", "core.safecrlf=false", "add", "--all", env=index)
-        return repo.text("write-tree", env=index)
+    """Return the tree of a snapshot. Refuse an unreadable file, which could not be restored."""
+    taken = take_snapshot(repo, repo.resolve("HEAD"))
+    if files := [path for path in taken.unreadable if not Path(repo.root, path).is_dir()]:
+        raise GitauditError(
+            f"git cannot read {listed(files)}", "Fix the permissions, or add it to .gitignore."
+        )
+    return taken.tree
+
+
+def is_within(path: str, paths: Collection[str]) -> bool:
+    """Return whether `paths` holds `path` or a folder above it."""
+    return any(part in paths for part in with_parents(path))
+
+
+def reset_index(repo: Repo, tree: str, index: Mapping[str, str]) -> None:
+    """Make `index` hold `tree`, and change no file."""
+    repo.run("read-tree", "--reset", tree, env=index)
+
+
+def reset_files(repo: Repo, tree: str, index: Mapping[str, str]) -> None:
+    """Make `index` and the files that it tracks those of `tree`. Take a snapshot first."""
+    with sparing_hidden_edits(repo, tree, index):
+        repo.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=index)
 
 
 def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
-    """Write each entry to the work tree; None removes the file, which must be in a snapshot."""
+    """Write each entry to the work tree; None removes the file. Take a snapshot first."""
     for path, entry in entries.items():
         if entry is None:
             with suppress(FileNotFoundError, IsADirectoryError):  # a submodule is a folder
@@ -41,12 +109,68 @@ def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
 
 
 def go_back(repo: Repo, tree: str, chosen: Callable[[str], bool]) -> None:
-    """Make the chosen paths what an earlier snapshot saw."""
+    """Restore the chosen paths from the tree of an earlier snapshot."""
 
     def earlier() -> dict[str, Entry | None]:
-        changes = tree_changes(repo, tree, snapshot(repo))
+        changes = take_snapshot(repo, tree).changes
         return {change.path: change.old for change in changes if chosen(change.path)}
 
     # In two steps, or a damaged .gitignore would make the user's ignored files look new.
     check_out(repo, {path: entry for path, entry in earlier().items() if entry})
     check_out(repo, earlier())
+
+
+@contextmanager
+def _copied_index(repo: Repo) -> Iterator[dict[str, str]]:
+    """Yield a scratch copy of the index, whose cached times spare git from reading every file."""
+    with scratch_index(repo, None) as index:
+        with suppress(FileNotFoundError):
+            shutil.copy2(os.path.join(repo.git_dir, "index"), index["GIT_INDEX_FILE"])
+        yield index
+
+
+def _stage_all(repo: Repo, index: Mapping[str, str]) -> _Staged:
+    options = ("--all", "--verbose", "--ignore-errors", "--no-warn-embedded-repo")
+    arguments = ("-c", "core.safecrlf=false", "add", *options)
+    added = repo.attempt(*arguments, env=index)
+    if not added.returncode:
+        return _Staged(bool(added.stdout), [])
+    refused = repo.paths(
+        "ls-files", "-z", "--others", "--modified", "--exclude-standard", env=index
+    )
+    paths = [Path(repo.root, path) for path in refused]
+    # Any other cause, such as a full disk, must not look like a complete snapshot.
+    if added.returncode != 1 or not paths or any(map(_is_storable, paths)):
+        raise failure(arguments, added.stderr)
+    return _Staged(bool(added.stdout), [path.rstrip("/") for path in refused])
+
+
+def _write_snapshot(
+    repo: Repo,
+    base: str | None,
+    index: Mapping[str, str],
+    ignored: Collection[str],
+    refused: list[str],
+) -> Snapshot:
+    """Write the staged tree, less exposed files and nested repositories.
+
+    This must follow every `_stage_all`: with a nested repository still in the index, the next
+    `git add` would obey that repository's config.
+    """
+    tree = write_tree(repo, index)
+    changes = tree_changes(repo, base, tree)
+    exposed = [each.path for each in changes if not each.old and is_within(each.path, ignored)]
+    nested = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
+    if left_out := [*exposed, *(change.path for change in nested)]:
+        set_entries(repo, dict.fromkeys(left_out), index)
+        tree = write_tree(repo, index)
+        changes = tree_changes(repo, base, tree)
+    return Snapshot(tree, changes, exposed, refused, nested)
+
+
+def _is_repo(entry: Entry | None) -> bool:
+    return entry is not None and entry.mode == _SUBMODULE_MODE
+
+
+def _is_storable(path: Path) -> bool:
+    return path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))

@@ -1,4 +1,4 @@
-"""Makes commits with plumbing, so that nothing the user has staged is swept in."""
+"""Writes blobs, index entries and commits with plumbing, so nothing staged is included."""
 
 import os
 import tempfile
@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import REGULAR_MODES, Entry
+from gitaudit.git.refs import update_ref
 from gitaudit.git.repo import Repo
 
 
@@ -20,7 +21,7 @@ class Signing(NamedTuple):
 
 @contextmanager
 def scratch_index(repo: Repo, start: str | None) -> Iterator[dict[str, str]]:
-    """The environment for an index of its own, which begins as the tree of `start`."""
+    """Yield the environment of a temporary index that holds the tree of `start`."""
     with tempfile.TemporaryDirectory(prefix="gitaudit-index-") as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         repo.run("read-tree", start or "--empty", env=env)
@@ -28,7 +29,46 @@ def scratch_index(repo: Repo, start: str | None) -> Iterator[dict[str, str]]:
 
 
 def write_blob(repo: Repo, data: bytes) -> Entry:
+    """Store these exact bytes, and return their entry as a regular file."""
     return Entry("100644", repo.text("hash-object", "-w", "--stdin", input=data))
+
+
+def hash_file(repo: Repo, path: str, data: bytes, before: Entry | None) -> Entry:
+    """Store `data` as `git add` would store it at `path`, and return its entry.
+
+    `before` is the path's committed entry. The file keeps that mode and, if it was committed with
+    CRLF, its line endings.
+    """
+    keeps_crlf = before and b"\r\n" in data and _keeps_crlf(repo, path, before)
+    filters = "--no-filters" if keeps_crlf else f"--path={path}"
+    blob = repo.text("hash-object", "-w", "--stdin", filters, input=data)
+    return Entry(before.mode if before and before.mode in REGULAR_MODES else "100644", blob)
+
+
+def _keeps_crlf(repo: Repo, path: str, before: Entry) -> bool:
+    """Apply git's rule for `core.autocrlf` and `text=auto`, which `hash-object` skips."""
+    if b"\r\n" not in (repo.objects.blob(before.id) or b""):
+        return False
+    fields = repo.paths("check-attr", "-z", "text", "eol", "filter", "--", path)
+    text, eol, clean_filter = fields[2::3]  # each answer is a path, a name and a value
+    always_converted = text == "set" or (text == "unspecified" and eol in ("lf", "crlf"))
+    return not always_converted and clean_filter in ("unspecified", "unset")
+
+
+def write_tree(repo: Repo, index: Mapping[str, str] | None = None) -> str:
+    """Store the index as a tree, and return its id."""
+    return repo.text("write-tree", env=index)
+
+
+def stage(repo: Repo, paths: Sequence[str], index: Mapping[str, str] | None = None) -> None:
+    """Update these paths in the index from the work tree, where they may be missing."""
+    options = ("-z", "--add", "--remove", "--replace", "--stdin")
+    repo.run("update-index", *options, input=nul_list(paths), env=index)
+
+
+def refresh_index(repo: Repo) -> None:
+    """Update the index's cached file times, if it can be locked."""
+    repo.attempt("update-index", "-q", "--refresh")
 
 
 def set_entries(
@@ -46,12 +86,10 @@ def set_entries(
 def commit_tree(
     repo: Repo, tree: str, parents: Sequence[str], message: str, signing: Signing | None
 ) -> str:
-    """A new commit that no ref names yet; unsigned if `signing` is None."""
-    settings = [
-        word for setting in (signing.settings if signing else ()) for word in ("-c", setting)
-    ]
+    """Write a commit that no ref names yet; it is unsigned if `signing` is None."""
+    settings = signing.settings if signing else ()
     return repo.text(
-        *settings,
+        *(word for setting in settings for word in ("-c", setting)),
         "commit-tree",
         "--gpg-sign" if signing else "--no-gpg-sign",
         *(word for parent in parents for word in ("-p", parent)),
@@ -65,10 +103,10 @@ def land(repo: Repo, commit_id: str, paths: Sequence[str]) -> None:
     """Move HEAD on to its child, unless HEAD has moved meanwhile, and stage `paths`."""
     commit = repo.objects.commit(commit_id)
     expected = commit.parents[0] if commit.parents else ""
-    repo.run("update-ref", "-m", f"gitaudit: {commit.subject}", "HEAD", commit_id, expected)
-    stage = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-    repo.run(*stage, input=nul_list(paths))
+    update_ref(repo, "HEAD", commit_id, expected, reason=commit.subject)
+    stage(repo, paths)
 
 
 def nul_list(items: Sequence[str]) -> bytes:
+    """Encode items as the input of a git command that takes `-z`."""
     return b"".join(os.fsencode(item) + b"\0" for item in items)

@@ -10,11 +10,11 @@ from gitaudit.commits.user_commit import Refused
 from gitaudit.config.loop_toml import Settings
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import Policy
+from gitaudit.git.operations import require_no_operation
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import Status, dirty_error, read_status
 from gitaudit.git.write import Signing, commit_tree
 from gitaudit.loop.schedule.backlog import Backlog
-from gitaudit.loop.workspace.refs import operation_under_way
 from gitaudit.loop.workspace.steering import STEERING_FILE
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.sandbox.process import run_process
@@ -72,10 +72,7 @@ def checked_signing(repo: Repo, policy: Policy, agent: str) -> Signing:
 
 
 def current_branch(repo: Repo) -> str:
-    if operation := operation_under_way(repo):
-        raise GitauditError(
-            f"a {operation} is in progress", f"Finish it, or run `git {operation} --abort`."
-        )
+    require_no_operation(repo)
     if not (branch := repo.branch()):
         raise GitauditError("HEAD is on no branch", "Switch to one, or name one with --branch.")
     return branch

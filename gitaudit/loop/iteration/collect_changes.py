@@ -12,13 +12,14 @@ from gitaudit.git.diff import Entry, FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
+from gitaudit.git.snapshot import Snapshot
 from gitaudit.log.entries import MAX_FIELD_LENGTH
 from gitaudit.log.rotation import added_text
 from gitaudit.loop.result import Result, refused
 from gitaudit.loop.workspace.journal import Journal, Work
 from gitaudit.loop.workspace.refs import starting_point
 from gitaudit.loop.workspace.undo_git import Moves
-from gitaudit.loop.workspace.work_tree import Snapshot, keep
+from gitaudit.loop.workspace.work_tree import keep
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.util.errors import LimitError
 from gitaudit.util.text import listed

@@ -11,6 +11,7 @@ from gitaudit.agents.adapter import Launch
 from gitaudit.agents.events import Outcome
 from gitaudit.agents.registry import adapter
 from gitaudit.gate.policy import policy_at
+from gitaudit.git.operations import operation_under_way
 from gitaudit.git.stale_locks import clear_stale_locks
 from gitaudit.git.status import read_status
 from gitaudit.loop.context import Context
@@ -127,7 +128,7 @@ def _clear(workspace: Workspace, journal: Journal) -> list[str]:
     # Commits that the user has made since the crash stay where they are.
     tip = refs.before_agent(repo, ref)
     has_left = repo.branch() != journal.branch and not refs.agent_moved_last(repo, "HEAD")
-    if not tip or has_left or refs.operation_under_way(repo, since=until):
+    if not tip or has_left or operation_under_way(repo, since=until):
         # The user has gone on to something else, and the files are theirs again.
         untouched = Work(journal.base, repo.objects.commit(journal.base).tree)
         journal._replace(work=journal.work or untouched, cleared=True).saved(workspace.state)

@@ -2,11 +2,10 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
+from gitaudit.git.refs import read_reflog, store_stash, update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.state import State
 from gitaudit.util.files import write_atomic
@@ -29,14 +28,6 @@ program = false
 [gpg "x509"]
 program = false
 """
-_OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick",
-}
 _MAX_MOVES = 1000
 
 
@@ -82,28 +73,26 @@ def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[s
             continue
         back = (reached and before_agent(repo, ref)) or tip
         if back != reached and (reached or deleted):
-            repo.run(
-                "update-ref", "-m", "gitaudit: undo the agent's move", ref, back, reached or ""
-            )
+            update_ref(repo, ref, back, reached or "", reason="undo the agent's move")
             restored[ref] = reached
     for entry in reversed(before.stash) if deleted else ():
         if entry not in now.stash:
             commit, _, message = entry.partition(" ")
-            repo.run("update-ref", "--create-reflog", "-m", message or "stash", _STASH, commit)
+            store_stash(repo, commit, message)
             restored[_STASH] = None
     return restored
 
 
 def before_agent(repo: Repo, ref: str) -> str | None:
     """Where anyone but an agent last put `ref`, by its reflog."""
-    moves = _reflog(repo, ref)
+    moves = read_reflog(repo, ref, _MAX_MOVES)
     if not moves:
         return repo.resolve(ref)
-    return next((commit for commit, who in moves if who != AGENT_EMAIL), None)
+    return next((move.commit for move in moves if move.email != AGENT_EMAIL), None)
 
 
 def agent_moved_last(repo: Repo, ref: str) -> bool:
-    return any(who == AGENT_EMAIL for _, who in _reflog(repo, ref)[:1])
+    return any(move.email == AGENT_EMAIL for move in read_reflog(repo, ref, 1))
 
 
 def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
@@ -113,30 +102,8 @@ def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
     return next(iter(repo.objects.commit(own[-1]).parents), None) if own else head
 
 
-def operation_under_way(repo: Repo, since: float = 0) -> str | None:
-    """A merge, rebase, cherry-pick or revert that was started after a moment and not finished."""
-    for name, operation in _OPERATIONS.items():
-        path = Path(repo.git_dir, name)
-        if path.exists() and path.stat().st_mtime > since:
-            return operation
-    return None
-
-
-def quit_operations(repo: Repo) -> None:
-    """Forget what was half done, and leave the files as they are."""
-    for command in ("merge", "cherry-pick", "rebase", "am"):
-        repo.attempt(command, "--quit")
-    for name in ("rebase-merge", "rebase-apply"):
-        shutil.rmtree(Path(repo.git_dir, name), ignore_errors=True)
-
-
-def _reflog(repo: Repo, ref: str) -> list[tuple[str, str]]:
-    moves = repo.attempt("log", "--walk-reflogs", f"-{_MAX_MOVES}", "--format=%H %ge", ref, "--")
-    return [line.partition(" ")[::2] for line in moves.stdout.decode(errors="replace").splitlines()]
-
-
 def _stash(repo: Repo) -> list[str]:
-    return repo.paths("log", "--walk-reflogs", "-z", "--format=%H %gs", _STASH, "--")
+    return [f"{entry.commit} {entry.message}" for entry in read_reflog(repo, _STASH)]
 
 
 def _quoted(word: str) -> str:

@@ -1,9 +1,9 @@
 """Puts HEAD, the branches and git's own files back as they were before the agent."""
 
-import os
 from typing import NamedTuple
 
-from gitaudit.git.repo import Repo
+from gitaudit.git.operations import operation_under_way, quit_operations
+from gitaudit.git.refs import attach_head, read_head, update_ref
 from gitaudit.git.stale_locks import clear_stale_locks
 from gitaudit.loop.workspace import refs
 from gitaudit.loop.workspace.journal import Journal
@@ -40,10 +40,10 @@ def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False)
     """Put HEAD on the branch and the branch at the base. No file changes."""
     repo, ref = workspace.repo, f"refs/heads/{journal.branch}"
     notes, elsewhere = [], []
-    if half_done := refs.operation_under_way(repo):
-        refs.quit_operations(repo)
+    if half_done := operation_under_way(repo):
+        quit_operations(repo)
         notes.append(f"The agent left a {half_done} half done.")
-    head, named = _position(repo)
+    head, named = read_head(repo)
     left_at = (None if head == journal.base else head, named != ref)
     if journal.left_at:
         left_at = journal.left_at
@@ -53,10 +53,10 @@ def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False)
     if named != ref:
         tip = repo.resolve(ref)
         elsewhere += [commit for commit in (head, tip) if commit and commit != journal.base]
-        repo.run("symbolic-ref", "-m", "gitaudit: back to the run's branch", "HEAD", ref)
+        attach_head(repo, ref, reason="back to the run's branch")
         notes.append(f"The agent left {journal.branch}; the loop went back to it.")
     if (head, named) != (journal.base, ref):
-        repo.run("update-ref", "-m", "gitaudit: fold in the agent's commits", ref, journal.base)
+        update_ref(repo, ref, journal.base, reason="fold in the agent's commits")
         if named == ref:
             notes.append(
                 f"{journal.branch} was moved during the iteration; the loop folded that in."
@@ -67,12 +67,3 @@ def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False)
         elsewhere += filter(None, moved.values())
         notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
     return Moves(*left_at, tuple(elsewhere), half_done, tuple(notes))
-
-
-def _position(repo: Repo) -> tuple[str | None, str | None]:
-    """The commit at HEAD and the ref that it names; neither on a branch with no commit."""
-    found = repo.attempt("rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
-    if found.returncode:
-        return None, None
-    head, named, *_ = os.fsdecode(found.stdout).split("\n")
-    return head, named

@@ -5,35 +5,28 @@ import shutil
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
 
-from gitaudit.git.diff import Entry, FileChange, tree_changes
-from gitaudit.git.hidden_edits import sparing_hidden_edits
+from gitaudit.git.refs import update_ref
 from gitaudit.git.replay import side_commit
-from gitaudit.git.repo import Repo, failure
+from gitaudit.git.repo import Repo
+from gitaudit.git.snapshot import (
+    Snapshot,
+    is_within,
+    reset_files,
+    reset_index,
+    snapshot_if_changed,
+    take_snapshot,
+)
 from gitaudit.git.status import read_status
-from gitaudit.git.write import set_entries
 from gitaudit.loop.workspace.state import State
 from gitaudit.util.files import move_aside
-from gitaudit.util.globs import with_parents
-
-_SUBMODULE = "160000"
-
-
-class Snapshot(NamedTuple):
-    tree: str
-    changes: list[FileChange]
-    exposed: list[str]
-    """Files that were the user's and ignored, and no longer are ignored. `tree` has none."""
-    unstorable: list[str]
-    """What git could not take: a repository inside this one, or a file that it cannot read."""
 
 
 def keep(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
     """Commit `tree` at `ref`. What the ref held before stays reachable, as a last parent."""
     before = repo.objects.read(ref)
     commit = side_commit(repo, tree, [*parents, *([before.id] if before else [])], message)
-    repo.run("update-ref", ref, commit)
+    update_ref(repo, ref, commit)
     return commit
 
 
@@ -61,19 +54,18 @@ class WorkTree:
     def track(self, commit: str) -> None:
         """Track the files of `commit`, and change none."""
         self._held = None
-        self._repo.run("read-tree", "--reset", commit, env=self._env)
+        reset_index(self._repo, commit, self._env)
 
     def snapshot(self, base: str) -> Snapshot:
         """Every file as it is now, but for ignored ones, and how that differs from `base`."""
-        _, refused = self._add_all()
-        return self._write_tree(base, refused)
+        return self._remember(take_snapshot(self._repo, base, self._env, self.ignored))
 
     def rescue(self, base: str, ref: str) -> bool:
         """If any file changed since the last snapshot or restore, keep all of them at `ref`."""
-        changed, refused = self._add_all()
-        if not changed and not refused:
+        changed = snapshot_if_changed(self._repo, base, self._env, self.ignored)
+        if not changed:
             return False
-        tree = self._write_tree(base, refused).tree
+        tree = self._remember(changed).tree
         keep(self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit")
         return True
 
@@ -81,16 +73,12 @@ class WorkTree:
         """Make the files those of `tree`. Call `snapshot` or `rescue` first."""
         if tree != self._held:
             self._held = None
-            options = ("--reset", "-u", "--no-recurse-submodules")
-            with sparing_hidden_edits(self._repo, tree, self._env):
-                self._repo.run("read-tree", *options, tree, env=self._env)
+            reset_files(self._repo, tree, self._env)
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
         """Move the branch and then the files. After a crash, `finish_advance` does the rest."""
         with self._state.until_done("advance", [branch, old, new, list(self.ignored)]):
-            self._repo.run(
-                "update-ref", "-m", f"gitaudit: {reason}", f"refs/heads/{branch}", new, old
-            )
+            update_ref(self._repo, f"refs/heads/{branch}", new, old, reason=reason)
             self.restore(new)
             self.hand_back()
 
@@ -123,54 +111,19 @@ class WorkTree:
 
     def move_untracked(self, folder: str) -> list[str]:
         """Move out what no tree holds and no rule ignores, such as a repository that was made."""
-        paths = [path for path in read_status(self._repo).untracked if not self._was_ignored(path)]
+        untracked = read_status(self._repo).untracked
+        paths = [path for path in untracked if not is_within(path, self.ignored)]
         for path in paths:
             move_aside(Path(self._repo.root, path), Path(folder, path))
         return paths
 
-    def _was_ignored(self, path: str) -> bool:
-        return any(part in self.ignored for part in with_parents(path))
-
-    def _write_tree(self, base: str, refused: list[str]) -> Snapshot:
-        """Follows each `_add_all`: a second would obey the config of a repository that it took."""
-        tree = self._repo.text("write-tree", env=self._env)
-        changes = tree_changes(self._repo, base, tree)
-        exposed = [each.path for each in changes if not each.old and self._was_ignored(each.path)]
-        nested = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
-        for change in nested:
-            if change.old:  # to bring back the file that stood here would destroy the repository
-                move_aside(Path(self._repo.root, change.path), Path(self._repo.root, change.path))
-        unstorable = [*refused, *(change.path for change in nested)]
-        if exposed or nested:
-            left_out = [*exposed, *(change.path for change in nested)]
-            set_entries(self._repo, dict.fromkeys(left_out), self._env)
-            tree = self._repo.text("write-tree", env=self._env)
-            changes = tree_changes(self._repo, base, tree)
-        self._held = None if unstorable else tree
-        return Snapshot(tree, changes, exposed, unstorable)
-
-    def _add_all(self) -> tuple[bool, list[str]]:
-        """Whether the index changed, and what git refused."""
-        arguments = ("add", "--all", "--verbose", "--ignore-errors", "--no-warn-embedded-repo")
-        added = self._repo.attempt(*arguments, env=self._env)
-        if not added.returncode:
-            return bool(added.stdout), []
-        refused = self._repo.paths(
-            "ls-files", "-z", "--others", "--modified", "--exclude-standard", env=self._env
-        )
-        paths = [Path(self._repo.root, path) for path in refused]
-        # Any other cause, such as a full disk, must not pass for a snapshot that is whole.
-        if added.returncode != 1 or not paths or any(map(_is_storable, paths)):
-            raise failure(arguments, added.stderr)
-        return bool(added.stdout), [path.rstrip("/") for path in refused]
-
-
-def _is_repo(entry: Entry | None) -> bool:
-    return entry is not None and entry.mode == _SUBMODULE
-
-
-def _is_storable(path: Path) -> bool:
-    return path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))
+    def _remember(self, snapshot: Snapshot) -> Snapshot:
+        for change in snapshot.nested:
+            if change.old:  # restoring the file that stood here would destroy the repository
+                path = Path(self._repo.root, change.path)
+                move_aside(path, path)
+        self._held = None if snapshot.unstorable else snapshot.tree
+        return snapshot
 
 
 def _copy_index(source: Path, target: Path) -> None:
