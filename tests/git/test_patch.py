@@ -26,7 +26,9 @@ def diff(tmp_path):
         return git("write-tree").strip()
 
     def between(before, after, executable=(), setting="core.quotePath=false"):
-        return git("-c", setting, "diff-tree", "-rp", "-M", tree(before), tree(after, executable))
+        return git(
+            "-c", setting, "diff-tree", "-r", "-p", "-M", tree(before), tree(after, executable)
+        )
 
     git("init", "-q")
     return between
