@@ -157,7 +157,7 @@ def install_example(page):
 
 def test_no_other_example_installs():
     pages = [page for page in PAGES if any(map(INSTALLS.search, manual.shell_examples(page)))]
-    assert pages == ["README.md", "docs/hosts/README.md"]
+    assert pages == ["README.md", "docs/hosts.md"]
     assert not any(map(INSTALLS.search, FROM_HELP))
 
 
@@ -176,7 +176,7 @@ def test_the_readme_tries_installs_and_tests_a_fresh_clone(world):
 @pytest.mark.real
 def test_an_admin_installs_it_on_a_host(world):
     env = REAL_HOME | {"COMMIT": Clone(PROJECT).head}
-    world.shell(world.localised(install_example("docs/hosts/README.md")), env=env)
+    world.shell(world.localised(install_example("docs/hosts.md")), env=env)
     hook = world.path / "srv/git/app.git/hooks/pre-receive"
     assert f"{world.path}/opt/gitaudit/bin/python" in hook.read_text()
     push = f"{DOCTOR_THE_LOG}; git push --no-verify 2>&1"
@@ -241,7 +241,7 @@ def test_settings_are_read_by_the_real_readers(page):
 
 
 def test_the_defaults_shown_are_the_defaults():
-    [config], [loop] = blocks("docs/config.md", "toml"), blocks("docs/loop.md", "toml")
+    config, loop = blocks("docs/config.md", "toml")[:2]
     assert parse_config(config.encode())._replace(generated=()) == Config()
     assert parse_settings(loop.encode()) == Settings()
 

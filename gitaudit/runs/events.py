@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 SCHEMA = 1
 # Every event also has `schema`, `seq`, `time` and `kind`. A fact that is None is left out.
-# docs/watching.md says what each means. Add kinds and facts; never change or remove one.
+# docs/formats.md says what each means. Add kinds and facts; never change or remove one.
 KINDS = {
     # `caps` maps a name to its limit, in words: {"iterations": "50", "cost": "$20"}.
     "run_started": ("run", "pid", "root", "branch", "agent", "model", "sandbox", "caps"),

@@ -9,7 +9,7 @@ from gitaudit.runs.lock import live_loop, live_loops
 from gitaudit.runs.progress import Progress
 
 Status = dict[str, Any]
-"""The fields are in docs/watching.md."""
+"""The fields are in docs/formats.md."""
 
 EXIT_CODES = {
     "idle": 0,

@@ -52,8 +52,8 @@ def test_another_agent_drops_the_files_model_and_command():
 
 
 def test_the_reference_shows_every_setting_with_its_default():
-    page = (Path(__file__).parents[2] / "docs/loop.md").read_text()
-    (shown,) = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
+    page = (Path(__file__).parents[2] / "docs/config.md").read_text()
+    (shown,) = re.findall(r"## loop.toml\n.*?```toml\n(.*?)```", page, re.DOTALL)
     assert parse_settings(shown.encode()) == Settings()
     every = tomllib.loads(re.sub(r"(?m)^# (?=\w+ = )", "", shown))
     assert every.keys() == set(Settings._fields)

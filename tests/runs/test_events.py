@@ -100,7 +100,7 @@ def test_a_checkpoint_gives_what_all_the_events_give_and_reads_few(clone, seed, 
 
 
 def test_every_kind_and_fact_is_documented():
-    page = (Path(__file__).parents[2] / "docs/watching.md").read_text().partition("## Events")[2]
+    page = (Path(__file__).parents[2] / "docs/formats.md").read_text().partition("## Events")[2]
     for kind, facts in KINDS.items():
         (row,) = re.findall(rf"^\| `{kind}` \|.*", page, re.MULTILINE)
         assert [fact for fact in facts if f"`{fact}`" not in row] == []

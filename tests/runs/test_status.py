@@ -33,7 +33,7 @@ def test_a_live_run_in_words_and_json(clone):
     assert status["tasks"] == {"done": 1, "open": 4, "blocked": 2, "needs_human": 1}
     for part in ("running", "US-02: Export\n", "~$1.75", "4 open, 2 blocked (1 needs a human)"):
         assert part in words
-    page = (Path(__file__).parents[2] / "docs/watching.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/formats.md").read_text()
     assert [field for field in status if f"`{field}`" not in page] == []
 
 
