@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -44,9 +45,56 @@ class Checks(NamedTuple):
     total: int
 
 
+class StopReason(StrEnum):
+    """Why a run ended. The values are stored in the Gitaudit-Stop trailer."""
+
+    COMPLETE = "complete"
+    ITERATION_CAP = "iteration cap"
+    DOLLAR_CAP = "dollar cap"
+    HOUR_CAP = "hour cap"
+    LIMIT = "limit"  # the agent's own usage or rate limit
+    BLOCKED = "blocked"
+    DECIDE = "decide"
+    CLAIMED_ELSEWHERE = "claimed elsewhere"
+    KEPT_FAILING = "kept failing"
+    ERROR = "error"
+    CRASHED = "crashed"
+    STOPPED = "stopped"  # by `gitaudit stop`
+    INTERRUPTED = "interrupted"  # by a signal
+    RECORDED = "recorded"  # `gitaudit commit` made a run of one iteration
+
+    @property
+    def is_cap(self) -> bool:
+        """Whether the run reached one of the caps that the user set."""
+        return self in (StopReason.ITERATION_CAP, StopReason.DOLLAR_CAP, StopReason.HOUR_CAP)
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self in (StopReason.BLOCKED, StopReason.DECIDE)
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the run ended as intended, even if tasks are left."""
+        return self in (
+            StopReason.COMPLETE,
+            StopReason.STOPPED,
+            StopReason.INTERRUPTED,
+            StopReason.RECORDED,
+            StopReason.CLAIMED_ELSEWHERE,
+        )
+
+
 class Stop(NamedTuple):
     reason: str
+    """The value of a StopReason, or a reason that a later version wrote."""
     tasks_left: int
+
+    @property
+    def known_reason(self) -> StopReason | None:
+        try:
+            return StopReason(self.reason)
+        except ValueError:
+            return None
 
 
 class Record(NamedTuple):

@@ -1,6 +1,15 @@
 import pytest
 
-from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message, parse_records
+from gitaudit.record import (
+    Checks,
+    Cost,
+    Record,
+    Stop,
+    StopReason,
+    Tokens,
+    format_message,
+    parse_records,
+)
 
 RECORD = Record(
     "20260314-021500-7f3a", 7, "US-04", "done", "claude", 1773456067, 312.4,
@@ -70,3 +79,12 @@ def test_a_field_of_several_words_or_names_is_one_trailer():
     message = format_message(record, "Add login")
     assert message.endswith("Gitaudit-Withheld: A, B\nGitaudit-Refused-Hosts: example.com\n")
     assert parse_records(message).records == (record,)
+
+
+@pytest.mark.parametrize(
+    ("stored", "known"), [("dollar cap", StopReason.DOLLAR_CAP), ("a later reason", None)]
+)
+def test_a_stop_reason_is_read_whether_or_not_it_is_known(stored, known):
+    (record,) = parse_records(FORMAT_1.replace("blocked, 3 left", f"{stored}, 3 left")).records
+    assert (record.stop.reason, record.stop.known_reason) == (stored, known)
+    assert f"Gitaudit-Stop: {stored}, 3 left" in format_message(record, "Add login")

@@ -3,13 +3,12 @@
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from gitaudit.record import Stop
+from gitaudit.record import Stop, StopReason
 from gitaudit.report.findings.resume import Resume
 from gitaudit.report.model import Finding, Iteration, Run
 from gitaudit.util.text import counted
 
 _NEEDS_A_PERSON = ("decide", "blocked")
-_ASKED_FOR = ("complete", "stopped", "interrupted", "recorded", "claimed elsewhere")
 
 
 def find_stops(
@@ -78,16 +77,18 @@ def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
 
 
 def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Finding]:
-    last, (reason, tasks_left) = run.iterations[-1], stop
-    status, left = last.record.status, f"{counted(tasks_left, 'task')} left"
+    last = run.iterations[-1]
+    status = last.record.status
+    reason = stop.known_reason or StopReason.ERROR  # an unknown reason is worth a look too
+    left = f"{counted(stop.tasks_left, 'task')} left"
     evidence = "" if last.done else f"{last.record.task} {status}: {last.record.reason or ''}"
     evidence = evidence.removesuffix(": ")
-    if reason in _NEEDS_A_PERSON and any(each.record.status == reason for each in run.iterations):
+    if reason.needs_a_person and any(each.record.status == reason for each in run.iterations):
         return
-    if status == "limit" or (tasks_left and reason.endswith(("limit", "cap"))):
-        cause = f"its {reason}" if reason.endswith("cap") else "a limit"
+    if status == "limit" or (stop.tasks_left and (reason.is_cap or reason is StopReason.LIMIT)):
+        cause = f"its {reason}" if reason.is_cap else "a limit"
         message = f"Run {run.id} stopped at {cause}, with {left}"
         yield Finding.about(last, "limit", message, evidence, resume.command(run))
-    elif tasks_left and reason not in _ASKED_FOR:
-        message = f"Run {run.id} stopped ({reason}) with {left}"
+    elif stop.tasks_left and not reason.is_expected:
+        message = f"Run {run.id} stopped ({stop.reason}) with {left}"
         yield Finding.about(last, "stopped", message, evidence, f"gitaudit show {run.id}")
