@@ -9,7 +9,8 @@ from gitaudit.gate.policy import Policies
 from gitaudit.gate.rules.rewrite import displaced_policy, history_rewrite
 from gitaudit.gate.timeline import Scope
 from gitaudit.gate.violation import Violation
-from gitaudit.git.graph import USUAL_DEFAULTS, MergeBases, choose_default, first_parent_line, walk
+from gitaudit.git.default_branch import USUAL_DEFAULTS, host_default
+from gitaudit.git.graph import MergeBases, first_parent_line, walk
 from gitaudit.git.repo import Repo
 from gitaudit.util.globs import matcher
 from gitaudit.util.text import counted
@@ -32,7 +33,7 @@ class Outcome(NamedTuple):
 def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outcome:
     outcome = Outcome([], [])
     after = {name: tip for name, tip in {**push.branches, **push.updates}.items() if tip}
-    old_default, new_default = (choose_default(push.head, tips) for tips in (push.branches, after))
+    old_default, new_default = (host_default(push.head, tips) for tips in (push.branches, after))
     old_tip, new_tip = push.branches.get(old_default or ""), after.get(new_default or "")
     store = BlobCache(repo)
     policy = Policies(store).at(old_tip)

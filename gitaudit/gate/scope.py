@@ -2,13 +2,14 @@
 
 from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.timeline import Scope
-from gitaudit.git.graph import Graph, boundary, default_branch, walk
+from gitaudit.git.default_branch import default_branch
+from gitaudit.git.graph import Graph, boundary, walk
 from gitaudit.git.repo import Repo
 
 
 def timeline_tip(repo: Repo) -> str | None:
     """The default branch's tip; HEAD, while it alone has adopted gitaudit."""
-    tip = default_branch(repo)[1]
+    tip = default_branch(repo).tip
     if tip and repo.objects.read(f"{tip}:{CONFIG_PATH}"):
         return tip
     return repo.resolve("HEAD") if repo.objects.read(f"HEAD:{CONFIG_PATH}") else tip

@@ -1,14 +1,14 @@
-"""The commit graph: walks, merge bases, and which branch is the default."""
+"""The commit graph: walks and merge bases."""
 
 import heapq
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from gitaudit.git.default_branch import default_branch as default_branch
 from gitaudit.git.repo import SMALL_MAPS, Repo
 
 Graph = dict[str, tuple[str, ...]]
 """Each commit's parents. From `walk`, parents stand before their children."""
 
-USUAL_DEFAULTS = ("main", "master", "trunk")
 _REMEMBERED = 256
 
 
@@ -103,43 +103,3 @@ class MergeBases:
             for parent in self._graph[commit]:
                 mark(parent, marks[commit])
         return bases
-
-
-def choose_default(named: str | None, branches: Collection[str]) -> str | None:
-    """The branch that HEAD names, or the likeliest one while that does not exist."""
-    usual = (name for name in (named, *USUAL_DEFAULTS) if name in branches)
-    return next(usual, min(branches, default=None))
-
-
-def branches_under(repo: Repo, prefix: str) -> dict[str, str]:
-    """Branch names and tips under a prefix such as `refs/remotes/origin/`."""
-    tips = {ref.removeprefix(prefix): tip for ref, tip in repo.refs(prefix).items()}
-    tips.pop("HEAD", None)
-    return tips
-
-
-def remote_default(repo: Repo, remote: str) -> str | None:
-    """The default branch of a remote, as this clone last heard."""
-    prefix = f"refs/remotes/{remote}/"
-    found = repo.attempt("symbolic-ref", "--quiet", f"{prefix}HEAD")
-    return found.stdout.decode(errors="surrogateescape").strip().removeprefix(prefix) or None
-
-
-def default_branch(repo: Repo) -> tuple[str, str | None]:
-    """The default branch's name and tip. In a clone, the local tip counts if it is only ahead."""
-    current = repo.branch()
-    if repo.bare:
-        heads = branches_under(repo, "refs/heads/")
-        name = choose_default(current, heads) or current or USUAL_DEFAULTS[0]
-        return name, heads.get(name)
-    named = remote_default(repo, "origin")
-    names = [name for name in (named, *USUAL_DEFAULTS, current) if name]
-    places = ("refs/heads/", "refs/remotes/origin/")
-    refs = repo.refs(*(place + name for name in names for place in places))
-    for name in names:
-        local, remote = (refs.get(place + name) for place in places)
-        if local and remote and local != remote and not repo.is_ancestor(remote, local):
-            return name, remote
-        if local or remote:
-            return name, local or remote
-    return current or USUAL_DEFAULTS[0], repo.resolve("HEAD")

@@ -8,8 +8,8 @@ import secrets
 from collections.abc import Mapping, Sequence
 
 from gitaudit.git.diff import tree_entries
-from gitaudit.git.objects import MAX_BLOB_BYTES, read_objects
-from gitaudit.git.repo import GitError, Repo, failure
+from gitaudit.git.objects import read_objects
+from gitaudit.git.repo import MAX_BLOB_BYTES, GitError, Repo, failure
 from gitaudit.git.write import commit_tree, scratch_index, set_entries, write_blob
 from gitaudit.util.errors import LimitError
 

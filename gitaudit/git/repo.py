@@ -2,14 +2,18 @@
 
 import os
 import subprocess
+import threading
+import weakref
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
-from typing import IO, TYPE_CHECKING, Self
+from typing import IO, NamedTuple, Self
 
-from gitaudit.util.errors import GitauditError
+from gitaudit.git.commit import Commit
+from gitaudit.util.errors import GitauditError, LimitError
 
-if TYPE_CHECKING:
-    from gitaudit.git.objects import ObjectReader
+MAX_COMMIT_BYTES = 4_000_000
+MAX_BLOB_BYTES = 32_000_000
 
 # What `git rev-parse --local-env-vars` lists, and what receive-pack adds for its hooks.
 _REPOSITORY_VARIABLES = frozenset(
@@ -53,6 +57,7 @@ _FIXED_SETTINGS = (
 )
 # For bulk readers. Git would otherwise keep every pack that it touches mapped, whole.
 SMALL_MAPS = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
+_CAT_FILE = (*SMALL_MAPS, "cat-file", "--batch")
 _GIT = ["git", *(word for setting in _FIXED_SETTINGS for word in ("-c", setting))]
 
 
@@ -129,8 +134,6 @@ class Repo:
 
     @cached_property
     def objects(self) -> "ObjectReader":
-        from gitaudit.git.objects import ObjectReader
-
         return ObjectReader(self)
 
     def spawn(
@@ -219,3 +222,72 @@ class Repo:
 def failure(arguments: tuple[str, ...], stderr: bytes) -> GitError:
     command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
     return GitError(f"git {command} failed: {stderr.decode(errors='replace').strip()}")
+
+
+class GitObject(NamedTuple):
+    id: str
+    kind: str
+    data: bytes
+
+
+class ObjectReader:
+    """One long-lived process, which ends with this reader."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = weakref.proxy(repo)
+        self._git: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def read(self, name: str) -> GitObject | None:
+        """The object that an id or `REVISION:path` names, if it exists."""
+        if "\n" in name:
+            return None
+        with self._lock:
+            if self._git is None or self._git.poll() is not None:  # Ctrl-C reaches git too
+                self._git = self._repo.spawn(*_CAT_FILE, stdin=subprocess.PIPE)
+                weakref.finalize(self, _kill, self._git)
+            git = self._git
+            assert git.stdin and git.stdout
+            try:
+                git.stdin.write(os.fsencode(name) + b"\n")
+                git.stdin.flush()
+                return next_object(git.stdout)
+            except BaseException:  # half an answer is left in the pipe
+                _kill(git)
+                self._git = None
+                raise
+
+    def blob(self, name: str) -> bytes | None:
+        found = self.read(name)
+        return found.data if found and found.kind == "blob" else None
+
+    def commit(self, name: str) -> Commit:
+        found = self.read(name)
+        if found is None or found.kind != "commit":
+            raise GitError(f"commit {name} is not in this repository", "Run `git fetch`.")
+        return Commit(found.id, found.data)
+
+
+def next_object(stdout: IO[bytes]) -> GitObject | None:
+    header = stdout.readline()
+    if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
+        return None
+    if not header:
+        raise GitError("git cat-file ended early", "Check the repository with `git fsck`.")
+    object_id, kind, written_size = header.decode().split()
+    size, limit = int(written_size), MAX_COMMIT_BYTES if kind == "commit" else MAX_BLOB_BYTES
+    if size > limit:
+        raise LimitError(
+            f"{kind} {object_id[:12]} is {size:,} bytes, and the limit is {limit:,}",
+            "Shorten the commit's message." if kind == "commit" else "Make the file smaller.",
+        )
+    data = stdout.read(size)
+    if not stdout.read(1):
+        raise GitError(f"{kind} {object_id} is cut short", "Check the repository with `git fsck`.")
+    return GitObject(object_id, kind, data)
+
+
+def _kill(git: "subprocess.Popen[bytes]") -> None:
+    git.kill()
+    with suppress(BrokenPipeError), git:
+        pass

@@ -4,8 +4,7 @@ import re
 from functools import lru_cache
 
 from gitaudit.git.diff import Entry
-from gitaudit.git.objects import ObjectReader
-from gitaudit.git.repo import GitError
+from gitaudit.git.repo import GitError, ObjectReader
 from gitaudit.util.errors import LimitError
 
 FOLDER_MODE = "40000"

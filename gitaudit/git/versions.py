@@ -7,8 +7,8 @@ counts only if it hashes to the version's own id.
 import hashlib
 from collections.abc import Generator, Mapping
 
-from gitaudit.git.objects import MAX_BLOB_BYTES, object_sizes, read_objects
-from gitaudit.git.repo import Repo
+from gitaudit.git.objects import object_sizes, read_objects
+from gitaudit.git.repo import MAX_BLOB_BYTES, Repo
 
 Versions = Mapping[str, str | None]
 """Blob ids, oldest first, each with the id of the version that it may have been appended to."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gitaudit.git.commit import Commit
+from gitaudit.git.default_branch import default_name, list_branches
 from gitaudit.git.graph import Graph, parents_of
 from gitaudit.git.repo import Repo
 from gitaudit.git.stream import fields, streaming
@@ -51,17 +52,18 @@ class Window(NamedTuple):
 
 
 def find_tips(repo: Repo, revisions: Sequence[str] = ()) -> Tips:
-    form = "--format=%(HEAD)%00%(refname)%00%(objectname)%00%(symref)"
-    listing = repo.text("for-each-ref", form, "refs/heads", "refs/remotes")
-    refs = [line.split("\0") for line in listing.split("\n") if line]
-    has_remote = any(name.startswith("refs/remotes/") for _, name, _, _ in refs)
+    """Return the tips of `revisions`, or else of every branch, with the default branch first."""
+    branches = list_branches(repo)
+    has_remote = bool(branches.remote)
     if revisions:
         return _range_tips(repo, revisions, has_remote)
-    defaults = {target.split("/", 3)[-1] for *_, target in refs if target} or {"main", "master"}
-    named = {name.split("/", 2)[2]: tip for _, name, tip, target in refs if not target}
-    first = [name for name in named if {name, name.partition("/")[2]} & defaults]
-    named = {name: named[name] for name in first} | named
-    if not any(mark == "*" for mark, *_ in refs) and (detached := repo.resolve("HEAD")):
+    aliases = {ref.split("/", 2)[2] for ref in branches.aliases}
+    tips = branches.local | branches.remote
+    named = {name: tip for name, tip in tips.items() if name not in aliases}
+    default = default_name(repo, branches)
+    copies = [name for name in branches.remote if name.partition("/")[2] == default]
+    named = {name: named[name] for name in (default, *copies) if name in named} | named
+    if branches.current is None and (detached := repo.resolve("HEAD")):
         named["HEAD"] = detached
     return Tips(named, (), has_remote)
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from gitaudit.config.config_toml import CONFIG_PATH, Config, LogConfig, parse_config
 from gitaudit.git.diff import tree_entries
-from gitaudit.git.objects import MAX_BLOB_BYTES
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import MAX_BLOB_BYTES, Repo
 from gitaudit.log.entries import Entry, format_entry
 from gitaudit.log.layout import divide, is_archive
 from gitaudit.log.rotation import add_entry, read_entries, rotate
