@@ -16,6 +16,7 @@ from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import print_json, say
 from gitaudit.views.reviews import label_lines
+from gitaudit.views.table import Column, aligned
 
 _ANSWERS: dict[str, bool | None] = {
     **dict.fromkeys(("yes", "y", "true", "1"), True),
@@ -111,9 +112,8 @@ def questions(init: bool, as_json: bool) -> None:
     if as_json:
         print_json({"questions": [{"id": id, "text": text} for id, text in checklist.items()]})
         return
-    width = max(map(len, checklist))
-    for name, text in checklist.items():
-        say(f"{name:{width}}  {text}")
+    for line in aligned([Column(""), Column("")], list(checklist.items())):
+        say(line)
 
 
 def _parse(pairs: Sequence[str]) -> dict[str, bool | None]:

@@ -59,13 +59,6 @@ def diff_size(diff: "Diff | None") -> str:
     return UNKNOWN if diff is None else f"+{diff.added:,} −{diff.removed:,}"
 
 
-def line_kind(line: str) -> str:
-    """What a line of a patch is: `file`, `hunk`, `added`, `removed` or `context`."""
-    if line.startswith(("diff --git", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
-        return "file"
-    return {"@": "hunk", "+": "added", "-": "removed"}.get(line[:1], "context")
-
-
 def longest_first(steps: Mapping[str, float] | None) -> list[tuple[str, float]]:
     return sorted((steps or {}).items(), key=lambda step: -step[1])
 

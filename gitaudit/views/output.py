@@ -1,4 +1,4 @@
-"""Lines and JSON for commands that need no layout, and so need not load rich."""
+"""Styled lines and JSON for commands that need no layout, and so need not load rich."""
 
 import json
 import os
@@ -12,12 +12,16 @@ import click
 from gitaudit.util.text import printable
 
 SCHEMA = 1
-_PATIENCE = 0.5
-_REDRAW = 0.1
+_PROGRESS_DELAY_SECONDS = 0.5
+_REDRAW_SECONDS = 0.1
+
+StyledText = tuple[str, str]
+"""Text and its style, as `paint` takes them."""
+StyledLine = list[StyledText]
 
 
 def paint(text: str, style: str) -> str:
-    """`style` is a colour, `dim`, `bold`, `match` or nothing."""
+    """Return text in a style: a colour, `dim`, `bold`, `match`, or "" for none."""
     if not style or os.environ.get("NO_COLOR"):
         return text
     if style == "match":
@@ -28,12 +32,12 @@ def paint(text: str, style: str) -> str:
 
 
 def say(text: str = "", colour: str | None = None, *, err: bool = False) -> None:
-    """Print text that may hold other people's words."""
+    """Print text, removing anything in it that could act on the terminal."""
     click.echo(paint(printable(text), colour or ""), err=err)
 
 
 def fitted(text: str, columns: int) -> str:
-    """Cut to `columns`, of which a Chinese letter or an emoji takes two."""
+    """Cut text to fit `columns`, of which a Chinese letter or an emoji takes two."""
     from rich.cells import cell_len, set_cell_size
 
     return text if cell_len(text) <= columns else set_cell_size(text, columns - 1).rstrip() + "…"
@@ -45,17 +49,19 @@ def print_json(document: Mapping[str, object]) -> None:
 
 @contextmanager
 def progress_line(title: str) -> Iterator[Callable[[int, int], None]]:
-    """A function of done and total, which draws on a terminal once the work has taken a while."""
-    first = due = time.monotonic() + _PATIENCE if sys.stderr.isatty() else float("inf")
+    """Yield a function of (done, total) that draws progress once the work has taken a while."""
+    next_draw = time.monotonic() + _PROGRESS_DELAY_SECONDS if sys.stderr.isatty() else float("inf")
+    has_drawn = False
 
     def show(done: int, total: int) -> None:
-        nonlocal due
-        if (now := time.monotonic()) >= due:
-            due = now + _REDRAW
+        nonlocal next_draw, has_drawn
+        if (now := time.monotonic()) >= next_draw:
+            next_draw = now + _REDRAW_SECONDS
+            has_drawn = True
             click.echo(f"\r{title} {done:,} of {total:,}\x1b[K", err=True, nl=False)
 
     try:
         yield show
     finally:
-        if due != first:
+        if has_drawn:
             click.echo("\r\x1b[K", err=True, nl=False)

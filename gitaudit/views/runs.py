@@ -6,9 +6,10 @@ from typing import Any
 from gitaudit.report.model import Report, Run
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import colour_of, local_time, total_cost
+from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary as words
 from gitaudit.views.report.data import Json, csv_of, run_summary_json
-from gitaudit.views.table import Column, Line, cell, table, wrapped
+from gitaudit.views.table import Column, cell, table, wrapped
 
 # Figures sort with the largest first, and names from A to Z.
 SORTS: dict[str, Callable[[Run], Any]] = {
@@ -44,7 +45,7 @@ def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
     ]
 
 
-def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
+def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
     if runs:
         yield from table(_COLUMNS, [_row(run, bool(report.sources[1:])) for run in runs], width)
     for note in () if runs else words.nothing_found(report._replace(other_agents=[]), "run"):
@@ -53,7 +54,7 @@ def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line
         yield from wrapped(left_out, "dim", width)
 
 
-def _row(run: Run, with_repository: bool) -> list[Line]:
+def _row(run: Run, with_repository: bool) -> list[StyledLine]:
     tally, verified = run.tally, run.iterations[0].counts
     colour = colour_of(run.outcome if verified else "unverified")
     return [

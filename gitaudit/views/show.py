@@ -12,12 +12,12 @@ from gitaudit.views.formatting import (
     PATCH_STYLES,
     STATUS_MARKS,
     diff_size,
-    line_kind,
     local_time,
     money,
     steps_in_words,
     total_cost,
 )
+from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary as words
 from gitaudit.views.report.data import Json, iteration_json, run_summary_json
 from gitaudit.views.report.terminal import (
@@ -28,7 +28,7 @@ from gitaudit.views.report.terminal import (
     run_heading,
     step_lines,
 )
-from gitaudit.views.table import Column, Line, cell, flowed, quoted, table, wrapped
+from gitaudit.views.table import Column, cell, flowed, quoted, table, wrapped
 
 _ITERATIONS = (
     Column("#", right=True),
@@ -46,7 +46,7 @@ def _runs(report: Report) -> list[Run]:
     return sorted(report.all_runs, key=lambda run: run.started)
 
 
-def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[Line]:
+def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[StyledLine]:
     report = found.report
     iterations = [each for run in _runs(report) for each in run.iterations]
     if found.kind == "commit":
@@ -74,7 +74,7 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         )
 
 
-def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterator[Line]:
+def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterator[StyledLine]:
     """Without the commands that would only show this again."""
     names = [found.name, found.name[:8]]
     if len(iterations) == 1:
@@ -87,7 +87,7 @@ def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterato
     return attention_lines(report._replace(findings=items), width)
 
 
-def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[Line]:
+def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:
     commit = repo.objects.commit(commit_id)
     facts = [commit.author.name, local_time(commit.committer.time)]
     yield from flowed(
@@ -96,7 +96,7 @@ def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[Line]:
     yield from (*quoted(commit.message.strip(), width), [])
 
 
-def _run(report: Report, run: Run, width: int) -> Iterator[Line]:
+def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     if not run.iterations[0].counts:
         yield from wrapped(words.APART, "red", width)
     yield from run_heading(run, report, width)
@@ -125,7 +125,7 @@ def _run(report: Report, run: Run, width: int) -> Iterator[Line]:
 
 def _iteration(
     repo: Repo, report: Report, iteration: Iteration, width: int, patches: bool
-) -> Iterator[Line]:
+) -> Iterator[StyledLine]:
     record, source = iteration.record, report.sources[0]
     mark, colour = STATUS_MARKS[record.status]
     heading = f"{record.task} {'done: ' * iteration.done}{words.headline([iteration])}"
@@ -167,7 +167,7 @@ def _kept(iteration: Iteration, detail: Detail) -> str | None:
     return iteration.record.kept and f"{iteration.record.kept[:12]}, in the clone that ran it"
 
 
-def _detail(detail: Detail, width: int, patches: bool) -> Iterator[Line]:
+def _detail(detail: Detail, width: int, patches: bool) -> Iterator[StyledLine]:
     if detail.entry:
         yield from ([], [("Log entry", "bold")], *quoted(detail.entry, width))
     for title, patch in (
@@ -176,8 +176,14 @@ def _detail(detail: Detail, width: int, patches: bool) -> Iterator[Line]:
     ):
         if patch and patches:
             yield from ([], [(title, "bold")])
-            for line in printable(patch).split("\n"):
-                yield [(line, PATCH_STYLES.get(line_kind(line), ""))]
+            yield from _patch(patch)
+
+
+def _patch(patch: str) -> Iterator[StyledLine]:
+    from gitaudit.git.patch import patch_lines  # loads unidiff, which only --diff needs
+
+    for line in patch_lines(patch):
+        yield [(printable(line.text.removesuffix("\r")), PATCH_STYLES.get(line.kind, ""))]
 
 
 def show_json(repo: Repo, found: Found, patches: bool) -> Json:

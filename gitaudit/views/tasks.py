@@ -13,9 +13,16 @@ from gitaudit.tasks import Task, TaskList
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import fitted, say
 from gitaudit.views.run.event_lines import cost_in_words
+from gitaudit.views.table import Column, aligned
 
 _COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
-_HEADINGS = ("ID", "STATE", "ATTEMPTS", "COST", "TITLE")
+_COLUMNS = (
+    Column("ID"),
+    Column("STATE"),
+    Column("ATTEMPTS", right=True),
+    Column("COST", right=True),
+)
+_NARROWEST_TITLE = 30
 
 
 def tasks_document(tasks: TaskList, history: Mapping[str, TaskHistory]) -> dict[str, object]:
@@ -30,19 +37,15 @@ def tasks_document(tasks: TaskList, history: Mapping[str, TaskHistory]) -> dict[
 def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
     upcoming = tasks.next_open()
     rows = [_row(tasks, task, history[task.id], task is upcoming) for task in tasks.tasks]
-    widths = [max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True)]
-    notes = ["", *(_note(tasks, task, history[task.id]) for task in tasks.tasks)]
-    columns = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    for (task_id, state, attempts, cost, title), note in zip(
-        [_HEADINGS, *rows], notes, strict=True
-    ):
-        start = (
-            f"{task_id:{widths[0]}}  {state:{widths[1]}}  "
-            f"{attempts:>{widths[2]}}  {cost:>{widths[3]}}  "
-        )
-        room = max(columns - len(start), 30)
-        aside = f"  ({fitted(one_line(note), room // 2)})" if note else ""
-        say(start + fitted(one_line(title), room - cell_len(aside)) + aside, _COLOURS.get(state))
+    heading, *lines = aligned(_COLUMNS, rows)
+    screen = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    room = max(screen - cell_len(f"{heading}  "), _NARROWEST_TITLE)
+    say(f"{heading}  TITLE")
+    for task, (_, state, *_), line in zip(tasks.tasks, rows, lines, strict=True):
+        note = _note(tasks, task, history[task.id])
+        suffix = f"  ({fitted(one_line(note), room // 2)})" if note else ""
+        title = fitted(one_line(task.title), room - cell_len(suffix))
+        say(f"{line}  {title}{suffix}", _COLOURS.get(state))
     say(f"\n{_summary(tasks, history)}")
 
 
@@ -69,7 +72,7 @@ def _facts(tasks: TaskList, task: Task, past: TaskHistory) -> dict[str, object]:
 def _row(tasks: TaskList, task: Task, past: TaskHistory, is_next: bool) -> tuple[str, ...]:
     waiting = task.state == "open" and tasks.waits_for(task)
     state = "next" if is_next else "waiting" if waiting else task.state
-    return task.id, state, str(len(past.attempts) or "-"), _dollars(past.cost) or "-", task.title
+    return task.id, state, str(len(past.attempts) or "-"), _dollars(past.cost) or "-"
 
 
 def _note(tasks: TaskList, task: Task, past: TaskHistory) -> str:

@@ -29,6 +29,15 @@ def test_a_screenshot_stands_with_its_task_and_says_if_its_work_did_not_land(clo
     assert mended.startswith('src="data:image/jpeg;base64,') and "did not land" not in mended
 
 
+def test_a_removed_sql_comment_is_marked_as_a_removed_line(clone):
+    with Night(clone) as night:
+        night.iteration("US-01", files={"q.sql": "-- a/b\nselect 1;\n"})
+        night.iteration("US-02", files={"q.sql": "select 1;\n"}, stop=COMPLETE)
+    page = html.render_report(report_of(clone))
+    assert '<span class="file">--- a/q.sql</span>' in page
+    assert '<span class="removed">--- a/b</span>' in page
+
+
 def test_iterations_that_began_in_one_second_do_not_hide_each_other(clone):
     with Night(clone) as night:
         started = night.clock

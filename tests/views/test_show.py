@@ -106,6 +106,15 @@ def test_a_long_diff_is_cut_and_says_so(clone):
     assert patch.endswith(f"git show {commit[:12]}]")
 
 
+def test_a_removed_sql_comment_is_coloured_as_a_removed_line(clone):
+    clone.commit({"q.sql": "-- a/b\r\nselect 1;\r\n"})
+    commit = clone.commit({"q.sql": "select 1;\r\n"})
+    repo = clone.open()
+    lines = list(show_lines(repo, look_up(repo, commit), 100, patches=True))
+    assert [("--- a/q.sql", "bold")] in lines
+    assert [("--- a/b", "red")] in lines
+
+
 def test_hostile_text_cannot_act_on_the_terminal(clone):
     hostile_night(clone)
     for target in ("HEAD", "HEAD~1", "US-02", "HEAD~3"):

@@ -1,6 +1,7 @@
 """What an iteration changed: the code that landed, or the work that it kept aside."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -8,22 +9,31 @@ from gitaudit.report.detail import Detail
 from gitaudit.util.text import printable
 from gitaudit.views.explorer.iteration_view import CommitView
 from gitaudit.views.explorer.view import Key
-from gitaudit.views.formatting import PATCH_STYLES, line_kind
+from gitaudit.views.formatting import PATCH_STYLES
 
-_FILE = "diff --git "
+if TYPE_CHECKING:
+    from gitaudit.git.patch import PatchLine
 
 
 class Diff(CommitView):
     name = "diff"
     hints = "] [ file  ← → scroll  / search  J K iteration  Esc back"
-    _lines: Sequence[str] = ()
+    _lines: Sequence["PatchLine"] = ()
     _kept: str | None = None
     _left = 0
 
     def take(self, detail: Detail) -> None:
-        patch = "\n".join(filter(None, (detail.patch, detail.kept_patch)))
-        self._lines = printable(patch).split("\n") if patch else []
-        self._kept = detail.kept if detail.kept_patch else None
+        def read() -> list["PatchLine"]:
+            from gitaudit.git.patch import patch_lines  # the first screen does not need unidiff
+
+            lines = patch_lines(detail.patch) + patch_lines(detail.kept_patch)
+            return [line._replace(text=printable(line.text.removesuffix("\r"))) for line in lines]
+
+        def show(lines: list["PatchLine"]) -> None:
+            self._lines = lines
+            self._kept = detail.kept if detail.kept_patch else None
+
+        self.session.jobs.run(self, read, show)
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -43,19 +53,18 @@ class Diff(CommitView):
 
     def line(self, index: int) -> Text:
         line = self._lines[index]
-        style = PATCH_STYLES.get(line_kind(line), "")
-        return Text(line.expandtabs(4)[self._left : self._left + self.width + 1], style)
+        style = PATCH_STYLES.get(line.kind, "")
+        return Text(line.text.expandtabs(4)[self._left : self._left + self.width + 1], style)
 
     def searched(self, index: int) -> str:
-        return self._lines[index]
+        return self._lines[index].text
 
     def text(self) -> str:
         """The line, below the header of its file."""
         if not self._lines:
             return ""
-        return "\n".join(
-            self._lines[index] for index in sorted({self._file(self.cursor + 1, -1), self.cursor})
-        )
+        header = self._file(self.cursor + 1, -1)
+        return "\n".join(self._lines[index].text for index in sorted({header, self.cursor}))
 
     def keys(self) -> Sequence[Key]:
         return (
@@ -68,9 +77,8 @@ class Diff(CommitView):
 
     def _file(self, start: int, step: int) -> int:
         indexes = range(start + step, len(self) if step > 0 else -1, step)
-        return next(
-            (index for index in indexes if self._lines[index].startswith(_FILE)), self.cursor
-        )
+        starts = (index for index in indexes if self._lines[index].text.startswith("diff --git "))
+        return next(starts, self.cursor)
 
     def _to_file(self, step: int) -> None:
         self.top = self.cursor = self._file(self.cursor, step)

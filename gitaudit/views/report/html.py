@@ -10,6 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from gitaudit.git.patch import patch_lines
 from gitaudit.git.repo import Repo
 from gitaudit.report.compare import compare
 from gitaudit.report.detail import Detail, iteration_detail
@@ -40,6 +41,7 @@ def environment() -> Environment:
     )
     templates.globals |= {"figures": formatting, "words": summary, "counted": counted}
     templates.globals |= {"tally": tally, "total_diff": total_diff, "review_lines": review_lines}
+    templates.globals |= {"patch_lines": patch_lines}
     templates.filters |= {"duration": format_duration, "when": formatting.local_time}
     return templates
 

@@ -26,10 +26,11 @@ from gitaudit.views.formatting import (
     time_span,
     total_cost,
 )
+from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary as words
 from gitaudit.views.report.compare import COMPARISON, comparison_row
 from gitaudit.views.reviews import review_lines
-from gitaudit.views.table import Column, Line, Table, cell, flowed, length, table, wrapped
+from gitaudit.views.table import Column, Table, cell, flowed, length, table, wrapped
 
 _SHOWN_OF_A_KIND, _SHOWN_TASKS_OF_AN_AGENT, _SHOWN_ATTEMPTS = 3, 8, 6
 _SIGNS = {"stop": ("■", "magenta"), "integrity": ("✗", "red"), "doubt": ("!", "yellow")}
@@ -48,7 +49,7 @@ _ROOM_FOR_COMMITS = 110
 
 def report_lines(
     report: Report, width: int, by: str | None = None, full: bool = False
-) -> Iterator[Line]:
+) -> Iterator[StyledLine]:
     """Sections with a blank line between them. `full` shortens no list."""
     top = [
         (words.title(report), "bold"),
@@ -72,7 +73,7 @@ def report_lines(
             yield from section
 
 
-def _verdict(report: Report, width: int, full: bool) -> Iterator[Line]:
+def _verdict(report: Report, width: int, full: bool) -> Iterator[StyledLine]:
     if report.findings:
         yield [(words.verdict(report), "bold")]
         yield from attention_lines(report, width, full)
@@ -80,7 +81,7 @@ def _verdict(report: Report, width: int, full: bool) -> Iterator[Line]:
         yield from wrapped(words.verdict(report), "green", width, ("✓ ", "green"))
 
 
-def attention_lines(report: Report, width: int, full: bool = True) -> Iterator[Line]:
+def attention_lines(report: Report, width: int, full: bool = True) -> Iterator[StyledLine]:
     for kind, group in groupby(report.findings, key=lambda item: item.kind):
         items = list(group)
         whole = full or kind in ("decide", "blocked") or len(items) <= _SHOWN_OF_A_KIND + 1
@@ -91,7 +92,7 @@ def attention_lines(report: Report, width: int, full: bool = True) -> Iterator[L
             yield [(f"    and {more:,} more like these; --verbose lists them", "dim")]
 
 
-def _item(item: Finding, width: int, with_repository: bool) -> Iterator[Line]:
+def _item(item: Finding, width: int, with_repository: bool) -> Iterator[StyledLine]:
     sign, colour = STATUS_MARKS["decide"] if item.kind == "decide" else _SIGNS[words.severity(item)]
     message = f"{item.repository}: " * with_repository + item.message
     lines = list(wrapped(message, "", width, (f"  {sign} ", colour)))
@@ -112,7 +113,7 @@ def _item(item: Finding, width: int, with_repository: bool) -> Iterator[Line]:
         yield from ([("    ", ""), span] for span in command)
 
 
-def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
+def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
     rows = [_task_rows(run, width) for run in runs]
     sized = Table(_STORY, list(chain.from_iterable(rows)), width)
     for number, (run, tasks) in enumerate(zip(runs, rows, strict=True)):
@@ -123,7 +124,7 @@ def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[Line]:
         yield from reviews_of(report, run, width)
 
 
-def run_heading(run: Run, report: Report, width: int) -> Iterator[Line]:
+def run_heading(run: Run, report: Report, width: int) -> Iterator[StyledLine]:
     when, *facts = words.run_facts(run, report)
     signed: dict[str, list[str]] = {}
     for iteration in run.iterations:
@@ -139,7 +140,7 @@ def run_heading(run: Run, report: Report, width: int) -> Iterator[Line]:
     yield from flowed(parts, width, "  ")
 
 
-def review_block(source: Source, address: str, subject: str, width: int) -> Iterator[Line]:
+def review_block(source: Source, address: str, subject: str, width: int) -> Iterator[StyledLine]:
     if address in source.reviews:
         yield [("  ✎ ", "cyan"), *cell(subject)]
         for text in review_lines(source.reviews[address]):
@@ -148,14 +149,14 @@ def review_block(source: Source, address: str, subject: str, width: int) -> Iter
                 yield [margin, *line[1:]]
 
 
-def reviews_of(report: Report, run: Run, width: int) -> Iterator[Line]:
+def reviews_of(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     source = report.source_of(run)
     yield from review_block(source, run.id, "the run", width)
     for iteration in run.iterations if source.reviews else ():
         yield from review_block(source, iteration.address, iteration.record.task, width)
 
 
-def _task_rows(run: Run, width: int) -> list[list[Line]]:
+def _task_rows(run: Run, width: int) -> list[list[StyledLine]]:
     rows = []
     for task, attempts in run.tasks.items():
         last, sums = attempts[-1], tally(attempts)
@@ -175,12 +176,12 @@ def _task_rows(run: Run, width: int) -> list[list[Line]]:
     return rows
 
 
-def _attempt_marks(attempts: Sequence[Iteration]) -> Line:
+def _attempt_marks(attempts: Sequence[Iteration]) -> StyledLine:
     marks = [STATUS_MARKS[each.record.status] for each in attempts]
     return marks if len(marks) <= _SHOWN_ATTEMPTS else [(f"{len(marks)}×", "yellow"), marks[-1]]
 
 
-def diff_cell(diff: Diff | None) -> Line:
+def diff_cell(diff: Diff | None) -> StyledLine:
     if diff is None:
         return []
     added, removed = diff_size(diff).split(" ")
@@ -190,7 +191,7 @@ def diff_cell(diff: Diff | None) -> Line:
     ]
 
 
-def _totals(report: Report, width: int) -> Iterator[Line]:
+def _totals(report: Report, width: int) -> Iterator[StyledLine]:
     if not report.runs:
         return
     yield from flowed([(part, "bold") for part in words.totals(report)], width)
@@ -199,7 +200,7 @@ def _totals(report: Report, width: int) -> Iterator[Line]:
     yield from step_lines(report.iterations, width)
 
 
-def step_lines(iterations: Sequence[Iteration], width: int) -> Iterator[Line]:
+def step_lines(iterations: Sequence[Iteration], width: int) -> Iterator[StyledLine]:
     """As many of the longest steps as fit on one line."""
     steps = seconds_by_step(iterations)
     total = sum(steps.values())
@@ -209,7 +210,7 @@ def step_lines(iterations: Sequence[Iteration], width: int) -> Iterator[Line]:
         yield [label, *next(flowed(shares, width - len(label[0])))]
 
 
-def _comparison(report: Report, by: str, width: int) -> Iterator[Line]:
+def _comparison(report: Report, by: str, width: int) -> Iterator[StyledLine]:
     if groups := compare(report, by):
         columns = [Column(by, flexible=True)]
         columns += [
@@ -219,13 +220,13 @@ def _comparison(report: Report, by: str, width: int) -> Iterator[Line]:
         yield from table(columns, rows, width)
 
 
-def _apart(report: Report, width: int) -> Iterator[Line]:
+def _apart(report: Report, width: int) -> Iterator[StyledLine]:
     if report.unverified:
         yield from wrapped(words.APART, "red", width)
         yield from story(report, report.unverified, width)
 
 
-def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Iterator[Line]:
+def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Iterator[StyledLine]:
     if not commits:
         return
     yield [(f"{counted(len(commits), 'commit')} by other agent tools", "bold")]
@@ -252,7 +253,7 @@ def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Ite
             yield [(f"  and {hidden:,} more; --verbose lists them", "dim")]
 
 
-def _agent_row(commits: Sequence[AgentCommit]) -> list[Line]:
+def _agent_row(commits: Sequence[AgentCommit]) -> list[StyledLine]:
     latest, diff = commits[0], total_diff(commit.diff for commit in commits)
     name = cell(latest.task) or cell(latest.commit[:8], "dim")
     return [name, cell(latest.subject), cell(len(commits)), diff_cell(diff)]

@@ -7,8 +7,7 @@ from gitaudit.runs.progress import Event, Progress
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import STATUS_MARKS, colour_of, dotted, money, steps_in_words
-
-Line = list[tuple[str, str | None]]
+from gitaudit.views.output import StyledLine
 
 STATE_WORDS = {
     "cap": "reached its cap",
@@ -34,17 +33,17 @@ def clock(moment: float) -> str:
     return time.strftime("%H:%M:%S" if local[:3] == time.localtime()[:3] else "%b %d %H:%M", local)
 
 
-def lines_for(event: Event, progress: Progress) -> list[Line]:
+def lines_for(event: Event, progress: Progress) -> list[StyledLine]:
     """`progress` has taken `event` in. Steps, previews and unknown kinds leave no line."""
     fact = event.get
-    lines: list[Line] = []
+    lines: list[StyledLine] = []
     match event["kind"]:
         case "run_started":
             lines = _run_started(event)
         case "iteration_started":
             again = f" (attempt {event['attempt']})" if fact("attempt", 1) > 1 else ""
             task = f"{fact('task')}: {one_line(fact('title', ''), 100)}".removesuffix(": ")
-            lines = [[], [(f"Iteration {fact('iteration')}", "cyan"), (f" · {task}{again}", None)]]
+            lines = [[], [(f"Iteration {fact('iteration')}", "cyan"), (f" · {task}{again}", "")]]
         case "stall":
             silence = format_duration(fact("seconds", 0))
             lines = [[(f"  ! Stalled? No output for {silence}; still waiting.", "yellow")]]
@@ -55,9 +54,9 @@ def lines_for(event: Event, progress: Progress) -> list[Line]:
             lead = "  " if progress.iteration_started else "Before starting: "
             verdict = ("passed", "green") if fact("passed") else ("failed", "red")
             about = f" {one_line(fact('command', ''), 100)} ({format_duration(fact('seconds', 0))})"
-            lines = [[(lead, None), verdict, (about, "dim")]]
+            lines = [[(lead, ""), verdict, (about, "dim")]]
         case "notice":
-            mark, colour = ("! ", "yellow") if fact("level") == "warning" else ("", None)
+            mark, colour = ("! ", "yellow") if fact("level") == "warning" else ("", "")
             indent = "  " if progress.iteration_started else ""
             lines = [[(f"{indent}{mark}{line}", colour)] for line in fact("text", "").splitlines()]
         case "iteration_ended":
@@ -67,15 +66,15 @@ def lines_for(event: Event, progress: Progress) -> list[Line]:
     return lines
 
 
-def _run_started(event: Event) -> list[Line]:
+def _run_started(event: Event) -> list[StyledLine]:
     fact = event.get
     about = [
         fact("agent", "") + (f" ({event['model']})" if "model" in event else ""),
         f"on {event['branch']}" if "branch" in event else "",
         f"sandbox: {event['sandbox']}" if "sandbox" in event else "",
     ]
-    lines: list[Line] = [
-        [(f"Run {fact('run')}", "cyan"), *((f" · {words}", None) for words in about if words)]
+    lines: list[StyledLine] = [
+        [(f"Run {fact('run')}", "cyan"), *((f" · {words}", "") for words in about if words)]
     ]
     if "root" in event:
         lines.append([(f"It owns {event['root']} until it ends.", "dim")])
@@ -84,15 +83,15 @@ def _run_started(event: Event) -> list[Line]:
     return lines
 
 
-def _iteration_ended(event: Event, progress: Progress) -> list[Line]:
+def _iteration_ended(event: Event, progress: Progress) -> list[StyledLine]:
     status = event.get("status", "")
     mark, hue = STATUS_MARKS.get(status, ("•", "yellow"))
-    verdict: Line = [(f"  {mark} {status}", hue)]
+    verdict: StyledLine = [(f"  {mark} {status}", hue)]
     if "commit" in event:
         verdict.append((f" {event['commit'][:8]}", "dim"))
     if "reason" in event:
-        verdict.append((f" {one_line(event['reason'], 300)}", None))
-    times: Line = [(f"  {format_duration(event.get('seconds', 0))}", None)]
+        verdict.append((f" {one_line(event['reason'], 300)}", ""))
+    times: StyledLine = [(f"  {format_duration(event.get('seconds', 0))}", "")]
     if (change := progress.change_seconds) is not None:
         sign, colour = ("+", "red") if change >= 0.05 else ("-", "green")
         amount = format_duration(abs(change))
@@ -103,16 +102,16 @@ def _iteration_ended(event: Event, progress: Progress) -> list[Line]:
         words += f" · {cost_in_words(event['cost_usd'], event.get('estimated'))}"
     if progress.cost_usd is not None:
         words += f" · {cost_in_words(progress.cost_usd, progress.cost_estimated)} so far"
-    return [verdict, [*times, (words, None)], *_steps(event.get("steps", {}))]
+    return [verdict, [*times, (words, "")], *_steps(event.get("steps", {}))]
 
 
-def _run_ended(progress: Progress) -> list[Line]:
-    headline: Line = [
+def _run_ended(progress: Progress) -> list[StyledLine]:
+    headline: StyledLine = [
         (f"Run {STATE_WORDS.get(progress.state, progress.state)}", colour_of(progress.state))
     ]
     first, *more = (progress.message or "").splitlines() or [""]
     if first:
-        headline.append((f": {first}", None))
+        headline.append((f": {first}", ""))
     totals = [counted(progress.iterations, "iteration")]
     if progress.iterations:
         totals += [
@@ -122,10 +121,10 @@ def _run_ended(progress: Progress) -> list[Line]:
         ]
     if progress.tasks:
         more.append(f"Tasks: {tasks_in_words(progress.tasks)}")
-    below: list[Line] = [[(f"  {line}", None)] for line in (*more, dotted(*totals))]
+    below: list[StyledLine] = [[(f"  {line}", "")] for line in (*more, dotted(*totals))]
     return [[], headline, *below, *_steps(progress.steps)]
 
 
-def _steps(steps: Mapping[str, float]) -> list[Line]:
+def _steps(steps: Mapping[str, float]) -> list[StyledLine]:
     words = dotted(*steps_in_words(steps))
     return [[(f"  {words}", "dim")]] if words else []

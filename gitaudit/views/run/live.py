@@ -9,7 +9,8 @@ from typing import Literal
 
 from gitaudit.runs.progress import Event, Progress
 from gitaudit.util.text import printable
-from gitaudit.views.run.event_lines import Line, lines_for
+from gitaudit.views.output import StyledLine
+from gitaudit.views.run.event_lines import lines_for
 
 Mode = Literal["spinner", "plain", "ndjson"]
 Listener = Callable[[Event], None]
@@ -32,10 +33,10 @@ def watcher(mode: Mode, *, outlive_reader: bool = True) -> Iterator[Listener]:
 
         def draw(event: Event) -> None:
             if mode == "ndjson":
-                return show([[(json.dumps(event), None)]])
+                return show([[(json.dumps(event), "")]])
             progress.add(event)
             if mode == "plain" and event["kind"] == "step":
-                return show([[(f"  {progress.step}…", None)]])
+                return show([[(f"  {progress.step}…", "")]])
             return show(lines_for(event, progress))
 
         def listen(event: Event) -> None:
@@ -49,7 +50,9 @@ def watcher(mode: Mode, *, outlive_reader: bool = True) -> Iterator[Listener]:
         yield listen
 
 
-def _screen(mode: Mode, progress: Progress) -> AbstractContextManager[Callable[[list[Line]], None]]:
+def _screen(
+    mode: Mode, progress: Progress
+) -> AbstractContextManager[Callable[[list[StyledLine]], None]]:
     if mode != "spinner":
         return nullcontext(_print_plain)
     from gitaudit.views.run.spinner import spinner
@@ -57,7 +60,7 @@ def _screen(mode: Mode, progress: Progress) -> AbstractContextManager[Callable[[
     return spinner(progress)
 
 
-def _print_plain(lines: list[Line]) -> None:
+def _print_plain(lines: list[StyledLine]) -> None:
     if lines:
         texts = (printable("".join(text for text, _ in line)) for line in lines)
         print(*texts, sep="\n", flush=True)

@@ -12,11 +12,12 @@ from rich.text import Text
 from gitaudit.runs.progress import Progress
 from gitaudit.util.text import one_line, printable
 from gitaudit.util.times import format_duration
-from gitaudit.views.run.event_lines import Line, cost_in_words
+from gitaudit.views.output import StyledLine
+from gitaudit.views.run.event_lines import cost_in_words
 
 
 @contextmanager
-def spinner(progress: Progress) -> Iterator[Callable[[list[Line]], None]]:
+def spinner(progress: Progress) -> Iterator[Callable[[list[StyledLine]], None]]:
     """Redraws `progress` as it changes, and yields a way to print lines above it."""
     console, dots = Console(highlight=False), Spinner("dots", style="cyan")
 
@@ -31,7 +32,7 @@ def spinner(progress: Progress) -> Iterator[Callable[[list[Line]], None]]:
             row.no_wrap, row.overflow = True, "ellipsis"
         return Group(*rows)
 
-    def show(lines: list[Line]) -> None:
+    def show(lines: list[StyledLine]) -> None:
         if lines:
             live.refresh()  # or the foot below them would show what was true before
             console.print(Text("\n").join(map(_text, lines)))
@@ -45,8 +46,8 @@ def spinner(progress: Progress) -> Iterator[Callable[[list[Line]], None]]:
             live.stop()
 
 
-def _text(line: Line) -> Text:
-    return Text.assemble(*((printable(text), colour or "") for text, colour in line))
+def _text(line: StyledLine) -> Text:
+    return Text.assemble(*((printable(text), style) for text, style in line))
 
 
 def _activity(progress: Progress) -> Text:

@@ -77,12 +77,16 @@ def print_status(status: Status) -> None:
 
 
 def print_loops(loops: list[Status]) -> None:
-    rows = [["RUN", "PID", "ITERATION", "TASK", "STEP", "COST", "WHERE"]]
+    from gitaudit.views.table import Column, aligned  # loads rich, which one status does not need
+
+    rows = []
     for loop in loops:
         step = "stalled" if loop["stalled"] else loop.get("step")
         cost = cost_in_words(loop.get("cost_usd"), loop.get("cost_estimated"))
         cells = (loop["run"], loop["pid"], loop.get("iteration"), loop.get("task"), step, cost)
         rows.append([*(one_line(str(cell or "-"), 30) for cell in cells), one_line(loop["root"])])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(map(str.ljust, row, widths)).rstrip(), "dim" if row is rows[0] else None)
+    titles = ("RUN", "PID", "ITERATION", "TASK", "STEP", "COST", "WHERE")
+    heading, *lines = aligned([Column(title) for title in titles], rows)
+    say(heading, "dim")
+    for line in lines:
+        say(line)
