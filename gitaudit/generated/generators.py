@@ -13,7 +13,7 @@ from gitaudit.git.diff import tree_changes
 from gitaudit.git.matching import matching_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import scratch_checkout
-from gitaudit.git.snapshot import check_out, go_back, snapshot
+from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.write import write_blob
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
@@ -87,7 +87,7 @@ def regenerate(
             _age(repo, _outputs_in(repo, tree, group))
             tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
     except BaseException:
-        go_back(repo, before, _paths_of(groups))
+        restore_paths(repo, before, _paths_of(groups))
         raise
     _write_lock(repo, config, _paths_of(groups), tree)
     now = {change.path: change.new for change in tree_changes(repo, head, tree)}
@@ -168,7 +168,7 @@ def _generate(
     else:
         problem, hint = _failure(finished, timeout), f"Mend `{group.command}` or its inputs."
     if strays:
-        go_back(repo, before, set(strays).__contains__)
+        restore_paths(repo, before, set(strays).__contains__)
         # One of them may be the user's own edit, saved while the generator ran.
         hint += f"\nPut back: {listed(strays)}. `git show {after[:12]}:PATH` has what was there."
     raise GeneratorError(group, problem, hint)

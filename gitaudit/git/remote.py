@@ -17,7 +17,7 @@ class Unreachable(GitauditError):
 
 class Pushed(NamedTuple):
     ok: bool
-    said: str
+    message: str
     """The host's words, and git's."""
 
 

@@ -18,7 +18,7 @@ class Replayed(NamedTuple):
     """The files that now hold conflict markers."""
 
 
-def side_commit(repo: Repo, tree: str, parents: Sequence[str], message: str) -> str:
+def unsigned_commit(repo: Repo, tree: str, parents: Sequence[str], message: str) -> str:
     """An unsigned commit in nobody's name, for what never goes on a branch."""
     words = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
     text = message.encode(errors="replace") + b"\n"
@@ -30,7 +30,7 @@ def replay(repo: Repo, since: str, tree: str, onto: str) -> Replayed:
     if since == onto:
         return Replayed(tree)
     # `merge-tree --merge-base` needs git 2.40; two children of `since` have the same merge base.
-    sides = [side_commit(repo, side, [since], "replay") for side in (f"{onto}^{{tree}}", tree)]
+    sides = [unsigned_commit(repo, side, [since], "replay") for side in (f"{onto}^{{tree}}", tree)]
     arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
     merged = repo.attempt(*arguments)
     if merged.returncode not in (0, 1) or not merged.stdout:

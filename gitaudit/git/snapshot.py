@@ -108,7 +108,7 @@ def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
             )
 
 
-def go_back(repo: Repo, tree: str, chosen: Callable[[str], bool]) -> None:
+def restore_paths(repo: Repo, tree: str, chosen: Callable[[str], bool]) -> None:
     """Restore the chosen paths from the tree of an earlier snapshot."""
 
     def earlier() -> dict[str, Entry | None]:

@@ -1,4 +1,4 @@
-"""All that the parts of one run share."""
+"""What the parts of one run share."""
 
 import time
 from collections.abc import Iterable
@@ -11,8 +11,9 @@ from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
 from gitaudit.loop.schedule.backlog import Backlog
-from gitaudit.loop.schedule.caps import Tally
+from gitaudit.loop.schedule.caps import Counters
 from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.schedule.scheduler import Scheduler
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
@@ -21,7 +22,22 @@ from gitaudit.util.secrets import mask_secrets
 
 
 @dataclass
+class RunState:
+    """The values that change from one iteration to the next."""
+
+    policy: Policy
+    """The policy at the branch's tip, which other loops' commits can change."""
+    counters: Counters = field(default_factory=Counters)
+    failures: dict[str, str] = field(default_factory=dict)
+    """For each task, the full reason why its last attempt in this run did not land."""
+    push_error: str | None = None
+    """Why the last commit did not reach the run's own branch on the remote."""
+
+
+@dataclass(frozen=True)
 class Context:
+    """The settings and collaborators of a run, which are fixed when it starts."""
+
     run: str
     workspace: Workspace
     branch: str
@@ -31,20 +47,15 @@ class Context:
     sandbox: Sandbox
     unconfined: bool
     signing: Signing
-    policy: Policy
     backlog: Backlog
     events: EventLog
     interrupts: Interrupts
+    state: RunState
     remote: Remote | None = None
     shared: SharedBranch | None = None
     """Set if other loops may push to the remote's branch too."""
-    tally: Tally = field(default_factory=Tally)
-    failures: dict[str, str] = field(default_factory=dict)
-    """For each task, why its last attempt in this run did not land, in full."""
-    unpushed: str | None = None
-    """Why the last commit did not reach the run's own branch on the remote."""
-    patient: bool = True
-    """Whether to wait for a remote that is away."""
+    waits_for_remote: bool = True
+    """Whether to retry while the remote is unreachable."""
     started: float = field(default_factory=time.time)
 
     @property
@@ -55,17 +66,21 @@ class Context:
     def deadline(self) -> float:
         return self.started + self.settings.caps.hours * 3600
 
-    def tell(self, text: str) -> None:
+    @property
+    def scheduler(self) -> Scheduler:
+        return Scheduler(self.backlog, self.settings, self.interrupts, self.shared, self.deadline)
+
+    def inform(self, text: str) -> None:
         self.events.emit("notice", text=text, level="info")
 
     def warn(self, texts: Iterable[str]) -> None:
         for text in texts:
             self.events.emit("notice", text=mask_secrets(text), level="warning")
 
-    def count_tasks(self) -> None:
-        tasks, parked = self.backlog.tasks, self.tally.parked
-        stuck = [task for task in tasks.left if task.state == "blocked" or task.id in parked]
-        asked = [parked[task.id].status for task in stuck if task.id in parked]
+    def emit_task_counts(self) -> None:
+        tasks, skipped = self.backlog.tasks, self.state.counters.skipped
+        stuck = [task for task in tasks.left if task.state == "blocked" or task.id in skipped]
+        asked = [skipped[task.id].status for task in stuck if task.id in skipped]
         self.events.emit(
             "tasks",
             done=sum(task.state == "done" for task in tasks.tasks),

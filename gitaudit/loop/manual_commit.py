@@ -27,8 +27,8 @@ from gitaudit.loop.iteration.validate import regenerate_stale
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.journal import read_journal
-from gitaudit.loop.workspace.state import State
-from gitaudit.loop.workspace.work_tree import keep
+from gitaudit.loop.workspace.store import StateStore
+from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Cost, Record, Stop, parse_records
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
@@ -65,7 +65,7 @@ def record_outside(repo: Repo, account: Account) -> tuple[str, Record]:
     require_no_loop(repo)
     run = account.run or _new_run(repo)
     with lock.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir):
-        if crashed := read_journal(State(repo.git_dir)):
+        if crashed := read_journal(StateStore(repo.git_dir)):
             raise GitauditError(
                 f"run {crashed.run} died here, and its work is not on the record yet",
                 "`gitaudit run` recovers it.",
@@ -109,9 +109,9 @@ def _record(repo: Repo, account: Account, run: str) -> tuple[str, Record]:
     )
     if not done and code != repo.objects.commit(base).tree:
         message = f"Work on {task.id} that has not landed"
-        record = record._replace(kept=keep(repo, record.attempt_ref, code, [base], message))
+        record = record._replace(kept=keep_tree(repo, record.attempt_ref, code, [base], message))
     record = record._replace(
-        stop=Stop(STOP_REASON, len(backlog.once(record).left) if backlog else 0)
+        stop=Stop(STOP_REASON, len(backlog.tasks_after(record).left) if backlog else 0)
     )
     old, new = (repo.objects.blob(f"{side}:{log.path}") for side in (base, tree))
     harness = account.harness or f"gitaudit {__version__} commit"

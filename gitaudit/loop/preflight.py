@@ -130,10 +130,10 @@ def clean_status(
 def _commit_task_list(workspace: Workspace, status: Status, attended: bool) -> None:
     repo, head = workspace.repo, status.head
     assert head and status.branch
-    workspace.tree.take_over(status.ignored)
+    workspace.tree.load_index(status.ignored)
     files = workspace.tree.snapshot(head)
     if not files.changes:  # only the index differed
-        return workspace.tree.hand_back()
+        return workspace.tree.save_index()
     verb = "Edit" if any(change.old for change in files.changes) else "Add"
     try:
         if (signing := user_signing(repo)) and not attended:

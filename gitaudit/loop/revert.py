@@ -15,7 +15,7 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
-from gitaudit.git.snapshot import check_out, go_back, snapshot
+from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
 from gitaudit.history.task_history import REVERTS_TRAILER, load_with_history
 from gitaudit.log.layout import is_log_file
@@ -74,7 +74,7 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     except BaseException:
         ours = {LOCK_PATH, *(change.path for change in undo.changes)}
         regenerated = matcher(glob for group in undo.to_run for glob in group.paths)
-        go_back(repo, before, lambda path: path in ours or regenerated(path))
+        restore_paths(repo, before, lambda path: path in ours or regenerated(path))
         raise
     for removed in (change.path for change in undo.changes if not change.new):
         with suppress(OSError):

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 from gitaudit.config.loop_toml import Settings
@@ -16,12 +17,13 @@ from gitaudit.loop.iteration.recovery import record_unfinished, take_over
 from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
-from gitaudit.loop.schedule.caps import Ending, Next
-from gitaudit.loop.schedule.scheduler import what_next
-from gitaudit.loop.schedule.sync import catch_up, first_free_task, release_last_run, unless_unpushed
+from gitaudit.loop.schedule.caps import RunEnd
+from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.startup import announce, list_tasks, open_context, try_checks
+from gitaudit.loop.sync import catch_up, first_free_task, release_last_run, unless_unpushed
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.record import StopReason
 from gitaudit.runs import folders, lock
 from gitaudit.runs.events import EventLog, record_facts
 from gitaudit.runs.progress import Event
@@ -60,12 +62,12 @@ def run_loop(
         if request.dry_run:
             context = open_context(user, workspace, request, run, interrupts, open_events)
             return _dry_run(context, request)
-        follows_a_crash = bool(workspace.state.read("run"))
+        follows_a_crash = bool(workspace.store.read("run"))
         notes = take_over(workspace, run, time.time())
         try:
             context = open_context(user, workspace, request, run, interrupts, open_events)
         except GitauditError as error:
-            workspace.state.remove("run")
+            workspace.store.remove("run")
             error.hint = "\n".join([*notes, error.hint]).strip()
             raise
         stack.enter_context(interrupts.catching())
@@ -76,7 +78,9 @@ def run_loop(
         if repo.root != user.root:
             context.warn(worktrees.task_list_warnings(user, context.backlog.tasks, context.branch))
         code = _see_through(context, stack, lambda: on_ready and on_ready(folder))
-    if request.names and not (code or context.tally.iterations or follows_a_crash or on_ready):
+    if request.names and not (
+        code or context.state.counters.iterations or follows_a_crash or on_ready
+    ):
         shutil.rmtree(folder)  # they were done already, so `status` still shows the last real run
     return code
 
@@ -84,65 +88,65 @@ def run_loop(
 def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]) -> int:
     """However the work ends, those who watch hear of it."""
 
-    def end(ending: Ending, code: int) -> int:
+    def end(ending: RunEnd, code: int) -> int:
         context.events.emit("run_ended", state=ending.state, message=ending.message, exit_code=code)
         return code
 
     try:
         ending = _work(context, stack, ready)
-        context.workspace.state.remove("run")
+        context.workspace.store.remove("run")
     except Exception as error:
         ending = _after_error(context, error)
-        if ending.reason == "error":
+        if ending.reason == StopReason.ERROR:
             usual = EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
             end(ending, error.exit_code if isinstance(error, GitauditError) else usual)
             raise
     return end(ending, ending.exit_code)
 
 
-def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> Ending:
+def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> RunEnd:
     if shared := context.shared:
         catch_up(context, shared)
         release_last_run(context, shared)
         stack.enter_context(shared.renewing())
     crashed = Result("interrupted", "the loop died in this iteration")
-    if landed := record_unfinished(context, crashed, "crashed"):
+    if landed := record_unfinished(context, crashed, StopReason.CRASHED):
         record = landed.record
         kept = f"; its work is at {record.attempt_ref}" if record.kept else ""
         context.warn([f"Run {record.run} died on {record.task}. That is now on the record{kept}."])
     list_tasks(context)
-    if context.backlog.wanted(context.backlog.tasks):
+    if context.backlog.remaining(context.backlog.tasks):
         try_checks(context)
     ready()
     choice = _first_task(context)
-    while isinstance(choice, Next):
+    while isinstance(choice, NextTask):
         choice = iterate(context, choice)
-        if shared and isinstance(choice, Next):
-            shared.release(but=choice.task.id)
-        elif isinstance(choice, Ending) and choice.reason == "claimed elsewhere":
+        if shared and isinstance(choice, NextTask):
+            shared.release(except_task=choice.task.id)
+        elif isinstance(choice, RunEnd) and choice.reason == StopReason.CLAIMED_ELSEWHERE:
             choice = _first_task(context)
     return unless_unpushed(context, choice)
 
 
-def _first_task(context: Context) -> Next | Ending:
+def _first_task(context: Context) -> NextTask | RunEnd:
     if context.shared:
         return first_free_task(context, context.shared)
-    return what_next(context, context.tally, context.backlog.tasks)
+    return context.scheduler.what_next(context.state.counters, context.backlog.tasks)
 
 
-def _after_error(context: Context, error: Exception) -> Ending:
+def _after_error(context: Context, error: Exception) -> RunEnd:
     """Record the iteration that broke, if that can be done now. If not, the next run does it."""
     if signal := context.interrupts.signal:  # Ctrl-C reaches the loop's own git processes too
-        ending = Ending("interrupted", f"by {signal}")
+        ending = RunEnd(StopReason.INTERRUPTED, f"by {signal}")
         result = Result("interrupted", context.interrupts.cause)
     else:
-        ending = Ending("error", mask_secrets(str(error) or repr(error)))
+        ending = RunEnd(StopReason.ERROR, mask_secrets(str(error) or repr(error)))
         result = Result("error", ending.message)
-    context.patient = False
     with suppress(GitauditError, OSError):
-        context.workspace = Workspace(context.repo.root)
+        workspace = Workspace(context.repo.root)  # the error may have ended its git processes
+        context = replace(context, workspace=workspace, waits_for_remote=False)
         context.warn(take_over(context.workspace, context.run, context.started))
-        journal = read_journal(context.workspace.state)
+        journal = read_journal(context.workspace.store)
         if (
             journal
             and journal.run == context.run
@@ -155,13 +159,13 @@ def _after_error(context: Context, error: Exception) -> Ending:
 def _dry_run(context: Context, request: Request) -> int:
     announce(context, owns=False)
     list_tasks(context)
-    if journal := read_journal(context.workspace.state):
+    if journal := read_journal(context.workspace.store):
         context.warn([f"Run {journal.run} died on {journal.task}; a run would first recover that."])
-    elif request.worktree or context.workspace.state.read("advance"):
-        context.tell("The checks were not tried: these files are not those that a run would get.")
+    elif request.worktree or context.workspace.store.read("advance"):
+        context.inform("The checks were not tried: these files are not those that a run would get.")
     else:
         try_checks(context, takes_steering=False)
-    context.tell("That was a dry run: no agent was started, and nothing was committed.")
+    context.inform("That was a dry run: no agent was started, and nothing was committed.")
     return 0
 
 

@@ -1,7 +1,6 @@
 """The start of a run: gather and try all that it needs, then say what it will do."""
 
 import os
-import time
 from collections.abc import Callable
 
 from gitaudit.agents.registry import PLAIN
@@ -13,7 +12,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight, worktrees
-from gitaudit.loop.context import Context
+from gitaudit.loop.context import Context, RunState
 from gitaudit.loop.iteration.prompt import read_template
 from gitaudit.loop.iteration.validate import check
 from gitaudit.loop.request import Request
@@ -52,7 +51,7 @@ def open_context(
     # The user's list may not be committed yet; it is copied only once nothing can be refused.
     holder = user if fresh else repo
     backlog = Backlog(holder, settings.tasks or find_tasks(holder.root), request.names)
-    if not request.dry_run or not (request.worktree or workspace.state.read("run")):
+    if not request.dry_run or not (request.worktree or workspace.store.read("run")):
         preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
     adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
     preflight.check_tickable(backlog.tasks, policy)
@@ -87,7 +86,7 @@ def open_context(
         sandbox=sandbox,
         unconfined=request.unconfined,
         signing=signing,
-        policy=policy,
+        state=RunState(policy),
         backlog=backlog,
         events=open_events(settings),
         interrupts=interrupts,
@@ -98,7 +97,6 @@ def open_context(
 
 def announce(context: Context, *, owns: bool = True) -> None:
     settings, caps, sandbox = context.settings, context.settings.caps, context.sandbox
-    context.started = time.time()
     context.events.emit(
         "run_started",
         run=context.run,
@@ -118,7 +116,7 @@ def announce(context: Context, *, owns: bool = True) -> None:
         },
     )
     if context.remote:
-        context.tell(
+        context.inform(
             f"Pushes to {context.remote}{', shared with other loops' * bool(context.shared)}."
         )
     if not sandbox.confines:
@@ -126,22 +124,22 @@ def announce(context: Context, *, owns: bool = True) -> None:
         effect = "can do all that you can" if unconfined else "runs in its own confined mode"
         context.warn([f"No sandbox, so the agent {effect}. {sandbox.problem}"])
     if context.adapter.name == PLAIN:
-        context.tell("A plain command reports no cost, so only the other caps can stop it.")
+        context.inform("A plain command reports no cost, so only the other caps can stop it.")
 
 
 def list_tasks(context: Context) -> None:
     backlog = context.backlog
-    wanted = backlog.wanted(backlog.tasks)
+    wanted = backlog.remaining(backlog.tasks)
     lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in wanted[:_TASKS_SHOWN]]
     if len(wanted) > _TASKS_SHOWN:
         lines.append(f"  and {len(wanted) - _TASKS_SHOWN:,} more")
-    context.tell(
+    context.inform(
         "\n".join([f"{counted(len(wanted), 'task')} to do in {backlog.tasks.path}", *lines])
     )
     for task in wanted if backlog.named else ():
         if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):
             context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
-    context.count_tasks()
+    context.emit_task_counts()
 
 
 def try_checks(context: Context, *, takes_steering: bool = True) -> None:
@@ -150,21 +148,21 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     if not context.settings.checks:
         return context.warn(["No checks are set, so the agent's word alone makes a task done."])
     head = preflight.head_of(repo)
-    workspace.tree.take_over(read_status(repo).ignored)
+    workspace.tree.load_index(read_status(repo).ignored)
     before = workspace.tree.snapshot(head).tree
     context.events.emit("step", step="Verifying")
-    with workspace.tree.borrowed(context.branch, head, before):
-        result = check(context, agent_environment(repo, workspace.state))
+    with workspace.tree.undo_after_crash(context.branch, head, before):
+        result = check(context, agent_environment(repo, workspace.store))
         if takes_steering:
             workspace.steering.collect_file(head)
         ref = f"refs/gitaudit/rescued/{context.run}/0"
-        if workspace.tree.rescue(head, ref):
+        if workspace.tree.keep_changes(head, ref):
             workspace.tree.restore(before)
             context.warn(
                 [f"The checks changed files that git does not ignore; those are at {ref}."]
             )
             if before == repo.objects.commit(head).tree:  # so nothing untracked is the user's
-                context.warn(workspace.sweep(context.run, 0))
+                context.warn(workspace.move_leftovers(context.run, 0))
     if result.status == "failed":
         tail = [f"  {line}" for line in result.detail.splitlines()[-5:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from gitaudit.git.diff import tree_entries
-from gitaudit.git.snapshot import go_back, snapshot, take_snapshot
+from gitaudit.git.snapshot import restore_paths, snapshot, take_snapshot
 from gitaudit.util.errors import GitauditError
 from tests.support.repos import Clone
 
@@ -42,7 +42,7 @@ def test_going_back_restores_the_chosen_paths_and_spares_ignored_files(clone):
     before = snapshot(repo)
     clone.write({".gitignore": "", "added": "text", "other": "new"})
 
-    go_back(repo, before, lambda path: path != "other")
+    restore_paths(repo, before, lambda path: path != "other")
 
     assert clone.git("status", "--porcelain") == "M other"
     assert clone.read("local") == "mine"

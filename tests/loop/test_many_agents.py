@@ -253,8 +253,8 @@ def test_another_loops_iterations_are_taken_in_without_reading_history(project, 
     project.loop(f"[ $GITAUDIT_TASK = T-1 ] && {{ {HONEST}; }}", iterations=2, code=1)
     afresh = Backlog(project.open(), "tasks.md")
     monkeypatch.delattr(Backlog, "read_history")
-    backlog.follow(start, project.head)
-    assert (backlog.tasks.tasks, backlog.last) == (afresh.tasks.tasks, afresh.last)
+    backlog.read_new_commits(start, project.head)
+    assert (backlog.tasks.tasks, backlog.last_attempts) == (afresh.tasks.tasks, afresh.last)
     assert [task.id for task in backlog.tasks.left] == ["T-2", "T-3"]
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from gitaudit.git.repo import Repo
 from gitaudit.loop.iteration import iterate
-from gitaudit.loop.workspace import state
+from gitaudit.loop.workspace import store
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import Cost, Stop
 from gitaudit.signing.key_store import keys_folder
@@ -124,7 +124,7 @@ def test_a_crash_just_after_the_commit_leaves_no_litter(project, monkeypatch):
         raise Crash
 
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(Workspace, "sweep", crash)
+        patch.setattr(Workspace, "move_leftovers", crash)
         project.loop(f"git init -q nested; echo kept > nested/file; {HONEST}")
     project.loop()
     assert project.story() == ["T-1 failed", "T-1 done", "T-2 done"]
@@ -217,7 +217,7 @@ def test_a_full_disk_ends_the_run_and_loses_nothing(project, monkeypatch):
 
         def fill(event):
             if event.get("step") == "Verifying":
-                patch.setattr(state, "write_atomic", no_space)
+                patch.setattr(store, "write_atomic", no_space)
 
         project.loop(on_event=fill)
     assert project.read("T-1.txt") == "1\n"

@@ -8,7 +8,7 @@ import pytest
 
 from gitaudit.agents.events import Failure
 from gitaudit.loop.iteration import agent
-from gitaudit.loop.schedule.caps import Tally, reset_time
+from gitaudit.loop.schedule.caps import Counters, reset_time
 from gitaudit.loop.workspace.steering import leave_message
 from gitaudit.record import Cost, Stop
 from gitaudit.runs.folders import list_iterations
@@ -91,7 +91,7 @@ def test_a_usage_limit_is_waited_out_and_spends_no_attempt(project):
 
 def test_a_reset_time_that_is_always_past_does_not_make_the_loop_spin():
     limit = Failure("usage_limit", "", resets_at=50)
-    assert [reset_time(limit, Tally(limits=n), 100) for n in (1, 2, 3)] == [51, 130, 160]
+    assert [reset_time(limit, Counters(limits=n), 100) for n in (1, 2, 3)] == [51, 130, 160]
 
 
 def test_a_stall_is_a_warning_and_no_failure(project):

@@ -40,7 +40,9 @@ def launch_for(context: Context, journal: Journal) -> Launch:
         scratch=scratch,
         bypass=context.sandbox.confines or context.unconfined,
         model=context.settings.model,
-        budget=max(round(context.settings.caps.dollars - context.tally.dollars, 4), 0.0001),
+        budget=max(
+            round(context.settings.caps.dollars - context.state.counters.dollars, 4), 0.0001
+        ),
         checks=context.settings.checks,
         writable=(Path(context.workspace.folder(journal, SCREENSHOTS)),),
     )
@@ -49,7 +51,7 @@ def launch_for(context: Context, journal: Journal) -> Launch:
 def environment_for(context: Context, journal: Journal) -> dict[str, str]:
     """For the agent and the checks."""
     return {
-        **agent_environment(context.repo, context.workspace.state),
+        **agent_environment(context.repo, context.workspace.store),
         "GITAUDIT_RUN": journal.run,
         "GITAUDIT_ITERATION": str(journal.iteration),
         "GITAUDIT_TASK": journal.task,
@@ -142,5 +144,5 @@ class AgentRun:
         return read_signal(self._last_words, self._journal.task) is not None
 
     def _is_over_budget(self) -> bool:
-        spent = self._context.tally.dollars + self._dollars
+        spent = self._context.state.counters.dollars + self._dollars
         return spent >= self._context.settings.caps.dollars and not self._transcript.ended

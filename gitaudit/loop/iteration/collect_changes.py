@@ -19,7 +19,7 @@ from gitaudit.loop.result import Result, refused
 from gitaudit.loop.workspace.journal import Journal, Work
 from gitaudit.loop.workspace.refs import starting_point
 from gitaudit.loop.workspace.undo_git import Moves
-from gitaudit.loop.workspace.work_tree import keep
+from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.util.errors import LimitError
 from gitaudit.util.text import listed
@@ -54,10 +54,10 @@ def settle(
     notes = list(moves.notes)
     if forbidden := sorted({*dropped, *(found.path for found in violations if found.path)}):
         notes.append(f"Undid changes that the agent may not make: {listed(forbidden)}.")
-    doubtful = dropped or violations or moves.elsewhere or tree != snapshot.tree
+    doubtful = dropped or violations or moves.other_commits or tree != snapshot.tree
     if set_aside := bool(doubtful or len(appended) > MAX_FIELD_LENGTH):
-        heads = [*filter(None, [moves.head]), *moves.elsewhere]
-        left = keep(repo, journal.ref(), snapshot.tree, [base, *heads], "As the agent left it")
+        heads = [*filter(None, [moves.head]), *moves.other_commits]
+        left = keep_tree(repo, journal.ref(), snapshot.tree, [base, *heads], "As the agent left it")
         notes.append(f"Commit {left[:12]} holds the files as the agent left them.")
     undone = [*parts.guarded, *parts.task_list, *parts.log, *parts.outputs]
     code = with_entries(repo, tree, {change.path: change.old for change in undone})
@@ -167,10 +167,10 @@ def _objection(snapshot: Snapshot, moves: Moves, conflicts: tuple[str, ...]) -> 
             f"git cannot store {listed(snapshot.unstorable)}",
             advice="Leave no unreadable file, and no git repository, inside the work tree.",
         )
-    if moves.half_done:
+    if moves.unfinished_operation:
         return Result(
             "unfinished",
-            f"the agent left a {moves.half_done} half done",
+            f"the agent left a {moves.unfinished_operation} half done",
             advice="The files are as it left them: look for conflict markers.",
         )
     return conflict_result(conflicts, "the run's branch") if conflicts else None

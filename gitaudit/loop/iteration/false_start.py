@@ -11,7 +11,7 @@ from gitaudit.transcripts.format import STREAM_FILE
 
 def receipt(workspace: Workspace) -> Path:
     """Where the relay says whether the agent read its prompt."""
-    return workspace.state.folder / "prompted"
+    return workspace.store.folder / "prompted"
 
 
 def is_false_start(workspace: Workspace, journal: Journal) -> bool:

@@ -12,7 +12,6 @@ from gitaudit.loop.iteration.land import Decision, Landed, Landing
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.iteration.validate import check, regenerate_stale
 from gitaudit.loop.result import Result, claimed
-from gitaudit.loop.schedule.scheduler import what_next
 from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.record import Record
@@ -45,29 +44,29 @@ class Conclusion:
         )
         landed = landing.land(claim, lambda: self._prove(landing))
         if not landed.result.done:
-            context.failures[journal.task] = self._why_not(landed.result, landing.work.notes)
+            context.state.failures[journal.task] = self._why_not(landed.result, landing.work.notes)
         if landed.result.status == "refused":
-            self.transcript.add(Event("error", context.failures[journal.task], failed=True))
+            self.transcript.add(Event("error", context.state.failures[journal.task], failed=True))
         return landed
 
     def _prove(self, landing: Landing) -> tuple[Result, str]:
         """Regenerate and check the work as it would land, and give the tree that would."""
         context, workspace, journal = self.context, self.context.workspace, landing.journal
-        config, changed = context.policy.config, self.settled.changed
+        config, changed = context.state.policy.config, self.settled.changed
         result, code = Result("done"), landing.work.tree
         regenerates = bool(stale_groups(config, changed))
         if not regenerates and not context.settings.checks:
             return result, code
         code = with_entries(context.repo, code, self.settled.outputs)
         workspace.tree.restore(code)
-        workspace.tree.hand_back()
+        workspace.tree.save_index()
         if regenerates:
             timeout, stop = context.settings.caps.check_timeout, context.interrupts.now
             result = regenerate_stale(context.repo, config, changed, context.sandbox, timeout, stop)
             landing.note(*undo_git_files(workspace, journal))
             workspace.steering.collect_file(journal.base)
             code = workspace.tree.snapshot(journal.base).tree
-            workspace.tree.hand_back()
+            workspace.tree.save_index()
         if result.done:
             env, screenshots = (
                 environment_for(context, journal),
@@ -75,7 +74,7 @@ class Conclusion:
             )
             result = check(context, env, [screenshots], self.clock, self.transcript)
         landing.note(*undo_git_files(workspace, journal))
-        landing.note(*undo_moves(workspace, journal).notes, *workspace.rescue(journal))
+        landing.note(*undo_moves(workspace, journal).notes, *workspace.keep_late_changes(journal))
         landing.note(*workspace.steering.take_warnings())
         return result, code
 
@@ -87,12 +86,14 @@ class Conclusion:
 
     def _decide(self, journal: Journal, record: Record) -> Decision:
         context, progressed = self.context, self.settled.work.tree != journal.resumed
-        tally = context.tally.after(record, context.settings.caps, progressed=progressed)
+        counters = context.state.counters.after(
+            record, context.settings.caps, progressed=progressed
+        )
         if set(context.workspace.steering.waiting()) - set(journal.steering):
-            tally = tally.steered()
-        tasks = context.backlog.once(record)
-        after = what_next(context, tally, tasks, record, self.outcome.failure)
-        return Decision(tally, after, len(tasks.left))
+            counters = counters.steered()
+        tasks = context.backlog.tasks_after(record)
+        after = context.scheduler.what_next(counters, tasks, record, self.outcome.failure)
+        return Decision(counters, after, len(tasks.left))
 
     def _why_not(self, result: Result, notes: tuple[str, ...]) -> str:
         """For the next attempt's prompt."""

@@ -17,8 +17,8 @@ from gitaudit.loop.iteration.recovery import record_unfinished
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.preflight import clean_status
 from gitaudit.loop.result import Result
-from gitaudit.loop.schedule.caps import Ending, Next
-from gitaudit.loop.schedule.scheduler import as_asked
+from gitaudit.loop.schedule.caps import RunEnd
+from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.workspace.journal import Journal, Work
 from gitaudit.loop.workspace.refs import save_refs
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
@@ -31,7 +31,7 @@ from gitaudit.util.text import listed
 _ENTRIES_IN_PROMPT = 3
 
 
-def iterate(context: Context, choice: Next) -> Next | Ending:
+def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
     """Leave exactly one commit, unless the run is stopped first, and say what comes after it."""
     workspace, waited = context.workspace, True
     if choice.not_before:
@@ -50,16 +50,16 @@ def iterate(context: Context, choice: Next) -> Next | Ending:
         else:
             outcome, ended = Outcome(), Result("interrupted", context.interrupts.cause)
         settled = _settle(context, choice.task, journal)
-        journal = journal._replace(work=settled.work).saved(workspace.state)
+        journal = journal._replace(work=settled.work).save(workspace.store)
         if ended and ended.status == "interrupted" and is_false_start(workspace, journal):
             workspace.tree.restore(context.repo.objects.commit(journal.base).tree)
-            ending = as_asked(context)
+            ending = context.scheduler.requested_stop()
             record_unfinished(context, ended, ending.reason)
             return ending
         landed = Conclusion(context, outcome, settled, clock, transcript).land(journal, ended)
-    context.tally = landed.decision.tally
+    context.state.counters = landed.decision.counters
     context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))
-    context.count_tasks()
+    context.emit_task_counts()
     return landed.decision.after
 
 
@@ -68,10 +68,10 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
     workspace, tasks = context.workspace, context.backlog.tasks
     status = clean_status(workspace, context.branch, context.backlog)
     assert status.head
-    number = context.tally.iterations + 1
+    number = context.state.counters.iterations + 1
     create_iteration(context.repo.common_dir, context.run, number)
     receipt(workspace).unlink(missing_ok=True)
-    workspace.tree.take_over(status.ignored)
+    workspace.tree.load_index(status.ignored)
     work, why = _last_attempt(context, task, status.head)
     can_write_git = context.sandbox.kind != "bubblewrap"
     journal = Journal(
@@ -94,24 +94,24 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         git_files=workspace.git_files.save() if can_write_git else None,
     )
     if work:
-        journal._replace(work=work).saved(workspace.state)
+        journal._replace(work=work).save(workspace.store)
         workspace.tree.restore(work.tree)
-    journal.saved(workspace.state)
+    journal.save(workspace.store)
     return journal, why
 
 
 def _announce(context: Context, journal: Journal) -> None:
-    attempt = context.tally.attempts.get(journal.task, 0) + 1
+    attempt = context.state.counters.attempts.get(journal.task, 0) + 1
     facts = {"task": journal.task, "title": journal.title, "attempt": attempt}
     context.events.emit("iteration_started", iteration=journal.iteration, **facts)
 
 
 def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None, str]:
     repo = context.repo
-    last = context.backlog.last.get(task.id)
+    last = context.backlog.last_attempts.get(task.id)
     if last is None or last.status == "done":
         return None, ""
-    why = context.failures.get(last.task) or f"{last.status}: {last.reason}"
+    why = context.state.failures.get(last.task) or f"{last.status}: {last.reason}"
     if last.kept and context.remote and not repo.objects.read(last.kept):
         with suppress(Unreachable):  # it is there only if it was pushed
             context.remote.fetch(f"+{last.attempt_ref}:{last.attempt_ref}")
@@ -126,7 +126,7 @@ def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None,
 
 
 def _prompt(context: Context, task: Task, journal: Journal, why: str) -> str:
-    config = context.policy.config
+    config = context.state.policy.config
     log = context.repo.objects.blob(f"{journal.base}:{config.log.path}") or b""
     entries = divide(log, config.log).entries[:: -1 if config.log.grows == "top" else 1]
     tail = b"\n\n".join(entries[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
@@ -142,7 +142,9 @@ def _prompt(context: Context, task: Task, journal: Journal, why: str) -> str:
 def _settle(context: Context, task: Task, journal: Journal) -> Settled:
     workspace, ticks = context.workspace, context.backlog.tasks.ticked(task)
     notes = undo_git_files(workspace, journal)
-    settled = settle(workspace, context.policy, journal, undo_moves(workspace, journal), ticks)
-    work = settled.work.noting(*notes, *workspace.steering.take_warnings())
+    settled = settle(
+        workspace, context.state.policy, journal, undo_moves(workspace, journal), ticks
+    )
+    work = settled.work.with_notes(*notes, *workspace.steering.take_warnings())
     context.warn(work.notes)
     return settled._replace(work=work)

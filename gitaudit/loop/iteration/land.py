@@ -15,11 +15,12 @@ from gitaudit.loop.iteration.collect_changes import conflict_result
 from gitaudit.loop.iteration.commit import make_commit, masked
 from gitaudit.loop.iteration.log_entry import Story, read_words
 from gitaudit.loop.result import Result, refused
-from gitaudit.loop.schedule.caps import Ending, Next, Tally
+from gitaudit.loop.schedule.caps import Counters, RunEnd
 from gitaudit.loop.schedule.claims import SharedBranch
-from gitaudit.loop.schedule.sync import move_to, publish, refusal, with_retry
+from gitaudit.loop.schedule.scheduler import NextTask
+from gitaudit.loop.sync import fast_forward, push_iteration, push_refused, with_retry
 from gitaudit.loop.workspace.journal import Journal, Work, drop_journal
-from gitaudit.loop.workspace.work_tree import keep
+from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Record, Stop, parse_records
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.util.errors import GitauditError
@@ -32,8 +33,8 @@ Prove = Callable[[], tuple[Result, str]]
 
 
 class Decision(NamedTuple):
-    tally: Tally
-    after: Next | Ending
+    counters: Counters
+    after: NextTask | RunEnd
     tasks_left: int
 
 
@@ -71,7 +72,7 @@ class Landing:
 
     def note(self, *notes: str) -> None:
         self._context.warn(note for note in notes if note not in self.work.notes)
-        self.journal = self.journal._replace(work=self.work.noting(*notes))
+        self.journal = self.journal._replace(work=self.work.with_notes(*notes))
 
     def land(self, claim: Result, prove: Prove) -> Landed:
         if self._shared:
@@ -141,13 +142,13 @@ class Landing:
             )
         )
         decision = with_retry(context, lambda: self._decide(masked(record)))
-        if isinstance(decision.after, Ending):
+        if isinstance(decision.after, RunEnd):
             record = record._replace(stop=Stop(decision.after.reason, decision.tasks_left))
         task = context.backlog.find(journal.task) if result.done else None
         made = make_commit(
             context.repo,
             context.signing,
-            context.policy.config.log,
+            context.state.policy.config.log,
             record,
             self._story(result),
             base=journal.base,
@@ -185,15 +186,15 @@ class Landing:
             return None
         if not self._kept or self._kept[0] != work.tree:
             message = f"Work on {journal.task} that has not landed"
-            self._kept = work.tree, keep(repo, journal.ref(), work.tree, [work.base], message)
+            self._kept = work.tree, keep_tree(repo, journal.ref(), work.tree, [work.base], message)
         return self._kept[1]
 
     def _follow(self, tip: str, result: Result) -> Result:
         """Move to the remote's tip, and replay the code there if it is to land."""
         context = self._context
         self._keep()
-        self.note(*context.workspace.rescue(self.journal))
-        move_to(context, self.journal.base, tip)
+        self.note(*context.workspace.keep_late_changes(self.journal))
+        fast_forward(context, self.journal.base, tip)
         self._save(self.journal._replace(base=tip))
         if not result.done:
             return result
@@ -214,12 +215,12 @@ class Landing:
 
     def _refused_by_host(self, result: Result, said: str) -> Result:
         if not result.done:
-            raise refusal(self._context, said)
+            raise push_refused(self._context, said)
         return Result("refused", f"{self._context.remote} refused the commit", said, result.checks)
 
     def _push(self, shared: SharedBranch, landed: Landed) -> Pushed:
         after, task = landed.decision.after, self.journal.task
-        goes_on = isinstance(after, Next) and after.task.id == task
+        goes_on = isinstance(after, NextTask) and after.task.id == task
         try:
             return shared.push(landed.commit, None if goes_on else task)
         except Unreachable as error:  # the next fetch waits for the remote
@@ -229,26 +230,26 @@ class Landing:
         context, journal, record = self._context, self.journal, landed.record
         workspace, reason = context.workspace, f"{record.task} {record.status}"
         if self._shared:
-            context.warn(workspace.rescue(journal))
+            context.warn(workspace.keep_late_changes(journal))
         if tip != landed.commit:
-            move_to(context, journal.base, tip)
+            fast_forward(context, journal.base, tip)
         elif self._here:
             workspace.tree.advance(journal.branch, journal.base, tip, reason)
         else:
             ref = f"refs/heads/{journal.branch}"
             context.repo.run("update-ref", "-m", f"gitaudit: {reason}", ref, tip, journal.base)
         if self._here and (not landed.result.done or self.work.notes):
-            context.warn(workspace.sweep(journal.run, journal.iteration))
+            context.warn(workspace.move_leftovers(journal.run, journal.iteration))
         if self._kept and not record.kept:
             context.repo.run("update-ref", "-d", journal.ref())
         close_journal(context, journal, record.status)
         if self._here:
-            context.backlog.note(record)
-            publish(context, tip, record)
+            context.backlog.add_iteration(record)
+            push_iteration(context, tip, record)
         return landed
 
     def _save(self, journal: Journal) -> None:
-        self.journal = journal.saved(self._context.workspace.state)
+        self.journal = journal.save(self._context.workspace.store)
 
 
 def _proven(claim: Result, prove: Prove) -> tuple[Result, str | None]:
@@ -262,4 +263,4 @@ def close_journal(context: Context, journal: Journal, status: str) -> None:
     """The iteration is on the record. Steering that the agent had no chance to use stays."""
     if status not in ("limit", "interrupted", "error"):
         context.workspace.steering.discard(list(journal.steering))
-    drop_journal(context.workspace.state)
+    drop_journal(context.workspace.store)

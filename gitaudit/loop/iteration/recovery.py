@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,13 +20,13 @@ from gitaudit.loop.iteration.collect_changes import settle
 from gitaudit.loop.iteration.false_start import is_false_start
 from gitaudit.loop.iteration.land import Decision, Landed, Landing, close_journal
 from gitaudit.loop.result import Result
-from gitaudit.loop.schedule.caps import Ending
+from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.workspace import refs
 from gitaudit.loop.workspace.journal import Journal, Work, drop_journal, read_journal
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
-from gitaudit.loop.workspace.work_tree import keep
+from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.loop.workspace.workspace import Workspace
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record, StopReason, parse_records
 from gitaudit.runs.folders import EVENTS_FILE, run_folder
 from gitaudit.sandbox.process_tree import end_run_processes
 from gitaudit.signing.signer import agent_signing
@@ -44,29 +45,29 @@ def take_over(workspace: Workspace, run: str, started: float) -> list[str]:
     This needs no setting and no key, so it comes before anything that its agent could have changed.
     """
     notes = []
-    if crashed := workspace.state.read("run"):
+    if crashed := workspace.store.read("run"):
         last_run, since = crashed
         end_run_processes(last_run)
-        workspace.state.clear_temporary()
+        workspace.store.clear_temporary()
         clear_stale_locks(workspace.repo, since, _last_seen(workspace, last_run) + _QUIET_SECONDS)
-    workspace.state.write("run", [run, started])
+    workspace.store.write("run", [run, started])
     ref = f"refs/gitaudit/rescued/{run}/0"
     if workspace.tree.finish_advance(ref):
         notes.append(f"Files that the last run left in the work tree are at {ref}.")
-    journal = read_journal(workspace.state)
+    journal = read_journal(workspace.store)
     if journal and not journal.cleared:
         landed = _landing_of(workspace, journal)
         notes += _sweep_after(workspace, journal, landed) if landed else _clear(workspace, journal)
     return notes
 
 
-def record_unfinished(context: Context, result: Result, reason: str) -> Landed | None:
+def record_unfinished(context: Context, result: Result, reason: StopReason) -> Landed | None:
     """Commit the iteration whose work is out of the files, as the last of its run.
 
     A false start is no iteration, and gives None. It gets a commit only to close its run's record.
     """
     workspace, repo = context.workspace, context.repo
-    if not (journal := read_journal(workspace.state)):
+    if not (journal := read_journal(workspace.store)):
         return None
     if landed := _landing_of(workspace, journal):
         record = parse_records(repo.objects.commit(landed).message).records[0]
@@ -76,17 +77,17 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
         context.warn(
             [f"{journal.branch} is gone, so run {journal.run} cannot be put on its record."]
         )
-        drop_journal(workspace.state)
+        drop_journal(workspace.store)
         return None
     if is_false := is_false_start(workspace, journal):
         # Its steering still waits, and the work that it resumed is still at the last attempt's ref.
         shutil.rmtree(workspace.folder(journal), ignore_errors=True)
         if not journal.landings and journal.iteration == 1:
-            drop_journal(workspace.state)
+            drop_journal(workspace.store)
             return None
         journal = journal._replace(work=Work(tip, repo.objects.commit(tip).tree))
         result = result._replace(status="interrupted")
-    workspace.tree.take_over(read_status(repo).ignored)
+    workspace.tree.load_index(read_status(repo).ignored)
     outcome, digest = _read_stream(workspace, journal)
     last_seen = _last_seen(workspace, journal.run, workspace.folder(journal, STREAM_FILE))
 
@@ -96,17 +97,14 @@ def record_unfinished(context: Context, result: Result, reason: str) -> Landed |
         return record._replace(duration=max(last_seen - journal.started, 0), transcript=digest)
 
     def decide(_: Record) -> Decision:
-        return Decision(context.tally, Ending(reason), journal.tasks_left)
+        return Decision(context.state.counters, RunEnd(reason), journal.tasks_left)
 
-    own_signing = context.signing
     if journal.agent != context.adapter.name:
         with suppress(GitauditError):  # that agent's key is gone, and this run's will do
-            context.signing = agent_signing(repo, context.policy.keyring, journal.agent)
-    try:
-        landing = Landing(context, journal._replace(base=tip), outcome, timed=timed, decide=decide)
-        ended = landing.land(result, lambda: (result, tip))
-    finally:
-        context.signing = own_signing
+            signing = agent_signing(repo, context.state.policy.keyring, journal.agent)
+            context = replace(context, signing=signing)
+    landing = Landing(context, journal._replace(base=tip), outcome, timed=timed, decide=decide)
+    ended = landing.land(result, lambda: (result, tip))
     return None if is_false else ended
 
 
@@ -116,7 +114,7 @@ def _sweep_after(workspace: Workspace, journal: Journal, landed: str) -> list[st
         return []
     workspace.steering.collect_file(landed)
     workspace.tree.ignored = frozenset(journal.ignored)
-    return workspace.sweep(journal.run, journal.iteration)
+    return workspace.move_leftovers(journal.run, journal.iteration)
 
 
 def _clear(workspace: Workspace, journal: Journal) -> list[str]:
@@ -126,30 +124,30 @@ def _clear(workspace: Workspace, journal: Journal) -> list[str]:
     )
     notes = undo_git_files(workspace, journal, until)
     # Commits that the user has made since the crash stay where they are.
-    tip = refs.before_agent(repo, ref)
+    tip = refs.tip_before_agent(repo, ref)
     has_left = repo.branch() != journal.branch and not refs.agent_moved_last(repo, "HEAD")
     if not tip or has_left or operation_under_way(repo, since=until):
         # The user has gone on to something else, and the files are theirs again.
         untouched = Work(journal.base, repo.objects.commit(journal.base).tree)
-        journal._replace(work=journal.work or untouched, cleared=True).saved(workspace.state)
+        journal._replace(work=journal.work or untouched, cleared=True).save(workspace.store)
         return notes
     journal = journal._replace(base=tip)
     moves = undo_moves(workspace, journal, crashed=True)
     workspace.tree.ignored = frozenset(journal.ignored)
-    workspace.tree.track(tip)
+    workspace.tree.reset_index(tip)
     if (work := journal.work) is None:
         settled = settle(workspace, policy_at(repo, tip), journal, moves, {})
-        work = settled.work.noting(*notes)
-        journal = journal._replace(work=work).saved(workspace.state)
+        work = settled.work.with_notes(*notes)
+        journal = journal._replace(work=work).save(workspace.store)
         notes += settled.work.notes
     else:
         notes += _keep_later_changes(workspace, journal, work)
     if work.tree != repo.objects.commit(work.base).tree and not is_false_start(workspace, journal):
-        keep(repo, journal.ref(), work.tree, [work.base], "Work that a crash cut short")
+        keep_tree(repo, journal.ref(), work.tree, [work.base], "Work that a crash cut short")
     workspace.tree.restore(tip)
-    workspace.tree.hand_back()
-    notes += workspace.sweep(journal.run, journal.iteration)
-    journal._replace(cleared=True).saved(workspace.state)
+    workspace.tree.save_index()
+    notes += workspace.move_leftovers(journal.run, journal.iteration)
+    journal._replace(cleared=True).save(workspace.store)
     return notes
 
 
@@ -159,7 +157,9 @@ def _keep_later_changes(workspace: Workspace, journal: Journal, work: Work) -> l
     found, ref = workspace.tree.snapshot(journal.base), journal.ref("rescued")
     if not found.changes or found.tree == work.tree:
         return []
-    keep(workspace.repo, ref, found.tree, [journal.base], "The files as the next run found them")
+    keep_tree(
+        workspace.repo, ref, found.tree, [journal.base], "The files as the next run found them"
+    )
     paths = listed([change.path for change in found.changes])
     return [f"What was in the files ({paths}) is at {ref}."]
 
@@ -191,4 +191,4 @@ def _read_stream(workspace: Workspace, journal: Journal) -> tuple[Outcome, str |
 def _last_seen(workspace: Workspace, run: str, *files: str) -> float:
     events = os.path.join(run_folder(workspace.repo.common_dir, run), EVENTS_FILE)
     marks = [path for path in (events, *files) if os.path.exists(path)]
-    return max(map(os.path.getmtime, marks or [str(workspace.state.folder)]))
+    return max(map(os.path.getmtime, marks or [str(workspace.store.folder)]))

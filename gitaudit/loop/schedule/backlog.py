@@ -24,27 +24,27 @@ class Backlog:
         self._done = done_in_history(history)
         self._read_files()
         self.reverts = {task_id: past.reverted for task_id, past in history.items()}
-        self.last = {
+        self.last_attempts = {
             task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
         }
 
-    def follow(self, old: str, new: str) -> None:
+    def read_new_commits(self, old: str, new: str) -> None:
         """Take in others' commits. If they are plain iterations, history is not read again."""
         for commit in map(self._repo.objects.commit, walk(self._repo, new, f"^{old}")):
             records = parse_records(commit.message).records
             if commit.parents != (old,) or [each.source for each in records] != [self.tasks.path]:
                 return self.read_history()
-            self.note(records[0])
+            self.add_iteration(records[0])
             old = commit.id
         file = Path(self._repo.root, self.tasks.path)
         if not (file.is_file() and self._files == {self.tasks.path: file.read_bytes()}):
             self._reload()
         return None
 
-    def note(self, record: Record) -> None:
+    def add_iteration(self, record: Record) -> None:
         """Take in an iteration that has landed."""
         if not record.only_closes:
-            self.last[record.task] = record
+            self.last_attempts[record.task] = record
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)
@@ -54,11 +54,11 @@ class Backlog:
         # A tick that moves no other mark spares a long list from being parsed in each iteration.
         if all(len(text) == len(self._files[path]) for path, text in ticks.items()):
             self._files |= ticks
-            self.tasks = self.once(record)
+            self.tasks = self.tasks_after(record)
         else:
             self._reload()
 
-    def once(self, record: Record) -> TaskList:
+    def tasks_after(self, record: Record) -> TaskList:
         """The list as it will stand when this iteration has landed."""
         if record.status != "done":
             return self.tasks
@@ -71,19 +71,19 @@ class Backlog:
     def find(self, task_id: str) -> Task | None:
         return next((task for task in self.tasks.tasks if task.id == task_id), None)
 
-    def wanted(self, tasks: TaskList) -> list[Task]:
+    def remaining(self, tasks: TaskList) -> list[Task]:
         """What keeps this run from being complete."""
         if not self.named:
             return tasks.left
         undone = {task.id: task for task in tasks.tasks if task.state != "done"}
         return [undone[task_id] for task_id in self.named if task_id in undone]
 
-    def next(self, tasks: TaskList, skip: Collection[str]) -> Task | None:
+    def next_task(self, tasks: TaskList, skip: Collection[str]) -> Task | None:
         if not self.named:
             return tasks.next_open(skip)
-        wanted = self.wanted(tasks)
-        ids = {task.id for task in wanted}
-        ready = (task for task in wanted if ids.isdisjoint(tasks.waits_for(task)))
+        remaining = self.remaining(tasks)
+        ids = {task.id for task in remaining}
+        ready = (task for task in remaining if ids.isdisjoint(tasks.waits_for(task)))
         return next((task for task in ready if task.id not in skip), None)
 
     def _reload(self) -> None:

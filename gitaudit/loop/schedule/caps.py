@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.agents.events import Failure
 from gitaudit.config.loop_toml import Caps, Settings
-from gitaudit.record import Record
+from gitaudit.record import Record, StopReason
 from gitaudit.tasks import Task
 from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
 from gitaudit.util.text import counted, listed
@@ -13,26 +13,26 @@ from gitaudit.util.times import format_duration, iso_utc
 
 # For each reason that Gitaudit-Stop can give: the state that `status` shows, and the exit code.
 _ENDINGS = {
-    "complete": ("complete", 0),
-    "iteration cap": ("cap", 1),
-    "blocked": ("blocked", 2),
-    "claimed elsewhere": ("blocked", 2),
-    "decide": ("decide", 3),
-    "dollar cap": ("limit", 4),
-    "hour cap": ("limit", 4),
-    "limit": ("limit", 4),
-    "kept failing": ("error", 5),
-    "error": ("error", EXIT_USAGE),
-    "crashed": ("error", EXIT_USAGE),
-    "stopped": ("stopped", EXIT_INTERRUPTED),
-    "interrupted": ("stopped", EXIT_INTERRUPTED),
+    StopReason.COMPLETE: ("complete", 0),
+    StopReason.ITERATION_CAP: ("cap", 1),
+    StopReason.BLOCKED: ("blocked", 2),
+    StopReason.CLAIMED_ELSEWHERE: ("blocked", 2),
+    StopReason.DECIDE: ("decide", 3),
+    StopReason.DOLLAR_CAP: ("limit", 4),
+    StopReason.HOUR_CAP: ("limit", 4),
+    StopReason.LIMIT: ("limit", 4),
+    StopReason.KEPT_FAILING: ("error", 5),
+    StopReason.ERROR: ("error", EXIT_USAGE),
+    StopReason.CRASHED: ("error", EXIT_USAGE),
+    StopReason.STOPPED: ("stopped", EXIT_INTERRUPTED),
+    StopReason.INTERRUPTED: ("stopped", EXIT_INTERRUPTED),
 }
 _FREE_STATUSES = ("limit", "interrupted")
 _FIRST_BACK_OFF = 15.0
 
 
-class Ending(NamedTuple):
-    reason: str
+class RunEnd(NamedTuple):
+    reason: StopReason
     message: str = ""
 
     @property
@@ -44,13 +44,7 @@ class Ending(NamedTuple):
         return _ENDINGS[self.reason][1]
 
 
-class Next(NamedTuple):
-    task: Task
-    not_before: float = 0
-    waiting_for: str = ""
-
-
-class Tally(NamedTuple):
+class Counters(NamedTuple):
     """What a run has used up. It is never changed in place, so a decision can be made again."""
 
     iterations: int = 0
@@ -60,10 +54,10 @@ class Tally(NamedTuple):
     limits: int = 0
     """In a row."""
     attempts: Mapping[str, int] = {}
-    parked: Mapping[str, Record] = {}
+    skipped: Mapping[str, Record] = {}
     """The tasks that this run tries no more, with the iteration that settled that."""
 
-    def after(self, record: Record, caps: Caps, *, progressed: bool) -> "Tally":
+    def after(self, record: Record, caps: Caps, *, progressed: bool) -> "Counters":
         task, status = record.task, record.status
         attempts = {other: spent for other, spent in self.attempts.items() if other != task}
         if status != "done":
@@ -74,94 +68,106 @@ class Tally(NamedTuple):
         else:
             failures = self.failures + (status != "limit" and not asks)
         parks = asks or attempts.get(task, 0) >= caps.attempts
-        return Tally(
+        return Counters(
             iterations=self.iterations + 1,
             dollars=self.dollars + (record.cost.usd if record.cost else 0),
             failures=failures,
             limits=self.limits + 1 if status == "limit" else 0,
             attempts=attempts,
-            parked={**self.parked, task: record} if parks else self.parked,
+            skipped={**self.skipped, task: record} if parks else self.skipped,
         )
 
-    def steered(self) -> "Tally":
-        """Steering may be the answer that a parked task was waiting for."""
-        asked = [task for task, last in self.parked.items() if last.status in ("blocked", "decide")]
+    def steered(self) -> "Counters":
+        """Steering may be the answer that a skipped task was waiting for."""
+        asked = [
+            task for task, last in self.skipped.items() if last.status in ("blocked", "decide")
+        ]
         return self._replace(
-            parked={task: last for task, last in self.parked.items() if task not in asked},
+            skipped={task: last for task, last in self.skipped.items() if task not in asked},
             attempts={task: spent for task, spent in self.attempts.items() if task not in asked},
         )
 
 
-def reset_time(failure: Failure | None, tally: Tally, now: float) -> float | None:
+def reset_time(failure: Failure | None, counters: Counters, now: float) -> float | None:
     """When to try again after a limit; None if waiting will not help."""
     if failure is None or failure.kind not in ("usage_limit", "rate_limit"):
         return None
-    back_off = now + _FIRST_BACK_OFF * 2 ** min(tally.limits - 1, 6)
+    back_off = now + _FIRST_BACK_OFF * 2 ** min(counters.limits - 1, 6)
     if failure.resets_at is None:
         return back_off if failure.kind == "rate_limit" else None
     # A reset that has passed, again and again, says that the two clocks differ.
-    return failure.resets_at + 1 if failure.resets_at > now or tally.limits == 1 else back_off
+    return failure.resets_at + 1 if failure.resets_at > now or counters.limits == 1 else back_off
 
 
 def stopped_by_iteration(
     record: Record,
     failure: Failure | None,
-    tally: Tally,
+    counters: Counters,
     settings: Settings,
     now: float,
     end: float,
-) -> Ending | None:
+) -> RunEnd | None:
     """`end` is when the hour cap falls."""
     said = f"{record.task}: {record.reason}"
     if record.status in ("blocked", "decide") and not settings.keep_going:
         return _asks(record.status, [said])
     if failure and failure.kind == "auth":
-        return Ending("error", f"{record.agent} cannot log in: {record.reason}")
+        return RunEnd(StopReason.ERROR, f"{record.agent} cannot log in: {record.reason}")
     if record.status != "limit":
         return None
     if failure and failure.kind == "budget":
-        return _dollar_cap(tally, settings.caps)
-    reset = reset_time(failure, tally, now)
+        return _dollar_cap(counters, settings.caps)
+    reset = reset_time(failure, counters, now)
     if reset is not None and reset >= end:
-        return Ending("limit", f"{said}\nIt resets at {iso_utc(reset)}, after the hour cap.")
+        return RunEnd(
+            StopReason.LIMIT, f"{said}\nIt resets at {iso_utc(reset)}, after the hour cap."
+        )
     caps = settings.caps
-    gives_up = reset is None or tally.limits >= caps.failures or tally.iterations >= caps.iterations
-    return Ending("limit", said) if gives_up else None
+    gives_up = (
+        reset is None or counters.limits >= caps.failures or counters.iterations >= caps.iterations
+    )
+    return RunEnd(StopReason.LIMIT, said) if gives_up else None
 
 
-def stopped_by_caps(tally: Tally, caps: Caps, now: float, end: float) -> Ending | None:
-    if tally.failures >= caps.failures:
-        failures = counted(tally.failures, "iteration")
-        return Ending("kept failing", f"{failures} in a row made no progress")
-    if tally.dollars >= caps.dollars:
-        return _dollar_cap(tally, caps)
+def stopped_by_caps(counters: Counters, caps: Caps, now: float, end: float) -> RunEnd | None:
+    if counters.failures >= caps.failures:
+        failures = counted(counters.failures, "iteration")
+        return RunEnd(StopReason.KEPT_FAILING, f"{failures} in a row made no progress")
+    if counters.dollars >= caps.dollars:
+        return _dollar_cap(counters, caps)
     if now >= end:
-        return Ending("hour cap", f"the cap of {format_duration(caps.hours * 3600)} has passed")
-    if tally.iterations >= caps.iterations:
-        return Ending("iteration cap", counted(caps.iterations, "iteration"))
+        return RunEnd(
+            StopReason.HOUR_CAP, f"the cap of {format_duration(caps.hours * 3600)} has passed"
+        )
+    if counters.iterations >= caps.iterations:
+        return RunEnd(StopReason.ITERATION_CAP, counted(caps.iterations, "iteration"))
     return None
 
 
-def nothing_to_start(tally: Tally, wanted: Sequence[Task]) -> Ending:
+def nothing_to_start(counters: Counters, wanted: Sequence[Task]) -> RunEnd:
     """Why no task can start, though some are wanted."""
-    parked = [tally.parked[task.id] for task in wanted if task.id in tally.parked]
+    skipped = [counters.skipped[task.id] for task in wanted if task.id in counters.skipped]
     for status in ("decide", "blocked"):
-        if said := [f"{last.task}: {last.reason}" for last in parked if last.status == status]:
+        if said := [f"{last.task}: {last.reason}" for last in skipped if last.status == status]:
             return _asks(status, said)
-    if parked:
+    if skipped:
         failed = (
-            f"{last.task}, after {counted(tally.attempts[last.task], 'attempt')}: {last.reason}"
-            for last in parked
+            f"{last.task}, after {counted(counters.attempts[last.task], 'attempt')}: {last.reason}"
+            for last in skipped
         )
-        return Ending("kept failing", "\n".join(failed))
+        return RunEnd(StopReason.KEPT_FAILING, "\n".join(failed))
     ids = listed([task.id for task in wanted])
-    return Ending("blocked", f"what is left is marked blocked, or waits for a task that is: {ids}")
+    return RunEnd(
+        StopReason.BLOCKED, f"what is left is marked blocked, or waits for a task that is: {ids}"
+    )
 
 
-def _asks(status: str, said: list[str]) -> Ending:
+def _asks(status: str, said: list[str]) -> RunEnd:
     way = 'Answer with `gitaudit steer "…"`' if status == "decide" else "Clear the way"
-    return Ending(status, "\n".join([*said, f"{way}, then run again."]))
+    return RunEnd(StopReason(status), "\n".join([*said, f"{way}, then run again."]))
 
 
-def _dollar_cap(tally: Tally, caps: Caps) -> Ending:
-    return Ending("dollar cap", f"${tally.dollars:,.2f} spent, and the cap is ${caps.dollars:,g}")
+def _dollar_cap(counters: Counters, caps: Caps) -> RunEnd:
+    return RunEnd(
+        StopReason.DOLLAR_CAP, f"${counters.dollars:,.2f} spent, and the cap is ${caps.dollars:,g}"
+    )

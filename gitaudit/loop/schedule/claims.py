@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gitaudit.git.diff import empty_tree
 from gitaudit.git.remote import Pushed, Remote
-from gitaudit.git.replay import side_commit
+from gitaudit.git.replay import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
@@ -72,7 +72,7 @@ class SharedBranch:
             if pushed.ok or self.holder(task):
                 return pushed.ok
         raise GitauditError(
-            f"{self.remote.name} does not let {task} be claimed: {pushed.said}",
+            f"{self.remote.name} does not let {task} be claimed: {pushed.message}",
             "Allow this user to write, rewind and delete refs/gitaudit/ there.",
         )
 
@@ -82,10 +82,12 @@ class SharedBranch:
             names = [name for name in self._own() if task and name == _name(task)]
             return self._release(names, f"{commit}:{self.remote.ref}")
 
-    def release(self, but: str | None = None, run: str | None = None) -> None:
+    def release(self, except_task: str | None = None, run: str | None = None) -> None:
         """Give up this run's claims, or a crashed one's. Any that stays will expire."""
         with self._turn, suppress(GitauditError):
-            if names := [name for name in self._own(run) if not but or name != _name(but)]:
+            if names := [
+                name for name in self._own(run) if not except_task or name != _name(except_task)
+            ]:
                 self._release(names)
 
     @contextmanager
@@ -119,7 +121,7 @@ class SharedBranch:
             time.time() + self._life,
         )
         message = f"Claim {name}\n\nRun: {self._run}\nExpires: {expires:.3f}"
-        commit = side_commit(self._repo, self._empty, [], message)
+        commit = unsigned_commit(self._repo, self._empty, [], message)
         pushed = self.remote.push([f"{commit}:{ref}"], [(ref, old.commit if old else "")])
         if pushed.ok:
             self._claims[name] = Claim(commit, self._run, expires)

@@ -1,57 +1,85 @@
-"""Decides what follows an iteration, before its commit is made: that commit must say so."""
+"""Decides what follows an iteration. It decides before the commit, which records any stop."""
 
 import time
+from typing import NamedTuple
 
 from gitaudit.agents.events import Failure
-from gitaudit.loop.context import Context
+from gitaudit.config.loop_toml import Settings
+from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.caps import (
-    Ending,
-    Next,
-    Tally,
+    Counters,
+    RunEnd,
     nothing_to_start,
     reset_time,
     stopped_by_caps,
     stopped_by_iteration,
 )
-from gitaudit.record import Record
-from gitaudit.tasks import TaskList
+from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.record import Record, StopReason
+from gitaudit.runs.stopping import Interrupts
+from gitaudit.tasks import Task, TaskList
 from gitaudit.util.text import counted, listed
 
 
-def what_next(
-    context: Context,
-    tally: Tally,
-    tasks: TaskList,
-    record: Record | None = None,
-    failure: Failure | None = None,
-) -> Next | Ending:
-    """On a shared branch, the next task is claimed too."""
-    backlog, settings, now = context.backlog, context.settings, time.time()
-    if not (wanted := backlog.wanted(tasks)):
-        total = len(backlog.named) or sum(task.state == "done" for task in tasks.tasks)
-        said = f"all {total:,} tasks are done" if total > 1 else f"{counted(total, 'task')} done"
-        return Ending("complete", said if tally.iterations else f"{said} already")
-    if record and (
-        ending := stopped_by_iteration(record, failure, tally, settings, now, context.deadline)
-    ):
-        return ending
-    if context.interrupts.soon():
-        return as_asked(context)
-    if not backlog.next(tasks, tally.parked):
-        return nothing_to_start(tally, wanted)
-    if ending := stopped_by_caps(tally, settings.caps, now, context.deadline):
-        return ending
-    taken: list[str] = []
-    while task := backlog.next(tasks, {*tally.parked, *taken}):
-        if not context.shared or context.shared.claim(task.id):
-            if record and record.status == "limit":
-                return Next(task, reset_time(failure, tally, now) or 0, record.reason or "")
-            return Next(task)
-        taken.append(task.id)
-    return Ending("claimed elsewhere", f"other loops are working on {listed(taken)}")
+class NextTask(NamedTuple):
+    task: Task
+    not_before: float = 0
+    """The time at which the agent's usage limit resets, if it has reached one."""
+    waiting_for: str = ""
 
 
-def as_asked(context: Context) -> Ending:
-    """The end of a run that was told to stop."""
-    reason = "interrupted" if context.interrupts.signal else "stopped"
-    return Ending(reason, context.interrupts.cause.removeprefix("stopped "))
+class Scheduler(NamedTuple):
+    backlog: Backlog
+    settings: Settings
+    interrupts: Interrupts
+    shared: SharedBranch | None
+    deadline: float
+    """When the hour cap is reached."""
+
+    def what_next(
+        self,
+        counters: Counters,
+        tasks: TaskList,
+        record: Record | None = None,
+        failure: Failure | None = None,
+    ) -> NextTask | RunEnd:
+        """Return the task that follows the iteration `record`, or why the run ends.
+
+        On a shared branch, the task is claimed too.
+        """
+        now = time.time()
+        if not (remaining := self.backlog.remaining(tasks)):
+            return self._complete(counters, tasks)
+        if record and (
+            end := stopped_by_iteration(
+                record, failure, counters, self.settings, now, self.deadline
+            )
+        ):
+            return end
+        if self.interrupts.soon():
+            return self.requested_stop()
+        if not self.backlog.next_task(tasks, counters.skipped):
+            return nothing_to_start(counters, remaining)
+        if end := stopped_by_caps(counters, self.settings.caps, now, self.deadline):
+            return end
+        taken: list[str] = []
+        while task := self.backlog.next_task(tasks, {*counters.skipped, *taken}):
+            if not self.shared or self.shared.claim(task.id):
+                if record and record.status == "limit":
+                    not_before = reset_time(failure, counters, now) or 0
+                    return NextTask(task, not_before, record.reason or "")
+                return NextTask(task)
+            taken.append(task.id)
+        return RunEnd(StopReason.CLAIMED_ELSEWHERE, f"other loops are working on {listed(taken)}")
+
+    def requested_stop(self) -> RunEnd:
+        """Return the end of a run that got a signal or a `gitaudit stop`."""
+        reason = StopReason.INTERRUPTED if self.interrupts.signal else StopReason.STOPPED
+        return RunEnd(reason, self.interrupts.cause.removeprefix("stopped "))
+
+    def _complete(self, counters: Counters, tasks: TaskList) -> RunEnd:
+        total = len(self.backlog.named) or sum(task.state == "done" for task in tasks.tasks)
+        message = f"all {total:,} tasks are done" if total > 1 else f"{counted(total, 'task')} done"
+        if not counters.iterations:
+            message += " already"
+        return RunEnd(StopReason.COMPLETE, message)

@@ -8,7 +8,7 @@ from pathlib import Path
 from gitaudit.git.repo import Repo
 from gitaudit.util.files import move_aside, unused_path, write_atomic
 
-Saved = dict[str, list[int | str] | None]
+SavedFiles = dict[str, list[int | str] | None]
 """For each path, its mode and its bytes or the target of its link; None if it is not there."""
 
 
@@ -27,11 +27,11 @@ class GitFiles:
             *([Path(repo.root, ".git")] if os.path.isfile(Path(repo.root, ".git")) else []),
         ]
 
-    def save(self) -> Saved:
+    def save(self) -> SavedFiles:
         hooks = [path for path in self._hooks.rglob("*") if path.suffix != ".sample"]
         return {str(path): _read(path) for path in [*self._paths, *hooks]}
 
-    def restore(self, saved: Saved, aside: str, changed_by: float = float("inf")) -> list[str]:
+    def restore(self, saved: SavedFiles, aside: str, changed_by: float = float("inf")) -> list[str]:
         """Undo what was changed up to a moment, and name it. What is replaced goes to `aside`."""
         restored = []
         # Twice, because a folder that was replaced hides what belongs inside it.

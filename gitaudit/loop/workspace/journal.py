@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from gitaudit.loop.workspace.git_files import Saved
-from gitaudit.loop.workspace.refs import Refs
-from gitaudit.loop.workspace.state import State
+from gitaudit.loop.workspace.git_files import SavedFiles
+from gitaudit.loop.workspace.refs import SavedRefs
+from gitaudit.loop.workspace.store import StateStore
 
 _NAME = "intent"
 
@@ -22,7 +22,7 @@ class Work(NamedTuple):
     set_aside: bool = False
     """What was undone is at the attempt ref."""
 
-    def noting(self, *notes: str) -> "Work":
+    def with_notes(self, *notes: str) -> "Work":
         return self._replace(notes=tuple(dict.fromkeys((*self.notes, *notes))))
 
 
@@ -43,8 +43,8 @@ class Journal(NamedTuple):
     """The tree that the agent starts from: the base's, or that with the last attempt's work."""
     ignored: tuple[str, ...] = ()
     steering: tuple[str, ...] = ()
-    refs: Refs | None = None
-    git_files: Saved | None = None
+    refs: SavedRefs | None = None
+    git_files: SavedFiles | None = None
     """This and `refs` are saved only while an agent can write git's directory."""
     left_at: tuple[str | None, bool] | None = None
     """Where the agent left HEAD, and whether on another branch. Saved before that is undone."""
@@ -58,18 +58,18 @@ class Journal(NamedTuple):
     def ref(self, kind: str = "attempts") -> str:
         return f"refs/gitaudit/{kind}/{self.run}/{self.iteration}"
 
-    def saved(self, state: State) -> "Journal":
+    def save(self, state: StateStore) -> "Journal":
         state.write(_NAME, self._asdict())
         return self
 
 
-def read_journal(state: State) -> Journal | None:
+def read_journal(state: StateStore) -> Journal | None:
     if not (fields := state.read(_NAME)):
         return None
-    fields["refs"] = fields["refs"] and Refs(*fields["refs"])
+    fields["refs"] = fields["refs"] and SavedRefs(*fields["refs"])
     fields["work"] = fields["work"] and Work(*fields["work"])
     return Journal(**fields)
 
 
-def drop_journal(state: State) -> None:
+def drop_journal(state: StateStore) -> None:
     state.remove(_NAME)

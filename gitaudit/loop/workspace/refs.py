@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gitaudit.git.refs import read_reflog, store_stash, update_ref
 from gitaudit.git.repo import Repo
-from gitaudit.loop.workspace.state import State
+from gitaudit.loop.workspace.store import StateStore
 from gitaudit.util.files import write_atomic
 
 AGENT_EMAIL = "agent@gitaudit.invalid"
@@ -31,7 +31,7 @@ program = false
 _MAX_MOVES = 1000
 
 
-class Refs(NamedTuple):
+class SavedRefs(NamedTuple):
     """The user's branches and stash before the agent starts."""
 
     branches: dict[str, str]
@@ -39,7 +39,7 @@ class Refs(NamedTuple):
     """Each `ID MESSAGE`, newest first."""
 
 
-def agent_environment(repo: Repo, state: State) -> dict[str, str]:
+def agent_environment(repo: Repo, state: StateStore) -> dict[str, str]:
     """Variables that hold for this repository alone, so the project's own tests can use git."""
     config = state.folder / "agent.gitconfig"
     write_atomic(config, _AGENT_CONFIG.encode())
@@ -56,12 +56,14 @@ def agent_environment(repo: Repo, state: State) -> dict[str, str]:
     return variables
 
 
-def save_refs(repo: Repo) -> Refs:
+def save_refs(repo: Repo) -> SavedRefs:
     branches = repo.refs("refs/heads", _STASH)
-    return Refs(branches, _stash(repo) if branches.pop(_STASH, None) else [])
+    return SavedRefs(branches, _stash(repo) if branches.pop(_STASH, None) else [])
 
 
-def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[str, str | None]:
+def restore_refs(
+    repo: Repo, before: SavedRefs, own: str, *, deleted: bool
+) -> dict[str, str | None]:
     """Put back the refs that the agent moved; gives each with the commit that it had reached.
 
     A deletion leaves no reflog to say who made it, so it is undone only if `deleted`.
@@ -71,7 +73,7 @@ def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[s
         reached = now.branches.get(ref)
         if ref == f"refs/heads/{own}" or reached == tip:
             continue
-        back = (reached and before_agent(repo, ref)) or tip
+        back = (reached and tip_before_agent(repo, ref)) or tip
         if back != reached and (reached or deleted):
             update_ref(repo, ref, back, reached or "", reason="undo the agent's move")
             restored[ref] = reached
@@ -83,7 +85,7 @@ def restore_refs(repo: Repo, before: Refs, own: str, *, deleted: bool) -> dict[s
     return restored
 
 
-def before_agent(repo: Repo, ref: str) -> str | None:
+def tip_before_agent(repo: Repo, ref: str) -> str | None:
     """Where anyone but an agent last put `ref`, by its reflog."""
     moves = read_reflog(repo, ref, _MAX_MOVES)
     if not moves:

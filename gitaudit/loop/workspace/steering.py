@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.workspace.state import FOLDER, State
+from gitaudit.loop.workspace.store import FOLDER, StateStore
 from gitaudit.runs.folders import create_private_folder, private_folder
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.files import move_aside, write_atomic
@@ -37,7 +37,7 @@ def leave_message(common_dir: str, git_dir: str | None, text: str) -> None:
 class Steering:
     """A message waits on disk until an iteration that was given it is on the record."""
 
-    def __init__(self, repo: Repo, state: State) -> None:
+    def __init__(self, repo: Repo, state: StateStore) -> None:
         self._repo, self._state = repo, state
         self._folder = state.folder / _QUEUE
         self._for_any_loop = Path(private_folder(repo.common_dir), _QUEUE)

@@ -17,9 +17,9 @@ class Moves(NamedTuple):
     head: str | None = None
     """Where it left HEAD, if that is not the iteration's base."""
     switched: bool = False
-    elsewhere: tuple[str, ...] = ()
+    other_commits: tuple[str, ...] = ()
     """Its commits whose changes may not be in the files."""
-    half_done: str | None = None
+    unfinished_operation: str | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -39,20 +39,20 @@ def undo_git_files(
 def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False) -> Moves:
     """Put HEAD on the branch and the branch at the base. No file changes."""
     repo, ref = workspace.repo, f"refs/heads/{journal.branch}"
-    notes, elsewhere = [], []
-    if half_done := operation_under_way(repo):
+    notes, other_commits = [], []
+    if unfinished_operation := operation_under_way(repo):
         quit_operations(repo)
-        notes.append(f"The agent left a {half_done} half done.")
+        notes.append(f"The agent left a {unfinished_operation} half done.")
     head, named = read_head(repo)
     left_at = (None if head == journal.base else head, named != ref)
     if journal.left_at:
         left_at = journal.left_at
     elif any(left_at) and not journal.work:
         # Without this, files that lack earlier tasks' work would after a crash pass for the work.
-        journal._replace(left_at=left_at).saved(workspace.state)
+        journal._replace(left_at=left_at).save(workspace.store)
     if named != ref:
         tip = repo.resolve(ref)
-        elsewhere += [commit for commit in (head, tip) if commit and commit != journal.base]
+        other_commits += [commit for commit in (head, tip) if commit and commit != journal.base]
         attach_head(repo, ref, reason="back to the run's branch")
         notes.append(f"The agent left {journal.branch}; the loop went back to it.")
     if (head, named) != (journal.base, ref):
@@ -64,6 +64,6 @@ def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False)
     if journal.refs and (
         moved := refs.restore_refs(repo, journal.refs, journal.branch, deleted=not crashed)
     ):
-        elsewhere += filter(None, moved.values())
+        other_commits += filter(None, moved.values())
         notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
-    return Moves(*left_at, tuple(elsewhere), half_done, tuple(notes))
+    return Moves(*left_at, tuple(other_commits), unfinished_operation, tuple(notes))

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from gitaudit.git.refs import update_ref
-from gitaudit.git.replay import side_commit
+from gitaudit.git.replay import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import (
     Snapshot,
@@ -18,14 +18,14 @@ from gitaudit.git.snapshot import (
     take_snapshot,
 )
 from gitaudit.git.status import read_status
-from gitaudit.loop.workspace.state import State
+from gitaudit.loop.workspace.store import StateStore
 from gitaudit.util.files import move_aside
 
 
-def keep(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
+def keep_tree(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
     """Commit `tree` at `ref`. What the ref held before stays reachable, as a last parent."""
     before = repo.objects.read(ref)
-    commit = side_commit(repo, tree, [*parents, *([before.id] if before else [])], message)
+    commit = unsigned_commit(repo, tree, [*parents, *([before.id] if before else [])], message)
     update_ref(repo, ref, commit)
     return commit
 
@@ -33,7 +33,7 @@ def keep(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) 
 class WorkTree:
     """Works through an index of its own, which neither an agent nor an editor can lock or bend."""
 
-    def __init__(self, repo: Repo, state: State) -> None:
+    def __init__(self, repo: Repo, state: StateStore) -> None:
         self.ignored: Collection[str] = frozenset()
         """The ignored files and folders that were there before the agent."""
         self._repo, self._state = repo, state
@@ -43,7 +43,7 @@ class WorkTree:
         self._held: str | None = None
         """The tree of the last snapshot, until the loop changes the files or the index."""
 
-    def take_over(self, ignored: Collection[str]) -> None:
+    def load_index(self, ignored: Collection[str]) -> None:
         """Start from git's own index, which knows which files need not be read again."""
         self.ignored, self._held = frozenset(ignored), None
         if self._shared_index.exists():
@@ -51,7 +51,7 @@ class WorkTree:
         else:
             self._index.unlink(missing_ok=True)
 
-    def track(self, commit: str) -> None:
+    def reset_index(self, commit: str) -> None:
         """Track the files of `commit`, and change none."""
         self._held = None
         reset_index(self._repo, commit, self._env)
@@ -60,13 +60,15 @@ class WorkTree:
         """Every file as it is now, but for ignored ones, and how that differs from `base`."""
         return self._remember(take_snapshot(self._repo, base, self._env, self.ignored))
 
-    def rescue(self, base: str, ref: str) -> bool:
+    def keep_changes(self, base: str, ref: str) -> bool:
         """If any file changed since the last snapshot or restore, keep all of them at `ref`."""
         changed = snapshot_if_changed(self._repo, base, self._env, self.ignored)
         if not changed:
             return False
         tree = self._remember(changed).tree
-        keep(self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit")
+        keep_tree(
+            self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit"
+        )
         return True
 
     def restore(self, tree: str) -> None:
@@ -80,9 +82,9 @@ class WorkTree:
         with self._state.until_done("advance", [branch, old, new, list(self.ignored)]):
             update_ref(self._repo, f"refs/heads/{branch}", new, old, reason=reason)
             self.restore(new)
-            self.hand_back()
+            self.save_index()
 
-    def borrowed(self, branch: str, head: str, tree: str) -> AbstractContextManager[None]:
+    def undo_after_crash(self, branch: str, head: str, tree: str) -> AbstractContextManager[None]:
         """For a block that may litter files which hold `tree`: after a crash, they are put back."""
         if tree != self._repo.objects.commit(head).tree:
             return nullcontext()  # the changes are the user's, and so are any that join them
@@ -97,15 +99,15 @@ class WorkTree:
         tip, rescued = self._repo.resolve("HEAD"), False
         if tip and self._repo.branch() == branch and tip in (old, new):
             if old == new:  # a check was running, and the index may hold a repository that it made
-                self.track(old)
+                self.reset_index(old)
             tree = self.snapshot(old).tree
             if rescued := tree not in (self._repo.objects.commit(side).tree for side in (old, new)):
-                keep(self._repo, ref, tree, [old], "Files that a crash left in the work tree")
+                keep_tree(self._repo, ref, tree, [old], "Files that a crash left in the work tree")
             self.advance(branch, tip, new, "recover")
         self._state.remove("advance")
         return rescued
 
-    def hand_back(self) -> None:
+    def save_index(self) -> None:
         """Make git's own index this one."""
         _copy_index(self._index, self._shared_index)
 

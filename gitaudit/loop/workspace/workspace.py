@@ -7,8 +7,8 @@ from subprocess import CompletedProcess
 from gitaudit.git.repo import Repo, environment_outside_git, failure
 from gitaudit.loop.workspace.git_files import GitFiles
 from gitaudit.loop.workspace.journal import Journal
-from gitaudit.loop.workspace.state import State
 from gitaudit.loop.workspace.steering import Steering
+from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import WorkTree
 from gitaudit.runs.folders import iteration_folder
 from gitaudit.util.text import listed
@@ -32,27 +32,27 @@ class _LoopRepo(Repo):
 class Workspace:
     def __init__(self, root: str) -> None:
         environment = environment_outside_git()
-        self.state = State(Repo(root, environment).git_dir)
+        self.store = StateStore(Repo(root, environment).git_dir)
         # Git leaves a temporary file if it is killed while it signs; here, the next run finds it.
-        environment |= {"GIT_CONFIG_PARAMETERS": _NO_HOOKS, "TMPDIR": str(self.state.temporary)}
+        environment |= {"GIT_CONFIG_PARAMETERS": _NO_HOOKS, "TMPDIR": str(self.store.temporary)}
         self.repo: Repo = _LoopRepo(root, environment)
-        self.tree = WorkTree(self.repo, self.state)
-        self.steering = Steering(self.repo, self.state)
+        self.tree = WorkTree(self.repo, self.store)
+        self.steering = Steering(self.repo, self.store)
         self.git_files = GitFiles(self.repo)
 
     def folder(self, journal: Journal, *below: str) -> str:
         folder = iteration_folder(self.repo.common_dir, journal.run, journal.iteration)
         return os.path.join(folder, *below)
 
-    def rescue(self, journal: Journal) -> list[str]:
+    def keep_late_changes(self, journal: Journal) -> list[str]:
         """Keep whatever was written since the agent's work was taken. Gives a note if any was."""
         self.steering.collect_file(journal.base)
         ref = journal.ref("rescued")
-        if not self.tree.rescue(journal.base, ref):
+        if not self.tree.keep_changes(journal.base, ref):
             return []
         return [f"Files changed after the agent had ended. They did not land, and are at {ref}."]
 
-    def sweep(self, run: str, iteration: int) -> list[str]:
+    def move_leftovers(self, run: str, iteration: int) -> list[str]:
         """After a restore, move out what is left over. Gives a note if any was."""
         folder = os.path.join(iteration_folder(self.repo.common_dir, run, iteration), "leftovers")
         moved = self.tree.move_untracked(folder)

@@ -13,7 +13,7 @@ from gitaudit.util.files import write_atomic
 FOLDER = "gitaudit-loop"
 
 
-class State:
+class StateStore:
     """Small JSON files in `GIT_DIR/gitaudit-loop/`, each replaced whole or not at all."""
 
     def __init__(self, git_dir: str) -> None:
