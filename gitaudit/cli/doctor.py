@@ -7,7 +7,7 @@ import click
 from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
 from gitaudit.setup.doctor import examine
-from gitaudit.setup.hooks.owner import other_owner, run_as
+from gitaudit.setup.hooks.owner import owner_to_run_as, run_as
 from gitaudit.util.errors import EXIT_VIOLATIONS
 from gitaudit.util.text import one_line
 from gitaudit.views.output import print_json, say
@@ -28,7 +28,7 @@ def command(as_json: bool) -> int:
       gitaudit doctor
       gitaudit -C /srv/git/app.git doctor --json
     """
-    if owner := other_owner("."):
+    if owner := owner_to_run_as("."):
         return run_as(owner, ["-C", os.getcwd(), "doctor", *["--json"] * as_json])
     checks = []
     for topic, finding in examine(Repo.open()):

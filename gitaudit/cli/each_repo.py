@@ -8,7 +8,7 @@ import click
 
 from gitaudit.cli.failure import complain, explained
 from gitaudit.git.repo import Repo
-from gitaudit.setup.hooks.owner import other_owner, run_as
+from gitaudit.setup.hooks.owner import owner_to_run_as, run_as
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import say
 
@@ -23,7 +23,7 @@ def for_each_repo(
     """`same_command` is this call without its paths, for another owner to run."""
     by_owner: dict[int, list[str]] = defaultdict(list)
     for path in paths or ["."]:
-        by_owner[other_owner(path) or _OURSELVES].append(os.path.abspath(path))
+        by_owner[owner_to_run_as(path) or _OURSELVES].append(os.path.abspath(path))
     codes = []
     for path in by_owner.pop(_OURSELVES, []):
         if paths:

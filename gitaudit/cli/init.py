@@ -6,7 +6,7 @@ import click
 
 from gitaudit.cli.paths import from_root
 from gitaudit.git.repo import Repo
-from gitaudit.setup.hooks.shims import try_python
+from gitaudit.setup.hooks.shims import check_python
 from gitaudit.setup.init import Adopted, set_up
 from gitaudit.views.keys import passphrase_prompt
 from gitaudit.views.welcome import show_adopted, show_joined
@@ -30,7 +30,7 @@ def command(ssh: bool, log: str | None) -> None:
       gitaudit init --ssh --log docs/journal.md
     """
     repo = Repo.open()
-    try_python(sys.executable)
+    check_python(sys.executable)
     log = log and from_root(repo, log)
     done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt())
     if isinstance(done, Adopted):

@@ -7,9 +7,8 @@ import click
 from gitaudit.cli.each_repo import for_each_repo, repos_argument
 from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks.hosts import HOSTS
-from gitaudit.setup.hooks.install import install_hooks
-from gitaudit.setup.hooks.notices import notices
-from gitaudit.setup.hooks.shims import try_python
+from gitaudit.setup.hooks.install import install_hooks, notices
+from gitaudit.setup.hooks.shims import check_python
 from gitaudit.util.shipped import shipped
 from gitaudit.views.output import say
 
@@ -55,7 +54,7 @@ def command(
     if print_workflow:
         click.echo(shipped("templates/github-workflow.yml").read_bytes(), nl=False)
         return 0
-    try_python(sys.executable)
+    check_python(sys.executable)
     if only_print:
         click.echo(HOSTS[host or "plain"].shim(), nl=False)
         return 0

@@ -11,13 +11,13 @@ from gitaudit.commits.user_commit import Refused
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys import changes
 from gitaudit.setup.keys.changes import find_key, head_keyring, key_name
-from gitaudit.setup.keys.git_trust import teach_git
+from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.setup.keys.local_keys import (
-    Holder,
-    agent_holder,
-    enrolled_user,
-    fingerprints_here,
-    user_holder,
+    NamedKey,
+    find_or_make_agent_key,
+    find_or_make_user_key,
+    local_fingerprints,
+    use_enrolled_key,
 )
 from gitaudit.signing.keyring import MAX_KEY_FILE_BYTES
 from gitaudit.signing.lifetime import parse_lifetime
@@ -66,20 +66,24 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
     agent = None if agent is None else key_name(agent)
     if expires and (ssh or not agent):
         raise GitauditError("only an agent's OpenPGP key can expire", "Drop --expires.")
-    me = enrolled_user(repo, keyring)
+    me = use_enrolled_key(repo, keyring)
     if agent:
         kind = "ssh" if ssh else "openpgp" if expires else None
         lifetime = parse_lifetime(expires or "never")
-        holder = agent_holder(keyring, agent, kind, expires=lifetime, new=new or bool(expires))
-        _enrol(repo, "agent", holder, as_maintainer=bool(me and me.role == "maintainer"))
+        named_key = find_or_make_agent_key(
+            keyring, agent, kind, expires=lifetime, new=new or bool(expires)
+        )
+        _enrol(repo, "agent", named_key, as_maintainer=bool(me and me.role == "maintainer"))
         return
-    holder, sign_with_it = user_holder(repo, keyring, view.passphrase_prompt(), new=new)
+    named_key, use_for_signing = find_or_make_user_key(
+        repo, keyring, view.passphrase_prompt(), new=new
+    )
     # The old key signs the commit that enrols its successor.
     role = me.role if me else "developer"
-    _enrol(repo, role, holder, as_maintainer=role == "maintainer")
-    sign_with_it()
-    teach_git(repo, head_keyring(repo))
-    view.show_own_key(holder)
+    _enrol(repo, role, named_key, as_maintainer=role == "maintainer")
+    use_for_signing()
+    trust_policy_keys(repo, head_keyring(repo))
+    view.show_own_key(named_key)
 
 
 @command.command()
@@ -105,7 +109,7 @@ def add(role: str, name: str, key: tuple[str, ...]) -> None:
         with click.open_file(typed, "rb") as file:
             source = "standard input" if typed == "-" else typed
             offered = read_offered(file.read(MAX_KEY_FILE_BYTES + 1), source)
-    _enrol(_clone(), role, Holder(key_name(name), offered, None), as_maintainer=True)
+    _enrol(_clone(), role, NamedKey(key_name(name), offered, None), as_maintainer=True)
 
 
 @command.command("list")
@@ -118,7 +122,7 @@ def list_keys(as_json: bool) -> None:
       gitaudit key list
     """
     repo = Repo.open()
-    view.show_keys(head_keyring(repo), fingerprints_here(repo), time.time(), as_json)
+    view.show_keys(head_keyring(repo), local_fingerprints(repo), time.time(), as_json)
 
 
 @command.command()
@@ -136,13 +140,13 @@ def renew(name: str, expires: str) -> None:
     key = find_key(keyring, name)
     if key.role == "revoked":
         raise GitauditError(f"{key.name} is revoked", "Run `gitaudit key make --new`.")
-    holder = Holder(key.name, renew_key(repo, key, parse_lifetime(expires)), None)
-    say(f"Renewed {key.name}: {view.expiry(holder.public.keys[0].expires, time.time())}.")
-    me = enrolled_user(repo, keyring)
+    named_key = NamedKey(key.name, renew_key(repo, key, parse_lifetime(expires)), None)
+    say(f"Renewed {key.name}: {view.expiry(named_key.public.keys[0].expires, time.time())}.")
+    me = use_enrolled_key(repo, keyring)
     try:
-        _enrol(repo, key.role, holder, as_maintainer=bool(me and me.role == "maintainer"))
+        _enrol(repo, key.role, named_key, as_maintainer=bool(me and me.role == "maintainer"))
     except Refused:  # an expired maintainer may enrol their own renewal only if no other can
-        view.show_request(holder, key.role, keyring)
+        view.show_request(named_key, key.role, keyring)
 
 
 @command.command()
@@ -187,7 +191,7 @@ def sync() -> None:
     """
     repo = Repo.open()
     keyring = head_keyring(repo)
-    teach_git(repo, keyring)
+    trust_policy_keys(repo, keyring)
     known = sum(key.role != "revoked" for key in keyring.keys)
     say(f"`git log --show-signature` knows the policy's {counted(known, 'key')} in this clone.")
 
@@ -197,11 +201,15 @@ def _clone() -> Repo:
     return Repo.open(Repo.open().root)
 
 
-def _enrol(repo: Repo, role: str, holder: Holder, *, as_maintainer: bool) -> None:
-    if not holder.listed and not as_maintainer:
-        view.show_request(holder, role, head_keyring(repo))
-    elif not holder.listed and (commit := changes.add_key(repo, role, holder.name, holder.public)):
-        view.show_change(f"Enrolled {holder.name} as {role}", commit, holder.public.fingerprints)
+def _enrol(repo: Repo, role: str, named_key: NamedKey, *, as_maintainer: bool) -> None:
+    if not named_key.listed and not as_maintainer:
+        view.show_request(named_key, role, head_keyring(repo))
+    elif not named_key.listed and (
+        commit := changes.add_key(repo, role, named_key.name, named_key.public)
+    ):
+        view.show_change(
+            f"Enrolled {named_key.name} as {role}", commit, named_key.public.fingerprints
+        )
     else:
-        listed = find_key(head_keyring(repo), holder.public.fingerprints[0])
+        listed = find_key(head_keyring(repo), named_key.public.fingerprints[0])
         say(f"{listed.name} is enrolled as {listed.role} already.")

@@ -8,6 +8,7 @@ from gitaudit.config.config_toml import CONFIG_PATH, LOCK_PATH, Config, Generate
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.generated.generators import regenerate, seal
 from gitaudit.git.repo import Repo
+from gitaudit.git.worktree import has_uncommitted_changes
 from gitaudit.log.worktree import current_config
 from gitaudit.runs.lock import live_loop, require_no_loop
 from gitaudit.sandbox.wrapper import Sandbox
@@ -53,7 +54,7 @@ def command(names: tuple[str, ...], accept: bool) -> None:
         for path in result.overwritten:
             recovery = f"`git show {result.before[:12]}:{path}` has what was there"
             say(f"Replaced the uncommitted {path}; {recovery}.", "yellow")
-    if repo.text("status", "--porcelain", "--untracked-files=all", "--", LOCK_PATH):
+    if has_uncommitted_changes(repo, LOCK_PATH):
         say(f"Commit {LOCK_PATH} together with the generated files.")
 
 

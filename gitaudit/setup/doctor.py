@@ -1,19 +1,27 @@
-"""`gitaudit doctor`: tries each part of the set-up, and says how to mend what fails."""
+"""`gitaudit doctor`: checks each part of the set-up, and says how to fix what fails."""
 
+import os
 import re
+import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.gate.policy import Policy, policy_at
+from gitaudit.git import config as git_config
 from gitaudit.git.graph import default_branch
+from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
+from gitaudit.git.worktree import attribute
 from gitaudit.sandbox.wrapper import open_sandbox
-from gitaudit.setup.diagnosis import Diagnosis
-from gitaudit.setup.hooks.check import check_hooks, check_merge_driver
-from gitaudit.setup.hooks.notices import RULES_OFF
+from gitaudit.setup.hooks import chain, gitolite, merge_driver
+from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
+from gitaudit.setup.hooks.install import KEY_RULES_OFF
+from gitaudit.setup.hooks.shims import CLONE_HOOKS, check_python, is_shim, python_of
 from gitaudit.signing.key_store import ANY_AGENT, user_keys
 from gitaudit.signing.programs import stop_signing_agents
 from gitaudit.signing.signer import agent_signing, enrolled_agent_key, try_signing, user_signing
@@ -23,15 +31,26 @@ from gitaudit.util.text import counted
 OLDEST_GIT = (2, 39)
 EXPIRY_WARNING_DAYS = 30
 
+_INSTALL_HINT = "Run `gitaudit install-hooks`."
+
+
+class Diagnosis(NamedTuple):
+    """One line of `gitaudit doctor`."""
+
+    state: Literal["ok", "warning", "fault"]
+    message: str
+    hint: str = ""
+
+
 Check = Callable[[Repo], Iterator[Diagnosis]]
 
 
 def examine(repo: Repo) -> Iterator[tuple[str, Diagnosis]]:
-    """Each topic's findings, as they come. A fault in one topic hides no other."""
-    checks: dict[str, Check] = {"git": _git, "hooks": check_hooks, "policy": _policy, "keys": _keys}
+    """Yield (topic, diagnosis) pairs. A fault in one topic does not stop the others."""
+    checks: dict[str, Check] = {"git": _git, "hooks": _hooks, "policy": _policy, "keys": _keys}
     if not repo.bare:
         checks |= {
-            "merge driver": check_merge_driver,
+            "merge driver": _merge_driver,
             "signing": _signing,
             "agent's key": _agent_signing,
             "sandbox": _sandbox,
@@ -52,26 +71,26 @@ def examine(repo: Repo) -> Iterator[tuple[str, Diagnosis]]:
         stop_signing_agents()
 
 
-def _in_force(repo: Repo) -> Policy:
-    """The default branch's policy, or this branch's while the adoption has yet to land."""
+def _current_policy(repo: Repo) -> Policy:
+    """Return the default branch's policy, or this branch's if the adoption is not merged yet."""
     policy = policy_at(repo, default_branch(repo)[1])
     return policy if policy.adopted else policy_at(repo, "HEAD")
 
 
 def _git(repo: Repo) -> Iterator[Diagnosis]:
-    version = repo.text("version").removeprefix("git ")
+    version = git_version(repo)
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
         yield Diagnosis("fault", f"{version} is too old", "Install git 2.39 or later.")
     else:
         yield Diagnosis("ok", version)
     if repo.shallow:
         yield Diagnosis(
-            "warning", "a shallow clone proves no history", "Run `git fetch --unshallow`."
+            "warning", "a shallow clone cannot be verified", "Run `git fetch --unshallow`."
         )
 
 
 def _policy(repo: Repo) -> Iterator[Diagnosis]:
-    policy = _in_force(repo)
+    policy = _current_policy(repo)
     config = policy.config
     groups = counted(len(config.generated), "generated group")
     protected = counted(len(config.protected), "protected path")
@@ -85,13 +104,13 @@ def _policy(repo: Repo) -> Iterator[Diagnosis]:
         yield Diagnosis("warning", "unsigned commits are accepted", hint)
     name, tip = default_branch(repo)
     if policy.adopted and not policy_at(repo, tip).adopted:
-        yield Diagnosis("warning", f"it counts only once it is on {name}", "Merge this branch.")
+        yield Diagnosis("warning", f"it takes effect once it is on {name}", "Merge this branch.")
 
 
 def _keys(repo: Repo) -> Iterator[Diagnosis]:
-    keyring = _in_force(repo).keyring
+    keyring = _current_policy(repo).keyring
     if not keyring:
-        yield Diagnosis("warning", f"none, so {RULES_OFF}", "Run `gitaudit init` in a clone.")
+        yield Diagnosis("warning", f"none, so {KEY_RULES_OFF}", "Run `gitaudit init` in a clone.")
         return
     roles = Counter(key.role for key in keyring.keys)
     listing = ", ".join(f"{number} {role}" for role, number in roles.items())
@@ -101,7 +120,7 @@ def _keys(repo: Repo) -> Iterator[Diagnosis]:
         hint = 'Without one the policy cannot change: see "A lost key" in docs/keys.md.'
         yield Diagnosis("fault", "no maintainer's key can be used", hint)
     for path, problem in keyring.problems:
-        yield Diagnosis("fault", f"{path}: {problem}", f"Mend or remove it in {KEYS_PATH}.")
+        yield Diagnosis("fault", f"{path}: {problem}", f"Fix or remove it in {KEYS_PATH}.")
     for key in keyring.keys:
         if key.expires is None or key.role == "revoked":
             continue
@@ -116,16 +135,18 @@ def _keys(repo: Repo) -> Iterator[Diagnosis]:
 
 
 def _signing(repo: Repo) -> Iterator[Diagnosis]:
-    policy = _in_force(repo)
+    policy = _current_policy(repo)
     if not policy.keyed:
         return
-    get_in = "Run `gitaudit key make`, have a maintainer run the command that it prints, and pull."
+    enrol_hint = (
+        "Run `gitaudit key make`, have a maintainer run the command that it prints, and pull."
+    )
     signing = user_signing(repo)
     if signing is None:
         agents_only = not user_keys() and enrolled_agent_key(policy.keyring, _agent(repo))
         harmless = agents_only or policy.config.allow_unsigned
         yield Diagnosis(
-            "warning" if harmless else "fault", "your own commits are not signed", get_in
+            "warning" if harmless else "fault", "your own commits are not signed", enrol_hint
         )
         return
     try:
@@ -140,8 +161,10 @@ def _signing(repo: Repo) -> Iterator[Diagnosis]:
     if verdict.key and verdict.state == "expired":
         yield Diagnosis("fault", verdict.detail, f"Run `gitaudit key renew {verdict.key.name}`.")
     elif verdict.state != "good" or not verdict.key or verdict.key.role == "agent":
-        yield Diagnosis("fault", f"a commit of yours would be refused: {verdict.detail}", get_in)
-    elif repo.answer("config", "--type=bool", "--get", "commit.gpgSign") != "true":
+        yield Diagnosis(
+            "fault", f"a commit of yours would be refused: {verdict.detail}", enrol_hint
+        )
+    elif not git_config.is_true(repo, "commit.gpgSign"):
         hint = "Run `git config commit.gpgSign true`."
         yield Diagnosis("fault", "a plain `git commit` is not signed", hint)
     else:
@@ -149,7 +172,7 @@ def _signing(repo: Repo) -> Iterator[Diagnosis]:
 
 
 def _agent_signing(repo: Repo) -> Iterator[Diagnosis]:
-    keyring = _in_force(repo).keyring
+    keyring = _current_policy(repo).keyring
     if not keyring:
         return
     try:
@@ -174,3 +197,55 @@ def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", f"{sandbox.kind}; for a shell inside:", sandbox.shell_command())
     else:
         yield Diagnosis("warning", "none, so an agent can read your keys", sandbox.problem or "")
+
+
+def _hooks(repo: Repo) -> Iterator[Diagnosis]:
+    files = {"pre-receive": _host_shim(repo)} if repo.bare else _hook_files(repo, *CLONE_HOOKS)
+    missing = [
+        hook for hook, file in files.items() if not (is_shim(file) and os.access(file, os.X_OK))
+    ]
+    folder = os.path.relpath(next(iter(files.values())).parent, repo.folder)
+    if missing:
+        yield Diagnosis(
+            "fault", f"gitaudit's {', '.join(missing)} will not run from {folder}", _INSTALL_HINT
+        )
+        return
+    for python in {python_of(file) for file in files.values()}:
+        check_python(python)
+    yield Diagnosis("ok", f"{', '.join(files)} in {folder}")
+    if repo.bare:
+        yield from _host(repo)
+
+
+def _merge_driver(repo: Repo) -> Iterator[Diagnosis]:
+    log = policy_at(repo, "HEAD").config.log.path
+    driver = attribute(repo, log, "merge")
+    command = repo.setting(merge_driver.SETTING)
+    if driver != merge_driver.DRIVER or not command:
+        yield Diagnosis("fault", f"git would merge {log} line by line", _INSTALL_HINT)
+    else:
+        check_python(shlex.split(command)[0].replace("%%", "%"))
+        yield Diagnosis("ok", f"{log} merges by whole entries")
+
+
+def _host(repo: Repo) -> Iterator[Diagnosis]:
+    name = detect_host(repo)
+    options = read_options(repo)
+    pinned = f"root key {', '.join(options.root_keys)}" if options.root_keys else "no root key"
+    yield Diagnosis("ok", f"this is {HOSTS[name].title}, with {pinned} pinned")
+    if options.warn:
+        yield Diagnosis("warning", "violations are reported but accepted (--warn)", _INSTALL_HINT)
+    if name == "gitolite" and not gitolite.listed_shim(repo):
+        yield Diagnosis("warning", gitolite.UNLISTED_WARNING, gitolite.LIST_HINT)
+
+
+def _hook_files(repo: Repo, *hooks: str) -> dict[str, Path]:
+    """Return the file that must be gitaudit's shim, for each hook."""
+    folder = Path(hooks_folder(repo))
+    return {hook: chain.shim_path(folder, hook) for hook in hooks}
+
+
+def _host_shim(repo: Repo) -> Path:
+    if drop_in := HOSTS[detect_host(repo)].drop_in:
+        return Path(repo.common_dir, drop_in)
+    return gitolite.listed_shim(repo) or _hook_files(repo, "pre-receive")["pre-receive"]

@@ -1,4 +1,4 @@
-"""`gitaudit guard`: marks paths as generated, and seals them as they are."""
+"""`gitaudit guard`: marks paths as generated, and records their current hashes in the lock."""
 
 import posixpath
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.matching import matching_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import snapshot
-from gitaudit.setup.worktree_file import present
+from gitaudit.setup.worktree_file import read_file
 from gitaudit.signing.key_store import file_name
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.globs import literal_prefix, matcher
@@ -35,9 +35,9 @@ class Guarded(NamedTuple):
     group: Generated
     files: list[str]
     commit: str | None
-    """None if all was guarded so already."""
-    swept_in: list[str]
-    """The group's files that had uncommitted changes, which the commit holds."""
+    """None if nothing had to change."""
+    uncommitted: list[str]
+    """The group's files that had uncommitted changes; the commit includes them."""
 
 
 def guard(
@@ -47,10 +47,15 @@ def guard(
     command: str | None = None,
     inputs: Sequence[str] = (),
 ) -> Guarded:
-    """Add to the group of that name, or the one that has these paths, or else a new one."""
+    """Add `paths` to a generated group, and commit that.
+
+    The group is the one called `name`, else the one that already has the paths, else a new one.
+    """
     refuse_uncommitted(repo, CONFIG_PATH, LOCK_PATH)
-    before = present(repo, CONFIG_PATH) or f"format = {FORMAT}\n".encode()
-    config, head, work = parse_config(before), repo.resolve("HEAD"), snapshot(repo)
+    before = read_file(repo, CONFIG_PATH) or f"format = {FORMAT}\n".encode()
+    config = parse_config(before)
+    head = repo.resolve("HEAD")
+    work = snapshot(repo)
     _refuse_own_files(config, paths, list(tree_entries(repo, work, KEYS_PATH)))
     old = _group(config, paths, name)
     group = Generated(
@@ -68,18 +73,18 @@ def guard(
         raise GitauditError("--input needs a generator to run", "Name it with --command.")
     if group == old:
         return Guarded(group, files, None, [])
-    # Files that were guarded before keep their seals: this must not bless an edit to one.
+    # Files that were guarded before keep their hashes, so that this cannot approve an edit to one.
     added = matcher(group.paths[len(old.paths) :])
     was_guarded = matcher(glob for other in config.generated for glob in other.paths)
     sealed = {path: entry for path, entry in entries.items() if not was_guarded(path)}
     changed = (change.path for change in tree_changes(repo, head, work))
-    swept_in = [path for path in changed if added(path) and not was_guarded(path)]
+    uncommitted = [path for path in changed if added(path) and not was_guarded(path)]
     after = edited(before, lambda document: _put_group(document, group))
     parse_config(after)
     lock = format_lock({**parse_lock(repo.objects.blob(f"HEAD:{LOCK_PATH}")), **sealed})
     message = one_line(f"Guard {', '.join(paths)} as generated", 72) + "\n"
-    commit = commit_as_user(repo, {CONFIG_PATH: after, LOCK_PATH: lock}, message, swept_in)
-    return Guarded(group, files, commit, swept_in)
+    commit = commit_as_user(repo, {CONFIG_PATH: after, LOCK_PATH: lock}, message, uncommitted)
+    return Guarded(group, files, commit, uncommitted)
 
 
 def _refuse_own_files(config: Config, paths: Sequence[str], keys: list[str]) -> None:
@@ -88,20 +93,20 @@ def _refuse_own_files(config: Config, paths: Sequence[str], keys: list[str]) -> 
         if mine := next(filter(matcher([path]), own), None):
             raise GitauditError(
                 f"{path} covers {mine}, which has rules of its own",
-                "Name the generated files alone.",
+                "Name only the generated files.",
             )
 
 
 def _no_such_file(path: str, files: list[str]) -> GitauditError:
     near = "".join(f"Did you mean {file}?" for file in get_close_matches(path, files, 1))
     return GitauditError(
-        f"{path} matches no file here, ignored ones aside",
-        near or "If it is yet to be written, name its generator with --command.",
+        f"{path} matches no file here (ignored files do not count)",
+        near or "If it does not exist yet, name its generator with --command.",
     )
 
 
 def _group(config: Config, paths: Sequence[str], name: str | None) -> Generated:
-    """The group as it stands; it has no paths if it is new."""
+    """Return the existing group for these paths, or a new one with no paths."""
     owners = [group for group in config.generated if any(map(matcher(group.paths), paths))]
     name = name or (owners[0].name if owners else _free_name(config, paths[0]))
     if other := next((group for group in owners if group.name != name), None):
@@ -121,6 +126,7 @@ def _free_name(config: Config, path: str) -> str:
 
 
 def _put_group(document: Any, group: Generated) -> None:
+    """Add the group to the TOML document, or update it there."""
     key = spelled(document, "generated")
     groups = document.get(key, ())
     table = next((one for one in groups if one[spelled(one, "name")].strip() == group.name), None)

@@ -1,4 +1,4 @@
-"""`gitaudit init`: from any repository to a guarded one."""
+"""`gitaudit init`: adopts gitaudit in a repository, or sets up a clone of one that has."""
 
 from typing import NamedTuple
 
@@ -7,17 +7,17 @@ from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.graph import default_branch
 from gitaudit.git.repo import Repo
-from gitaudit.setup.detect.generated import looks_generated
-from gitaudit.setup.directive import keeping_edits
+from gitaudit.git.worktree import conflicted_files
+from gitaudit.setup.agents_md import keeping_edits
+from gitaudit.setup.detect import looks_generated
 from gitaudit.setup.hooks.install import install_hooks
-from gitaudit.setup.keys.git_config import restore_signing_settings
-from gitaudit.setup.keys.git_trust import teach_git
+from gitaudit.setup.keys.git_config import restore_signing_settings, trust_policy_keys
 from gitaudit.setup.keys.local_keys import (
-    Announce,
-    Holder,
-    agent_holder,
-    enrolled_user,
-    user_holder,
+    NamedKey,
+    PassphraseNotice,
+    find_or_make_agent_key,
+    find_or_make_user_key,
+    use_enrolled_key,
 )
 from gitaudit.setup.starter_files import Starter, check_log_path, starter_files
 from gitaudit.signing.keyring import Keyring
@@ -35,26 +35,32 @@ grows. To get your key enrolled, run `gitaudit key make`.
 
 
 class Adopted(NamedTuple):
+    """The result of the first `init` in a repository."""
+
     commit: str
     branch: str
     default_branch: str
     starter: Starter
-    user: Holder
-    agent: Holder
+    user: NamedKey
+    agent: NamedKey
     generated: list[str]
     """Paths that look generated."""
 
 
 class Joined(NamedTuple):
-    """This clone of a repository that had adopted gitaudit before."""
+    """The result of `init` in a repository that had already adopted gitaudit."""
 
     user: Key | None
-    agent: Holder
+    agent: NamedKey
     keyring: Keyring
 
 
 def set_up(
-    repo: Repo, *, ssh: bool = False, log: str | None = None, announce: Announce | None = None
+    repo: Repo,
+    *,
+    ssh: bool = False,
+    log: str | None = None,
+    announce: PassphraseNotice | None = None,
 ) -> Adopted | Joined:
     kind = "ssh" if ssh else None
     if repo.bare:
@@ -69,18 +75,21 @@ def set_up(
     return _join(repo, policy.keyring, kind)
 
 
-def _adopt(repo: Repo, kind: str | None, log: str | None, announce: Announce | None) -> Adopted:
+def _adopt(
+    repo: Repo, kind: str | None, log: str | None, announce: PassphraseNotice | None
+) -> Adopted:
     branch, default = _check_can_adopt(repo)
-    starter, nobody = starter_files(repo, log), Keyring({})
-    user, sign_with_it = user_holder(repo, nobody, announce)
-    agent = agent_holder(nobody, kind=kind)
+    starter = starter_files(repo, log)
+    no_keys = Keyring({})
+    user, use_for_signing = find_or_make_user_key(repo, no_keys, announce)
+    agent = find_or_make_agent_key(no_keys, kind=kind)
     try:
-        sign_with_it()
+        use_for_signing()
         if not announce and not user.made and (signing := user_signing(repo)):
             try_signing(repo, signing)  # with no terminal, a passphrase prompt would never end
         keys = {
-            f"{KEYS_PATH}/{role}/{holder.name}{SUFFIXES[holder.public.kind]}": holder.public.file()
-            for role, holder in (("maintainer", user), ("agent", agent))
+            f"{KEYS_PATH}/{role}/{key.name}{SUFFIXES[key.public.kind]}": key.public.file()
+            for role, key in (("maintainer", user), ("agent", agent))
         }
         with keeping_edits(repo, starter.directive, starter.config.log.path):
             commit = commit_as_user(repo, starter.files | keys, MESSAGE)
@@ -88,30 +97,32 @@ def _adopt(repo: Repo, kind: str | None, log: str | None, announce: Announce | N
         stop_signing_agents()
         restore_signing_settings(repo)
         raise
-    teach_git(repo, policy_at(repo, commit).keyring)
+    trust_policy_keys(repo, policy_at(repo, commit).keyring)
     install_hooks(repo)
     generated = looks_generated(repo, starter.config)
     return Adopted(commit, branch, default, starter, user, agent, generated)
 
 
 def _join(repo: Repo, keyring: Keyring, kind: str | None) -> Joined:
-    agent, user = agent_holder(keyring, kind=kind), enrolled_user(repo, keyring)
-    teach_git(repo, keyring)
+    agent = find_or_make_agent_key(keyring, kind=kind)
+    user = use_enrolled_key(repo, keyring)
+    trust_policy_keys(repo, keyring)
     install_hooks(repo)
     return Joined(user, agent, keyring)
 
 
 def _check_can_adopt(repo: Repo) -> tuple[str, str]:
-    """This branch, and the default one."""
+    """Refuse if the adoption commit cannot be made. Return the current and default branches."""
     check_can_commit(repo)
     refuse_uncommitted(repo, KEYS_PATH)
-    if conflicts := repo.paths("diff", "-z", "--name-only", "--diff-filter=U"):
+    if conflicts := conflicted_files(repo):
         raise GitauditError(
             f"{conflicts[0]} has a conflict", "Resolve it and `git add` it, then try again."
         )
-    branch, (default, tip) = repo.branch(), default_branch(repo)
+    branch = repo.branch()
+    default, tip = default_branch(repo)
     if branch is None:
-        raise GitauditError("HEAD is on no branch", f"Run `git switch {default}` first.")
+        raise GitauditError("HEAD is detached", f"Run `git switch {default}` first.")
     for name, commit in ((default, tip), ("@{upstream}", repo.resolve("@{upstream}"))):
         if commit and policy_at(repo, commit).keyring:
             raise GitauditError(

@@ -1,4 +1,4 @@
-"""Puts the shipped skill where coding agents look for skills."""
+"""Installs the bundled skill where coding agents look for skills."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ def skill_text() -> str:
 
 
 def install_skill(base: Path, force: bool) -> dict[Path, bool]:
-    """Each file under `base`, and whether it had to be written."""
+    """Write the skill under `base`. Return each file, and whether it changed."""
     files = _files(base, force, "replace")
     stale = {file: not _is_ours(file) for file in files}
     for file in filter(stale.get, files):
@@ -33,6 +33,7 @@ def uninstall_skill(base: Path, force: bool) -> list[Path]:
 
 
 def _files(base: Path, force: bool, verb: str) -> list[Path]:
+    """Return the skill's files; without `force`, refuse if one was edited."""
     files = [base / folder / "gitaudit" / "SKILL.md" for folder in SKILL_FOLDERS]
     for file in files:
         if file.exists() and not force and not _is_ours(file):

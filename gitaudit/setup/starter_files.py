@@ -1,4 +1,4 @@
-"""The files of the adoption commit. Whatever is there already is kept."""
+"""Builds the files that `init` commits. A file that already exists is kept."""
 
 import os
 from pathlib import Path
@@ -17,11 +17,11 @@ from gitaudit.config.config_toml import (
 from gitaudit.config.loop_toml import Settings, parse_settings
 from gitaudit.config.toml_edit import edited, spelled
 from gitaudit.git.repo import Repo
+from gitaudit.git.worktree import is_ignored
 from gitaudit.log.rotation import NEW_LOG
-from gitaudit.setup.detect.checks import detect_checks
-from gitaudit.setup.detect.log import detect_log
-from gitaudit.setup.directive import committed_with_directive, directive_path
-from gitaudit.setup.worktree_file import any_case, is_ignored, present
+from gitaudit.setup.agents_md import committed_with_directive, directive_path
+from gitaudit.setup.detect import detect_checks, detect_log
+from gitaudit.setup.worktree_file import read_file, spelling_on_disk
 from gitaudit.tasks.find import task_lists
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.shipped import shipped
@@ -35,22 +35,24 @@ class Starter(NamedTuple):
     found_log: bool
     found_tasks: list[str]
     directive: str | None
-    """The file that holds it; None if AGENTS.md is not this repository's to change."""
+    """The file with the instructions for agents; None if AGENTS.md cannot be changed."""
 
 
 def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
-    root, directive = Path(repo.root), directive_path(repo)
-    written = present(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
+    root = Path(repo.root)
+    directive = directive_path(repo)
+    written = read_file(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
     log = parse_config(written).log
     check_log_path(log_path, log)
-    lists, starter = task_lists(root), any_case(repo, "tasks.md")
-    loop = present(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
+    lists = task_lists(root)
+    starter = spelling_on_disk(repo, "tasks.md")
+    loop = read_file(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
     files = {
         CONFIG_PATH: _with_open_branches(repo, written),
         LOOP_PATH: loop,
-        PROMPT_PATH: present(repo, PROMPT_PATH) or _template("prompt.md"),
+        PROMPT_PATH: read_file(repo, PROMPT_PATH) or _template("prompt.md"),
     }
-    if not lists and not os.path.lexists(root / starter) and present(repo, starter) is None:
+    if not lists and not os.path.lexists(root / starter) and read_file(repo, starter) is None:
         files[starter] = _template("tasks.md")
     if directive:
         files[directive] = committed_with_directive(repo, directive, log.path)
@@ -59,14 +61,16 @@ def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
             f"{log.path} cannot be the log: {unfit}",
             "Name another file with `gitaudit init --log PATH`.",
         )
-    found_log = present(repo, log.path)
+    found_log = read_file(repo, log.path)
     if repo.objects.blob(f"HEAD:{log.path}") is None:
         files[log.path] = found_log or NEW_LOG
-    config, settings = parse_config(files[CONFIG_PATH]), parse_settings(loop)
+    config = parse_config(files[CONFIG_PATH])
+    settings = parse_settings(loop)
     return Starter(files, config, settings, found_log is not None, lists, directive)
 
 
 def check_log_path(named: str | None, log: LogConfig) -> None:
+    """Refuse a `--log` that differs from the log in the config."""
     if named not in (None, log.path):
         raise GitauditError(
             f"{CONFIG_PATH} names another log, {log.path}", "Edit it there, and drop --log."
@@ -99,7 +103,7 @@ def _new_config(log: LogConfig, directive: str | None) -> bytes:
 
 
 def _with_open_branches(repo: Repo, config: bytes) -> bytes:
-    """Commits that wait on other branches were made before there were rules."""
+    """Exempt the unmerged branches, whose commits were made before there were rules."""
     unmerged = ["--no-merged=HEAD"] if repo.resolve("HEAD") else []
     refs = repo.refs(*unmerged, "refs/heads", "refs/remotes")
     listed = parse_config(config).exempt_tips
@@ -124,7 +128,7 @@ def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
         if len(task_lists) == 1:
             loop["tasks"] = task_lists[0]
         else:
-            del loop["tasks"]  # which of them to work through is for the user to say
+            del loop["tasks"]  # the user must choose one
 
     return edited(_template("loop.toml"), fill)
 

@@ -1,23 +1,18 @@
-"""Reads the files that set-up builds on."""
+"""Finds and reads a project's existing files."""
 
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
 
 
-def present(repo: Repo, path: str) -> bytes | None:
-    """The file on disk, else HEAD's: a sparse checkout leaves committed files out."""
+def read_file(repo: Repo, path: str) -> bytes | None:
+    """Return the file on disk, else HEAD's copy, which a sparse checkout may leave out."""
     file = Path(repo.root, path)
     return file.read_bytes() if file.is_file() else repo.objects.blob(f"HEAD:{path}")
 
 
-def is_ignored(repo: Repo, path: str) -> bool:
-    asked = repo.attempt("check-ignore", "-q", "--", path, env={"GIT_LITERAL_PATHSPECS": "0"})
-    return asked.returncode == 0
-
-
-def any_case(repo: Repo, path: str) -> str:
-    """The path as the disk spells it, or as given if it is not there."""
+def spelling_on_disk(repo: Repo, path: str) -> str:
+    """Return `path` in the letter case that it has on disk, if it exists."""
     folder, slash, name = path.rpartition("/")
     files = Path(repo.root, folder).glob("*")
     names = [file.name for file in files if file.name.lower() == name.lower()]

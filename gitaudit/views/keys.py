@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.setup.keys.local_keys import Announce, Holder
+from gitaudit.setup.keys.local_keys import NamedKey, PassphraseNotice
 from gitaudit.signing.key_store import LocalKey
 from gitaudit.signing.keyring import Keyring
 from gitaudit.util.text import one_line
@@ -17,8 +17,8 @@ KINDS = {"openpgp": "OpenPGP", "ssh": "SSH"}
 _SOON = 30 * 86400
 
 
-def passphrase_prompt() -> Announce | None:
-    """None if there is no terminal to ask on."""
+def passphrase_prompt() -> PassphraseNotice | None:
+    """Return a function that explains the passphrase prompt, or None without a terminal."""
     if os.isatty(0) and os.isatty(2):
         return lambda: say(
             "Making your signing key. A passphrase keeps agents from signing as you.", err=True
@@ -66,17 +66,17 @@ def show_change(what: str, commit: str, fingerprints: Sequence[str] = ()) -> Non
         say(f"  {fingerprint}", "dim")
 
 
-def show_request(holder: Holder, role: str, keyring: Keyring) -> None:
+def show_request(named_key: NamedKey, role: str, keyring: Keyring) -> None:
     maintainers = dict.fromkeys(key.name for key in keyring.keys if key.role == "maintainer")
     names = one_line(", ".join(maintainers), 50)
     say(f"To enrol the key, a maintainer ({names}) runs this and pushes; then you pull:\n")
-    say(f"  {holder.enrol_command(role)}\n", "cyan")
+    say(f"  {named_key.enrol_command(role)}\n", "cyan")
 
 
-def show_own_key(holder: Holder) -> None:
+def show_own_key(named_key: NamedKey) -> None:
     say("Plain commits in this clone are signed with your key.")
-    if holder.made:
-        show_passphrase_advice(holder.made)
+    if named_key.made:
+        show_passphrase_advice(named_key.made)
 
 
 def show_passphrase_advice(key: LocalKey) -> None:

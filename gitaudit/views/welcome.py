@@ -4,7 +4,7 @@ import os
 import shlex
 
 from gitaudit.setup.init import Adopted, Joined
-from gitaudit.setup.keys.local_keys import Holder
+from gitaudit.setup.keys.local_keys import NamedKey
 from gitaudit.setup.starter_files import Starter
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.keys import KINDS, show_commands, show_passphrase_advice, show_request
@@ -83,17 +83,19 @@ def _files(starter: Starter) -> None:
 
 
 def _suggest(paths: list[str], root: str) -> None:
-    typed = [os.path.relpath(os.path.join(root, path)) for path in paths[:_SUGGESTIONS]]
+    relative = [os.path.relpath(os.path.join(root, path)) for path in paths[:_SUGGESTIONS]]
+    typed = [f"./{path}" if path.startswith("-") else path for path in relative]
     show_commands(
         "These look generated. Guard any that nobody should edit by hand:",
-        *(f"gitaudit guard {shlex.quote('./' * path.startswith('-') + path)}" for path in typed),
+        *(f"gitaudit guard {shlex.quote(path)}" for path in typed),
     )
     if more := paths[_SUGGESTIONS:]:
         say(f"  and {len(more):,} more: {one_line(', '.join(more), 60)}", "dim")
 
 
-def _key(holder: Holder) -> str:
-    return f"{holder.name} ({'new ' * bool(holder.made)}{KINDS[holder.public.kind]} key)"
+def _key(named_key: NamedKey) -> str:
+    new = "new " if named_key.made else ""
+    return f"{named_key.name} ({new}{KINDS[named_key.public.kind]} key)"
 
 
 def _row(label: str, text: str, colour: str | None = None) -> None:

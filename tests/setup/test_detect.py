@@ -1,9 +1,7 @@
 import pytest
 
 from gitaudit.config.config_toml import Config, Generated, LogConfig
-from gitaudit.setup.detect.checks import detect_checks
-from gitaudit.setup.detect.generated import looks_generated
-from gitaudit.setup.detect.log import detect_log
+from gitaudit.setup.detect import detect_checks, detect_log, looks_generated
 
 NEWEST_FIRST = (
     "# Build log\n\nLast updated: today\n\n## Session Log\n\n### 2026-03-02 b\n### 2026-03-01 a\n"

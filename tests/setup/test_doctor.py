@@ -69,7 +69,7 @@ def commit(files):
         (commit({".gitaudit/keys/developer/x.pub": "nonsense"}), "keys", ".gitaudit/keys"),
     ],
 )
-def test_each_fault_is_found_alone_with_its_mend(clone, damage, topic, hint):
+def test_each_fault_is_found_alone_with_its_fix(clone, damage, topic, hint):
     damage(clone)
     found = troubles(clone)
     assert list(found) == [topic]

@@ -71,7 +71,7 @@ def test_new_output_is_committed_but_an_edit_to_guarded_output_is_not_sealed(clo
     adopt(clone, FILES)
     guard(clone.open(), ["gen"])
     clone.write({"gen/a.ts": "by hand", "out.json": "{}"})
-    assert guard(clone.open(), ["out.json"], name="gen").swept_in == ["out.json"]
+    assert guard(clone.open(), ["out.json"], name="gen").uncommitted == ["out.json"]
     assert clone.git("status", "--porcelain") == "M gen/a.ts"
     assert broken(clone, {}) == ["generated-path"]
 

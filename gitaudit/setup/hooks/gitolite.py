@@ -1,4 +1,4 @@
-"""gitolite, where gitolite.conf says which hooks a repository has."""
+"""Installs the hook on gitolite, where gitolite.conf lists each repository's hooks."""
 
 import os
 import shutil
@@ -7,36 +7,36 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks.hosts import HOSTS
-from gitaudit.setup.hooks.shims import is_shim, write_file
+from gitaudit.setup.hooks.shims import is_shim, write_if_changed
 from gitaudit.util.errors import GitauditError
 
 OPTION = "option hook.pre-receive.gitaudit"
-UNLISTED = "gitolite would drop this hook if it gave the repository another pre-receive"
-LIST_IT = (
+UNLISTED_WARNING = "gitolite would drop this hook if it gave the repository another pre-receive"
+LIST_HINT = (
     f"Give the repository `{OPTION} = gitaudit` in gitolite.conf; docs/hosts/gitolite.md says how."
 )
 
 
 def listed_shim(repo: Repo) -> Path | None:
-    """The link that gitolite makes once gitolite.conf names our hook."""
+    """Return the link to the shim that gitolite creates once gitolite.conf lists the hook."""
     return next(filter(is_shim, Path(repo.common_dir, "hooks").glob("pre-receive.h*")), None)
 
 
-def offer_shim(repo: Repo) -> list[str]:
-    """Put the hook among the repo-specific ones, if gitolite has those on."""
+def install_repo_specific_shim(repo: Repo) -> list[str]:
+    """Add the shim to gitolite's repo-specific hooks, if those are enabled."""
     folder = _repo_specific_folder(repo)
-    if folder and write_file(folder / "gitaudit", HOSTS["gitolite"].shim()):
+    if folder and write_if_changed(folder / "gitaudit", HOSTS["gitolite"].shim()):
         return [f"Installed {folder / 'gitaudit'}, for gitolite"]
     return []
 
 
 def refuse_if_managed(repo: Repo) -> None:
-    """gitolite makes its own links again without a word, and would drop a hook put among them."""
+    """Refuse if gitolite manages pre-receive, since it would silently replace the shim."""
     hook = Path(repo.common_dir, "hooks", "pre-receive").resolve()
     if hook.name == "multi-hook-driver":
-        hint = LIST_IT
+        hint = LIST_HINT
     elif hook.parent.parts[-2:] == ("hooks", "common"):
-        hint = f"Make {hook} a repo-specific hook, as gitolite cannot run both kinds.\n{LIST_IT}"
+        hint = f"Make {hook} a repo-specific hook, as gitolite cannot run both kinds.\n{LIST_HINT}"
     else:
         return
     raise GitauditError("not guarded yet: gitolite manages this repository's pre-receive", hint)

@@ -1,7 +1,7 @@
-"""Hooks for a repository whose hooks folder is not its own to change.
+"""Installs hooks where `core.hooksPath` names a folder that gitaudit must not change.
 
-`core.hooksPath` may name a tracked folder, one that husky rewrites, or one that many repositories
-share. So git is led to a folder of ours, whose shims run the hooks of that other folder first.
+That folder may be tracked, rewritten by husky, or shared by many repositories. So gitaudit points
+`core.hooksPath` at a folder of its own, whose shims run the other folder's hooks first.
 """
 
 import os
@@ -9,20 +9,21 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
-from gitaudit.setup.hooks.shims import render, write_file
+from gitaudit.setup.hooks.shims import render, write_if_changed
 from gitaudit.util.errors import GitauditError
 
 FOLDER = "gitaudit-hooks"
 
-_ALWAYS_FORWARDED = (
+_ALWAYS_CHAINED = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "sendemail-validate"),
     *("pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-commit"),
     *("pre-rebase", "post-rewrite", "post-checkout", "post-merge", "pre-push", "pre-auto-gc"),
     *("pre-receive", "update", "post-receive", "post-update"),
 )
-# Git slows down, or acts otherwise, when one of these merely exists.
-_FORWARDED_IF_PRESENT = (
+# Git slows down, or behaves differently, when one of these merely exists.
+_CHAINED_IF_USED = (
     *("reference-transaction", "post-index-change", "push-to-checkout", "proc-receive"),
     *("p4-changelist", "p4-prepare-changelist", "p4-post-changelist", "p4-pre-submit"),
 )
@@ -35,10 +36,10 @@ _INCLUDES = {
 
 
 def other_folder(repo: Repo) -> Path | None:
-    """Where the hooks would be without gitaudit, unless that is the repository's own folder."""
+    """Return the folder that the user's `core.hooksPath` names, unless it is the default one."""
     own = Path(os.path.realpath(repo.common_dir), "hooks")
-    settings = repo.answer("config", "--type=path", "--get-all", "core.hooksPath") or ""
-    paths = [path for path in settings.split("\n") if path and not path.endswith(FOLDER)]
+    settings = config.get_all(repo, "core.hooksPath", type="path")
+    paths = [path for path in settings if path and not path.endswith(FOLDER)]
     folder = Path(repo.folder, paths[-1]) if paths else own
     return None if folder.resolve() == own else folder
 
@@ -48,32 +49,34 @@ def is_active(repo: Repo) -> bool:
 
 
 def install(repo: Repo, hooks: Sequence[str], other: Path) -> list[str]:
+    """Install `hooks`, and pass every other hook on to the folder `other`. Return what changed."""
     folder = Path(repo.common_dir, FOLDER)
-    present = [hook for hook in _FORWARDED_IF_PRESENT if (other / hook).exists()]
+    used = [hook for hook in _CHAINED_IF_USED if (other / hook).exists()]
     changed = False
-    for hook in (*_ALWAYS_FORWARDED, *present):
+    for hook in (*_ALWAYS_CHAINED, *used):
         shim = render(hook, "hooksPath", source=hook if hook in hooks else "forward")
-        changed |= write_file(folder / hook, shim)
+        changed |= write_if_changed(folder / hook, shim)
     paths = (FOLDER, FOLDER) if repo.bare else (str(folder), f".git/{FOLDER}")
     for include, path in zip(_INCLUDES.values(), paths, strict=True):
         file = os.path.join(repo.common_dir, include)
-        if repo.answer("config", "--file", file, "core.hooksPath") != path:
-            repo.run("config", "--file", file, "core.hooksPath", path)
+        if config.get(repo, "core.hooksPath", file=file) != path:
+            config.set_value(repo, "core.hooksPath", path, file=file)
             changed = True
     if not is_active(repo):
         changed = True
         _remove_includes(repo)
         for key, include in _INCLUDES.items():
-            repo.run("config", "--local", "--add", key, include)
+            config.add(repo, key, include)
     if not is_active(repo):
         uninstall(repo)
-        origin = repo.text("config", "--show-origin", "core.hooksPath").partition("\t")[0]
+        origin = {each.key: each.origin for each in config.list_all(repo)}["core.hookspath"]
         raise GitauditError(
-            f"core.hooksPath is set in {origin}, which outranks the repository's config",
+            f"core.hooksPath is set in {origin}, which overrides the repository's config",
             "Move that setting to the repository's config, then run `gitaudit install-hooks`.",
         )
-    said = f"Installed {', '.join(hooks)} in {FOLDER}/; the hooks in {other} still run, untouched"
-    return [said] if changed else []
+    if not changed:
+        return []
+    return [f"Installed {', '.join(hooks)} in {FOLDER}/; the hooks in {other} still run, untouched"]
 
 
 def uninstall(repo: Repo) -> list[str]:
@@ -87,5 +90,4 @@ def uninstall(repo: Repo) -> list[str]:
 
 def _remove_includes(repo: Repo) -> None:
     for key, include in _INCLUDES.items():
-        if repo.answer("config", "--local", "--fixed-value", "--get", key, include):
-            repo.run("config", "--local", "--fixed-value", "--unset-all", key, include)
+        config.unset(repo, key, include)

@@ -1,4 +1,4 @@
-"""Tells one clone to merge the log by whole entries. Nothing here is committed."""
+"""Sets up the merge driver that merges the log by whole entries. Nothing is committed."""
 
 import os
 import re
@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 from gitaudit.config.config_toml import LogConfig
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
-from gitaudit.setup.hooks.shims import HOOK_ARGUMENTS, write_file
+from gitaudit.setup.hooks.shims import HOOK_ARGUMENTS, write_if_changed
 
 DRIVER = "gitaudit-log"
 SETTING = f"merge.{DRIVER}.driver"
@@ -22,20 +23,18 @@ def install(repo: Repo, log: LogConfig) -> list[str]:
     command += " %O %A %B %P"
     changed = repo.setting(SETTING) != command
     if changed:
-        repo.run("config", "--local", SETTING, command)
+        config.set_value(repo, SETTING, command)
     patterns = (_literal(log.path), f"{_literal(log.archive)}/*-log*.md")
     lines = "".join(f"{_quoted('/' + pattern)} merge={DRIVER}\n" for pattern in patterns)
     block = os.fsencode(f"# gitaudit begins\n{lines}# gitaudit ends\n")
     file = _attributes(repo)
     before = _without_block(file)
-    changed |= write_file(file, block if before is None else before + b"\n" + block, 0o644)
+    changed |= write_if_changed(file, block if before is None else before + b"\n" + block, 0o644)
     return [f"Installed the merge driver for {log.path}"] if changed else []
 
 
 def uninstall(repo: Repo) -> list[str]:
-    changed = repo.answer("config", "--local", "--get", SETTING) is not None
-    if changed:
-        repo.run("config", "--local", "--unset-all", SETTING)
+    changed = config.unset(repo, SETTING)
     file = _attributes(repo)
     if file.is_file() and _BLOCK.search(file.read_bytes()):
         changed = True
@@ -52,7 +51,7 @@ def _attributes(repo: Repo) -> Path:
 
 
 def _without_block(file: Path) -> bytes | None:
-    """None if there would be no file without gitaudit."""
+    """Return the file without gitaudit's lines, or None if gitaudit created the file."""
     if not file.is_file():
         return None
     text = file.read_bytes()
@@ -60,10 +59,13 @@ def _without_block(file: Path) -> bytes | None:
         return None
     before, *after = _BLOCK.split(text)
     rest = b"".join(after)
-    return before + (b"\n" if rest and before and not before.endswith(b"\n") else b"") + rest
+    if rest and before and not before.endswith(b"\n"):
+        before += b"\n"
+    return before + rest
 
 
 def _literal(path: str) -> str:
+    """Escape a path's glob characters."""
     return re.sub(r"[*?[]", r"\\\g<0>", path)
 
 

@@ -1,7 +1,7 @@
-"""When root works on a host's repository, the work is done as the repository's owner.
+"""Lets root work on a host's repository as the user who owns it.
 
-The hook will run as that user, who may be unable to read this installation. Doing it so is the
-proof, and it leaves files with the right owner.
+The hook will run as that user, who may be unable to read this installation. Running as them tests
+that, and leaves files with the right owner.
 """
 
 import os
@@ -16,15 +16,16 @@ from gitaudit.setup.hooks.shims import HOOK_ARGUMENTS
 from gitaudit.util.errors import GitauditError
 
 
-def other_owner(path: str) -> int | None:
-    """The user to become for a bare repository, if we are root and it is someone else's."""
+def owner_to_run_as(path: str) -> int | None:
+    """Return the owner's user id, if we are root and `path` is another user's bare repository."""
     folder = Path(path).resolve()
     bare = folder.name != ".git" and (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-    return (folder.stat().st_uid or None) if bare and os.geteuid() == 0 else None
+    owner = folder.stat().st_uid if bare else 0
+    return owner if owner != 0 and os.geteuid() == 0 else None
 
 
 def run_as(user_id: int, arguments: Sequence[str]) -> int:
-    """Run a gitaudit command as that user, on our own stdout, and return its exit code."""
+    """Run a gitaudit command as that user, and return its exit code."""
     try:
         user = pwd.getpwuid(user_id)
     except KeyError:

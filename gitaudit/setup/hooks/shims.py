@@ -1,4 +1,4 @@
-"""Writes the shell shims in hooks/ with this installation's paths filled in, and tries them."""
+"""Renders and writes the shims: the small shell scripts in hooks/ that call gitaudit."""
 
 import os
 import re
@@ -12,26 +12,30 @@ from typing import Literal
 
 import gitaudit
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.files import write_atomic
 from gitaudit.util.shipped import shipped
 
 CLONE_HOOKS = ("pre-commit", "pre-merge-commit", "pre-push")
 HOST_HOOKS = ("pre-receive",)
 HOOK_ARGUMENTS = ("-E", "-P", "-m", "gitaudit.cli.hook")
 
-Follows = Literal["kept", "hooksPath", "nothing"]
+EarlierHook = Literal["kept", "hooksPath", "nothing"]
 """Where a shim finds the hook that it must run first."""
 
 _MARK = b"# Written by `gitaudit install-hooks`"
 
 
-def render(hook: str, follows: Follows, prefix: str = "", *, source: str = "") -> bytes:
-    """The shim for a hook, as one file. `prefix` starts each line that it prints."""
+def render(hook: str, earlier: EarlierHook, prefix: str = "", *, source: str = "") -> bytes:
+    """Return a hook's shim, with this installation's paths filled in.
+
+    `prefix` starts each line that it prints. `source` names the script, if not `hook`.
+    """
     settings = {
         "HOOK": hook,
         "PYTHON": sys.executable,
         "PACKAGE": os.path.dirname(gitaudit.__file__),
         "PREFIX": prefix,
-        "FOLLOWS": follows,
+        "FOLLOWS": earlier,
     }
     common = shipped("hooks/common.sh").read_text().partition("\n")[2]
     common = re.sub("@([A-Z]+)@", lambda found: shlex.quote(settings[found[1]]), common)
@@ -39,8 +43,8 @@ def render(hook: str, follows: Follows, prefix: str = "", *, source: str = "") -
     return os.fsencode(script.replace(". ./common.sh\n", common))
 
 
-def opening(file: Path) -> bytes:
-    """Enough of a hook to tell which tool wrote it."""
+def read_start(file: Path) -> bytes:
+    """Return the start of a file, which is enough to tell which tool wrote a hook."""
     if not file.is_file():
         return b""
     with file.open("rb") as hook:
@@ -48,52 +52,50 @@ def opening(file: Path) -> bytes:
 
 
 def is_shim(file: Path) -> bool:
-    return _MARK in opening(file)
+    return _MARK in read_start(file)
 
 
 def python_of(shim: Path) -> str:
-    found = re.search(rb"^python=(.+)$", opening(shim), re.MULTILINE)
+    """Return the Python interpreter that a shim runs."""
+    found = re.search(rb"^python=(.+)$", read_start(shim), re.MULTILINE)
     return shlex.split(os.fsdecode(found[1]))[0] if found else ""
 
 
 def make_folder(folder: Path) -> None:
-    """As open as its parent, whatever the umask: git skips a hook that a pusher cannot reach."""
+    """Create a folder with its parent's permissions, whatever the umask.
+
+    Git skips a hook that the pushing user cannot reach.
+    """
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
         shutil.copymode(folder.parent, folder)
 
 
-def write_file(file: Path, content: bytes, mode: int = 0o755) -> bool:
-    """Put a file in place in one step, as a push may be running. False if it was there already."""
+def write_if_changed(file: Path, content: bytes, mode: int = 0o755) -> bool:
+    """Write a file atomically, as a push may be running. Return whether it changed."""
     if file.is_file() and file.read_bytes() == content and file.stat().st_mode & mode == mode:
         return False
     make_folder(file.parent)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.chmod(mode)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomic(file, content, mode)
     return True
 
 
 @cache
-def try_python(python: str) -> None:
-    """Raise unless this user can load all of the gate in the way that a shim does."""
+def check_python(python: str) -> None:
+    """Raise an error unless `python`, run as a shim runs it, can import the hooks."""
     try:
         done = subprocess.run(
             [python, *HOOK_ARGUMENTS, "ping"], capture_output=True, text=True, check=False
         )
     except OSError as error:
-        said = error.strerror or str(error)
+        reason = error.strerror or str(error)
     else:
         if not done.returncode:
             return
-        said = done.stderr.strip().rpartition("\n")[2]
+        reason = done.stderr.strip().rpartition("\n")[2]
     raise GitauditError(
-        f"a hook cannot load gitaudit with {python}: {said}",
+        f"a hook cannot load gitaudit with {python}: {reason}",
         "Install gitaudit in a virtualenv (hooks ignore PYTHONPATH), then run "
         "`gitaudit install-hooks` from it.",
     )

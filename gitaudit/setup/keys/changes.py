@@ -1,4 +1,4 @@
-"""Changes to the policy's keys, each in one commit that a maintainer signs."""
+"""Adds, retires and revokes the policy's keys, each in one commit that a maintainer signs."""
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.policy import policy_at
+from gitaudit.git.newest_first import newest_first
 from gitaudit.git.repo import Repo
-from gitaudit.setup.keys.git_trust import teach_git
+from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.signing import key_store
 from gitaudit.signing.keyring import Keyring, parse_key_file, public_key
 from gitaudit.signing.public_keys import Offered
@@ -35,12 +36,12 @@ def key_name(typed: str) -> str:
 
 
 def add_key(repo: Repo, role: str, name: str, offered: Offered) -> str | None:
-    """Enrol a key, update it, or move it to another role. None if the policy has it so already."""
+    """Enrol a key, update it, or change its role. Return the commit, or None if nothing changed."""
     keyring = head_keyring(repo)
     same = [key for key in keyring.keys if key.fingerprint in offered.fingerprints]
     if any(key.role == "revoked" for key in same):
         raise GitauditError(
-            "that key was revoked here", "Its holder makes another with `gitaudit key make --new`."
+            "that key was revoked here", "Its owner makes another with `gitaudit key make --new`."
         )
     path = f"{role}/{name}{SUFFIXES[offered.kind]}"
     if same and same[0].role == role:
@@ -67,7 +68,7 @@ def retire_key(repo: Repo, key: Key) -> str:
 
 
 def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | None]:
-    """The key, which may be a retired one, and the commit; None if it is revoked already."""
+    """Revoke a current or retired key. Return it and the commit (None if already revoked)."""
     keyring = head_keyring(repo)
     holding = next((ring for ring in _keyrings(repo) if _matches(ring, wanted)), keyring)
     key = find_key(holding, wanted)
@@ -78,7 +79,9 @@ def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | No
         file = f"{key.name}-{key_store.file_name(key.fingerprint)[-8:]}{SUFFIXES[key.kind]}"
     revoked = Offered(key.kind, [public_key(holding, key)])
     changes = {**_without(repo, key), f"revoked/{file}": revoked.file()}
-    subject = f"Revoke the key {key.path}" + (reason and f"\n\n{reason}")
+    subject = f"Revoke the key {key.path}"
+    if reason:
+        subject += f"\n\n{reason}"
     commit = _commit(repo, changes, subject, [key.fingerprint])
     for local in (*key_store.agent_keys(), *key_store.user_keys()):
         if local.fingerprint == key.fingerprint:
@@ -87,7 +90,7 @@ def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | No
 
 
 def find_key(keyring: Keyring, wanted: str) -> Key:
-    """The one key that has this name, ROLE/NAME, path, or end of a fingerprint."""
+    """Return the one key with this name, ROLE/NAME, path, or end of a fingerprint."""
     found = _matches(keyring, wanted)
     found = [key for key in found if key.role != "revoked"] or found
     if len({key.fingerprint for key in found}) == 1:
@@ -107,20 +110,20 @@ def _matches(keyring: Keyring, wanted: str) -> list[Key]:
         key
         for key in keyring.keys
         if key.name.lower() in (word, key_store.file_name(word))
-        or word in (key.path.lower(), key.path.lower()[:-4])
+        or word in (key.path.lower(), key.path.lower().removesuffix(SUFFIXES[key.kind]))
         or (len(digits) >= _SHORTEST_FINGERPRINT and key.fingerprint.lower().endswith(digits))
     ]
 
 
 def _keyrings(repo: Repo) -> Iterator[Keyring]:
-    """The keys now, then as they stood at each earlier change, newest first."""
-    yield head_keyring(repo)  # which spares most calls the walk through all of history
-    for commit in repo.text("rev-list", "--first-parent", "HEAD", "--", KEYS_PATH).split():
+    """Yield the current keyring, then each earlier one, newest first."""
+    yield head_keyring(repo)  # most callers stop here, before the walk through history
+    for commit in newest_first(repo, "HEAD", "--first-parent", "--format=%H", path=KEYS_PATH):
         yield policy_at(repo, commit).keyring
 
 
 def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:
-    """Each file that holds this key, less the key."""
+    """Return the new content of each file that holds `key`; None deletes the file."""
     keyring = head_keyring(repo)
     if {one.fingerprint for one in keyring.keys if one.role == "maintainer"} == {key.fingerprint}:
         raise GitauditError(
@@ -142,5 +145,5 @@ def _commit(
     refuse_uncommitted(repo, *files)
     named = "".join(f"Key: {fingerprint}\n" for fingerprint in fingerprints)
     commit = commit_as_user(repo, files, f"{message}\n\n{named}")
-    teach_git(repo, head_keyring(repo))
+    trust_policy_keys(repo, head_keyring(repo))
     return commit

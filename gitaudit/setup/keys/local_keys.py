@@ -1,4 +1,4 @@
-"""Finds or makes this machine's keys, and says how a maintainer enrols one."""
+"""Finds or makes the user's and the agent's keys on this machine."""
 
 import itertools
 import shlex
@@ -17,67 +17,75 @@ from gitaudit.signing.user_key import OwnKey
 from gitaudit.signing.verdict import Key
 from gitaudit.util.errors import GitauditError
 
-Announce = Callable[[], None]
-"""Called just before ssh-keygen asks for a passphrase. With none, it does not ask."""
+PassphraseNotice = Callable[[], None]
+"""Called just before ssh-keygen asks for a passphrase. Without one, it does not ask."""
 
 
-class Holder(NamedTuple):
-    """A key of this machine's, and its place in the policy."""
+class NamedKey(NamedTuple):
+    """A public key, with the name that it has or will get in the policy."""
 
     name: str
     public: Offered
     listed: Key | None
+    """The policy's entry, if the key is enrolled."""
     made: key_store.LocalKey | None = None
     """Set if it was made just now."""
 
     def enrol_command(self, role: str) -> str:
+        """Return the command that a maintainer runs to enrol this key."""
         return shlex.join(["gitaudit", "key", "add", role, self.name, self.public.keys[0].line])
 
 
-def agent_holder(
+def find_or_make_agent_key(
     keyring: Keyring,
     agent: str = key_store.ANY_AGENT,
     kind: str | None = None,
     *,
     expires: str = "0",
     new: bool = False,
-) -> Holder:
-    """The agent's key that the policy lists, else its newest, else a new one."""
+) -> NamedKey:
+    """Return the agent's enrolled key, else its newest key, else a new one."""
     enrolled = enrolled_agent_key(keyring, agent)
     listed = {key.fingerprint for key in keyring.keys}
-    spare = [
+    candidates = [
         key
         for key in key_store.agent_keys()
         if key.fingerprint not in listed and not key.revoked_mark.exists()
     ]
+    if enrolled:
+        candidates.insert(0, enrolled[0])
     fitting = (
         key
-        for key in ([] if new else [enrolled[0], *spare] if enrolled else spare)
+        for key in candidates
         if key.owner == key_store.file_name(agent) and kind in (None, key.kind)
     )
-    found = next(fitting, None)
+    found = None if new else next(fitting, None)
     local = found or key_store.make_agent_key(agent, kind, expires)
     public = read_offered(local.public.read_bytes(), str(local.public))
-    return _holder(keyring, key_store.agent_key_name(agent), public, None if found else local)
+    return _with_name(keyring, key_store.agent_key_name(agent), public, None if found else local)
 
 
-def user_holder(
-    repo: Repo, keyring: Keyring, announce: Announce | None, *, new: bool = False
-) -> tuple[Holder, Callable[[], None]]:
-    """The user's key, made if they have none, and a call that makes this clone sign with it."""
-    me, made = user_key.identity(repo), None
+def find_or_make_user_key(
+    repo: Repo, keyring: Keyring, announce: PassphraseNotice | None, *, new: bool = False
+) -> tuple[NamedKey, Callable[[], None]]:
+    """Return the user's key, and a function that makes this clone sign with it.
+
+    A key is made if the user has none, or if `new` is set.
+    """
+    me = user_key.identity(repo)
+    made = None
     key = None if new else _users_key(repo, keyring)
     if key is None:
         if announce:
             announce()
         made = key_store.make_user_key(me.email, passphrase=bool(announce))
         key = user_key.stored(made)
-    holder = _holder(keyring, key_store.file_name(me.name) or "user", key.public, made)
-    return holder, partial(_sign_with, repo, key)
+    named_key = _with_name(keyring, key_store.file_name(me.name) or "user", key.public, made)
+    return named_key, partial(_sign_with, repo, key)
 
 
-def enrolled_user(repo: Repo, keyring: Keyring) -> Key | None:
-    """The user's key if the policy lists it, and then this clone signs with it. None is made."""
+def use_enrolled_key(repo: Repo, keyring: Keyring) -> Key | None:
+    """Make this clone sign with the user's enrolled key, if there is one, and return it."""
     for key in _working_keys(repo):
         if (listed := _listed(keyring, key.public)) and listed.role != "revoked":
             _sign_with(repo, key)
@@ -85,20 +93,21 @@ def enrolled_user(repo: Repo, keyring: Keyring) -> Key | None:
     return None
 
 
-def fingerprints_here(repo: Repo) -> set[str]:
-    """Of the keys that can sign on this machine."""
+def local_fingerprints(repo: Repo) -> set[str]:
+    """Return the fingerprints of the keys that can sign on this machine."""
     users = (key.public.fingerprints[0] for key in _working_keys(repo))
     return {*users, *(key.fingerprint for key in key_store.agent_keys())}
 
 
 def _working_keys(repo: Repo) -> list[OwnKey]:
     configured = None
-    with suppress(GitauditError):  # a broken key must not bar the way to a new one
+    with suppress(GitauditError):  # a broken key must not stop the user making a new one
         configured = user_key.configured_key(repo)
     return [key for key in (configured, *user_key.stored_keys()) if key]
 
 
 def _users_key(repo: Repo, keyring: Keyring) -> OwnKey | None:
+    """Return one of the user's unrevoked keys, preferring an enrolled one."""
     configured = user_key.configured_key(repo)
     keys = filter(None, [configured or user_key.keyring_key(repo), *user_key.stored_keys()])
     usable = [key for key in keys if _role(keyring, key) != "revoked"]
@@ -121,11 +130,11 @@ def _listed(keyring: Keyring, public: Offered) -> Key | None:
     return next((key for key in keyring.keys if key.fingerprint in public.fingerprints), None)
 
 
-def _holder(
+def _with_name(
     keyring: Keyring, name: str, public: Offered, made: key_store.LocalKey | None
-) -> Holder:
+) -> NamedKey:
     if listed := _listed(keyring, public):
-        return Holder(listed.name, public, listed)
+        return NamedKey(listed.name, public, listed)
     taken = {key.name.lower() for key in keyring.keys}
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
-    return Holder(next(name for name in names if name not in taken), public, None, made)
+    return NamedKey(next(name for name in names if name not in taken), public, None, made)

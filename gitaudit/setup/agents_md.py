@@ -1,4 +1,4 @@
-"""Adds the logging directive to AGENTS.md, and keeps the user's edits there out of the commit."""
+"""Adds gitaudit's instructions to AGENTS.md, without committing the user's own edits to it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,17 +7,21 @@ from string import Template
 
 from gitaudit.config.toml_edit import with_line_endings_of
 from gitaudit.git.repo import Repo
+from gitaudit.git.worktree import checkout_content, is_ignored, refresh_index, staged_entry
 from gitaudit.git.write import set_entries, write_blob
-from gitaudit.setup.worktree_file import any_case, is_ignored
+from gitaudit.setup.worktree_file import spelling_on_disk
 from gitaudit.util.shipped import shipped
 
 _MARK = b"## The work log (gitaudit)"
 
 
 def directive_path(repo: Repo) -> str | None:
-    """AGENTS.md, or the file that it links to; None if that is not this repository's to change."""
+    """Return the path of AGENTS.md, or of the file that it links to.
+
+    Return None if git ignores it or it is outside the repository.
+    """
     root = Path(repo.root)
-    file = (root / any_case(repo, "AGENTS.md")).resolve()
+    file = (root / spelling_on_disk(repo, "AGENTS.md")).resolve()
     if not file.is_relative_to(root) or file.is_dir():
         return None
     path = file.relative_to(root).as_posix()
@@ -25,21 +29,22 @@ def directive_path(repo: Repo) -> str | None:
 
 
 def committed_with_directive(repo: Repo, path: str, log_path: str) -> bytes:
+    """Return HEAD's version of the file, with the instructions added."""
     if repo.objects.blob(f"HEAD:{path}") is None:
         return _with_directive(b"", log_path)
-    # As a checkout would write it, since it goes back in as `git add` would take it.
-    return _with_directive(repo.run("cat-file", "--filters", f"HEAD:{path}"), log_path)
+    # The commit applies git's filters, as `git add` does, so start from the checked-out form.
+    return _with_directive(checkout_content(repo, "HEAD", path), log_path)
 
 
 @contextmanager
 def keeping_edits(repo: Repo, path: str | None, log_path: str) -> Iterator[None]:
-    """Around the adoption commit: what was edited or staged stays so, with the directive added."""
+    """Restore the user's staged and unstaged edits after the commit, with the instructions."""
     if path is None:
         yield
         return
     file = Path(repo.root, path)
     edited = file.read_bytes() if file.is_file() else None
-    mode, *staged = repo.text("ls-files", "--stage", "--", path).split(" ", 2)
+    staged = staged_entry(repo, path)
     try:
         yield
         edited = None if edited is None else _with_directive(edited, log_path)
@@ -47,14 +52,15 @@ def keeping_edits(repo: Repo, path: str | None, log_path: str) -> Iterator[None]
         if edited is not None:
             file.write_bytes(edited)
     if staged:
-        blob = write_blob(repo, _with_directive(repo.objects.blob(staged[0]) or b"", log_path))
-        set_entries(repo, {path: blob._replace(mode=mode)})
-        repo.attempt("update-index", "-q", "--refresh")
+        blob = write_blob(repo, _with_directive(repo.objects.blob(staged.id) or b"", log_path))
+        set_entries(repo, {path: blob._replace(mode=staged.mode)})
+        refresh_index(repo)
 
 
 def _with_directive(before: bytes, log_path: str) -> bytes:
     if _MARK in before:
         return before
     text = Template(shipped("templates/AGENTS.md").read_text()).substitute(log=log_path)
-    gap = "" if not before else "\n" if before.endswith(b"\n") else "\n\n"
-    return before + with_line_endings_of(before, gap + text)
+    if before:
+        text = ("\n" if before.endswith(b"\n") else "\n\n") + text
+    return before + with_line_endings_of(before, text)

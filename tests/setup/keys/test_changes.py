@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from gitaudit.cli.key import command
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import policy_at
-from gitaudit.setup.keys.local_keys import agent_holder
+from gitaudit.setup.keys.local_keys import find_or_make_agent_key
 from gitaudit.signing import key_store
 from gitaudit.signing.keyring import Keyring
 from gitaudit.signing.signer import agent_signing, try_signing
@@ -138,7 +138,9 @@ def test_retiring_keeps_past_commits_good_and_revoking_taints_them(clone, key):
 def test_a_revoked_key_is_not_offered_to_another_repository(clone, key):
     team = adopt(clone)
     key("revoke", team.agent.fingerprint)
-    assert agent_holder(Keyring({}), kind="ssh").public.fingerprints != [team.agent.fingerprint]
+    assert find_or_make_agent_key(Keyring({}), kind="ssh").public.fingerprints != [
+        team.agent.fingerprint
+    ]
 
 
 def test_the_last_maintainer_stays_until_a_new_key_is_in(clone, key):

@@ -210,7 +210,7 @@ def test_husky_may_set_its_path_again_and_add_hooks(clone):
     assert_guards_the_log(clone)
 
 
-def test_a_hooks_path_set_later_is_mended_by_installing_again(clone):
+def test_a_hooks_path_set_later_is_fixed_by_installing_again(clone):
     install_hooks(clone.open())
     tracked_hooks_path(clone)
     install_hooks(clone.open())
@@ -228,7 +228,7 @@ def test_linked_work_trees_and_a_moved_clone_stay_guarded(clone, tmp_path, arran
     assert ran() == ["theirs", "theirs"]
 
 
-def test_a_hooks_path_that_cannot_be_outranked_is_an_error(clone):
+def test_a_hooks_path_that_cannot_be_overridden_is_an_error(clone):
     clone.git("config", "extensions.worktreeConfig", "true")
     clone.git("config", "--worktree", "core.hooksPath", "elsewhere")
     before = snapshot(clone.path)
@@ -246,7 +246,7 @@ def test_no_virtualenv_on_path_and_nothing_imported_from_the_tree(clone):
     assert_guards_the_log(clone, env={"PATH": path, "PYTHONPATH": str(clone.path)})
 
 
-def test_an_interpreter_that_moved_refuses_and_says_how_to_mend(clone, tmp_path, monkeypatch):
+def test_an_interpreter_that_moved_refuses_and_says_how_to_fix(clone, tmp_path, monkeypatch):
     python = write_script(tmp_path / "a 'venv' $HOME/python", f'exec "{sys.executable}" "$@"')
     monkeypatch.setattr(sys, "executable", str(python))
     install_hooks(clone.open())

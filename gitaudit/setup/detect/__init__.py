@@ -1,1 +1,0 @@
-"""Detects a project's checks, generated files and existing log."""
