@@ -39,7 +39,8 @@ from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("gate", "log", "signing")
-TESTS = [f"tests/{name}" for name in (*PACKAGES, "setup/test_key.py", "setup/test_fast_path.py")]
+SETUP_TESTS = ("setup/keys/test_changes.py", "setup/hooks/test_fast_path.py")
+TESTS = [f"tests/{name}" for name in (*PACKAGES, *SETUP_TESTS)]
 SCRIPTS = {"gitaudit": "gitaudit.cli.main", "gitaudit-hook": "gitaudit.cli.hook"}
 PRELOADED = ("pysequoia", "gnupg", "platformdirs", "cryptography.hazmat.primitives.asymmetric.rsa")
 MAX_MEMORY = 4 << 30
