@@ -254,7 +254,10 @@ def test_another_loops_iterations_are_taken_in_without_reading_history(project, 
     afresh = Backlog(project.open(), "tasks.md")
     monkeypatch.delattr(Backlog, "read_history")
     backlog.read_new_commits(start, project.head)
-    assert (backlog.tasks.tasks, backlog.last_attempts) == (afresh.tasks.tasks, afresh.last)
+    assert (backlog.tasks.tasks, backlog.last_attempts) == (
+        afresh.tasks.tasks,
+        afresh.last_attempts,
+    )
     assert [task.id for task in backlog.tasks.left] == ["T-2", "T-3"]
 
 

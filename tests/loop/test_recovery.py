@@ -174,7 +174,7 @@ def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, last)
         team, writes = project.team, itertools.count()
 
         def crashing(repo, *arguments, writes=writes, moment=moment, **options):
-            changes = arguments[0] in ("add", "update-ref") or "-u" in arguments
+            changes = not {"add", "update-ref", "-u"}.isdisjoint(arguments)
             if changes and next(writes) == moment:
                 raise Crash
             return spawn(repo, *arguments, **options)
