@@ -28,7 +28,7 @@ def refusal(clone, *options):
 
 def follow(clone, rule, command):
     said = refusal(clone).partition(f"{rule} ")[2]
-    clone.run("sh", "-c", re.search(f"fix: .*`({command}[^`]*)`", said)[1])
+    clone.run("sh", "-c", re.search(f"hint: .*`({command}[^`]*)`", said)[1])
 
 
 def test_a_pull_merge_across_a_change_of_policy(team, clone, host, tmp_path):
