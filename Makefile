@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Real hosts and agents run as other users, who may be unable to enter this checkout.
 export GITAUDIT_TOOLS ?= /var/tmp/gitaudit-tools
 
-.PHONY: demo test lint test-real tools bench soak mutants docs
+.PHONY: demo test lint test-lowest test-real tools bench soak mutants docs
 
 demo: .venv/.installed
 	$(BIN)/gitaudit demo
@@ -16,6 +16,19 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The tests that lean on libraries, with the oldest versions that pyproject.toml allows.
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/agents tests/cli/test_main.py tests/git/test_patch.py \
+	tests/sandbox/test_process.py tests/setup/test_guard.py tests/setup/test_init.py \
+	tests/signing tests/views
+
+test-lowest: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
+		--resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python $(LOWEST) jsonschema pytest pytest-asyncio pytest-xdist
+	$(LOWEST)/bin/pytest -n auto $(LOWEST_TESTS)
 
 # Real git hosts, agent CLIs and a browser. Needs Linux, root, and the packages in .ci/run.
 test-real: .venv/.dev tools
