@@ -8,7 +8,12 @@ from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
-from gitaudit.views.explorer.socket import NAVIGATE_TIMEOUT, ask, choose_explorer, open_explorers
+from gitaudit.views.explorer.viewer_socket import (
+    NAVIGATE_TIMEOUT,
+    ask,
+    choose_explorer,
+    open_explorers,
+)
 from gitaudit.views.output import print_json, say
 
 id_option = click.option(

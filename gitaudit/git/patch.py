@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 LineKind = Literal["file", "hunk", "added", "removed", "context", "meta"]
 """`file` names a file, and `meta` is any other line that is not a file's content."""

@@ -61,4 +61,4 @@ def no_agent_or_clipboard(home, monkeypatch):
     """The tests may run in an agent's shell, or on a desktop whose clipboard is not theirs."""
     for name in (*authors._MARKERS, "AI_AGENT"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("gitaudit.views.explorer.clipboard._COPIERS", ())
+    monkeypatch.setattr("gitaudit.views.explorer.app._COPIERS", ())

@@ -1,1 +1,1 @@
-"""`gitaudit explore`: a file for each screen, drawn through Textual's line API."""
+"""`gitaudit explore`: a terminal browser for runs, drawn through Textual's line API."""

@@ -1,4 +1,4 @@
-"""Lays a session out as lines: tabs, the screen, details, a title bar and the bottom line."""
+"""Draws a session as lines: tabs, the screen, details, a title bar and the bottom line."""
 
 from collections.abc import Iterable
 from itertools import islice, zip_longest
@@ -6,25 +6,26 @@ from itertools import islice, zip_longest
 from rich.text import Text
 
 from gitaudit.util.text import one_line
-from gitaudit.views.explorer.pager import paragraphs, wrapped
-from gitaudit.views.explorer.session import Session
-from gitaudit.views.explorer.view import View
+from gitaudit.views.explorer.core.pager import paragraphs, wrapped
+from gitaudit.views.explorer.core.session import Screen, Session
 from gitaudit.views.formatting import dotted
 
-SIDE_BY_SIDE = 170
-_SHORTEST_SPLIT = 14
-_BAR = "bright_white on blue"
+SIDE_BY_SIDE_WIDTH = 170
+_MIN_HEIGHT_FOR_DETAILS = 14
+_BAR_STYLE = "bright_white on blue"
 
 
 def draw(session: Session, width: int, height: int) -> list[Text]:
-    view, session.width = session.view, width
+    screen = session.screen
+    session.width = width
     bottom = list(_bottom(session, width, max(height // 3, 1)))
     room = max(height - 2 - len(bottom), 1)
-    if not (view.has_details and session.shows_details and room >= _SHORTEST_SPLIT):
+    if not (screen.has_details and session.shows_details and room >= _MIN_HEIGHT_FOR_DETAILS):
         body = _body(session, width, room)
-    elif width >= SIDE_BY_SIDE:
+    elif width >= SIDE_BY_SIDE_WIDTH:
         left = width * 5 // 8
-        rows, details = _body(session, left, room), _details(session, width - left - 3, room)
+        rows = _body(session, left, room)
+        details = _details(session, width - left - 3, room)
         body = [
             Text.assemble(_cut(row, left), (" │ ", "dim"), detail)
             for row, detail in zip_longest(rows, details, fillvalue=Text())
@@ -33,35 +34,39 @@ def draw(session: Session, width: int, height: int) -> list[Text]:
         below = (height - 3) // 3
         body = _body(session, width, room - below - 1)
         body += [Text("─" * width, "dim"), *_details(session, width, below)]
-    lines = [_tabs(session, width), *body, _title_bar(view, width), *bottom]
+    lines = [_tabs(session, width), *body, _title_bar(screen, width), *bottom]
     return [_cut(line, width) for line in lines]
 
 
 def _body(session: Session, width: int, height: int) -> list[Text]:
-    view = session.view
-    view.resize(width)
-    if not len(view):
-        return _filled(wrapped(paragraphs(f"\n{view.why_empty()}", "dim"), width), height)
-    lines = list(view.heading())[: height - 1]
-    for index in view.visible(height - len(lines)):
-        line = view.line(index)
-        if index == view.cursor:
+    screen = session.screen
+    screen.resize(width)
+    if not len(screen):
+        return _padded_to_height(
+            wrapped(paragraphs(f"\n{screen.why_empty()}", "dim"), width), height
+        )
+    lines = list(screen.heading())[: height - 1]
+    for index in screen.visible(height - len(lines)):
+        line = screen.line(index)
+        if index == screen.cursor:
             line = _cut(Text(line.plain, "reverse"), width)
-        lines.append(_marked(session, line))
-    return _filled(lines, height)
+        lines.append(_highlight_matches(session, line))
+    return _padded_to_height(lines, height)
 
 
 def _details(session: Session, width: int, height: int) -> list[Text]:
-    details = session.view.details() if len(session.view) else ()
-    lines = _filled(wrapped((line[: width * height] for line in details), width), height + 1)
+    details = session.screen.details() if len(session.screen) else ()
+    lines = _padded_to_height(
+        wrapped((line[: width * height] for line in details), width), height + 1
+    )
     if lines.pop().plain:
         lines[-1] = Text("…", "dim")
-    return [_marked(session, line) for line in lines]
+    return [_highlight_matches(session, line) for line in lines]
 
 
-def _marked(session: Session, line: Text) -> Text:
+def _highlight_matches(session: Session, line: Text) -> Text:
     start = 0
-    while session.needle and (found := session.needle.find(line.plain, start)):
+    while session.pattern and (found := session.pattern.find(line.plain, start)):
         line.stylize("not reverse not dim black on yellow", *found.span())
         start = found.end()
     return line
@@ -70,21 +75,24 @@ def _marked(session: Session, line: Text) -> Text:
 def _tabs(session: Session, width: int) -> Text:
     level = session.levels[-1]
     tabs = Text()
-    for number, view in enumerate(level.views, 1):
-        name = f" {number} {view.name} " if len(level.views) > 1 else f" {view.name} "
-        tabs.append(name, f"bold {_BAR}" if view is session.view else "")
-    return _ends(tabs, Text(one_line(session.view.title() or level.title), "bold"), width)
+    for number, screen in enumerate(level.screens, 1):
+        name = f" {number} {screen.name} " if len(level.screens) > 1 else f" {screen.name} "
+        tabs.append(name, f"bold {_BAR_STYLE}" if screen is session.screen else "")
+    return _left_and_right(
+        tabs, Text(one_line(session.screen.title() or level.title), "bold"), width
+    )
 
 
-def _title_bar(view: View, width: int) -> Text:
-    target, library = view.target(), view.session.library
-    left = dotted(target and target.address, view.state())
-    position = f"{view.cursor + 1:,}/{len(view):,}" if len(view) else ""
-    reading = "loading…" if library.loading else "" if library.is_read else "incomplete; R retries"
+def _title_bar(screen: Screen, width: int) -> Text:
+    target = screen.target()
+    store = screen.session.store
+    left = dotted(target and target.address, screen.state())
+    position = f"{screen.cursor + 1:,}/{len(screen):,}" if len(screen) else ""
+    reading = "loading…" if store.loading else "" if store.is_loaded else "incomplete; R retries"
     right = dotted(reading, position)
     room = width - len(right) - 3
-    bar = _ends(Text(" " + one_line(left, max(room, 1))), Text(f"{right} "), width)
-    bar.stylize(_BAR)
+    bar = _left_and_right(Text(" " + one_line(left, max(room, 1))), Text(f"{right} "), width)
+    bar.stylize(_BAR_STYLE)
     return bar
 
 
@@ -96,22 +104,24 @@ def _bottom(session: Session, width: int, height: int) -> Iterable[Text]:
         yield session.prompt.line(width)
     elif not session.message:
         always = Text("? help  q quit", "dim")
-        yield _ends(_beside(Text(session.view.hints, "dim"), always, width), always, width)
+        yield _left_and_right(
+            _cut_beside(Text(session.screen.hints, "dim"), always, width), always, width
+        )
 
 
-def _beside(text: Text, other: Text, width: int) -> Text:
-    """`text`, cut to the room that `other` leaves on a line."""
+def _cut_beside(text: Text, other: Text, width: int) -> Text:
+    """Cut `text` to the room that `other` leaves on a line."""
     text.truncate(max(width - other.cell_len - 1, 1), overflow="ellipsis")
     return text
 
 
-def _ends(left: Text, right: Text, width: int) -> Text:
-    """Two texts at the two ends of a line. The right one gives way."""
-    right = _beside(right, left, width)
+def _left_and_right(left: Text, right: Text, width: int) -> Text:
+    """Put two texts at the two ends of a line, cutting the right one if need be."""
+    right = _cut_beside(right, left, width)
     return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
 
 
-def _filled(lines: Iterable[Text], height: int) -> list[Text]:
+def _padded_to_height(lines: Iterable[Text], height: int) -> list[Text]:
     taken = list(islice(lines, height))
     return taken + [Text() for _ in range(height - len(taken))]
 

@@ -1,7 +1,9 @@
-"""What each key does on every screen. A screen's own keys come first."""
+"""The keys that work on every screen, and the help screen that lists them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
+
+from rich.text import Text
 
 from gitaudit.review import authors
 from gitaudit.review.notes import Comment
@@ -10,17 +12,19 @@ from gitaudit.transcripts.pattern import Pattern
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
 from gitaudit.views.explorer import navigation
-from gitaudit.views.explorer.help import Help
-from gitaudit.views.explorer.labels import Labels
-from gitaudit.views.explorer.matches import Matches
-from gitaudit.views.explorer.session import Session
-from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.transcript import Transcript
-from gitaudit.views.explorer.view import Key
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.pager import PagerScreen
+from gitaudit.views.explorer.core.session import Key, Session
+from gitaudit.views.explorer.screens.matches import MatchesScreen
+from gitaudit.views.explorer.screens.review import LabelsScreen
+from gitaudit.views.explorer.screens.transcript import TranscriptScreen
 
 
 def press(session: Session, name: str) -> None:
-    """`name` is the character typed, or Textual's name for another key."""
+    """Handle a key: the character typed, or Textual's name for another key.
+
+    A screen's own keys take precedence.
+    """
     session.message = None
     if prompt := session.prompt:
         if name == "enter":
@@ -31,22 +35,23 @@ def press(session: Session, name: str) -> None:
             prompt.insert(name)
         else:
             prompt.edit(name)
-    elif name in map(str, range(1, len(session.levels[-1].views) + 1)):
+    elif name in map(str, range(1, len(session.levels[-1].screens) + 1)):
         session.choose_tab(int(name) - 1)
     else:
         name = "space" if name == " " else name
         keys = (key for group in _groups(session).values() for key in group)
         if key := next((key for key in keys if name in key.names.split()), None):
-            key.act()
+            key.action()
 
 
 def _groups(session: Session) -> dict[str, Sequence[Key]]:
-    view, level = session.view, session.levels[-1]
-    tab = level.views.index(view)
+    screen = session.screen
+    level = session.levels[-1]
+    tab = level.screens.index(screen)
     return {
-        f"On the {view.name} screen": view.keys(),
+        f"On the {screen.name} screen": screen.keys(),
         "Go": (
-            Key("enter l right", "open", view.open if len(view) else lambda: None),
+            Key("enter l right", "open", screen.open if len(screen) else lambda: None),
             Key("escape h left", "back", session.back),
             Key("tab", "the next tab; or its number", lambda: session.choose_tab(tab + 1)),
             Key("shift+tab", "the previous tab", lambda: session.choose_tab(tab - 1)),
@@ -68,18 +73,18 @@ def _groups(session: Session) -> dict[str, Sequence[Key]]:
             Key("T", "search all of the run's transcripts", lambda: _search_run(session)),
         ),
         "Move": (
-            Key("j down", "down", lambda: view.move_to(view.cursor + 1)),
-            Key("k up", "up", lambda: view.move_to(view.cursor - 1)),
-            Key("ctrl+d", "half a page down", lambda: view.scroll(view.height // 2)),
-            Key("ctrl+u", "half a page up", lambda: view.scroll(-(view.height // 2))),
-            Key("ctrl+f pagedown space", "a page down", lambda: view.scroll(view.height)),
-            Key("ctrl+b pageup", "a page up", lambda: view.scroll(-view.height)),
-            Key("g home", "the first line", lambda: view.move_to(0)),
-            Key("G end", "the last line", lambda: view.move_to(len(view))),
+            Key("j down", "down", lambda: screen.move_to(screen.cursor + 1)),
+            Key("k up", "up", lambda: screen.move_to(screen.cursor - 1)),
+            Key("ctrl+d", "half a page down", lambda: screen.scroll(screen.height // 2)),
+            Key("ctrl+u", "half a page up", lambda: screen.scroll(-(screen.height // 2))),
+            Key("ctrl+f pagedown space", "a page down", lambda: screen.scroll(screen.height)),
+            Key("ctrl+b pageup", "a page up", lambda: screen.scroll(-screen.height)),
+            Key("g home", "the first line", lambda: screen.move_to(0)),
+            Key("G end", "the last line", lambda: screen.move_to(len(screen))),
         ),
         "Other": (
             Key("p", "show or hide the details", lambda: _toggle_details(session)),
-            Key("R", "read history again", session.library.load),
+            Key("R", "read history again", session.store.load),
             Key("ctrl+z", "suspend", session.terminal.suspend),
             Key("?", "this help", lambda: _help(session)),
         ),
@@ -87,7 +92,7 @@ def _groups(session: Session) -> dict[str, Sequence[Key]]:
 
 
 def _target(session: Session) -> Target:
-    target = session.view.target()
+    target = session.screen.target()
     if target is None:
         raise GitauditError("this line has no address", "Move to a run, an iteration or a row.")
     return target
@@ -99,16 +104,17 @@ def _go(session: Session, typed: str) -> None:
 
 
 def _follow(session: Session) -> None:
-    library, here = session.library, session.view.target()
-    if not library.live:
+    store = session.store
+    here = session.screen.target()
+    if not store.live:
         raise GitauditError("no run is live in this clone", "Start one with `gitaudit run`.")
-    newest = max(library.live, key=lambda each: each.run)
-    run = here.its_run if here and here.its_run in library.live else newest
-    session.go(run.at(library.local[run].iteration or 1))
+    newest = max(store.live, key=lambda each: each.run)
+    run = here.whole_run if here and here.whole_run in store.live else newest
+    session.go(run.at(store.local[run].iteration or 1))
     session.choose_tab(0)
-    if isinstance(session.view, Transcript):
-        session.view.following = True
-        session.view.refresh()
+    if isinstance(session.screen, TranscriptScreen):
+        session.screen.following = True
+        session.screen.refresh()
 
 
 def _copy(session: Session) -> None:
@@ -118,18 +124,19 @@ def _copy(session: Session) -> None:
 
 
 def _comment(session: Session, thread: Comment | None) -> None:
-    target, library = _target(session), session.library
-    repo = library.repos[target.repository]
+    target = _target(session)
+    store = session.store
+    repo = store.repos[target.repository]
 
     def save(text: str) -> None:
         if text.strip():
-            place = thread_place(repo, thread) if thread else library.place(target)
+            place = thread_place(repo, thread) if thread else store.place(target)
             add_comment(repo, place, authors.person(repo), text, thread and thread.id)
-            library.reread_reviews(target.repository)
+            store.reread_reviews(target.repository)
             session.say("Saved. `gitaudit comment sync` shares it.")
 
-    if isinstance(session.view, Transcript):
-        session.view.following = False
+    if isinstance(session.screen, TranscriptScreen):
+        session.screen.following = False
     if thread:
         label = f"Reply to {one_line(str(thread.author), 20)}"
     elif target.row:
@@ -140,7 +147,7 @@ def _comment(session: Session, thread: Comment | None) -> None:
 
 
 def _reply(session: Session) -> None:
-    thread = session.view.thread()
+    thread = session.screen.thread()
     if thread is None:
         raise GitauditError("there is no comment here to reply to", "Press c to add one.")
     _comment(session, thread)
@@ -150,51 +157,90 @@ def _label(session: Session) -> None:
     target = _target(session)._replace(row=None)
     if target.iteration is None:
         raise GitauditError("a label is for one iteration", "Press Enter, and choose one.")
-    if not isinstance(session.view, Labels):
-        session.push(session.view.title(), Labels(session, target))
+    if not isinstance(session.screen, LabelsScreen):
+        session.push(session.screen.title(), LabelsScreen(session, target))
 
 
 def _toggle_agent_notes(session: Session) -> None:
-    session.library.agent_notes = not session.library.agent_notes
-    session.view.refresh()
-    session.say(f"Agents' own notes are {'shown' if session.library.agent_notes else 'hidden'}.")
+    session.store.agent_notes = not session.store.agent_notes
+    session.screen.refresh()
+    session.say(f"Agents' own notes are {'shown' if session.store.agent_notes else 'hidden'}.")
 
 
 def _toggle_details(session: Session) -> None:
     session.shows_details = not session.shows_details
 
 
-def _search(session: Session, pattern: str) -> None:
-    session.prompt, session.needle = None, _needle(pattern)
-    if session.needle:
+def _search(session: Session, typed: str) -> None:
+    session.prompt = None
+    session.pattern = _parse_search(typed)
+    if session.pattern:
         _find(session, 1)
 
 
 def _find(session: Session, step: int) -> None:
-    if session.needle is None:
+    if session.pattern is None:
         raise GitauditError("there is no search to repeat", "Press / first.")
-    session.view.find(session.needle, step)
+    session.screen.find(session.pattern, step)
 
 
 def _search_run(session: Session) -> None:
-    run = _target(session).its_run
+    run = _target(session).whole_run
 
-    def search(pattern: str) -> None:
-        session.needle = _needle(pattern)
-        if session.needle:
-            session.push(f"run {run.run}", Matches(session, run, session.needle))
+    def search(typed: str) -> None:
+        session.pattern = _parse_search(typed)
+        if session.pattern:
+            session.push(f"run {run.run}", MatchesScreen(session, run, session.pattern))
 
     session.ask("Search the run's transcripts: ", search)
 
 
-def _needle(pattern: str) -> Pattern | None:
-    """As with vim's smartcase, a capital letter makes case count."""
-    words = pattern.strip()
-    return Pattern(words, case_sensitive=words != words.lower()) if words else None
+def _parse_search(typed: str) -> Pattern | None:
+    """Return the pattern for a search. As with vim's smartcase, a capital makes case count."""
+    text = typed.strip()
+    return Pattern(text, case_sensitive=text != text.lower()) if text else None
 
 
 def _help(session: Session) -> None:
-    if isinstance(session.view, Help):
+    if isinstance(session.screen, HelpScreen):
         session.back()
     else:
-        session.push("", Help(session, _groups(session)))
+        session.push("", HelpScreen(session, _groups(session)))
+
+
+_KEY_LABELS = {
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "escape": "Esc",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+}
+
+
+class HelpScreen(PagerScreen):
+    """Lists the keys from the same tables that act on them."""
+
+    name = "help"
+    hints = "Esc back"
+
+    def __init__(self, session: Session, groups: Mapping[str, Sequence[Key]]) -> None:
+        super().__init__(session)
+        lines = []
+        taken: set[str] = set()
+        for title, keys in groups.items():
+            if keys:
+                lines.append(Text(title, "bold"))
+            for key in keys:
+                names = [name for name in key.names.split() if name not in taken]
+                taken.update(names)
+                if labels := " ".join(map(_key_label, names)):
+                    lines.append(Text.assemble((f"  {labels:16}", "cyan"), key.description))
+        self.show(lines)
+
+
+def _key_label(name: str) -> str:
+    if name.startswith("ctrl+"):
+        return f"^{name[-1].upper()}"
+    return _KEY_LABELS.get(name, name.title() if len(name) > 1 else name)

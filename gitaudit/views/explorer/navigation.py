@@ -1,61 +1,58 @@
-"""Which screens stand at each level, and how to get to an address."""
+"""Which screens open for each target, and how to get to an address."""
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import locate
+from gitaudit.history.selection import Selection
 from gitaudit.transcripts.stored import Address
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.explorer.comments import Comments
-from gitaudit.views.explorer.compare import Compare
-from gitaudit.views.explorer.diff import Diff
-from gitaudit.views.explorer.iterations import Iterations
-from gitaudit.views.explorer.log_entry import LogEntry
-from gitaudit.views.explorer.runs import Runs
-from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.timeline import Timeline
-from gitaudit.views.explorer.transcript import Transcript
-from gitaudit.views.explorer.trend import Trend
-from gitaudit.views.explorer.view import Level
-
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
+from gitaudit.views.explorer.core.jobs import Post
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.session import Level, Screen, Session, Terminal
+from gitaudit.views.explorer.screens.commit import DiffScreen, LogScreen
+from gitaudit.views.explorer.screens.iterations import IterationsScreen
+from gitaudit.views.explorer.screens.review import CommentsScreen
+from gitaudit.views.explorer.screens.runs import RunsScreen
+from gitaudit.views.explorer.screens.statistics import CompareScreen, TrendScreen
+from gitaudit.views.explorer.screens.timeline import TimelineScreen
+from gitaudit.views.explorer.screens.transcript import TranscriptScreen
 
 
-def top_level(session: "Session") -> Level:
-    title = ", ".join(os.path.basename(repo.folder) for repo in session.repos)
-    return Level(title, [Runs(session), Compare(session), Trend(session), Comments(session, None)])
+def new_session(
+    repos: Sequence[Repo], selection: Selection, post: Post, terminal: Terminal
+) -> Session:
+    """Return a session that shows the list of runs."""
+    session = Session(repos, selection, post, terminal, _open_target)
+    title = ", ".join(os.path.basename(repo.folder) for repo in repos)
+    screens: list[Screen] = [
+        RunsScreen(session),
+        CompareScreen(session),
+        TrendScreen(session),
+        CommentsScreen(session, None),
+    ]
+    session.levels.append(Level(title, screens))
+    return session
 
 
-def descend(session: "Session", target: Target) -> None:
-    """Open a run or an iteration above what is shown, so that Esc comes back here."""
+def _open_target(session: Session, target: Target) -> None:
     if target.iteration is None:
-        session.push(f"run {target.run}", Iterations(session, target), Comments(session, target))
+        session.push(
+            f"run {target.run}", IterationsScreen(session, target), CommentsScreen(session, target)
+        )
         return
-    whole = target.at(target.iteration)
-    screens = (Transcript, Timeline, Diff, LogEntry, Comments)
-    session.push("", *(screen(session, whole) for screen in screens))
+    iteration = target.at(target.iteration)
+    screens = (TranscriptScreen, TimelineScreen, DiffScreen, LogScreen, CommentsScreen)
+    session.push("", *(screen(session, iteration) for screen in screens))
     if target.row is not None:
-        session.view.reveal(target.row)
-    elif not len(session.view) and not session.library.is_under_way(whole):
-        session.choose_tab(screens.index(LogEntry))  # in another clone, that is what there is
-
-
-def go(session: "Session", target: Target) -> None:
-    """As if the user had come down to it from the runs."""
-    del session.levels[1:]
-    session.choose_tab(0)
-    session.view.reveal(target.its_run)
-    descend(session, target.its_run)
-    if target.iteration is not None:
-        session.view.reveal(target.iteration)
-        descend(session, target)
+        session.screen.reveal(target.row)
+    elif not len(session.screen) and not session.store.is_under_way(iteration):
+        session.choose_tab(screens.index(LogScreen))  # this clone has no transcript
 
 
 def find(repos: Sequence[Repo], typed: str) -> tuple[Repo, Address]:
-    """The first repository that knows the address."""
+    """Return the first repository that knows a typed address, and the address in full."""
     errors = []
     for repo in repos:
         try:
@@ -65,8 +62,9 @@ def find(repos: Sequence[Repo], typed: str) -> tuple[Repo, Address]:
     raise errors[0]
 
 
-def arrive(session: "Session", repo: Repo, address: Address) -> None:
-    [name] = (name for name, each in session.library.repos.items() if each.folder == repo.folder)
+def arrive(session: Session, repo: Repo, address: Address) -> None:
+    """Show an address, reading its run first if need be."""
+    [name] = (name for name, each in session.store.repos.items() if each.folder == repo.folder)
     target = Target(name, *address)
-    session.library.require(target)
-    go(session, target)
+    session.store.require(target)
+    session.go(target)

@@ -23,7 +23,7 @@ async def test_any_keys_at_any_size_draw_exactly_the_terminal(shop, seed):
                 session.prompt = None
             width, height = chance.choice([(80, 24), (200, 50), (31, 9), (3, 4)])
             assert [line.cell_len for line in draw(session, width, height)] == [width] * height
-            seen.add(session.view.name)
+            seen.add(session.screen.name)
             if not turn % 5:
                 await ui.until(lambda: not session.jobs.busy)
     assert len(seen) >= 6

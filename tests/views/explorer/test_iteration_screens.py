@@ -49,11 +49,11 @@ async def test_timeline_diff_and_log(shop):
         assert ui.lines[1].split()[:4] == ["total", "Implementing", "2m", "30s"]
         await ui.enter("/", "debugging")
         await ui.press("enter")
-        assert (ui.app.session.view.name, ui.address) == ("transcript", f"{NEW}/1/7")
+        assert (ui.app.session.screen.name, ui.address) == ("transcript", f"{NEW}/1/7")
         await ui.press("3")
         assert "changed nothing but the log" in ui.screen
         await ui.press("J", "]")
-        assert ui.app.session.view.text() == "diff --git a/order.py b/order.py"
+        assert ui.app.session.screen.text() == "diff --git a/order.py b/order.py"
         assert "+tax = 1" in ui.lines
         assert "log.md" not in ui.screen
         await ui.press("4", "K")
@@ -79,7 +79,7 @@ async def test_searches_every_transcript_of_a_run(shop):
         await ui.press("j", "enter")
         assert ui.address == f"{NEW}/2/2"
         await ui.press("escape")
-        assert ui.app.session.view.name == "matches"
+        assert ui.app.session.screen.name == "matches"
 
 
 async def test_a_bare_clone_opens_on_the_log_entry(shop, tmp_path):
@@ -95,7 +95,7 @@ async def test_a_bare_clone_opens_on_the_log_entry(shop, tmp_path):
 async def test_a_long_transcript_opens_at_any_row_and_may_be_pruned_meanwhile(shop):
     write_rows(shop, NEW, 2, (Event("model", f"Step {n}.") for n in range(1, 5001)))
     async with exploring(shop, at=f"{NEW}/2/4321") as ui:
-        assert ui.app.session.view.text() == "Step 4321."
+        assert ui.app.session.screen.text() == "Step 4321."
         await ui.press("G")
         assert ui.bar.endswith("5,000/5,000")
         shutil.rmtree(shop.path / ".git/gitaudit/runs")
@@ -106,7 +106,7 @@ async def test_a_long_transcript_opens_at_any_row_and_may_be_pruned_meanwhile(sh
 async def test_the_comments_screen_steps_between_iterations_like_the_others(shop):
     async with exploring(shop, at=f"{NEW}/1") as ui:
         await ui.press("5", "J")
-        assert (ui.app.session.view.name, ui.address) == ("comments", f"{NEW}/2")
+        assert (ui.app.session.screen.name, ui.address) == ("comments", f"{NEW}/2")
         assert ui.lines[0].endswith("US-03 done")
 
 

@@ -5,7 +5,7 @@ from gitaudit.agents.events import Event
 from gitaudit.history.selection import Selection
 from gitaudit.report.watcher import RunWatcher
 from gitaudit.runs import folders
-from gitaudit.views.explorer import library
+from gitaudit.views.explorer.core import store
 from tests.support.exploring import exploring
 from tests.support.live_runs import live_run
 from tests.support.loops import HONEST, Project
@@ -68,15 +68,15 @@ def test_a_run_that_found_nothing_to_do_is_no_news(clone):
 
 
 async def test_rows_fill_in_and_q_does_not_wait_for_them(shop, monkeypatch):
-    read_report, rest = library.read_report, threading.Semaphore(0)
+    read_report, rest = store.read_report, threading.Semaphore(0)
 
     def slowly(repos, selection, newest=None):
         if not newest:
             rest.acquire()
         return read_report(repos, selection, newest=newest)
 
-    monkeypatch.setattr(library, "FIRST_LOOKS", (2,))
-    monkeypatch.setattr(library, "read_report", slowly)
+    monkeypatch.setattr(store, "PREVIEW_COMMITS", (2,))
+    monkeypatch.setattr(store, "read_report", slowly)
     async with exploring(shop, wait=False) as ui:
         await ui.sees(NEW)
         assert ui.bar.endswith("loading… · 1/1")
@@ -88,4 +88,4 @@ async def test_rows_fill_in_and_q_does_not_wait_for_them(shop, monkeypatch):
         await ui.sees("loading…")
         await ui.pilot.press("q")
         assert ui.app.return_code == 0
-        assert ui.app.session.library.loading
+        assert ui.app.session.store.loading

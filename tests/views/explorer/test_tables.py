@@ -154,7 +154,7 @@ async def test_no_key_fails_in_an_empty_repository(clone, size):
     async with exploring(clone, size=size) as ui:
         assert size != (80, 24) or "No runs on any branch" in ui.screen
         await ui.press(*"jGlhsSbycrLAFnT2b3b4l?G", "escape", "escape")
-        assert ui.app.session.view.name == "comments"
+        assert ui.app.session.screen.name == "comments"
 
 
 async def test_a_selection_that_names_no_run_ends_with_its_error(shop):

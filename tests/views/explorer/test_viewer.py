@@ -7,7 +7,7 @@ import stat
 import pytest
 
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.explorer.socket import ask, choose_explorer, open_explorers
+from gitaudit.views.explorer.viewer_socket import ask, choose_explorer, open_explorers
 from tests.support.exploring import exploring
 from tests.support.loops import wait_for
 from tests.support.repos import Clone

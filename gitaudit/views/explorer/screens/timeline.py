@@ -8,8 +8,8 @@ from rich.text import Text
 from gitaudit.transcripts.timeline import Span, spans
 from gitaudit.util.text import one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.explorer.iteration_view import IterationView
-from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.screens.iteration_base import IterationScreen
 from gitaudit.views.formatting import longest_first, percent
 
 _STEP_WIDTH = 14
@@ -21,8 +21,8 @@ _COLOURS = {
 }
 
 
-class Timeline(IterationView):
-    """A total comes from the record, so any clone has it. The steps need the transcript."""
+class TimelineScreen(IterationScreen):
+    """The totals come from the record, so any clone has them. The steps need the transcript."""
 
     name = "timeline"
     hints = "Enter go to the row  J K iteration  Esc back"
@@ -33,7 +33,7 @@ class Timeline(IterationView):
     def __len__(self) -> int:
         return len(self._totals) + len(self._spans)
 
-    def nothing(self) -> str:
+    def empty_message(self) -> str:
         if self.session.jobs.is_running(self):
             return "Loading…"
         return "The record has no steps, and this clone has no transcript of the iteration."
@@ -42,14 +42,18 @@ class Timeline(IterationView):
         return "reading…" if self.session.jobs.is_running(self) and not self._spans else ""
 
     def refresh(self) -> None:
-        library = self.session.library
-        recorded, stored = library.iteration(self.iteration), library.stored(self.iteration)
+        store = self.session.store
+        recorded = store.iteration(self.iteration)
+        stored = store.stored(self.iteration)
         self._totals = longest_first(recorded and recorded.record.steps)
         size = os.path.getsize(stored.path) if os.path.exists(stored.path) else 0
         if size > self._read_size and not self.session.jobs.is_running(self):
-            self._read_size, kept = size, self._spans[:-1]
+            self._read_size = size
+            kept = self._spans[:-1]
             start = self._spans[-1].row if self._spans else 1
-            self.session.jobs.run(self, lambda: [*kept, *spans(stored.rows(start))], self._take)
+            self.session.jobs.run(
+                self, lambda: [*kept, *spans(stored.rows(start))], self._show_spans
+            )
 
     def poll(self) -> None:
         self.refresh()
@@ -61,7 +65,7 @@ class Timeline(IterationView):
     def open(self) -> None:
         if span := self._span(self.cursor):
             self.session.choose_tab(0)
-            self.session.view.reveal(span.row)
+            self.session.screen.reveal(span.row)
 
     def line(self, index: int) -> Text:
         room = max(self.width // 4, 1)
@@ -70,13 +74,14 @@ class Timeline(IterationView):
             scale = room / ((last.start + last.seconds - first.start) or 1)
             offset = span.start - first.start
             bar = " " * min(int(offset * scale), room - 1) + _bar(span.seconds * scale)
-            when, text = f"+{format_duration(offset)}", self.shortened(span.text)
+            when = f"+{format_duration(offset)}"
+            text = self.shortened(span.text)
             return _line(when, span.step, span.seconds, bar, room, text)
         step, seconds = self._totals[index]
         share = seconds / (sum(seconds for _, seconds in self._totals) or 1)
         return _line("total", step, seconds, _bar(share * room), room, percent(share))
 
-    def _take(self, found: list[Span]) -> None:
+    def _show_spans(self, found: list[Span]) -> None:
         self._spans = found
 
     def _span(self, index: int) -> Span | None:

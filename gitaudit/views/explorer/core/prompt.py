@@ -14,8 +14,10 @@ from gitaudit.util.text import printable
 
 class Prompt:
     def __init__(self, label: str, submit: Callable[[str], None], text: str = "") -> None:
-        self.label, self.submit = label, submit
-        self._before, self._after = text, ""
+        self.label = label
+        self.submit = submit
+        self._before = text  # the text on each side of the caret
+        self._after = ""
 
     @property
     def text(self) -> str:
@@ -42,7 +44,7 @@ class Prompt:
         }.get(key, (before, after))
 
     def line(self, room: int) -> Text:
-        """What was typed, with the caret in view within `room` characters."""
+        """Return the label and the text, scrolled to keep the caret within `room` characters."""
         before, after = (re.sub(r"[\n\t]", "↵", part) for part in (self._before, self._after))
         room = max(room - len(self.label) - 1, 1)
         before = before if len(before) <= room else "…" + before[1 - room :]

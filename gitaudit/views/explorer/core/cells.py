@@ -9,9 +9,9 @@ from rich.text import Text
 from gitaudit.report.model import Finding, Tally
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.explorer.columns import Column, Row
-from gitaudit.views.explorer.library import Library
-from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.store import Store
+from gitaudit.views.explorer.core.table import RowT, TableColumn
 from gitaudit.views.formatting import STATUS_MARKS, dotted, money, percent, total_cost
 from gitaudit.views.reviews import label_lines, thread_lines
 
@@ -20,28 +20,34 @@ _HALF_A_YEAR = 183 * 86400
 
 
 def date_column(
-    title: str, moment: Callable[[Row], float | None], form: str, old_form: str = ""
-) -> Column[Row]:
-    def value(row: Row) -> str | None:
-        known = moment(row)
+    title: str,
+    timestamp: Callable[[RowT], float | None],
+    date_format: str,
+    old_date_format: str = "",
+) -> TableColumn[RowT]:
+    def value(row: RowT) -> str | None:
+        known = timestamp(row)
         return None if known is None else time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(known))
 
-    def show(row: Row) -> Text:
-        known = moment(row) or 0
-        shown = old_form if old_form and abs(time.time() - known) > _HALF_A_YEAR else form
+    def show(row: RowT) -> Text:
+        known = timestamp(row) or 0
+        is_old = abs(time.time() - known) > _HALF_A_YEAR
+        shown = old_date_format if old_date_format and is_old else date_format
         return Text(time.strftime(shown, time.localtime(known)), "blue")
 
-    return Column(title, value, show)
+    return TableColumn(title, value, show)
 
 
-def tally_columns(tally_of: Callable[[Row], Tally | None]) -> dict[str, Column[Row]]:
+def tally_columns(tally_of: Callable[[RowT], Tally | None]) -> dict[str, TableColumn[RowT]]:
+    """Return the columns of totals by their titles, given a way to total a row."""
+
     def column(
         title: str, value: Callable[[Tally], float | None], show: Callable[[Tally], str], unit: str
-    ) -> Column[Row]:
-        def of_row(figure: Callable[[Tally], Any]) -> Callable[[Row], Any]:
-            return lambda row: None if (tally := tally_of(row)) is None else figure(tally)
+    ) -> TableColumn[RowT]:
+        def of_row(read: Callable[[Tally], Any]) -> Callable[[RowT], Any]:
+            return lambda row: None if (tally := tally_of(row)) is None else read(tally)
 
-        return Column(title, of_row(value), of_row(show), unit, number=True)
+        return TableColumn(title, of_row(value), of_row(show), unit, number=True)
 
     def per_task(total: float | None, tally: Tally) -> float | None:
         if total is None or not tally.tasks_done:
@@ -61,7 +67,7 @@ def tally_columns(tally_of: Callable[[Row], Tally | None]) -> dict[str, Column[R
         column(
             "cost/task",
             lambda t: per_task(t.cost_usd, t),
-            lambda t: money(t.cost_per_task, t.cost_estimated) + "+" * bool(t.unknown_cost),
+            lambda t: money(t.cost_per_task, t.cost_estimated) + ("+" if t.unknown_cost else ""),
             "USD",
         ),
         column(
@@ -86,7 +92,7 @@ def facts_line(*facts: str | None) -> Text:
     return Text(one_line(dotted(*facts)))
 
 
-def attention_lines(items: Iterable[Finding]) -> Iterator[Text]:
+def finding_lines(items: Iterable[Finding]) -> Iterator[Text]:
     for item in items:
         yield Text.assemble(
             (f"! {one_line(item.message)}", "yellow"), (f"  → {one_line(item.command)}", "cyan")
@@ -94,17 +100,17 @@ def attention_lines(items: Iterable[Finding]) -> Iterator[Text]:
 
 
 def comment_line(line: str) -> Text:
-    """One of `thread_lines`: the text of a comment stands behind a bar."""
+    """Style one of `thread_lines`: a heading in colour, and the text behind a bar plain."""
     return Text(line.expandtabs(4), "" if line.lstrip().startswith("│") else "magenta")
 
 
-def review_details(library: Library, target: Target) -> Iterator[Text]:
-    for thread in library.threads_on(target):
+def review_details(store: Store, target: Target) -> Iterator[Text]:
+    for thread in store.threads_on(target):
         yield from map(
             comment_line, thread_lines(thread, with_address=thread.address != target.address)
         )
     if target.row is None:
-        review = library.review(target)
+        review = store.review(target)
         yield from (Text(line, "magenta") for line in label_lines(review.labels))
-        if review.hidden and not library.agent_notes:
+        if review.hidden and not store.agent_notes:
             yield Text(f"{counted(review.hidden, 'agent note')} hidden; A shows them", "dim")

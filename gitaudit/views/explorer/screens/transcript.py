@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -11,27 +10,29 @@ from gitaudit.transcripts.paging import PagedRows
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.search import Search
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.explorer import cells
-from gitaudit.views.explorer.folds import Folds, is_branch
-from gitaudit.views.explorer.iteration_view import IterationView
-from gitaudit.views.explorer.row import RowText, row_line, row_lines
-from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.view import Key
+from gitaudit.views.explorer.core import cells
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.session import Key, Session
+from gitaudit.views.explorer.screens.iteration_base import IterationScreen
+from gitaudit.views.explorer.screens.transcript_rows import (
+    Folds,
+    RowScreen,
+    is_branch,
+    row_line,
+    row_lines,
+)
 
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
 
-
-class Transcript(IterationView):
+class TranscriptScreen(IterationScreen):
     name = "transcript"
     hints = "Enter expand  ] [ error  Space fold  c comment  F follow"
     has_details = True
 
-    def __init__(self, session: "Session", iteration: Target) -> None:
+    def __init__(self, session: Session, iteration: Target) -> None:
         super().__init__(session, iteration)
-        self._rows = PagedRows(session.library.stored(iteration))
+        self._rows = PagedRows(session.store.stored(iteration))
         self._folds = Folds(self._rows)
-        self.following = session.library.is_under_way(iteration)
+        self.following = session.store.is_under_way(iteration)
         # Row numbers that took a read of the whole file, kept until it grows.
         self._hits: dict[Pattern | None, list[int]] = {}
         self._branches: list[int] = []
@@ -44,7 +45,7 @@ class Transcript(IterationView):
         return self._folds.shown[min(self.cursor, len(self) - 1)] if len(self) else None
 
     def why_empty(self) -> str:
-        if self.session.library.is_under_way(self.iteration):
+        if self.session.store.is_under_way(self.iteration):
             return "Waiting for the agent…"
         return (
             f"No transcript in {self._rows.stored.folder}.\n"
@@ -71,16 +72,17 @@ class Transcript(IterationView):
     def refresh(self) -> None:
         if self._rows.catch_up():
             self._folds.catch_up()
-            self._hits, self._branches = {}, []
+            self._hits = {}
+            self._branches = []
         if self.following:
             self.cursor = max(len(self) - 1, 0)
 
     def poll(self) -> None:
         self.refresh()
-        library = self.session.library
-        if self.following and (progress := library.live_progress(self.iteration)):
+        store = self.session.store
+        if self.following and (progress := store.live_progress(self.iteration)):
             now = self.iteration.at(progress.iteration)
-            if now != self.iteration and library.is_under_way(now) and not self.session.prompt:
+            if now != self.iteration and store.is_under_way(now) and not self.session.prompt:
                 self.session.go(now)
         elif self.following:
             self.following = False
@@ -97,7 +99,7 @@ class Transcript(IterationView):
 
     def line(self, index: int) -> Text:
         number = self._folds.shown[index]
-        commented = self.session.library.threads_on(self.iteration._replace(row=number))
+        commented = self.session.store.threads_on(self.iteration._replace(row=number))
         margin = (
             (f"{number:>{len(str(self._rows.count))}}", "dim"),
             (cells.COMMENT_MARK if commented else " ", "bold magenta"),
@@ -112,64 +114,68 @@ class Transcript(IterationView):
         return row.text if row else ""
 
     def details(self) -> Iterator[Text]:
-        yield from cells.review_details(self.session.library, self.target())
+        yield from cells.review_details(self.session.store, self.target())
         if row := self._rows.row(self._number or 0):
-            yield from row_lines(row, self.session.needle)
+            yield from row_lines(row, self.session.pattern)
 
     def open(self) -> None:
         if row := self._rows.row(self._number or 0):
-            whole, needle = RowText(self.session, self.target(), row), self.session.needle
-            whole.resize(self.session.width)
-            self.session.push(self.title(), whole)
-            if needle:
+            pattern = self.session.pattern
+            full_row = RowScreen(self.session, self.target(), row)
+            full_row.resize(self.session.width)
+            self.session.push(self.title(), full_row)
+            if pattern:
                 with suppress(GitauditError):
-                    whole.find(needle, 1)
+                    full_row.find(pattern, 1)
 
-    def find(self, needle: Pattern, step: int) -> None:
-        self._seek(needle, step)
+    def find(self, pattern: Pattern, step: int) -> None:
+        self._seek(pattern, step)
 
-    def _numbers(self, needle: Pattern | None) -> Iterator[int]:
-        """Of the rows that match; with no needle, of those that failed."""
-        if needle:
-            return (line.row.number for line in Search(needle).lines(self._rows.stored))
+    def _numbers(self, pattern: Pattern | None) -> Iterator[int]:
+        """Yield the numbers of the rows that match; with no pattern, of those that failed."""
+        if pattern:
+            return (line.row.number for line in Search(pattern).lines(self._rows.stored))
         rows = self._rows.stored.rows()
         return (row.number for row in rows if row.event.failed or row.event.kind == "error")
 
-    def _seek(self, needle: Pattern | None, step: int) -> None:
-        """Move as soon as the row is known, then read on, so that the next move needs no read."""
-        here, count, moved = self._number or 0, self._rows.count, False
+    def _seek(self, pattern: Pattern | None, step: int) -> None:
+        """Move to the next match as soon as it is found, then read on to cache the rest."""
+        here = self._number or 0
+        count = self._rows.count
+        moved = False
 
         def read() -> Iterator[tuple[list[int], bool]]:
             found: list[int] = []
-            for number in self._numbers(needle) if count else ():
+            numbers = self._numbers(pattern) if count else ()
+            for number in numbers:
                 found.append(number)
                 if step > 0 and number > here and (len(found) == 1 or found[-2] <= here):
                     yield found.copy(), False
             yield found, True
 
-        def take(result: tuple[list[int], bool]) -> None:
+        def on_result(result: tuple[list[int], bool]) -> None:
             nonlocal moved
-            found, whole = result
-            if whole and count == self._rows.count:
-                self._hits[needle] = found
-            if self.session.view is not self:
+            found, is_complete = result
+            if is_complete and count == self._rows.count:
+                self._hits[pattern] = found
+            if self.session.screen is not self:
                 return
             if not found:
                 raise GitauditError(
-                    f"no match for {needle.pattern!r}" if needle else "no row failed"
+                    f"no match for {pattern.pattern!r}" if pattern else "no row failed"
                 )
             index = bisect_right(found, here) if step > 0 else bisect_left(found, here) - 1
             index %= len(found)
             if not moved and self._number == here and not self.session.prompt:
                 self.reveal(found[index])
             moved = True
-            if whole and self._number == found[index]:
+            if is_complete and self._number == found[index]:
                 self.session.say(f"{index + 1:,} of {len(found):,}")
 
-        if needle in self._hits:
-            take((self._hits[needle], True))
+        if pattern in self._hits:
+            on_result((self._hits[pattern], True))
         else:
-            self.session.jobs.stream(self, read, take)
+            self.session.jobs.stream(self, read, on_result)
 
     def _toggle_fold(self) -> None:
         number = self._number
@@ -185,19 +191,20 @@ class Transcript(IterationView):
             self._with_branches(self._folds.show_only)
 
     def _with_branches(self, fold: Callable[[list[int]], None]) -> None:
-        """Finding the branches means reading every row, so it is done once, in the background."""
-        rows, count = self._rows.stored.rows, self._rows.count
+        """Call `fold` with the branches' row numbers, found once and in the background."""
+        rows = self._rows.stored.rows
+        count = self._rows.count
 
-        def take(branches: list[int]) -> None:
+        def on_result(branches: list[int]) -> None:
             if count == self._rows.count:
                 self._branches = branches
             self._keeping_place(lambda: fold(branches))
 
         if self._branches:
-            take(self._branches)
+            on_result(self._branches)
         else:
             self.session.jobs.run(
-                self, lambda: [1, *(row.number for row in rows(2) if is_branch(row))], take
+                self, lambda: [1, *(row.number for row in rows(2) if is_branch(row))], on_result
             )
 
     def _keeping_place(self, change: Callable[[], None]) -> None:

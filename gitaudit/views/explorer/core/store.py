@@ -1,4 +1,4 @@
-"""All that the explorer has read. It fills in from the background, and keeps up with live runs."""
+"""Holds what the explorer has read. It loads in the background and keeps up with live runs."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -16,29 +16,31 @@ from gitaudit.runs import folders
 from gitaudit.runs.progress import Progress
 from gitaudit.transcripts.stored import Address, StoredTranscript
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.explorer.jobs import Jobs
-from gitaudit.views.explorer.run_entry import RunEntry, entries_of
-from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.core.jobs import Jobs
+from gitaudit.views.explorer.core.model import RunData, Target, runs_of
 
-FIRST_LOOKS = (50, 1000)
+PREVIEW_COMMITS = (50, 1000)
 """How many commits are read for the first screen, and then to fill it, before all the rest."""
 Reviews = dict[str, Review]
 
 
-class Library:
+class Store:
     def __init__(
-        self, repos: Sequence[Repo], selection: Selection, jobs: Jobs, changed: Callable[[], None]
+        self, repos: Sequence[Repo], selection: Selection, jobs: Jobs, on_change: Callable[[], None]
     ) -> None:
-        self._given, self.selection, self._jobs, self._changed = repos, selection, jobs, changed
+        self.selection = selection
+        self._given_repos = repos
+        self._jobs = jobs
+        self._on_change = on_change
         self.repos: dict[str, Repo] = {}
-        self.entries: dict[Target, RunEntry] = {}
+        self.runs: dict[Target, RunData] = {}
         self.local: dict[Target, Progress] = {}
         """The runs that are live, that ended while we watched, or that left no commit."""
         self.live: set[Target] = set()
         self.reviews: dict[str, Reviews] = {}
         self.agent_notes = False
-        self.is_read = False
-        """Whether it holds all that the selection does."""
+        self.is_loaded = False
+        """Whether everything that the selection covers has been read."""
         self._required: set[Target] = set()
         self._watchers: dict[str, RunWatcher] = {}
         self._notes_tips: dict[str, str | None] = {}
@@ -48,62 +50,66 @@ class Library:
         return self._jobs.is_running("history")
 
     @property
-    def is_whole(self) -> bool:
-        """Whether what it lacks is lacking from history too."""
-        return self.is_read and self.selection._replace(everything=False) == Selection()
+    def has_all_history(self) -> bool:
+        """Whether all of history has been read, so that a missing record really is missing."""
+        return self.is_loaded and self.selection._replace(everything=False) == Selection()
 
     @property
     def verified_runs(self) -> list[Run]:
-        return [entry.verified for entry in self.entries.values() if entry.verified]
+        return [data.verified for data in self.runs.values() if data.verified]
 
     def load(self) -> None:
-        self._jobs.stream("history", self._reports, self._take_report)
+        self._jobs.stream("history", self._reports, self._apply_report)
 
     def poll(self) -> None:
         if self.repos and not self._jobs.is_running("poll"):
-            self._jobs.stream("poll", self._news, lambda take: take())
+            self._jobs.stream("poll", self._updates, lambda update: update())
 
     def require(self, target: Target) -> None:
         """Read a run now, if the selection or the loading so far has left it out."""
-        entry, repo = self.entries.get(target.its_run), self.repos[target.repository]
-        has_whole_run = entry and entry.run and not entry.run.cut
-        if has_whole_run or self.iteration(target) or target.its_run in self.local:
+        data = self.runs.get(target.whole_run)
+        repo = self.repos[target.repository]
+        has_whole_run = data and data.run and not data.run.cut
+        if has_whole_run or self.iteration(target) or target.whole_run in self.local:
             return
-        self._required.add(target.its_run)
+        self._required.add(target.whole_run)
 
         def read() -> Report | None:
             with suppress(GitauditError):  # it has made no commit
                 return read_report([repo], Selection(run=target.run))
             return None
 
-        self._jobs.run(target.its_run, read, partial(self._take_run, target.its_run))
+        self._jobs.run(target.whole_run, read, partial(self._apply_run, target.whole_run))
 
     def iteration(self, target: Target) -> Iteration | None:
-        entry = self.entries.get(target.its_run)
-        found = entry.iterations if entry else ()
+        data = self.runs.get(target.whole_run)
+        found = data.iterations if data else ()
         return next((each for each in found if each.record.iteration == target.iteration), None)
 
     def place(self, target: Target) -> Place:
-        """Where a note on `target` is kept."""
+        """Return the address and commit that a note on `target` attaches to."""
         iteration = self.iteration(target)
         if iteration:
             return Place(Address(target.run, target.iteration, target.row), iteration.commit)
         return locate(self.repos[target.repository], target.address)
 
-    def maker_of(self, target: Target) -> str:
-        """The git folder with the run's files. Of several clones, only the one that ran it has."""
-        git_dirs = [repo.common_dir for repo in (self.repos[target.repository], *self._given)]
-        makers = (each for each in git_dirs if os.path.isdir(folders.run_folder(each, target.run)))
-        return next(makers, git_dirs[0])
+    def git_dir_of(self, target: Target) -> str:
+        """Return the git folder that holds the run's files: that of the clone that ran it."""
+        git_dirs = [repo.common_dir for repo in (self.repos[target.repository], *self._given_repos)]
+        with_run = (
+            each for each in git_dirs if os.path.isdir(folders.run_folder(each, target.run))
+        )
+        return next(with_run, git_dirs[0])
 
     def stored(self, target: Target) -> StoredTranscript:
-        number, common_dir = target.iteration or 0, self.maker_of(target)
+        number = target.iteration or 0
+        common_dir = self.git_dir_of(target)
         return StoredTranscript(
             folders.iteration_folder(common_dir, target.run, number), target.run, number
         )
 
     def live_progress(self, target: Target) -> Progress | None:
-        return self.local[target.its_run] if target.its_run in self.live else None
+        return self.local[target.whole_run] if target.whole_run in self.live else None
 
     def is_under_way(self, target: Target) -> bool:
         progress = self.live_progress(target)
@@ -119,65 +125,65 @@ class Library:
         return sorted(shown, key=lambda thread: thread.time)
 
     def threads_on(self, target: Target) -> list[Comment]:
-        """An iteration's include those on its rows."""
+        """Return the comments on a target. An iteration's include those on its rows."""
         threads = self.threads(self.review(target))
         return [each for each in threads if target.row is None or each.address == target.address]
 
     def reread_reviews(self, repository: str) -> None:
-        self._take_reviews(repository, read_reviews(self.repos[repository]))
+        self._apply_reviews(repository, read_reviews(self.repos[repository]))
 
     def _reports(self) -> Iterator[tuple[Report, bool]]:
-        """Each with whether it is the last."""
-        is_few = self.selection.run or self.selection.last
-        first_looks = () if self.entries or is_few else FIRST_LOOKS
-        for newest in first_looks:
-            report = read_report(self._given, self.selection, newest=newest)
+        """Yield ever fuller reports, each with whether it is the final one."""
+        is_small_selection = self.selection.run or self.selection.last
+        previews = () if self.runs or is_small_selection else PREVIEW_COMMITS
+        for newest in previews:
+            report = read_report(self._given_repos, self.selection, newest=newest)
             yield report, False
             if report.commits < newest:
                 break
-        yield read_report(self._given, self.selection), True
+        yield read_report(self._given_repos, self.selection), True
 
-    def _take_report(self, read: tuple[Report, bool]) -> None:
-        report, self.is_read = read
-        by_folder = {repo.folder: repo for repo in self._given}
+    def _apply_report(self, read: tuple[Report, bool]) -> None:
+        report, self.is_loaded = read
+        by_folder = {repo.folder: repo for repo in self._given_repos}
         self.repos = {source.name: by_folder[source.path] for source in report.sources}
         self.reviews |= {source.name: dict(source.reviews) for source in report.sources}
         self._notes_tips.clear()
         watched = {
-            key: self.entries[key] for key in {*self.local, *self._required} if key in self.entries
+            key: self.runs[key] for key in {*self.local, *self._required} if key in self.runs
         }
-        self.entries = entries_of(report)
-        for key, entry in watched.items():  # a live run may have been read since this began
-            if key not in self.entries or len(entry.iterations) > len(self.entries[key].iterations):
-                self.entries[key] = entry
-        self._changed()
+        self.runs = runs_of(report)
+        for key, data in watched.items():  # a live run may have been read since this began
+            if key not in self.runs or len(data.iterations) > len(self.runs[key].iterations):
+                self.runs[key] = data
+        self._on_change()
         self.poll()
 
-    def _news(self) -> Iterator[Callable[[], None]]:
-        """Runs in the background, and yields the changes to make."""
+    def _updates(self) -> Iterator[Callable[[], None]]:
+        """Poll in the background, yielding updates to apply on the drawing thread."""
         for name, repo in self.repos.items():
             if self._notes_tips.get(name, "") != (tip := repo.resolve(NOTES_REF)):
                 self._notes_tips[name] = tip
-                yield partial(self._take_reviews, name, read_reviews(repo))
+                yield partial(self._apply_reviews, name, read_reviews(repo))
             watcher = self._watchers.setdefault(name, RunWatcher(repo, self.selection))
-            recorded = [each.run for each in list(self.entries)] if self.is_whole else None
+            recorded = [each.run for each in list(self.runs)] if self.has_all_history else None
             for news in watcher.look(recorded):
-                yield partial(self._take_news, name, news)
+                yield partial(self._apply_news, name, news)
 
-    def _take_news(self, repository: str, news: News) -> None:
+    def _apply_news(self, repository: str, news: News) -> None:
         key = Target(repository, news.run)
         self.local[key] = news.progress
         self.live = self.live | {key} if news.alive else self.live - {key}
-        self._take_run(key, news.report)
+        self._apply_run(key, news.report)
 
-    def _take_run(self, key: Target, report: Report | None) -> None:
-        reread = entries_of(report).values() if report else ()
-        entry = next((each for each in reread if each.id == key.run), self.entries.get(key))
-        self.entries[key] = entry or RunEntry(key.repository, key.run)
-        self.entries[key].repository = key.repository
-        self._changed()
+    def _apply_run(self, key: Target, report: Report | None) -> None:
+        reread = runs_of(report).values() if report else ()
+        data = next((each for each in reread if each.id == key.run), self.runs.get(key))
+        self.runs[key] = data or RunData(key.repository, key.run)
+        self.runs[key].repository = key.repository
+        self._on_change()
 
-    def _take_reviews(self, repository: str, reviews: Reviews) -> None:
+    def _apply_reviews(self, repository: str, reviews: Reviews) -> None:
         if reviews != self.reviews.get(repository):
             self.reviews[repository] = reviews
-            self._changed()
+            self._on_change()

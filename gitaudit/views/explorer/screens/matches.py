@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -10,11 +10,8 @@ from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.search import Search
 from gitaudit.transcripts.stored import stored_in
 from gitaudit.util.text import counted, one_line
-from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.view import View
-
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.session import Screen, Session
 
 _BATCH = 200
 
@@ -26,16 +23,16 @@ class _Match(NamedTuple):
     text: str
 
 
-class Matches(View):
+class MatchesScreen(Screen):
     name = "matches"
     hints = "Enter go to the row  Esc back"
 
-    def __init__(self, session: "Session", run: Target, needle: Pattern) -> None:
+    def __init__(self, session: Session, run: Target, pattern: Pattern) -> None:
         super().__init__(session)
         self._run = run
         self._found: list[_Match] = []
-        self._transcripts = stored_in(session.library.maker_of(run), run.run)
-        session.jobs.stream(self, lambda: self._search(needle), self._found.extend)
+        self._transcripts = stored_in(session.store.git_dir_of(run), run.run)
+        session.jobs.stream(self, lambda: self._search(pattern), self._found.extend)
 
     def __len__(self) -> int:
         return len(self._found)
@@ -62,9 +59,9 @@ class Matches(View):
     def open(self) -> None:
         self.session.descend(self.target())
 
-    def _search(self, needle: Pattern) -> Iterator[list[_Match]]:
+    def _search(self, pattern: Pattern) -> Iterator[list[_Match]]:
         for stored in self._transcripts:
-            lines = Search(needle).lines(stored)
+            lines = Search(pattern).lines(stored)
             while batch := list(islice(lines, _BATCH)):
                 yield [
                     _Match(stored.iteration, row.number, row.event.kind, one_line(text))

@@ -1,28 +1,32 @@
-"""What an iteration changed: the code that landed, or the work that it kept aside."""
+"""The two screens of an iteration's commit: its diff and its log entry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from gitaudit.report.detail import Detail
 from gitaudit.util.text import printable
-from gitaudit.views.explorer.iteration_view import CommitView
-from gitaudit.views.explorer.view import Key
+from gitaudit.views.explorer.core.pager import PagerScreen, paragraphs
+from gitaudit.views.explorer.core.session import Key
+from gitaudit.views.explorer.screens.iteration_base import CommitScreen
+from gitaudit.views.explorer.screens.iterations import record_lines
 from gitaudit.views.formatting import PATCH_STYLES
 
 if TYPE_CHECKING:
     from gitaudit.git.patch import PatchLine
 
 
-class Diff(CommitView):
+class DiffScreen(CommitScreen):
+    """The code that landed, or the work that was kept aside."""
+
     name = "diff"
     hints = "] [ file  ← → scroll  / search  J K iteration  Esc back"
     _lines: Sequence["PatchLine"] = ()
     _kept: str | None = None
     _left = 0
 
-    def take(self, detail: Detail) -> None:
+    def show_detail(self, detail: Detail) -> None:
         def read() -> list["PatchLine"]:
             from gitaudit.git.patch import patch_lines  # the first screen does not need unidiff
 
@@ -38,8 +42,8 @@ class Diff(CommitView):
     def __len__(self) -> int:
         return len(self._lines)
 
-    def nothing(self) -> str:
-        recorded = self.session.library.iteration(self.iteration)
+    def empty_message(self) -> str:
+        recorded = self.session.store.iteration(self.iteration)
         if recorded and recorded.record.kept:
             return (
                 f"Its work did not land. The clone that ran it keeps {recorded.record.attempt_ref}."
@@ -56,34 +60,51 @@ class Diff(CommitView):
         style = PATCH_STYLES.get(line.kind, "")
         return Text(line.text.expandtabs(4)[self._left : self._left + self.width + 1], style)
 
-    def searched(self, index: int) -> str:
+    def search_text(self, index: int) -> str:
         return self._lines[index].text
 
     def text(self) -> str:
-        """The line, below the header of its file."""
+        """Return the line under the cursor, below the header of its file."""
         if not self._lines:
             return ""
-        header = self._file(self.cursor + 1, -1)
+        header = self._file_start(self.cursor + 1, -1)
         return "\n".join(self._lines[index].text for index in sorted({header, self.cursor}))
 
     def keys(self) -> Sequence[Key]:
         return (
             Key("]", "the next file", lambda: self._to_file(1)),
             Key("[", "the previous file", lambda: self._to_file(-1)),
-            Key("l right", "scroll right", lambda: self._sideways(self.width // 2)),
-            Key("h left", "scroll left", lambda: self._sideways(-self.width // 2)),
+            Key("l right", "scroll right", lambda: self._scroll_sideways(self.width // 2)),
+            Key("h left", "scroll left", lambda: self._scroll_sideways(-self.width // 2)),
             *super().keys(),
         )
 
-    def _file(self, start: int, step: int) -> int:
+    def _file_start(self, start: int, step: int) -> int:
         indexes = range(start + step, len(self) if step > 0 else -1, step)
         starts = (index for index in indexes if self._lines[index].text.startswith("diff --git "))
         return next(starts, self.cursor)
 
     def _to_file(self, step: int) -> None:
-        self.top = self.cursor = self._file(self.cursor, step)
+        self.top = self.cursor = self._file_start(self.cursor, step)
 
-    def _sideways(self, columns: int) -> None:
+    def _scroll_sideways(self, columns: int) -> None:
         if columns < 0 and not self._left:
             self.session.back()
         self._left = max(self._left + columns, 0)
+
+
+class LogScreen(CommitScreen, PagerScreen):
+    name = "log"
+    hints = "Tab next tab  J K iteration  c comment  L label  Esc back"
+
+    def show_detail(self, detail: Detail) -> None:
+        recorded = self.session.store.iteration(self.iteration)
+        entry = _entry_lines(detail.entry or "This commit added no entry to the log.")
+        self.show([*entry, Text(), *(record_lines(recorded) if recorded else ())])
+
+
+def _entry_lines(entry: str) -> Iterator[Text]:
+    for line in paragraphs(entry):
+        line.highlight_regex(r"^#+ .*", "bold")
+        line.highlight_regex(r"^- \*\*[^*]{1,40}\*\*", "cyan")
+        yield line

@@ -1,4 +1,4 @@
-"""The channel to an open explorer: a Unix socket that only its owner can reach.
+"""The Unix socket of an open explorer, which only its owner can reach.
 
 A connection carries one line of JSON each way.
 """
@@ -27,20 +27,20 @@ class ExplorerGone(GitauditError):
 
 @contextmanager
 def listening() -> Iterator[socket.socket]:
-    """This process's socket, which is removed on the way out."""
+    """Yield this process's listening socket, and remove it on exit."""
     folder = _folder()
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     folder.chmod(0o700)
     path = folder / f"{os.getpid()}.sock"
-    # It gets its name only once it listens, so that no one sweeps it away as a dead one.
-    unready = path.with_suffix(".new")
-    unready.unlink(missing_ok=True)
+    # It gets its name only once it listens, so that no client deletes it as stale.
+    temporary = path.with_suffix(".new")
+    temporary.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as server:
-        with _short(unready) as name:
+        with _short_name(temporary) as name:
             server.bind(name)
         server.listen()
-        unready.chmod(0o600)
-        unready.rename(path)
+        temporary.chmod(0o600)
+        temporary.rename(path)
         try:
             yield server
         finally:
@@ -48,23 +48,26 @@ def listening() -> Iterator[socket.socket]:
 
 
 def open_explorers() -> list[dict[str, Any]]:
-    """What each open explorer shows; the one that was used last comes first."""
-    places = []
+    """Return what each open explorer shows, the most recently used first."""
+    positions = []
     for path in _folder().glob("[0-9]*.sock"):
         with suppress(ExplorerGone):
-            places.append(ask(int(path.stem), {"do": "get"}, GET_TIMEOUT))
-    return sorted(places, key=lambda place: place["idle_seconds"])
+            positions.append(ask(int(path.stem), {"do": "get"}, GET_TIMEOUT))
+    return sorted(positions, key=lambda position: position["idle_seconds"])
 
 
 def choose_explorer(explorer_id: int | None, common_dir: str | None) -> dict[str, Any]:
-    """What the named explorer shows, else the last used of this repository, else of any."""
+    """Return what one explorer shows: the named one, else the most recently used.
+
+    With `common_dir`, only explorers that are open on that repository count.
+    """
     if explorer_id is not None:
         return ask(explorer_id, {"do": "get"}, GET_TIMEOUT)
-    places = open_explorers()
-    for place in places:
-        if common_dir is None or common_dir in place["git_dirs"]:
-            return place
-    if places:
+    positions = open_explorers()
+    for position in positions:
+        if common_dir is None or common_dir in position["git_dirs"]:
+            return position
+    if positions:
         raise GitauditError(
             "no explorer is open on this repository",
             "`gitaudit viewer list` shows the others; choose one with --id.",
@@ -75,9 +78,10 @@ def choose_explorer(explorer_id: int | None, common_dir: str | None) -> dict[str
 
 
 def ask(explorer_id: int, request: dict[str, str], timeout: float) -> dict[str, Any]:
+    """Send one request to an explorer and return its answer."""
     path = _folder() / f"{explorer_id}.sock"
     line = b""
-    with socket.socket(socket.AF_UNIX) as client, _short(path) as name:
+    with socket.socket(socket.AF_UNIX) as client, _short_name(path) as name:
         client.settimeout(timeout)
         try:
             client.connect(name)
@@ -103,8 +107,8 @@ def _folder() -> Path:
 
 
 @contextmanager
-def _short(path: Path) -> Iterator[str]:
-    """A name for `path` that fits in a socket address."""
+def _short_name(path: Path) -> Iterator[str]:
+    """Yield a name for `path` that fits in a socket address."""
     if len(bytes(path)) <= MAX_SOCKET_PATH:
         yield str(path)
         return

@@ -1,4 +1,4 @@
-"""Slow reads, kept off the thread that draws."""
+"""Runs slow reads off the thread that draws."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -10,7 +10,10 @@ Post = Callable[[Callable[[], object]], object]
 
 
 class Jobs:
-    """The threads are daemons: Textual's own workers are joined on exit, so `q` would wait."""
+    """Named background jobs.
+
+    They use daemon threads: Textual's own workers are joined on exit, so `q` would wait.
+    """
 
     def __init__(self, post: Post) -> None:
         self._post = post
@@ -27,14 +30,20 @@ class Jobs:
         self._running.pop(name, None)
 
     def run(
-        self, name: object, work: Callable[[], Result], take: Callable[[Result], object]
+        self, name: object, work: Callable[[], Result], on_result: Callable[[Result], object]
     ) -> None:
-        self.stream(name, lambda: [work()], take)
+        self.stream(name, lambda: [work()], on_result)
 
     def stream(
-        self, name: object, work: Callable[[], Iterable[Result]], take: Callable[[Result], object]
+        self,
+        name: object,
+        work: Callable[[], Iterable[Result]],
+        on_result: Callable[[Result], object],
     ) -> None:
-        """Hand each result to `take` on the drawing thread. It replaces any job of that name."""
+        """Run `work` in a thread, passing each result to `on_result` on the drawing thread.
+
+        This replaces any running job of the same name.
+        """
         ticket = self._running[name] = object()
 
         def is_wanted() -> bool:
@@ -42,7 +51,7 @@ class Jobs:
 
         def deliver(result: Result) -> None:
             if is_wanted():
-                take(result)
+                on_result(result)
 
         def finish(error: Exception | None) -> None:
             if is_wanted():

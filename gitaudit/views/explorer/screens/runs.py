@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -11,65 +10,60 @@ from gitaudit.report.model import Tally, tally
 from gitaudit.runs.progress import Progress
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.explorer import cells
-from gitaudit.views.explorer.columns import Column
-from gitaudit.views.explorer.run_entry import RunEntry
-from gitaudit.views.explorer.table import Table, next_of
-from gitaudit.views.explorer.target import Target
-from gitaudit.views.explorer.view import Key
+from gitaudit.views.explorer.core import cells
+from gitaudit.views.explorer.core.model import RunData, Target
+from gitaudit.views.explorer.core.session import Key, Session
+from gitaudit.views.explorer.core.table import TableColumn, TableScreen, next_of
 from gitaudit.views.formatting import colour_of, diff_size, dotted, time_span, total_cost
 from gitaudit.views.report.summary import headline
 from gitaudit.views.run.status import AFTER_A_CRASH
 
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
-
 _GROUPINGS = ("", "agent", "repository")
 
 
-class Runs(Table[RunEntry]):
+class RunsScreen(TableScreen[RunData]):
     name = "runs"
     hints = "Enter open  / search  f filter  s sort  b group  e export"
     has_details = True
 
-    def __init__(self, session: "Session") -> None:
-        figures = cells.tally_columns(self._tally)
-        columns: list[Column[RunEntry]] = [
+    def __init__(self, session: Session) -> None:
+        totals = cells.tally_columns(self._tally)
+        columns: list[TableColumn[RunData]] = [
             cells.date_column("date", self._started, "%b %d %H:%M", "%b %d  %Y"),
-            Column("agent", self._agent, narrowest=6),
-            Column("branch", self._branch, narrowest=6),
-            figures["done"],
-            replace(figures["tries"], optional=True),
-            Column("status", self._status, self._status_cell, narrowest=15),
-            figures["cost"],
-            figures["time"],
-            Column(
+            TableColumn("agent", self._agent, narrowest=6),
+            TableColumn("branch", self._branch, narrowest=6),
+            totals["done"],
+            replace(totals["tries"], optional=True),
+            TableColumn("status", self._status, self._status_cell, narrowest=15),
+            totals["cost"],
+            totals["time"],
+            TableColumn(
                 "models", lambda row: (row.run and ", ".join(row.run.models)) or None, narrowest=8
             ),
-            Column(
+            TableColumn(
                 "repository",
                 lambda row: row.repository,
                 narrowest=10,
                 optional=len(session.repos) == 1,
             ),
-            Column("run", lambda row: row.id, lambda row: Text(row.id, "dim"), optional=True),
+            TableColumn("run", lambda row: row.id, lambda row: Text(row.id, "dim"), optional=True),
         ]
         super().__init__(session, columns)
         self._grouping = ""
 
-    def rows(self) -> Iterable[RunEntry]:
-        entries = self.session.library.entries.values()
-        return sorted(entries, key=lambda row: (self._started(row) or 0, row.id), reverse=True)
+    def rows(self) -> Iterable[RunData]:
+        runs = self.session.store.runs.values()
+        return sorted(runs, key=lambda row: (self._started(row) or 0, row.id), reverse=True)
 
-    def nothing(self) -> str:
+    def empty_message(self) -> str:
         where = ", ".join(repo.folder for repo in self.session.repos)
-        narrowed = " that the flags select" * (self.session.library.selection != Selection())
+        narrowed = "" if self.session.store.selection == Selection() else " that the flags select"
         return (
             f"No runs{narrowed} on any branch of {where}.\n"
             "Start one with `gitaudit run`, or bring others' with `git fetch` and press R."
         )
 
-    def identity(self, row: RunEntry) -> Hashable:
+    def identity(self, row: RunData) -> Hashable:
         return row.target
 
     def keys(self) -> Sequence[Key]:
@@ -85,11 +79,11 @@ class Runs(Table[RunEntry]):
         if target := self.target():
             self.session.descend(target)
 
-    def grouped(self, rows: list[RunEntry]) -> Iterator[RunEntry | Text]:
+    def grouped(self, rows: list[RunData]) -> Iterator[RunData | Text]:
         if not self._grouping:
             yield from rows
             return
-        groups: dict[str, list[RunEntry]] = {}
+        groups: dict[str, list[RunData]] = {}
         for row in rows:
             name = self._agent(row) if self._grouping == "agent" else row.repository
             groups.setdefault(name or "unknown", []).append(row)
@@ -97,22 +91,23 @@ class Runs(Table[RunEntry]):
             total = tally(
                 [each for row in members if row.verified for each in row.verified.iterations]
             )
-            figures = cells.facts_line(counted(len(members), "run"), *_totals(total))
-            yield Text.assemble((one_line(name), "bold green"), "  ", (figures.plain, "green"))
+            summary = cells.facts_line(counted(len(members), "run"), *_totals(total))
+            yield Text.assemble((one_line(name), "bold green"), "  ", (summary.plain, "green"))
             yield from members
 
     def details(self) -> Iterator[Text]:
-        row, library = self.row, self.session.library
+        row = self.row
+        store = self.session.store
         if not row:
             return
-        if progress := library.live_progress(row.target):
-            doing = (
+        if progress := store.live_progress(row.target):
+            activity = (
                 f"iteration {progress.iteration or 1}",
                 progress.task,
                 progress.step,
                 progress.preview,
             )
-            yield Text.assemble(("● ", "cyan"), cells.facts_line(*doing))
+            yield Text.assemble(("● ", "cyan"), cells.facts_line(*activity))
         if self._status(row) == "crashed" and not (row.run and row.run.stop):
             yield Text(AFTER_A_CRASH, "red")
         if row.run:
@@ -123,9 +118,9 @@ class Runs(Table[RunEntry]):
             )
         if row.unverified:
             records = counted(len(row.unverified.iterations), "record")
-            yield Text(f"! No trusted key signed {records}, which no total counts.", "red")
-        yield from cells.review_details(library, row.target)
-        yield from cells.attention_lines(row.findings)
+            yield Text(f"! No trusted key signed {records}; not counted in the totals.", "red")
+        yield from cells.review_details(store, row.target)
+        yield from cells.finding_lines(row.findings)
         for each in row.iterations:
             mark = cells.status_text(each.record.status)[:2]
             yield Text.assemble(mark, one_line(f"{each.record.task} {headline([each])}"))
@@ -134,35 +129,35 @@ class Runs(Table[RunEntry]):
         self._grouping = next_of(_GROUPINGS, self._grouping)
         self.start_over()
 
-    def _progress(self, row: RunEntry) -> Progress:
-        """All that is known of a run before its first commit."""
-        return self.session.library.local.get(row.target) or Progress()
+    def _progress(self, row: RunData) -> Progress:
+        """Return the run's local progress: all that is known before its first commit."""
+        return self.session.store.local.get(row.target) or Progress()
 
-    def _tally(self, row: RunEntry) -> Tally | None:
-        is_half_read = row.run and row.run.cut and not self.session.library.is_read
+    def _tally(self, row: RunData) -> Tally | None:
+        is_half_read = row.run and row.run.cut and not self.session.store.is_loaded
         return None if is_half_read else row.tally
 
-    def _started(self, row: RunEntry) -> float | None:
+    def _started(self, row: RunData) -> float | None:
         return row.run.started if row.run else self._progress(row).started
 
-    def _agent(self, row: RunEntry) -> str | None:
+    def _agent(self, row: RunData) -> str | None:
         return ", ".join(row.run.agents) if row.run else self._progress(row).agent
 
-    def _branch(self, row: RunEntry) -> str | None:
+    def _branch(self, row: RunData) -> str | None:
         return row.run.branch if row.run else self._progress(row).branch
 
-    def _status(self, row: RunEntry) -> str:
-        if row.target in self.session.library.live:
+    def _status(self, row: RunData) -> str:
+        if row.target in self.session.store.live:
             return "running"
-        progress = self.session.library.local.get(row.target)
+        progress = self.session.store.local.get(row.target)
         if progress and progress.state == "running" and not (row.run and row.run.stop):
             return "crashed"
         if row.verified:
             return row.verified.outcome
         return "unverified" if row.unverified else "no record"
 
-    def _status_cell(self, row: RunEntry) -> Text:
-        """`!` leads where something needs the reader, so that a narrow column keeps it."""
+    def _status_cell(self, row: RunData) -> Text:
+        """Return the status, with any `!` in front so that a narrow column keeps it."""
         status = one_line(self._status(row))
         mark = ("! ", "bold red") if row.findings or row.unverified else ""
         return Text.assemble(mark, (status, colour_of(status)))

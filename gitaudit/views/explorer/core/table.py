@@ -1,61 +1,130 @@
-"""A screen of rows and columns that sorts, filters and exports what it shows."""
+"""The base class of table screens, which sort, filter and export their rows."""
 
+import operator
 import os
+import re
 import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic
+from typing import Any, Generic, TypeVar
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line
-from gitaudit.views.explorer.columns import Column, Row, matcher
-from gitaudit.views.explorer.view import Key, View
+from gitaudit.util.times import parse_duration
+from gitaudit.views.explorer.core.session import Key, Screen, Session
 from gitaudit.views.spreadsheet import csv_text
 
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
+RowT = TypeVar("RowT")
+_COMPARISONS = {">": operator.gt, "<": operator.lt}
+
+
+@dataclass
+class TableColumn(Generic[RowT]):
+    title: str
+    value: Callable[[RowT], Any]
+    """For sorting, filtering and export; None if it is not known."""
+    show: Callable[[RowT], str | Text] | None = None
+    unit: str = ""
+    """What a number counts, for the CSV's header."""
+    number: bool = False
+    narrowest: int | None = None
+    """How far it may be cut when room is short."""
+    optional: bool = False
+
+    def cell(self, row: RowT) -> Text:
+        value = self.value(row)
+        if value is None:
+            return Text("–", "dim")
+        if self.show:
+            shown = self.show(row)
+        elif self.number:
+            shown = f"{value:,}"
+        else:
+            shown = value
+        return shown if isinstance(shown, Text) else Text(one_line(shown))
+
+    def filter_text(self, row: RowT) -> str:
+        """Return the text that a filter searches: the cell, and the full value that it shortens."""
+        value = self.value(row)
+        return f"{self.cell(row).plain} {value if isinstance(value, str) else ''}"
+
+
+def matcher(columns: Sequence[TableColumn[RowT]], query: str) -> Callable[[RowT], bool]:
+    """Return a test that a row matches every term, such as `claude`, `-complete` or `cost>5`."""
+    tests = [_term_test(columns, word) for word in query.casefold().split()]
+    return lambda row: all(test(row) for test in tests)
+
+
+def _term_test(columns: Sequence[TableColumn[RowT]], word: str) -> Callable[[RowT], bool]:
+    if re.match("-[^-]", word):
+        test = _term_test(columns, word[1:])
+        return lambda row: not test(row)
+    if parts := re.fullmatch(r"([a-z/]+)([:<>])(.+)", word):
+        name, sign, word = parts.groups()
+        named = [column for column in columns if column.title.startswith(name)]
+        if not named:
+            titles = ", ".join(column.title for column in columns)
+            raise GitauditError(f"no column {name!r}", f"Use one of: {titles}.")
+        columns = [min(named, key=lambda column: len(column.title))]
+        if sign in _COMPARISONS:
+            return _comparison(columns[0], sign, word)
+    return lambda row: any(word in column.filter_text(row).casefold() for column in columns)
+
+
+def _comparison(column: TableColumn[RowT], sign: str, word: str) -> Callable[[RowT], bool]:
+    bound: str | float = word.upper()
+    if column.unit == "seconds":
+        bound = parse_duration(word)
+    elif column.number:
+        if not re.fullmatch(r"\$?\d{1,15}(\.\d+)?%?", word):
+            raise GitauditError(f"{word!r} is not a number", f"Write it like {column.title}>5.")
+        bound = float(word.strip("$%"))
+    compare = _COMPARISONS[sign]
+    return lambda row: (value := column.value(row)) is not None and compare(value, bound)
+
 
 _GAP = 2
 
 
 def next_of(choices: Sequence[str], chosen: str) -> str:
-    """Going round at the end."""
+    """Return the choice after `chosen`, wrapping round at the end."""
     return choices[(choices.index(chosen) + 1) % len(choices)]
 
 
-class Table(View, Generic[Row]):
-    """`lines` holds the rows, and the headings of their groups."""
+class TableScreen(Screen, Generic[RowT]):
+    """A screen of rows and columns. `lines` holds the rows and their groups' headings."""
 
-    def __init__(self, session: "Session", columns: Sequence[Column[Row]]) -> None:
+    def __init__(self, session: Session, columns: Sequence[TableColumn[RowT]]) -> None:
         super().__init__(session)
         self.columns = columns
-        self.lines: list[Row | Text] = []
+        self.lines: list[RowT | Text] = []
         self._sorted_by: int | None = None
         self._descending = False
         self._filter = ""
-        self._wanted = [0] * len(columns)
+        self._wanted_widths = [0] * len(columns)
         self._layout: list[tuple[int, int]] = []
-        self._untouched = True
-        self._awaited: Hashable = None
+        self._at_start = True
+        self._row_to_reveal: Hashable = None
 
-    def rows(self) -> Iterable[Row]:
+    def rows(self) -> Iterable[RowT]:
         raise NotImplementedError
 
-    def identity(self, row: Row) -> Hashable:
-        """What keeps the cursor on a row while others come and go."""
+    def identity(self, row: RowT) -> Hashable:
+        """Return a key for a row, which keeps the cursor on it while others come and go."""
         raise NotImplementedError
 
-    def grouped(self, rows: list[Row]) -> Iterable[Row | Text]:
+    def grouped(self, rows: list[RowT]) -> Iterable[RowT | Text]:
         return rows
 
     def __len__(self) -> int:
         return len(self.lines)
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> RowT | None:
         line = self.lines[self.cursor] if self.cursor < len(self.lines) else None
         return None if isinstance(line, Text) else line
 
@@ -68,7 +137,7 @@ class Table(View, Generic[Row]):
         )
 
     def why_empty(self) -> str:
-        if self._filter and not self.session.library.loading:
+        if self._filter and not self.session.store.loading:
             return "No row passes the filter. Press f to change it."
         return super().why_empty()
 
@@ -77,8 +146,8 @@ class Table(View, Generic[Row]):
 
     def refresh(self) -> None:
         # Until the user moves, the cursor stays at the top while rows fill in above it.
-        under_cursor = None if self.row is None or self._untouched else self.identity(self.row)
-        under_cursor = self._awaited or under_cursor
+        under_cursor = None if self.row is None or self._at_start else self.identity(self.row)
+        under_cursor = self._row_to_reveal or under_cursor
         rows = list(filter(matcher(self.columns, self._filter), self.rows()))
         if self._sorted_by is not None:
             value = self.columns[self._sorted_by].value
@@ -100,15 +169,16 @@ class Table(View, Generic[Row]):
         return False
 
     def reveal(self, identity: Hashable) -> None:
-        """Even a row that the filter hides, or that is still to be loaded."""
-        self._awaited = identity
+        """Put the cursor on a row, even one that the filter hides or that is still loading."""
+        self._row_to_reveal = identity
         self.refresh()
-        if self._awaited and self._filter:
+        if self._row_to_reveal and self._filter:
             self._set_filter("")
 
     def move_to(self, index: int) -> None:
         super().move_to(index)
-        self._untouched, self._awaited = False, None
+        self._at_start = False
+        self._row_to_reveal = None
 
     def heading(self) -> Sequence[Text]:
         self._fit()
@@ -120,27 +190,32 @@ class Table(View, Generic[Row]):
             return row.copy()
         return self._joined(lambda index: self.columns[index].cell(row))
 
-    def searched(self, index: int) -> str:
+    def search_text(self, index: int) -> str:
         row = self.lines[index]
         if isinstance(row, Text):
             return row.plain
         return "  ".join(column.cell(row).plain for column in self.columns)
 
     def text(self) -> str:
-        return self.searched(self.cursor) if self.lines else ""
+        return self.search_text(self.cursor) if self.lines else ""
 
     def _title(self, index: int) -> str:
-        arrow = ("↓" if self._descending else "↑") * (index == self._sorted_by)
-        return self.columns[index].title + arrow
+        title = self.columns[index].title
+        if index != self._sorted_by:
+            return title
+        return title + ("↓" if self._descending else "↑")
 
     def _fit(self) -> None:
-        """Only rows near the cursor are measured; columns never shrink back, so they hold still."""
+        """Choose the columns' widths from the rows near the cursor.
+
+        A column never shrinks back, so that the table holds still while it scrolls.
+        """
         near = self.lines[max(self.cursor - 2 * self.height, 0) : self.cursor + 2 * self.height]
         rows = [row for row in near if not isinstance(row, Text)]
         for index, column in enumerate(self.columns):
             cells = [self._title(index), *(column.cell(row).plain for row in rows)]
-            self._wanted[index] = max(self._wanted[index], *map(cell_len, cells))
-        widths = dict(enumerate(self._wanted))
+            self._wanted_widths[index] = max(self._wanted_widths[index], *map(cell_len, cells))
+        widths = dict(enumerate(self._wanted_widths))
 
         def excess() -> int:
             return sum(widths.values()) + _GAP * (len(widths) - 1) - self.width
@@ -176,7 +251,8 @@ class Table(View, Generic[Row]):
         self.start_over()
 
     def start_over(self) -> None:
-        self.cursor, self._untouched = 0, True
+        self.cursor = 0
+        self._at_start = True
         self.refresh()
 
     def _ask_filter(self) -> None:
@@ -193,7 +269,7 @@ class Table(View, Generic[Row]):
         self.session.ask("Export to: ", self._export, name)
 
     def _export(self, name: str) -> None:
-        if not self.session.library.is_read:
+        if not self.session.store.is_loaded:
             raise GitauditError("history is not all read yet", "Press Enter again when it is.")
         rows = [row for row in self.lines if not isinstance(row, Text)]
         header = [f"{column.title} {column.unit}".strip() for column in self.columns]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 
@@ -12,24 +12,21 @@ from gitaudit.runs.events import iteration_facts
 from gitaudit.runs.progress import Progress
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.explorer import cells
-from gitaudit.views.explorer.columns import Column
-from gitaudit.views.explorer.table import Table
-from gitaudit.views.explorer.target import Target
+from gitaudit.views.explorer.core import cells
+from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.session import Session
+from gitaudit.views.explorer.core.table import TableColumn, TableScreen
 from gitaudit.views.formatting import diff_size, money
 from gitaudit.views.report.summary import proof
 
-if TYPE_CHECKING:
-    from gitaudit.views.explorer.session import Session
 
-
-class Line(NamedTuple):
+class IterationRow(NamedTuple):
     """A recorded iteration, or one that only this clone's files know of."""
 
     number: int
     status: str
     task: str | None = None
-    about: str = ""
+    title: str = ""
     started: float | None = None
     seconds: float | None = None
     cost: float | None = None
@@ -37,33 +34,35 @@ class Line(NamedTuple):
     recorded: Iteration | None = None
 
 
-class Iterations(Table[Line]):
+class IterationsScreen(TableScreen[IterationRow]):
     name = "iterations"
     hints = "Enter open  c comment  L label  y copy  T search transcripts"
     has_details = True
 
-    def __init__(self, session: "Session", run: Target) -> None:
+    def __init__(self, session: Session, run: Target) -> None:
         self._run = run
-        columns: list[Column[Line]] = [
-            Column("#", lambda row: row.number, number=True),
+        columns: list[TableColumn[IterationRow]] = [
+            TableColumn("#", lambda row: row.number, number=True),
             cells.date_column("start", lambda row: row.started, "%H:%M"),
-            Column("task", lambda row: row.task, narrowest=8),
-            Column("status", lambda row: row.status, lambda row: cells.status_text(row.status)),
-            Column(
+            TableColumn("task", lambda row: row.task, narrowest=8),
+            TableColumn(
+                "status", lambda row: row.status, lambda row: cells.status_text(row.status)
+            ),
+            TableColumn(
                 "cost",
                 lambda row: row.cost,
                 lambda row: money(row.cost, row.estimated),
                 "USD",
                 number=True,
             ),
-            Column(
+            TableColumn(
                 "time",
                 lambda row: row.seconds,
                 lambda row: format_duration(row.seconds or 0),
                 "seconds",
                 number=True,
             ),
-            Column(
+            TableColumn(
                 "diff",
                 _lines_changed,
                 lambda row: diff_size(_landed(row.recorded)),
@@ -71,33 +70,36 @@ class Iterations(Table[Line]):
                 number=True,
                 optional=True,
             ),
-            Column("title", lambda row: row.about, self._about, narrowest=24),
-            Column(
+            TableColumn("title", lambda row: row.title, self._title_cell, narrowest=24),
+            TableColumn(
                 "turns",
                 lambda row: row.recorded and row.recorded.record.turns,
                 number=True,
                 optional=True,
             ),
-            Column("model", lambda row: row.recorded and row.recorded.record.model, optional=True),
+            TableColumn(
+                "model", lambda row: row.recorded and row.recorded.record.model, optional=True
+            ),
         ]
         super().__init__(session, columns)
 
-    def rows(self) -> Iterable[Line]:
-        library = self.session.library
-        entry, progress = library.entries.get(self._run), library.local.get(self._run)
-        lines = [_recorded(each) for each in entry.iterations] if entry else []
+    def rows(self) -> Iterable[IterationRow]:
+        store = self.session.store
+        data = store.runs.get(self._run)
+        progress = store.local.get(self._run)
+        lines = [_recorded(each) for each in data.iterations] if data else []
         last = lines[-1].number if lines else 0
-        if progress and library.is_under_way(self._run.at(progress.iteration)):
+        if progress and store.is_under_way(self._run.at(progress.iteration)):
             if (line := _under_way(progress)).number > last:
                 lines.append(line)
-        elif entry and library.is_whole and self._run not in library.live:
-            lines += _unrecorded(library.maker_of(self._run), entry.id, last)
+        elif data and store.has_all_history and self._run not in store.live:
+            lines += _unrecorded(store.git_dir_of(self._run), data.id, last)
         return lines
 
-    def nothing(self) -> str:
+    def empty_message(self) -> str:
         return "This run has no iterations yet."
 
-    def identity(self, row: Line) -> Hashable:
+    def identity(self, row: IterationRow) -> Hashable:
         return row.number
 
     def target(self) -> Target:
@@ -107,32 +109,35 @@ class Iterations(Table[Line]):
         self.session.descend(self.target())
 
     def details(self) -> Iterator[Text]:
-        row, library = self.row, self.session.library
-        if row and row.about:
-            yield Text(one_line(f"{row.task}: {row.about}"), "bold")
-        yield from cells.review_details(library, self.target())
+        row = self.row
+        store = self.session.store
+        if row and row.title:
+            yield Text(one_line(f"{row.task}: {row.title}"), "bold")
+        yield from cells.review_details(store, self.target())
         if row and (recorded := row.recorded):
-            findings = library.entries[self._run].findings
-            yield from cells.attention_lines(
+            findings = store.runs[self._run].findings
+            yield from cells.finding_lines(
                 each for each in findings if each.commit == recorded.commit
             )
             yield from record_lines(recorded)
-        elif progress := library.local.get(self._run):
+        elif progress := store.local.get(self._run):
             yield cells.facts_line(progress.step, progress.preview)
 
-    def _about(self, row: Line) -> Text:
-        library, target = self.session.library, self._run.at(row.number)
-        reviewed = library.threads_on(target) or library.review(target).labels
+    def _title_cell(self, row: IterationRow) -> Text:
+        store = self.session.store
+        target = self._run.at(row.number)
+        reviewed = store.threads_on(target) or store.review(target).labels
         trust = row.recorded.trust if row.recorded else SIGNED
         return Text.assemble(
-            (f"{cells.COMMENT_MARK} " * bool(reviewed), "magenta"),
-            (f"[{trust}] " * (trust != SIGNED), "red"),
-            one_line(row.about),
+            (f"{cells.COMMENT_MARK} " if reviewed else "", "magenta"),
+            (f"[{trust}] " if trust != SIGNED else "", "red"),
+            one_line(row.title),
         )
 
 
 def record_lines(iteration: Iteration) -> Iterator[Text]:
-    record, landed = iteration.record, _landed(iteration)
+    record = iteration.record
+    landed = _landed(iteration)
     signed = proof(iteration) if iteration.counts else f"unverified: {proof(iteration)}"
     yield cells.facts_line(f"commit {iteration.commit[:8]}", signed, record.agent, record.model)
     yield cells.facts_line(
@@ -144,14 +149,14 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
     )
 
 
-def _recorded(iteration: Iteration) -> Line:
+def _recorded(iteration: Iteration) -> IterationRow:
     record = iteration.record
-    about = iteration.title or record.reason or ""
-    return Line(
+    title = iteration.title or record.reason or ""
+    return IterationRow(
         record.iteration,
         record.status,
         record.task,
-        about,
+        title,
         record.started,
         record.duration,
         iteration.cost_usd,
@@ -160,9 +165,9 @@ def _recorded(iteration: Iteration) -> Line:
     )
 
 
-def _under_way(progress: Progress) -> Line:
+def _under_way(progress: Progress) -> IterationRow:
     started = progress.iteration_started or time.time()
-    return Line(
+    return IterationRow(
         progress.iteration or 1,
         "running",
         progress.task,
@@ -174,17 +179,20 @@ def _under_way(progress: Progress) -> Line:
     )
 
 
-def _unrecorded(common_dir: str, run: str, after: int) -> list[Line]:
+def _unrecorded(common_dir: str, run: str, after: int) -> list[IterationRow]:
     numbers = [number for number in folders.list_iterations(common_dir, run) if number > after]
     facts = iteration_facts(folders.run_folder(common_dir, run)) if numbers else {}
     known = ((number, facts.get(number, {})) for number in numbers)
-    return [Line(at, "no record", each.get("task"), each.get("title", "")) for at, each in known]
+    return [
+        IterationRow(number, "no record", each.get("task"), each.get("title", ""))
+        for number, each in known
+    ]
 
 
 def _landed(iteration: Iteration | None) -> Diff | None:
     return iteration.diff if iteration and iteration.done else None
 
 
-def _lines_changed(row: Line) -> int | None:
+def _lines_changed(row: IterationRow) -> int | None:
     diff = _landed(row.recorded)
     return diff.added + diff.removed if diff else None

@@ -1,4 +1,4 @@
-"""The explorer's end of `gitaudit viewer`."""
+"""Answers the requests of `gitaudit viewer` inside a running explorer."""
 
 import asyncio
 import json
@@ -10,15 +10,16 @@ from typing import Any
 
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.explorer import navigation
-from gitaudit.views.explorer.session import Session
+from gitaudit.views.explorer.core.session import Session
 
 MAX_TEXT = 4000
-_MOMENT = 0.02
+_WAIT_SECONDS = 0.02
 
 
-class Channel:
+class ViewerServer:
     def __init__(self, session: Session, redraw: Callable[[], object]) -> None:
-        self._session, self._redraw = session, redraw
+        self._session = session
+        self._redraw = redraw
         self.last_key = time.monotonic()
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -36,32 +37,35 @@ class Channel:
     async def _answer(self, request: object) -> dict[str, Any]:
         match request:
             case {"do": "get"}:
-                return self._place()
+                return self._position()
             case {"do": "navigate", "to": str(address)}:
                 await self._navigate(address)
-                return self._place()
+                return self._position()
         raise GitauditError("the explorer does not know that request", "Restart the explorer.")
 
     async def _navigate(self, address: str) -> None:
         session = self._session
         found = navigation.find(session.repos, address)
-        while not session.library.repos:
-            await asyncio.sleep(_MOMENT)
+        while not session.store.repos:
+            await asyncio.sleep(_WAIT_SECONDS)
         if session.prompt:
             raise GitauditError("someone is typing in the explorer", "Try again in a moment.")
         navigation.arrive(session, *found)
         session.say("Moved here by `gitaudit viewer navigate`.", "magenta")
         self._redraw()
 
-    def _place(self) -> dict[str, Any]:
+    def _position(self) -> dict[str, Any]:
         session = self._session
-        target, text = session.view.target(), session.view.text()
-        repo = session.library.repos[target.repository] if target else session.repos[0]
+        target = session.screen.target()
+        text = session.screen.text()
+        if len(text) > MAX_TEXT:
+            text = text[:MAX_TEXT] + "…"
+        repo = session.store.repos[target.repository] if target else session.repos[0]
         return {
             "id": os.getpid(),
-            "view": session.view.name,
+            "view": session.screen.name,
             "address": target and target.address,
-            "text": text[:MAX_TEXT] + "…" * (len(text) > MAX_TEXT),
+            "text": text,
             "repository": repo.folder,
             "git_dirs": [each.common_dir for each in session.repos],
             "idle_seconds": round(time.monotonic() - self.last_key, 3),

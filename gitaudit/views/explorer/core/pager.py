@@ -1,4 +1,4 @@
-"""Screens of running text."""
+"""The base class of screens that show wrapped text."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from gitaudit.util.text import printable
-from gitaudit.views.explorer.view import View
+from gitaudit.views.explorer.core.session import Screen
 
 _HANGING_MARKS = " │-"
 
@@ -17,13 +17,14 @@ def paragraphs(text: str, style: str = "") -> Iterator[Text]:
 
 
 def wrapped(lines: Iterable[Text], width: int) -> Iterator[Text]:
-    """A line that goes on keeps its indent, and the bar of a comment."""
+    """Wrap lines to `width`. A continued line keeps its indent, and a comment's bar."""
     for line in lines:
         if line.cell_len <= width:
             yield line
             continue
         indent = min(len(line) - len(line.plain.lstrip(_HANGING_MARKS)), width // 2)
-        lead, hanging = line[:indent], Text(line.plain[:indent].replace("-", " "))
+        lead = line[:indent]
+        hanging = Text(line.plain[:indent].replace("-", " "))
         for part in line[indent:].wrap(_console(), max(width - indent, 2), overflow="fold"):
             yield Text.assemble(lead, part)
             lead = hanging
@@ -34,18 +35,20 @@ def _console() -> Console:
     return Console()
 
 
-class Pager(View):
+class PagerScreen(Screen):
     _source: Sequence[Text] = ()
     _lines: Sequence[Text] = ()
 
     def show(self, lines: Iterable[Text]) -> None:
         source = list(lines)
         if source != self._source:
-            self._source, self._lines = source, list(wrapped(source, self.width))
+            self._source = source
+            self._lines = list(wrapped(source, self.width))
 
     def resize(self, width: int) -> None:
         if width != self.width:
-            self.width, self._lines = width, list(wrapped(self._source, width))
+            self.width = width
+            self._lines = list(wrapped(self._source, width))
 
     def __len__(self) -> int:
         return len(self._lines)
