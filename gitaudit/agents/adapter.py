@@ -1,22 +1,27 @@
-"""What gitaudit needs to know about an agent program: how to start it and how to read it."""
+"""The interface of an adapter: how to start an agent CLI, and how to read its output."""
 
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from gitaudit.agents.reader import Reader
+from gitaudit.agents.events import Event, Outcome
+from gitaudit.agents.fields import MAX_LINE
+
+MAX_MESSAGE = 256 * 1024
+"""Of a longer final message, the end is kept: the signal is there."""
+_LONG_LINE_PREVIEW = 2000
 
 # What a confined agent may run besides the checks. None takes an option that runs or writes.
-_LOOKING = ("git status", "ls", "pwd")
+_READ_ONLY_COMMANDS = ("git status", "ls", "pwd")
 # One command of a pipeline or list.
-_PART = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^;&|\n])+"""
+_COMMAND_PART = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^;&|\n])+"""
 
 
 class Launch(NamedTuple):
-    """One start of an agent."""
+    """The options for one start of an agent."""
 
     root: Path
     scratch: Path
@@ -31,25 +36,84 @@ class Launch(NamedTuple):
     """Folders besides `root` that a confined agent may write."""
 
     def allowed_commands(self) -> list[str]:
-        """For a confined agent. Agents judge each part of `a && b` by itself."""
-        parts = (part for check in self.checks for part in re.findall(_PART, check))
-        return list(dict.fromkeys(filter(None, map(str.strip, (*self.checks, *parts, *_LOOKING)))))
+        """Return the commands that a confined agent may run.
+
+        Agents judge each part of `a && b` by itself, so the parts are listed too.
+        """
+        parts = (part for check in self.checks for part in re.findall(_COMMAND_PART, check))
+        commands = (command.strip() for command in (*self.checks, *parts, *_READ_ONLY_COMMANDS))
+        return list(dict.fromkeys(command for command in commands if command))
 
 
 class Command(NamedTuple):
-    """The prompt goes to its stdin. `env` is added to the environment."""
+    """An agent's command line and extra environment. The prompt goes to its stdin."""
 
     argv: list[str]
     env: Mapping[str, str] = {}
 
 
+class Reader(ABC):
+    """Turns an agent's stdout into events and an outcome, in bounded memory.
+
+    Feed it the stream in pieces of any size, then call `drain` and `finish`.
+    """
+
+    def __init__(self, launch: Launch | None = None) -> None:
+        self.launch = launch
+        self.ended = False
+        """The agent has printed its closing event, and should now exit."""
+        self._partial = bytearray()
+        self._skipping = False
+
+    def feed(self, data: bytes) -> list[Event]:
+        """Return the events in the lines that `data` completes."""
+        head, newline, rest = data.partition(b"\n")
+        events = self._buffer(head)
+        if newline:
+            whole, newline, tail = rest.rpartition(b"\n")
+            first = b"" if self._skipping else bytes(self._partial) + b"\n"
+            self._partial.clear()
+            self._skipping = False
+            events += self._read_lines(first + whole + newline)
+            events += self._buffer(tail)
+        return events
+
+    def drain(self) -> list[Event]:
+        """Return the events still buffered, such as that of a last line with no newline."""
+        return self.feed(b"\n") if self._partial else []
+
+    def _buffer(self, piece: bytes) -> list[Event]:
+        """Add to the unfinished line. Once that is too long, report it and skip the rest."""
+        if self._skipping:
+            return []
+        self._partial += piece
+        if len(self._partial) <= MAX_LINE:
+            return []
+        start = self._partial[:_LONG_LINE_PREVIEW].decode(errors="replace")
+        self._partial.clear()
+        self._skipping = True
+        return [Event("output", f"{start}… (a line over 8 MB: the rest is in the raw stream)")]
+
+    @abstractmethod
+    def _read_lines(self, lines: bytes) -> list[Event]: ...
+
+    @abstractmethod
+    def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
+        """Return the outcome of the whole stream.
+
+        `exit_code` is None if gitaudit ended the agent, or does not know how it ended.
+        """
+
+
 class Adapter(NamedTuple):
+    """All that gitaudit knows about one agent CLI."""
+
     name: str
     program: str
     install: str
     """How to get the program."""
     command: Callable[[Launch], Command]
-    reader: Callable[[Launch | None], "Reader"]
+    reader: Callable[[Launch | None], Reader]
     state: tuple[str, ...] = ()
     """What it must be able to write, as `PATH` or `${VARIABLE:-DEFAULT}/PATH`."""
     settings: tuple[str, ...] = ()
@@ -67,18 +131,22 @@ class Adapter(NamedTuple):
         return [expand(path) for path in self.caches]
 
 
-def inside(folder: str, names: str) -> tuple[str, ...]:
+def paths_in(folder: str, names: str) -> tuple[str, ...]:
+    """Return the path in `folder` of each of the space-separated names."""
     return tuple(f"{folder}/{name}" for name in names.split())
 
 
 def expand(path: str) -> Path:
-    chosen = re.sub(r"\$\{(\w+):-(.*?)\}", lambda use: os.environ.get(use[1]) or use[2], path)
-    return Path(chosen).expanduser()
+    """Expand `~` and `${VARIABLE:-DEFAULT}` in a path."""
+    expanded = re.sub(r"\$\{(\w+):-(.*?)\}", lambda ref: os.environ.get(ref[1]) or ref[2], path)
+    return Path(expanded).expanduser()
 
 
 def option(flag: str, value: object) -> list[str]:
+    """Return `[flag, value]`, or nothing if the value is None."""
     return [] if value is None else [flag, str(value)]
 
 
 def repeated(flag: str, values: Iterable[object]) -> list[str]:
+    """Return the flag once for each value."""
     return [word for value in values for word in option(flag, value)]

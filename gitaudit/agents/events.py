@@ -1,10 +1,10 @@
-"""The one model that every agent's stream is read into."""
+"""The events, failures and outcome that every agent's stream is read into."""
 
 from typing import Literal, NamedTuple, get_args
 
 from gitaudit.record import Cost, Tokens
 
-Kind = Literal[
+EventKind = Literal[
     "prompt",
     "model",  # what the model said
     "thinking",
@@ -15,11 +15,11 @@ Kind = Literal[
     "output",  # a line that is no event, or the output of a plain command
     "summary",  # the closing figures
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[EventKind, ...] = get_args(EventKind)
 
 FailureKind = Literal[
     "credit",  # the account is empty: waiting will not help
-    "auth",  # a bad or missing login: nor will it here
+    "auth",  # a bad or missing login: waiting will not help
     "usage_limit",  # a plan's allowance is used up, perhaps with a reset time
     "rate_limit",  # the agent gave up retrying; likely to pass
     "budget",  # the dollar cap that gitaudit passed on
@@ -31,9 +31,12 @@ _LIMITS = ("credit", "usage_limit", "rate_limit", "budget")
 
 
 class Event(NamedTuple):
-    """`text` is untrusted. For a tool call it is the command or the path."""
+    """One thing that an agent said or did.
 
-    kind: Kind
+    `text` is untrusted. For a tool call it is the command or the path.
+    """
+
+    kind: EventKind
     text: str
     tool: str = ""
     detail: str = ""
@@ -49,6 +52,8 @@ class Event(NamedTuple):
 
 
 class Failure(NamedTuple):
+    """Why an agent did not end normally."""
+
     kind: FailureKind
     message: str
     resets_at: float | None = None
@@ -62,7 +67,7 @@ class Failure(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What a whole stream amounts to. A figure that is not known is None, never 0."""
+    """The result of a whole stream. A figure that is not known is None, never 0."""
 
     final_message: str = ""
     """Empty after a failure, so that no signal is read from a run that was cut short."""

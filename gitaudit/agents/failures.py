@@ -1,26 +1,29 @@
-"""Says why an agent failed. Most agents give only prose, so this goes by their words."""
+"""Works out why an agent failed. Most agents give only prose, so this matches their wording."""
 
 import re
 import signal
 import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from gitaudit.agents.events import Failure, FailureKind
 from gitaudit.agents.fields import Fields, parse_json
-from gitaudit.agents.reset_time import reset_time
+from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
+from gitaudit.util.times import parse_duration
 
 INTERRUPTED = Failure("interrupted", "the agent was interrupted")
 STOPPED = Failure("interrupted", "the agent was stopped before it ended")
 TURN_LIMIT = Failure("max_turns", "the agent reached its turn limit")
 
 _MAX_READ = 4000
-_MAX_KEPT = 400
+_MAX_REASON = 400
 _STDERR_LINES = 3
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 _STOP_CODES = {None, *(code for number in _STOP_SIGNALS for code in (-number, 128 + number))}
 # The first match wins: a plan's limit also offers to sell credit, and both can come with a 429.
-_WORDS: dict[FailureKind, str] = {
+_PATTERNS: dict[FailureKind, str] = {
     "usage_limit": r"usage.limit|hit your [\w -]*limit|(hour|daily|weekly) (limit|quota)"
     r"|exhausted your",
     "credit": r"credit balance|insufficient.(credit|quota|funds|balance)|out of credits"
@@ -32,40 +35,85 @@ _WORDS: dict[FailureKind, str] = {
     "rate_limit": r"rate.limit|too many requests|resource.{1,10}exhausted|retry in \d",
 }
 _BY_STATUS: dict[int, FailureKind] = {401: "auth", 402: "credit", 429: "rate_limit"}
+_WAIT = r"(?:retry|try again|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)"
+_CLOCK = (
+    r"(?:try again at|resets(?: at)?) (?:([a-z]{3})[a-z]* (\d\d?)\w*,? (?:(\d{4}),? )?(?:at )?)?"
+    r"(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
+)
 
 
 def classify(message: str, http_status: int = 0, now: float | None = None) -> Failure:
+    """Return the failure that an error message and HTTP status describe."""
     message = message[:_MAX_READ]
     body = Fields(parse_json(message.encode(errors="replace")))
-    words = one_line(message)
-    named = [kind for kind, pattern in _WORDS.items() if re.search(pattern, words, re.IGNORECASE)]
-    by_status = _BY_STATUS.get(http_status)
-    if http_status >= 429 and "auth" in named:
-        named.remove("auth")  # Gemini's advice on a 429 is to "switch to another /auth method"
-    kind = named[0] if named else by_status or "error"
+    text = one_line(message)
+    matching = [kind for kind, regex in _PATTERNS.items() if re.search(regex, text, re.IGNORECASE)]
+    if http_status >= 429 and "auth" in matching:
+        matching.remove("auth")  # Gemini's advice on a 429 is to "switch to another /auth method"
+    kind = matching[0] if matching else _BY_STATUS.get(http_status, "error")
     reason = mask_secrets(body["error"].text("message") or message)  # before it is cut
-    waits = kind in ("usage_limit", "rate_limit")
-    return Failure(
-        kind,
-        one_line(reason, _MAX_KEPT) or "the agent gave no reason",
-        reset_time(words, time.time() if now is None else now) if waits else None,
-    )
+    resets_at = None
+    if kind in ("usage_limit", "rate_limit"):
+        resets_at = _reset_time(text, time.time() if now is None else now)
+    return Failure(kind, one_line(reason, _MAX_REASON) or "the agent gave no reason", resets_at)
 
 
-def from_exit(exit_code: int | None, stderr: str, *, ended: bool) -> Failure | None:
-    """For a stream that names no failure. `ended` says that its closing event came."""
+def failure_from_exit(exit_code: int | None, stderr: str, *, ended: bool) -> Failure | None:
+    """Return the failure, if any, that the exit code shows for a stream that named none.
+
+    `ended` says that the stream's closing event came.
+    """
     if exit_code in _STOP_CODES:
         return None if ended else STOPPED
     if exit_code == 0:
         return None if ended else Failure("error", "the agent's stream has no closing event")
-    reason = last_words(stderr)
+    reason = stderr_tail(stderr)
     failure = classify(reason)
     exited = f"exit code {exit_code}"
     return failure._replace(message=f"{exited}: {failure.message}" if reason else exited)
 
 
-def last_words(stderr: str) -> str:
-    """The last lines, less stack frames. Agents print warnings first, even when all is well."""
+def stderr_tail(stderr: str) -> str:
+    """Return the last lines of stderr, without stack frames.
+
+    Agents print warnings first, even when all is well.
+    """
     lines = stderr[-_MAX_READ:].splitlines()
-    said = [line for line in lines if re.search(r"\w", line) and not re.match(r"\s+at ", line)]
-    return " ".join(said[-_STDERR_LINES:])
+    useful = [line for line in lines if re.search(r"\w", line) and not re.match(r"\s+at ", line)]
+    return " ".join(useful[-_STDERR_LINES:])
+
+
+def _reset_time(text: str, now: float) -> float | None:
+    """Return when a limit ends, from text such as `try again in 2h` or `resets 3pm`."""
+    with suppress(GitauditError, ValueError, KeyError, OSError):  # no such unit, time or zone
+        if wait := re.search(_WAIT, text, re.IGNORECASE):
+            return now + parse_duration(wait[1].replace(",", " "))
+        if clock := re.search(_CLOCK, text, re.IGNORECASE):
+            return _next_time(clock, now)
+    return None
+
+
+def _next_time(clock: re.Match[str], now: float) -> float:
+    """Return the next moment that has the matched time of day, and date if there is one."""
+    month, day, year, hour, minute, half, zone = clock.groups()
+    today = datetime.fromtimestamp(now, _zone(zone))
+    hour_of_day = int(hour) % 12 + (12 if half.lower() == "pm" else 0)
+    # The end of the minute, since the agent left out the seconds.
+    moment = today.replace(hour=hour_of_day, minute=int(minute or 0), second=59, microsecond=0)
+    if month:
+        date = datetime.strptime(f"{year or today.year} {month} {day}", "%Y %b %d")
+        moment = moment.replace(year=date.year, month=date.month, day=date.day)
+        if not year and moment < today:
+            moment = moment.replace(year=moment.year + 1)
+    elif moment < today:
+        moment += timedelta(days=1)
+    return moment.timestamp()
+
+
+def _zone(name: str | None) -> tzinfo | None:
+    """Return the named time zone, or None for local time."""
+    from zoneinfo import ZoneInfo
+
+    if not name:
+        return None
+    return UTC if name.upper() == "UTC" else ZoneInfo(name)

@@ -1,23 +1,95 @@
-"""What the readers of all agents that print one JSON event to a line share."""
+"""The base reader for agents that print one JSON event to a line."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
-from gitaudit.agents.adapter import Launch
-from gitaudit.agents.calls import MAX_NAME, ToolCalls
+from gitaudit.agents.adapter import MAX_MESSAGE, Launch, Reader
 from gitaudit.agents.events import Event, Failure, Outcome
-from gitaudit.agents.failures import classify, from_exit
+from gitaudit.agents.failures import classify, failure_from_exit
 from gitaudit.agents.fields import Fields, parse_json
-from gitaudit.agents.prices import estimate
-from gitaudit.agents.reader import MAX_MESSAGE, Reader
-from gitaudit.agents.usage import total
+from gitaudit.agents.usage import estimate_cost, sum_tokens
 from gitaudit.record import Cost, Tokens
+from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
+
+_MAX_NAME = 100
+_MAX_OPEN = 1000
+_MAX_DENIED = 20
+_MAX_SUBJECT = 500
+_MAX_SUBJECT_SHOWN = 60
+# The arguments that say what a tool call acts on, best first.
+_SUBJECT_KEYS = (
+    *("command", "file_path", "filePath", "notebook_path", "pattern", "path"),
+    *("url", "query", "description"),
+)
+
+
+class _Call(NamedTuple):
+    tool: str = ""
+    subject: str = ""
+    key: str = ""
+    """The argument that gave the subject."""
+
+
+class ToolCalls:
+    """Pairs each tool result with its call, and lists the tools that were denied."""
+
+    def __init__(self) -> None:
+        self.denied: list[str] = []
+        self._open: dict[str, _Call] = {}
+        self._last_started: _Call | None = None
+
+    def start(self, call_id: str, tool: str, arguments: Fields) -> Event:
+        """Note a call, and return its event."""
+        key = next((key for key in _SUBJECT_KEYS if arguments.text(key)), "")
+        rest = Fields({name: value for name, value in arguments.raw.items() if name != key})
+        tool = tool[:_MAX_NAME]
+        subject = arguments.text(key)
+        if len(self._open) >= _MAX_OPEN:
+            del self._open[next(iter(self._open))]
+        self._last_started = _Call(tool, subject[:_MAX_SUBJECT], key)
+        self._open[call_id[-_MAX_NAME:]] = self._last_started
+        return Event("tool_call", subject, tool, rest.as_text())
+
+    def is_open(self, call_id: str) -> bool:
+        return call_id[-_MAX_NAME:] in self._open
+
+    def finish(self, call_id: str, text: str, *, failed: bool, denied: bool = False) -> Event:
+        """Close a call, and return the event for its result."""
+        if denied:
+            self.deny_call(call_id)
+        call = self._open.pop(call_id[-_MAX_NAME:], _Call())
+        subject = ""
+        if call is not self._last_started:  # a result that is apart from its call names it
+            subject = _shorten(call.subject, keep_end="path" in call.key.lower())
+        self._last_started = None
+        return Event("tool_result", text, call.tool, subject, failed=failed or denied)
+
+    def deny_call(self, call_id: str, tool: str = "") -> None:
+        """Note that a call was denied. `tool` is used if the call itself was not seen."""
+        call = self._open.get(call_id[-_MAX_NAME:], _Call(tool))
+        self.deny(call.tool, call.subject if call.key == "command" else "")
+
+    def deny(self, tool: str, command: str) -> None:
+        if tool and len(self.denied) < _MAX_DENIED:
+            shown = _shorten(command)
+            name = one_line(tool[:_MAX_NAME] + (f"({shown})" if shown else ""))
+            if name not in self.denied:
+                self.denied.append(name)
+
+
+def _shorten(subject: str, keep_end: bool = False) -> str:
+    # Masked before it is cut: half of a secret would not be recognised later.
+    line = subject and one_line(mask_secrets(subject[:_MAX_SUBJECT]))
+    if keep_end and len(line) > _MAX_SUBJECT_SHOWN:
+        return "…" + line[1 - _MAX_SUBJECT_SHOWN :]
+    return one_line(line, _MAX_SUBJECT_SHOWN)
 
 
 class JsonReader(Reader):
-    """An adapter fills in the facts as it reads."""
+    """A subclass implements `read`, and sets the attributes that make up the outcome."""
 
     def __init__(self, launch: Launch | None = None) -> None:
         super().__init__(launch)
@@ -32,53 +104,56 @@ class JsonReader(Reader):
 
     @abstractmethod
     def read(self, kind: str, event: Fields) -> Iterable[Event]:
-        """Pass over whatever is unknown."""
+        """Yield the events for one JSON line of type `kind`. Ignore whatever is unknown."""
 
-    def settle(self, exit_code: int | None, stderr: str) -> None:
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
         """Add the facts that are known only once the agent has exited."""
 
     def _read_lines(self, lines: bytes) -> list[Event]:
-        return [event for line in lines.split(b"\n") if line.strip() for event in self._line(line)]
+        return [
+            event for line in lines.split(b"\n") if line.strip() for event in self._read_line(line)
+        ]
 
-    def _line(self, line: bytes) -> list[Event]:
+    def _read_line(self, line: bytes) -> list[Event]:
         fields = Fields(parse_json(line))
         if kind := fields.text("type"):
             with suppress(RecursionError):
                 events = list(self.read(kind, fields))
-                time = fields.moment("timestamp") if events else None
+                time = fields.timestamp("timestamp") if events else None
                 return [event._replace(time=time) for event in events] if time else events
         return [Event("output", line.decode(errors="replace").rstrip())]
 
     def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
         self.drain()
-        self.settle(exit_code, stderr)
-        failure = self.failure or from_exit(exit_code, stderr, ended=self.ended)
+        self.after_exit(exit_code, stderr)
+        failure = self.failure or failure_from_exit(exit_code, stderr, ended=self.ended)
         usage = {name: tokens for name, tokens in self.usage.items() if tokens}
         model = self.model or max(usage, key=lambda name: sum(usage[name]), default="")
-        tokens = total(self.usage.values())
+        tokens = sum_tokens(self.usage.values())
         by_model = [(name or model, used) for name, used in usage.items() if tokens]
         return Outcome(
             final_message="" if failure else self.final_message[-MAX_MESSAGE:],
-            model=one_line(model, MAX_NAME) or None,
+            model=one_line(model, _MAX_NAME) or None,
             turns=self.turns,
             tokens=tokens,
-            cost=estimate(by_model) if self.cost is None else Cost(round(self.cost, 6)),
+            cost=estimate_cost(by_model) if self.cost is None else Cost(round(self.cost, 6)),
             failure=failure,
             denied=tuple(self.calls.denied),
         )
 
-    def said(self, text: str) -> list[Event]:
-        """A whole message from the model. It is the final one unless a tool call follows."""
+    def on_message(self, text: str) -> list[Event]:
+        """Return the event for a model's message, which is final unless a tool call follows."""
         if not text.strip():
             return []
         self.final_message = text
         return [Event("model", text)]
 
-    def called(self, call_id: str, tool: str, arguments: Fields) -> Event:
+    def on_tool_call(self, call_id: str, tool: str, arguments: Fields) -> Event:
         self.final_message = ""
-        return self.calls.made(call_id, tool, arguments)
+        return self.calls.start(call_id, tool, arguments)
 
-    def failed(self, message: str, http_status: int = 0) -> Event:
+    def on_failure(self, message: str, http_status: int = 0) -> Event:
+        """Note that the agent ended with an error, and return its event."""
         self.ended = True
         self.failure = classify(message, http_status)
         return Event("error", message or self.failure.message, failed=True)

@@ -1,4 +1,4 @@
-"""The agents that gitaudit knows, by name or by the look of their streams."""
+"""Finds an agent's adapter by name, and recognises an agent by its stream."""
 
 from collections.abc import Iterable
 from importlib import import_module
@@ -10,7 +10,7 @@ from gitaudit.util.errors import GitauditError
 NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "cursor")
 PLAIN = "command"
 _ALIASES = {"claude-code": "claude", "gemini-cli": "gemini", "cursor-agent": "cursor"}
-_TELLTALE_TYPES = {
+_EVENT_PREFIXES = {
     "codex": ("thread.", "turn.", "item."),
     "copilot": ("session.", "user.", "assistant.", "tool."),
     "cursor": ("tool_call",),
@@ -18,23 +18,25 @@ _TELLTALE_TYPES = {
 
 
 def adapter(name: str) -> Adapter:
+    """Return the adapter with this name or alias. Only its own module is imported."""
     known = _ALIASES.get(name.lower(), name.lower())
     if known not in (*NAMES, PLAIN):
         raise GitauditError(
             f"no agent is called {name!r}",
             f"Choose one of {', '.join(NAMES)}, or run any other with --command.",
         )
-    found: Adapter = import_module(f"{__package__}.{'plain' if known == PLAIN else known}").ADAPTER
+    module = "plain" if known == PLAIN else known
+    found: Adapter = import_module(f"gitaudit.agents.adapters.{module}").ADAPTER
     return found
 
 
 def recognise(lines: Iterable[bytes]) -> str:
-    """The agent that printed a stream, from its first lines."""
+    """Return the name of the agent that printed a stream, from its first lines."""
     guess = PLAIN
     for line in lines:
         event = Fields(parse_json(line))
         kind = event.text("type")
-        for name, prefixes in _TELLTALE_TYPES.items():
+        for name, prefixes in _EVENT_PREFIXES.items():
             if kind.startswith(prefixes):
                 return name
         if "sessionID" in event or kind in ("step_start", "step_finish"):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from gitaudit.util.text import one_line, printable
 
-# A tag stands alone on its line, or ends the line after a full sentence. Elsewhere it is a mention.
+# A tag is alone on its line, or ends the line after a full sentence. Elsewhere it is a mention.
 _TAG = re.compile(
     r"(?:^[ \t]{0,8}[*_`]{0,3}|(?<=[.!] ))"
     r"<promise>((?:(?!</?promise>).){1,4000})</promise>[*_`.]{0,4}[ \t]*$",
@@ -23,19 +23,21 @@ class Signal(NamedTuple):
 
 
 def read_signal(final_message: str, task_id: str) -> Signal | None:
-    """The last signal, except that a call for a person outranks a claim to be done."""
-    signals = [signal for tag in tags(final_message) if (signal := _meaning(tag, task_id))]
-    calls = [signal for signal in signals if signal.kind in ("blocked", "decide")]
-    return next(reversed(calls or signals), None)
+    """Return the message's last signal. BLOCKED and DECIDE outrank the others."""
+    signals = [signal for tag in tags(final_message) if (signal := _parse_tag(tag, task_id))]
+    need_a_person = [signal for signal in signals if signal.kind in ("blocked", "decide")]
+    return next(reversed(need_a_person or signals), None)
 
 
 def tags(message: str) -> list[str]:
-    """What stands in each tag, leaving out quotations and code blocks."""
-    own_lines, fence = [], ""
+    """Return the text of each tag that is outside quotations and code blocks."""
+    own_lines = []
+    fence = ""
     for line in printable(message).split("\n"):
         mark = _FENCE.match(line)
         if fence:
-            fence = "" if mark and mark[1].startswith(fence) else fence
+            if mark and mark[1].startswith(fence):
+                fence = ""
         elif mark:
             fence = mark[1]
         elif not line.lstrip().startswith(">"):
@@ -44,11 +46,11 @@ def tags(message: str) -> list[str]:
 
 
 def without_signals(message: str) -> str:
-    """The message as it should read in the log."""
+    """Return the message without its tags, for the log."""
     return _TAG.sub("", printable(message)).strip()
 
 
-def _meaning(tag: str, task_id: str) -> Signal | None:
+def _parse_tag(tag: str, task_id: str) -> Signal | None:
     word, _, reason = (part.strip() for part in tag.partition(":"))
     for kind in _WITH_REASON:
         if kind == re.sub("[_ ]", "-", word.lower()):

@@ -40,15 +40,15 @@ _COMMANDS = {
     "Reading code": r"cat|ls|rg|grep|find|fd|head|tail|sed|nl|wc|tree"
     r"|git (log|show|diff|status|grep|blame)",
 }
-# What can stand before the program that matters: a variable, a launcher, a folder.
-_LEAD = (
+# What can come before the program that matters: a variable, a launcher, a folder.
+_PREFIX = (
     r"(?:\w+=\S* |sudo |time |timeout \S+ |npx |bunx |uvx |(?:uv|poetry) run |(?:bundle|pnpm) exec "
     r"|(?:\S*/)?python[\d.]* (?:-\w+ )*-\w*m ){0,5}(?:\S*/)?"
 )
 
 
 def step_of(event: Event) -> str | None:
-    """None if the event leaves the step as it was."""
+    """Return the step that an event starts, or None if the step stays as it was."""
     match event.kind:
         case "tool_call":
             return _step_of_tool(event.tool.lower(), event.text[:_MAX_COMMAND])
@@ -62,8 +62,9 @@ def step_of(event: Event) -> str | None:
 
 
 def step_of_command(command: str) -> str:
+    """Return the step that a shell command belongs to."""
     parts = [" ".join(part.split()) for part in re.split(r"[;&|\n(]", command[:_MAX_COMMAND])]
-    programs = [re.sub(f"^{_LEAD}", "", part) for part in parts]
+    programs = [re.sub(f"^{_PREFIX}", "", part) for part in parts]
     for step, pattern in _COMMANDS.items():
         if any(re.match(rf"(?:{pattern})(?:\b|(?<=\W))", program) for program in programs):
             return step

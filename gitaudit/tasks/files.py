@@ -12,7 +12,7 @@ MAX_FILE_BYTES = 8_000_000
 
 
 class Files(ABC):
-    """Paths are from the root. `seen` keeps the bytes of each file that was read."""
+    """A source of files, by path from the root. `seen` keeps the bytes of each one read."""
 
     def __init__(self) -> None:
         self.seen: dict[str, bytes] = {}
@@ -22,7 +22,7 @@ class Files(ABC):
 
     @abstractmethod
     def names_in(self, folder: str) -> list[str]:
-        """The names in a folder; none if it is no folder."""
+        """Return the names in a folder, or none if it is not a folder."""
 
     def missing_spec(self, task: Task, written: str) -> None:
         raise GitauditError(
@@ -49,7 +49,10 @@ class WorkTree(Files):
         self._root = Path(root).resolve()
 
     def relative(self, path: str | os.PathLike[str]) -> str:
-        """A task's text goes to the agent, so no link or `..` may lead out of the work tree."""
+        """Return the path from the root.
+
+        A task's text goes to the agent, so no link or `..` may lead out of the work tree.
+        """
         real = Path(os.path.realpath(self._root / path))
         if not real.is_relative_to(self._root) or ".git" in real.relative_to(self._root).parts:
             raise GitauditError(

@@ -21,7 +21,7 @@ _SEARCHED_FOLDER = re.compile(
 
 
 def find_tasks(root: str | os.PathLike[str]) -> str:
-    """The path, from the root, of the only task list. With none or several, an error."""
+    """Return the path, from the root, of the only task list. None or several is an error."""
     lists = task_lists(root)
     if len(lists) == 1:
         return lists[0]
@@ -38,7 +38,7 @@ def find_tasks(root: str | os.PathLike[str]) -> str:
 
 
 def task_lists(root: str | os.PathLike[str]) -> list[str]:
-    """Every file or folder in a usual place that holds tasks."""
+    """Return every file or folder in a usual place that holds tasks."""
     files = WorkTree(root)
     return [path for path in _candidates(files, "") if _holds_tasks(path, files)]
 

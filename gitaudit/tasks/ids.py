@@ -18,7 +18,7 @@ _LEADING = re.compile(
     rf"(?P<stop>[:.](?!\w)|\s*[:|{_DASHES}](?!\S)|[\u2013\u2014])?[*_]{{0,2}}(?=\s|$|(?<=[\u2013\u2014]))"
 )
 # These need no colon or dash after them to be ids: `US-04 Add login`, `T001 Add`, `2.1 Add`.
-_PLAINLY_AN_ID = re.compile(r"[A-Z][A-Z\d-]*-[\d.]+[a-z]?|T\d+|\d+(?:\.\d+)+|#\d+|Task-[\d.]+")
+_OBVIOUS_ID = re.compile(r"[A-Z][A-Z\d-]*-[\d.]+[a-z]?|T\d+|\d+(?:\.\d+)+|#\d+|Task-[\d.]+")
 _NOT_AN_ID = re.compile(
     r"(?i)(?:utf|sha|md|iso|rfc|pep|aes|tls|ssl|http|ipv|es|ec|gpt|cve|x86|arm|html|css)[-\d.]+"
     r"|s3|p\d|v[\d.]+|\d{4}"
@@ -26,7 +26,7 @@ _NOT_AN_ID = re.compile(
 
 
 def leading_id(text: str) -> tuple[str | None, str]:
-    """The id that opens `US-04: Add login`, if one does, and the rest."""
+    """Split `US-04: Add login` into its id and the rest. The id is None if there is none."""
     found = _LEADING.match(text)
     if not found:
         return None, text
@@ -34,7 +34,7 @@ def leading_id(text: str) -> tuple[str | None, str]:
     set_apart = found["stop"] or (found["open"] and found["close"])
     rest = text[found.end() :].strip()
     if _NOT_AN_ID.fullmatch(written) or not (
-        set_apart or not rest or _PLAINLY_AN_ID.fullmatch(written)
+        set_apart or not rest or _OBVIOUS_ID.fullmatch(written)
     ):
         return None, text
     if found["open"].startswith("**") and "**" not in found[0][2:]:
@@ -43,31 +43,33 @@ def leading_id(text: str) -> tuple[str | None, str]:
 
 
 def ids_in(text: str) -> list[str]:
-    """The ids in a list such as `US-01 (login), US-02 and US-03`, or `Tasks 1 and 2`."""
+    """Return the ids in a list such as `US-01 (login), US-02 and US-03`, or `Tasks 1 and 2`."""
     pieces = re.split(r"[,;&+]|\b(?:and|[Tt]asks|[Ss]tories)\b", re.sub(r"\([^()]*\)", "", text))
     ids = []
     for piece in pieces:
         found, rest = leading_id(piece.strip(" \t\"'[]-").removesuffix(".")[:1000])
         while found:
             ids.append(found)
-            found, rest = leading_id(rest) if rest[:1].isupper() else (None, "")
+            if not rest[:1].isupper():
+                break
+            found, rest = leading_id(rest)
     return ids
 
 
-def loosely(task_id: str) -> str:
-    """One spelling for `US-04`, `us4` and `US_004`, but another for `US-040`."""
+def normalise_id(task_id: str) -> str:
+    """Return one spelling for `US-04`, `us4` and `US_004`, but another for `US-040`."""
     parts = re.findall(r"\d+|[^\W\d_]+", task_id.casefold())
     return "-".join(part.lstrip("0") or "0" for part in parts)
 
 
-class MadeIds:
-    """Ids made from an item's own words, so that ticking or inserting another changes none."""
+class IdGenerator:
+    """Makes ids from an item's own words, so that ticking or inserting another changes none."""
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
 
     def make(self, *texts: str) -> str:
         words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", " ".join(texts)).casefold())
-        made = "T-" + hashlib.sha256(" ".join(words).encode()).hexdigest()[:6]
-        self._seen[made] += 1
-        return made if self._seen[made] == 1 else f"{made}-{self._seen[made]}"
+        task_id = "T-" + hashlib.sha256(" ".join(words).encode()).hexdigest()[:6]
+        self._seen[task_id] += 1
+        return task_id if self._seen[task_id] == 1 else f"{task_id}-{self._seen[task_id]}"

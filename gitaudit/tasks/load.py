@@ -3,10 +3,10 @@
 import os
 from collections.abc import Collection
 
+from gitaudit.tasks.checklist import read_markdown
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
 from gitaudit.tasks.model import Task
-from gitaudit.tasks.plan import read_markdown
 from gitaudit.tasks.task_list import TaskList
 from gitaudit.tasks.tickets import read_tickets
 from gitaudit.util.errors import GitauditError, LimitError
@@ -21,7 +21,7 @@ def load_tasks(
     path: str | os.PathLike[str],
     done_in_history: Collection[str] = (),
 ) -> TaskList:
-    """The list at `path`, which is absolute or from `root`.
+    """Load the list at `path`, which is absolute or from `root`.
 
     `done_in_history` holds the ids that history says are done. It counts only for tasks that have
     no mark to tick, such as tickets.

@@ -9,12 +9,12 @@ from gitaudit.tasks.model import rank
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import printable
 
-PASTED = r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"
+INVISIBLE_PREFIX = r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"
 """What starts a line after pasting from a terminal, or joining files."""
 _ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(PASTED + r" {0,3}(#{1,6})\s+(.*)")
+_HEADING = re.compile(INVISIBLE_PREFIX + r" {0,3}(#{1,6})\s+(.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n|\n)*[\w-]+:(?s:.*?)\n---")
 _FIELD = r"(?im)^[ \t>*_+-]{{0,12}}(?:{})[*_ ]{{0,4}}:[*_ \t]*"
@@ -25,23 +25,23 @@ _DEPENDS_FIELD = re.compile(
 _DEPENDS_SECTION = re.compile(
     rf"(?im)^#+ +(?:{_DEPENDS}|dependencies):? *\n+((?:[^#\n].*(?:\n|\Z))+)"
 )
-_DEPENDS_ASIDE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
+_DEPENDS_INLINE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
 _PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[^\w\n.-]{0,4}([\w.]+)")
-_PRIORITY_ASIDE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
+_PRIORITY_INLINE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
 
 
-class Line(NamedTuple):
+class MarkdownLine(NamedTuple):
     number: int
     start: int
     text: str
     literal: bool
     """In a code block or a comment, where a box or a heading is only an example."""
     level: int = 0
-    """Of a heading."""
+    """The heading's level, or 0 if the line is not one."""
     heading: str = ""
 
 
-def read_lines(path: str, text: str) -> list[Line]:
+def read_lines(path: str, text: str) -> list[MarkdownLine]:
     lines = list(_lines(path, text))
     for index in range(_front_matter_lines(lines), len(lines)):
         line = lines[index]
@@ -51,40 +51,46 @@ def read_lines(path: str, text: str) -> list[Line]:
             heading = printable(found[2]).strip().rstrip("# ")
             lines[index] = line._replace(level=len(found[1]), heading=heading)
         elif _UNDERLINE.fullmatch(line.text) and index and _starts_paragraph(lines, index - 1):
-            above, level = lines[index - 1], 2 if "-" in line.text else 1
+            above = lines[index - 1]
+            level = 2 if "-" in line.text else 1
             lines[index - 1] = above._replace(level=level, heading=above.text.strip())
     return lines
 
 
-def title_line(lines: list[Line]) -> int:
-    """The number of the line where a title would stand: the first that a reader sees."""
+def title_line(lines: list[MarkdownLine]) -> int:
+    """Return the number of the first visible line, where a title would be."""
     shown = lines[_front_matter_lines(lines) :]
     return next((line.number for line in shown if line.text.strip() and not line.literal), 0)
 
 
-def _front_matter_lines(lines: list[Line]) -> int:
+def _front_matter_lines(lines: list[MarkdownLine]) -> int:
     found = _FRONT_MATTER.match("\n".join(line.text for line in lines))
     return found[0].count("\n") + 1 if found else 0
 
 
-def _starts_paragraph(lines: list[Line], index: int) -> bool:
+def _starts_paragraph(lines: list[MarkdownLine], index: int) -> bool:
     return lines[index].text[:1].isalpha() and not (index and lines[index - 1].text.strip())
 
 
-def _lines(path: str, text: str) -> Iterator[Line]:
-    fence, in_comment, opened = "", False, 0
+def _lines(path: str, text: str) -> Iterator[MarkdownLine]:
+    fence = ""
+    in_comment = False
+    opened = 0
     for number, found in enumerate(_LINE.finditer(text), 1):
         line = found[1] if fence else _ODD_SPACE.sub(" ", found[1])
         literal = bool(fence) or in_comment
-        opened = opened if literal else number
+        if not literal:
+            opened = number
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
         elif in_comment or line.lstrip().startswith("<!--"):
-            literal, in_comment = True, "-->" not in line
+            literal = True
+            in_comment = "-->" not in line
         elif opening := _FENCE.match(line):
-            literal, fence = True, opening[1]
-        yield Line(number, found.start(), line, literal)
+            literal = True
+            fence = opening[1]
+        yield MarkdownLine(number, found.start(), line, literal)
     if fence or in_comment:  # it would hide every task below it
         raise GitauditError(
             f"{path}, line {opened}: this {'code block' if fence else 'comment'} is never closed",
@@ -92,12 +98,12 @@ def _lines(path: str, text: str) -> Iterator[Line]:
         )
 
 
-def joined(lines: list[Line]) -> str:
+def join_lines(lines: list[MarkdownLine]) -> str:
     return "\n".join(line.text for line in lines).strip("\n").rstrip()
 
 
-def field(name: str, lines: list[Line]) -> Line | None:
-    """The value on the first `Name: value` line, with its place in the file."""
+def field(name: str, lines: list[MarkdownLine]) -> MarkdownLine | None:
+    """Return the value on the first `Name: value` line, with its place in the file."""
     for line in lines:
         if not line.literal and (found := re.match(_FIELD.format(name) + "[\"']?", line.text)):
             value = line.text[found.end() :].rstrip(" \t\"'*")
@@ -105,26 +111,27 @@ def field(name: str, lines: list[Line]) -> Line | None:
     return None
 
 
-def dependencies(title: str, lines: list[Line]) -> tuple[str, ...]:
-    if not lines and not _DEPENDS_ASIDE.search(title):
+def dependencies(title: str, lines: list[MarkdownLine]) -> tuple[str, ...]:
+    """Return the ids that a task's title and text say it depends on."""
+    if not lines and not _DEPENDS_INLINE.search(title):
         return ()
     body = _prose(lines)
-    lists = _DEPENDS_ASIDE.findall(title) + _DEPENDS_SECTION.findall(body)
+    lists = _DEPENDS_INLINE.findall(title) + _DEPENDS_SECTION.findall(body)
     for value in _DEPENDS_FIELD.findall(body):
         lists.append(value.partition("\n")[0] or value)
     return tuple(ids_in(re.sub(r"\n[ \t]*(?:[-*] )?|^[-*] ", ",", "\n".join(lists))))
 
 
-def without_asides(title: str) -> str:
-    """A title less its `(after US-01)`, which is no part of what the task is."""
-    return _DEPENDS_ASIDE.sub(lambda aside: "" if ids_in(aside[1]) else aside[0], title) or title
+def without_dependencies(title: str) -> str:
+    """Return a title without its `(after US-01)`."""
+    return _DEPENDS_INLINE.sub(lambda aside: "" if ids_in(aside[1]) else aside[0], title) or title
 
 
-def priority(title: str, lines: list[Line]) -> str | None:
-    found = _PRIORITY_ASIDE.search(title) or _PRIORITY_FIELD.search(_prose(lines))
+def priority(title: str, lines: list[MarkdownLine]) -> str | None:
+    found = _PRIORITY_INLINE.search(title) or _PRIORITY_FIELD.search(_prose(lines))
     written = found and found[found.lastindex or 0]
     return written if written and rank(written) is not None else None
 
 
-def _prose(lines: list[Line]) -> str:
-    return joined([line for line in lines if not line.literal])
+def _prose(lines: list[MarkdownLine]) -> str:
+    return join_lines([line for line in lines if not line.literal])

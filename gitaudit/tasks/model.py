@@ -1,22 +1,21 @@
 """A task, whatever file it came from."""
 
 import re
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
 
-_STATES = {
-    word: state
-    for state, words in {
-        "open": "open pending todo new ready backlog planned notstarted inprogress doing wip "
-        "started active review inreview failed failing false no 0",
-        "done": "done complete completed closed finished resolved passed passing true yes 1",
-        "blocked": "blocked onhold",
-        "skipped": "skipped cancelled canceled deferred wontdo wontfix draft",
-    }.items()
-    for word in words.split()
+TaskState = Literal["open", "done", "blocked", "skipped", "optional"]
+
+_STATUS_WORDS: dict[TaskState, str] = {
+    "open": "open pending todo new ready backlog planned notstarted inprogress doing wip "
+    "started active review inreview failed failing false no 0",
+    "done": "done complete completed closed finished resolved passed passing true yes 1",
+    "blocked": "blocked onhold",
+    "skipped": "skipped cancelled canceled deferred wontdo wontfix draft",
 }
+_STATES = {word: state for state, words in _STATUS_WORDS.items() for word in words.split()}
 _UNRANKED = 1e9
 _RANKS = {
     **dict.fromkeys(("critical", "urgent", "highest"), 0),
@@ -28,7 +27,7 @@ _RANKS = {
 
 
 class Mark(NamedTuple):
-    """The characters of a task's file that say whether it is done, and what each state writes."""
+    """Where a task's file says whether it is done, and the text to write for each state."""
 
     start: int
     end: int
@@ -40,8 +39,8 @@ class Task(NamedTuple):
     id: str
     title: str
     body: str = ""
-    state: str = "open"
-    """open, done, blocked, skipped or optional. Only open tasks are picked unasked."""
+    state: TaskState = "open"
+    """The loop picks only open tasks, unless it is given a task by name."""
     priority: str | None = None
     depends_on: tuple[str, ...] = ()
     path: str = ""
@@ -54,16 +53,17 @@ class Task(NamedTuple):
         return f"{self.path}, line {self.line}"
 
 
-def letters(text: str) -> str:
-    """What is left of a key or word once case, spaces and punctuation are set aside."""
+def normalise_word(text: str) -> str:
+    """Return the text in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
-def known_state(status: str) -> str | None:
-    return _STATES.get(letters(status))
+def known_state(status: str) -> TaskState | None:
+    return _STATES.get(normalise_word(status))
 
 
-def state_of(status: str, place: str) -> str:
+def state_of(status: str, place: str) -> TaskState:
+    """Return the state that a status word means. An unknown word is an error at `place`."""
     state = known_state(status) if status.strip() else "open"
     if state is None:
         raise GitauditError(
@@ -74,9 +74,12 @@ def state_of(status: str, place: str) -> str:
 
 
 def rank(priority: str | None) -> float | None:
-    """Lower goes first; None if it is no priority. A task with none goes just before `low`."""
+    """Return a priority's sort key, lowest first, or None if the text is not a priority.
+
+    A task with no priority goes just before `low`.
+    """
     if priority is None:
         return _UNRANKED
     if number := re.match(r"(?i)p?(-?\d{1,8}(?:\.\d+)?)\b", priority):
         return float(number[1])
-    return _RANKS.get(letters(priority))
+    return _RANKS.get(normalise_word(priority))

@@ -6,14 +6,17 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from gitaudit.tasks.ids import loosely
-from gitaudit.tasks.model import Task, letters, rank
+from gitaudit.tasks.ids import normalise_id
+from gitaudit.tasks.model import Task, normalise_word, rank
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
 
 
 class TaskList:
-    """`path` is the file or folder, and `paths` every file that was read; all from the root."""
+    """The tasks of one list.
+
+    `path` is the file or folder, and `paths` every file that was read; all from the root.
+    """
 
     def __init__(self, path: str, tasks: list[Task], files: Mapping[str, bytes]) -> None:
         self.path = path
@@ -35,12 +38,12 @@ class TaskList:
         return [task for task in self.tasks if task.state in ("open", "blocked")]
 
     def waits_for(self, task: Task) -> list[str]:
-        """The ids of the unfinished tasks that this one depends on."""
+        """Return the ids of the unfinished tasks that this one depends on."""
         states = ((other, self._by_id[other].state) for other in task.depends_on)
         return [other for other, state in states if state not in ("done", "skipped")]
 
     def next_open(self, skip: Collection[str] = ()) -> Task | None:
-        """The open task that waits for none, by priority and then in the order written."""
+        """Return the open task that waits for none, by priority and then in the order written."""
         ready = (
             task
             for task in self.tasks
@@ -49,33 +52,37 @@ class TaskList:
         return min(ready, key=lambda task: rank(task.priority) or 0, default=None)
 
     def named(self, name: str) -> Task:
-        """The task with this id, file name or title. Part of one is never enough."""
+        """Return the task with this id, file name or title. Part of one is never enough."""
         matches = self._matching(name) or [
-            task.id for task in self.tasks if letters(name) and letters(name) == letters(task.title)
+            task.id
+            for task in self.tasks
+            if normalise_word(name) and normalise_word(name) == normalise_word(task.title)
         ]
         if len(matches) == 1:
             return self._by_id[matches[0]]
         problem = "names several tasks" if matches else "is not a task"
-        raise GitauditError(f"{name} {problem} in {self.path}", self._near(name, matches))
+        raise GitauditError(f"{name} {problem} in {self.path}", self._did_you_mean(name, matches))
 
     def ticked(self, task: Task) -> dict[str, bytes]:
-        """The file as it is once the task is done; nothing, where history alone says so."""
-        return self._marked(self._by_id[task.id], done=True)
+        """Return the task's file, by path, marked done; nothing if the task has no mark."""
+        return self._with_state(self._by_id[task.id], done=True)
 
     def reopened(self, task: Task) -> dict[str, bytes]:
+        """Return the task's file, by path, with the task marked open."""
         if self.path not in (task.path, posixpath.dirname(task.path) or "."):
             raise GitauditError(
-                f"{task.id} counts as done while it lies in {posixpath.dirname(task.path)}/",
+                f"{task.id} counts as done while it is in {posixpath.dirname(task.path)}/",
                 f"Move it back to {self.path}/ and commit that first.",
             )
-        return self._marked(self._by_id[task.id], done=False)
+        return self._with_state(self._by_id[task.id], done=False)
 
-    def _marked(self, task: Task, done: bool) -> dict[str, bytes]:
+    def _with_state(self, task: Task, done: bool) -> dict[str, bytes]:
         if not task.marks or (task.state == "done") == done:
             return {}
         data = self._files[task.path]
         text = data.decode("utf-8-sig")
-        pieces, position = [], 0
+        pieces = []
+        position = 0
         for mark in sorted(task.marks):
             pieces += [text[position : mark.start], mark.done if done else mark.open]
             position = mark.end
@@ -91,14 +98,14 @@ class TaskList:
         self._by_id[task.id] = task
 
     @cached_property
-    def _spellings(self) -> Mapping[tuple[str, str], list[str]]:
+    def _ids_by_name(self) -> Mapping[tuple[str, str], list[str]]:
         ids = defaultdict(list)
         for task in self._by_id.values():
-            loose = loosely(task.id)
+            normalised = normalise_id(task.id)
             keys = {
                 ("id", task.id.casefold()),
-                ("loose", loose),
-                ("number", loose.partition("-")[2]),
+                ("normalised", normalised),
+                ("number", normalised.partition("-")[2]),
             }
             if task.path != self.path:
                 file = posixpath.basename(task.path)
@@ -109,13 +116,15 @@ class TaskList:
         return ids
 
     def _matching(self, name: str) -> list[str]:
-        """By the id, else a ticket's file name, else the id respelled, else its number."""
+        """Return the ids that match: exactly, else by file name, normalised id, or number."""
         if name in self._by_id:
             return [name]
-        exact, loose = name.strip().casefold(), loosely(name)
-        keys = [("id", exact), ("file", exact), ("loose", loose)]
-        keys += [("number", loose)] if loose[:1].isdigit() else []
-        return next((self._spellings[key] for key in keys if key in self._spellings), [])
+        exact = name.strip().casefold()
+        normalised = normalise_id(name)
+        keys = [("id", exact), ("file", exact), ("normalised", normalised)]
+        if normalised[:1].isdigit():
+            keys.append(("number", normalised))
+        return next((self._ids_by_name[key] for key in keys if key in self._ids_by_name), [])
 
     def _dependencies(self, task: Task) -> tuple[str, ...]:
         ids = []
@@ -127,7 +136,7 @@ class TaskList:
                 which = "names several tasks" if matches else "is not in the list"
                 raise GitauditError(
                     f"{task.place}: {task.id} depends on {name}, which {which}",
-                    self._near(name, matches),
+                    self._did_you_mean(name, matches),
                 )
         return tuple(dict.fromkeys(ids))
 
@@ -147,7 +156,7 @@ class TaskList:
                 "Remove one of those dependencies.",
             ) from None
 
-    def _near(self, name: str, matches: Iterable[str]) -> str:
+    def _did_you_mean(self, name: str, matches: Iterable[str]) -> str:
         from difflib import get_close_matches
 
         ids = {task_id.casefold(): task_id for task_id in self._by_id}

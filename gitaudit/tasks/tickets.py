@@ -7,15 +7,15 @@ from itertools import takewhile
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import leading_id
 from gitaudit.tasks.markdown import (
-    Line,
+    MarkdownLine,
     dependencies,
     field,
-    joined,
+    join_lines,
     priority,
     read_lines,
     title_line,
 )
-from gitaudit.tasks.model import Mark, Task, known_state
+from gitaudit.tasks.model import Mark, Task, TaskState, known_state
 from gitaudit.util.text import natural_order
 
 _DONE_FOLDERS = ("done", "completed", "closed", "archive")
@@ -24,7 +24,7 @@ _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
 _ID_IN_NAME = re.compile(
     r"(?:(?:[A-Z][A-Z\d]*-){1,2}[A-Z]*|[A-Za-z]+[-_]?)\d+(?:\.\d+)*[a-z]?(?![^\W_])"
 )
-# One word or two, less a remark such as `on Monday`, `by US-03` or a date.
+# One word or two, without a remark such as `on Monday`, `by US-03` or a date.
 _STATUS = re.compile(r"(?i)\w[\w'\u2019]*(?:[ -](?!\d|(?:on|since|until|(?<=blocked )by)\b)\w+)?")
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
 
@@ -62,7 +62,8 @@ def _ticket(path: str, text: str) -> Task:
     # Below the first section, `status: done` would be the ticket's subject, not its state.
     top = title_line(lines)
     head = [*takewhile(lambda line: line.level < 2 or line.number == top, lines)]
-    written_id, written_title = field("id", head), field("title", head)
+    written_id = field("id", head)
+    written_title = field("title", head)
     heading = next((line.heading for line in head if line.level), "")
     id_inside, title = leading_id(heading or (written_title.text if written_title else ""))
     task_id = _ticket_id(stem, id_inside or (written_id.text if written_id else None))
@@ -70,7 +71,7 @@ def _ticket(path: str, text: str) -> Task:
     return Task(
         id=task_id,
         title=title or re.sub("[_-]+", " ", stem.removeprefix(task_id)).strip() or stem,
-        body=joined(lines),
+        body=join_lines(lines),
         state=state,
         priority=priority(title, lines),
         depends_on=dependencies(title, lines),
@@ -86,7 +87,7 @@ def _ticket_id(stem: str, id_inside: str | None) -> str:
     return "-".join((id_inside or (number[0] if number else stem)).split())
 
 
-def _status(line: Line | None) -> tuple[str, tuple[Mark, ...]]:
+def _status(line: MarkdownLine | None) -> tuple[TaskState, tuple[Mark, ...]]:
     if line and (words := _STATUS.search(line.text)) and (state := known_state(words[0])):
         return state, (Mark(line.start + words.start(), line.start + words.end(), "done", "open"),)
     return "open", ()

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import BinaryIO, NamedTuple, cast
 
-from gitaudit.agents.events import KINDS, Event, Kind, Outcome
+from gitaudit.agents.events import KINDS, Event, EventKind, Outcome
 from gitaudit.agents.fields import MAX_LINE
 from gitaudit.util.text import counted, one_line, printable
 
@@ -133,7 +133,7 @@ def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
                 continue
             text, detail = text.replace("\n  ", "\n"), detail.replace("\n |", "\n")
             usd = float(cost) if cost else None
-            event = Event(cast(Kind, kind), text, tool or "", detail, bool(failed), usd, time)
+            event = Event(cast(EventKind, kind), text, tool or "", detail, bool(failed), usd, time)
             yield Row(f"{iteration}/{number}", event)
 
 

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from gitaudit.agents.failures import classify
-from gitaudit.agents.prices import estimate
+from gitaudit.agents.usage import estimate_cost
 from gitaudit.record import Tokens
 
 NOW = datetime(2027, 1, 2, 17, 0, 30)
@@ -56,10 +56,10 @@ def test_reset_time_in_a_named_zone():
 
 
 def test_many_calls_are_not_priced_as_one_long_prompt():
-    one_call = estimate([("gpt-5.5", Tokens(10_000, 500, 40_000))])
-    many_calls = estimate([("gpt-5.5", Tokens(1_000_000, 50_000, 4_000_000))])
+    one_call = estimate_cost([("gpt-5.5", Tokens(10_000, 500, 40_000))])
+    many_calls = estimate_cost([("gpt-5.5", Tokens(1_000_000, 50_000, 4_000_000))])
     assert many_calls.usd == pytest.approx(100 * one_call.usd, rel=0.001)
 
 
 def test_no_estimate_if_one_of_the_models_has_no_price():
-    assert estimate([("gpt-5.5", Tokens(1000)), ("my-model", Tokens(1000))]) is None
+    assert estimate_cost([("gpt-5.5", Tokens(1000)), ("my-model", Tokens(1000))]) is None

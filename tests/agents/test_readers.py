@@ -9,9 +9,9 @@ import tracemalloc
 import pytest
 
 from gitaudit.agents.adapter import Launch
-from gitaudit.agents.calls import ToolCalls
-from gitaudit.agents.copilot import USAGE_FILE
+from gitaudit.agents.adapters.copilot import USAGE_FILE
 from gitaudit.agents.fields import MAX_LINE, Fields
+from gitaudit.agents.json_reader import ToolCalls
 from gitaudit.agents.registry import NAMES, adapter
 from gitaudit.agents.signal import read_signal
 from gitaudit.record import Tokens
@@ -357,6 +357,6 @@ def test_a_signal_in_any_letter_case_outlasts_a_background_command():
 def test_a_result_names_a_long_path_by_its_end():
     calls = ToolCalls()
     for name in "ab":
-        calls.made(name, "Read", Fields({"file_path": f"{'/folder' * 20}/{name}.py"}))
-    detail = calls.answered("a", "", failed=False).detail
+        calls.start(name, "Read", Fields({"file_path": f"{'/folder' * 20}/{name}.py"}))
+    detail = calls.finish("a", "", failed=False).detail
     assert (detail[0], detail[-12:], len(detail)) == ("…", "/folder/a.py", 60)

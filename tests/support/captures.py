@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from gitaudit.agents.adapter import Launch
-from gitaudit.agents.copilot import USAGE_FILE
+from gitaudit.agents.adapters.copilot import USAGE_FILE
 from gitaudit.agents.registry import adapter
 
 FOLDER = Path(__file__).parents[1] / "data" / "agents"

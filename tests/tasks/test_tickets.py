@@ -71,7 +71,7 @@ def test_an_empty_ticket_is_still_a_task(tmp_path):
 
 def test_a_ticket_in_the_done_folder_cannot_be_reopened_there(tmp_path):
     tasks = loaded(tmp_path, {"t/done/A-1.md": "# One"}, "t")
-    with pytest.raises(GitauditError, match="while it lies in t/done/"):
+    with pytest.raises(GitauditError, match="while it is in t/done/"):
         tasks.reopened(tasks.named("A-1"))
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, paths_in
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields, parse_json
 from gitaudit.agents.json_reader import JsonReader
-from gitaudit.agents.usage import tokens_in
+from gitaudit.agents.usage import read_tokens
 
-_TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
 
 def _command(launch: Launch) -> Command:
@@ -25,15 +25,15 @@ class CursorReader(JsonReader):
             case "user":
                 yield Event("prompt", event["message"].content("content"))
             case "assistant":
-                yield from self.said(event["message"].content("content"))
+                yield from self.on_message(event["message"].content("content"))
             case "tool_call":
                 yield from self._tool(event)
             case "result":  # its text is every message joined, so it is no final message
                 self.ended = True
                 if event["usage"]:
-                    self.usage = {"": tokens_in(event["usage"], *_TOKENS)}
+                    self.usage = {"": read_tokens(event["usage"], *_TOKEN_KEYS)}
                 if event.flag("is_error"):
-                    yield self.failed(event.text("result"))
+                    yield self.on_failure(event.text("result"))
 
     def _tool(self, event: Fields) -> Iterator[Event]:
         call_id = event.text("call_id")
@@ -43,14 +43,14 @@ class CursorReader(JsonReader):
             if event.text("subtype") == "started":
                 written = call.text("arguments").encode(errors="replace")
                 tool = call.text("name") or key.removesuffix("ToolCall")
-                yield self.called(call_id, tool, call["args"] or Fields(parse_json(written)))
+                yield self.on_tool_call(call_id, tool, call["args"] or Fields(parse_json(written)))
             elif event.text("subtype") == "completed":
                 result = call["result"]
                 success = result["success"]
                 output = success.text("content") or success.text("stdout") + success.text("stderr")
-                yield self.calls.answered(
+                yield self.calls.finish(
                     call_id,
-                    output or (success or result).described(),
+                    output or (success or result).as_text(),
                     failed=(bool(result) and "success" not in result)
                     or success.count("exitCode") > 0,
                     denied="rejected" in result,
@@ -58,11 +58,11 @@ class CursorReader(JsonReader):
 
 
 ADAPTER = Adapter(
-    "cursor",
-    "cursor-agent",
-    "see https://cursor.com/docs/cli/installation",
-    _command,
-    CursorReader,
+    name="cursor",
+    program="cursor-agent",
+    install="see https://cursor.com/docs/cli/installation",
+    command=_command,
+    reader=CursorReader,
     state=("${CURSOR_CONFIG_DIR:-~/.cursor}", "${XDG_CONFIG_HOME:-~/.config}/cursor"),
-    settings=inside("~/.cursor", "mcp.json hooks.json hooks rules commands extensions"),
+    settings=paths_in("~/.cursor", "mcp.json hooks.json hooks rules commands extensions"),
 )

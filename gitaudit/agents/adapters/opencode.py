@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option
+from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, option, paths_in
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
-from gitaudit.agents.reader import MAX_MESSAGE
-from gitaudit.agents.usage import tokens_in, total
+from gitaudit.agents.usage import read_tokens, sum_tokens
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
 
@@ -33,10 +32,12 @@ class OpenCodeReader(JsonReader):
         part = event["part"]
         match kind:
             case "step_start":
-                self.ended, self.failure, self.final_message = False, None, ""
+                self.ended = False
+                self.failure = None
+                self.final_message = ""
             case "text":
                 earlier = self.final_message[-MAX_MESSAGE:]
-                yield from self.said(part.text("text"))
+                yield from self.on_message(part.text("text"))
                 self.final_message = f"{earlier}\n{part.text('text')}".strip()
             case "reasoning":
                 yield Event("thinking", part.text("text"))
@@ -47,11 +48,11 @@ class OpenCodeReader(JsonReader):
             case "error":
                 data = event["error"]["data"]
                 message = data.text("message") or event["error"].text("name")
-                yield self.failed(message, data.count("statusCode"))
+                yield self.on_failure(message, data.count("statusCode"))
 
     def _tool(self, call_id: str, tool: str, state: Fields) -> Iterator[Event]:
-        yield self.called(call_id, tool, state["input"])
-        yield self.calls.answered(
+        yield self.on_tool_call(call_id, tool, state["input"])
+        yield self.calls.finish(
             call_id,
             state.text("output") or state.text("error"),
             failed=state.text("status") == "error" or state["metadata"].count("exit") > 0,
@@ -62,16 +63,16 @@ class OpenCodeReader(JsonReader):
         self.ended = part.text("reason") == "stop"
         self.turns = (self.turns or 0) + 1
         used = Fields(part["tokens"].raw | part["tokens"]["cache"].raw)
-        tokens = tokens_in(used, "input", "output", "read", "write")
+        tokens = read_tokens(used, "input", "output", "read", "write")
         tokens = tokens and tokens._replace(output=tokens.output + used.count("reasoning"))
-        self.usage = {"": total([tokens, *self.usage.values()])}
+        self.usage = {"": sum_tokens([tokens, *self.usage.values()])}
         cost = part.number("cost") or None  # 0 stands for a model with no known price
         if cost:
             self.cost = (self.cost or 0) + cost
         size = f": {tokens.input:,} tokens in, {tokens.output:,} out" if tokens else ""
         return Event("notice", f"model call{size}", cost=cost)
 
-    def settle(self, exit_code: int | None, stderr: str) -> None:
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
         if exit_code == 0 and (self.turns or self.final_message):  # it has no closing event
             self.ended = True
 
@@ -79,15 +80,15 @@ class OpenCodeReader(JsonReader):
 _DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
 _CONFIG = "${XDG_CONFIG_HOME:-~/.config}/opencode"
 ADAPTER = Adapter(
-    "opencode",
-    "opencode",
-    "npm install -g opencode-ai",
-    _command,
-    OpenCodeReader,
+    name="opencode",
+    program="opencode",
+    install="npm install -g opencode-ai",
+    command=_command,
+    reader=OpenCodeReader,
     state=(_DATA, "${XDG_STATE_HOME:-~/.local/state}/opencode"),
-    settings=inside(
+    settings=paths_in(
         _CONFIG,
         "opencode.json opencode.jsonc config.json AGENTS.md agents commands plugins skills tools",
     ),
-    caches=(_CONFIG, *inside(_DATA, "bin snapshot")),
+    caches=(_CONFIG, *paths_in(_DATA, "bin snapshot")),
 )

@@ -6,22 +6,21 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, expand, inside, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, paths_in, repeated
 from gitaudit.agents.events import Event
 from gitaudit.agents.failures import STOPPED
-from gitaudit.agents.fields import Fields, parse_json
+from gitaudit.agents.fields import Fields, parse_json, read_lines
 from gitaudit.agents.json_reader import JsonReader
-from gitaudit.agents.side_files import side_file
-from gitaudit.agents.usage import tokens_in
+from gitaudit.agents.usage import read_tokens
 
 _HOME = "${CODEX_HOME:-~/.codex}"
-_TOKENS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+_TOKEN_KEYS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "todo_list")
-_MAY_COME_WHOLE = ("file_change", "web_search")
-# Its sandbox refuses through the kernel, so a denial shows only in the command's own words.
+_MAY_LACK_A_START = ("file_change", "web_search")
+# Its sandbox refuses through the kernel, so a denial shows only in the command's output.
 _SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
 _NONZERO_EXIT = r'(exited with code |"exit_code":)[1-9]'
-_MAX_AT_ONCE = 50
+_MAX_OPEN_CALLS = 50
 _MAX_UNWRAPPED = 20_000
 
 
@@ -48,37 +47,45 @@ class CodexReader(JsonReader):
             case "error" if event.text("message").startswith("Reconnecting"):
                 yield Event("notice", event.text("message"), failed=True)
             case "turn.failed":
-                yield self.failed(event["error"].text("message"))
+                yield self.on_failure(event["error"].text("message"))
             case "turn.completed":
                 self.ended = True
-                self._count(event["usage"])
+                self._set_usage(event["usage"])
 
     def _call(self, item: Fields) -> Event:
-        tool, arguments = item.text("type"), {"query": item.text("query")}
+        tool = item.text("type")
+        arguments = {"query": item.text("query")}
         if tool == "command_execution":
-            tool, arguments = "shell", {"command": _unwrapped(item.text("command"))}
+            tool = "shell"
+            arguments = {"command": _unwrap_shell(item.text("command"))}
         elif tool == "file_change":
-            arguments = {"path": ", ".join(change.text("path") for change in item.each("changes"))}
+            arguments = {
+                "path": ", ".join(change.text("path") for change in item.objects("changes"))
+            }
         elif tool == "mcp_tool_call":
-            tool, arguments = f"{item.text('server')}.{item.text('tool')}", item["arguments"].raw
+            tool = f"{item.text('server')}.{item.text('tool')}"
+            arguments = item["arguments"].raw
         elif tool == "todo_list":
-            arguments = {"description": "\n".join(todo.text("text") for todo in item.each("items"))}
-        return self.called(item.text("id"), tool, Fields(arguments))
+            arguments = {
+                "description": "\n".join(todo.text("text") for todo in item.objects("items"))
+            }
+        return self.on_tool_call(item.text("id"), tool, Fields(arguments))
 
     def _completed(self, item: Fields) -> Iterator[Event]:
-        kind, status = item.text("type"), item.text("status")
+        kind = item.text("type")
+        status = item.text("status")
         if kind == "agent_message":
-            yield from self.said(item.text("text"))
+            yield from self.on_message(item.text("text"))
         elif kind == "reasoning":
             yield Event("thinking", item.text("text"))
         elif kind == "error":
             yield Event("notice", item.text("message"))
         elif kind in _TOOLS and kind != "todo_list":  # the list completes after the final message
-            if kind in _MAY_COME_WHOLE and not self.calls.is_open(item.text("id")):
+            if kind in _MAY_LACK_A_START and not self.calls.is_open(item.text("id")):
                 yield self._call(item)
             text = item.text("aggregated_output") or item["result"].content("content")
             refused = re.search(_SANDBOX_REFUSAL, text) if text else kind == "file_change"
-            yield self.calls.answered(
+            yield self.calls.finish(
                 item.text("id"),
                 text or item["error"].text("message") or status,
                 failed=status == "failed",
@@ -86,11 +93,11 @@ class CodexReader(JsonReader):
                 or (self._confined and status == "failed" and bool(refused)),
             )
 
-    def _count(self, usage: Fields) -> None:
+    def _set_usage(self, usage: Fields) -> None:
         if usage:
-            self.usage = {"": tokens_in(usage, *_TOKENS, with_cache=True)}
+            self.usage = {"": read_tokens(usage, *_TOKEN_KEYS, input_includes_cache=True)}
 
-    def settle(self, exit_code: int | None, stderr: str) -> None:
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
         if self.launch and re.fullmatch(r"[\w-]{1,64}", self._thread):
             self._read_session_log()
         if self._working and not self.ended and exit_code == 1:  # as it exits after a signal
@@ -101,21 +108,22 @@ class CodexReader(JsonReader):
         return not (self.launch and self.launch.bypass)
 
     def _read_session_log(self) -> None:
-        """It has what the stream leaves out.
+        """Take from Codex's session log what its stream leaves out.
 
         That is the model, the tokens after a failure or a signal, and any command that the
         sandbox refused at once.
         """
-        counted, commands = bool(self.usage), deque[tuple[str, str]](maxlen=_MAX_AT_ONCE)
+        has_usage = bool(self.usage)
+        commands = deque[tuple[str, str]](maxlen=_MAX_OPEN_CALLS)
         logs = expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl")
-        for line in (line for log in logs for line in side_file(log)):
+        for line in (line for log in logs for line in read_lines(log)):
             entry = Fields(parse_json(line))
             facts = entry["payload"]
             match facts.text("type") or entry.text("type"):
                 case "turn_context":
                     self.model = facts.text("model") or self.model
-                case "token_count" if not counted:
-                    self._count(facts["info"]["total_token_usage"])
+                case "token_count" if not has_usage:
+                    self._set_usage(facts["info"]["total_token_usage"])
                 case "function_call" | "custom_tool_call":
                     commands.append((facts.text("call_id"), _command_in(facts)))
                 case "function_call_output" | "custom_tool_call_output" if self._confined:
@@ -125,15 +133,17 @@ class CodexReader(JsonReader):
 
 
 def _command_in(call: Fields) -> str:
-    """The call is JSON, or for newer models, JavaScript."""
+    """Return the command in a logged call, which is JSON or, for newer models, JavaScript."""
     quoted = re.search(
         r'cmd"?: ?("(?:\\.|[^"\\]){1,5000}")', call.text("arguments") or call.text("input")
     )
-    return str((quoted and parse_json(quoted[1].encode(errors="replace"))) or "")
+    if not quoted:
+        return ""
+    return str(parse_json(quoted[1].encode(errors="replace")) or "")
 
 
-def _unwrapped(command: str) -> str:
-    """`cat x` from `/bin/bash -lc 'cat x'`."""
+def _unwrap_shell(command: str) -> str:
+    """Turn `/bin/bash -lc 'cat x'` into `cat x`."""
     if len(command) < _MAX_UNWRAPPED and re.match(r"\S*sh -l?c ", command):
         with suppress(ValueError):
             return " ".join(shlex.split(command)[2:])
@@ -141,16 +151,16 @@ def _unwrapped(command: str) -> str:
 
 
 ADAPTER = Adapter(
-    "codex",
-    "codex",
-    "npm install -g @openai/codex",
-    _command,
-    CodexReader,
+    name="codex",
+    program="codex",
+    install="npm install -g @openai/codex",
+    command=_command,
+    reader=CodexReader,
     state=(_HOME,),
-    settings=inside(
+    settings=paths_in(
         _HOME,
         "config.toml .env hooks.json AGENTS.md AGENTS.override.md "
         "hooks rules prompts skills plugins packages",
     ),
-    caches=inside(_HOME, "shell_snapshots tmp .tmp skills/.system"),
+    caches=paths_in(_HOME, "shell_snapshots tmp .tmp skills/.system"),
 )

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, paths_in, repeated
 from gitaudit.agents.events import Event
 from gitaudit.agents.failures import INTERRUPTED
-from gitaudit.agents.fields import Fields
+from gitaudit.agents.fields import Fields, read_json_file
 from gitaudit.agents.json_reader import JsonReader
-from gitaudit.agents.side_files import side_document
-from gitaudit.agents.usage import tokens_in
+from gitaudit.agents.usage import read_tokens
 
 USAGE_FILE = "copilot-usage.json"
-_TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 _HTTP_STATUS = {"authentication": 401, "quota": 402, "rate_limit": 429}
 
 
@@ -28,7 +27,10 @@ def _command(launch: Launch) -> Command:
 
 
 def _command_names(launch: Launch) -> list[str]:
-    """It judges a command by its program, or for the likes of git and npm, by two words."""
+    """Return the names by which to allow the commands.
+
+    Copilot judges a command by its program or, for the likes of git and npm, by two words.
+    """
     lines = (re.sub(r"^(\w+=\S*\s+|\()*", "", line).split() for line in launch.allowed_commands())
     names = (" ".join(words[:length]) for words in lines for length in (1, 2))
     return [name for name in dict.fromkeys(names) if re.fullmatch(r"[\w./ +-]+", name)]
@@ -43,20 +45,23 @@ class CopilotReader(JsonReader):
             case "user.message":
                 yield Event("prompt", data.text("content"))
             case "assistant.turn_start" if data.text("turnId") != self._turn:  # else a retry
-                self._turn, self.turns = data.text("turnId"), (self.turns or 0) + 1
+                self._turn = data.text("turnId")
+                self.turns = (self.turns or 0) + 1
             case "assistant.reasoning" if data.text("content"):
                 yield Event("thinking", data.text("content"))
             case "assistant.message" if "parentToolCallId" in data:
                 yield Event("model", data.text("content"))
             case "assistant.message":
                 self.model = data.text("model") or self.model
-                yield from self.said(data.text("content"))
-                if data.each("toolRequests"):
+                yield from self.on_message(data.text("content"))
+                if data.objects("toolRequests"):
                     self.final_message = ""
             case "tool.execution_start":
-                yield self.called(data.text("toolCallId"), data.text("toolName"), data["arguments"])
+                yield self.on_tool_call(
+                    data.text("toolCallId"), data.text("toolName"), data["arguments"]
+                )
             case "tool.execution_complete":
-                yield self.calls.answered(
+                yield self.calls.finish(
                     data.text("toolCallId"),
                     data["result"].text("content") or data["error"].text("message"),
                     failed=not data.flag("success") or data["shellExecution"].count("exitCode") > 0,
@@ -66,34 +71,34 @@ class CopilotReader(JsonReader):
                 yield Event("notice", f"retry: {data.text('reason')}", failed=True)
             case "session.error":
                 status = data.count("statusCode") or _HTTP_STATUS.get(data.text("errorType"), 0)
-                yield self.failed(data.text("message"), status)
+                yield self.on_failure(data.text("message"), status)
             case "abort":  # a `result` with exit code 0 may follow
                 self.failure = INTERRUPTED
                 yield Event("error", self.failure.message, failed=True)
             case "result":
                 self.ended = True
 
-    def settle(self, exit_code: int | None, stderr: str) -> None:
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
         if self.launch:
-            report = side_document(self.launch.scratch / USAGE_FILE)
+            report = read_json_file(self.launch.scratch / USAGE_FILE)
             self.usage = {
-                model: tokens_in(metrics["usage"], *_TOKENS, with_cache=True)
+                model: read_tokens(metrics["usage"], *_TOKEN_KEYS, input_includes_cache=True)
                 for model, metrics in report["modelMetrics"].items()
             }
 
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
 ADAPTER = Adapter(
-    "copilot",
-    "copilot",
-    "npm install -g @github/copilot",
-    _command,
-    CopilotReader,
+    name="copilot",
+    program="copilot",
+    install="npm install -g @github/copilot",
+    command=_command,
+    reader=CopilotReader,
     state=(_HOME,),
-    settings=inside(
+    settings=paths_in(
         _HOME,
         "settings.json mcp-config.json lsp-config.json copilot-instructions.md "
         "hooks agents skills extensions installed-plugins",
     ),
-    caches=inside(_HOME, "pkg"),
+    caches=paths_in(_HOME, "pkg"),
 )

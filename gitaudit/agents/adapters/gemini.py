@@ -3,13 +3,20 @@
 import json
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
+from gitaudit.agents.adapter import (
+    MAX_MESSAGE,
+    Adapter,
+    Command,
+    Launch,
+    option,
+    paths_in,
+    repeated,
+)
 from gitaudit.agents.events import Event
-from gitaudit.agents.failures import TURN_LIMIT, classify, last_words
+from gitaudit.agents.failures import TURN_LIMIT, classify, stderr_tail
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
-from gitaudit.agents.reader import MAX_MESSAGE
-from gitaudit.agents.usage import tokens_in
+from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
 # After an API error its exit code is the HTTP status modulo 256.
@@ -42,24 +49,24 @@ class GeminiReader(JsonReader):
             self._fragments += event.text("content")
             if len(self._fragments) > MAX_MESSAGE:
                 # Cut between lines, so that a tag stays whole.
-                said, _, rest = self._fragments.rpartition("\n")
-                said, self._fragments = (said, rest) if said else (rest, "")
-                yield from self.said(said)
+                whole_lines, _, rest = self._fragments.rpartition("\n")
+                self._fragments = rest if whole_lines else ""
+                yield from self.on_message(whole_lines or rest)
             return
         if kind in ("tool_use", "tool_result", "result"):
-            yield from self._message()
+            yield from self._flush_message()
         match kind:
             case "init":
                 self.model = event.text("model")
             case "message":
                 yield Event("prompt", event.text("content"))
             case "tool_use":
-                yield self.called(
+                yield self.on_tool_call(
                     event.text("tool_id"), event.text("tool_name"), event["parameters"]
                 )
             case "tool_result":
                 error = event["error"]
-                yield self.calls.answered(
+                yield self.calls.finish(
                     event.text("tool_id"),
                     event.text("output") or error.text("message"),
                     failed=event.text("status") == "error",
@@ -71,55 +78,57 @@ class GeminiReader(JsonReader):
                 yield from self._result(event)
 
     def drain(self) -> list[Event]:
-        return super().drain() + self._message()
+        return super().drain() + self._flush_message()
 
-    def _message(self) -> list[Event]:
-        text, self._fragments = self._fragments, ""
-        return self.said(text)
+    def _flush_message(self) -> list[Event]:
+        text = self._fragments
+        self._fragments = ""
+        return self.on_message(text)
 
     def _result(self, result: Fields) -> Iterator[Event]:
         self.ended = True
-        stats, error = result["stats"], result["error"]
+        stats = result["stats"]
+        error = result["error"]
         if stats:
             by_model = stats["models"].items() or [("", stats)]
             self.usage = {model: _tokens(used) for model, used in by_model}
         if any(self.usage):
             self.model = None  # `init` may say just "auto"
         if result.text("status") == "error":
-            yield self.failed(error.text("message"))
+            yield self.on_failure(error.text("message"))
             if error.text("type") == "FatalTurnLimitedError":
                 self.failure = TURN_LIMIT
             else:
                 self._error = error.text("message")
 
-    def settle(self, exit_code: int | None, stderr: str) -> None:
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
         if self.model == "auto":
             self.model = None
         if exit_code in _HTTP_STATUS:
-            self.failure = classify(self._error or last_words(stderr), _HTTP_STATUS[exit_code])
+            self.failure = classify(self._error or stderr_tail(stderr), _HTTP_STATUS[exit_code])
         elif exit_code == _EXIT_NO_LOGIN:
-            self.failure = classify(self._error or last_words(stderr))._replace(kind="auth")
+            self.failure = classify(self._error or stderr_tail(stderr))._replace(kind="auth")
 
 
 def _tokens(used: Fields) -> Tokens | None:
-    """Thinking is billed as output, but shows only in the total."""
-    tokens = tokens_in(used, "input_tokens", "output_tokens", "cached", with_cache=True)
+    """Read one model's tokens. Thinking is billed as output, but shows only in the total."""
+    tokens = read_tokens(used, "input_tokens", "output_tokens", "cached", input_includes_cache=True)
     output = used.count("total_tokens") - used.count("input_tokens")
     return tokens and tokens._replace(output=max(tokens.output, output))
 
 
 _HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
 ADAPTER = Adapter(
-    "gemini",
-    "gemini",
-    "npm install -g @google/gemini-cli",
-    _command,
-    GeminiReader,
+    name="gemini",
+    program="gemini",
+    install="npm install -g @google/gemini-cli",
+    command=_command,
+    reader=GeminiReader,
     state=(_HOME, f"{_HOME}/tmp"),
-    settings=inside(
+    settings=paths_in(
         _HOME,
         "settings.json .env trustedFolders.json GEMINI.md "
         "hooks extensions policies commands skills agents",
     ),
-    caches=inside(_HOME, "tmp/bin"),
+    caches=paths_in(_HOME, "tmp/bin"),
 )

@@ -2,10 +2,9 @@
 
 import re
 
-from gitaudit.agents.adapter import Adapter, Command, Launch
+from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, Reader
 from gitaudit.agents.events import Event, Outcome
-from gitaudit.agents.failures import from_exit
-from gitaudit.agents.reader import MAX_MESSAGE, Reader
+from gitaudit.agents.failures import failure_from_exit
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import printable
 
@@ -31,7 +30,7 @@ class PlainReader(Reader):
         paragraph = re.split(r"\n[ \t]*\n", text)[-1].strip()
         # A refusal is one line. More of stdout is likelier the work, such as a failed login test.
         reason = stderr.strip() or ("" if "\n" in paragraph else paragraph)
-        failure = from_exit(exit_code, reason, ended=exit_code == 0)
+        failure = failure_from_exit(exit_code, reason, ended=exit_code == 0)
         return Outcome(failure=failure) if failure else Outcome(paragraph)
 
 
@@ -39,4 +38,4 @@ def _command(launch: Launch) -> Command:
     raise GitauditError("the agent `command` has no command line", "Give one with --command.")
 
 
-ADAPTER = Adapter("command", "", "", _command, PlainReader)
+ADAPTER = Adapter(name="command", program="", install="", command=_command, reader=PlainReader)

@@ -3,17 +3,17 @@
 import os
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, inside, option, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, option, paths_in, repeated
 from gitaudit.agents.events import Event, Failure, FailureKind
 from gitaudit.agents.failures import INTERRUPTED, TURN_LIMIT, classify
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
 from gitaudit.agents.signal import tags
-from gitaudit.agents.usage import tokens_in
+from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
-_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-_ENDINGS: dict[str, Failure] = {
+_TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+_FAILURE_BY_SUBTYPE: dict[str, Failure] = {
     "error_max_turns": TURN_LIMIT,
     "error_max_budget_usd": Failure("budget", "the agent reached the dollar cap"),
     "aborted_streaming": INTERRUPTED,
@@ -39,7 +39,7 @@ def _command(launch: Launch) -> Command:
 
 
 class ClaudeReader(JsonReader):
-    _signalled = ""
+    _last_signal_message = ""
     _api_error: FailureKind | None = None
     _resets_at: float | None = None
 
@@ -66,7 +66,8 @@ class ClaudeReader(JsonReader):
             case "api_retry":
                 # It would retry a bad login for three minutes. A renewed token has helped by now.
                 if event.count("error_status") == 401 and event.count("attempt") >= _LOGIN_TRIES:
-                    self.ended, self.failure = True, _BAD_LOGIN
+                    self.ended = True
+                    self.failure = _BAD_LOGIN
                 attempt = f"{event.count('attempt')} of {event.count('max_retries')}"
                 yield Event("notice", f"retry {attempt}: {event.text('error')}", failed=True)
             case "permission_denied":
@@ -78,28 +79,32 @@ class ClaudeReader(JsonReader):
         if "error" in event:  # not the model's words; the result repeats them
             self._api_error = _API_ERRORS.get(event.text("error"))
             return
-        self.ended, self.failure, self._api_error = False, None, None
-        for block in event["message"].each("content"):
+        self.ended = False
+        self.failure = None
+        self._api_error = None
+        for block in event["message"].objects("content"):
             match block.text("type"):
                 case "text":
-                    yield from self.said(block.text("text"))
+                    yield from self.on_message(block.text("text"))
                 case "thinking" if block.text("thinking"):
                     yield Event("thinking", block.text("thinking"))
                 case "tool_use":
-                    yield self.called(block.text("id"), block.text("name"), block["input"])
+                    yield self.on_tool_call(block.text("id"), block.text("name"), block["input"])
 
     def _user(self, message: Fields) -> Iterator[Event]:
         if message.text("content"):
             yield Event("prompt", message.text("content"))
-        for block in message.each("content"):
+        for block in message.objects("content"):
             if block.text("type") == "tool_result":
-                text, failed = block.content("content"), block.flag("is_error")
-                yield self.calls.answered(block.text("tool_use_id"), text, failed=failed)
+                text = block.content("content")
+                failed = block.flag("is_error")
+                yield self.calls.finish(block.text("tool_use_id"), text, failed=failed)
 
     def _result(self, result: Fields) -> Iterator[Event]:
-        """There may be several: a background command that finishes wakes the agent."""
+        """Read a result. There may be several: a finished background command wakes the agent."""
         login_refused = self.failure is _BAD_LOGIN
-        self.ended, self.failure = True, None
+        self.ended = True
+        self.failure = None
         if "num_turns" in result:
             self.turns = (self.turns or 0) + result.count("num_turns")
         # These two are running totals, and include subagents; `usage` is neither.
@@ -107,10 +112,9 @@ class ClaudeReader(JsonReader):
             self.cost = cost
         if "modelUsage" in result:
             by_model = result["modelUsage"].items()
-            self.usage = {name: tokens_in(used, *_TOKENS) for name, used in by_model} or {
-                "": Tokens()
-            }
-        for denial in result.each("permission_denials"):
+            usage = {name: read_tokens(used, *_TOKEN_KEYS) for name, used in by_model}
+            self.usage = usage or {"": Tokens()}
+        for denial in result.objects("permission_denials"):
             self.calls.deny(denial.text("tool_name"), denial["tool_input"].text("command"))
         text = result.text("result")
         if result.flag("is_error") or result.text("subtype").startswith("error"):
@@ -118,16 +122,16 @@ class ClaudeReader(JsonReader):
             yield Event("error", text or self.failure.message, failed=True)
             return
         if text != self.final_message:
-            yield from self.said(text)
+            yield from self.on_message(text)
         if tags(text):
-            self._signalled = text
-        self.final_message = self._signalled or text
+            self._last_signal_message = text
+        self.final_message = self._last_signal_message or text
 
     def _failure(self, result: Fields) -> Failure:
         for key in ("subtype", "terminal_reason"):
-            if ending := _ENDINGS.get(result.text(key)):
-                return ending
-        text = result.text("result") or Fields({"errors": result.raw.get("errors")}).described()
+            if known := _FAILURE_BY_SUBTYPE.get(result.text(key)):
+                return known
+        text = result.text("result") or Fields({"errors": result.raw.get("errors")}).as_text()
         failure = classify(text, result.count("api_error_status"))
         if self._resets_at and result.count("api_error_status") in (0, 429):
             return Failure("usage_limit", failure.message, self._resets_at)
@@ -136,16 +140,16 @@ class ClaudeReader(JsonReader):
 
 _HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
 ADAPTER = Adapter(
-    "claude",
-    "claude",
-    "npm install -g @anthropic-ai/claude-code",
-    _command,
-    ClaudeReader,
+    name="claude",
+    program="claude",
+    install="npm install -g @anthropic-ai/claude-code",
+    command=_command,
+    reader=ClaudeReader,
     state=(_HOME,),
-    settings=inside(
+    settings=paths_in(
         _HOME,
         "settings.json settings.local.json .claude.json .config.json CLAUDE.md rules "
         "hooks scripts plugins skills agents commands output-styles local",
     ),
-    caches=inside(_HOME, "shell-snapshots session-env plugins/data"),
+    caches=paths_in(_HOME, "shell-snapshots session-env plugins/data"),
 )
