@@ -31,9 +31,9 @@ def command(run: str | None, as_json: bool) -> None:
     """
     repo = Repo.open()
     if run:
-        from gitaudit.history.transcripts import address_of
+        from gitaudit.history.address import find_run
 
-        run = folders.find_run(repo.common_dir, address_of(repo, run).run)
+        run = folders.require_run(repo.common_dir, find_run([repo], run))
     else:
         run = current_run(repo.git_dir, repo.common_dir)
     if not run:

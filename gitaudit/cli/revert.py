@@ -4,7 +4,7 @@ import click
 
 from gitaudit.cli.task_options import tasks_option
 from gitaudit.git.repo import Repo
-from gitaudit.history.task_history import task_list_path
+from gitaudit.history.task_history import task_list_path, task_named
 from gitaudit.loop.revert import revert_task
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import say
@@ -24,7 +24,8 @@ def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> 
       gitaudit revert US-04 --keep-code --reason "The tests are missing"
     """
     repo = Repo.open()
-    done = revert_task(repo, task_list_path(repo, tasks_path), task, reason.strip(), keep_code)
+    path = task_list_path(repo, tasks_path)
+    done = revert_task(repo, path, task_named(repo, path, task), reason.strip(), keep_code)
     say(f"Reverted {done.task.id}: {one_line(done.task.title, 80)}", "green")
     say(
         f"Commit {done.commit[:12]} undoes {counted(len(done.files), 'file')} of "

@@ -4,8 +4,8 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import find_address
 from gitaudit.report.lookup import look_up
-from gitaudit.transcripts.stored import parse_address
 from gitaudit.transcripts.stream_file import is_stream_file
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import print_json
@@ -49,18 +49,7 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
 
 
 def _stream_of(target: str) -> str:
-    """An address stands as it is, since an iteration under way has a stream but no commit yet."""
-    address = parse_address(target)
-    if is_stream_file(target) or names_rows(target) or (address and address.iteration is not None):
+    """Return the file or address whose stream `--raw` prints. For a task, its newest attempt."""
+    if is_stream_file(target) or names_rows(target):
         return target
-    found = look_up(Repo.open(), target)
-    runs = found.report.all_runs
-    if not runs:
-        raise GitauditError(
-            f"{target} records no iteration, so it has no stream", "Name a task or RUN/ITERATION."
-        )
-    return (
-        found.name
-        if found.kind == "run"
-        else max(runs, key=lambda run: run.ended).iterations[-1].address
-    )
+    return str(find_address(Repo.open(), target))

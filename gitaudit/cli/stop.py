@@ -5,8 +5,9 @@ import time
 import click
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import find_live_loops
 from gitaudit.runs.lock import live_loop
-from gitaudit.runs.stopping import ask_to_stop, loops_meant
+from gitaudit.runs.stopping import ask_to_stop
 from gitaudit.views.output import say
 
 _WAIT_SECONDS = 30
@@ -26,7 +27,7 @@ def command(run: str | None, now: bool) -> None:
       gitaudit stop --now
     """
     repo = Repo.open()
-    loops = loops_meant(repo, run)
+    loops = find_live_loops(repo, run)
     if not loops:
         say(f"No run is live in {repo.folder} or its other work trees.")
     for owner in loops.values():

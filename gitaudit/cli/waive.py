@@ -1,10 +1,13 @@
 """`gitaudit waive`."""
 
+from contextlib import suppress
+
 import click
 
 from gitaudit.commits.waive import waive
 from gitaudit.gate.violation import RULES
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import UnknownAddress, find_commit
 from gitaudit.util.text import counted
 from gitaudit.views.output import say
 
@@ -22,6 +25,10 @@ def command(commit: str, rule: str, reason: str) -> None:
     Example:
       gitaudit waive HEAD log-append-only --reason "Removed a leaked token"
     """
-    excused, made = waive(Repo.open(), commit, rule, reason)
+    repo = Repo.open()
+    if not repo.resolve(commit):
+        with suppress(UnknownAddress):  # then it may be a range
+            commit = find_commit(repo, commit)
+    excused, made = waive(repo, commit, rule, reason)
     which = excused[0][:12] if len(excused) == 1 else counted(len(excused), "commit")
     say(f"Waived {rule} for {which}, in {made[:12]}. It counts once you push it.")

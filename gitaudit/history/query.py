@@ -1,60 +1,75 @@
-"""Finds records by git's own search, without judging them: for `--run`, `--last` and `show`."""
+"""Reads the records in git's history, without checking their signatures.
 
-from collections.abc import Generator, Sequence
+A run that ends between two iterations leaves a closing record, which only says why it stopped.
+That is not an iteration, so it is left out unless the caller asks for it.
+"""
+
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
+from gitaudit.git.log import LoggedCommit, count_commits, newest_commits, search_commits
 from gitaudit.git.repo import Repo
-from gitaudit.git.stream import fields, streaming
 from gitaudit.record import Record, parse_records
-from gitaudit.util.times import END_OF_TIME
 
-NEARBY = 1000
+RECENT_COMMITS = 1000
 """How many commits outside a window are searched for the rest of a run, or for the last one."""
-_HAS_A_RECORD = ("-i", "-F", "--grep=Gitaudit-Run:")
+_RUN_TRAILER = "Gitaudit-Run:"
 
 
-class Listed(NamedTuple):
+class FoundRecord(NamedTuple):
     commit: str
     time: int
     record: Record
 
 
-def list_records(
-    repo: Repo, revisions: Sequence[str], holding: str = "", options: Sequence[str] = ()
-) -> Generator[Listed, None, None]:
-    """Records, newest first, in the commits whose message holds some text in any letter case."""
-    if not revisions:
-        return
-    search = (*_HAS_A_RECORD, "--all-match", f"--grep={holding}")
-    form = ("--no-commit-header", "--format=%H %ct%n%B%x00")
-    with streaming(
-        repo, "rev-list", *search, *form, *options, "--stdin", lines=revisions
-    ) as stdout:
-        for field in fields(stdout):
-            header, _, message = field.lstrip("\n").partition("\n")
-            commit, _, date = header.partition(" ")
-            for record in reversed(parse_records(message).records):
-                yield Listed(commit, min(int(date or 0), END_OF_TIME), record)
+def iterations_among(records: Iterable[Record]) -> list[Record]:
+    """Return the records that are iterations, and not closing records."""
+    return [record for record in records if not record.only_closes]
 
 
-def list_iterations(
-    repo: Repo, revisions: Sequence[str], holding: str = "", options: Sequence[str] = ()
-) -> list[Listed]:
-    """As `list_records`, less those that only close a run."""
-    listed = list_records(repo, revisions, holding, options)
-    return [each for each in listed if not each.record.only_closes]
+def records_in(commit: LoggedCommit, *, with_closing: bool = False) -> list[FoundRecord]:
+    """Return the records in one commit, newest first. A squash holds several."""
+    records: Sequence[Record] = parse_records(commit.message).records
+    if not with_closing:
+        records = iterations_among(records)
+    return [FoundRecord(commit.id, commit.time, record) for record in reversed(records)]
 
 
-def nearby_records(
-    repo: Repo, revisions: Sequence[str], holding: str = ""
-) -> Generator[Listed, None, None]:
-    """Those in the newest commits only, so that the cost does not follow the history."""
-    listing = "".join(f"{revision}\n" for revision in revisions).encode()
-    newest = listing and repo.run("rev-list", f"--max-count={NEARBY}", "--stdin", input=listing)
-    return list_records(repo, newest.decode().split(), holding, ["--no-walk"])
+def find_records(
+    repo: Repo,
+    revisions: Sequence[str],
+    containing: str = "",
+    *,
+    with_closing: bool = False,
+    max_commits: int | None = None,
+    walk: bool = True,
+    all_branches: bool = False,
+) -> Generator[FoundRecord, None, None]:
+    """Yield the records of the commits whose message contains some text, newest first."""
+    texts = [_RUN_TRAILER, containing]
+    commits = search_commits(
+        repo, revisions, texts, limit=max_commits, walk=walk, all_branches=all_branches
+    )
+    with closing(commits):
+        for commit in commits:
+            yield from records_in(commit, with_closing=with_closing)
+
+
+def recent_records(
+    repo: Repo, revisions: Sequence[str], containing: str = ""
+) -> Generator[FoundRecord, None, None]:
+    """Yield the records of the newest RECENT_COMMITS commits, closing records included."""
+    newest = newest_commits(repo, revisions, RECENT_COMMITS)
+    return find_records(repo, newest, containing, with_closing=True, walk=False)
+
+
+def next_iteration_number(repo: Repo, tip: str, run: str) -> int:
+    """Return the number that the next record of `run` takes on top of `tip`."""
+    with closing(find_records(repo, [tip], f"{_RUN_TRAILER} {run}", with_closing=True)) as found:
+        return next((each.record.iteration for each in found if each.record.run == run), 0) + 1
 
 
 def count_recorded(repo: Repo, revisions: Sequence[str]) -> int:
-    """How many commits hold a record."""
-    listing = "".join(f"{revision}\n" for revision in revisions).encode()
-    return int(repo.text("rev-list", "--count", *_HAS_A_RECORD, "--stdin", input=listing))
+    """Return how many commits hold a record."""
+    return count_commits(repo, revisions, _RUN_TRAILER)

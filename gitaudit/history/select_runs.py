@@ -1,70 +1,84 @@
-"""Turns `--run` and `--last` into some runs and the window of time that they span."""
+"""Turns `--run` and `--last` into a set of runs and the window of time that they span."""
 
 from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.query import count_recorded, list_records
+from gitaudit.history.address import LATEST, find_run, latest_run, matching_runs, only_run
+from gitaudit.history.query import count_recorded, find_records, iterations_among
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import OLDER_IN_A_ROW, Tips
 from gitaudit.util.times import END_OF_TIME
 
 
-class Choice(NamedTuple):
+class SelectedRuns(NamedTuple):
     runs: set[str]
     window: Selection
     left_out: int
     """How many iterations the other runs hold."""
 
 
-class _Seen:
-    def __init__(self) -> None:
+def select_runs(repos: Sequence[tuple[Repo, Tips]], selection: Selection) -> SelectedRuns:
+    """Return the runs that `--run` or `--last` selects."""
+    if selection.run and selection.run.lower() == LATEST:
+        latest = latest_run([repo for repo, _ in repos])
+        selection = selection._replace(run=latest, last=None if latest else 1)
+    search = _RunSearch(repos, selection)
+    if not selection.run:
+        oldest_first = sorted(search.matching, key=lambda run: (max(search.dates[run]), run))
+        runs = set(oldest_first[-(selection.last or 0) :])
+    elif matches := matching_runs(selection.run, search.matching):
+        runs = {only_run(selection.run, matches)}
+    else:  # another kind of address, or a run that has recorded nothing yet
+        run = find_run([repo for repo, _ in repos], selection.run)
+        search = _RunSearch(repos, selection._replace(run=run))
+        runs = {run}
+    dates = [date for run in runs for date in search.dates.get(run, ())]
+    until = selection.until
+    if selection.run and dates:
+        until = max(dates) if until is None else min(until, max(dates))
+    since = max(selection.since or 0, min(dates, default=END_OF_TIME))
+    left_out = search.unread + sum(run not in runs for run, _ in search.iterations)
+    return SelectedRuns(runs, selection._replace(since=since, until=until), left_out)
+
+
+class _RunSearch:
+    """Reads records, newest first, until the selected runs are well behind."""
+
+    def __init__(self, repos: Sequence[tuple[Repo, Tips]], selection: Selection) -> None:
         self.dates: dict[str, list[int]] = {}
         self.iterations: set[tuple[str, int]] = set()
         self.matching: set[str] = set()
+        """The runs with an iteration that passes the filters."""
         self.unread = 0
+        """How many commits with a record were only counted, which git does more quickly."""
+        for repo, tips in repos:
+            self._read(repo, tips, selection)
 
-
-def choose_runs(repos: Sequence[tuple[Repo, Tips]], selection: Selection) -> Choice:
-    seen = _Seen()
-    for repo, tips in repos:
-        _look_through(repo, tips, selection, seen)
-    oldest_first = sorted(seen.matching, key=lambda run: (max(seen.dates[run]), run))
-    runs = set(selection.pick_runs(oldest_first))
-    dates = [date for run in runs for date in seen.dates[run]] or [END_OF_TIME]
-    ends = [
-        end for end in (selection.until, max(dates) if selection.run else None) if end is not None
-    ]
-    window = selection._replace(
-        since=max(selection.since or 0, min(dates)), until=min(ends, default=None)
-    )
-    return Choice(runs, window, seen.unread + sum(run not in runs for run, _ in seen.iterations))
-
-
-def _look_through(repo: Repo, tips: Tips, selection: Selection, seen: _Seen) -> None:
-    """Newest first, until the wanted runs lie well behind. Git counts the rest more quickly."""
-    wanted: set[str] = set()
-    commits: set[str] = set()
-    streak = 0
-    with closing(list_records(repo, tips.revisions, selection.run or "")) as listing:
-        for commit, date, record in listing:
-            commits.add(commit)
-            if selection.run or selection.holds(date):
-                seen.dates.setdefault(record.run, []).append(date)
-                if record.only_closes:
-                    continue
-                seen.iterations.add((record.run, record.iteration))
-                if selection.run or selection.matches(record.task, record.agent, record.status):
-                    seen.matching.add(record.run)
-                    if len(wanted) < (selection.last or 0):
-                        wanted.add(record.run)
-            if selection.since is None:
-                behind = len(wanted) == selection.last and record.run not in wanted
-            else:
-                behind = date < selection.since and not selection.run
-            streak = streak + 1 if behind else 0
-            if streak > OLDER_IN_A_ROW:
-                break
-    if selection.run or (streak > OLDER_IN_A_ROW and selection.since is None):
-        seen.unread += count_recorded(repo, tips.revisions) - len(commits)
+    def _read(self, repo: Repo, tips: Tips, selection: Selection) -> None:
+        wanted: set[str] = set()
+        commits: set[str] = set()
+        streak = 0
+        records = find_records(repo, tips.revisions, selection.run or "", with_closing=True)
+        with closing(records):
+            for commit, date, record in records:
+                commits.add(commit)
+                if selection.run or selection.holds(date):
+                    self.dates.setdefault(record.run, []).append(date)
+                    if not iterations_among([record]):
+                        continue
+                    self.iterations.add((record.run, record.iteration))
+                    if selection.run or selection.matches(record.task, record.agent, record.status):
+                        self.matching.add(record.run)
+                        if len(wanted) < (selection.last or 0):
+                            wanted.add(record.run)
+                if selection.since is None:
+                    is_behind = len(wanted) == selection.last and record.run not in wanted
+                else:
+                    is_behind = date < selection.since and not selection.run
+                streak = streak + 1 if is_behind else 0
+                if streak > OLDER_IN_A_ROW:
+                    break
+        if selection.run or (streak > OLDER_IN_A_ROW and selection.since is None):
+            self.unread += count_recorded(repo, tips.revisions) - len(commits)

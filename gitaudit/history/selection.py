@@ -1,7 +1,6 @@
 """Which part of history a reader looks at. The flags mean the same in every reader."""
 
 import time
-from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from gitaudit.util.errors import GitauditError
@@ -16,7 +15,7 @@ class Selection(NamedTuple):
     last: int | None = None
     """How many of the newest runs."""
     run: str | None = None
-    """A run's id, or a prefix that only one run has."""
+    """Any address. It selects the run that holds what it names."""
     task: str | None = None
     agent: str | None = None
     errors: bool = False
@@ -58,8 +57,6 @@ class Selection(NamedTuple):
                 "--since is where the window starts, and --until where it ends.",
             )
         run, task, agent = (word and word.strip() for word in (run, task, agent))
-        if run and run.lower() == "latest":
-            run, last = None, 1
         return cls(start, end, last, run, task, agent, errors, everything)
 
     @property
@@ -84,25 +81,6 @@ class Selection(NamedTuple):
             and _same(self.agent, agent)
             and not (self.errors and status in ("done", None))
         )
-
-    def pick_runs(self, oldest_first: Iterable[str]) -> list[str]:
-        """The run ids that `--run` and `--last` leave."""
-        ids = list(dict.fromkeys(oldest_first))
-        if self.run is None:
-            return ids[-self.last :] if self.last else ids
-        prefix = self.run.lower()
-        found = [run for run in ids if run.lower().startswith(prefix)]
-        found = [run for run in found if run.lower() == prefix] or found
-        if not found:
-            raise GitauditError(
-                f"no run's id starts with {self.run!r}", "List them with `gitaudit runs --all`."
-            )
-        if len(found) > 1:
-            raise GitauditError(
-                f"{len(found)} runs start with {self.run!r}",
-                f"Give more of the id. The newest are {', '.join(reversed(found[-3:]))}.",
-            )
-        return found
 
 
 def _same(wanted: str | None, found: str | None) -> bool:

@@ -1,18 +1,19 @@
 """What history says about the tasks of one list: done or not, attempts, and cost so far."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gitaudit.config.loop_toml import settings_at
-from gitaudit.git.newest_first import newest_first
+from gitaudit.git.log import children_first
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import UnknownAddress, resolve
+from gitaudit.history.query import records_in
+from gitaudit.history.reverts import Reverts
 from gitaudit.history.task_origins import Births, find_births
-from gitaudit.record import Cost, Record, parse_records, read_trailers
+from gitaudit.record import Cost, Record
 from gitaudit.tasks import TaskList, find_tasks, load_tasks
-
-REVERTS_TRAILER = "Gitaudit-Reverts"
-_GIT_REVERT = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted
 
 
 class Attempt(NamedTuple):
@@ -27,10 +28,15 @@ class TaskHistory(NamedTuple):
     """Every iteration on the task, newest first."""
 
     @property
-    def done_by(self) -> str | None:
-        """The commit that finished the task, unless it was reverted."""
+    def finished_by(self) -> Attempt | None:
+        """The attempt that finished the task, unless it was reverted."""
         done = (attempt for attempt in self.attempts if attempt.record.status == "done")
-        return next((attempt.commit for attempt in done if not attempt.reverted), None)
+        return next((attempt for attempt in done if not attempt.reverted), None)
+
+    @property
+    def done_by(self) -> str | None:
+        """The commit of `finished_by`."""
+        return self.finished_by.commit if self.finished_by else None
 
     @property
     def reverted(self) -> str | None:
@@ -60,6 +66,30 @@ def done_in_history(history: dict[str, TaskHistory]) -> set[str]:
     return {task_id for task_id, past in history.items() if past.done_by}
 
 
+def task_named(repo: Repo, path: str, name: str) -> str:
+    """Return the task that `name` names in the list, or that was finished at that address."""
+    try:
+        return load_tasks(repo.root, path).named(name).id
+    except GitauditError as not_in_the_list:
+        try:
+            resolved = resolve(repo, name)
+        except UnknownAddress:
+            raise not_in_the_list from None
+    named = {(each.record.run, each.record.iteration) for each in resolved.records}
+    _, history = load_with_history(repo, path)
+    finished = [
+        task_id
+        for task_id, past in history.items()
+        if (last := past.finished_by) and (last.record.run, last.record.iteration) in named
+    ]
+    if len(finished) != 1:
+        raise GitauditError(
+            f"{name} finished {counted(len(finished), 'task')} of those now done in {path}",
+            f"Name one: {', '.join(finished)}." if finished else "`gitaudit tasks` lists them.",
+        )
+    return finished[0]
+
+
 def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
     """An entry for each task. Ids start again with each list, so older records do not count."""
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
@@ -71,21 +101,15 @@ def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
 
 def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
     alive = {task_id for task_ids in births.tasks.values() for task_id in task_ids}
-    reverted: dict[str, str] = {}
+    reverts = Reverts(repo)
     seen: set[tuple[str, int]] = set()
-    for field in newest_first(repo, "HEAD", "--format=%H%n%B"):
+    for commit in children_first(repo, "HEAD"):
         if not alive:
             return
-        commit, _, message = field.partition("\n")
-        trailers = read_trailers(message)
-        records = parse_records(message).records if trailers else ()
-        if not records and commit not in reverted:
-            undone = [value for key, value in trailers if key == "reverts"]
-            reverted |= dict.fromkeys(undone or _GIT_REVERT.findall(message), message)
-        sources = {value for key, value in trailers if key == "source"}
-        ours = not sources or not sources.isdisjoint(births.paths)
-        for record in reversed([record for record in records if not record.only_closes]):
-            if ours and record.task in alive and (record.run, record.iteration) not in seen:
+        reverts.add(commit)
+        for _, _, record in records_in(commit):
+            in_this_list = record.source is None or record.source in births.paths
+            if in_this_list and record.task in alive and (record.run, record.iteration) not in seen:
                 seen.add((record.run, record.iteration))
-                yield Attempt(commit, record, reverted.get(commit))
-        alive.difference_update(births.tasks.get(commit, ()))
+                yield Attempt(commit.id, record, reverts.message_for(commit.id))
+        alive.difference_update(births.tasks.get(commit.id, ()))

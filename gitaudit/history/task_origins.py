@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gitaudit.git.diff import Entry, tree_changes, tree_entries
-from gitaudit.git.newest_first import newest_first
+from gitaudit.git.log import commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files
@@ -71,10 +71,8 @@ def find_births(repo: Repo, tasks: TaskList) -> Births:
 
 def _edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | None]]:
     """The commits that changed the list, newest first, less those that only ticked a task."""
-    options = ("--no-merges", "--no-follow", "--invert-grep", "--grep=^Gitaudit-Status: done$")
-    for line in newest_first(repo, tip, *options, "--format=%H %P", path=path):
-        commit, _, parent = line.partition(" ")
-        yield commit, parent or None
+    for commit in commits_changing(repo, tip, path, unless="^Gitaudit-Status: done$"):
+        yield commit.id, next(iter(commit.parents), None)
 
 
 def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:

@@ -6,23 +6,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import UnknownAddress, find_run, local_address, resolve
 from gitaudit.history.selection import Selection
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
 from gitaudit.transcripts.search import Transcript
-from gitaudit.transcripts.stored import (
-    Address,
-    NoSuchPlace,
-    StoredTranscript,
-    parse_address,
-    stored_at,
-    stored_in,
-)
+from gitaudit.transcripts.stored import Address, StoredTranscript, stored_at, stored_in
 from gitaudit.transcripts.stream_file import is_stream_file, stream_files_at
 from gitaudit.util.errors import GitauditError
 
 
-class Reading(NamedTuple):
+class Transcripts(NamedTuple):
     transcripts: Sequence[Transcript]
     folder: str | None
     """Where stored transcripts were looked for."""
@@ -30,7 +24,7 @@ class Reading(NamedTuple):
     """Nothing said where to look, and there are other runs."""
 
 
-def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
+def choose_transcripts(targets: Sequence[str], selection: Selection) -> Transcripts:
     """A target is a stream file, a folder of them, `-`, `RUN`, `RUN/ITERATION` or a revision."""
     if targets and all(map(is_stream_file, targets)):
         if selection._replace(agent=None) != Selection():
@@ -38,7 +32,7 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
                 "the selection flags choose among runs, and a stream file belongs to none",
                 "Leave them out. Only --agent applies: it names the program that printed the file.",
             )
-        return Reading(
+        return Transcripts(
             [each for path in targets for each in stream_files_at(path, selection.agent)], None
         )
     repo = _repo_for(targets)
@@ -49,25 +43,15 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Reading:
                 f"--run and --last choose runs, and so does {targets[0]}", "Give one of them."
             )
         named = (each for target in targets for each in _named(repo, target, selection))
-        return Reading(list(dict.fromkeys(named)), folder)
+        return Transcripts(list(dict.fromkeys(named)), folder)
     runs = folders.list_runs(repo.common_dir)
     if selection.run:
-        runs = [folders.find_run(repo.common_dir, selection.run.lower())]
+        runs = [folders.require_run(repo.common_dir, find_run([repo], selection.run))]
     # As in a report, --last counts only the runs in which the other flags leave something.
     by_run = (_selected(stored_in(repo.common_dir, run), selection) for run in reversed(runs))
     chosen = list(islice(filter(None, by_run), selection.last if selection.has_scope else 1))
     stored = [each for run in reversed(chosen) for each in run]
-    return Reading(stored, folder, bool(stored) and not selection.has_scope and len(runs) > 1)
-
-
-def address_of(repo: Repo, target: str) -> Address:
-    """History is read only for what this clone's own files cannot tell."""
-    address = parse_address(target)
-    if address and any(run.startswith(address.run) for run in folders.list_runs(repo.common_dir)):
-        return address
-    from gitaudit.history.address import locate
-
-    return locate(repo, target).address
+    return Transcripts(stored, folder, bool(stored) and not selection.has_scope and len(runs) > 1)
 
 
 def _repo_for(targets: Sequence[str]) -> Repo:
@@ -82,16 +66,38 @@ def _repo_for(targets: Sequence[str]) -> Repo:
 def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript]:
     if is_stream_file(target):
         return stream_files_at(target)
-    try:
-        address = address_of(repo, target)
-    except NoSuchPlace:
-        raise GitauditError(
-            f"{target} is neither a file nor a run",
-            "Give a stream file, RUN, RUN/ITERATION or a revision. For a task, use --task.",
-        ) from None
-    if address.row is not None:
+    if address := local_address(repo, target):
+        addresses = [address]
+    else:
+        addresses = _addresses_in_history(repo, target)
+    if addresses[0].row is not None:
         raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
-    return _selected(stored_at(repo.common_dir, address), selection)
+    # Some of a task's attempts may have been pruned, or made in another clone.
+    stored: list[StoredTranscript] = []
+    errors = []
+    for address in addresses:
+        try:
+            stored += _selected(stored_at(repo.common_dir, address), selection)
+        except GitauditError as error:
+            errors.append(error)
+    if len(errors) == len(addresses):
+        raise errors[-1]
+    return stored
+
+
+def _addresses_in_history(repo: Repo, target: str) -> list[Address]:
+    try:
+        resolved = resolve(repo, target)
+    except UnknownAddress as error:
+        raise GitauditError(
+            f"{target} is neither a file nor a run, task, iteration or commit", error.hint
+        ) from None
+    if not resolved.locations:
+        raise GitauditError(
+            f"commit {resolved.name[:8]} holds no iteration, so it has no transcript",
+            "Name a run, a task or RUN/ITERATION.",
+        )
+    return [location.address for location in resolved.locations]
 
 
 def _selected(of_one_run: list[StoredTranscript], selection: Selection) -> list[StoredTranscript]:

@@ -6,13 +6,14 @@ all that lies below it.
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from gitaudit.git.commit import Commit
 from gitaudit.git.default_branch import default_name, list_branches
 from gitaudit.git.graph import Graph, parents_of
+from gitaudit.git.log import dates_and_parents, range_ends
 from gitaudit.git.repo import Repo
-from gitaudit.git.stream import fields, streaming
 from gitaudit.history.selection import Selection
 from gitaudit.util.errors import GitauditError
 
@@ -71,12 +72,9 @@ def find_tips(repo: Repo, revisions: Sequence[str] = ()) -> Tips:
 def _range_tips(repo: Repo, revisions: Sequence[str], has_remote: bool) -> Tips:
     named, excluded = {}, []
     for revision in revisions:
-        found = repo.attempt("rev-parse", revision, "--")
-        ends = (
-            [] if revision.startswith("-") else found.stdout.decode(errors="replace").split()[:-1]
-        )
+        ends = range_ends(repo, revision)
         commits = [repo.resolve(end.removeprefix("^")) for end in ends]
-        if found.returncode or not commits or None in commits:
+        if not commits or None in commits:
             raise GitauditError(
                 f"{revision!r} is no revision or range in {repo.folder}",
                 "Give a branch, a commit or a range such as main..feature, or a repository's path.",
@@ -113,15 +111,10 @@ def window_of(repo: Repo, commits: Sequence[str]) -> Window:
 
 def _walk(repo: Repo, revisions: list[str], since: int, graph: _Graph, newest: int | None) -> bool:
     """Add to `graph`, and say whether a streak of older commits ended the walk."""
-    limit = [f"--max-count={newest}"] if newest else []
     streak = 0
-    shared: dict[str, str] = {}  # one string for each id, however often it is named
-    command = ("rev-list", "--timestamp", "--parents", *limit, "--stdin")
-    with streaming(repo, *command, lines=revisions, env={"GIT_FLUSH": "0"}) as stdout:
-        for line in fields(stdout, "\n"):
-            written, *ids = line.split(" ")
-            commit, *parents = map(shared.setdefault, ids, ids)
-            graph[commit] = (date := int(written), tuple(parents))
+    with closing(dates_and_parents(repo, revisions, newest)) as commits:
+        for commit, date, parents in commits:
+            graph[commit] = (date, parents)
             streak = streak + 1 if date < since else 0
             if streak > OLDER_IN_A_ROW:
                 return not newest

@@ -17,7 +17,8 @@ from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
-from gitaudit.history.task_history import REVERTS_TRAILER, load_with_history
+from gitaudit.history.reverts import REVERTS_TRAILER
+from gitaudit.history.task_history import load_with_history
 from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry

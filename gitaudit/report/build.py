@@ -8,8 +8,8 @@ from contextlib import closing
 from itertools import groupby
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.query import nearby_records
-from gitaudit.history.select_runs import choose_runs
+from gitaudit.history.query import recent_records
+from gitaudit.history.select_runs import select_runs
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
 from gitaudit.report.fetch import fetch
@@ -37,7 +37,7 @@ def read_report(
     tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
     chosen, span, unchosen = None, selection, 0
     if selection.run or selection.last:
-        chosen, span, unchosen = choose_runs(
+        chosen, span, unchosen = select_runs(
             [(named[name], tips[name]) for name in named], selection
         )
     readings = []
@@ -48,9 +48,8 @@ def read_report(
             reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
         if not (newest or window.has_end):
             known = {run.id for run in reading.runs} | {item.run for item in reading.findings}
-            reading.findings.extend(
-                placed(newest_local_run(repo, span.since or 0, known), repo, name)
-            )
+            since = 0 if selection.run else span.since or 0
+            reading.findings.extend(placed(newest_local_run(repo, since, known), repo, name))
         readings.append(reading)
     report = _merged(readings, selection, chosen, failed_fetches)
     return report._replace(left_out=report.left_out + unchosen)
@@ -74,7 +73,7 @@ def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
 
 
 def _last_run(repo: Repo) -> tuple[str, float] | None:
-    with closing(nearby_records(repo, find_tips(repo).revisions)) as records:
+    with closing(recent_records(repo, find_tips(repo).revisions)) as records:
         return next(((each.record.run, each.time) for each in records), None)
 
 

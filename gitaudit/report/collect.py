@@ -9,7 +9,7 @@ from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
 from gitaudit.history.window import Window
-from gitaudit.record import Record, read_trailers
+from gitaudit.record import Record
 from gitaudit.report.attribution import Mark, agent_mark
 from gitaudit.report.findings import integrity, quality
 from gitaudit.report.findings.thrashing import Churn
@@ -33,7 +33,6 @@ class Collector:
         self.churn = Churn()
         self.no_size: set[str] = set()
         """Merges, commits that hold several records, and the edge of a shallow clone."""
-        self.reverted: set[str] = set()
         self.deleted_tests: dict[str, list[str]] = {}
         self.unchanged: set[str] = set()
         """The `done` commits that changed only the log and the task list."""
@@ -108,8 +107,6 @@ class Collector:
 
     def _see_other(self, judgement: Judgement) -> None:
         commit, key = judgement.commit, judgement.signature.key
-        trailers = read_trailers(commit.message)
-        self.reverted.update(value for name, value in trailers if name == "reverts")
         if len(commit.parents) == 1 and not judgement.exempt:
             for change in judgement.files:
                 if change.path == self._sizer.log.path:

@@ -52,7 +52,7 @@ class Iteration(NamedTuple):
     diff: Diff | None
     """None where it cannot be known: in a squash of several records, or a partial clone."""
     reverted: bool = False
-    """A later commit in the window undid it with `gitaudit revert`."""
+    """A later commit undid it, with `gitaudit revert` or `git revert`."""
 
     @property
     def address(self) -> str:

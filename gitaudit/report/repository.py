@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, Config
@@ -13,7 +14,8 @@ from gitaudit.git.diff import commit_changes
 from gitaudit.git.numstat import counting_lines
 from gitaudit.git.partial import fetch_blobs, promisor_remote
 from gitaudit.git.repo import GitError, Repo
-from gitaudit.history.query import list_records, nearby_records
+from gitaudit.history.query import find_records, recent_records
+from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.collect import Collector
 from gitaudit.report.fetch import last_fetched
@@ -139,12 +141,13 @@ def _assemble(
 ) -> tuple[list[Run], set[str], set[str]]:
     """The runs, and the ids of those that start or end outside the window."""
     runs, starting_outside, ending_outside = [], set(), set()
+    reverted = _reverted_commits(repo, tips, window, found)
     while found.runs:  # each is let go as its copy is made
         run, numbered = found.runs.popitem()
         iterations = [
             each._replace(
                 diff=size_of(each.commit, each.record.source),
-                reverted=each.commit in found.reverted,
+                reverted=each.commit in reverted,
             )
             for _, each in sorted(numbered.items())
         ]
@@ -162,16 +165,39 @@ def _assemble(
     return runs, starting_outside, ending_outside
 
 
+def _reverted_commits(repo: Repo, tips: Tips, window: Window, found: Collector) -> set[str]:
+    """Return the commits of finished tasks that were undone, in the window or after it.
+
+    As in `gitaudit tasks`, the current branch decides for the commits that it holds. For any
+    other commit, its own branch does.
+    """
+    done = [each for numbered in found.runs.values() for each in numbered.values() if each.done]
+    if not done:
+        return set()
+    oldest = min(done, key=lambda iteration: iteration.ended).commit
+    head = repo.resolve("HEAD")
+    reverts_on = cache(lambda tip: read_reverts(repo, tip, after=oldest))
+    reverted = set()
+    for iteration in done:
+        commit = found.copies_on_main.get(iteration.commit, iteration.commit)
+        tip = tips.named.get(window.branch_of(commit) or "")
+        on_head = head and any(map(reverts_on(head).message_for, (commit, iteration.commit)))
+        on_branch = tip and reverts_on(tip).message_for(commit)
+        if on_head or (on_branch and not (head and repo.is_ancestor(commit, head))):
+            reverted.add(iteration.commit)
+    return reverted
+
+
 def _began_earlier(repo: Repo, first: Iteration) -> bool:
     run, number = first.record[:2]
-    with closing(nearby_records(repo, [first.commit], run)) as listed:
+    with closing(recent_records(repo, [first.commit], run)) as listed:
         return any(each.record.run == run and each.record.iteration < number for each in listed)
 
 
 def _goes_on(repo: Repo, tips: Tips, last: Iteration) -> bool:
     run, number = last.record[:2]
     later = [*tips.named.values(), f"^{last.commit}"]
-    with closing(list_records(repo, later, run, ["--branches", "--remotes"])) as listed:
+    with closing(find_records(repo, later, run, with_closing=True, all_branches=True)) as listed:
         return any(each.record.run == run and each.record.iteration > number for each in listed)
 
 

@@ -1,15 +1,18 @@
 """Keeps a report up to date with the runs that this clone is making."""
 
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import find_run
 from gitaudit.history.selection import Selection
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Report
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, read_progress
 from gitaudit.runs.progress import Progress
+from gitaudit.util.errors import GitauditError
 
 
 class News(NamedTuple):
@@ -64,8 +67,15 @@ class RunWatcher:
         return (
             selection.holds(news.progress.updated or 0)
             and selection.matches(None, news.progress.agent, None)
-            and news.run.startswith(selection.run or "")
+            and (selection.run is None or news.run == self._selected_run)
         )
+
+    @cached_property
+    def _selected_run(self) -> str | None:
+        try:
+            return find_run([self._repo], self._selection.run or "")
+        except GitauditError:  # it is in another of the repositories being read
+            return None
 
     def _folder(self, run: str) -> str:
         return folders.run_folder(self._repo.common_dir, run)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.query import Listed, list_records
+from gitaudit.history.query import FoundRecord, find_records
 from gitaudit.history.window import find_tips
 from gitaudit.review.notes import Review
 
@@ -15,14 +15,14 @@ def labelled_rows(repo: Repo, reviews: Mapping[str, Review]) -> Iterator[dict[st
     wanted = {label.address for label in labels}
     records = {
         address: _facts(listed)
-        for listed in list_records(repo, find_tips(repo).revisions if labels else ())
+        for listed in find_records(repo, find_tips(repo).revisions if labels else ())
         if (address := f"{listed.record.run}/{listed.record.iteration}") in wanted
     }
     for label in labels:
         yield {**label.as_json(), "iteration": records.get(label.address)}
 
 
-def _facts(listed: Listed) -> dict[str, Any]:
+def _facts(listed: FoundRecord) -> dict[str, Any]:
     record = listed.record
     return {
         "commit": listed.commit,

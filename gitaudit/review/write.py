@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gitaudit.git.notes import add_lines, exchange, read_notes
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import Place
+from gitaudit.history.address import Location
 from gitaudit.review.checklist import question_id, read_checklist
 from gitaudit.review.notes import FORMAT, NOTES_REF, Author, Comment, read_reviews
 from gitaudit.transcripts.stored import parse_address
@@ -26,7 +26,7 @@ class Synced(NamedTuple):
 
 
 def add_comment(
-    repo: Repo, place: Place, author: Author, text: str, reply_to: str | None = None
+    repo: Repo, place: Location, author: Author, text: str, reply_to: str | None = None
 ) -> str:
     """Returns the new comment's id."""
     if len(text) > MAX_COMMENT_LENGTH:
@@ -57,17 +57,17 @@ def find_thread(repo: Repo, prefix: str) -> Comment:
     return found[0]
 
 
-def thread_place(repo: Repo, thread: Comment) -> Place:
+def thread_place(repo: Repo, thread: Comment) -> Location:
     """Where a thread is kept, even if a rebase has since left that commit behind."""
     address, mark = parse_address(thread.address), json.dumps(thread.id).encode()
     if address is None:
         raise GitauditError(f"comment {thread.id} has no address", "Add a comment of your own.")
     notes = read_notes(repo, NOTES_REF).items()
-    return Place(address, next((on for on, lines in notes if mark in b"".join(lines)), None))
+    return Location(address, next((on for on, lines in notes if mark in b"".join(lines)), None))
 
 
 def add_labels(
-    repo: Repo, place: Place, author: Author, answers: Mapping[str, bool | None]
+    repo: Repo, place: Location, author: Author, answers: Mapping[str, bool | None]
 ) -> None:
     """An answer of None withdraws this author's earlier one."""
     if place.address.iteration is None:
@@ -105,7 +105,7 @@ def _every_line(notes: Mapping[str, list[bytes]]) -> set[bytes]:
 
 
 def _store(
-    repo: Repo, place: Place, author: Author, notes: Sequence[Mapping[str, object]], verb: str
+    repo: Repo, place: Location, author: Author, notes: Sequence[Mapping[str, object]], verb: str
 ) -> None:
     address = str(place.address)
     # Readers go by the address, so any commit will do until the iteration has its own.

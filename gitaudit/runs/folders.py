@@ -66,21 +66,14 @@ def list_iterations(common_dir: str, run: str) -> list[int]:
     )
 
 
-def find_run(common_dir: str, prefix: str) -> str:
-    """The one run whose id starts with `prefix`."""
-    runs = list_runs(common_dir)
-    found = [prefix] if prefix in runs else [run for run in runs if run.startswith(prefix)]
-    if not found:
+def require_run(common_dir: str, run: str) -> str:
+    """Return `run`, or raise an error if this clone does not have its files."""
+    if run not in list_runs(common_dir):
         raise GitauditError(
-            f"no run {prefix} in {runs_folder(common_dir)}",
+            f"no run {run} in {runs_folder(common_dir)}",
             "`gitaudit runs` lists them. Only the clone that made a run has its files.",
         )
-    if len(found) > 1:
-        raise GitauditError(
-            f"{prefix} starts the ids of {len(found)} runs",
-            f"Give more of it. The newest are {', '.join(found[-3:])}.",
-        )
-    return found[0]
+    return run
 
 
 def open_private(path: str, flags: int) -> int:

@@ -10,7 +10,6 @@ from pathlib import Path
 from gitaudit.git.repo import Repo
 from gitaudit.runs.folders import run_folder
 from gitaudit.runs.lock import Owner, live_loop
-from gitaudit.util.errors import GitauditError
 
 _SOON, _NOW = "stop", "stop-now"
 _TICK = 0.1
@@ -61,17 +60,7 @@ def ask_to_stop(owner: Owner, *, now: bool) -> None:
     Path(run_folder(owner.common_dir, owner.run), _NOW if now else _SOON).touch()
 
 
-def loops_meant(repo: Repo, run: str | None) -> dict[str, Owner]:
-    """By git directory: the loop of that run, else this work tree's, else all in the repository."""
+def loops_in(repo: Repo) -> dict[str, Owner]:
+    """Return the live loop of each of the repository's work trees, keyed by its git directory."""
     git_dirs = [repo.common_dir, *map(str, Path(repo.common_dir).glob("worktrees/*"))]
-    loops = {git_dir: owner for git_dir in git_dirs if (owner := live_loop(git_dir))}
-    if run is None:
-        return {repo.git_dir: loops[repo.git_dir]} if repo.git_dir in loops else loops
-    named = {git_dir: owner for git_dir, owner in loops.items() if owner.run.startswith(run)}
-    if len(named) != 1:
-        live = ", ".join(owner.run for owner in loops.values())
-        raise GitauditError(
-            f"{run} names {'several live runs' if named else 'no live run'} in {repo.folder}",
-            f"Live now: {live}." if live else "`gitaudit status` says how the last one ended.",
-        )
-    return named
+    return {git_dir: owner for git_dir in git_dirs if (owner := live_loop(git_dir))}

@@ -17,16 +17,10 @@ from gitaudit.transcripts.format import (
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.util.errors import GitauditError
 
-LATEST = "latest"
-
-
-class NoSuchPlace(GitauditError):
-    """A word names no run at all."""
-
 
 class Address(NamedTuple):
     run: str
-    """An id, a prefix of one, or LATEST."""
+    """As typed, any name for a run. Once resolved, its whole id."""
     iteration: int | None = None
     row: int | None = None
 
@@ -95,7 +89,7 @@ def stored_in(common_dir: str, run: str) -> list[StoredTranscript]:
 
 def stored_at(common_dir: str, address: Address) -> list[StoredTranscript]:
     """The transcript of the iteration that `address` names, or all those of its run."""
-    run = folders.find_run(common_dir, address.run)
+    run = folders.require_run(common_dir, address.run)
     present = stored_in(common_dir, run)
     found = [each for each in present if address.iteration in (None, each.iteration)]
     if not found:

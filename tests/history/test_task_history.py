@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gitaudit.git import newest_first
+from gitaudit.git import log
 from gitaudit.history.task_history import load_with_history
 from tests.support.task_lists import iteration
 
@@ -10,7 +10,7 @@ from tests.support.task_lists import iteration
 @pytest.fixture(autouse=True)
 def short_stretches(monkeypatch):
     """So that these small histories are read in several pieces, as a long one is."""
-    monkeypatch.setattr(newest_first, "FIRST_STRETCH", 1)
+    monkeypatch.setattr(log, "FIRST_BATCH", 1)
 
 
 def standing(clone, path):

@@ -82,8 +82,8 @@ def test_flags_choose_rows_and_count_the_rest(two_runs, flags, expected, left_ou
         ({"since": "banana"}, "is not a time"),
         ({"since": "2999-01-01"}, "in the future"),
         ({"task": " "}, "--task is empty"),
-        ({"run": "2026031"}, "2 runs start with"),
-        ({"run": "1999"}, "no run's id starts with"),
+        ({"run": "2026031"}, "matches 2 runs"),
+        ({"run": "1999"}, "is not a run"),
         ({"revisions": ("nope..main",)}, "no revision or range"),
         ({"revisions": ("--all",)}, "no revision or range"),
         ({"revisions": ("main:log.md",)}, "no revision or range"),
@@ -356,8 +356,8 @@ def test_a_record_that_only_closes_a_run_gives_its_stop_and_is_no_iteration(clon
     assert (report.tally.iterations, report.tally.unknown_cost) == (1, 0)
     for narrower in ({"task": "B"}, {"errors": True}, {"revisions": ("main~1..main",)}):
         assert report_of(clone, **narrower).runs == []
-    assert "its last is 1" in clone.gitaudit("show", f"{night.run}/2", code=64).stderr
-    assert "is no run, task" in clone.gitaudit("show", "B", code=64).stderr
+    assert "Its last is 1" in clone.gitaudit("show", f"{night.run}/2", code=64).stderr
+    assert "is not a run, task" in clone.gitaudit("show", "B", code=64).stderr
     assert "B interrupted" in clone.gitaudit("show", "HEAD").stdout
 
 

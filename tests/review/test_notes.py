@@ -168,7 +168,12 @@ def test_addresses(shop):
     whole |= {"HEAD~": f"{NEW}/1", "main": f"{NEW}/2", shop.head[:9]: f"{NEW}/2"}
     assert {typed: str(locate(repo, typed).address) for typed in whole} == whole
     wrong = {"202603": "3 runs", f"{NEW}/3": "no iteration 3", f"{NEW}/1/9": "no row 9"}
-    wrong |= {"": "is no run", "a\nb": "is no run", "--all": "is no run", "HEAD~5": "0 iterations"}
+    wrong |= {
+        "": "is not a run",
+        "a\nb": "is not a run",
+        "--all": "is not a run",
+        "HEAD~5": "0 iterations",
+    }
     for typed, message in wrong.items():
         with pytest.raises(GitauditError, match=message):
             locate(repo, typed)

@@ -20,10 +20,9 @@ def test_run_ids_are_distinct_and_sort_in_order(tmp_path):
     runs = [folders.create_run(str(tmp_path)) for _ in range(200)]
     assert folders.list_runs(str(tmp_path)) == runs
     assert re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{4}", runs[0])
-    assert folders.find_run(str(tmp_path), runs[7]) == runs[7]
-    for prefix, complaint in (("2", "starts the ids of 200 runs"), ("../", "no run ../ in")):
-        with pytest.raises(GitauditError, match=complaint):
-            folders.find_run(str(tmp_path), prefix)
+    assert folders.require_run(str(tmp_path), runs[7]) == runs[7]
+    with pytest.raises(GitauditError, match=r"no run \.\./ in"):
+        folders.require_run(str(tmp_path), "../")
 
 
 def test_files_are_owner_only(clone):

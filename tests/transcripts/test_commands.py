@@ -149,7 +149,7 @@ def test_loose_streams_need_no_repository(tmp_path):
         (["outline", "missing.json"], "missing.json is neither a file nor a run"),
         (["outline", "latest/9"], "Its last is 2"),
         (["outline", "latest", "--last", "2"], "--run and --last choose runs"),
-        (["outline", "2"], "starts the ids of 2 runs"),
+        (["outline", "2"], "matches 2 runs"),
         (["outline", "-", "--errors"], "a stream file belongs to none"),
         (["show", "latest/1/999"], "has no row 999"),
         (["prune"], "--older-than 30d"),
@@ -162,17 +162,17 @@ def test_a_wrong_call_names_its_cause(clone, runs, call, cause):
 def test_prune_deletes_what_is_old_and_not_live(clone, runs, tmp_path):
     git_dir = str(clone.path / ".git")
     live = leave_run(git_dir, "claude", ("D", "done", "complete"))
-    folders = [folders.iteration_folder(git_dir, run, 1) for run in (runs[0], live)]
-    for folder in folders:
+    old = [folders.iteration_folder(git_dir, run, 1) for run in (runs[0], live)]
+    for folder in old:
         os.utime(f"{folder}/transcript.txt", (time.time() - 40 * DAY,) * 2)
     (tmp_path / "mine.png").write_text("not the agent's")
-    os.symlink(tmp_path, f"{folders[0]}/screenshots/elsewhere")
+    os.symlink(tmp_path, f"{old[0]}/screenshots/elsewhere")
 
     with EventLog(folders.run_folder(git_dir, live)):
         assert "Would delete 1" in clone.gitaudit("prune", "--older-than=30d", "--dry-run").stdout
         assert clone.json("prune", "--older-than", "30d")["pruned"] == [f"{runs[0]}/1"]
 
-    assert os.listdir(folders[0]) == []
+    assert os.listdir(old[0]) == []
     assert (tmp_path / "mine.png").exists()
     assert len(clone.json("search", "your task", "--all")["rows"]) == 4
     assert "pruned" in clone.gitaudit("outline", f"{runs[0]}/1", code=64).stderr

@@ -56,8 +56,8 @@ def test_an_iteration_under_way_points_to_its_transcript(clone, night):
     folders.create_iteration(repo.common_dir, night.run, 4)
     with pytest.raises(GitauditError, match=f"{night.run}/4 began here"):
         look_up(repo, "latest/4")
-    folders.create_iteration(repo.common_dir, "20260315-bbbb", 1)
-    with pytest.raises(GitauditError, match="20260315-bbbb began here"):
+    folders.create_iteration(repo.common_dir, newer := folders.create_run(repo.common_dir), 1)
+    with pytest.raises(GitauditError, match=f"{newer} began here"):
         look_up(repo, "latest")
 
 
@@ -71,9 +71,9 @@ def test_it_does_not_send_the_reader_to_itself(clone):
     ("target", "message"),
     [
         ("US-1", "Did you mean US-01"),
-        ("latest/9", "its last is 3"),
-        ("--all", "is no run"),
-        ("", "names nothing"),
+        ("latest/9", "Its last is 3"),
+        ("--all", "is not a run"),
+        ("", "is not a run"),
     ],
 )
 def test_a_word_that_names_nothing(clone, night, target, message):

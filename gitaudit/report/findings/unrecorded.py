@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from gitaudit.git.diff import Entry, FileChange
 from gitaudit.git.repo import Repo
-from gitaudit.history.query import nearby_records
+from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
 from gitaudit.report.model import Finding
 from gitaudit.runs import folders
@@ -25,7 +25,7 @@ def squashed_away(
     lost = {run: commit for commit in added for run, _ in added[commit] if run not in recorded}
     if not lost:
         return
-    elsewhere = {each.record.run for each in nearby_records(repo, find_tips(repo).revisions)}
+    elsewhere = {each.record.run for each in recent_records(repo, find_tips(repo).revisions)}
     for run in sorted(lost.keys() - elsewhere):
         commit = lost[run]
         message = f"{commit[:8]} holds the log entries of run {run}, but not its records"

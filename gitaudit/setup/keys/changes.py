@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.policy import policy_at
-from gitaudit.git.newest_first import newest_first
+from gitaudit.git.log import mainline_changing
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.signing import key_store
@@ -118,8 +118,8 @@ def _matches(keyring: Keyring, wanted: str) -> list[Key]:
 def _keyrings(repo: Repo) -> Iterator[Keyring]:
     """Yield the current keyring, then each earlier one, newest first."""
     yield head_keyring(repo)  # most callers stop here, before the walk through history
-    for commit in newest_first(repo, "HEAD", "--first-parent", "--format=%H", path=KEYS_PATH):
-        yield policy_at(repo, commit).keyring
+    for commit in mainline_changing(repo, "HEAD", KEYS_PATH):
+        yield policy_at(repo, commit.id).keyring
 
 
 def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Mapping
 
-from gitaudit.history.transcripts import Reading
+from gitaudit.history.transcripts import Transcripts
 from gitaudit.transcripts.format import Row, format_moment
 from gitaudit.transcripts.search import Line, Transcript
 from gitaudit.views.output import SCHEMA
@@ -13,7 +13,7 @@ Facts = Mapping[str, object]
 
 
 def print_rows(
-    reading: Reading, rows: Iterable[Facts], closing: Callable[[], Facts] = dict
+    reading: Transcripts, rows: Iterable[Facts], closing: Callable[[], Facts] = dict
 ) -> None:
     """As `print_json` would, without holding the rows."""
     read = [source_json(each) for each in reading.transcripts]

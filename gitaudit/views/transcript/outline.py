@@ -6,7 +6,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
-from gitaudit.history.transcripts import Reading
+from gitaudit.history.transcripts import Transcripts
 from gitaudit.runs.events import iteration_facts
 from gitaudit.transcripts.search import Line, Search, Transcript
 from gitaudit.transcripts.stored import StoredTranscript
@@ -21,7 +21,7 @@ _MIN_TEXT_WIDTH = 30
 _MAX_NAMED = 3
 
 
-def print_outline(reading: Reading, kinds: Collection[str], as_json: bool) -> None:
+def print_outline(reading: Transcripts, kinds: Collection[str], as_json: bool) -> None:
     def lines(transcript: Transcript) -> Iterator[Line]:
         return (Line.of(row) for row in transcript.rows() if row.event.kind in kinds)
 
@@ -46,7 +46,7 @@ def print_outline(reading: Reading, kinds: Collection[str], as_json: bool) -> No
         say(f"Expand a row by its whole address: gitaudit show {example}", "dim")
 
 
-def print_search(reading: Reading, search: Search, limit: int, as_json: bool) -> None:
+def print_search(reading: Transcripts, search: Search, limit: int, as_json: bool) -> None:
     """`limit` counts matching rows; 0 is no limit."""
     found, more = 0, False
 
@@ -109,7 +109,7 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
     return bool(address)
 
 
-def _described(reading: Reading) -> str:
+def _described(reading: Transcripts) -> str:
     transcripts = reading.transcripts
     runs = list(
         dict.fromkeys(each.run for each in transcripts if isinstance(each, StoredTranscript))

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import find_address
 from gitaudit.history.selection import Selection
-from gitaudit.history.transcripts import Reading, address_of, choose_transcripts
+from gitaudit.history.transcripts import Transcripts, choose_transcripts
 from gitaudit.review.notes import Comment, Review, read_reviews
 from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.search import Transcript
@@ -37,7 +38,7 @@ def show_row(target: str, as_json: bool) -> None:
         _show_one(loose, loose.row(place[1]), (), as_json)
     else:
         repo = Repo.open()
-        address = address_of(repo, target)
+        address = find_address(repo, target)
         [stored] = stored_at(repo.common_dir, address)
         row = stored.row(address.row or 0)
         threads = read_reviews(repo).get(stored.name, Review()).comments
@@ -64,7 +65,7 @@ def show_raw(target: str) -> None:
 
 def _show_stream(loose: StreamFile, as_json: bool) -> None:
     if as_json:
-        print_rows(Reading([loose], None), map(row_json, loose.rows()))
+        print_rows(Transcripts([loose], None), map(row_json, loose.rows()))
         return
     for row in loose.rows():
         _print_whole(row)

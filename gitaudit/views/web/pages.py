@@ -9,6 +9,7 @@ from itertools import islice
 from urllib.parse import quote, urlencode
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.address import find_run
 from gitaudit.history.selection import Selection
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Report
@@ -75,6 +76,7 @@ class Pages:
         )
 
     def transcript(self, run: str, iteration: int, first: int = 1) -> str:
+        run = find_run([Repo.open(self._repo.folder)], run)
         [stored] = stored_at(self._repo.common_dir, Address(run, iteration))
         status = run_status(self._repo.common_dir, stored.run)
         return self._render(

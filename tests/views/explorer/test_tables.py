@@ -158,6 +158,6 @@ async def test_no_key_fails_in_an_empty_repository(clone, size):
 
 
 async def test_a_selection_that_names_no_run_ends_with_its_error(shop):
-    with pytest.raises(GitauditError, match="no run's id starts with"):
+    with pytest.raises(GitauditError, match="is not a run"):
         async with exploring(shop, run="1999", wait=False) as ui:
             await ui.until(lambda: ui.app.crash)

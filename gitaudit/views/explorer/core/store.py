@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import Place, locate
+from gitaudit.history.address import Location, locate
 from gitaudit.history.selection import Selection
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Iteration, Report, Run
@@ -86,11 +86,11 @@ class Store:
         found = data.iterations if data else ()
         return next((each for each in found if each.record.iteration == target.iteration), None)
 
-    def place(self, target: Target) -> Place:
+    def place(self, target: Target) -> Location:
         """Return the address and commit that a note on `target` attaches to."""
         iteration = self.iteration(target)
         if iteration:
-            return Place(Address(target.run, target.iteration, target.row), iteration.commit)
+            return Location(Address(target.run, target.iteration, target.row), iteration.commit)
         return locate(self.repos[target.repository], target.address)
 
     def git_dir_of(self, target: Target) -> str:
