@@ -1,4 +1,4 @@
-"""Searching 1 GB of transcripts for a rare word, beside grep."""
+"""Searching 1 GB of transcripts for a rare word, as text and as a regex, beside grep."""
 
 import json
 import random
@@ -70,6 +70,10 @@ def against_grep(title, clone, target, files):
     ours, grep = timings.values()
     verdict("time, against grep -ri", ours.seconds / grep.seconds, at_most=2)
     verdict("memory", ours.peak_mb, at_most=150, unit=" MB")
+    # A regular expression has no prefilter, so it has no goal for time.
+    regex = Command(("gitaudit", "search", "--regex", f"{RARE}s?", *target), clone.path)
+    [slow] = compare(f"{title}, with --regex", {"gitaudit search": regex}, rounds=1).values()
+    verdict("memory", slow.peak_mb, at_most=150, unit=" MB")
 
 
 def main(size=GIGABYTE):
@@ -82,7 +86,7 @@ def main(size=GIGABYTE):
         with open(home / "stream.json", "wb") as file:
             file.writelines(pieces(size))
             file.write(exchange(RARE))
-        title = f"One loose stream, {size / GIGABYTE:g} GB"
+        title = f"One stream file, {size / GIGABYTE:g} GB"
         against_grep(title, Clone(home), ["stream.json"], "stream.json")
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 from gitaudit.runs.folders import EVENTS_FILE, open_private
 from gitaudit.runs.lock import is_held
 from gitaudit.runs.progress import Event, Progress
+from gitaudit.util.files import write_atomic
 from gitaudit.util.text import one_line
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ KINDS = {
         *("iteration", "task", "status", "reason", "commit"),
         *("seconds", "steps", "cost_usd", "estimated"),
     ),
-    # `state` is complete, stopped, cap, limit, blocked, decide or error.
+    # `state` is a LoopState other than idle, running and crashed.
     "run_ended": ("state", "message", "exit_code"),
 }
 MAX_PREVIEW_LENGTH = 200
@@ -96,7 +97,8 @@ class EventLog:
 
     def _has_room_for_preview(self, now: float) -> bool:
         if int(now) != self._preview_second:
-            self._preview_second, self._previews = int(now), 0
+            self._preview_second = int(now)
+            self._previews = 0
         self._previews += 1
         return self._previews <= PREVIEWS_PER_SECOND or self.progress.stalled_since is not None
 
@@ -108,14 +110,12 @@ class EventLog:
         self._size += len(line)
         if self._size - self._checkpointed >= _CHECKPOINT_BYTES:
             path = os.path.join(self._folder, _CHECKPOINT_FILE)
-            with open(f"{path}.new", "w", opener=open_private) as file:
-                file.write(json.dumps([self._size, vars(self.progress)]))
-            os.replace(f"{path}.new", path)
+            write_atomic(path, json.dumps([self._size, vars(self.progress)]).encode(), 0o600)
             self._checkpointed = self._size
 
 
 def record_facts(record: "Record", commit: str | None) -> dict[str, object]:
-    """The facts of `iteration_ended`."""
+    """Return the fields of an `iteration_ended` event."""
     return {
         "iteration": record.iteration,
         "task": record.task,
@@ -130,7 +130,7 @@ def record_facts(record: "Record", commit: str | None) -> dict[str, object]:
 
 
 def is_alive(run_folder: str) -> bool:
-    """Whether the loop that writes this run's events is still running."""
+    """Return whether the loop that writes this run's events is still running."""
     try:
         with open(os.path.join(run_folder, EVENTS_FILE), "rb") as file:
             return is_held(file.fileno())
@@ -139,9 +139,9 @@ def is_alive(run_folder: str) -> bool:
 
 
 def read_events(run_folder: str, offset: int = 0, *, tail: bool = False) -> Iterator[Event]:
-    """The events from byte `offset` on; with `tail`, until the loop has ended or died.
+    """Yield the events from byte `offset` on; with `tail`, until the loop has ended or died.
 
-    A half-written line is waited for, and a broken one is passed over.
+    A half-written line is waited for, and a broken one is skipped.
     """
     with open(os.path.join(run_folder, EVENTS_FILE), "rb") as file:
         while True:
@@ -159,8 +159,9 @@ def read_events(run_folder: str, offset: int = 0, *, tail: bool = False) -> Iter
 
 
 def read_progress(run_folder: str) -> Progress:
-    """Where a run stands, from its last checkpoint and the few events since."""
-    progress, offset = Progress(), 0
+    """Return a run's progress, from its last checkpoint and the few events since."""
+    progress = Progress()
+    offset = 0
     path = os.path.join(run_folder, _CHECKPOINT_FILE)
     with suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
         offset, saved = json.load(file)
@@ -171,9 +172,10 @@ def read_progress(run_folder: str) -> Progress:
 
 
 def iteration_facts(run_folder: str) -> dict[int, Event]:
-    """The task, title, agent, status and time of each iteration, as far as the events say."""
+    """Return each iteration's task, title, agent, status and time, as far as the events say."""
     facts: dict[int, Event] = {}
-    agent, alive = None, is_alive(run_folder)
+    agent = None
+    alive = is_alive(run_folder)
     with suppress(FileNotFoundError):
         for event in read_events(run_folder):
             if event["kind"] == "run_started":

@@ -15,7 +15,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
 LIVE_FILE = "gitaudit-live"
-_MOMENT = 0.005
+_RETRY_SECONDS = 0.005
 
 
 class Owner(NamedTuple):
@@ -27,7 +27,7 @@ class Owner(NamedTuple):
 
 
 def is_held(descriptor: int) -> bool:
-    """Whether a live process holds the exclusive lock on an open file."""
+    """Return whether a live process holds the exclusive lock on an open file."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -37,7 +37,7 @@ def is_held(descriptor: int) -> bool:
 
 
 def live_loop(git_dir: str) -> Owner | None:
-    """The loop that owns the work tree of `git_dir`, if it is alive."""
+    """Return the loop that is running in the work tree of `git_dir`, if there is one."""
     try:
         with open(os.path.join(git_dir, LIVE_FILE), "rb") as file:
             for _ in range(200):
@@ -45,8 +45,9 @@ def live_loop(git_dir: str) -> Owner | None:
                     return None
                 fields = os.fsdecode(os.pread(file.fileno(), 1 << 16, 0)).split("\0")
                 if len(fields) == len(Owner._fields) + 1:
-                    return Owner(fields[0], int(fields[1]), fields[2], fields[3])
-                time.sleep(_MOMENT)  # it has the lock, and is about to write its name
+                    run, pid, root, common_dir, _end = fields
+                    return Owner(run, int(pid), root, common_dir)
+                time.sleep(_RETRY_SECONDS)  # it has the lock, and is about to write its name
     except (FileNotFoundError, NotADirectoryError):
         pass
     return None
@@ -54,38 +55,40 @@ def live_loop(git_dir: str) -> Owner | None:
 
 @contextmanager
 def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Owner]:
-    """Own a work tree for the length of the block; an error if another loop does."""
+    """Lock a work tree for the length of the block. Raise an error if another loop has it."""
     owner = Owner(run, os.getpid(), root, common_dir)
     path = os.path.join(git_dir, LIVE_FILE)
-    listing = os.path.join(_machine_list(), f"{run}-{owner.pid}")
+    link = os.path.join(_live_loops_folder(), f"{run}-{owner.pid}")
     descriptor = _lock(git_dir)
     try:
         os.ftruncate(descriptor, 0)
         os.write(descriptor, os.fsencode("".join(f"{field}\0" for field in owner)))
         with suppress(OSError):  # a read-only home costs only the line in `status --all`
-            os.makedirs(_machine_list(), 0o700, exist_ok=True)
-            os.symlink(git_dir, listing)
+            os.makedirs(_live_loops_folder(), 0o700, exist_ok=True)
+            os.symlink(git_dir, link)
         yield owner
     finally:
-        for leftover in (listing, path):
+        for leftover in (link, path):
             with suppress(OSError):
                 os.unlink(leftover)
         os.close(descriptor)
 
 
 def live_loops() -> list[Owner]:
-    """Every live loop that this user has on the machine, oldest first."""
-    owners = []
-    folder = _machine_list()
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else []:
-        listing = os.path.join(folder, name)
+    """Return every live loop that this user has on the machine, oldest first."""
+    loops = []
+    folder = _live_loops_folder()
+    if not os.path.isdir(folder):
+        return []
+    for name in sorted(os.listdir(folder)):
+        link = os.path.join(folder, name)
         with suppress(OSError):
-            owner = live_loop(listing)
+            owner = live_loop(link)
             if owner and name == f"{owner.run}-{owner.pid}":
-                owners.append(owner)
+                loops.append(owner)
             else:
-                os.unlink(listing)
-    return owners
+                os.unlink(link)
+    return loops
 
 
 def _lock(git_dir: str) -> int:
@@ -104,16 +107,18 @@ def _lock(git_dir: str) -> int:
                 "Watch it with `gitaudit follow`, end it with `gitaudit stop`, "
                 "or work beside it with `gitaudit run --worktree`.",
             )
-        time.sleep(_MOMENT)  # an observer had the lock for an instant
+        time.sleep(_RETRY_SECONDS)  # an observer had the lock for an instant
 
 
-def _machine_list() -> str:
+def _live_loops_folder() -> str:
+    """Return the folder that holds a link to each live loop's git directory."""
     # Not platformdirs: importing it would be a tenth of what `status` takes.
     state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     return os.path.join(state, "gitaudit", "live")
 
 
 def require_no_loop(repo: Repo) -> None:
+    """Raise an error if a loop is running in this work tree."""
     if owner := live_loop(repo.git_dir):
         raise GitauditError(
             f"run {owner.run} is working in {owner.root}",

@@ -1,15 +1,28 @@
-"""Where a run stands: what its events add up to. Its size does not grow with the run."""
+"""A run's progress: the running totals of its events. Its size does not grow with the run."""
 
-from typing import Any
+from typing import Any, Literal
 
 Event = dict[str, Any]
+LoopState = Literal[
+    "idle",
+    "running",
+    "complete",
+    "stopped",
+    "cap",
+    "limit",
+    "blocked",
+    "decide",
+    "error",
+    "crashed",
+]
+"""The `state` that `gitaudit status` gives."""
 
 
 class Progress:
-    """A figure that is not known is None, never 0."""
+    """The attributes are stored by name in progress.json. An unknown figure is None, never 0."""
 
     def __init__(self) -> None:
-        self.state = "running"
+        self.state: LoopState = "running"
         self.message: str | None = None
         self.pid: int | None = None
         self.root: str | None = None
@@ -41,7 +54,7 @@ class Progress:
         return round(sum(known), 6) if known else None
 
     def add(self, event: Event) -> None:
-        """Take in the next event. A kind that is not known changes only `updated`."""
+        """Apply the next event. An unknown kind changes only `updated`."""
         self.updated = event["time"]
         kind = event["kind"]
         if kind not in ("notice", "tasks"):
@@ -68,12 +81,14 @@ class Progress:
             case "stall":
                 self.stalled_since = event["time"] - event.get("seconds", 0)
             case "waiting":
-                self.step, self.preview = "Waiting", event.get("reason")
+                self.step = "Waiting"
+                self.preview = event.get("reason")
                 self.waiting_until = event.get("until")
             case "iteration_ended":
                 self._end_iteration(event)
             case "run_ended":
-                self.state, self.message = event.get("state", "stopped"), event.get("message")
+                self.state = event.get("state", "stopped")
+                self.message = event.get("message")
                 self.step = self.preview = self.iteration_started = None
 
     def _copy(self, event: Event, *names: str) -> None:

@@ -6,12 +6,12 @@ from typing import Any
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, read_progress
 from gitaudit.runs.lock import live_loop, live_loops
-from gitaudit.runs.progress import Progress
+from gitaudit.runs.progress import LoopState, Progress
 
 Status = dict[str, Any]
 """The fields are in docs/formats.md."""
 
-EXIT_CODES = {
+EXIT_CODES: dict[LoopState, int] = {
     "idle": 0,
     "complete": 0,
     "stopped": 0,
@@ -31,11 +31,11 @@ _FROM_PROGRESS = (
 
 
 def current_run(git_dir: str, common_dir: str) -> str | None:
-    """The live run of this work tree, else of another of the repository's, else the newest."""
-    if owner := live_loop(git_dir):
-        return owner.run
-    if beside := [owner for owner in live_loops() if owner.common_dir == common_dir]:
-        return beside[-1].run
+    """Return the live run of this work tree, else of another work tree, else the newest run."""
+    if loop := live_loop(git_dir):
+        return loop.run
+    if others := [loop for loop in live_loops() if loop.common_dir == common_dir]:
+        return others[-1].run
     runs = reversed(folders.list_runs(common_dir))
     return next((run for run in runs if has_events(common_dir, run)), None)
 
@@ -45,7 +45,7 @@ def has_events(common_dir: str, run: str) -> bool:
 
 
 def read_status(git_dir: str, common_dir: str) -> Status:
-    """The current run's status. With no run, where it looked and what is live elsewhere."""
+    """Return the current run's status or, with no run, where it looked and what is live."""
     if run := current_run(git_dir, common_dir):
         return run_status(common_dir, run)
     return {
@@ -57,10 +57,10 @@ def read_status(git_dir: str, common_dir: str) -> Status:
 
 
 def live_statuses() -> list[Status]:
-    """One for each of this user's live loops on the machine."""
+    """Return the status of each of this user's live loops on the machine."""
     return [
-        {"pid": owner.pid, "root": owner.root} | run_status(owner.common_dir, owner.run)
-        for owner in live_loops()
+        {"pid": loop.pid, "root": loop.root} | run_status(loop.common_dir, loop.run)
+        for loop in live_loops()
     ]
 
 
@@ -71,7 +71,8 @@ def run_status(common_dir: str, run: str) -> Status:
         alive = is_alive(folder)
         progress = read_progress(folder)
     else:  # it owns its work tree, and has yet to write an event
-        alive, progress = True, Progress()
+        alive = True
+        progress = Progress()
     if progress.state == "running" and not alive:
         progress.state = "crashed"
         progress.stalled_since = progress.waiting_until = None

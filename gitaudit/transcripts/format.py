@@ -23,10 +23,10 @@ MAX_ROW_TEXT = 256 * 1024
 """Longer text goes on in the next row."""
 BLOCK = 256 * 1024
 ROW_START = b"\n#"
-_BRIEF = 200
+_BRIEF_LENGTH = 200
 _NEAR = 16 * 1024
 
-_RULE = re.compile(r"[-=_*─]{10,}")
+_RULER = re.compile(r"[-=_*─]{10,}")
 _HEADER = re.compile(
     rf"#(\d{{1,15}}) (\S+) ({'|'.join(KINDS)})(?: tool=(\S+))?( failed)?(?: cost=(\d+\.\d+))?"
 )
@@ -38,43 +38,50 @@ class Row(NamedTuple):
 
     @property
     def number(self) -> int:
-        """Of a stored row."""
+        """The row's number. Only a stored transcript's rows have one."""
         return int(self.address.rpartition("/")[2])
 
     @property
     def text(self) -> str:
-        """All that the row says."""
-        kind, text, tool, detail = self.event[:4]
-        if kind != "tool_call":
-            return text
-        return f"{tool} {text}\n{detail}".rstrip()
+        """The row's whole text, with a tool call's name and arguments."""
+        event = self.event
+        if event.kind != "tool_call":
+            return event.text
+        return f"{event.tool} {event.text}\n{event.detail}".rstrip()
 
     @property
     def brief(self) -> str:
-        """Its start, on one line."""
-        kind, text, tool, detail = self.event[:4]
-        if kind == "tool_call":
-            label, text = tool, text or detail
+        """The start of the row's text, on one line."""
+        event = self.event
+        if event.kind == "tool_call":
+            label = event.tool
+            text = event.text or event.detail
         else:
-            label = f"[{tool} {detail}]" if detail else ""
-        return one_line(f"{label} {_RULE.sub(' ', text.lstrip()[: 5 * _BRIEF])}", _BRIEF)
+            label = f"[{event.tool} {event.detail}]" if event.detail else ""
+            text = event.text
+        start = _RULER.sub(" ", text.lstrip()[: 5 * _BRIEF_LENGTH])
+        return one_line(f"{label} {start}", _BRIEF_LENGTH)
 
 
 def cleaned(event: Event) -> Iterator[Event]:
-    """The event as it is stored: printable, and in several parts if it is very long."""
-    kind, text, tool, detail = event[:4]
-    tool = one_line(tool).replace(" ", "_") if tool else ""
-    if len(text) + len(detail) <= MAX_ROW_TEXT:
-        yield Event(kind, printable(text).rstrip(), tool, printable(detail).rstrip(), *event[4:])
+    """Yield the event as it is stored: printable, and in several parts if it is very long."""
+    tool = one_line(event.tool).replace(" ", "_") if event.tool else ""
+    if len(event.text) + len(event.detail) <= MAX_ROW_TEXT:
+        text = printable(event.text).rstrip()
+        detail = printable(event.detail).rstrip()
+        yield Event(event.kind, text, tool, detail, event.failed, event.cost, event.time)
         return
-    arguments, label = (detail, "") if kind == "tool_call" else ("", printable(detail))
-    for part in _parts(text):
+    # A call's detail is its arguments, which get rows of their own. A result's is a short label.
+    is_call = event.kind == "tool_call"
+    label = "" if is_call else printable(event.detail)
+    for part in _split_long(event.text):
         yield event._replace(text=part, tool=tool, detail=label)
-    for part in _parts(arguments):
-        yield event._replace(text="", tool=tool, detail=part)
+    if is_call:
+        for part in _split_long(event.detail):
+            yield event._replace(text="", tool=tool, detail=part)
 
 
-def _parts(text: str) -> Iterator[str]:
+def _split_long(text: str) -> Iterator[str]:
     start = 0
     while start < len(text):
         end = start + MAX_ROW_TEXT
@@ -86,7 +93,7 @@ def _parts(text: str) -> Iterator[str]:
 
 
 def summary(outcome: Outcome) -> Event | None:
-    """The closing row, if any figure is known."""
+    """Return the closing row, or None if no figure is known."""
     facts = [outcome.model, counted(outcome.turns, "turn") if outcome.turns else None]
     if outcome.tokens:
         facts.append(
@@ -106,7 +113,7 @@ def format_moment(moment: float) -> str:
 
 
 def format_row(number: int, moment: str, event: Event) -> str:
-    """`event` must be cleaned."""
+    """Return a row's text in the file. `event` must come from `cleaned`."""
     row = f"#{number} {moment} {event.kind}"
     if event.tool:
         row += f" tool={event.tool}"
@@ -121,7 +128,7 @@ def format_row(number: int, moment: str, event: Event) -> str:
 
 
 def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
-    """Passes over a header that a crash left half written."""
+    """Yield the rows in a block, skipping a header that a crash left half written."""
     for written in re.split(r"\n(?=#)", block.decode(errors="replace").removesuffix("\n")):
         above, _, detail = written.partition("\n |")
         header, _, text = above.partition("\n  ")
@@ -131,43 +138,50 @@ def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
                 time = datetime.fromisoformat(moment).timestamp()
             except ValueError:
                 continue
-            text, detail = text.replace("\n  ", "\n"), detail.replace("\n |", "\n")
+            text = text.replace("\n  ", "\n")
+            detail = detail.replace("\n |", "\n")
             usd = float(cost) if cost else None
             event = Event(cast(EventKind, kind), text, tool or "", detail, bool(failed), usd, time)
             yield Row(f"{iteration}/{number}", event)
 
 
 def blocks_of_rows(file: BinaryIO) -> Iterator[bytes]:
-    """The file in pieces that hold whole rows."""
+    """Yield the file in blocks that end between two rows."""
     size = BLOCK
     while block := file.read(size):
         end = block.rfind(ROW_START) + 1 if len(block) == size else len(block)
         if not end and size < MAX_LINE:
             size *= 2
-            file.seek(-len(block), 1)
+            file.seek(-len(block), os.SEEK_CUR)
             continue
-        end, size = end or len(block), BLOCK
-        file.seek(end - len(block), 1)
+        end = end or len(block)
+        size = BLOCK
+        file.seek(end - len(block), os.SEEK_CUR)
         yield block[:end]
 
 
 def seek_row(file: BinaryIO, number: int) -> None:
     """Move to a row's start shortly before row `number`, by bisection."""
-    low, high = 0, file.seek(0, 2)
+    low, high = 0, file.seek(0, os.SEEK_END)
     while high - low > _NEAR:
         middle = (low + high) // 2
-        found = _next_header(file, middle)
-        if found and found[0] <= number and found[1] < high:
-            low = found[1]
+        header = _next_header(file, middle)
+        if header and header.number <= number and header.offset < high:
+            low = header.offset
         else:
             high = middle
     file.seek(low)
 
 
-def _next_header(file: BinaryIO, offset: int) -> tuple[int, int] | None:
-    """The number and offset of the first row after `offset`."""
+class _Header(NamedTuple):
+    number: int
+    offset: int
+
+
+def _next_header(file: BinaryIO, offset: int) -> _Header | None:
+    """Return the number and offset of the first row after `offset`."""
     while piece := os.pread(file.fileno(), _NEAR, offset):
         if header := re.search(rb"\n#(\d{1,15}) ", piece):
-            return int(header[1]), offset + header.start() + 1
+            return _Header(int(header[1]), offset + header.start() + 1)
         offset += _NEAR - 20  # a header may straddle two pieces
     return None

@@ -1,4 +1,4 @@
-"""Has grep say where words stand. It skips through text several times faster than Python can."""
+"""Finds a word with grep, which scans text several times faster than Python can."""
 
 import os
 import subprocess
@@ -15,24 +15,24 @@ class GrepFailed(Exception):
     """The caller must read the file itself."""
 
 
-def files_holding(words: Sequence[bytes], paths: Sequence[str], *, fold: bool) -> set[str]:
-    """Those that hold one of `words`, and any that grep could not read."""
-    holding: set[str] = set()
+def files_containing(word: bytes, paths: Sequence[str], *, ignore_case: bool) -> set[str]:
+    """Return the paths that contain `word`, and any that grep could not read."""
+    found: set[str] = set()
     for start in range(0, len(paths), _FILES_AT_ONCE):
-        some = paths[start : start + _FILES_AT_ONCE]
+        batch = paths[start : start + _FILES_AT_ONCE]
         try:
-            holding.update(
-                os.fsdecode(b"".join(_grep(words, some, fold, "-l", "--null"))).split("\0")
-            )
+            output = b"".join(_grep(word, batch, ignore_case, "-l", "--null"))
+            found.update(os.fsdecode(output).split("\0"))
         except GrepFailed:
-            holding.update(some)
-    return holding
+            found.update(batch)
+    return found
 
 
-def lines_holding(words: Sequence[bytes], path: str, *, fold: bool) -> Iterator[tuple[int, bytes]]:
-    """Each with its number. A very long line comes in several pieces."""
-    number, mid_line = 0, False
-    for piece in _grep(words, [path], fold, "-n"):
+def lines_containing(word: bytes, path: str, *, ignore_case: bool) -> Iterator[tuple[int, bytes]]:
+    """Yield each line that contains `word`, with its number. A very long one comes in pieces."""
+    number = 0
+    mid_line = False
+    for piece in _grep(word, [path], ignore_case, "-n"):
         if not mid_line:
             digits, _, piece = piece.partition(b":")
             number = int(digits)
@@ -40,11 +40,11 @@ def lines_holding(words: Sequence[bytes], path: str, *, fold: bool) -> Iterator[
         yield number, piece
 
 
-def _grep(
-    words: Sequence[bytes], paths: Sequence[str], fold: bool, *options: str
-) -> Iterator[bytes]:
+def _grep(word: bytes, paths: Sequence[str], ignore_case: bool, *options: str) -> Iterator[bytes]:
+    if ignore_case:
+        options += ("-i",)
     with subprocess.Popen(
-        [*_GREP, *options, *(["-i"] if fold else []), "-e", b"\n".join(words), "--", *paths],
+        [*_GREP, *options, "-e", word, "--", *paths],
         env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -11,11 +11,12 @@ from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.search import Line
 from gitaudit.transcripts.stored import StoredTranscript
 
-_PAGE_ROWS, _CACHED_PAGES = 32, 512
+_PAGE_ROWS = 32
+_CACHED_PAGES = 512
 
 
 class PagedRows:
-    """Rows are numbered from 1 to `count`. Memory holds only the last used, in brief."""
+    """A transcript's rows, from 1 to `count`. Only the last used pages are kept in memory."""
 
     def __init__(self, stored: StoredTranscript) -> None:
         self.stored = stored
@@ -24,14 +25,16 @@ class PagedRows:
         self.row = lru_cache(1)(self._read_row)
 
     def catch_up(self) -> bool:
-        """Take in the rows written since, and say whether the file had changed."""
+        """Count the rows written since the last call. Return whether the file had changed."""
         size = os.path.getsize(self.stored.path) if os.path.exists(self.stored.path) else 0
         if size == self._size:
             return False
         known = self.count if size > self._size else 0
+        # Find the last row: overshoot it in doubling strides, then bisect the last stride.
         stride = 1
         while size and not self._is_past_end(known + stride):
-            known, stride = known + stride, stride * 2
+            known += stride
+            stride *= 2
         self.count = known + bisect_left(
             range(known + 1, known + stride), True, key=self._is_past_end
         )
@@ -41,7 +44,7 @@ class PagedRows:
         return True
 
     def line(self, number: int) -> Line | None:
-        """None for a row that a crash left half written, or that has been pruned."""
+        """Return a row in brief, or None if a crash left it half written or it was pruned."""
         return self._page(number // _PAGE_ROWS).get(number)
 
     def _read_row(self, number: int) -> Row | None:

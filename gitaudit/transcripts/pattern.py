@@ -1,8 +1,8 @@
-"""What a search looks for, with a quick test that rules out most of a file unparsed."""
+"""What a search looks for, with a prefilter that rules out most of a file without parsing it."""
 
 import re
+from collections.abc import Iterable
 
-from gitaudit.transcripts.demanded import Splitter, demanded
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.text import printable
 
@@ -10,7 +10,11 @@ MAX_PATTERN = 10_000
 
 
 class Pattern:
-    """In plain text, any run of white space matches any other, so a wrapped phrase is found."""
+    """Plain text or a regular expression to search for.
+
+    In plain text, any run of white space matches any other, so a wrapped phrase is found.
+    Only plain text has a keyword, and so a prefilter.
+    """
 
     def __init__(self, pattern: str, *, regex: bool = False, case_sensitive: bool = False) -> None:
         if not pattern.strip():
@@ -20,38 +24,39 @@ class Pattern:
         if len(pattern) > MAX_PATTERN:
             raise LimitError(f"the pattern is over {MAX_PATTERN:,} characters", "Give part of it.")
         self.pattern = pattern
-        words = re.split(r"\s+", printable(pattern))
-        try:
-            self._regex = re.compile(
-                pattern if regex else r"\s+".join(map(re.escape, words)),
-                re.MULTILINE | (0 if case_sensitive else re.IGNORECASE),
-            )
-            self.fold = bool(self._regex.flags & re.IGNORECASE)
-            self.words = self._demanded(self._words_in)
-            """Every match holds one of these, in lower case if `fold`. There may be none."""
-            self.json_words = self._demanded(re.compile(r"[\w.-]+", re.ASCII).findall)
-            """The same within JSON, whose writers differ in what they escape."""
-        except (re.error, RecursionError, OverflowError) as error:
-            raise GitauditError(
-                f"the pattern is not a regular expression: {error}",
-                "Mend it, or leave out --regex to look for the text as it is.",
-            ) from None
-        self.find = self._regex.search
+        self.ignore_case = not case_sensitive
+        literal = "" if regex else printable(pattern)
+        source = pattern if regex else r"\s+".join(map(re.escape, re.split(r"\s+", literal)))
+        self.find = _compile(source, ignore_case=self.ignore_case).search
+        usable = "".join(char if self._is_usable(char) else " " for char in literal)
+        self.keyword = self._longest(usable.split())
+        """A word that every match contains, or empty. In lower case if `ignore_case`."""
+        self.json_keyword = self._longest(re.findall(r"[\w.-]+", literal, re.ASCII))
+        """The same for text inside JSON: it has no character that a JSON writer might escape."""
 
     def may_be_in(self, text: bytes) -> bool:
-        if not self.words:
+        """Return False only if the text cannot contain a match."""
+        if not self.keyword:
             return True
-        text = text.lower() if self.fold else text
-        return any(word in text for word in self.words)
+        return self.keyword in (text.lower() if self.ignore_case else text)
 
-    def _demanded(self, words_in: Splitter) -> list[bytes]:
-        words = [word.encode() for word in demanded(self._regex, words_in)]
-        return [word.lower() for word in words] if self.fold else words
-
-    def _words_in(self, text: str) -> list[str]:
-        return "".join(c if self._is_usable(c) else " " for c in text).split()
+    def _longest(self, words: Iterable[str]) -> bytes:
+        word = max(words, key=len, default="").encode()
+        return word.lower() if self.ignore_case else word
 
     def _is_usable(self, character: str) -> bool:
-        """Folding bytes folds only ASCII, so any other letter that has a case ends a word."""
-        caseless = character.lower() == character.upper()
-        return character.isprintable() and (character.isascii() or caseless or not self.fold)
+        """Return whether a keyword may contain it. `bytes.lower` changes only ASCII letters."""
+        has_case = character.lower() != character.upper()
+        if self.ignore_case and has_case and not character.isascii():
+            return False
+        return character.isprintable()
+
+
+def _compile(source: str, *, ignore_case: bool) -> re.Pattern[str]:
+    try:
+        return re.compile(source, re.MULTILINE | (re.IGNORECASE if ignore_case else 0))
+    except (re.error, RecursionError, OverflowError) as error:
+        raise GitauditError(
+            f"the pattern is not a regular expression: {error}",
+            "Fix it, or leave out --regex to look for the text as it is.",
+        ) from None

@@ -17,7 +17,7 @@ class Prunable(NamedTuple):
 
 
 def prunable(common_dir: str, before: float) -> list[Prunable]:
-    """The transcripts last written before that moment, but none of a live run."""
+    """Return the transcripts last written before that moment, except those of a live run."""
     return [
         Prunable(transcript, sum(path.lstat().st_size for path in _files(transcript)))
         for run in folders.list_runs(common_dir)

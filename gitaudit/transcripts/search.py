@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from gitaudit.agents.events import KINDS
 from gitaudit.transcripts.format import Row
-from gitaudit.transcripts.grep import files_holding
+from gitaudit.transcripts.grep import files_containing
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.stream_file import StreamFile
 
 Transcript = StoredTranscript | StreamFile
 MAX_CONTEXT = 100
-_SMALL = 32 * 1024 * 1024
-_BEFORE, _AFTER, _LONGEST_MATCH = 24, 120, 400
+_MAX_SMALL_FILE = 32 * 1024 * 1024
+# An excerpt's characters before and after the match, and the most of the match that it shows.
+_BEFORE = 24
+_AFTER = 120
+_LONGEST_MATCH = 400
 
 
 class Line(NamedTuple):
@@ -37,31 +40,33 @@ class Search(NamedTuple):
     context: int = 0
 
     def worth_reading(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
-        """Less the small ones that cannot match. One grep over them all is quickest."""
+        """Return the transcripts without the small ones that one grep shows cannot match."""
         stored = {each: each.path for each in transcripts if isinstance(each, StoredTranscript)}
-        loose = {
+        streams = {
             each: each.file
             for each in transcripts
             if isinstance(each, StreamFile) and each.greppable
         }
         ruled_out: set[Transcript] = set()
-        for files, words in ((stored, self.needle.words), (loose, self.needle.json_words)):
-            small = {each: path for each, path in files.items() if words and getsize(path) < _SMALL}
-            holding = files_holding(words, list(small.values()), fold=self.needle.fold)
-            ruled_out.update(each for each, path in small.items() if path not in holding)
+        for files, word in ((stored, self.needle.keyword), (streams, self.needle.json_keyword)):
+            if not word:
+                continue
+            small = {each: path for each, path in files.items() if getsize(path) < _MAX_SMALL_FILE}
+            found = files_containing(word, [*small.values()], ignore_case=self.needle.ignore_case)
+            ruled_out.update(each for each, path in small.items() if path not in found)
         return [each for each in transcripts if each not in ruled_out]
 
     def lines(self, transcript: Transcript) -> Iterator[Line]:
-        """Each matching row once, in order, with up to `context` rows on either side."""
-        hits = filter(None, map(self._hit, transcript.candidates(self.needle)))
+        """Yield each matching row once, in order, with up to `context` rows on either side."""
+        matches = filter(None, map(self._match, transcript.candidates(self.needle)))
         if not self.context:
-            yield from hits
-        elif first := next(hits, None):
+            yield from matches
+        elif first := next(matches, None):
             stored = isinstance(transcript, StoredTranscript)
             start = first.row.number - self.context if stored else 1
             yield from self._with_context(transcript.rows(start))
 
-    def _hit(self, row: Row) -> Line | None:
+    def _match(self, row: Row) -> Line | None:
         found = row.event.kind in self.kinds and self.needle.find(row.text)
         return Line.of(row, _excerpt(found.string, *found.span())) if found else None
 
@@ -69,8 +74,8 @@ class Search(NamedTuple):
         before: deque[Line] = deque(maxlen=self.context)
         after = 0
         for row in rows:
-            if hit := self._hit(row):
-                yield from (*before, hit)
+            if match := self._match(row):
+                yield from (*before, match)
                 before.clear()
                 after = self.context
             elif after:
@@ -81,9 +86,13 @@ class Search(NamedTuple):
 
 
 def _excerpt(text: str, start: int, end: int) -> str:
-    """The line around a match, cut short on either side."""
+    """Return the line around a match, cut short on either side."""
     line_start = text.rfind("\n", 0, start) + 1
-    line_end = (text.find("\n", end) + 1 or len(text) + 1) - 1
+    line_end = text.find("\n", end)
+    if line_end < 0:
+        line_end = len(text)
     first = line_start if start - line_start < 2 * _BEFORE else start - _BEFORE
     last = min(line_end, min(end, start + _LONGEST_MATCH) + _AFTER)
-    return "…" * (first > line_start) + text[first:last] + "…" * (last < line_end)
+    opening = "…" if first > line_start else ""
+    closing = "…" if last < line_end else ""
+    return opening + text[first:last] + closing

@@ -17,7 +17,7 @@ from gitaudit.agents.events import Event
 from gitaudit.agents.fields import MAX_LINE, Fields, parse_json
 from gitaudit.agents.registry import adapter, recognise
 from gitaudit.transcripts.format import BLOCK, Row, cleaned, summary
-from gitaudit.transcripts.grep import GrepFailed, lines_holding
+from gitaudit.transcripts.grep import GrepFailed, lines_containing
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.text import natural_order
@@ -41,7 +41,7 @@ class StreamFile:
 
     @cached_property
     def file(self) -> str:
-        """Where its bytes are. A pipe can be read only once, so that is copied."""
+        """The path to read. A pipe can be read only once, so it is copied to a temporary file."""
         if self.path != STDIN and os.path.isfile(self.path):
             return self.path
         self._copy = tempfile.NamedTemporaryFile(prefix="gitaudit-")  # noqa: SIM115
@@ -52,53 +52,59 @@ class StreamFile:
 
     @property
     def greppable(self) -> bool:
-        """Gemini prints its words in fragments, so its stream may hold a word in no one place."""
+        """Whether grep finds every match. Gemini can split a word between two lines."""
         return self.agent != "gemini" and not self._is_document
 
     def open_raw(self) -> BinaryIO:
         return open(self.file, "rb")
 
     def rows(self, start: int = 1) -> Iterator[Row]:
-        return islice(self._read(self._lines(), whole=True), start - 1, None)
+        return islice(self._read(self._lines(), with_summary=True), start - 1, None)
 
-    def candidates(self, needle: Pattern) -> Iterator[Row]:
-        """Some of the rows, among them all that match."""
-        if needle.json_words and self.greppable:
-            return self._read(self._lines_holding(needle), whole=False)
-        return self._read(self._lines(), whole=False)
+    def candidates(self, pattern: Pattern) -> Iterator[Row]:
+        """Yield a subset of the rows that includes every match."""
+        if pattern.json_keyword and self.greppable:
+            return self._read(self._grep_lines(pattern), with_summary=False)
+        return self._read(self._lines(), with_summary=False)
 
-    def _lines_holding(self, needle: Pattern) -> Iterator[tuple[int, bytes]]:
-        done = 0
+    def _grep_lines(self, pattern: Pattern) -> Iterator[tuple[int, bytes]]:
+        last_line = 0
         try:
-            for done, piece in lines_holding(needle.json_words, self.file, fold=needle.fold):
-                yield done, piece
+            lines = lines_containing(
+                pattern.json_keyword, self.file, ignore_case=pattern.ignore_case
+            )
+            for last_line, piece in lines:
+                yield last_line, piece
         except GrepFailed:
-            yield from (line for line in self._lines() if line[0] > done)
+            yield from ((number, piece) for number, piece in self._lines() if number > last_line)
 
-    def row(self, place: str) -> Row:
+    def row(self, position: str) -> Row:
         for row in self.rows():
-            if row.address == f"{self.name}:{place}":
+            if row.address == f"{self.name}:{position}":
                 return row
         raise GitauditError(
-            f"{self.name} has no row {place}", f"`gitaudit outline {self.name}` lists its rows."
+            f"{self.name} has no row {position}", f"`gitaudit outline {self.name}` lists its rows."
         )
 
-    def _read(self, lines: Iterable[tuple[int, bytes]], *, whole: bool) -> Iterator[Row]:
-        reader, number = adapter(self.agent).reader(None), 0
+    def _read(self, lines: Iterable[tuple[int, bytes]], *, with_summary: bool) -> Iterator[Row]:
+        reader = adapter(self.agent).reader(None)
+        number = 0
         for number, piece in lines:
             yield from self._numbered(number, reader.feed(piece))
         closing = reader.drain()
-        if whole and (figures := summary(reader.finish(None))):
+        if with_summary and (figures := summary(reader.finish(None))):
             closing.append(figures)
         yield from self._numbered(number + 1, closing)
 
     def _lines(self) -> Iterator[tuple[int, bytes]]:
-        """Numbered, and with a newline, as grep gives them."""
-        number, piece = 1, b"\n"
+        """Yield each line with its number and a newline, as grep gives them."""
+        number = 1
+        piece = b"\n"
         with self._open_lines() as file:
             for piece in iter(lambda: file.readline(BLOCK), b""):
                 yield number, piece
-                number += piece.endswith(b"\n")
+                if piece.endswith(b"\n"):
+                    number += 1
         if not piece.endswith(b"\n"):
             yield number, b"\n"
 
@@ -109,12 +115,12 @@ class StreamFile:
 
     @cached_property
     def _is_document(self) -> bool:
-        """An array of events, or one indented event."""
+        """Whether the file is one JSON document: an array of events, or one indented event."""
         with self.open_raw() as file:
             return bool(re.match(_DOCUMENT_START, file.read(100).removeprefix(codecs.BOM_UTF8)))
 
     def _open_lines(self) -> BinaryIO:
-        """With one event to a line."""
+        """Open the stream with one event to a line, converting a document if need be."""
         if not self._is_document:
             return self.open_raw()
         with self.open_raw() as file:
@@ -136,13 +142,13 @@ def is_stream_file(target: str) -> bool:
 
 
 def split_stream_address(target: str) -> tuple[str, str] | None:
-    """The file and the place in `FILE:LINE[.N]`."""
+    """Split `FILE:LINE[.N]` into the file and the position. Return None for other text."""
     parts = re.fullmatch(r"(.+):(\d+(?:\.\d+)?)", target, re.DOTALL)
     return (parts[1], parts[2]) if parts and is_stream_file(parts[1]) else None
 
 
 def stream_files_at(target: str, agent: str | None = None) -> list[StreamFile]:
-    """That stream, or those in that folder."""
+    """Return the stream at `target`, or the streams in that folder."""
     if not os.path.isdir(target):
         return [StreamFile(target, agent)]
     names = sorted(os.listdir(target), key=natural_order)

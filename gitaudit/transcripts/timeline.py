@@ -17,15 +17,16 @@ class Span(NamedTuple):
 
 
 def spans(rows: Iterable[Row]) -> Iterator[Span]:
-    """A step lasts until the next begins, and the last until the last row."""
-    current, now = None, 0.0
+    """Yield the steps in order. Each lasts until the next begins, or until the last row."""
+    current = None
+    now = 0.0
     for row in rows:
         now = max(now, row.event.time or now)
         step = step_of(row.event) or (current.step if current else "Thinking")
         if current is None or step != current.step:
             if current:
                 yield current._replace(seconds=now - current.start)
-            after = "after: " * (row.event.kind == "tool_result")
+            after = "after: " if row.event.kind == "tool_result" else ""
             current = Span(step, now, 0.0, row.number, after + row.brief)
     if current:
         yield current._replace(seconds=now - current.start)

@@ -31,7 +31,7 @@ class TranscriptWriter:
         self._hash = hashlib.sha256()
         self._rows = 0
         self._kinds_seen: set[str] = set()
-        # The loop's relay fills this one, which has to be private from its first byte.
+        # The loop's tee process fills this file, which must be private from its first byte.
         Path(iteration_folder, STREAM_FILE).touch(0o600)
         path = Path(iteration_folder, TRANSCRIPT_FILE)
         self._transcript = open(path, "ab", opener=open_private)  # noqa: SIM115
@@ -47,20 +47,20 @@ class TranscriptWriter:
 
     @property
     def ended(self) -> bool:
-        """The agent has printed its closing event, and should now exit."""
+        """Whether the agent has printed its closing event, and should now exit."""
         return self._reader.ended
 
     @property
     def digest(self) -> str:
-        """Of the raw stream, as the record gives it."""
+        """The raw stream's digest, as the record gives it."""
         return f"sha256:{self._hash.hexdigest()}"
 
     def add(self, event: Event) -> None:
-        """A row that is not in the stream, such as the prompt or the result of a check."""
+        """Write a row that is not in the stream, such as the prompt or the result of a check."""
         self._write([event])
 
     def feed(self, data: bytes) -> list[Event]:
-        """Takes pieces of any size, and returns the events in the lines that they complete."""
+        """Take a piece of stdout, and write and return the events in the lines that it ends."""
         self._hash.update(data)
         events = self._reader.feed(data)
         if "prompt" in self._kinds_seen:  # some agents echo it
@@ -69,7 +69,10 @@ class TranscriptWriter:
         return events
 
     def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
-        """`exit_code` is None if gitaudit ended the agent."""
+        """Write the closing rows, and return the outcome.
+
+        `exit_code` is None if gitaudit ended the agent.
+        """
         self._write(self._reader.drain())
         outcome = self._reader.finish(exit_code, stderr)
         if outcome.failure and stderr.strip():

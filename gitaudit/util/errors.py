@@ -7,7 +7,7 @@ EXIT_INTERRUPTED = 130
 
 
 class GitauditError(Exception):
-    """Something that the user can mend: `message` names the cause, `hint` the next step."""
+    """Something that the user can fix: `message` names the cause, `hint` the next step."""
 
     def __init__(self, message: str, hint: str = "", exit_code: int = EXIT_USAGE) -> None:
         super().__init__(message)

@@ -7,7 +7,7 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def fold(path: str) -> str:
-    """The name under which a file system such as macOS's would treat two paths as one."""
+    """Return the name under which a file system such as macOS's treats two paths as one."""
     if path.isascii():
         return path.lower()
     import unicodedata
@@ -16,20 +16,20 @@ def fold(path: str) -> str:
 
 
 def literal_prefix(glob: str) -> str:
-    """The leading folders of a glob that hold no wildcard, or all of a plain path."""
+    """Return the leading folders of a glob that have no wildcard, or all of a plain path."""
     return re.sub(r"/?[^/]*[*?].*", "", glob, flags=re.DOTALL)
 
 
 def with_parents(path: str) -> list[str]:
-    """`a/b/c` gives `a`, `a/b` and `a/b/c`."""
+    """Return a path and its parents: `a`, `a/b` and `a/b/c` for `a/b/c`."""
     parts = path.split("/") if path else []
     return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
 
 
 def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    """Tells whether a path matches any glob, in any letter case. A folder covers all below it.
+    """Return a function that tells whether a path matches any glob, in any letter case.
 
-    Brackets are literal, since web frameworks put them in file names.
+    A folder covers all below it. Brackets are literal, since web frameworks put them in file names.
     """
     patterns = [
         "".join(

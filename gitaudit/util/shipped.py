@@ -6,7 +6,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def shipped(name: str) -> Path:
-    """The path of a file such as `templates/prompt.md`.
+    """Return the path of a file such as `templates/prompt.md`.
 
     A wheel holds these inside the package; a checkout holds them beside it.
     """

@@ -1,4 +1,4 @@
-"""Text as it is shown. That of other people must not act on a terminal or break a line."""
+"""Formats text for display. Others' text must not control a terminal or break a line."""
 
 import re
 from collections.abc import Sequence
@@ -19,23 +19,26 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, width: int | None = None) -> str:
-    """Printable text on a single line, cut to `width` characters."""
+    """Return the text printable, on a single line, and cut to `width` characters."""
     line = printable(" ".join(text.split()))
     return line if width is None or len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def natural_order(name: str) -> str:
-    """A key that sorts `2.md` before `10.md`."""
+    """Return a key that sorts `2.md` before `10.md`."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name.lower())
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
-    """`1 commit`, `2,000 commits`."""
+    """Return a number with its noun, as in `1 commit` or `2,000 commits`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def file_text(name: str, data: bytes) -> str:
-    """UTF-8, less any BOM. A NUL is refused too: PowerShell's `>>` adds lines in UTF-16."""
+    """Decode a UTF-8 file and drop any BOM.
+
+    A NUL is refused too, because PowerShell's `>>` adds lines in UTF-16.
+    """
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -25,7 +25,7 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
 def parse_duration(text: str) -> float:
-    """Seconds in `90s`, `1h30m` or `2 days`."""
+    """Return the seconds in `90s`, `1h30m` or `2 days`."""
     seconds = _seconds_in(text.strip().lower())
     if seconds is None:
         raise GitauditError(f"{text!r} is not a duration", "Write it like 90s, 30m, 12h or 3d.")
@@ -33,7 +33,7 @@ def parse_duration(text: str) -> float:
 
 
 def parse_moment(text: str, now: float | None = None) -> float:
-    """The moment that `12h`, `yesterday` or an ISO date names; local time unless it has a zone."""
+    """Return the moment that `12h`, `yesterday` or an ISO date names; local, if it has no zone."""
     now = time.time() if now is None else now
     words = text.strip().lower()
     if words == "now":
@@ -62,12 +62,12 @@ def _seconds_in(words: str) -> float | None:
 
 
 def iso_utc(moment: float) -> str:
-    """`2026-03-14T02:41:07Z`."""
+    """Format a moment as `2026-03-14T02:41:07Z`."""
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def format_duration(seconds: float) -> str:
-    """`4.2s`, `5m 12s`, `3h 07m` or `2d 4h`."""
+    """Format seconds as `4.2s`, `5m 12s`, `3h 07m` or `2d 4h`."""
     if seconds < 9.95:
         return f"{seconds:.1f}s"
     minutes, whole_seconds = divmod(round(seconds), 60)

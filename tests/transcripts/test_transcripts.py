@@ -4,7 +4,6 @@ import hashlib
 import json
 import random
 import re
-from contextlib import suppress
 
 import pytest
 
@@ -77,7 +76,7 @@ def test_every_row_is_found_by_its_number(random_rows):
 
 @pytest.mark.parametrize("pattern", ["zoo", "ZooZoo", "ÉTÉ", "étéa.b", "error", "#1#1", "|"])
 @pytest.mark.parametrize("case_sensitive", [False, True])
-def test_the_quick_test_loses_no_match(random_rows, pattern, case_sensitive):
+def test_the_prefilter_loses_no_match(random_rows, pattern, case_sensitive):
     stored, _ = random_rows
     fold = str if case_sensitive else str.lower
     expected = [row.address for row in stored.rows() if fold(pattern) in fold(row.text)]
@@ -86,48 +85,44 @@ def test_the_quick_test_loses_no_match(random_rows, pattern, case_sensitive):
         assert [line.row.address for line in lines] == expected
 
 
-def test_the_quick_test_loses_no_match_of_a_regular_expression():
+def test_the_prefilter_loses_no_match_of_random_text():
     chance = random.Random(1)
-    atoms = [
-        *"abcÉ.*+?^$ ",
-        "[ab]",
-        "[^a]",
-        "[]a]",
-        r"[\]a]",
-        r"\.",
-        r"\w",
-        r"\x61",
-        "{0}",
-        *["(b)", "|", "(a|bc)", "(ab|)", "(?:ab|ac)", "(?!ab)", "(?<=a)", "(?i:b)", "(?-i:B)"],
-        *["(?i)", "(?x)", "{2}", "{,2}", r"\1", "#"],
-    ]
     matches = 0
     for _ in range(5000):
-        text = "".join(chance.choices("abcABé.] ", k=12))
-        with suppress(GitauditError):
-            pattern = "".join(chance.choices(atoms, k=4))
-            needle = Pattern(pattern, regex=True, case_sensitive=chance.random() < 0.5)
-            if needle.find(text):
-                matches += 1
-                assert needle.may_be_in(text.encode()), needle.pattern
+        text = "".join(chance.choices('abABéÉ中."] \n', k=12))
+        start = chance.randrange(12)
+        phrase = chance.choice([str, str.upper, str.lower])(text[start : start + 4])
+        if not phrase.strip():
+            continue
+        pattern = Pattern(phrase, case_sensitive=chance.random() < 0.5)
+        if pattern.find(text):
+            matches += 1
+            assert pattern.may_be_in(text.encode()), phrase
+            in_json = json.dumps(text).encode()
+            assert pattern.json_keyword in (in_json.lower() if pattern.ignore_case else in_json)
     assert matches > 300
 
 
 @pytest.mark.parametrize(
-    ("pattern", "words"),
+    ("text", "keyword", "json_keyword"),
     [
-        ("Traceback|panicked", [b"panicked", b"traceback"]),
-        (r"(foo|ba+r)\.(test){1,2}", [b"test"]),
-        (r"git (stash|rebase) ", [b"rebase", b"stash"]),
-        (r"error|\d+", []),
-        ("(warning)?s", [b"s"]),
+        ("Permission denied", b"permission", b"permission"),
+        ("rm src/a.py", b"src/a.py", b"a.py"),
+        ("Étéphant", b"phant", b"phant"),
+        ("éé", b"", b""),
     ],
 )
-def test_a_regular_expression_is_narrowed_by_the_words_that_it_demands(pattern, words):
-    assert sorted(Pattern(pattern, regex=True).words) == words
+def test_plain_text_is_prefiltered_by_its_longest_word(text, keyword, json_keyword):
+    pattern = Pattern(text)
+    assert (pattern.keyword, pattern.json_keyword) == (keyword, json_keyword)
+    assert pattern.may_be_in(b"other") == (not keyword)
 
 
-def test_each_alternative_is_found_in_stored_and_loose_streams(tmp_path):
+def test_a_regular_expression_rules_out_nothing():
+    assert Pattern("warnings?", regex=True).may_be_in(b"other")
+
+
+def test_each_alternative_is_found_in_transcripts_and_stream_files(tmp_path):
     stored = written(tmp_path, data=b"one Apple\nnothing\ntwo pears\n")
     for transcript in (stored, StreamFile(str(tmp_path / format.STREAM_FILE))):
         for pattern, lines in (
@@ -195,7 +190,7 @@ def test_context_shows_each_neighbour_once(tmp_path):
 
 @pytest.mark.parametrize("name", COMPLETE)
 @pytest.mark.parametrize("grep", ["as installed", "exit 2", '/usr/bin/grep -m1 "$@"; exit 2'])
-def test_skipping_through_a_loose_stream_gives_the_same_addresses(name, grep, home, monkeypatch):
+def test_skipping_through_a_stream_file_gives_the_same_addresses(name, grep, home, monkeypatch):
     monkeypatch.setattr(stream_file, "BLOCK", 700)
     if grep != "as installed":
         (home / "grep").write_text(f"#!/bin/sh\n{grep}\n")
