@@ -1,4 +1,4 @@
-"""Runs the generators, keeps them to their own paths, and seals what they wrote in the lock."""
+"""Runs the generators, confines them to their paths, and records their output in the lock."""
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from gitaudit.git.diff import tree_changes
 from gitaudit.git.matching import matching_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import scratch_checkout
-from gitaudit.git.snapshot import check_out, restore_paths, snapshot
+from gitaudit.git.snapshot import Snapshot, check_out, restore_paths, take_snapshot
 from gitaudit.git.write import write_blob
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
@@ -38,15 +38,15 @@ class Regenerated(NamedTuple):
     changed: list[str]
     """The generated files that now differ from HEAD."""
     overwritten: list[str]
-    """The uncommitted generated files that the generators did not give again."""
+    """The uncommitted generated files that the generators did not reproduce."""
     hand_edits: list[Violation]
-    """For those of them that the generators leave as HEAD has them."""
+    """A violation for each of those that the generators left as HEAD has it."""
     before: str
     """A tree that holds the files as they were."""
 
 
 def stale_groups(config: Config, changed_paths: Iterable[str]) -> list[Generated]:
-    """The groups to run after these changes. One group's output may be a later one's input."""
+    """Return the groups to run after these changes. One's output may be a later one's input."""
     changed = list(changed_paths)
     stale: list[Generated] = []
     for group in config.generated:
@@ -66,56 +66,59 @@ def regenerate(
     timeout: float,
     should_stop: Callable[[], bool] | None = None,
 ) -> Regenerated:
-    """Run each group's command in the work tree, then seal it. Raises GeneratorError.
+    """Run each group's command in the work tree, then update the lock. Raises GeneratorError.
 
-    Outputs are first put back as HEAD has them, and made to look old. Otherwise `make` would take
-    a hand edit for a fresh build, and the edit would be sealed.
+    Outputs are first restored from HEAD and given an old time. Otherwise `make` would take
+    a hand edit for a fresh build, and the edit would go into the lock.
     """
     if not groups:
         return Regenerated([], [], [], "")
-    head, before = repo.resolve("HEAD"), snapshot(repo)
+    head = repo.resolve("HEAD")
+    before = _snapshot(repo, head)
     is_output = _outputs_of(groups)
-    edits = [
-        change
-        for change in tree_changes(repo, head, before)
-        if change.new and is_output(change.path)
-    ]
+    edits = [change for change in before.changes if change.new and is_output(change.path)]
     try:
         check_out(repo, {change.path: change.old for change in edits})
-        tree = snapshot(repo) if edits else before
+        files = _snapshot(repo, head) if edits else before
         for group in groups:
-            _age(repo, _outputs_in(repo, tree, group))
-            tree = _generate(repo, group, tree, sandbox, timeout, should_stop)
+            _backdate(repo, _outputs_in(repo, files.tree, group))
+            files = _generate(repo, group, head, files, sandbox, timeout, should_stop)
     except BaseException:
-        restore_paths(repo, before, _paths_of(groups))
+        restore_paths(repo, before.tree, _paths_of(groups))
         raise
-    _write_lock(repo, config, _paths_of(groups), tree)
-    now = {change.path: change.new for change in tree_changes(repo, head, tree)}
+    _write_lock(repo, config, _paths_of(groups), files.tree)
+    now = {change.path: change.new for change in files.changes}
     overwritten = [change.path for change in edits if now.get(change.path) != change.new]
     hand_edits = [
         _violation(None, path, "was edited by hand: its generator does not write that")
         for path in overwritten
         if path not in now
     ]
-    return Regenerated(list(filter(is_output, now)), overwritten, hand_edits, before)
+    return Regenerated(list(filter(is_output, now)), overwritten, hand_edits, before.tree)
 
 
 def seal(
     repo: Repo, config: Config, groups: Sequence[Generated], only: Collection[str] = ()
 ) -> list[str]:
-    """Lock these groups' files (or `only` some) as they are now, and return their paths."""
+    """Record these groups' files, or `only` some, in the lock as they are; return their paths."""
     in_groups = _paths_of(groups)
-    sealing = set(filter(in_groups, only)).__contains__ if only else in_groups
-    return _write_lock(repo, config, sealing, snapshot(repo))
+    only = set(only)
+
+    def is_chosen(path: str) -> bool:
+        return in_groups(path) and (not only or path in only)
+
+    return _write_lock(repo, config, is_chosen, _snapshot(repo, repo.resolve("HEAD")).tree)
 
 
 def prove_generated(
     repo: Repo, revision: str, config: Config, timeout: float = Caps().check_timeout
 ) -> list[Violation]:
-    """Where the generators, run from nothing in a scratch checkout, do not give `revision`."""
+    """Run the generators in a fresh checkout of `revision`; return where their output differs."""
     commit = repo.objects.commit(f"{revision}^{{commit}}").id
     violations: list[Violation] = []
-    for group in (group for group in config.generated if group.command):
+    for group in config.generated:
+        if not group.command:
+            continue
         with scratch_checkout(repo, commit) as scratch:
             violations += _prove(scratch, commit, group, timeout)
     return violations
@@ -125,12 +128,12 @@ def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iter
     check_out(scratch, dict.fromkeys(_outputs_in(scratch, commit, group)))
     sandbox = open_sandbox(scratch, SandboxSettings())  # the commit must not choose its own
     try:
-        tree = _generate(scratch, group, snapshot(scratch), sandbox, timeout)
+        files = _generate(scratch, group, commit, _snapshot(scratch, commit), sandbox, timeout)
     except GeneratorError as error:
         hint = "Make the command work in a fresh checkout, and write only its `paths`."
         yield Violation(RULE, commit, group.paths[0], f"is not proven: {error.message}", hint)
         return
-    for path, committed, written in tree_changes(scratch, commit, tree):
+    for path, committed, written in files.changes:
         if not written:
             hint = "Remove it, then run `gitaudit regen`."
             yield Violation(RULE, commit, path, "is not written by its generator", hint)
@@ -143,12 +146,13 @@ def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iter
 def _generate(
     repo: Repo,
     group: Generated,
-    before: str,
+    head: str | None,
+    before: Snapshot,
     sandbox: Sandbox,
     timeout: float,
     should_stop: Callable[[], bool] | None = None,
-) -> str:
-    """Run one command, and return the work tree as it leaves it."""
+) -> Snapshot:
+    """Run one group's command, and return a snapshot of the result against `head`."""
     assert group.command
     finished = run_process(
         sandbox.wrap(shell(group.command)),
@@ -157,21 +161,33 @@ def _generate(
         merge_stderr=True,
         should_stop=should_stop,
     )
-    after, is_generated = snapshot(repo), matcher(group.paths)
-    changed = (change.path for change in tree_changes(repo, before, after))
-    strays = [path for path in changed if not is_generated(path)]
-    if finished.ok and not strays:
-        return after
-    if finished.ok:
-        problem = f"changed {counted(len(strays), 'file')} outside its paths: {listed(strays)}"
+    after = _snapshot(repo, head)
+    is_generated = matcher(group.paths)
+    changed = (change.path for change in tree_changes(repo, before.tree, after.tree))
+    outside = [path for path in changed if not is_generated(path)]
+    nested = [path for path in after.nested if path not in before.nested]
+    if not finished.ok:
+        problem = _failure(finished, timeout)
+        hint = f"Fix `{group.command}` or its inputs."
+    elif outside:
+        problem = f"changed {counted(len(outside), 'file')} outside its paths: {listed(outside)}"
         hint = "Add them to the group's `paths` in .gitaudit/config.toml, or to .gitignore."
+    elif nested:
+        problem = f"made a git repository, which cannot be committed: {listed(nested)}"
+        hint = "Remove it, and make the command remove its .git; or add it to .gitignore."
     else:
-        problem, hint = _failure(finished, timeout), f"Mend `{group.command}` or its inputs."
-    if strays:
-        restore_paths(repo, before, set(strays).__contains__)
+        return after
+    if outside:
+        restore_paths(repo, before.tree, set(outside).__contains__)
         # One of them may be the user's own edit, saved while the generator ran.
-        hint += f"\nPut back: {listed(strays)}. `git show {after[:12]}:PATH` has what was there."
+        hint += (
+            f"\nRestored {listed(outside)}. `git show {after.tree[:12]}:PATH` has what was there."
+        )
     raise GeneratorError(group, problem, hint)
+
+
+def _snapshot(repo: Repo, head: str | None) -> Snapshot:
+    return take_snapshot(repo, head).require_readable()
 
 
 def _failure(finished: Finished, timeout: float) -> str:
@@ -183,7 +199,7 @@ def _failure(finished: Finished, timeout: float) -> str:
 
 
 def _outputs_of(groups: Sequence[Generated]) -> Callable[[str], bool]:
-    """A file that its own generator also reads, such as a lock file, is more than output."""
+    """Return a test for pure outputs: not files that their generator reads too, as a lockfile."""
     tests = [(matcher(group.paths), matcher(_own_inputs(group))) for group in groups]
     return lambda path: any(written(path) and not read(path) for written, read in tests)
 
@@ -193,31 +209,35 @@ def _outputs_in(repo: Repo, tree: str, group: Generated) -> Iterator[str]:
 
 
 def _own_inputs(group: Generated) -> list[str]:
-    # Named outright: a broad input such as `src` does not make `src/types.ts` one.
+    """Return the inputs within the group's paths. `src` does not make `src/types.ts` one."""
     return list(filter(matcher(group.paths), group.inputs))
 
 
 def _feeds(earlier: Generated, later: Generated) -> bool:
+    """Return whether the output of `earlier` overlaps the inputs of `later`."""
     return any(map(matcher(later.inputs), earlier.paths)) or any(
         map(matcher(earlier.paths), later.inputs)
     )
 
 
-def _age(repo: Repo, paths: Iterable[str]) -> None:
+def _backdate(repo: Repo, paths: Iterable[str]) -> None:
     for path in paths:
         with suppress(OSError):
             os.utime(os.path.join(repo.root, path), (_LONG_AGO, _LONG_AGO), follow_symlinks=False)
 
 
-def _write_lock(repo: Repo, config: Config, sealing: Callable[[str], bool], tree: str) -> list[str]:
+def _write_lock(
+    repo: Repo, config: Config, is_chosen: Callable[[str], bool], tree: str
+) -> list[str]:
+    """Set the chosen paths' entries in the lock from `tree`, and return those paths."""
     guarded = _paths_of(config.generated)
     old = parse_lock(repo.objects.blob(f"{tree}:{LOCK_PATH}"))
-    kept = {path: entry for path, entry in old.items() if guarded(path) and not sealing(path)}
+    kept = {path: entry for path, entry in old.items() if guarded(path) and not is_chosen(path)}
     entries = matching_entries(
         repo, tree, [glob for each in config.generated for glob in each.paths]
     )
-    sealed = {path: entry for path, entry in entries.items() if sealing(path)}
-    # Git writes it, and so follows no link that stands in its way.
+    sealed = {path: entry for path, entry in entries.items() if is_chosen(path)}
+    # Git writes it, and so does not follow a symbolic link at that path.
     check_out(repo, {LOCK_PATH: write_blob(repo, format_lock({**kept, **sealed}))})
     return list(sealed)
 

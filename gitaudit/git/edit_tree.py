@@ -12,14 +12,14 @@ _KINDS = {FOLDER_MODE: "tree", "160000": "commit"}
 
 
 def with_entries(repo: Repo, tree: str, entries: Mapping[str, Entry | None]) -> str:
-    """`tree`, or a commit's, with each file put in; None removes the file."""
+    """Return the tree or commit `tree` with these files set; None removes a file."""
     if not entries:
         return tree
     return _edited(repo, tree, entries) or empty_tree(repo)
 
 
 def _edited(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str | None:
-    """None if nothing is left, since git stores no empty folder."""
+    """Return the edited tree, or None if it is empty: git stores no empty folder."""
     children = dict(TreeReader(repo.objects).children(tree)) if tree else {}
     files: dict[str, Entry] = {}
     below: dict[str, dict[str, Entry | None]] = defaultdict(dict)

@@ -7,10 +7,11 @@ written at once. Here every write is a compare-and-swap.
 import secrets
 from collections.abc import Mapping, Sequence
 
-from gitaudit.git.diff import tree_entries
+from gitaudit.git.diff import empty_tree, tree_entries
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.objects import read_objects
 from gitaudit.git.repo import MAX_BLOB_BYTES, GitError, Repo, failure
-from gitaudit.git.write import commit_tree, scratch_index, set_entries, write_blob
+from gitaudit.git.write import commit_tree, write_blob
 from gitaudit.util.errors import LimitError
 
 _TRIES = 50
@@ -94,9 +95,8 @@ def _tree_with(repo: Repo, tip: str | None, notes: Mapping[str, Sequence[bytes]]
                     "Add nothing more to that iteration.",
                 )
             changed[path] = write_blob(repo, note)
-    with scratch_index(repo, tip) as index:
-        set_entries(repo, changed, index)
-        return repo.text("write-tree", env=index)
+    tree = repo.objects.commit(tip).tree if tip else empty_tree(repo)
+    return with_entries(repo, tree, changed)
 
 
 def _can_fast_forward(repo: Repo, ours: str | None, theirs: str, union: str) -> bool:

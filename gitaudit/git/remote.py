@@ -1,4 +1,4 @@
-"""Fetching and pushing for a run."""
+"""Fetches from and pushes to one branch of a remote, with a time limit."""
 
 import subprocess
 from collections.abc import Sequence
@@ -12,32 +12,35 @@ TIMEOUT_SECONDS = 600
 
 
 class Unreachable(GitauditError):
-    """The remote did not answer, or would not let this user in."""
+    """The remote did not answer, or denied this user access."""
 
 
 class Pushed(NamedTuple):
     ok: bool
     message: str
-    """The host's words, and git's."""
+    """What the host printed or, failing that, git's reason for each rejected ref."""
 
 
 class Remote:
     def __init__(self, repo: Repo, name: str, branch: str, folder: str = ".") -> None:
-        """A relative URL is read from `folder`, which is the user's own checkout."""
-        self.name, self.branch = name, branch
+        """A relative URL is resolved from `folder`, which is the user's own checkout."""
+        self.name = name
+        self.branch = branch
         self.ref = f"refs/heads/{branch}"
-        self._repo, self._place = repo, ("-C", folder, f"--git-dir={repo.git_dir}")
+        self._repo = repo
+        self._location = ("-C", folder, f"--git-dir={repo.git_dir}")
 
     def __str__(self) -> str:
         return f"{self.name}/{self.branch}"
 
     def check(self) -> None:
-        self._ask("ls-remote", "--", self.name, self.ref)
-        self.push([f"HEAD:{self.ref}"], dry_run=True)  # pushing may take another URL, or login
+        """Raise Unreachable unless both fetching and pushing can connect."""
+        self._run("ls-remote", "--", self.name, self.ref)
+        self.push([f"HEAD:{self.ref}"], dry_run=True)  # pushing may use another URL or login
 
     def fetch(self, *refspecs: str) -> None:
         options = ("--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-        self._ask("fetch", "-q", "--no-auto-maintenance", *options, "--", self.name, *refspecs)
+        self._run("fetch", "-q", "--no-auto-maintenance", *options, "--", self.name, *refspecs)
 
     def push(
         self,
@@ -46,27 +49,35 @@ class Remote:
         *,
         dry_run: bool = False,
     ) -> Pushed:
-        """Move all of the refs or none. A lease is a ref with the id that it must have, or ""."""
-        code, stdout, stderr = self._talk(
+        """Push all of the refs or none.
+
+        A lease is a ref and the id that it must have on the remote; "" means no such ref.
+        """
+        code, stdout, stderr = self._attempt(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"),
             *(["--atomic"] if len(refspecs) > 1 else []),
             *(["--dry-run"] if dry_run else []),
             *(f"--force-with-lease={ref}:{expected}" for ref, expected in leases),
             *("--", self.name, *refspecs),
         )
-        refusals = [line.rpartition("\t")[2] for line in stdout.splitlines() if line[:1] == "!"]
-        if code and not refusals:
+        lines = stdout.splitlines()
+        rejections = [line.rpartition("\t")[2] for line in lines if line.startswith("!")]
+        if code and not rejections:
             raise self._unreachable(stderr)
-        host = [line[7:].strip() for line in stderr.splitlines() if line.startswith("remote:")]
-        return Pushed(not code, "\n".join(filter(None, host or refusals)))
+        from_host = [
+            line.removeprefix("remote:").strip()
+            for line in stderr.splitlines()
+            if line.startswith("remote:")
+        ]
+        return Pushed(not code, "\n".join(filter(None, from_host or rejections)))
 
-    def _ask(self, *arguments: str) -> None:
-        code, _, stderr = self._talk(*arguments)
+    def _run(self, *arguments: str) -> None:
+        code, _, stderr = self._attempt(*arguments)
         if code:
             raise self._unreachable(stderr)
 
-    def _talk(self, *arguments: str) -> tuple[int, str, str]:
-        with self._repo.spawn(*self._place, *arguments) as git:
+    def _attempt(self, *arguments: str) -> tuple[int, str, str]:
+        with self._repo.spawn(*self._location, *arguments) as git:
             try:
                 stdout, stderr = git.communicate(timeout=TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired:
@@ -74,8 +85,8 @@ class Remote:
                 raise self._unreachable(f"no answer in {TIMEOUT_SECONDS} seconds") from None
         return git.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace")
 
-    def _unreachable(self, said: str) -> Unreachable:
+    def _unreachable(self, reason: str) -> Unreachable:
         return Unreachable(
-            f"cannot reach the remote {self.name}: {one_line(said, 400)}",
+            f"cannot reach the remote {self.name}: {one_line(reason, 400)}",
             f"Make `git fetch {self.name}` and `git push {self.name}` work with no prompt.",
         )

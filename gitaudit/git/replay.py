@@ -1,11 +1,12 @@
-"""Builds and merges trees with no work tree, so that a crash midway leaves nothing half done."""
+"""Applies a change to another commit without a work tree, so a crash leaves nothing half done."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo, failure
+from gitaudit.git.write import commit_tree
 
-_NOBODY = {
+_LOOP_IDENTITY = {
     f"GIT_{role}_{fact}": text
     for role in ("AUTHOR", "COMMITTER")
     for fact, text in (("NAME", "gitaudit"), ("EMAIL", "loop@gitaudit.invalid"))
@@ -19,14 +20,13 @@ class Replayed(NamedTuple):
 
 
 def unsigned_commit(repo: Repo, tree: str, parents: Sequence[str], message: str) -> str:
-    """An unsigned commit in nobody's name, for what never goes on a branch."""
-    words = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-    text = message.encode(errors="replace") + b"\n"
-    return repo.text("commit-tree", "--no-gpg-sign", *words, tree, input=text, env=_NOBODY)
+    """Write an unsigned commit in gitaudit's name, for work that never goes on a branch."""
+    unique_parents = list(dict.fromkeys(parents))
+    return commit_tree(repo, tree, unique_parents, f"{message}\n", None, env=_LOOP_IDENTITY)
 
 
 def replay(repo: Repo, since: str, tree: str, onto: str) -> Replayed:
-    """Make on the commit `onto` the change that leads from the commit `since` to `tree`."""
+    """Apply the change from the commit `since` to `tree` on the commit `onto`, as a rebase does."""
     if since == onto:
         return Replayed(tree)
     # `merge-tree --merge-base` needs git 2.40; two children of `since` have the same merge base.

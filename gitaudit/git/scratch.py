@@ -1,4 +1,4 @@
-"""A throwaway checkout, which borrows the repository's objects and leaves no trace in it."""
+"""A throwaway checkout, which shares the repository's objects and leaves no trace in it."""
 
 import shutil
 import tempfile
@@ -11,8 +11,10 @@ from gitaudit.git.repo import Repo, environment_outside_git
 
 @contextmanager
 def scratch_checkout(repo: Repo, commit: str) -> Iterator[Repo]:
+    """Yield a temporary repository with `commit` checked out."""
     with tempfile.TemporaryDirectory(prefix="gitaudit-checkout-") as folder:
-        root, common = Path(folder).resolve(), Path(repo.common_dir)
+        root = Path(folder).resolve()
+        common = Path(repo.common_dir)
         scratch = Repo(str(root), environment_outside_git())
         object_format = repo.text("rev-parse", "--show-object-format")
         scratch.run("init", "--template=", f"--object-format={object_format}")

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gitaudit.git.diff import Entry, FileChange, tree_changes
 from gitaudit.git.hidden_edits import sparing_hidden_edits
@@ -26,19 +26,31 @@ class Snapshot(NamedTuple):
     exposed: list[str]
     """New files that were ignored earlier, and no longer are."""
     unreadable: list[str]
-    """What `git add` refused: a file that it cannot read, or a repository with no commit."""
-    nested: list[FileChange]
+    """Files that git cannot read."""
+    nested: list[str]
     """Repositories inside this one that the base does not have as submodules."""
+    replaced: list[str]
+    """The nested repositories that stand where the base has a file."""
 
     @property
     def unstorable(self) -> list[str]:
         """The paths whose contents git could not store."""
-        return [*self.unreadable, *(change.path for change in self.nested)]
+        return [*self.unreadable, *self.nested]
+
+    def require_readable(self) -> Self:
+        """Return this snapshot, or raise if it lacks a file that it therefore cannot restore."""
+        if self.unreadable:
+            raise GitauditError(
+                f"git cannot read {listed(self.unreadable)}",
+                "Fix the permissions, or ignore it in .gitignore.",
+            )
+        return self
 
 
 class _Staged(NamedTuple):
     changed: bool
     refused: list[str]
+    """Unreadable files, and repositories that have no commit."""
 
 
 def take_snapshot(
@@ -69,13 +81,8 @@ def snapshot_if_changed(
 
 
 def snapshot(repo: Repo) -> str:
-    """Return the tree of a snapshot. Refuse an unreadable file, which could not be restored."""
-    taken = take_snapshot(repo, repo.resolve("HEAD"))
-    if files := [path for path in taken.unreadable if not Path(repo.root, path).is_dir()]:
-        raise GitauditError(
-            f"git cannot read {listed(files)}", "Fix the permissions, or add it to .gitignore."
-        )
-    return taken.tree
+    """Return the tree of a snapshot against HEAD, and refuse an unreadable file."""
+    return take_snapshot(repo, repo.resolve("HEAD")).require_readable().tree
 
 
 def is_within(path: str, paths: Collection[str]) -> bool:
@@ -160,12 +167,20 @@ def _write_snapshot(
     tree = write_tree(repo, index)
     changes = tree_changes(repo, base, tree)
     exposed = [each.path for each in changes if not each.old and is_within(each.path, ignored)]
-    nested = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
-    if left_out := [*exposed, *(change.path for change in nested)]:
+    gitlinks = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
+    if left_out := [*exposed, *(change.path for change in gitlinks)]:
         set_entries(repo, dict.fromkeys(left_out), index)
         tree = write_tree(repo, index)
         changes = tree_changes(repo, base, tree)
-    return Snapshot(tree, changes, exposed, refused, nested)
+    without_commit = [path for path in refused if Path(repo.root, path).is_dir()]
+    return Snapshot(
+        tree,
+        changes,
+        exposed,
+        unreadable=[path for path in refused if path not in without_commit],
+        nested=[*without_commit, *(change.path for change in gitlinks)],
+        replaced=[change.path for change in gitlinks if change.old],
+    )
 
 
 def _is_repo(entry: Entry | None) -> bool:

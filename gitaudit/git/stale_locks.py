@@ -6,12 +6,14 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 
-_LIVE_GIT_SECONDS = 1.0
+_LIVE_GIT_SECONDS = 1.0  # how long a running git may hold a lock
+_MAX_WAIT_SECONDS = 2.0
 
 
 def clear_stale_locks(repo: Repo, since: float, until: float = float("inf")) -> None:
-    """Remove locks that were taken between two moments, and that no live git soon gives up."""
-    own, common = Path(repo.git_dir), Path(repo.common_dir)
+    """Remove the locks taken between two times, unless a running git releases them soon."""
+    own = Path(repo.git_dir)
+    common = Path(repo.common_dir)
     locks = {
         *(own / name for name in ("index.lock", "HEAD.lock")),
         *own.glob("gitaudit-*/index.lock"),
@@ -28,6 +30,7 @@ def clear_stale_locks(repo: Repo, since: float, until: float = float("inf")) -> 
             taken = lock.stat()
             # File times come from a coarser clock than ours.
             if since - 1 <= taken.st_mtime <= until:
-                time.sleep(min(max(taken.st_mtime + _LIVE_GIT_SECONDS - time.time(), 0), 2))
+                wait = taken.st_mtime + _LIVE_GIT_SECONDS - time.time()
+                time.sleep(min(max(wait, 0), _MAX_WAIT_SECONDS))
                 if lock.stat().st_mtime_ns == taken.st_mtime_ns:
                     lock.unlink()

@@ -1,4 +1,4 @@
-"""What `git status` says of a work tree."""
+"""Reads `git status`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
+_PATHS_SHOWN = 10
 
 
 class Status(NamedTuple):
@@ -14,24 +15,27 @@ class Status(NamedTuple):
     branch: str | None
     dirty: tuple[str, ...]
     untracked: tuple[str, ...]
-    """A part of `dirty`."""
+    """These are in `dirty` too."""
     ignored: tuple[str, ...]
 
 
 def read_status(repo: Repo) -> Status:
-    facts: dict[str, str] = {}
+    headers: dict[str, str] = {}
     paths: dict[str, list[str]] = {kind: [] for kind in _FIELDS_BEFORE_PATH}
     for line in repo.paths(
         *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
         *("--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty"),
     ):
-        if line[0] == "#":
-            name, _, facts[name] = line[2:].partition(" ")
+        kind = line[0]
+        if kind == "#":
+            name, _, value = line.removeprefix("# ").partition(" ")
+            headers[name] = value
         else:
-            paths[line[0]].append(line.split(" ", _FIELDS_BEFORE_PATH[line[0]])[-1].rstrip("/"))
+            path = line.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
+            paths[kind].append(path.rstrip("/"))
     return Status(
-        head=None if facts["branch.oid"] == "(initial)" else facts["branch.oid"],
-        branch=None if facts["branch.head"] == "(detached)" else facts["branch.head"],
+        head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
+        branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         dirty=tuple(dict.fromkeys([*paths["1"], *paths["u"], *paths["?"]])),
         untracked=tuple(paths["?"]),
         ignored=tuple(paths["!"]),
@@ -39,10 +43,11 @@ def read_status(repo: Repo) -> Status:
 
 
 def dirty_error(root: str, paths: Sequence[str]) -> GitauditError:
-    more = f"\n  and {len(paths) - 10:,} more" if len(paths) > 10 else ""
+    """Return the error for a work tree that must be clean, and is not."""
+    lines = list(paths[:_PATHS_SHOWN])
+    if len(paths) > _PATHS_SHOWN:
+        lines.append(f"and {len(paths) - _PATHS_SHOWN:,} more")
     return GitauditError(
-        f"{root} has changes that are not committed:"
-        + "".join(f"\n  {path}" for path in paths[:10])
-        + more,
+        "\n  ".join([f"{root} has changes that are not committed:", *lines]),
         "Commit or stash them, or leave them alone with `gitaudit run --worktree`.",
     )

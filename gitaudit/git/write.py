@@ -12,7 +12,7 @@ from gitaudit.git.repo import Repo
 
 
 class Signing(NamedTuple):
-    """How git signs and whom it names. The default is the user's own configuration."""
+    """The key and identity for a signed commit. The default is the user's own configuration."""
 
     settings: Sequence[str] = ()
     """Each `key=value`, as for `git -c`."""
@@ -66,15 +66,10 @@ def stage(repo: Repo, paths: Sequence[str], index: Mapping[str, str] | None = No
     repo.run("update-index", *options, input=nul_list(paths), env=index)
 
 
-def refresh_index(repo: Repo) -> None:
-    """Update the index's cached file times, if it can be locked."""
-    repo.attempt("update-index", "-q", "--refresh")
-
-
 def set_entries(
     repo: Repo, entries: Mapping[str, Entry | None], env: Mapping[str, str] | None = None
 ) -> None:
-    """Put each entry in the index; None removes the path."""
+    """Put each entry in the index that `env` names; None removes the path."""
     if removed := [path for path, entry in entries.items() if entry is None]:
         repo.run(
             "update-index", "-z", "--force-remove", "--stdin", input=nul_list(removed), env=env
@@ -84,7 +79,12 @@ def set_entries(
 
 
 def commit_tree(
-    repo: Repo, tree: str, parents: Sequence[str], message: str, signing: Signing | None
+    repo: Repo,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    signing: Signing | None,
+    env: Mapping[str, str] | None = None,
 ) -> str:
     """Write a commit that no ref names yet; it is unsigned if `signing` is None."""
     settings = signing.settings if signing else ()
@@ -95,12 +95,12 @@ def commit_tree(
         *(word for parent in parents for word in ("-p", parent)),
         tree,
         input=message.encode(errors="replace"),
-        env=signing.env if signing else None,
+        env={**(env or {}), **(signing.env or {})} if signing else env,
     )
 
 
 def land(repo: Repo, commit_id: str, paths: Sequence[str]) -> None:
-    """Move HEAD on to its child, unless HEAD has moved meanwhile, and stage `paths`."""
+    """Move HEAD to a commit made on it, and stage `paths`. Fail if HEAD has moved meanwhile."""
     commit = repo.objects.commit(commit_id)
     expected = commit.parents[0] if commit.parents else ""
     update_ref(repo, "HEAD", commit_id, expected, reason=commit.subject)

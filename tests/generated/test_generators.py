@@ -150,3 +150,11 @@ def test_regen_finds_the_config_that_a_sparse_checkout_leaves_out(clone):
     clone.git("sparse-checkout", "set", "gen")
     assert "types: ran" in clone.gitaudit("regen").stdout
     assert set(parse_lock(clone.read(LOCK_PATH).encode())) == {"gen/types"}
+
+
+def test_a_repository_that_a_generator_makes_is_refused_and_the_users_own_is_not(project):
+    Clone.init(project.path / "mine").commit({"file": "text"})
+    assert regen(project, UPPER).changed == []
+    with pytest.raises(GeneratorError, match=r"made a git repository.*: gen/clone$"):
+        regen(project, "git init -q gen/clone")
+    assert project.read("mine/file") == "text"

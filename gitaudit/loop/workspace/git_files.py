@@ -1,4 +1,4 @@
-"""Puts back git's hooks and config after an agent that no sandbox kept away from them."""
+"""Saves git's hooks and config, and restores them after an agent that had no sandbox."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.util.files import move_aside, unused_path, write_atomic
 
 SavedFiles = dict[str, list[int | str] | None]
-"""For each path, its mode and its bytes or the target of its link; None if it is not there."""
+"""For each path, its mode and its bytes in hex or its link's target; None if it is missing."""
 
 
 class GitFiles:
@@ -19,27 +19,30 @@ class GitFiles:
         self._hooks = Path(repo.common_dir, "hooks")
         self._paths = [
             self._hooks,
-            *(
-                Path(repo.common_dir, name)
-                for name in ("config", "info/attributes", "info/exclude")
-            ),
+            Path(repo.common_dir, "config"),
+            Path(repo.common_dir, "info/attributes"),
+            Path(repo.common_dir, "info/exclude"),
             Path(repo.git_dir, "config.worktree"),
-            *([Path(repo.root, ".git")] if os.path.isfile(Path(repo.root, ".git")) else []),
         ]
+        if (gitfile := Path(repo.root, ".git")).is_file():  # in a linked work tree
+            self._paths.append(gitfile)
 
     def save(self) -> SavedFiles:
         hooks = [path for path in self._hooks.rglob("*") if path.suffix != ".sample"]
         return {str(path): _read(path) for path in [*self._paths, *hooks]}
 
-    def restore(self, saved: SavedFiles, aside: str, changed_by: float = float("inf")) -> list[str]:
-        """Undo what was changed up to a moment, and name it. What is replaced goes to `aside`."""
+    def restore(self, saved: SavedFiles, backup: str, until: float = float("inf")) -> list[str]:
+        """Undo the changes made up to the time `until`, and return the restored paths.
+
+        Each file that is replaced is moved to the folder `backup`.
+        """
         restored = []
         # Twice, because a folder that was replaced hides what belongs inside it.
         for _ in range(2):
             for name in sorted(saved.keys() | self.save().keys()):
                 path = Path(name)
-                if _read(path) != saved.get(name) and _changed_at(path) <= changed_by:
-                    _replace(path, saved.get(name), Path(aside, path.name))
+                if _read(path) != saved.get(name) and _changed_at(path) <= until:
+                    _replace(path, saved.get(name), Path(backup, path.name))
                     restored.append(os.path.relpath(path, self._hooks.parent))
             if not restored:
                 break
@@ -57,18 +60,21 @@ def _read(path: Path) -> list[int | str] | None:
 
 
 def _changed_at(path: Path) -> float:
-    return next(place for place in (path, *path.parents) if os.path.lexists(place)).lstat().st_ctime
+    """Return when the path last changed or, if it was removed, when its folder did."""
+    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    return nearest.lstat().st_ctime
 
 
-def _replace(path: Path, saved: list[int | str] | None, aside: Path) -> None:
-    mode, content = (int(saved[0]), str(saved[1])) if saved else (0, "")
+def _replace(path: Path, saved: list[int | str] | None, backup: Path) -> None:
+    mode = int(saved[0]) if saved else 0
     if os.path.lexists(path) and not (stat.S_ISDIR(mode) and stat.S_ISDIR(path.lstat().st_mode)):
         if stat.S_ISREG(mode) and stat.S_ISREG(path.lstat().st_mode):
-            shutil.copy(path, unused_path(aside))  # git's config must never be missing
+            shutil.copy(path, unused_path(backup))  # git's config must never be missing
         else:
-            move_aside(path, aside)
+            move_aside(path, backup)
     if not saved:
         return
+    content = str(saved[1])
     path.parent.mkdir(parents=True, exist_ok=True)
     if stat.S_ISLNK(mode):
         path.symlink_to(content)

@@ -1,16 +1,17 @@
-"""The iteration under way, as it stands on disk: all that is needed to record it after a crash."""
+"""The journal of the iteration under way: all that is needed to record it after a crash.
+
+It is stored as intent.json, so the names of Journal's fields and the order of Work's are fixed.
+"""
 
 from typing import NamedTuple
 
 from gitaudit.loop.workspace.git_files import SavedFiles
 from gitaudit.loop.workspace.refs import SavedRefs
-from gitaudit.loop.workspace.store import StateStore
-
-_NAME = "intent"
+from gitaudit.loop.workspace.store import JOURNAL, StateStore
 
 
 class Work(NamedTuple):
-    """What an agent left, with its edits to guarded paths undone."""
+    """The agent's changes, with its edits to guarded paths undone."""
 
     base: str
     """The commit that it was made on."""
@@ -18,9 +19,9 @@ class Work(NamedTuple):
     appended: str = ""
     """What the agent added to the log."""
     notes: tuple[str, ...] = ()
-    """What the loop undid, for the entry."""
+    """What the loop undid, to be told in the log entry."""
     set_aside: bool = False
-    """What was undone is at the attempt ref."""
+    """Whether the undone edits are kept at the attempt ref."""
 
     def with_notes(self, *notes: str) -> "Work":
         return self._replace(notes=tuple(dict.fromkeys((*self.notes, *notes))))
@@ -45,31 +46,34 @@ class Journal(NamedTuple):
     steering: tuple[str, ...] = ()
     refs: SavedRefs | None = None
     git_files: SavedFiles | None = None
-    """This and `refs` are saved only while an agent can write git's directory."""
+    """This and `refs` are saved only if the agent can write git's directory."""
     left_at: tuple[str | None, bool] | None = None
-    """Where the agent left HEAD, and whether on another branch. Saved before that is undone."""
+    """The commit where the agent left HEAD, and whether it switched branch."""
     work: Work | None = None
-    """None while the work is in the files alone."""
+    """None until the work has been stored in git."""
     cleared: bool = False
-    """Recovery has taken the work out of the files."""
+    """Whether recovery has taken the work out of the work tree."""
     landings: tuple[str, ...] = ()
-    """The commits made for this iteration. If one is on the branch, it is on the record."""
+    """The commits made for this iteration. Once one is on the branch, it is recorded."""
 
     def ref(self, kind: str = "attempts") -> str:
+        """Return the ref that keeps this iteration's work or, with "rescued", later changes."""
         return f"refs/gitaudit/{kind}/{self.run}/{self.iteration}"
 
-    def save(self, state: StateStore) -> "Journal":
-        state.write(_NAME, self._asdict())
+    def save(self, store: StateStore) -> "Journal":
+        """Write the journal to disk, and return it."""
+        store.write(JOURNAL, self._asdict())
         return self
 
 
-def read_journal(state: StateStore) -> Journal | None:
-    if not (fields := state.read(_NAME)):
+def read_journal(store: StateStore) -> Journal | None:
+    """Return the journal of an iteration that is not recorded yet, if there is one."""
+    if not (fields := store.read(JOURNAL)):
         return None
     fields["refs"] = fields["refs"] and SavedRefs(*fields["refs"])
     fields["work"] = fields["work"] and Work(*fields["work"])
     return Journal(**fields)
 
 
-def drop_journal(state: StateStore) -> None:
-    state.remove(_NAME)
+def drop_journal(store: StateStore) -> None:
+    store.remove(JOURNAL)

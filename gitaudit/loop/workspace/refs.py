@@ -1,10 +1,11 @@
-"""What an agent does with git itself: its commits are unsigned, known for its own, and undone."""
+"""Marks the commits and ref moves that an agent makes, so that they can be found and undone."""
 
 import os
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitaudit.git.graph import walk
 from gitaudit.git.refs import read_reflog, store_stash, update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import StateStore
@@ -39,17 +40,18 @@ class SavedRefs(NamedTuple):
     """Each `ID MESSAGE`, newest first."""
 
 
-def agent_environment(repo: Repo, state: StateStore) -> dict[str, str]:
-    """Variables that hold for this repository alone, so the project's own tests can use git."""
-    config = state.folder / "agent.gitconfig"
+def agent_environment(repo: Repo, store: StateStore) -> dict[str, str]:
+    """Return the variables that make git name the agent as committer, and sign nothing.
+
+    They apply to this repository alone, so the project's own tests can use git as usual.
+    """
+    config = store.folder / "agent.gitconfig"
     write_atomic(config, _AGENT_CONFIG.encode())
-    folder = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
+    pattern = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
     # One variable, since agents that hide secrets from commands would drop GIT_CONFIG_KEY_0.
-    settings = (f"includeIf.gitdir:{folder}{below}.path" for below in ("", "/"))
+    keys = (f"includeIf.gitdir:{pattern}.path", f"includeIf.gitdir:{pattern}/.path")
     variables = {
-        "GIT_CONFIG_PARAMETERS": " ".join(
-            f"{_quoted(key)}={_quoted(str(config))}" for key in settings
-        )
+        "GIT_CONFIG_PARAMETERS": " ".join(f"{_quoted(key)}={_quoted(str(config))}" for key in keys)
     }
     if "GIT_COMMITTER_EMAIL" in os.environ:
         variables["GIT_COMMITTER_EMAIL"] = AGENT_EMAIL
@@ -58,27 +60,32 @@ def agent_environment(repo: Repo, state: StateStore) -> dict[str, str]:
 
 def save_refs(repo: Repo) -> SavedRefs:
     branches = repo.refs("refs/heads", _STASH)
-    return SavedRefs(branches, _stash(repo) if branches.pop(_STASH, None) else [])
+    has_stash = branches.pop(_STASH, None)
+    return SavedRefs(branches, _stash(repo) if has_stash else [])
 
 
 def restore_refs(
-    repo: Repo, before: SavedRefs, own: str, *, deleted: bool
+    repo: Repo, before: SavedRefs, run_branch: str, *, undo_deletions: bool
 ) -> dict[str, str | None]:
-    """Put back the refs that the agent moved; gives each with the commit that it had reached.
+    """Restore the refs that the agent moved, and return each with the commit it had reached.
 
-    A deletion leaves no reflog to say who made it, so it is undone only if `deleted`.
+    A deletion leaves no reflog to say who made it, so the caller decides whether to undo those.
     """
-    now, restored = save_refs(repo), dict[str, str | None]()
-    for ref, tip in before.branches.items():
-        reached = now.branches.get(ref)
-        if ref == f"refs/heads/{own}" or reached == tip:
+    now = save_refs(repo)
+    restored: dict[str, str | None] = {}
+    for ref, saved_tip in before.branches.items():
+        tip = now.branches.get(ref)
+        if ref == f"refs/heads/{run_branch}" or tip == saved_tip:
             continue
-        back = (reached and tip_before_agent(repo, ref)) or tip
-        if back != reached and (reached or deleted):
-            update_ref(repo, ref, back, reached or "", reason="undo the agent's move")
-            restored[ref] = reached
-    for entry in reversed(before.stash) if deleted else ():
-        if entry not in now.stash:
+        if tip is None and not undo_deletions:
+            continue
+        target = (tip and tip_before_agent(repo, ref)) or saved_tip
+        if target != tip:
+            update_ref(repo, ref, target, tip or "", reason="undo the agent's move")
+            restored[ref] = tip
+    if undo_deletions:
+        dropped = [entry for entry in before.stash if entry not in now.stash]
+        for entry in reversed(dropped):
             commit, _, message = entry.partition(" ")
             store_stash(repo, commit, message)
             restored[_STASH] = None
@@ -86,7 +93,7 @@ def restore_refs(
 
 
 def tip_before_agent(repo: Repo, ref: str) -> str | None:
-    """Where anyone but an agent last put `ref`, by its reflog."""
+    """Return the commit at which someone other than an agent last put `ref`, by its reflog."""
     moves = read_reflog(repo, ref, _MAX_MOVES)
     if not moves:
         return repo.resolve(ref)
@@ -94,14 +101,20 @@ def tip_before_agent(repo: Repo, ref: str) -> str | None:
 
 
 def agent_moved_last(repo: Repo, ref: str) -> bool:
-    return any(move.email == AGENT_EMAIL for move in read_reflog(repo, ref, 1))
+    return any(move.email == AGENT_EMAIL for move in read_reflog(repo, ref, limit=1))
 
 
 def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
-    """The commit that the agent's own at `head` were made on: one that `known` could reach."""
-    question = "\n".join([head, *(f"^{commit}" for commit in known), ""]).encode()
-    own = repo.text("rev-list", "--first-parent", "--stdin", input=question).split()
-    return next(iter(repo.objects.commit(own[-1]).parents), None) if own else head
+    """Return the newest first-parent ancestor of `head` that a `known` commit can reach.
+
+    That is the commit on which the agent made its own. None if it began a new history.
+    """
+    revisions = [head, *(f"^{commit}" for commit in known)]
+    agents_commits = walk(repo, "--first-parent", revisions=revisions)
+    if not agents_commits:
+        return head
+    oldest = repo.objects.commit(next(iter(agents_commits)))
+    return oldest.parents[0] if oldest.parents else None
 
 
 def _stash(repo: Repo) -> list[str]:
@@ -109,4 +122,5 @@ def _stash(repo: Repo) -> list[str]:
 
 
 def _quoted(word: str) -> str:
+    """Quote for GIT_CONFIG_PARAMETERS, which needs quotes even where a shell would not."""
     return "'" + word.replace("'", r"'\''") + "'"

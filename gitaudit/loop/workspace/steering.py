@@ -1,4 +1,4 @@
-"""What the user tells the next iteration, through `gitaudit steer` or a STEERING.md."""
+"""The user's messages for the next iteration, from `gitaudit steer` or a STEERING.md."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
-from gitaudit.loop.workspace.store import FOLDER, StateStore
+from gitaudit.loop.workspace.store import FOLDER, STEERED, StateStore
 from gitaudit.runs.folders import create_private_folder, private_folder
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.files import move_aside, write_atomic
@@ -18,88 +18,92 @@ _QUEUE = "steering"
 
 
 def read_message(data: bytes, name: str) -> str:
-    """Give it one byte more than MAX_BYTES, if there is one."""
+    """Decode steering text; refuse it if it is longer than MAX_BYTES."""
     if len(data) > MAX_BYTES:
         raise LimitError(
             f"{name} is over {MAX_BYTES:,} bytes", "Commit the text as a file, and name that file."
         )
-    return _text(file_text(name, data).encode())
+    return _normalized(file_text(name, data).encode())
 
 
 def leave_message(common_dir: str, git_dir: str | None, text: str) -> None:
     """Queue text for the loop in one work tree or, with None, for whichever runs next."""
     if not text:
-        raise GitauditError("there is nothing to say", 'Try `gitaudit steer "Use Postgres"`.')
+        raise GitauditError("the steering message is empty", 'Try `gitaudit steer "Use Postgres"`.')
     parent = Path(git_dir, FOLDER) if git_dir else Path(create_private_folder(common_dir))
-    _queue(parent / _QUEUE, text)
+    _enqueue(parent / _QUEUE, text)
 
 
 class Steering:
-    """A message waits on disk until an iteration that was given it is on the record."""
+    """A queue on disk. A message stays until an iteration that was given it is recorded."""
 
-    def __init__(self, repo: Repo, state: StateStore) -> None:
-        self._repo, self._state = repo, state
-        self._folder = state.folder / _QUEUE
+    def __init__(self, repo: Repo, store: StateStore) -> None:
+        self._repo = repo
+        self._store = store
+        self._folder = store.folder / _QUEUE
         self._for_any_loop = Path(private_folder(repo.common_dir), _QUEUE)
         self._file = Path(repo.root, STEERING_FILE)
         self._warnings: list[str] = []
 
     def read_file(self) -> str | None:
-        """The text of STEERING.md; None if there is no such file."""
+        """Return the text of STEERING.md, or None if there is no such file."""
         if self._file.is_symlink() or not self._file.is_file():
             return None
         with self._file.open("rb") as file:
             return read_message(file.read(MAX_BYTES + 1), STEERING_FILE)
 
     def collect_file(self, head: str) -> None:
-        """Queue what is new in STEERING.md, and leave that file as `head` has it."""
+        """Queue what is new in STEERING.md, then restore that file from the commit `head`."""
         try:
             written = self.read_file()
         except GitauditError as error:  # no reason to end a run: the agent may have written it
-            kept = move_aside(self._file, self._state.folder / STEERING_FILE)
+            kept = move_aside(self._file, self._store.folder / STEERING_FILE)
             self._warnings.append(f"{error.message}, so it was not used. It is now at {kept}.")
             written = ""
         if written is None:
             return
         committed = self._repo.objects.blob(f"{head}:{STEERING_FILE}")
-        said = self._state.read("steered") or ""
-        if new := written.removeprefix(said).strip():
-            _queue(self._folder, f"From {STEERING_FILE}:\n{new}")
+        already_queued = self._store.read(STEERED) or ""
+        if new := written.removeprefix(already_queued).strip():
+            _enqueue(self._folder, f"From {STEERING_FILE}:\n{new}")
         if committed is None:
             self._file.unlink(missing_ok=True)
-        elif written != _text(committed) or not self._file.exists():
+        elif written != _normalized(committed) or not self._file.exists():
             self._file.write_bytes(committed)
-        self._state.write("steered", _text(committed or b""))
+        self._store.write(STEERED, _normalized(committed or b""))
 
     def take_warnings(self) -> list[str]:
-        warnings, self._warnings = self._warnings, []
+        """Return the warnings since the last call."""
+        warnings = self._warnings
+        self._warnings = []
         return warnings
 
     def waiting(self) -> list[str]:
-        """The names of the messages for this loop, oldest first."""
-        for name in _names(self._for_any_loop):
+        """Take the messages left for any loop, and return the names of all, oldest first."""
+        for name in _message_names(self._for_any_loop):
             self._folder.mkdir(exist_ok=True)
             with suppress(FileNotFoundError):  # another loop took it
                 os.rename(self._for_any_loop / name, self._folder / name)
-        return _names(self._folder)
+        return _message_names(self._folder)
 
     def text(self, names: list[str]) -> str:
+        """Return these messages as one text."""
         paths = (self._folder / name for name in names)
-        return "\n\n".join(_text(path.read_bytes()) for path in paths if path.exists())
+        return "\n\n".join(_normalized(path.read_bytes()) for path in paths if path.exists())
 
     def discard(self, names: list[str]) -> None:
         for name in names:
             (self._folder / name).unlink(missing_ok=True)
 
 
-def _queue(folder: Path, text: str) -> None:
+def _enqueue(folder: Path, text: str) -> None:
     folder.mkdir(0o700, exist_ok=True)
     write_atomic(folder / f"{time.time_ns()}-{os.getpid()}.md", text.encode())
 
 
-def _names(folder: Path) -> list[str]:
+def _message_names(folder: Path) -> list[str]:
     return sorted(path.name for path in folder.glob("[0-9]*.md"))
 
 
-def _text(data: bytes) -> str:
+def _normalized(data: bytes) -> str:
     return "\n".join(data.decode("utf-8-sig", "replace").splitlines()).strip()

@@ -1,4 +1,4 @@
-"""What the loop keeps on disk for one work tree, so that the next run can take up after a crash."""
+"""The state that a loop keeps on disk for one work tree, so that the next run can recover."""
 
 import json
 import shutil
@@ -12,9 +12,21 @@ from gitaudit.util.files import write_atomic
 
 FOLDER = "gitaudit-loop"
 
+# The files, each NAME.json. A later version must be able to read what a crash left in them.
+RUN = "run"
+"""The id and start time of the run that owns the work tree, until it ends cleanly."""
+JOURNAL = "intent"
+"""The iteration under way: the fields of a Journal."""
+ADVANCE = "advance"
+"""A move of the branch that the files may not have followed yet."""
+CLAIMANT = "claimant"
+"""The id of the last run that claimed tasks on a shared branch."""
+STEERED = "steered"
+"""The committed text of STEERING.md that has already been queued."""
+
 
 class StateStore:
-    """Small JSON files in `GIT_DIR/gitaudit-loop/`, each replaced whole or not at all."""
+    """Small JSON files in `GIT_DIR/gitaudit-loop/`, each written atomically."""
 
     def __init__(self, git_dir: str) -> None:
         self.folder = Path(git_dir, FOLDER)
@@ -27,6 +39,7 @@ class StateStore:
         self.temporary.mkdir(exist_ok=True)
 
     def read(self, name: str) -> Any:
+        """Return the value in NAME.json, or None if there is no such file."""
         path = self.folder / f"{name}.json"
         try:
             return json.loads(path.read_bytes())
@@ -34,7 +47,7 @@ class StateStore:
             return None
         except ValueError:
             raise GitauditError(
-                f"{path} is damaged, so what the last run was doing is not known",
+                f"{path} is damaged, so the last run cannot be recovered",
                 "Commit or stash what `git status` shows, then remove that file.",
             ) from None
 
@@ -46,7 +59,7 @@ class StateStore:
 
     @contextmanager
     def until_done(self, name: str, value: object) -> Iterator[None]:
-        """Hold a file for the length of the block. After an error it stays, as after a crash."""
+        """Write a file, and remove it after the block. After an error or a crash it stays."""
         self.write(name, value)
         yield
         self.remove(name)

@@ -1,4 +1,4 @@
-"""Puts HEAD, the branches and git's own files back as they were before the agent."""
+"""Restores HEAD, the branches and git's own files to what they were before the agent ran."""
 
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ class Moves(NamedTuple):
     head: str | None = None
     """Where it left HEAD, if that is not the iteration's base."""
     switched: bool = False
+    """Whether it left the run's branch."""
     other_commits: tuple[str, ...] = ()
-    """Its commits whose changes may not be in the files."""
+    """Its commits whose changes may be missing from the work tree."""
     unfinished_operation: str | None = None
     notes: tuple[str, ...] = ()
 
@@ -26,7 +27,10 @@ class Moves(NamedTuple):
 def undo_git_files(
     workspace: Workspace, journal: Journal, until: float = float("inf")
 ) -> list[str]:
-    """Comes before any git command, which would obey the agent's config. Gives a note."""
+    """Restore git's hooks and config, and return a note if any had changed.
+
+    Call this before any git command, which would otherwise obey the agent's config.
+    """
     if journal.git_files is None:
         return []
     restored = workspace.git_files.restore(
@@ -37,33 +41,36 @@ def undo_git_files(
 
 
 def undo_moves(workspace: Workspace, journal: Journal, *, crashed: bool = False) -> Moves:
-    """Put HEAD on the branch and the branch at the base. No file changes."""
-    repo, ref = workspace.repo, f"refs/heads/{journal.branch}"
-    notes, other_commits = [], []
-    if unfinished_operation := operation_under_way(repo):
+    """Put HEAD back on the run's branch and that branch at its base. No file changes."""
+    repo = workspace.repo
+    branch_ref = f"refs/heads/{journal.branch}"
+    notes: list[str] = []
+    other_commits: list[str] = []
+    if operation := operation_under_way(repo):
         quit_operations(repo)
-        notes.append(f"The agent left a {unfinished_operation} half done.")
-    head, named = read_head(repo)
-    left_at = (None if head == journal.base else head, named != ref)
-    if journal.left_at:
-        left_at = journal.left_at
-    elif any(left_at) and not journal.work:
-        # Without this, files that lack earlier tasks' work would after a crash pass for the work.
+        notes.append(f"The agent left a {operation} half done.")
+    head = read_head(repo)
+    switched = head.ref != branch_ref
+    left_at = journal.left_at or (None if head.commit == journal.base else head.commit, switched)
+    if any(left_at) and not journal.left_at and not journal.work:
+        # After a crash, files from an older commit would otherwise be taken for the agent's work.
         journal._replace(left_at=left_at).save(workspace.store)
-    if named != ref:
-        tip = repo.resolve(ref)
-        other_commits += [commit for commit in (head, tip) if commit and commit != journal.base]
-        attach_head(repo, ref, reason="back to the run's branch")
+    if switched:
+        tips = (head.commit, repo.resolve(branch_ref))
+        other_commits += [commit for commit in tips if commit and commit != journal.base]
+        attach_head(repo, branch_ref, reason="back to the run's branch")
         notes.append(f"The agent left {journal.branch}; the loop went back to it.")
-    if (head, named) != (journal.base, ref):
-        update_ref(repo, ref, journal.base, reason="fold in the agent's commits")
-        if named == ref:
-            notes.append(
-                f"{journal.branch} was moved during the iteration; the loop folded that in."
-            )
-    if journal.refs and (
-        moved := refs.restore_refs(repo, journal.refs, journal.branch, deleted=not crashed)
-    ):
-        other_commits += filter(None, moved.values())
-        notes.append(f"Put back {listed(list(moved))}, which the agent changed.")
-    return Moves(*left_at, tuple(other_commits), unfinished_operation, tuple(notes))
+    elif head.commit != journal.base:
+        notes.append(
+            f"{journal.branch} was moved during the iteration; "
+            "the loop moved it back and kept the changes."
+        )
+    if switched or head.commit != journal.base:
+        update_ref(repo, branch_ref, journal.base, reason="undo the agent's commits")
+    if journal.refs:
+        # After a crash, a missing branch may be one that the user has deleted since.
+        moved = refs.restore_refs(repo, journal.refs, journal.branch, undo_deletions=not crashed)
+        if moved:
+            other_commits += [commit for commit in moved.values() if commit]
+            notes.append(f"Restored {listed(list(moved))}, which the agent changed.")
+    return Moves(*left_at, tuple(other_commits), operation, tuple(notes))

@@ -1,10 +1,11 @@
-"""The work tree as the loop handles it: nothing is taken out of it before it is kept elsewhere."""
+"""Snapshots and restores a run's work tree. No file is removed before it is kept elsewhere."""
 
 import os
 import shutil
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from gitaudit.git.refs import update_ref
 from gitaudit.git.replay import unsigned_commit
@@ -18,101 +19,118 @@ from gitaudit.git.snapshot import (
     take_snapshot,
 )
 from gitaudit.git.status import read_status
-from gitaudit.loop.workspace.store import StateStore
+from gitaudit.loop.workspace.store import ADVANCE, StateStore
 from gitaudit.util.files import move_aside
 
 
+class _Advance(NamedTuple):
+    """The contents of advance.json. `old` equals `new` while the checks run before any work."""
+
+    branch: str
+    old: str
+    new: str
+    ignored: list[str]
+
+
 def keep_tree(repo: Repo, ref: str, tree: str, parents: Sequence[str], message: str) -> str:
-    """Commit `tree` at `ref`. What the ref held before stays reachable, as a last parent."""
-    before = repo.objects.read(ref)
-    commit = unsigned_commit(repo, tree, [*parents, *([before.id] if before else [])], message)
+    """Commit `tree` at `ref`, and return the commit. The ref's old commit is its last parent."""
+    if previous := repo.objects.read(ref):
+        parents = [*parents, previous.id]
+    commit = unsigned_commit(repo, tree, parents, message)
     update_ref(repo, ref, commit)
     return commit
 
 
 class WorkTree:
-    """Works through an index of its own, which neither an agent nor an editor can lock or bend."""
+    """Works through a private index, which neither an agent nor an editor locks or changes."""
 
-    def __init__(self, repo: Repo, state: StateStore) -> None:
+    def __init__(self, repo: Repo, store: StateStore) -> None:
         self.ignored: Collection[str] = frozenset()
-        """The ignored files and folders that were there before the agent."""
-        self._repo, self._state = repo, state
-        self._index = state.folder / "index"
-        self._env = {"GIT_INDEX_FILE": str(self._index)}
-        self._shared_index = Path(repo.git_dir, "index")
-        self._held: str | None = None
+        """The ignored files and folders that were there before the agent ran."""
+        self._repo = repo
+        self._store = store
+        self._private_index = store.folder / "index"
+        self._git_index = Path(repo.git_dir, "index")
+        self._env = {"GIT_INDEX_FILE": str(self._private_index)}
+        self._snapshot_tree: str | None = None
         """The tree of the last snapshot, until the loop changes the files or the index."""
 
     def load_index(self, ignored: Collection[str]) -> None:
-        """Start from git's own index, which knows which files need not be read again."""
-        self.ignored, self._held = frozenset(ignored), None
-        if self._shared_index.exists():
-            _copy_index(self._shared_index, self._index)
+        """Copy git's index to the private one, so that unchanged files are not read again."""
+        self.ignored = frozenset(ignored)
+        self._snapshot_tree = None
+        if self._git_index.exists():
+            _copy_index(self._git_index, self._private_index)
         else:
-            self._index.unlink(missing_ok=True)
+            self._private_index.unlink(missing_ok=True)
+
+    def save_index(self) -> None:
+        """Replace git's index with the private one."""
+        _copy_index(self._private_index, self._git_index)
 
     def reset_index(self, commit: str) -> None:
-        """Track the files of `commit`, and change none."""
-        self._held = None
+        """Make the private index hold the tree of `commit`, and change no file."""
+        self._snapshot_tree = None
         reset_index(self._repo, commit, self._env)
 
     def snapshot(self, base: str) -> Snapshot:
-        """Every file as it is now, but for ignored ones, and how that differs from `base`."""
+        """Store every file that is not ignored, and compare the result with `base`."""
         return self._remember(take_snapshot(self._repo, base, self._env, self.ignored))
 
     def keep_changes(self, base: str, ref: str) -> bool:
-        """If any file changed since the last snapshot or restore, keep all of them at `ref`."""
+        """Keep the files at `ref` if any changed since the last snapshot or restore; say if so."""
         changed = snapshot_if_changed(self._repo, base, self._env, self.ignored)
         if not changed:
             return False
         tree = self._remember(changed).tree
-        keep_tree(
-            self._repo, ref, tree, [base], "Files that were in the work tree, and in no commit"
-        )
+        message = "Files that were in the work tree, and in no commit"
+        keep_tree(self._repo, ref, tree, [base], message)
         return True
 
     def restore(self, tree: str) -> None:
-        """Make the files those of `tree`. Call `snapshot` or `rescue` first."""
-        if tree != self._held:
-            self._held = None
+        """Make the files those of `tree`. Call `snapshot` or `keep_changes` first."""
+        if tree != self._snapshot_tree:
+            self._snapshot_tree = None
             reset_files(self._repo, tree, self._env)
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
         """Move the branch and then the files. After a crash, `finish_advance` does the rest."""
-        with self._state.until_done("advance", [branch, old, new, list(self.ignored)]):
+        with self._store.until_done(ADVANCE, _Advance(branch, old, new, list(self.ignored))):
             update_ref(self._repo, f"refs/heads/{branch}", new, old, reason=reason)
             self.restore(new)
             self.save_index()
 
     def undo_after_crash(self, branch: str, head: str, tree: str) -> AbstractContextManager[None]:
-        """For a block that may litter files which hold `tree`: after a crash, they are put back."""
+        """Have the next run restore the files to `head`, should this one crash in the block.
+
+        `tree` is what the files hold now. If the user has uncommitted changes, nothing is undone.
+        """
         if tree != self._repo.objects.commit(head).tree:
-            return nullcontext()  # the changes are the user's, and so are any that join them
-        return self._state.until_done("advance", [branch, head, head, list(self.ignored)])
+            return nullcontext()
+        return self._store.until_done(ADVANCE, _Advance(branch, head, head, list(self.ignored)))
 
     def finish_advance(self, ref: str) -> bool:
-        """Complete an `advance` that was cut short; say whether files were kept at `ref`."""
-        if not (advance := self._state.read("advance")):
+        """Complete an `advance` that a crash cut short; return whether files were kept at `ref`."""
+        if not (stored := self._store.read(ADVANCE)):
             return False
-        branch, old, new, ignored = advance
+        branch, old, new, ignored = stored
         self.ignored = frozenset(ignored)
-        tip, rescued = self._repo.resolve("HEAD"), False
+        tip = self._repo.resolve("HEAD")
+        has_other_files = False
         if tip and self._repo.branch() == branch and tip in (old, new):
             if old == new:  # a check was running, and the index may hold a repository that it made
                 self.reset_index(old)
             tree = self.snapshot(old).tree
-            if rescued := tree not in (self._repo.objects.commit(side).tree for side in (old, new)):
+            committed = [self._repo.objects.commit(commit).tree for commit in (old, new)]
+            has_other_files = tree not in committed
+            if has_other_files:
                 keep_tree(self._repo, ref, tree, [old], "Files that a crash left in the work tree")
             self.advance(branch, tip, new, "recover")
-        self._state.remove("advance")
-        return rescued
-
-    def save_index(self) -> None:
-        """Make git's own index this one."""
-        _copy_index(self._index, self._shared_index)
+        self._store.remove(ADVANCE)
+        return has_other_files
 
     def move_untracked(self, folder: str) -> list[str]:
-        """Move out what no tree holds and no rule ignores, such as a repository that was made."""
+        """Move every untracked path, such as a nested repository, to `folder`; return the paths."""
         untracked = read_status(self._repo).untracked
         paths = [path for path in untracked if not is_within(path, self.ignored)]
         for path in paths:
@@ -120,16 +138,15 @@ class WorkTree:
         return paths
 
     def _remember(self, snapshot: Snapshot) -> Snapshot:
-        for change in snapshot.nested:
-            if change.old:  # restoring the file that stood here would destroy the repository
-                path = Path(self._repo.root, change.path)
-                move_aside(path, path)
-        self._held = None if snapshot.unstorable else snapshot.tree
+        for path in snapshot.replaced:
+            # Rename the repository, or restoring the file that stood there would destroy it.
+            move_aside(Path(self._repo.root, path), Path(self._repo.root, path))
+        self._snapshot_tree = None if snapshot.unstorable else snapshot.tree
         return snapshot
 
 
 def _copy_index(source: Path, target: Path) -> None:
-    # The time is copied too: by it, git tells a file that changed in the instant it was indexed.
+    # The time is copied too: git needs it to notice a file that changed just as it was indexed.
     draft = target.with_name("gitaudit-index.new")
     shutil.copy2(source, draft)
     os.replace(draft, target)

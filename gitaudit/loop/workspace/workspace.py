@@ -1,4 +1,4 @@
-"""The work tree that a loop owns, with the tools that act on it."""
+"""The work tree that a loop owns, with its repository, stored state and steering."""
 
 import os
 from collections.abc import Mapping
@@ -13,8 +13,8 @@ from gitaudit.loop.workspace.work_tree import WorkTree
 from gitaudit.runs.folders import iteration_folder
 from gitaudit.util.text import listed
 
-# Hooks can live in the work tree, or run what it says. The loop's own git is outside the sandbox
-# and can reach the keys, so it runs none; it calls the gate itself.
+# An agent can write hooks, or the files that they run. The loop's own git runs outside the sandbox,
+# within reach of the keys, so it runs no hook; the loop calls the gate itself.
 _NO_HOOKS = f"'core.hooksPath'='{os.devnull}' 'core.fsmonitor'='false'"
 
 
@@ -22,7 +22,7 @@ class _LoopRepo(Repo):
     def attempt(
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
     ) -> CompletedProcess[bytes]:
-        """Ctrl-C reaches git too, and its death must not pass for the answer "no"."""
+        """Run git, and raise if a signal such as Ctrl-C killed it: that is not a "no"."""
         done = super().attempt(*arguments, input=input, env=env)
         if done.returncode < 0:
             raise failure(arguments, f"it was ended by signal {-done.returncode}".encode())
@@ -41,11 +41,12 @@ class Workspace:
         self.git_files = GitFiles(self.repo)
 
     def folder(self, journal: Journal, *below: str) -> str:
+        """Return the iteration's private folder, or a path below it."""
         folder = iteration_folder(self.repo.common_dir, journal.run, journal.iteration)
         return os.path.join(folder, *below)
 
     def keep_late_changes(self, journal: Journal) -> list[str]:
-        """Keep whatever was written since the agent's work was taken. Gives a note if any was."""
+        """Keep at a ref any change since the last snapshot, and return a note if there was one."""
         self.steering.collect_file(journal.base)
         ref = journal.ref("rescued")
         if not self.tree.keep_changes(journal.base, ref):
@@ -53,7 +54,7 @@ class Workspace:
         return [f"Files changed after the agent had ended. They did not land, and are at {ref}."]
 
     def move_leftovers(self, run: str, iteration: int) -> list[str]:
-        """After a restore, move out what is left over. Gives a note if any was."""
+        """Move out the untracked files that a restore left, and return a note if there were any."""
         folder = os.path.join(iteration_folder(self.repo.common_dir, run, iteration), "leftovers")
         moved = self.tree.move_untracked(folder)
         return [f"Moved {listed(moved)} to {folder}."] if moved else []
