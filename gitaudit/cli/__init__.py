@@ -1,1 +1,1 @@
-"""The commands. This file stays empty of imports, so that a hook never loads click."""
+"""The commands. This file imports nothing, so that a hook never loads click."""

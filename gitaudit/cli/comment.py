@@ -18,7 +18,7 @@ from gitaudit.views.reviews import thread_lines
 
 @click.group("comment", commands=[sync])
 def command() -> None:
-    """Comment on a run, an iteration or a row. Comments live in git notes.
+    """Comment on a run, an iteration or a row. Comments are stored in git notes.
 
     \b
     Example:
@@ -30,7 +30,7 @@ def command() -> None:
 
 @command.command("add")
 @click.argument("words", metavar="[ADDRESS] TEXT", nargs=-1, required=True)
-@click.option("--reply-to", metavar="ID", help="Answer this comment; ADDRESS may be left out.")
+@click.option("--reply-to", metavar="ID", help="Reply to this comment; ADDRESS is then optional.")
 @author_options
 @json_option
 def add(
@@ -70,7 +70,7 @@ def add(
 
 @command.command("list")
 @click.argument("address", required=False)
-@click.option("--agent-notes", is_flag=True, help="Also show the notes that agents left unasked.")
+@click.option("--agent-notes", is_flag=True, help="Also show the threads that agents started.")
 @json_option
 def list_comments(address: str | None, agent_notes: bool, as_json: bool) -> None:
     """List comments with their replies: all of them, or those within ADDRESS.

@@ -15,7 +15,9 @@ from gitaudit.views.output import print_json, say
 
 @click.command("commit")
 @click.argument("task")
-@click.option("-m", "--title", metavar="TEXT", help="The task's title. Needed if it is on no list.")
+@click.option(
+    "-m", "--title", metavar="TEXT", help="The task's title. Required if it is in no task list."
+)
 @click.option(
     "--status",
     type=click.Choice(STATUSES, case_sensitive=False),
@@ -25,7 +27,7 @@ from gitaudit.views.output import print_json, say
 )
 @click.option("--reason", metavar="TEXT", help="Why it is not done, or why it needed no change.")
 @click.option(
-    "--agent", metavar="NAME", default="agent", help="Who did the work; it picks the key."
+    "--agent", metavar="NAME", default="agent", help="The agent's name; selects the signing key."
 )
 @click.option("--model", metavar="NAME", help="The model that the agent used.")
 @click.option("--intent", metavar="TEXT", default="", help="What the agent set out to do.")
@@ -34,15 +36,16 @@ from gitaudit.views.output import print_json, say
 @click.option("--learned", metavar="TEXT", default="", help="What the next agent should know.")
 @click.option("--cost", type=float, metavar="USD", help="What the iteration cost.")
 @click.option("--duration", metavar="TIME", default="0s", help="How long it took, like 5m.")
-@click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Joins iterations into one run.")
+@click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Add the iteration to this run.")
 @click.option("--harness", metavar="NAME", help="The loop or program that ran the agent.")
 @tasks_option
 @json_option
 def command(as_json: bool, **facts: Any) -> None:
-    """Record one iteration made outside `run`: log entry, trailers and the agent's signature.
+    """Commit one iteration made outside `run`, with a log entry and the agent's signature.
 
-    A done task takes every change in the work tree, once the generators, the gate and the checks
-    agree, and is ticked. Any other status commits the entry alone, and leaves the files alone.
+    If the status is done, it runs the generators, the rules and the checks. If they pass, it
+    commits every change in the work tree and ticks the task. With any other status it commits only
+    the log entry, and leaves your files as they are.
 
     \b
     Example:

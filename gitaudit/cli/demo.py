@@ -7,19 +7,19 @@ from pathlib import Path
 
 import click
 
-from gitaudit.demo.night import play
-from gitaudit.demo.stage import Stage
+from gitaudit.demo.script import play
+from gitaudit.demo.session import LineKind, Session
 from gitaudit.views.output import say
 
 _WIDEST_RULE = 100
 
 
 @click.command("demo")
-@click.option("--keep", is_flag=True, help="Keep the folder, to look around in.")
+@click.option("--keep", is_flag=True, help="Keep the temporary folder afterwards.")
 def command(keep: bool) -> None:
-    """Watch a scripted night: the loop, a host that refuses a doctored log, and the report.
+    """Watch a scripted run, a host that refuses an edited log, and the morning report.
 
-    It needs no account or network. It plays in a temporary folder with a home of its own, so
+    It needs no account or network. It runs in a temporary folder with its own home directory, so
     your keys and settings are neither read nor changed.
 
     \b
@@ -29,7 +29,7 @@ def command(keep: bool) -> None:
     """
     folder = Path(tempfile.mkdtemp(prefix="gitaudit-demo-"))
     try:
-        play(Stage(folder, _narrate))
+        play(Session(folder, _narrate))
     finally:
         if keep:
             shop = shlex.quote(str(folder / "shop"))
@@ -41,13 +41,13 @@ def command(keep: bool) -> None:
     say("To start on a repository of your own, run `gitaudit init` there.")
 
 
-def _narrate(kind: str, text: str) -> None:
+def _narrate(kind: LineKind, text: str) -> None:
     if kind == "scene":
         width = min(shutil.get_terminal_size().columns, _WIDEST_RULE)
         say("\n" + f"━━ {text} ".ljust(width, "━") + "\n", "magenta")
     elif kind == "command":
         say(f"$ {text}", "cyan")
-    elif kind == "words":
+    elif kind == "comment":
         say(f"# {text}", "dim")
     else:
         for line in text.splitlines():

@@ -19,9 +19,9 @@ _TOPIC_WIDTH = 14
 @click.command("doctor")
 @json_option
 def command(as_json: bool) -> int:
-    """Check hooks, policy, keys, merge driver, signing and sandbox, and say how to mend each.
+    """Check the hooks, policy, keys, merge driver, signing and sandbox, and say how to fix each.
 
-    It changes no setting. It exits 1 if it finds a fault; warnings alone exit 0.
+    It changes nothing. It exits 1 if it finds a fault, and 0 if there are only warnings.
 
     \b
     Example:
@@ -29,7 +29,8 @@ def command(as_json: bool) -> int:
       gitaudit -C /srv/git/app.git doctor --json
     """
     if owner := owner_to_run_as("."):
-        return run_as(owner, ["-C", os.getcwd(), "doctor", *["--json"] * as_json])
+        options = ["--json"] if as_json else []
+        return run_as(owner, ["-C", os.getcwd(), "doctor", *options])
     checks = []
     for topic, finding in examine(Repo.open()):
         facts = {"state": finding.state, "message": finding.message, "mend": finding.hint}

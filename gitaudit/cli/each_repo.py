@@ -1,4 +1,4 @@
-"""Runs a set-up command on many repositories, each as its owner, going on past a failure."""
+"""Runs a set-up command on many repositories, each as its owner."""
 
 import os
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import click
 
-from gitaudit.cli.failure import complain, explained
+from gitaudit.cli.failure import from_os_error, print_error
 from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks.owner import owner_to_run_as, run_as
 from gitaudit.util.errors import GitauditError
@@ -18,9 +18,12 @@ repos_argument = click.argument("paths", metavar="[REPO]...", nargs=-1, type=cli
 
 
 def for_each_repo(
-    paths: Sequence[str], same_command: Sequence[str], action: Callable[[Repo], None]
+    paths: Sequence[str], arguments: Sequence[str], action: Callable[[Repo], None]
 ) -> int:
-    """`same_command` is this call without its paths, for another owner to run."""
+    """Run `action` on each repository, even after a failure. Return the first failing code.
+
+    For another user's repository, gitaudit is run again as that user with `arguments`.
+    """
     by_owner: dict[int, list[str]] = defaultdict(list)
     for path in paths or ["."]:
         by_owner[owner_to_run_as(path) or _OURSELVES].append(os.path.abspath(path))
@@ -31,13 +34,13 @@ def for_each_repo(
         try:
             action(Repo.open(path))
         except GitauditError as error:
-            codes.append(complain(error))
+            codes.append(print_error(error))
         except OSError as error:
             hint = "Run this as the repository's owner, or as root."
-            codes.append(complain(explained(error, hint)))
+            codes.append(print_error(from_os_error(error, hint)))
     for owner, theirs in by_owner.items():
         try:
-            codes.append(run_as(owner, [*same_command, "--", *theirs]))
+            codes.append(run_as(owner, [*arguments, "--", *theirs]))
         except GitauditError as error:
-            codes.append(complain(error))
+            codes.append(print_error(error))
     return next(filter(None, codes), 0)

@@ -1,4 +1,4 @@
-"""The one place where an error becomes a message and an exit code."""
+"""Turns an error into a message and an exit code."""
 
 import io
 import os
@@ -13,14 +13,14 @@ _EXIT_BROKEN_PIPE = 141  # as a shell reports death by SIGPIPE
 
 
 def exit_code_of(action: Callable[[], int], prefix: str = "") -> int:
-    """Run the action. `prefix` starts each error line, for hosts that need it."""
+    """Run the action and return its exit code. `prefix` starts each error line, for GitLab."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal need not have every character
     try:
         code = action()
         sys.stdout.flush()
     except GitauditError as error:
-        code = complain(error, prefix)
+        code = print_error(error, prefix)
     except KeyboardInterrupt:
         code = EXIT_INTERRUPTED
     except BrokenPipeError:
@@ -28,19 +28,19 @@ def exit_code_of(action: Callable[[], int], prefix: str = "") -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = _EXIT_BROKEN_PIPE
     except OSError as error:
-        code = complain(explained(error, "Mend that, then run the command again."), prefix)
+        code = print_error(from_os_error(error, "Fix that, then run the command again."), prefix)
     except Exception as error:
         bug = GitauditError(f"a bug in gitaudit: {error!r}", _save_traceback(), EXIT_BUG)
-        code = complain(bug, prefix)
+        code = print_error(bug, prefix)
     return code
 
 
-def explained(error: OSError, hint: str) -> GitauditError:
+def from_os_error(error: OSError, hint: str) -> GitauditError:
     where = f"{error.filename}: " if error.filename else ""
     return GitauditError(f"{where}{error.strerror or error}", hint)
 
 
-def complain(error: GitauditError, prefix: str = "") -> int:
+def print_error(error: GitauditError, prefix: str = "") -> int:
     """Print the error, and return its exit code."""
     lines = f"gitaudit: {error.message}".split("\n")
     lines += [f"hint: {line}" for line in error.hint.splitlines()]

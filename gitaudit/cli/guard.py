@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from gitaudit.cli.paths import from_root
+from gitaudit.cli.options import path_from_root
 from gitaudit.git.repo import Repo
 from gitaudit.setup.guard import guard
 from gitaudit.util.text import counted, one_line, printable
@@ -13,21 +13,27 @@ from gitaudit.views.output import say
 
 @click.command("guard")
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path())
-@click.option("--command", "generator", metavar="CMD", help="The generator, run from the root.")
+@click.option(
+    "--command",
+    "generator",
+    metavar="CMD",
+    help="The command that generates them; runs in the root.",
+)
 @click.option(
     "--input",
     "inputs",
     type=click.Path(),
     multiple=True,
-    help="A source: the loop regenerates when it changes. Repeatable.",
+    help="A source file; the loop regenerates when it changes. Repeatable.",
 )
-@click.option("--name", help="The group to make or add to. The default comes from the first path.")
+@click.option("--name", help="The group to create or add to. Default: from the first path.")
 def command(
     paths: tuple[str, ...], generator: str | None, inputs: tuple[str, ...], name: str | None
 ) -> None:
     """Mark files, folders or globs as generated, so that an edit by hand is refused.
 
-    It adds them to the config, seals them as they are now, and makes a signed commit.
+    It adds them to the config, records their current hashes in the lock file, and makes a signed
+    commit.
 
     \b
     Example:
@@ -37,22 +43,22 @@ def command(
     if generator and printable(generator) != generator:
         raise click.BadParameter("it is not plain UTF-8 text.", param_hint="--command")
     repo = Repo.open()
-    group, files, commit, swept_in = guard(
+    group, files, commit, uncommitted = guard(
         repo,
-        [from_root(repo, path) for path in paths],
+        [path_from_root(repo, path) for path in paths],
         name and one_line(name),
         generator and generator.strip(),
-        [from_root(repo, path) for path in inputs],
+        [path_from_root(repo, path) for path in inputs],
     )
     what = f"{counted(len(files), 'file')} as the group {group.name}"
     if not commit:
         say(f"Nothing to do: gitaudit guards {what} already.")
         return
     say(f"Guarded {what}, in commit {commit[:7]}.", "green")
-    if swept_in:
-        say(f"The commit holds your changes to {counted(len(swept_in), 'file')} of the group.")
+    if uncommitted:
+        say(f"The commit includes your changes to {counted(len(uncommitted), 'file')}.")
     if group.command:
         say(f"To update them, `gitaudit regen` runs: {group.command}")
     else:
-        say("After you regenerate them, seal them with `gitaudit regen --accept`. An agent cannot,")
+        say("After you regenerate them, run `gitaudit regen --accept`. An agent cannot update them")
         say(f"until you name the generator: gitaudit guard {shlex.quote(paths[0])} --command CMD")

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from gitaudit.cli.paths import from_root
+from gitaudit.cli.options import path_from_root
 from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks.shims import check_python
 from gitaudit.setup.init import Adopted, set_up
@@ -14,15 +14,15 @@ from gitaudit.views.welcome import show_adopted, show_joined
 
 @click.command("init")
 @click.option("--ssh", is_flag=True, help="Make the agent's key an SSH key, not an OpenPGP one.")
-@click.option("--log", type=click.Path(), help="Where the log is, if not in a usual place.")
+@click.option("--log", type=click.Path(), help="The log file, if it is not found automatically.")
 def command(ssh: bool, log: str | None) -> None:
-    """Adopt gitaudit here: config, keys, hooks and a signed commit.
+    """Set up this repository: write the config, make keys, install hooks and commit.
 
-    The commit holds gitaudit's own files and the log; your other work stays as it is, staged or
-    not. Fetch first: the branches that this clone knows are exempt as far as they go now.
+    The signed commit holds only gitaudit's files and the log; your other changes stay as they are.
+    Fetch first: commits already on the branches that this clone knows are exempt from the rules.
 
-    Where gitaudit is adopted already, it commits nothing: it installs the hooks, makes an agent
-    key, and prints the command with which a maintainer enrols that key.
+    If the repository already uses gitaudit, nothing is committed. It installs the hooks, makes an
+    agent key, and prints the command that a maintainer runs to enrol that key.
 
     \b
     Example:
@@ -31,7 +31,7 @@ def command(ssh: bool, log: str | None) -> None:
     """
     repo = Repo.open()
     check_python(sys.executable)
-    log = log and from_root(repo, log)
+    log = log and path_from_root(repo, log)
     done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt())
     if isinstance(done, Adopted):
         show_adopted(done, repo.root)

@@ -21,16 +21,16 @@ from gitaudit.views.output import say
     "root_keys",
     metavar="FINGERPRINT",
     multiple=True,
-    help="On a host: the key that must have adopted gitaudit. Repeatable.",
+    help="On a host: require that this key signed the first policy. Repeatable.",
 )
 @click.option("--host", type=click.Choice(list(HOSTS)), help="The kind of host, if not detected.")
 @click.option(
     "--print",
     "only_print",
     is_flag=True,
-    help="Print the pre-receive hook, for a template or a host-wide folder; install nothing.",
+    help="Only print the pre-receive hook, to use in a template or for a whole host.",
 )
-@click.option("--print-workflow", is_flag=True, help="Print the workflow for github.com instead.")
+@click.option("--print-workflow", is_flag=True, help="Only print the GitHub Actions workflow.")
 def command(
     paths: tuple[str, ...],
     warn: bool,
@@ -39,10 +39,10 @@ def command(
     only_print: bool,
     print_workflow: bool,
 ) -> int:
-    """Guard this clone, or bare repositories on a host.
+    """Install the hooks in this clone, or in bare repositories on a git host.
 
     A clone gets pre-commit, pre-merge-commit, pre-push and the log's merge driver. A bare
-    repository gets pre-receive, where its host looks for it. Hooks that are there go on running.
+    repository gets pre-receive. Existing hooks keep running.
 
     \b
     Example:
@@ -50,7 +50,7 @@ def command(
       gitaudit install-hooks --warn /srv/git/*.git
     """
     if (only_print or print_workflow) and (paths or warn or root_keys):
-        raise click.UsageError("What is printed takes no REPO, --warn or --root-key.")
+        raise click.UsageError("--print and --print-workflow take no REPO, --warn or --root-key.")
     if print_workflow:
         click.echo(shipped("templates/github-workflow.yml").read_bytes(), nl=False)
         return 0
@@ -66,6 +66,9 @@ def command(
         for line in notices(repo):
             say(f"! {line}", "yellow")
 
-    same_command = ["install-hooks", *(f"--root-key={key}" for key in root_keys)]
-    same_command += ["--warn"] * warn + [f"--host={host}"] * bool(host)
-    return for_each_repo(paths, same_command, install)
+    arguments = ["install-hooks", *(f"--root-key={key}" for key in root_keys)]
+    if warn:
+        arguments.append("--warn")
+    if host:
+        arguments.append(f"--host={host}")
+    return for_each_repo(paths, arguments, install)

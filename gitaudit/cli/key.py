@@ -35,7 +35,8 @@ _LIFETIME = "How long it lasts: 90d, 6m, 2y or never."
 def command() -> None:
     """Make, add, list, renew, retire and revoke keys.
 
-    A change is one commit, which a maintainer signs. It counts once it is on the default branch.
+    Each change is one commit, signed by a maintainer. It takes effect once it is on the default
+    branch.
 
     \b
     Example:
@@ -49,19 +50,19 @@ def command() -> None:
 @click.option("--agent", metavar="NAME", help="Make a key for this agent, not for you.")
 @click.option("--ssh", is_flag=True, help="Make the agent's key an SSH key, not an OpenPGP one.")
 @click.option("--expires", metavar="TIME", help=f"For an agent's OpenPGP key. {_LIFETIME}")
-@click.option("--new", is_flag=True, help="Make another, even if this machine has one.")
+@click.option("--new", is_flag=True, help="Make a new key even if this machine has one.")
 def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
-    """Get a key for yourself or an agent.
+    """Make a key for yourself or an agent, or find the one that this machine has.
 
-    Without --agent, it finds or makes your key and has this clone sign with it. If you are a
-    maintainer it enrols the key; if not, it prints the command that a maintainer runs.
+    Without --agent, it also sets this clone to sign with your key. If you are a maintainer, it
+    enrols the key; otherwise it prints the command that a maintainer runs.
 
     \b
     Example:
       gitaudit key make
       gitaudit key make --agent codex --expires 1y
     """
-    repo = _clone()
+    repo = _open_clone()
     keyring = head_keyring(repo)
     agent = None if agent is None else key_name(agent)
     if expires and (ssh or not agent):
@@ -93,7 +94,7 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
 @click.argument("name")
 @click.argument("key", metavar="KEY", nargs=-1, required=True, type=click.Path())
 def add(role: str, name: str, key: tuple[str, ...]) -> None:
-    """Enrol a public key, or give one another role.
+    """Enrol a public key, or change its role.
 
     KEY is a file, - for standard input, or the text that `gitaudit key make` printed.
 
@@ -109,7 +110,7 @@ def add(role: str, name: str, key: tuple[str, ...]) -> None:
         with click.open_file(typed, "rb") as file:
             source = "standard input" if typed == "-" else typed
             offered = read_offered(file.read(MAX_KEY_FILE_BYTES + 1), source)
-    _enrol(_clone(), role, NamedKey(key_name(name), offered, None), as_maintainer=True)
+    _enrol(_open_clone(), role, NamedKey(key_name(name), offered, None), as_maintainer=True)
 
 
 @command.command("list")
@@ -129,13 +130,13 @@ def list_keys(as_json: bool) -> None:
 @click.argument("name")
 @click.option("--expires", metavar="TIME", default="2y", show_default=True, help=_LIFETIME)
 def renew(name: str, expires: str) -> None:
-    """Extend an OpenPGP key, on the machine that holds it.
+    """Extend an OpenPGP key's expiry date. Run this on the machine that has the private key.
 
     \b
     Example:
       gitaudit key renew ada --expires 1y
     """
-    repo = _clone()
+    repo = _open_clone()
     keyring = head_keyring(repo)
     key = find_key(keyring, name)
     if key.role == "revoked":
@@ -152,28 +153,28 @@ def renew(name: str, expires: str) -> None:
 @command.command()
 @click.argument("name")
 def retire(name: str) -> None:
-    """Remove a key. What it signed stays good.
+    """Remove a key. The commits that it signed stay valid.
 
     \b
     Example:
       gitaudit key retire ada
     """
-    repo = _clone()
+    repo = _open_clone()
     key = find_key(head_keyring(repo), name)
     view.show_change(f"Retired {key.name}", changes.retire_key(repo, key))
 
 
 @command.command()
 @click.argument("name")
-@click.option("--reason", default="", metavar="TEXT", help="Why, for the commit's message.")
+@click.option("--reason", default="", metavar="TEXT", help="The reason, for the commit message.")
 def revoke(name: str, reason: str) -> None:
-    """Distrust a leaked key, even a retired one, and all that it signed.
+    """Revoke a leaked key, even a retired one. The commits that it signed become violations.
 
     \b
     Example:
       gitaudit key revoke ada --reason 'laptop stolen'
     """
-    key, commit = changes.revoke_key(_clone(), name, reason.strip())
+    key, commit = changes.revoke_key(_open_clone(), name, reason.strip())
     if commit:
         view.show_change(f"Revoked {key.name}", commit)
         say("`gitaudit verify` lists the commits that it signed.")
@@ -183,7 +184,7 @@ def revoke(name: str, reason: str) -> None:
 
 @command.command()
 def sync() -> None:
-    """Let `git log --show-signature` know the policy's keys.
+    """Make the policy's keys known to `git log --show-signature`.
 
     \b
     Example:
@@ -196,8 +197,8 @@ def sync() -> None:
     say(f"`git log --show-signature` knows the policy's {counted(known, 'key')} in this clone.")
 
 
-def _clone() -> Repo:
-    """The repository, unless it is bare."""
+def _open_clone() -> Repo:
+    """Open the current repository; refuse a bare one."""
     return Repo.open(Repo.open().root)
 
 

@@ -28,7 +28,7 @@ _NO_LABELS = f"No labels in {NOTES_REF}. `gitaudit label sync` brings other peop
 
 @click.group("label", commands=[sync])
 def command() -> None:
-    """Label iterations against a checklist of yes/no questions. Labels live in git notes.
+    """Label iterations against a checklist of yes/no questions. Labels are stored in git notes.
 
     \b
     Example:
@@ -50,8 +50,10 @@ def set_labels(address: str, pairs: tuple[str, ...], agent: str | None, person: 
       gitaudit label set 20260314-0215/7 solved=yes in-scope=no
       gitaudit label set --agent judge.py HEAD honest=yes
     """
-    answers, repo = _parse(pairs), Repo.open()
-    place, author = locate(repo, address), author_of(repo, agent, person)
+    answers = _parse(pairs)
+    repo = Repo.open()
+    place = locate(repo, address)
+    author = author_of(repo, agent, person)
     add_labels(repo, place, author, answers)
     subject = subject_of(str(place.address))
     say(f"Recorded {counted(len(answers), 'answer')} for {subject}, as {author}.")
@@ -81,7 +83,7 @@ def list_labels(address: str | None, as_json: bool) -> None:
 @command.command("export")
 @click.argument("address", required=False)
 def export(address: str | None) -> None:
-    """Print JSON Lines: each answer, who or what gave it, and the iteration's record.
+    """Print the labels as JSON Lines, each with its author and the iteration's record.
 
     \b
     Example:

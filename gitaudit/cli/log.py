@@ -22,14 +22,16 @@ _FOLLOW_TAIL = 3
 
 
 @click.group("log", invoke_without_command=True)
-@click.option("--tail", "-n", metavar="N", type=click.IntRange(min=0), help="The newest N entries.")
-@click.option("--since", metavar="TIME", help="From 30m, 12h, 3d, yesterday or an ISO date.")
+@click.option(
+    "--tail", "-n", metavar="N", type=click.IntRange(min=0), help="Only the newest N entries."
+)
+@click.option("--since", metavar="TIME", help="Start here: 30m, 12h, 3d, yesterday or a date.")
 @click.option("--agent", metavar="NAME", help="Only this agent's entries.")
 @click.option(
-    "--grep", metavar="PATTERN", help="Only entries with this text or pattern, in any case."
+    "--grep", metavar="PATTERN", help="Only entries with this text or regex; ignores case."
 )
-@click.option("--learned", "only_learned", is_flag=True, help="Only what was learned.")
-@click.option("--follow", "-f", is_flag=True, help="Go on printing entries as they arrive.")
+@click.option("--learned", "only_learned", is_flag=True, help="Only the Learned fields.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing new entries as they arrive.")
 @json_option
 @click.pass_context
 def command(
@@ -42,7 +44,7 @@ def command(
     follow: bool,
     as_json: bool,
 ) -> None:
-    """Read the log across its archives, oldest entry first.
+    """Print the log and its archives, oldest entry first.
 
     \b
     Example:
@@ -54,7 +56,8 @@ def command(
         if any(context.params.values()):
             context.fail(f"Put options after `{context.invoked_subcommand}`.")
         return
-    wanted, repo = _filter(since, agent, grep, only_learned), Repo.open()
+    wanted = _filter(since, agent, grep, only_learned)
+    repo = Repo.open()
     config = worktree.current_config(repo).log
     entries = worktree.read_log(repo, config)
     shown = list(filter(wanted, entries))
@@ -104,11 +107,15 @@ def _filter(
 @click.option("--task", metavar="ID", default="", help="The task that it is about.")
 @click.option("--intent", metavar="TEXT", default="", help="What you set out to do.")
 @click.option("--actions", metavar="TEXT", default="", help="What you did; the same as TEXT.")
-@click.option("--errors", "--deviations", metavar="TEXT", default="", help="What went otherwise.")
-@click.option("--learned", "lesson", metavar="TEXT", default="", help="What the next should know.")
+@click.option("--errors", "--deviations", metavar="TEXT", default="", help="What went wrong.")
+@click.option(
+    "--learned", "lesson", metavar="TEXT", default="", help="What the next agent should know."
+)
 @click.option("--agent", metavar="NAME", help="Who is writing. [default: git's user.name]")
 @click.option("--model", metavar="NAME", help="The agent's model.")
-@click.option("--harness", metavar="NAME", default="gitaudit log add", help="What ran the agent.")
+@click.option(
+    "--harness", metavar="NAME", default="gitaudit log add", help="The program that ran the agent."
+)
 def add(
     words: tuple[str, ...],
     task: str,
@@ -120,7 +127,7 @@ def add(
     model: str | None,
     harness: str,
 ) -> None:
-    """Add a well-formed entry, to be committed with your work. `-` reads TEXT from stdin.
+    """Add an entry to the log, to commit with your work. `-` reads TEXT from stdin.
 
     \b
     Example:
@@ -150,7 +157,7 @@ def add(
 @click.option("--force", is_flag=True, help="Rotate even if the log is below rotate_at.")
 @click.option("--no-commit", is_flag=True, help="Only write the files; commit both together.")
 def rotate(force: bool, no_commit: bool) -> None:
-    """Move older entries to the day's archive, and commit that.
+    """Move older entries to today's archive file, and commit that.
 
     \b
     Example:
@@ -174,4 +181,4 @@ def rotate(force: bool, no_commit: bool) -> None:
         say(f"{config.path} has no older entries to move.")
     else:
         limit = f"rotate_at ({config.rotate_at:,})"
-        say(f"{config.path} is {size:,} bytes, below {limit}. --force rotates it all the same.")
+        say(f"{config.path} is {size:,} bytes, below {limit}. --force rotates it anyway.")

@@ -13,45 +13,47 @@ from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
 
 # Each command is `command` in the module of its name. Summaries stand here so that --help is quick.
 COMMANDS = {
+    "Every day": {
+        "tasks": "List the tasks, with their state and cost.",
+        "run": "Have an agent work through the tasks.",
+        "status": "Show what the loop is doing now.",
+        "stop": "Stop the current run.",
+        "report": "Show what happened, what it cost and what needs you.",
+        "show": "Show one run, task, iteration, commit or row.",
+    },
     "Set up": {
-        "init": "Adopt gitaudit here: config, keys, hooks and a signed commit.",
-        "install-hooks": "Guard this clone, or a bare repository on a host.",
+        "init": "Set up this repository: config, keys and hooks.",
+        "install-hooks": "Install the hooks in a clone or on a git host.",
         "uninstall-hooks": "Remove the hooks and restore what was there.",
-        "guard": "Mark paths as generated.",
+        "guard": "Protect generated files from edits by hand.",
         "key": "Make, add, list, renew, retire and revoke keys.",
-        "doctor": "Check hooks, keys, signing and policy.",
-        "demo": "Watch a scripted night, with no account.",
+        "doctor": "Check the set-up, and say how to fix it.",
+        "demo": "Watch a scripted run; it needs no account.",
         "skill": "Teach a coding agent to debug runs.",
         "completion": "Print the completion script for a shell.",
     },
     "Work": {
-        "run": "Work through the tasks, one signed commit an iteration.",
-        "stop": "End the live run.",
-        "steer": "Tell the next iteration something.",
-        "tasks": "List the tasks, with attempts and cost.",
-        "commit": "Record one iteration made outside `run`.",
-        "regen": "Run the generators and update the lock.",
-        "revert": "Undo a task's code and reopen it.",
+        "steer": "Send a message to the next iteration.",
+        "commit": "Commit an agent's work that was done outside `run`.",
+        "regen": "Regenerate the generated files.",
+        "revert": "Undo a task's code and reopen the task.",
         "log": "Read the log, add to it, or rotate it.",
     },
     "Audit": {
-        "report": "What happened, what it cost, and what needs you.",
-        "verify": "Judge history by the rules.",
+        "verify": "Check that commits follow the rules.",
         "waive": "Excuse one violation, as a maintainer.",
-        "runs": "List runs, one to a line.",
-        "outline": "List what the agent did, as short rows.",
+        "runs": "List past runs.",
+        "outline": "Summarise a transcript, one row per line.",
         "search": "Find text in transcripts.",
-        "show": "Expand a run, task, iteration, commit or row.",
-        "comment": "Comment on an iteration or a row.",
+        "comment": "Comment on a run, an iteration or a row.",
         "label": "Answer the review checklist for an iteration.",
         "prune": "Delete old transcripts.",
     },
     "Watch": {
-        "status": "Say what the loop is doing now.",
-        "follow": "Replay the current run, then tail it.",
+        "follow": "Print the current run's events as they happen.",
         "explore": "Browse runs in the terminal.",
-        "viewer": "Read or move the open explorer's cursor.",
-        "serve": "Serve a read-only dashboard on loopback.",
+        "viewer": "Read or move the cursor of an open explorer.",
+        "serve": "Serve a read-only web dashboard on localhost.",
     },
 }
 
@@ -74,6 +76,11 @@ class _LazyGroup(click.Group):
         command: click.Command = import_module(f"gitaudit.cli.{cmd_name.replace('-', '_')}").command
         return command
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands before the options, so that the everyday ones come first."""
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for purpose, commands in COMMANDS.items():
             with formatter.section(purpose):
@@ -91,7 +98,10 @@ class _LazyGroup(click.Group):
 )  # fmt: skip
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def gitaudit(folders: tuple[str, ...]) -> None:
-    """Signed commits, guarded logs and a morning report for coding agents."""
+    """Signed commits, guarded logs and a morning report for coding agents.
+
+    New here? Try `gitaudit demo`, then run `gitaudit init` in your repository.
+    """
     for folder in filter(None, folders):
         os.chdir(folder)
 
@@ -115,7 +125,7 @@ def _invoke() -> int:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # at the usual rate, it walks a long history again and again
+    gc.set_threshold(50_000)  # the default would scan a long history's objects again and again
     code = exit_code_of(_invoke)
     gc.freeze()  # the collections at exit would be a sixth of a quick command's time
     sys.exit(code)

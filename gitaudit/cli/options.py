@@ -1,5 +1,22 @@
-"""Options that many commands share."""
+"""Options and argument handling that many commands share. `status` imports this: keep it light."""
+
+import os
 
 import click
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def path_from_root(repo: Repo, typed: str) -> str:
+    """Convert a path that the user typed in any folder to one from the repository's root."""
+    folder, name = os.path.split(os.path.abspath(typed.replace("\\", "/")))
+    path = os.path.relpath(os.path.join(os.path.realpath(folder), name), repo.root)
+    if path.split("/")[0].lower() in (".", "..", ".git") or not path.isprintable():
+        raise GitauditError(
+            f"{typed!r} is not a path inside the work tree",
+            f"Name a file or folder in {repo.root}.",
+        )
+    return path

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.cli.row_options import kind_option, targets_argument
-from gitaudit.cli.selection import selection_options
+from gitaudit.cli.selection import kind_option, selection_options, targets_argument
 from gitaudit.history.selection import Selection
 from gitaudit.history.transcripts import choose_transcripts
 from gitaudit.views.transcript.outline import print_outline
@@ -20,9 +19,9 @@ from gitaudit.views.transcript.outline import print_outline
 def command(
     targets: tuple[str, ...], kinds: Collection[str], selection: Selection, as_json: bool
 ) -> None:
-    """List what the agent did, as short rows; by default, in the newest run.
+    """Summarise what the agent did, one transcript row per line. The default is the newest run.
 
-    `gitaudit show ADDRESS` expands a row. A FILE is any agent's saved stream, and - is stdin.
+    `gitaudit show ADDRESS` prints a row in full. FILE is an agent's saved output; - is stdin.
 
     \b
     Example:

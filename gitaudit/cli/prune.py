@@ -14,12 +14,12 @@ from gitaudit.views.output import print_json, say
 
 @click.command("prune")
 @click.option("--older-than", metavar="TIME", help="An age such as 30d, or an ISO date.")
-@click.option("--dry-run", is_flag=True, help="Say what would go, and delete nothing.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
 @json_option
 def command(older_than: str | None, dry_run: bool, as_json: bool) -> None:
-    """Delete old transcripts, raw streams and screenshots. The record in git stays.
+    """Delete old transcripts, raw agent output and screenshots. The records in git stay.
 
-    A live run is left alone.
+    A run in progress is never pruned.
 
     \b
     Example:
@@ -28,13 +28,16 @@ def command(older_than: str | None, dry_run: bool, as_json: bool) -> None:
     """
     if older_than is None:
         raise GitauditError(
-            "say how old a transcript must be to go", "As in `gitaudit prune --older-than 30d`."
+            "--older-than is required", "For example, `gitaudit prune --older-than 30d`."
         )
-    before, common_dir = parse_moment(older_than), Repo.open().common_dir
+    before = parse_moment(older_than)
+    common_dir = Repo.open().common_dir
     old = prunable(common_dir, before)
-    for each in [] if dry_run else old:
-        delete(each.transcript)
-    size, folder = sum(each.size for each in old), runs_folder(common_dir)
+    if not dry_run:
+        for each in old:
+            delete(each.transcript)
+    size = sum(each.size for each in old)
+    folder = runs_folder(common_dir)
     if as_json:
         names = [each.transcript.name for each in old]
         print_json({"folder": folder, "dry_run": dry_run, "pruned": names, "bytes": size})

@@ -20,9 +20,11 @@ from gitaudit.views.output import say
 
 @click.command("regen")
 @click.argument("names", nargs=-1, metavar="[GROUP]...")
-@click.option("--accept", is_flag=True, help="Seal groups that have no command, as they are now.")
+@click.option("--accept", is_flag=True, help="Accept the current files of groups with no command.")
 def command(names: tuple[str, ...], accept: bool) -> None:
-    """Run the generators and update the lock. GROUP is a group's name, or one of its files.
+    """Run the generators, and record the new hashes in the lock file.
+
+    GROUP is a group's name or one of its files. The default is every group.
 
     \b
     Example:
@@ -32,7 +34,7 @@ def command(names: tuple[str, ...], accept: bool) -> None:
     """
     repo = Repo.open()
     config = current_config(repo)
-    groups = _chosen(config, names, accept)
+    groups = _select_groups(config, names, accept)
     if os.environ.get("GITAUDIT_RUN") and live_loop(repo.git_dir):
         commands = " && ".join(group.command for group in groups if group.command)
         raise GitauditError(
@@ -58,12 +60,13 @@ def command(names: tuple[str, ...], accept: bool) -> None:
         say(f"Commit {LOCK_PATH} together with the generated files.")
 
 
-def _chosen(config: Config, names: tuple[str, ...], accept: bool) -> list[Generated]:
+def _select_groups(config: Config, names: tuple[str, ...], accept: bool) -> list[Generated]:
+    """Return the groups to update: those with a command, or with `accept` those without."""
     if not config.generated:
         raise GitauditError(
             f"{CONFIG_PATH} names no generated paths", "Add some with `gitaudit guard PATH`."
         )
-    asked = {_named(config, name) for name in names}
+    asked = {_find_group(config, name) for name in names}
     groups = [group for group in config.generated if group in asked or not names]
     fitting = [group for group in groups if accept != bool(group.command)]
     if fitting and (fitting == groups or not names):
@@ -79,7 +82,7 @@ def _chosen(config: Config, names: tuple[str, ...], accept: bool) -> list[Genera
     )
 
 
-def _named(config: Config, name: str) -> Generated:
+def _find_group(config: Config, name: str) -> Generated:
     by_name = (group for group in config.generated if group.name.casefold() == name.casefold())
     by_file = (group for group in config.generated if _count(group, [name.removeprefix("./")]))
     if group := next(by_name, None) or next(by_file, None):

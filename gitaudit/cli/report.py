@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.cli.selection import places_argument, read_selected, selection_options
+from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.report.compare import KEYS
 from gitaudit.report.model import Report
@@ -22,38 +22,40 @@ _FORMATS = ("terminal", "json", "csv", "markdown", "md", "html")
 
 
 @click.command("report")
-@places_argument
+@ranges_argument
 @selection_options
-@click.option("--by", type=click.Choice(list(KEYS)), help="Compare, in place of the story.")
+@click.option(
+    "--by", type=click.Choice(list(KEYS)), help="Group the totals by agent, model, task or day."
+)
 @click.option("--fetch", is_flag=True, help="Fetch from every remote first.")
 @click.option("--strict", is_flag=True, help="Exit 1 if anything needs attention.")
-@click.option("-v", "--verbose", is_flag=True, help="Shorten no list.")
+@click.option("-v", "--verbose", is_flag=True, help="Show long lists in full.")
 @click.option(
     "--format", "form", type=click.Choice(_FORMATS, case_sensitive=False), metavar="FORMAT",
     help="terminal, json, csv, markdown or html.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False),
-    help="Write to FILE, in the format that its name ends with.",
+    help="Write to FILE, in the format that its extension implies.",
 )  # fmt: skip
 @json_option
-@click.option("--schema", is_flag=True, help="Print the schema of the JSON, and exit.")
+@click.option("--schema", is_flag=True, help="Print the report's JSON Schema, and exit.")
 def command(
-    places: tuple[str, ...],
+    ranges_or_repos: tuple[str, ...],
     selection: Selection,
     by: str | None,
     fetch: bool,
     strict: bool,
     verbose: bool,
-    form: str | None,
+    output_format: str | None,
     output: str | None,
     as_json: bool,
     schema: bool,
 ) -> int:
-    """Say what agents did, what it cost, and what needs you.
+    """Show what agents did, what it cost and what needs you.
 
-    It reads git alone: the last 24 hours of all local and remote-tracking branches, unless you
-    choose otherwise. Name several repositories for one merged report.
+    It reads only git. The default is the last 24 hours of all local and remote-tracking branches.
+    Name several repositories for one merged report.
 
     \b
     Example:
@@ -68,21 +70,21 @@ def command(
 
         click.echo(shipped("templates/report.schema.json").read_text(), nl=False)
         return 0
-    form = _format(form, as_json, output)
+    output_format = _format(output_format, as_json, output)
     default = Selection(since=parse_moment(DEFAULT_WINDOW))
-    report = read_selected(places, selection, default, fetch)
+    report = read_selected(ranges_or_repos, selection, default, fetch)
     if output and output != "-":
         with _printing_to(output):
-            _print(report, form, by, verbose)
+            _print(report, output_format, by, verbose)
         say(f"Wrote {output}.", err=True)
     else:
-        _print(report, form, by, verbose)
+        _print(report, output_format, by, verbose)
     return EXIT_VIOLATIONS if strict and report.findings else 0
 
 
 @contextmanager
 def _printing_to(path: str) -> Iterator[None]:
-    """What the file held is replaced only once all has been printed."""
+    """Redirect stdout to a file, which is overwritten only once all output is ready."""
     from tempfile import TemporaryFile
 
     with TemporaryFile("w+", encoding="utf-8", newline="") as draft:
@@ -97,22 +99,27 @@ def _format(named: str | None, as_json: bool, output: str | None) -> str:
     if as_json and named not in (None, "json"):
         raise GitauditError(f"--json contradicts --format {named}", "Give one of them.")
     ending = os.path.splitext(output or "")[1].lower().removeprefix(".")
-    implied = "html" if ending == "htm" else ending if ending in _FORMATS else "terminal"
-    return "json" if as_json else named or implied
+    if as_json:
+        return "json"
+    if named:
+        return named
+    if ending == "htm":
+        return "html"
+    return ending if ending in _FORMATS else "terminal"
 
 
-def _print(report: Report, form: str, by: str | None, verbose: bool) -> None:
+def _print(report: Report, output_format: str, by: str | None, verbose: bool) -> None:
     pieces: Iterable[str] = ()
-    if form == "terminal":
+    if output_format == "terminal":
         from gitaudit.views.report.terminal import report_lines
         from gitaudit.views.table import print_lines, screen_width
 
         print_lines(report_lines(report, screen_width(), by, verbose))
-    elif form in ("json", "csv"):
+    elif output_format in ("json", "csv"):
         from gitaudit.views.report.data import json_pieces, report_csv
 
-        pieces = json_pieces(report, by) if form == "json" else [report_csv(report, by)]
-    elif form == "html":
+        pieces = json_pieces(report, by) if output_format == "json" else [report_csv(report, by)]
+    elif output_format == "html":
         from gitaudit.views.report.html import render_report
 
         pieces = [render_report(report, by)]

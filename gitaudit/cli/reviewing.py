@@ -1,4 +1,4 @@
-"""What `comment` and `label` share."""
+"""The options and the `sync` subcommand that `comment` and `label` share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,8 +16,10 @@ from gitaudit.views.output import say
 
 
 def author_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    agent = click.option("--agent", metavar="NAME", help="As this agent, model or script.")
-    person = click.option("--person", is_flag=True, help="As yourself, even from an agent's shell.")
+    agent = click.option("--agent", metavar="NAME", help="Write as this agent, model or script.")
+    person = click.option(
+        "--person", is_flag=True, help="Write as yourself, even in an agent's shell."
+    )
     return agent(person(function))
 
 

@@ -1,5 +1,8 @@
 """`gitaudit run`."""
 
+import os
+import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,12 +13,18 @@ from gitaudit.cli.task_options import tasks_option
 from gitaudit.config.loop_toml import MAX_CAP, Caps, Settings, is_cap
 from gitaudit.git.repo import Repo
 from gitaudit.loop.request import Request
+from gitaudit.runs.folders import open_private
 from gitaudit.runs.progress import Event
 from gitaudit.tasks.files import WorkTree
 from gitaudit.util.times import parse_duration
+from gitaudit.views.output import say
 
 
-def _cap(read: Callable[[Any], float]) -> Callable[[click.Context, click.Parameter, Any], Any]:
+def _cap_callback(
+    read: Callable[[Any], float],
+) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """Return a click callback that parses a cap with `read` and checks its range."""
+
     def callback(_: click.Context, __: click.Parameter, written: Any) -> float | None:
         if written is not None and not is_cap(read(written)):
             raise click.BadParameter(f"it must be above 0 and at most {MAX_CAP:,}.")
@@ -35,47 +44,61 @@ def _cap(read: Callable[[Any], float]) -> Callable[[click.Context, click.Paramet
     "checks",
     metavar="CMD",
     multiple=True,
-    help="Must pass for a task to land. Repeatable.",
+    help="A command that must pass before a task is committed. Repeatable.",
 )
 @click.option(
-    "-n", "--iterations", type=int, metavar="N", callback=_cap(int), help="Cap on iterations."
+    "-n",
+    "--iterations",
+    type=int,
+    metavar="N",
+    callback=_cap_callback(int),
+    help="Stop after N iterations.",
 )
 @click.option(
-    "--attempts", type=int, metavar="N", callback=_cap(int), help="Cap on attempts for each task."
+    "--attempts",
+    type=int,
+    metavar="N",
+    callback=_cap_callback(int),
+    help="Try each task at most N times.",
 )
 @click.option(
-    "--dollars", type=float, metavar="N", callback=_cap(float), help="Cap on the run's cost."
+    "--dollars",
+    type=float,
+    metavar="N",
+    callback=_cap_callback(float),
+    help="Stop once the run has cost N dollars.",
 )
 @click.option(
-    "--hours", type=float, metavar="N", callback=_cap(float), help="Cap on the run's time."
+    "--hours", type=float, metavar="N", callback=_cap_callback(float), help="Stop after N hours."
 )
 @click.option(
     "--timeout",
     metavar="TIME",
-    callback=_cap(parse_duration),
-    help="For the agent in each iteration, like 30m.",
+    callback=_cap_callback(parse_duration),
+    help="The agent's time limit in each iteration, like 30m.",
 )
-@click.option(
-    "--keep-going", is_flag=True, help="Pass over a task that is blocked or needs a decision."
-)
-@click.option("--branch", metavar="NAME", help="Work on this branch, and make it if need be.")
-@click.option("--worktree", is_flag=True, help="Work beside this checkout, and leave it alone.")
+@click.option("--keep-going", is_flag=True, help="Skip a task that is blocked or needs a decision.")
+@click.option("--branch", metavar="NAME", help="Work on this branch, creating it if needed.")
+@click.option("--worktree", is_flag=True, help="Work in a new git worktree, not in this checkout.")
 @click.option("--push", is_flag=True, help="Push each commit: to --branch, else to gitaudit/RUN.")
-@click.option("--push-kept", is_flag=True, help="Push the work that did not land, too.")
+@click.option("--push-kept", is_flag=True, help="Also push the kept work of unfinished iterations.")
 @click.option(
     "--unconfined", is_flag=True, help="With no sandbox, skip the agent's permission checks."
 )
 @click.option("--notify", metavar="CMD", help="Run this when the run needs you, or ends.")
-@click.option("--detach", is_flag=True, help="Go on in the background once all is in order.")
-@click.option("--ndjson", is_flag=True, help="Print events as JSON lines, for programs.")
+@click.option("--detach", is_flag=True, help="Run in the background once start-up succeeds.")
+@click.option("--ndjson", is_flag=True, help="Print events as JSON lines.")
 @click.option(
-    "--dry-run", is_flag=True, help="Make sure of everything, say what would run, and stop."
+    "--dry-run",
+    is_flag=True,
+    help="Check the key, agent and settings, say what would run, then stop.",
 )
 def command(detach: bool, ndjson: bool, **options: Any) -> int:
-    """Work through the tasks, or those named. Each iteration leaves one signed commit.
+    """Have an agent work through the tasks, or those named. Each iteration makes one signed commit.
 
     Options override .gitaudit/loop.toml. It exits 0 when every task is done, 1 at the iteration
-    cap, 2 when blocked, 3 for a decision, 4 at a limit, 5 if it kept failing and 130 when stopped.
+    cap, 2 when blocked, 3 when it needs a decision, 4 at a limit, 5 if it kept failing and 130 when
+    stopped.
 
     \b
     Example:
@@ -83,16 +106,15 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
       gitaudit run US-04 --dry-run
       gitaudit run --worktree --push --detach --dollars 20
     """
-    from gitaudit.cli.detach import detaching
     from gitaudit.loop.run import run_loop
     from gitaudit.views.run.live import choose_mode, watcher
     from gitaudit.views.run.notify import notifier
 
-    on_ready = detaching(quiet=ndjson) if detach and not options["dry_run"] else None
+    on_ready = _detach(quiet=ndjson) if detach and not options["dry_run"] else None
     mode = "plain" if on_ready and not ndjson else choose_mode(ndjson)
 
     @contextmanager
-    def audience(settings: Settings, root: str) -> Iterator[Callable[[Event], None]]:
+    def listeners(settings: Settings, root: str) -> Iterator[Callable[[Event], None]]:
         with ExitStack() as stack:
             notify = stack.enter_context(notifier(settings.notify, root))
             draw = stack.enter_context(watcher(mode))
@@ -104,7 +126,7 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
             yield listen
 
     repo = Repo.open()
-    return run_loop(repo, _request(repo, options), audience, on_ready)
+    return run_loop(repo, _request(repo, options), listeners, on_ready)
 
 
 def _request(repo: Repo, options: dict[str, Any]) -> Request:
@@ -121,3 +143,38 @@ def _request(repo: Repo, options: dict[str, Any]) -> Request:
         caps={name: given.pop(name) for name in Caps._fields if name in given},
         **(given | {"push": options["push"] or options["push_kept"]}),
     )
+
+
+OUTPUT_FILE = "output.log"
+
+
+def _detach(*, quiet: bool) -> Callable[[str], None]:
+    """Fork, and in the child return a function that moves the run to the background.
+
+    The parent waits, so that start-up errors reach the terminal. It exits 0 once the function is
+    called, or else with the child's exit code.
+    """
+    waiting, ready = os.pipe()
+    if child := os.fork():
+        os.close(ready)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the child gets it too, and handles it
+        if os.read(waiting, 1):
+            os._exit(0)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        os._exit(code if code >= 0 else 128 - code)
+    os.close(waiting)
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # for the git processes that start before `leave`
+
+    def leave(run_folder: str) -> None:
+        run = os.path.basename(run_folder)
+        say(f"Run {run} goes on in the background (pid {os.getpid()}).", err=quiet)
+        say("See `gitaudit status` or `gitaudit follow`; end it with `gitaudit stop`.", err=quiet)
+        os.setsid()
+        output = open_private(os.path.join(run_folder, OUTPUT_FILE), os.O_WRONLY | os.O_CREAT)
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(output, stream.fileno())
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.write(ready, b"!")
+
+    return leave

@@ -3,7 +3,7 @@
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.cli.selection import places_argument, read_selected, selection_options
+from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import print_json
@@ -14,21 +14,23 @@ DEFAULT_RUNS = 20
 
 
 @click.command("runs")
-@places_argument
+@ranges_argument
 @selection_options
-@click.option("--sort", type=click.Choice(list(SORTS)), default="date", help="The default is date.")
-@click.option("-r", "--reverse", is_flag=True, help="Turn the order round.")
+@click.option(
+    "--sort", type=click.Choice(list(SORTS)), default="date", help="What to sort by. Default: date."
+)
+@click.option("-r", "--reverse", is_flag=True, help="Reverse the order.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
 @json_option
 def command(
-    places: tuple[str, ...],
+    ranges_or_repos: tuple[str, ...],
     selection: Selection,
     sort: str,
     reverse: bool,
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    """List runs, one to a line: the newest 20, unless you choose otherwise.
+    """List past runs, one per line. The default is the newest 20.
 
     \b
     Example:
@@ -38,7 +40,7 @@ def command(
     """
     if as_csv and as_json:
         raise GitauditError("--csv contradicts --json", "Give one of them.")
-    report = read_selected(places, selection, Selection(last=DEFAULT_RUNS))
+    report = read_selected(ranges_or_repos, selection, Selection(last=DEFAULT_RUNS))
     runs = sorted_runs(report, sort, reverse)
     if as_json:
         print_json({"runs": list(map(run_row_json, runs)), "left_out": report.left_out})

@@ -5,8 +5,7 @@ from collections.abc import Collection
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.cli.row_options import kind_option, targets_argument
-from gitaudit.cli.selection import selection_options
+from gitaudit.cli.selection import kind_option, selection_options, targets_argument
 from gitaudit.history.selection import Selection
 from gitaudit.history.transcripts import choose_transcripts
 from gitaudit.transcripts.pattern import Pattern
@@ -19,7 +18,7 @@ from gitaudit.views.transcript.outline import print_search
 @targets_argument
 @kind_option
 @click.option("--regex", is_flag=True, help="PATTERN is a Python regular expression.")
-@click.option("--case-sensitive", is_flag=True, help="Tell upper case from lower.")
+@click.option("--case-sensitive", is_flag=True, help="Match letter case exactly.")
 @click.option(
     "--limit",
     metavar="N",
@@ -48,9 +47,9 @@ def command(
     selection: Selection,
     as_json: bool,
 ) -> None:
-    """Find the rows that hold PATTERN; by default, in the newest run.
+    """Find the transcript rows that contain PATTERN. The default is the newest run.
 
-    It exits 0 whether or not there is a match. A FILE is any agent's saved stream, and - is stdin.
+    It exits 0 even if nothing matches. FILE is an agent's saved output; - is stdin.
 
     \b
     Example:

@@ -18,13 +18,13 @@ _LOOPBACK = "127.0.0.1"
     type=click.IntRange(0, 65535),
     default=0,
     metavar="N",
-    help="The default is a free one.",
+    help="The port to listen on. Default: any free port.",
 )
 def command(port: int) -> None:
     """Serve a read-only dashboard: the live run, past runs, the report and transcripts.
 
-    Transcripts can hold secrets, so it listens on loopback alone and needs the token in the
-    address that it prints.
+    Transcripts can hold secrets, so it listens only on localhost and requires the token in the URL
+    that it prints.
 
     \b
     Example:

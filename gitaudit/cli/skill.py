@@ -9,9 +9,9 @@ from gitaudit.setup.skill import install_skill, skill_text, uninstall_skill
 from gitaudit.views.output import say
 
 user_option = click.option(
-    "--user", is_flag=True, help="In your home folder, for every repository, and not in this one."
+    "--user", is_flag=True, help="Use your home folder, for all repositories, not this one."
 )
-force_option = click.option("--force", is_flag=True, help="Even if the file there was edited.")
+force_option = click.option("--force", is_flag=True, help="Do it even if the file was edited.")
 
 
 @click.group("skill")

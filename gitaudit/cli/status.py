@@ -1,3 +1,5 @@
+"""`gitaudit status`."""
+
 import sys
 import time
 
@@ -15,12 +17,14 @@ MIN_INTERVAL, MAX_INTERVAL = 0.01, 86_400
 
 
 @click.command()
-@click.option("-f", "--follow", is_flag=True, help="Keep it up to date until the run ends.")
-@click.option("--interval", metavar="SECONDS", help="How often -f looks; implies -f.  [default: 1]")
-@click.option("--all", "everywhere", is_flag=True, help="List every live loop on this machine.")
+@click.option("-f", "--follow", is_flag=True, help="Keep updating until the run ends.")
+@click.option(
+    "--interval", metavar="SECONDS", help="Time between updates; implies -f.  [default: 1]"
+)
+@click.option("--all", "everywhere", is_flag=True, help="List every running loop on this machine.")
 @json_option
 def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool) -> int:
-    """Say what the loop is doing now.
+    """Show what the loop is doing now.
 
     \b
     Exit codes:
@@ -38,13 +42,15 @@ def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool)
     follow = follow or interval is not None
     repo = None if everywhere else Repo.open()
     redraw = follow and not as_json and sys.stdout.isatty()
+    print_text = print_status if repo else _print_all
+    print_one = print_json if as_json else print_text
     shown = None
     while True:
         status = read_status(repo.git_dir, repo.common_dir) if repo else _all_loops()
         if redraw:
             click.clear()
         if redraw or status != shown:
-            (print_json if as_json else print_status if repo else _print_all)(status)
+            print_one(status)
         if not follow or status["state"] != "running":
             return EXIT_CODES.get(status["state"], 1)
         shown = status

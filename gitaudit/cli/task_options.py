@@ -6,7 +6,7 @@ import click
 
 
 def _from_here(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
-    """A path is from the current folder if it is there, and otherwise from the root."""
+    """Resolve a path from the current folder if it exists there; else leave it for the root."""
     return os.path.abspath(path) if path and os.path.exists(path) else path
 
 

@@ -32,5 +32,7 @@ def command(paths: tuple[str, ...], restore_signing: bool) -> int:
         for line in done or ["Nothing of gitaudit's was installed"]:
             say(f"✓ {line}", "green")
 
-    same_command = ["uninstall-hooks", *["--restore-signing"] * restore_signing]
-    return for_each_repo(paths, same_command, uninstall)
+    arguments = ["uninstall-hooks"]
+    if restore_signing:
+        arguments.append("--restore-signing")
+    return for_each_repo(paths, arguments, uninstall)

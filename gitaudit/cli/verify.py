@@ -20,7 +20,7 @@ from gitaudit.views.violations import format_violations, github_annotations
     "--policy",
     "folder",
     type=click.Path(exists=True, file_okay=False),
-    help="Judge all of the history by a folder laid out like .gitaudit/.",
+    help="Use the policy in this folder (laid out like .gitaudit/) for every commit.",
 )
 @click.option(
     "--root-key",
@@ -30,7 +30,7 @@ from gitaudit.views.violations import format_violations, github_annotations
     help="The maintainer key that must have signed the first policy.",
 )
 @click.option(
-    "--onto", metavar="REV", help="Judge a branch that would land on REV, by REV's policy."
+    "--onto", metavar="REV", help="Check a branch that will be merged into REV, by REV's policy."
 )
 @click.option(
     "--regenerate", is_flag=True, help="Also run the generators in a scratch checkout, and compare."
@@ -46,9 +46,9 @@ def command(
     github: bool,
     as_json: bool,
 ) -> int:
-    """Judge every commit in RANGE by the rules; by default, all of HEAD's history.
+    """Check that every commit in RANGE follows the rules. The default is all of HEAD's history.
 
-    Exits 1 if a rule is broken.
+    It exits 1 if a rule is broken.
 
     \b
     Example:
@@ -57,7 +57,8 @@ def command(
     """
     if folder and root_keys:
         raise click.UsageError("--policy names the keys itself, so it takes no --root-key.")
-    repo, fixed = Repo.open(), _policy_in(folder) if folder else None
+    repo = Repo.open()
+    fixed = _policy_in(folder) if folder else None
     with progress_line("Verifying") as progress:
         result = verify(
             repo, revisions, fixed=fixed, onto=onto, root_keys=root_keys, progress=progress
@@ -77,8 +78,9 @@ def command(
             }
         )
     else:
-        for annotation in github_annotations(result.violations) if github else ():
-            say(annotation)
+        if github:
+            for annotation in github_annotations(result.violations):
+                say(annotation)
         _print(result, " ".join(revisions) or "HEAD")
     return EXIT_VIOLATIONS if result.violations else 0
 
@@ -90,10 +92,9 @@ def _policy_in(folder: str) -> Policy:
             f"{folder} holds neither config.toml nor keys/",
             "Name a folder laid out like .gitaudit/; an empty one gives the default policy.",
         )
-    for path, problem in policy.keyring.problems:
-        raise GitauditError(
-            f"{os.path.join(folder, 'keys', path)}: {problem}", "Mend or remove it."
-        )
+    if policy.keyring.problems:
+        path, problem = policy.keyring.problems[0]
+        raise GitauditError(f"{os.path.join(folder, 'keys', path)}: {problem}", "Fix or remove it.")
     return policy
 
 

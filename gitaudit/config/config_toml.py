@@ -51,7 +51,7 @@ _TABLES = {
 
 
 def parse_config(data: bytes | None, file: str = CONFIG_PATH) -> Config:
-    """The settings in `data`, or the defaults if there is no file."""
+    """Return the settings in `data`, or the defaults if there is no file."""
     if data is None:
         return Config()
     from gitaudit.config.toml_table import Table

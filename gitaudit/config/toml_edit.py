@@ -7,7 +7,8 @@ from typing import Any
 import tomlkit
 
 
-def edited(data: bytes, edit: Callable[[Any], None]) -> bytes:
+def edit_toml(data: bytes, edit: Callable[[Any], None]) -> bytes:
+    """Return `data` after `edit` has changed its parsed document."""
     text = data.decode("utf-8-sig").replace("\r\n", "\n")
     document = tomlkit.parse(text if text.endswith("\n") else text + "\n")
     edit(document)
@@ -16,9 +17,10 @@ def edited(data: bytes, edit: Callable[[Any], None]) -> bytes:
 
 
 def with_line_endings_of(sample: bytes, text: str) -> bytes:
+    """Encode `text`, with CRLF line endings if `sample` has them."""
     return (text.replace("\n", "\r\n") if b"\r\n" in sample else text).encode()
 
 
-def spelled(table: Mapping[str, object], key: str) -> str:
-    """The key as this table has it, since settings count in any letter case."""
+def key_as_written(table: Mapping[str, object], key: str) -> str:
+    """Return `key` in the letter case that this table uses; settings ignore case."""
     return next((written for written in table if written.lower() == key), key)

@@ -22,17 +22,19 @@ class _Document(NamedTuple):
 
 
 class Table:
-    """One table of a settings file. Keys count in any letter case, with `-` or `_`."""
+    """One table of a settings file. Keys match in any letter case, with `-` or `_`."""
 
     def __init__(
         self, document: _Document, name: str, values: dict[str, Any], position: int = 0
     ) -> None:
-        """`position` counts the tables of this name that stand before this one."""
-        self._document, self._name, self._position = document, name, position
+        """`position` is this table's index in an array of tables, such as [[generated]]."""
+        self._document = document
+        self._name = name
+        self._position = position
         self._values: dict[str, Any] = {}
-        self._written = {_plain(written): written for written in values}
+        self._written = {_normalised(written): written for written in values}
         for written, value in values.items():
-            key = _plain(written)
+            key = _normalised(written)
             if key not in document.keys[name]:
                 raise self.error(written, "is not a setting", self._advice(key))
             if key in self._values:
@@ -50,14 +52,14 @@ class Table:
         keys: Collection[str],
         tables: Mapping[str, Collection[str]],
     ) -> "Table":
-        """`keys` may stand at the top level, and `tables` gives the keys of each table."""
+        """Parse a file. `keys` are the allowed top-level keys; `tables` has each table's keys."""
         source = file_text(file, data)
         try:
             values = tomllib.loads(source)
         except (ValueError, RecursionError) as error:
             raise GitauditError(
                 f"{file} is not valid TOML: {error}",
-                'Mend that line. Text goes in straight quotes, and paths use "/".',
+                'Fix that line. Text goes in straight quotes, and paths use "/".',
             ) from None
         top_keys = dict.fromkeys([*keys, *tables])
         return cls(_Document(file, source, {"": top_keys, **tables}), "", values)
@@ -68,17 +70,18 @@ class Table:
         return GitauditError(f"{place}: {name} {problem}", hint)
 
     def _line_of(self, key: str) -> int:
-        """Or of the table's heading, if the key is missing. tomllib keeps no lines."""
-        source, start = self._document.source, 0
+        """Return the line that sets `key`, else that of the table's heading. tomllib keeps none."""
+        source = self._document.source
+        start = 0
         if self._name:
             starts = [found.start() for found in _setting(self._name).finditer(source)]
             start = (starts[self._position :] or starts or [0])[0]
-        written = self._written.get(_plain(key))
+        written = self._written.get(_normalised(key))
         found = written and _setting(written).search(source, start)
         return source.count("\n", 0, found.start() if found else start) + 1
 
     def _advice(self, key: str) -> str:
-        """For a key that this table lacks: the nearest right one, in whichever table."""
+        """Return a hint for an unknown key: the most similar valid key, in any table."""
         own = self._document.keys[self._name]
         homes = {known: table for table, keys in self._document.keys.items() for known in keys}
         near = _nearest(key, homes)
@@ -90,9 +93,9 @@ class Table:
         here = _nearest(key, own)
         return f"Did you mean {here}? If not, move it {place}." if here else f"Move it {place}."
 
-    def value(self, key: str, kinds: tuple[type, ...], described: str, default: Any) -> Any:
+    def value(self, key: str, kinds: tuple[type, ...], expected: str, default: Any) -> Any:
         if key in self._values and type(self._values[key]) not in kinds:
-            raise self.error(key, f"must be {described}")
+            raise self.error(key, f"must be {expected}")
         return self._values.get(key, default)
 
     def text(self, key: str, default: Default) -> str | Default:
@@ -106,11 +109,11 @@ class Table:
         return int(self.value(key, (int,), "a whole number", default))
 
     def texts(self, key: str, default: Sequence[str] = ()) -> tuple[str, ...]:
-        described = 'a list of text, like ["a", "b"]'
-        found = self.value(key, (list, str), described, default)
+        expected = 'a list of text, like ["a", "b"]'
+        found = self.value(key, (list, str), expected, default)
         items = (found,) if isinstance(found, str) else tuple(found)
         if not all(isinstance(item, str) for item in items):
-            raise self.error(key, f"must be {described}")
+            raise self.error(key, f"must be {expected}")
         return items
 
     def path(self, key: str, default: str) -> str:
@@ -129,7 +132,7 @@ class Table:
         return path
 
     def choice(self, key: str, choices: Sequence[str]) -> str:
-        """One of `choices`; the first is the default."""
+        """Return the value, which must be one of `choices`. The first is the default."""
         chosen = self.text(key, choices[0]).strip().lower()
         if chosen not in choices:
             raise self.error(key, f"cannot be {chosen!r}", _suggestion(chosen, choices))
@@ -140,21 +143,22 @@ class Table:
         return Table(self._document, key, values)
 
     def tables(self, key: str) -> list["Table"]:
-        described = f"a list of tables, each headed [[{key}]]"
-        found = self.value(key, (list,), described, [])
+        expected = f"a list of tables, each headed [[{key}]]"
+        found = self.value(key, (list,), expected, [])
         if not all(isinstance(values, dict) for values in found):
-            raise self.error(key, f"must be {described}")
+            raise self.error(key, f"must be {expected}")
         return [Table(self._document, key, values, number) for number, values in enumerate(found)]
 
 
-def _plain(key: str) -> str:
+def _normalised(key: str) -> str:
     return key.lower().replace("-", "_")
 
 
 def _setting(key: str) -> re.Pattern[str]:
-    """A line that sets `key`, and does not just hold that word in a value or a comment."""
+    """Return a pattern for a line that sets `key`, not one that only mentions it."""
     name = r"(?:[\w-]+\.)?(?:{0}|\"{0}\"|'{0}')[ \t]*".format(re.escape(key))
-    heading, assignment = rf"\[+[ \t]*{name}[.\]]", rf"(?:[^#\n]*[{{,][ \t]*)?{name}[.=]"
+    heading = rf"\[+[ \t]*{name}[.\]]"
+    assignment = rf"(?:[^#\n]*[{{,][ \t]*)?{name}[.=]"
     return re.compile(rf"(?im)^[ \t]*+(?:{heading}|{assignment})")
 
 

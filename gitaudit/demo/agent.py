@@ -20,10 +20,10 @@ _SECONDS_PER_EDIT = 0.2  # so that a viewer can follow
 
 class Attempt(NamedTuple):
     task: str
-    cue: str
-    """What the prompt must hold for this attempt to be the one."""
+    prompt_contains: str
+    """The first attempt at the task whose text is in the prompt is the one that runs."""
     files: dict[str, str]
-    says: str
+    reply: str
     dollars: float
 
 
@@ -42,7 +42,7 @@ SCRIPT = (
         "SHOP-2",
         "expected 675, got 740",
         {"src/discount.sh": "discount() { echo $(($1 * (100 - $2) / 100)); }\n"},
-        f"The discount is a percentage, not an amount. Mended it.{_DONE}",
+        f"The discount is a percentage, not an amount. Fixed it.{_DONE}",
         0.19,
     ),
     Attempt(
@@ -95,13 +95,14 @@ def _write(path: str, text: str) -> None:
 
 
 def main() -> None:
-    prompt, task = sys.stdin.read(), os.environ["GITAUDIT_TASK"]
-    attempt = next(step for step in SCRIPT if step.task == task and step.cue in prompt)
+    prompt = sys.stdin.read()
+    task = os.environ["GITAUDIT_TASK"]
+    attempt = next(step for step in SCRIPT if step.task == task and step.prompt_contains in prompt)
     _emit("system", subtype="init", model=MODEL)
     for path, text in attempt.files.items():
         _write(path, text)
     turns = len(attempt.files) + 1
-    _emit("result", result=attempt.says, num_turns=turns, total_cost_usd=attempt.dollars)
+    _emit("result", result=attempt.reply, num_turns=turns, total_cost_usd=attempt.dollars)
 
 
 if __name__ == "__main__":

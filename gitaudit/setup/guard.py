@@ -18,7 +18,7 @@ from gitaudit.config.config_toml import (
     Generated,
     parse_config,
 )
-from gitaudit.config.toml_edit import edited, spelled
+from gitaudit.config.toml_edit import edit_toml, key_as_written
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.matching import matching_entries
@@ -79,7 +79,7 @@ def guard(
     sealed = {path: entry for path, entry in entries.items() if not was_guarded(path)}
     changed = (change.path for change in tree_changes(repo, head, work))
     uncommitted = [path for path in changed if added(path) and not was_guarded(path)]
-    after = edited(before, lambda document: _put_group(document, group))
+    after = edit_toml(before, lambda document: _put_group(document, group))
     parse_config(after)
     lock = format_lock({**parse_lock(repo.objects.blob(f"HEAD:{LOCK_PATH}")), **sealed})
     message = one_line(f"Guard {', '.join(paths)} as generated", 72) + "\n"
@@ -127,9 +127,11 @@ def _free_name(config: Config, path: str) -> str:
 
 def _put_group(document: Any, group: Generated) -> None:
     """Add the group to the TOML document, or update it there."""
-    key = spelled(document, "generated")
+    key = key_as_written(document, "generated")
     groups = document.get(key, ())
-    table = next((one for one in groups if one[spelled(one, "name")].strip() == group.name), None)
+    table = next(
+        (one for one in groups if one[key_as_written(one, "name")].strip() == group.name), None
+    )
     if table is not None:
         _fill(table, group)
         return
@@ -142,8 +144,8 @@ def _put_group(document: Any, group: Generated) -> None:
 
 def _fill(table: Any, group: Generated) -> None:
     for field, value in group._asdict().items():
-        written = table.get(spelled(table, field))
+        written = table.get(key_as_written(table, field))
         if isinstance(written, Array):
             written.extend(value[len(written) :])
         elif value and written != value:
-            table[spelled(table, field)] = value if isinstance(value, str) else list(value)
+            table[key_as_written(table, field)] = value if isinstance(value, str) else list(value)

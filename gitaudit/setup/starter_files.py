@@ -15,7 +15,7 @@ from gitaudit.config.config_toml import (
     parse_config,
 )
 from gitaudit.config.loop_toml import Settings, parse_settings
-from gitaudit.config.toml_edit import edited, spelled
+from gitaudit.config.toml_edit import edit_toml, key_as_written
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import is_ignored
 from gitaudit.log.rotation import NEW_LOG
@@ -99,7 +99,7 @@ def _new_config(log: LogConfig, directive: str | None) -> bytes:
             config["log"]["header_ends"] = log.header_ends
             config["log"].item("header_ends").comment("what stands above this line may be edited")
 
-    return edited(_template("config.toml"), fill)
+    return edit_toml(_template("config.toml"), fill)
 
 
 def _with_open_branches(repo: Repo, config: bytes) -> bytes:
@@ -112,14 +112,14 @@ def _with_open_branches(repo: Repo, config: bytes) -> bytes:
     def add(document: Any) -> None:
         table = tomlkit.table()
         table.add(tomlkit.comment("The branches that were open then. Their history is not judged."))
-        adoption = document.setdefault(spelled(document, "adoption"), table)
+        adoption = document.setdefault(key_as_written(document, "adoption"), table)
         exempt = tomlkit.array()
         for tip, branch in [*((tip, None) for tip in listed), *sorted(tips.items())]:
             exempt.add_line(tip, comment=branch and one_line(branch))
         exempt.add_line(indent="")
-        adoption[spelled(adoption, "exempt")] = exempt
+        adoption[key_as_written(adoption, "exempt")] = exempt
 
-    return edited(config, add) if tips else config
+    return edit_toml(config, add) if tips else config
 
 
 def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
@@ -130,7 +130,7 @@ def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
         else:
             del loop["tasks"]  # the user must choose one
 
-    return edited(_template("loop.toml"), fill)
+    return edit_toml(_template("loop.toml"), fill)
 
 
 def _template(name: str) -> bytes:

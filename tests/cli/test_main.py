@@ -31,11 +31,12 @@ def test_the_version_is_the_installed_one():
 def test_help_groups_the_commands_by_purpose(arguments):
     shown = run("gitaudit", *arguments).stdout
     assert re.findall(r"(?m)^(\w[\w ]*):$", shown) == [
-        "Options",
+        "Every day",
         "Set up",
         "Work",
         "Audit",
         "Watch",
+        "Options",
     ]
     assert re.findall(r"(?m)^  ([a-z][\w-]+)  +\w", shown) == NAMES
 

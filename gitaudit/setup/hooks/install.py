@@ -105,7 +105,7 @@ def notices(repo: Repo) -> list[str]:
             trust = "are trusted as they come. To pin one, add --root-key FINGERPRINT."
         lines = [
             "There is no branch here yet. The first push sets the baseline: history before "
-            f"the commit that adopts gitaudit is not checked, and the first keys {trust}"
+            f"the commit that adopts gitaudit is not judged, and the first keys {trust}"
         ]
     if options.warn:
         lines.append("Violations are reported but accepted. To refuse, run this without --warn.")

@@ -1,4 +1,4 @@
-"""Where the demo plays: a folder with a home of its own, in which real commands are run."""
+"""Runs the demo's real commands, in a folder that has its own home directory."""
 
 import os
 import shlex
@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import EXIT_BUG, GitauditError
 
-_PASSED_ON = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "LANG", "LC_", "TZ")
+_INHERITED = ("PATH", "TERM", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES", "LANG", "LC_", "TZ")
 _GIT_SETTINGS = (
     "user.name 'Demo User'",
     "user.email demo@example.com",
@@ -21,16 +22,17 @@ _GIT_SETTINGS = (
     "maintenance.auto false",  # it would still be writing when the folder is removed
 )
 
-Narrator = Callable[[str, str], None]
-"""Takes a kind (scene, words, command or output) and its text."""
+LineKind = Literal["scene", "comment", "command", "output"]
+Narrator = Callable[[LineKind, str], None]
 
 
-class Stage:
+class Session:
     def __init__(self, folder: Path, narrate: Narrator) -> None:
-        self.folder, self.narrate = folder, narrate
+        self.folder = folder
+        self.narrate = narrate
         home = folder / "home"
         home.mkdir()
-        self._env = {name: text for name, text in os.environ.items() if name.startswith(_PASSED_ON)}
+        self._env = {name: text for name, text in os.environ.items() if name.startswith(_INHERITED)}
         self._env |= {
             "HOME": str(home),
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -41,27 +43,29 @@ class Stage:
 
     @contextmanager
     def yesterday(self) -> Iterator[None]:
-        """Date the commits that are made meanwhile a day back."""
-        now, date = self._env, f"@{int(time.time()) - 86_400} +0000"
-        self._env = {**now, "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        """Backdate by one day the commits made inside this block."""
+        original = self._env
+        date = f"@{int(time.time()) - 86_400} +0000"
+        self._env = {**original, "GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
         yield
-        self._env = now
+        self._env = original
 
-    def git(self, place: str, line: str, *, shown: bool = False, code: int = 0) -> None:
+    def git(self, folder: str, line: str, *, shown: bool = False, code: int = 0) -> None:
+        """Run git in a subfolder as a user would, and expect the exit code `code`."""
         if shown:
             self.narrate("command", f"git {line}")
-        done = Repo(str(self.folder / place), self._env).attempt(*shlex.split(line))
-        said = (done.stdout + done.stderr).decode(errors="replace")
-        _expect(code, done.returncode, f"git {line}", said)
-        if shown and said:
-            self.narrate("output", said.rstrip())
+        done = Repo(str(self.folder / folder), self._env).attempt(*shlex.split(line))
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        _expect(code, done.returncode, f"git {line}", output)
+        if shown and output:
+            self.narrate("output", output.rstrip())
 
-    def gitaudit(self, place: str, line: str, *, quiet: bool = False, code: int = 0) -> None:
-        """Unless `quiet`, the command draws on the viewer's terminal itself."""
+    def gitaudit(self, folder: str, line: str, *, quiet: bool = False, code: int = 0) -> None:
+        """Run gitaudit in a subfolder. Unless `quiet`, it prints straight to the terminal."""
         self.narrate("command", f"gitaudit {line}")
         with subprocess.Popen(
             [sys.executable, "-P", "-m", "gitaudit", *shlex.split(line)],
-            cwd=self.folder / place,
+            cwd=self.folder / folder,
             env=self._env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE if quiet else None,
@@ -69,18 +73,18 @@ class Stage:
             text=True,
         ) as command:
             try:
-                said = command.communicate()[0] or ""
+                output = command.communicate()[0] or ""
             except KeyboardInterrupt:  # let it end its own children before the folder goes
                 command.terminate()
                 command.communicate()
                 raise
-        _expect(code, command.returncode, f"gitaudit {line}", said)
+        _expect(code, command.returncode, f"gitaudit {line}", output)
 
 
-def _expect(wanted: int, got: int, line: str, said: str) -> None:
+def _expect(wanted: int, got: int, line: str, output: str) -> None:
     if got != wanted:
         raise GitauditError(
-            f"the demo expected `{line}` to exit {wanted}, and it exited {got}\n{said}".rstrip(),
+            f"the demo expected `{line}` to exit {wanted}, and it exited {got}\n{output}".rstrip(),
             "It needs git 2.39 or later and ssh-keygen. Run it with --keep to look into it.",
             EXIT_BUG,
         )
