@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from gitaudit.cli.options import json_option
-from gitaudit.cli.task_options import tasks_option
+from gitaudit.cli.options import json_option, tasks_option
 from gitaudit.config.loop_toml import MAX_CAP
 from gitaudit.git.repo import Repo
 from gitaudit.record import STATUSES

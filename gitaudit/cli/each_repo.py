@@ -12,7 +12,7 @@ from gitaudit.setup.hooks.owner import owner_to_run_as, run_as
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import say
 
-_OURSELVES = -1
+_CURRENT_USER = -1
 
 repos_argument = click.argument("paths", metavar="[REPO]...", nargs=-1, type=click.Path())
 
@@ -26,9 +26,9 @@ def for_each_repo(
     """
     by_owner: dict[int, list[str]] = defaultdict(list)
     for path in paths or ["."]:
-        by_owner[owner_to_run_as(path) or _OURSELVES].append(os.path.abspath(path))
+        by_owner[owner_to_run_as(path) or _CURRENT_USER].append(os.path.abspath(path))
     codes = []
-    for path in by_owner.pop(_OURSELVES, []):
+    for path in by_owner.pop(_CURRENT_USER, []):
         if paths:
             say(path, "cyan")
         try:

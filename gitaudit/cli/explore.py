@@ -16,9 +16,10 @@ from gitaudit.util.errors import GitauditError
 @click.argument("targets", metavar="[ADDRESS] [REPOSITORY]...", nargs=-1, type=click.Path())
 @selection_options
 def command(targets: tuple[str, ...], selection: Selection) -> None:
-    """Browse runs, iterations and transcripts, and review them. Press ? inside for the keys.
+    """Browse and review runs, iterations and transcripts. Press ? inside for the keys.
 
-    ADDRESS is RUN, RUN/ITERATION or RUN/ITERATION/ROW. Without flags it shows all of history.
+    ADDRESS is the run, task, iteration, commit or row to open. Without options it shows all of
+    history.
 
     \b
     Example:
@@ -37,7 +38,7 @@ def command(targets: tuple[str, ...], selection: Selection) -> None:
         raise GitauditError(
             "explore needs a terminal", "In a script, use `gitaudit runs`, `outline` or `show`."
         )
-    gc.set_threshold(100_000)  # collecting all through the imports would slow the first screen
+    gc.set_threshold(100_000)  # garbage collection during the imports would slow the first screen
     from gitaudit.views.explorer.app import Explorer
     from gitaudit.views.explorer.navigation import find
 

@@ -20,9 +20,9 @@ from gitaudit.views.run.status import AFTER_A_CRASH, print_status
 @click.argument("run", required=False)
 @json_option
 def command(run: str | None, as_json: bool) -> None:
-    """Replay the current run's events, then tail them until it ends.
+    """Print the current run's events so far, then each new one until the run ends.
 
-    RUN names another run of this clone. Ctrl-C ends the watching, never the run.
+    RUN names another run in this clone. Ctrl-C stops only the watching, never the run.
 
     \b
     Example:
@@ -53,7 +53,7 @@ def command(run: str | None, as_json: bool) -> None:
 
 
 def _await_events(common_dir: str, run: str) -> None:
-    """A loop owns its work tree a moment before it writes its first event."""
+    """Wait for the run's first event, which a loop writes just after it takes the lock."""
     while not has_events(common_dir, run):
         if all(owner.run != run for owner in live_loops()):
             raise GitauditError(

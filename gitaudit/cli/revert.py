@@ -2,7 +2,7 @@
 
 import click
 
-from gitaudit.cli.task_options import tasks_option
+from gitaudit.cli.options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.history.task_history import task_list_path, task_named
 from gitaudit.loop.revert import revert_task
@@ -12,11 +12,11 @@ from gitaudit.views.output import say
 
 @click.command("revert")
 @click.argument("task")
-@click.option("--reason", "-m", metavar="TEXT", default="", help="Why, for the log.")
+@click.option("--reason", "-m", metavar="TEXT", default="", help="The reason, for the log.")
 @click.option("--keep-code", is_flag=True, help="Only record the reason and reopen the task.")
 @tasks_option
 def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> None:
-    """Undo a task's code in a new commit, keep the log, record why and reopen the task.
+    """Undo a task's code in a new commit, and reopen the task. The log keeps its entries.
 
     \b
     Example:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from gitaudit.cli.task_options import tasks_option
+from gitaudit.cli.options import tasks_option
 from gitaudit.config.loop_toml import MAX_CAP, Caps, Settings, is_cap
 from gitaudit.git.repo import Repo
 from gitaudit.loop.request import Request
@@ -91,7 +91,7 @@ def _cap_callback(
 @click.option(
     "--dry-run",
     is_flag=True,
-    help="Check the key, agent and settings, say what would run, then stop.",
+    help="Try the key, agent and checks, list the tasks, then stop.",
 )
 def command(detach: bool, ndjson: bool, **options: Any) -> int:
     """Have an agent work through the tasks, or those named. Each iteration makes one signed commit.

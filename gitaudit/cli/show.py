@@ -16,14 +16,15 @@ from gitaudit.views.transcript.show_row import names_rows, show_raw, show_row
 
 @click.command("show")
 @click.argument("target", default="latest")
-@click.option("--diff/--no-diff", default=None, help="With diffs; the default, except for a run.")
-@click.option("--raw", is_flag=True, help="Print the agent's original stream.")
+@click.option("--diff/--no-diff", default=None, help="Show diffs. Default: yes, except for a run.")
+@click.option("--raw", is_flag=True, help="Print the agent's raw output.")
 @json_option
 def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
-    """Expand a run, a task, an iteration, a commit, or a row of a transcript.
+    """Show a run, a task, an iteration, a commit or a transcript row in full.
 
-    TARGET is RUN (a unique prefix, or `latest`), RUN/ITERATION, RUN/ITERATION/ROW, a task's id,
-    a revision, or a stream file. A task shows all of its attempts.
+    TARGET is RUN (its id, a unique prefix, its short suffix, or `latest`), RUN/ITERATION,
+    RUN/ITERATION/ROW, a task's id, a commit, or a file of an agent's saved output. A task shows all
+    of its attempts. The default is `latest`.
 
     \b
     Example:

@@ -13,11 +13,12 @@ from gitaudit.views.output import say
 
 @click.command("steer")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@click.option("--run", metavar="RUN", help="The live run to tell, if there are several.")
+@click.option("--run", metavar="RUN", help="Which run gets it, if several are in progress.")
 def command(words: tuple[str, ...], run: str | None) -> None:
-    """Tell the next iteration something, or answer its question. `-` reads stdin.
+    """Send a message to the next iteration, or answer its question. `-` reads TEXT from stdin.
 
-    It is said once, and noted in the log. With no run live, it waits for the next.
+    The message is delivered once, and noted in the log. If no run is in progress, the next run gets
+    it.
 
     \b
     Example:

@@ -15,11 +15,11 @@ _WAIT_SECONDS = 30
 
 @click.command("stop")
 @click.argument("run", required=False)
-@click.option("--now", is_flag=True, help="End the agent at once. Its work is kept.")
+@click.option("--now", is_flag=True, help="Stop the agent immediately. Its work is kept.")
 def command(run: str | None, now: bool) -> None:
-    """End the live run after this iteration.
+    """Stop the current run once its iteration ends.
 
-    With no RUN, that is the run in this work tree, or else every run in the repository.
+    Without RUN, it stops the run in this work tree, or else every run in the repository.
 
     \b
     Example:

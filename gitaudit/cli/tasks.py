@@ -2,8 +2,7 @@
 
 import click
 
-from gitaudit.cli.options import json_option
-from gitaudit.cli.task_options import tasks_option
+from gitaudit.cli.options import json_option, tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.history.task_history import load_with_history, task_list_path
 from gitaudit.views.output import print_json

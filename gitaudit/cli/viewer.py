@@ -68,7 +68,7 @@ def navigate(address: str, explorer_id: int | None, as_json: bool) -> None:
 @command.command("list")
 @json_option
 def list_explorers(as_json: bool) -> None:
-    """List your open explorers, the one used last first.
+    """List your open explorers, most recently used first.
 
     \b
     Example:

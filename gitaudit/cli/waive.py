@@ -15,11 +15,11 @@ from gitaudit.views.output import say
 @click.command("waive")
 @click.argument("commit")
 @click.argument("rule", metavar="RULE", type=click.Choice(RULES, case_sensitive=False))
-@click.option("--reason", required=True, metavar="TEXT", help="Why. Every report shows it.")
+@click.option("--reason", required=True, metavar="TEXT", help="The reason; reports show it.")
 def command(commit: str, rule: str, reason: str) -> None:
     """Excuse COMMIT from RULE, with a commit that you sign as a maintainer.
 
-    A range in place of COMMIT excuses each commit in it that breaks RULE.
+    If COMMIT is a range, it excuses each commit in the range that breaks RULE.
 
     \b
     Example:
