@@ -31,8 +31,8 @@ _FORMATS = ("terminal", "json", "csv", "markdown", "md", "html")
 @click.option("--strict", is_flag=True, help="Exit 1 if anything needs attention.")
 @click.option("-v", "--verbose", is_flag=True, help="Show long lists in full.")
 @click.option(
-    "--format", "form", type=click.Choice(_FORMATS, case_sensitive=False), metavar="FORMAT",
-    help="terminal, json, csv, markdown or html.",
+    "--format", "output_format", type=click.Choice(_FORMATS, case_sensitive=False),
+    metavar="FORMAT", help="terminal, json, csv, markdown or html.",
 )  # fmt: skip
 @click.option(
     "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False),
