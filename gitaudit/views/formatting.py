@@ -33,26 +33,27 @@ _BARS = "▁▂▃▄▅▆▇█"
 
 
 def colour_of(state: str) -> str:
-    """Of a run."""
+    """Return the colour of a run's state."""
     return _STATE_COLOURS.get(state, "yellow")
 
 
 def dotted(*facts: str | None) -> str:
-    """Those that are known, with dots between."""
+    """Join the facts that are known with dots."""
     return " · ".join(filter(None, facts))
 
 
 def money(usd: float | None, estimated: bool = False) -> str:
-    """`$1.84`, or `~$1.84` for an estimate. Less than ten cents keeps four decimals."""
+    """Format dollars as `$1.84`, `~$1.84` for an estimate, or `$0.0184` under ten cents."""
     if usd is None:
         return UNKNOWN
-    return "~" * estimated + (f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}")
+    amount = f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+    return f"~{amount}" if estimated else amount
 
 
 def total_cost(tally: "Tally") -> str:
-    """With a `+` if some iterations had no known cost."""
+    """Format a total cost, with a `+` if some iterations had no known cost."""
     partly_known = tally.cost_usd is not None and tally.unknown_cost > 0
-    return money(tally.cost_usd, tally.cost_estimated) + "+" * partly_known
+    return money(tally.cost_usd, tally.cost_estimated) + ("+" if partly_known else "")
 
 
 def diff_size(diff: "Diff | None") -> str:
@@ -63,7 +64,7 @@ def longest_first(steps: Mapping[str, float] | None) -> list[tuple[str, float]]:
     return sorted((steps or {}).items(), key=lambda step: -step[1])
 
 
-def steps_in_words(steps: Mapping[str, float] | None) -> list[str]:
+def format_steps(steps: Mapping[str, float] | None) -> list[str]:
     return [f"{step} {format_duration(seconds)}" for step, seconds in longest_first(steps)]
 
 
@@ -72,7 +73,7 @@ def percent(share: float | None) -> str:
 
 
 def sparkline(values: Sequence[float | None], top: float | None = None) -> str:
-    """A bar for each value, from zero to `top` or the largest; a dot for an unknown one."""
+    """Draw a bar for each value, from zero to `top` or the largest; a dot if it is unknown."""
     top = top or max((value for value in values if value), default=1)
     return "".join(
         "·" if value is None else _BARS[round(min(value / top, 1) * (len(_BARS) - 1))]
@@ -81,7 +82,7 @@ def sparkline(values: Sequence[float | None], top: float | None = None) -> str:
 
 
 def local_time(moment: float, now: float | None = None) -> str:
-    """`Sat 14 Mar 02:15`, or with the year in place of the weekday if that is not this one."""
+    """Format a time as `Sat 14 Mar 02:15`; in another year, as `14 Mar 2025 02:15`."""
     local = time.localtime(moment)
     if local.tm_year == time.localtime(now).tm_year:
         return time.strftime(f"%a {local.tm_mday} %b %H:%M", local)
@@ -89,6 +90,11 @@ def local_time(moment: float, now: float | None = None) -> str:
 
 
 def time_span(start: float, end: float) -> str:
-    """The end is only a time of day if it came within a day."""
-    since, until = local_time(start), local_time(end)
-    return since if since == until else f"{since}–{until[-5:] if end - start < 86400 else until}"
+    """Format a start and an end. An end within a day is shown as only a time of day."""
+    since = local_time(start)
+    until = local_time(end)
+    if since == until:
+        return since
+    if end - start < 86400:
+        until = time.strftime("%H:%M", time.localtime(end))
+    return f"{since}–{until}"

@@ -12,9 +12,12 @@ from gitaudit.signing.keyring import Keyring
 from gitaudit.util.text import one_line
 from gitaudit.util.times import iso_utc
 from gitaudit.views.output import print_json, say
+from gitaudit.views.table import Column, aligned
 
 KINDS = {"openpgp": "OpenPGP", "ssh": "SSH"}
-_SOON = 30 * 86400
+_EXPIRY_WARNING_SECONDS = 30 * 86400
+# Role, name, fingerprint and notes.
+_KEY_COLUMNS = (Column("", min_width=10), Column(""), Column("", min_width=50), Column(""))
 
 
 def passphrase_prompt() -> PassphraseNotice | None:
@@ -26,11 +29,11 @@ def passphrase_prompt() -> PassphraseNotice | None:
     return None
 
 
-def show_keys(keyring: Keyring, here: Collection[str], now: float, as_json: bool) -> None:
+def show_keys(keyring: Keyring, local: Collection[str], now: float, as_json: bool) -> None:
     if as_json:
         keys = [
             {**key._asdict(), "expires": key.expires and iso_utc(key.expires)}
-            | {"path": f"{KEYS_PATH}/{key.path}", "on_this_machine": key.fingerprint in here}
+            | {"path": f"{KEYS_PATH}/{key.path}", "on_this_machine": key.fingerprint in local}
             for key in keyring.keys
         ]
         problems = [
@@ -38,17 +41,26 @@ def show_keys(keyring: Keyring, here: Collection[str], now: float, as_json: bool
         ]
         print_json({"keys": keys, "problems": problems})
         return
-    width = max((len(one_line(key.name)) for key in keyring.keys), default=0)
-    for key in keyring.keys:
-        notes = [expiry(key.expires, now)] if key.expires else []
-        notes += ["here"] if key.fingerprint in here else []
-        line = (
-            f"{key.role:10}  {one_line(key.name):{width}}  {key.fingerprint:50}  {', '.join(notes)}"
-        )
-        soon = key.expires and key.expires < now + _SOON
-        say(line.rstrip(), "dim" if key.role == "revoked" else "yellow" if soon else None)
+    rows = [
+        (key.role, key.name, key.fingerprint, _notes(key.expires, key.fingerprint in local, now))
+        for key in keyring.keys
+    ]
+    for key, line in zip(keyring.keys, aligned(_KEY_COLUMNS, rows), strict=True):
+        if key.role == "revoked":
+            say(line, "dim")
+        elif key.expires and key.expires < now + _EXPIRY_WARNING_SECONDS:
+            say(line, "yellow")
+        else:
+            say(line)
     for path, why in keyring.problems:
         say(f"{KEYS_PATH}/{one_line(path)}: {why}", "red")
+
+
+def _notes(expires: int | None, is_local: bool, now: float) -> str:
+    notes = [expiry(expires, now)] if expires else []
+    if is_local:
+        notes.append("here")
+    return ", ".join(notes)
 
 
 def expiry(expires: int | None, now: float) -> str:
@@ -80,7 +92,8 @@ def show_own_key(named_key: NamedKey) -> None:
 
 
 def show_passphrase_advice(key: LocalKey) -> None:
-    file, home = shlex.quote(str(key.private)), Path.home()
+    file = shlex.quote(str(key.private))
+    home = Path.home()
     if key.private.is_relative_to(home):
         file = f"~/{shlex.quote(str(key.private.relative_to(home)))}"
     if key.has_passphrase:

@@ -1,15 +1,17 @@
-"""Styled lines and JSON for commands that need no layout, and so need not load rich."""
+"""Styled lines, JSON and CSV, for commands that need no layout and so need not load rich."""
 
+import csv
+import io
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import click
 
-from gitaudit.util.text import printable
+from gitaudit.util.text import one_line, printable
 
 SCHEMA = 1
 _PROGRESS_DELAY_SECONDS = 0.5
@@ -65,3 +67,22 @@ def progress_line(title: str) -> Iterator[Callable[[int, int], None]]:
     finally:
         if has_drawn:
             click.echo("\r\x1b[K", err=True, nl=False)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Return CSV in which no text can become a formula in a spreadsheet.
+
+    None becomes an empty cell, and numbers stay numbers.
+    """
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_csv_cell, row) for row in rows)
+    return output.getvalue()
+
+
+def _csv_cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text

@@ -16,12 +16,12 @@ def review_lines(review: Review) -> Iterator[str]:
 
 
 def thread_lines(thread: Comment, with_address: bool = True) -> Iterator[str]:
-    """A comment's text stands behind a bar, so that it cannot pass for another's heading."""
+    """Yield a comment and its replies. A bar keeps their text from passing for a heading."""
     for comment in (thread, *thread.replies):
         indent = "" if comment is thread else "  "
-        place = f"on {comment.address}" if with_address and comment is thread else ""
+        address = f"on {comment.address}" if with_address and comment is thread else ""
         when = datetime.fromtimestamp(comment.time).strftime("%Y-%m-%d %H:%M")
-        heading = (str(comment.author), when, f"[{comment.id}]", place)
+        heading = (str(comment.author), when, f"[{comment.id}]", address)
         yield indent + "  ".join(map(one_line, heading)).strip("│ ")
         for line in printable(comment.text).split("\n"):
             yield f"{indent}│ {line}"

@@ -1,4 +1,4 @@
-"""Runs, one to a line."""
+"""The table that `gitaudit runs` prints, and its JSON and CSV."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -7,11 +7,11 @@ from gitaudit.report.model import Report, Run
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import colour_of, local_time, total_cost
 from gitaudit.views.output import StyledLine
-from gitaudit.views.report import summary as words
+from gitaudit.views.report import summary
 from gitaudit.views.report.data import Json, csv_of, run_summary_json
 from gitaudit.views.table import Column, cell, table, wrapped
 
-# Figures sort with the largest first, and names from A to Z.
+# Numbers sort with the largest first, and names from A to Z.
 SORTS: dict[str, Callable[[Run], Any]] = {
     "date": lambda run: -run.started,
     "cost": lambda run: (run.tally.cost_usd is None, -(run.tally.cost_usd or 0)),
@@ -37,7 +37,7 @@ _COLUMNS = (
 
 
 def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
-    """Those that are not verified stay apart, at the end."""
+    """Return the runs in the order of `key`, with the unverified ones last."""
     return [
         run
         for group in (report.runs[::-1], report.unverified[::-1])  # the newer of equals first
@@ -47,10 +47,12 @@ def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
 
 def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
     if runs:
-        yield from table(_COLUMNS, [_row(run, bool(report.sources[1:])) for run in runs], width)
-    for note in () if runs else words.nothing_found(report._replace(other_agents=[]), "run"):
-        yield from wrapped(note, "", width)
-    if left_out := words.left_out(report._replace(findings_left_out=0)):
+        with_repository = len(report.sources) > 1
+        yield from table(_COLUMNS, [_row(run, with_repository) for run in runs], width)
+    else:
+        for note in summary.nothing_found(report._replace(other_agents=[]), "run"):
+            yield from wrapped(note, "", width)
+    if left_out := summary.left_out(report._replace(findings_left_out=0)):
         yield from wrapped(left_out, "dim", width)
 
 
@@ -68,7 +70,7 @@ def _row(run: Run, with_repository: bool) -> list[StyledLine]:
         cell(tally.iterations),
         cell(format_duration(tally.seconds)),
         cell(total_cost(tally)),
-        cell("unverified, " * (not verified) + words.outcome(run), colour),
+        cell(("" if verified else "unverified, ") + summary.outcome(run), colour),
     ]
 
 
@@ -88,9 +90,9 @@ def runs_csv(runs: Sequence[Run]) -> str:
         "stop",
         "tasks_left",
     )
-    figures = ("tasks_done", "iterations", "seconds", "cost_usd", "unknown_cost", "cut", "verified")
+    totals = ("tasks_done", "iterations", "seconds", "cost_usd", "unknown_cost", "cut", "verified")
     rows = (
         row | row["totals"] | {"agent": " ".join(row["agents"]), "model": " ".join(row["models"])}
         for row in map(run_row_json, runs)
     )
-    return csv_of((*columns, *figures), rows)
+    return csv_of((*columns, *totals), rows)

@@ -1,4 +1,4 @@
-"""One run, task, iteration or commit, in full."""
+"""What `gitaudit show` prints for one run, task, iteration or commit."""
 
 from collections.abc import Iterator
 
@@ -12,23 +12,23 @@ from gitaudit.views.formatting import (
     PATCH_STYLES,
     STATUS_MARKS,
     diff_size,
+    format_steps,
     local_time,
     money,
-    steps_in_words,
     total_cost,
 )
 from gitaudit.views.output import StyledLine
-from gitaudit.views.report import summary as words
+from gitaudit.views.report import summary
 from gitaudit.views.report.data import Json, iteration_json, run_summary_json
 from gitaudit.views.report.terminal import (
-    attention_lines,
     diff_cell,
+    finding_lines,
     review_block,
     reviews_of,
     run_heading,
     step_lines,
 )
-from gitaudit.views.table import Column, cell, flowed, quoted, table, wrapped
+from gitaudit.views.table import Column, cell, dotted_lines, quoted, table, wrapped
 
 _ITERATIONS = (
     Column("#", right=True),
@@ -52,11 +52,13 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
     if found.kind == "commit":
         yield from _commit(repo, found.name, width)
     elif found.kind == "task":
-        counts = [counted(len(iterations), "attempt"), *words.totals(report)[2:]]
-        yield from flowed([(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width)
+        counts = [counted(len(iterations), "attempt"), *summary.totals(report)[2:]]
+        yield from dotted_lines(
+            [(f"Task {found.name}", "bold"), *((part, "") for part in counts)], width
+        )
         yield []
     if report.findings:
-        yield from (*_attention(found, iterations, width), [])
+        yield from (*_findings(found, iterations, width), [])
     if found.kind in ("run", "commit"):
         for run in _runs(report):
             yield from _run(report, run, width)
@@ -74,8 +76,8 @@ def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[
         )
 
 
-def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterator[StyledLine]:
-    """Without the commands that would only show this again."""
+def _findings(found: Found, iterations: list[Iteration], width: int) -> Iterator[StyledLine]:
+    """Yield the findings, without the commands that would only show this again."""
     names = [found.name, found.name[:8]]
     if len(iterations) == 1:
         names.append(iterations[0].commit[:8])
@@ -84,13 +86,13 @@ def _attention(found: Found, iterations: list[Iteration], width: int) -> Iterato
     items = [
         each._replace(command="") if each.command in here else each for each in report.findings
     ]
-    return attention_lines(report._replace(findings=items), width)
+    return finding_lines(report._replace(findings=items), width)
 
 
 def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:
     commit = repo.objects.commit(commit_id)
     facts = [commit.author.name, local_time(commit.committer.time)]
-    yield from flowed(
+    yield from dotted_lines(
         [(f"Commit {commit.id[:12]}", "bold"), *((fact, "") for fact in facts)], width
     )
     yield from (*quoted(commit.message.strip(), width), [])
@@ -98,7 +100,7 @@ def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:
 
 def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     if not run.iterations[0].counts:
-        yield from wrapped(words.APART, "red", width)
+        yield from wrapped(summary.UNVERIFIED_HEADING, "red", width)
     yield from run_heading(run, report, width)
     rows = []
     for iteration in run.iterations:
@@ -108,7 +110,7 @@ def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
             [
                 cell(record.iteration, "dim"),
                 [(f"{mark} ", colour), *cell(record.task)],
-                cell(words.headline([iteration]), "" if iteration.done else colour),
+                cell(summary.headline([iteration]), "" if iteration.done else colour),
                 diff_cell(iteration.diff if iteration.done else None),
                 cell(format_duration(record.duration)),
                 cell(record.turns),
@@ -118,26 +120,28 @@ def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
         )
     yield from table(_ITERATIONS, rows, width)
     yield from reviews_of(report, run, width)
-    if totals := words.totals(report._replace(runs=[run])):
-        yield from ([], *flowed([(part, "bold") for part in totals], width))
+    if totals := summary.totals(report._replace(runs=[run])):
+        yield from ([], *dotted_lines([(part, "bold") for part in totals], width))
     yield from step_lines(run.iterations, width)
 
 
 def _iteration(
     repo: Repo, report: Report, iteration: Iteration, width: int, patches: bool
 ) -> Iterator[StyledLine]:
-    record, source = iteration.record, report.sources[0]
+    record = iteration.record
+    source = report.sources[0]
     mark, colour = STATUS_MARKS[record.status]
-    heading = f"{record.task} {'done: ' * iteration.done}{words.headline([iteration])}"
+    heading = f"{record.task} {'done: ' if iteration.done else ''}{summary.headline([iteration])}"
     yield from wrapped(heading, "bold", width, (f"{mark} ", colour))
-    detail, files = iteration_detail(repo, iteration), source.files.get(iteration.address)
+    detail = iteration_detail(repo, iteration)
+    files = source.files.get(iteration.address)
     facts = {
         "iteration": iteration.address,
-        "commit": f"{iteration.commit[:12]}, {words.proof(iteration)}"
-        + " (not verified)" * (not iteration.counts),
+        "commit": f"{iteration.commit[:12]}, {summary.signature_text(iteration)}"
+        + ("" if iteration.counts else " (not verified)"),
         "agent": record.agent + (f" ({record.model})" if record.model else ""),
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
-        "steps": ", ".join(steps_in_words(record.steps)),
+        "steps": ", ".join(format_steps(record.steps)),
         "cost": money(*record.cost) if record.cost else "not known",
         "turns": record.turns,
         "tokens": record.tokens
@@ -148,20 +152,21 @@ def _iteration(
         "diff": iteration.diff
         and iteration.diff.files
         and f"{counted(iteration.diff.files, 'file')}, {diff_size(iteration.diff)}",
-        "kept work": _kept(iteration, detail),
+        "kept work": _kept_work(iteration, detail),
         "run ended": record.stop and f"{record.stop.reason}, {record.stop.tasks_left} left",
         "transcript": files and files.transcript and f"gitaudit outline {iteration.address}",
     }
     for name, fact in facts.items():
         if fact:
             yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim"))
-    for path in files.screenshots if files else ():
+    screenshots = files.screenshots if files else ()
+    for path in screenshots:
         yield [(f"  {'screenshot':12}", "dim"), *cell(path)]
     yield from review_block(source, iteration.address, "Review", width)
     yield from _detail(detail, width, patches)
 
 
-def _kept(iteration: Iteration, detail: Detail) -> str | None:
+def _kept_work(iteration: Iteration, detail: Detail) -> str | None:
     if detail.kept:
         return f"{detail.kept[:12]}, at {iteration.record.attempt_ref}"
     return iteration.record.kept and f"{iteration.record.kept[:12]}, in the clone that ran it"

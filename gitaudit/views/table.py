@@ -76,7 +76,7 @@ def quoted(text: str, width: int) -> Iterator[StyledLine]:
         yield from ([margin, part] for _, part in wrapped(line, "", width, margin))
 
 
-def flowed(parts: Iterable[StyledText], width: int, indent: str = "") -> Iterator[StyledLine]:
+def dotted_lines(parts: Iterable[StyledText], width: int, indent: str = "") -> Iterator[StyledLine]:
     """Join parts with dots, starting a new line where the next part would not fit."""
     line: StyledLine = []
     for text, style in parts:

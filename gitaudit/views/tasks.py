@@ -12,7 +12,7 @@ from gitaudit.record import Cost
 from gitaudit.tasks import Task, TaskList
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import fitted, say
-from gitaudit.views.run.event_lines import cost_in_words
+from gitaudit.views.run.event_lines import format_cost
 from gitaudit.views.table import Column, aligned
 
 _COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
@@ -30,7 +30,7 @@ def tasks_document(tasks: TaskList, history: Mapping[str, TaskHistory]) -> dict[
     return {
         "path": tasks.path,
         "next": upcoming and upcoming.id,
-        "tasks": [_facts(tasks, task, history[task.id]) for task in tasks.tasks],
+        "tasks": [_task_json(tasks, task, history[task.id]) for task in tasks.tasks],
     }
 
 
@@ -49,8 +49,8 @@ def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
     say(f"\n{_summary(tasks, history)}")
 
 
-def _facts(tasks: TaskList, task: Task, past: TaskHistory) -> dict[str, object]:
-    cost = past.cost
+def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, object]:
+    cost = history.cost
     facts = {
         "id": task.id,
         "title": task.title,
@@ -60,29 +60,31 @@ def _facts(tasks: TaskList, task: Task, past: TaskHistory) -> dict[str, object]:
         "waits_for": tasks.waits_for(task),
         "path": task.path,
         "line": task.line,
-        "attempts": len(past.attempts),
-        "last_status": past.attempts[0].record.status if past.attempts else None,
-        "commit": past.done_by,
+        "attempts": len(history.attempts),
+        "last_status": history.attempts[0].record.status if history.attempts else None,
+        "commit": history.done_by,
         "cost_usd": cost and cost.usd,
         "cost_estimated": cost and cost.estimated,
     }
     return {name: value for name, value in facts.items() if value is not None}
 
 
-def _row(tasks: TaskList, task: Task, past: TaskHistory, is_next: bool) -> tuple[str, ...]:
+def _row(tasks: TaskList, task: Task, history: TaskHistory, is_next: bool) -> tuple[str, ...]:
     waiting = task.state == "open" and tasks.waits_for(task)
-    state = "next" if is_next else "waiting" if waiting else task.state
-    return task.id, state, str(len(past.attempts) or "-"), _dollars(past.cost) or "-"
+    state: str = "waiting" if waiting else task.state
+    if is_next:
+        state = "next"
+    return task.id, state, str(len(history.attempts) or "-"), _dollars(history.cost) or "-"
 
 
-def _note(tasks: TaskList, task: Task, past: TaskHistory) -> str:
+def _note(tasks: TaskList, task: Task, history: TaskHistory) -> str:
     if task.state == "done":
         return ""
     if waits_for := tasks.waits_for(task):
         return f"after {', '.join(waits_for)}"
-    if not past.attempts:
+    if not history.attempts:
         return ""
-    last = past.attempts[0]
+    last = history.attempts[0]
     if last.record.status == "done":
         return "reverted" if last.reverted else "reopened"
     return ": ".join(filter(None, [last.record.status, last.record.reason]))
@@ -90,7 +92,7 @@ def _note(tasks: TaskList, task: Task, past: TaskHistory) -> str:
 
 def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
     states = Counter(task.state for task in tasks.tasks)
-    everything = TaskHistory([attempt for past in history.values() for attempt in past.attempts])
+    everything = TaskHistory([attempt for each in history.values() for attempt in each.attempts])
     parts = [f"{count:,} {state}" for state, count in sorted(states.items())]
     if everything.attempts:
         parts.append(counted(len(everything.attempts), "attempt"))
@@ -100,4 +102,4 @@ def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
 
 
 def _dollars(cost: Cost | None) -> str:
-    return cost_in_words(*cost) if cost else ""
+    return format_cost(*cost) if cost else ""

@@ -10,7 +10,7 @@ from gitaudit.util.text import counted, one_line
 from gitaudit.views.keys import KINDS, show_commands, show_passphrase_advice, show_request
 from gitaudit.views.output import say
 
-_SUGGESTIONS = 5
+_MAX_SUGGESTIONS = 5
 _GROWS = {"end": "oldest first", "top": "newest first", "anywhere": "lines go in anywhere"}
 _HOOKS = "check every commit, merge and push from this clone"
 
@@ -31,7 +31,7 @@ def show_adopted(done: Adopted, root: str) -> None:
     if done.user.made:
         show_passphrase_advice(done.user.made)
     if done.generated:
-        _suggest(done.generated, root)
+        _suggest_guards(done.generated, root)
     show_commands(
         "Teammates now need keys. Once you push, each runs these and sends you the key's line:",
         "gitaudit install-hooks",
@@ -67,7 +67,8 @@ def show_joined(done: Joined) -> None:
 
 
 def _files(starter: Starter) -> None:
-    log, checks = starter.config.log, starter.settings.checks
+    log = starter.config.log
+    checks = starter.settings.checks
     found = f" (yours, {_GROWS[log.grows]})" if starter.found_log else ""
     _row("Log", f"{log.path}{found} can only grow")
     if starter.directive:
@@ -82,14 +83,14 @@ def _files(starter: Starter) -> None:
         _row("Checks", "none found: add your tests to `checks` in .gitaudit/loop.toml", "yellow")
 
 
-def _suggest(paths: list[str], root: str) -> None:
-    relative = [os.path.relpath(os.path.join(root, path)) for path in paths[:_SUGGESTIONS]]
+def _suggest_guards(paths: list[str], root: str) -> None:
+    relative = [os.path.relpath(os.path.join(root, path)) for path in paths[:_MAX_SUGGESTIONS]]
     typed = [f"./{path}" if path.startswith("-") else path for path in relative]
     show_commands(
         "These look generated. Guard any that nobody should edit by hand:",
         *(f"gitaudit guard {shlex.quote(path)}" for path in typed),
     )
-    if more := paths[_SUGGESTIONS:]:
+    if more := paths[_MAX_SUGGESTIONS:]:
         say(f"  and {len(more):,} more: {one_line(', '.join(more), 60)}", "dim")
 
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from gitaudit.runs import folders
-from gitaudit.views.report import charts, html
+from gitaudit.views.report import html
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import report_of
 
@@ -43,7 +43,7 @@ def test_iterations_that_began_in_one_second_do_not_hide_each_other(clone):
         started = night.clock
         for task in ("US-01", "US-02", "US-03", "US-04"):
             night.iteration(task, started=started, duration=0.2)
-    [(_, blocks)] = charts.timeline(report_of(clone).runs).lanes
+    [(_, blocks)] = html.timeline(report_of(clone).runs).lanes
     assert [(round(block.left), round(block.width)) for block in blocks] == [
         (left, 25) for left in (0, 25, 50, 75)
     ]

@@ -13,9 +13,8 @@ from gitaudit.record import STATUSES, Cost, Stop
 from gitaudit.report.model import KINDS
 from gitaudit.util.shipped import shipped
 from gitaudit.views.formatting import STATUS_MARKS
-from gitaudit.views.report.charts import cost_bars
 from gitaudit.views.report.data import json_pieces, report_csv
-from gitaudit.views.report.html import render_report
+from gitaudit.views.report.html import cost_bars, render_report
 from gitaudit.views.report.markdown import markdown_lines
 from tests.support.nights import Night, example_night
 from tests.support.reports import HOSTILE, hostile_night, report_of, screen

@@ -16,8 +16,7 @@ from gitaudit.report.model import (
     seconds_by_step,
 )
 from gitaudit.util.times import iso_utc
-from gitaudit.views.output import SCHEMA
-from gitaudit.views.spreadsheet import csv_text
+from gitaudit.views.output import SCHEMA, csv_text
 
 Json = dict[str, Any]
 
@@ -29,7 +28,7 @@ _CSV_COLUMNS = (
 
 
 def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
-    """One document, a run at a time, so that a long history is never in memory twice."""
+    """Yield one JSON document a run at a time, so that history is never in memory twice."""
     head = {
         "schema": SCHEMA,
         "made": iso_utc(report.made),
@@ -52,13 +51,16 @@ def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
 def _array(name: str, items: Iterable[Json]) -> Iterator[str]:
     yield f', "{name}": ['
     for number, item in enumerate(items):
-        yield ", " * bool(number) + json.dumps(item)
+        yield (", " if number else "") + json.dumps(item)
     yield "]"
 
 
 def selection_json(report: Report) -> Json:
-    chosen = report.selection
-    fields = chosen._asdict() | {"since": _moment(chosen.since), "until": _moment(chosen.until)}
+    selection = report.selection
+    fields = selection._asdict() | {
+        "since": _iso_time(selection.since),
+        "until": _iso_time(selection.until),
+    }
     fields["all"] = fields.pop("everything")
     return fields
 
@@ -70,7 +72,7 @@ def _source_json(source: Source) -> Json:
         "path": source.path,
         "branches": source.branches,
         "commits": source.commits,
-        "fetched": _moment(source.fetched),
+        "fetched": _iso_time(source.fetched),
         "last_run": last and {"id": last[0], "ended": iso_utc(last[1])},
         "notes": source.notes,
     }
@@ -119,7 +121,8 @@ def run_json(report: Report, run: Run) -> Json:
 
 
 def iteration_json(iteration: Iteration, source: Source) -> Json:
-    record, address = iteration.record, iteration.address
+    record = iteration.record
+    address = iteration.address
     files = source.files.get(address)
     return {
         "commit": iteration.commit,
@@ -161,23 +164,27 @@ def _agent_commit_json(commit: AgentCommit) -> Json:
 
 
 def _group_json(group: Group) -> Json:
-    def figures(tally: Tally) -> Json:
+    def with_rates(tally: Tally) -> Json:
         rates = {"success_rate": tally.success_rate, "cost_per_task_usd": tally.cost_per_task}
         return tally_json(tally) | rates
 
-    return {"name": group.name, **figures(group.tally), "trend": list(map(figures, group.trend))}
+    return {
+        "name": group.name,
+        **with_rates(group.tally),
+        "trend": list(map(with_rates, group.trend)),
+    }
 
 
 def _diff_json(diff: Diff | None) -> Json | None:
     return diff and {"files": diff.files, "added": diff.added, "removed": diff.removed}
 
 
-def _moment(moment: float | None) -> str | None:
+def _iso_time(moment: float | None) -> str | None:
     return None if moment is None else iso_utc(moment)
 
 
 def report_csv(report: Report, by: str | None = None) -> str:
-    """A row for each iteration and for each commit of another tool; with `by`, for each group."""
+    """Return a row for each iteration and each other tool's commit; with `by`, each group."""
     if by:
         columns = ("name", "iterations", "tasks_done", "success_rate", "seconds", "cost_usd")
         groups = map(_group_json, compare(report, by))
@@ -193,7 +200,8 @@ def _csv_rows(report: Report) -> Iterator[Json]:
                 row |= dict.fromkeys(("seconds", "turns", "cost_usd", "diff"))
             yield row | {"repository": run.repository, "run": run.id} | (row["diff"] or {})
     for commit in report.other_agents:
-        row, trust = _agent_commit_json(commit), "inferred" if commit.inferred else "marked"
+        row = _agent_commit_json(commit)
+        trust = "inferred" if commit.inferred else "marked"
         yield (
             row
             | {"title": commit.subject, "started": row["time"], "trust": trust}

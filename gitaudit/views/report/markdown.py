@@ -7,9 +7,9 @@ from gitaudit.report.compare import compare
 from gitaudit.report.model import Report, Run, seconds_by_step, tally, total_diff
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import STATUS_MARKS, UNKNOWN, diff_size, steps_in_words, total_cost
-from gitaudit.views.report import summary as words
-from gitaudit.views.report.compare import COMPARISON, comparison_row
+from gitaudit.views.formatting import STATUS_MARKS, UNKNOWN, diff_size, format_steps, total_cost
+from gitaudit.views.report import summary
+from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
 from gitaudit.views.reviews import review_lines
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
@@ -17,7 +17,7 @@ _WORD_JOINER = "&#8288;"
 
 
 def escaped(text: str) -> str:
-    """Text that opens no tag, link, table cell or formula, and mentions nobody."""
+    """Escape text so that it opens no tag, link, table cell or formula, and mentions nobody."""
     text = re.sub("[&<>]", lambda found: _ENTITIES[found[0]], one_line(text))
     text = re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", text)
     return re.sub(r"@|#(?=\d)|:(?=//)|www(?=\.)", rf"\g<0>{_WORD_JOINER}", text)
@@ -30,46 +30,51 @@ def _code(text: str) -> str:
 
 
 def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
-    yield f"## Agent report: {escaped(words.title(report))}"
-    yield from _paragraph(words.scope(report), words.freshness(report))
-    yield from ("", f"**{words.verdict(report)}**", *[""] * bool(report.findings))
-    for item in report.findings:
-        where = f"{item.repository}: " if report.sources[1:] else ""
-        yield f"- **{item.kind}**: {escaped(where + item.message)}"
-        yield from [f"  - Evidence: {escaped(item.evidence)}"] if item.evidence else []
-        yield f"  - Next: {_code(item.command)}"
-    yield from _paragraph(*words.totals(report), words.not_landed(report))
+    yield f"## Agent report: {escaped(summary.title(report))}"
+    yield from _paragraph(summary.scope(report), summary.freshness(report))
+    yield from ("", f"**{summary.verdict(report)}**")
+    if report.findings:
+        yield ""
+    for finding in report.findings:
+        where = f"{finding.repository}: " if len(report.sources) > 1 else ""
+        yield f"- **{finding.kind}**: {escaped(where + finding.message)}"
+        if finding.evidence:
+            yield f"  - Evidence: {escaped(finding.evidence)}"
+        yield f"  - Next: {_code(finding.command)}"
+    yield from _paragraph(*summary.totals(report), summary.not_landed(report))
     if by:
-        yield from _table([by, *COMPARISON], map(comparison_row, compare(report, by)))
-    for run in () if by else report.runs:
-        yield from _run(report, run)
+        yield from _table([by, *COMPARISON_COLUMNS], map(comparison_row, compare(report, by)))
+    else:
+        for run in report.runs:
+            yield from _run(report, run)
     if steps := seconds_by_step(report.iterations):
-        yield from _paragraph(f"Time by step: {', '.join(steps_in_words(steps))}")
+        yield from _paragraph(f"Time by step: {', '.join(format_steps(steps))}")
     if report.unverified:
-        yield from ("", f"### {words.APART}")
+        yield from ("", f"### {summary.UNVERIFIED_HEADING}")
     for run in report.unverified:
         yield from _run(report, run)
     yield from _other_agents(report)
-    for note in (*words.nothing_found(report), *words.footnotes(report)):
+    for note in (*summary.nothing_found(report), *summary.footnotes(report)):
         yield from _paragraph(note)
 
 
 def _run(report: Report, run: Run) -> Iterator[str]:
     yield from ("", f"### Run {escaped(run.id)}")
-    yield from _paragraph(*words.run_facts(run, report), words.outcome(run))
+    yield from _paragraph(*summary.run_facts(run, report), summary.outcome(run))
     rows = []
     for task, attempts in run.tasks.items():
-        sums, last = tally(attempts), attempts[-1]
+        totals = tally(attempts)
+        last = attempts[-1]
         rows.append(
             [
                 f"{STATUS_MARKS[last.record.status][0]} {task}",
-                words.headline(attempts),
+                summary.headline(attempts),
                 str(len(attempts)),
-                diff_size(sums.diff),
-                format_duration(sums.seconds),
-                UNKNOWN if sums.turns is None else str(sums.turns),
-                total_cost(sums),
-                ", ".join(words.proofs(attempts)).removeprefix("signed by "),
+                diff_size(totals.diff),
+                format_duration(totals.seconds),
+                UNKNOWN if totals.turns is None else str(totals.turns),
+                total_cost(totals),
+                ", ".join(summary.signature_texts(attempts)).removeprefix("signed by "),
                 last.commit[:8],
             ]
         )
@@ -94,7 +99,7 @@ def _other_agents(report: Report) -> Iterator[str]:
                 str(len(found)),
                 diff_size(total_diff(each.diff for each in found)),
             ]
-            for agent, tasks in words.by_agent(report.other_agents).items()
+            for agent, tasks in summary.by_agent(report.other_agents).items()
             for task, found in tasks.items()
         )
         yield from _table(["agent", "task", "latest", "commits", "diff"], rows)

@@ -1,7 +1,8 @@
-"""The sentences of a report, which the terminal, Markdown and HTML share."""
+"""The sentences and table cells of a report, which the terminal, Markdown and HTML period."""
 
 from collections.abc import Iterator, Sequence
 
+from gitaudit.report.compare import Group
 from gitaudit.report.model import (
     INTEGRITY,
     RESIGNED,
@@ -16,9 +17,11 @@ from gitaudit.report.model import (
 )
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import local_time, time_span, total_cost
+from gitaudit.views.formatting import local_time, money, percent, sparkline, time_span, total_cost
 
-APART = "Not verified: no trusted key signed these records, so they enter no total"
+UNVERIFIED_HEADING = (
+    "Not verified: no trusted key signed these records, so they are not in the totals"
+)
 _OUTCOMES = {"cut": "", "decide": "needs a decision", "no end": "no recorded end"}
 
 
@@ -28,31 +31,32 @@ def title(report: Report) -> str:
 
 
 def scope(report: Report) -> str:
-    """Where it looked."""
-    chosen = report.selection
+    """Describe the part of history that the report covers."""
+    selection = report.selection
     parts = [
-        " ".join(chosen.revisions),
-        chosen.run and f"run {chosen.run}",
-        chosen.last and ("the last run" if chosen.last == 1 else f"the last {chosen.last} runs"),
-        chosen.since is not None and f"since {local_time(chosen.since)}",
-        chosen.until is not None and f"until {local_time(chosen.until)}",
+        " ".join(selection.revisions),
+        selection.run and f"run {selection.run}",
+        selection.last
+        and ("the last run" if selection.last == 1 else f"the last {selection.last} runs"),
+        selection.since is not None and f"since {local_time(selection.since)}",
+        selection.until is not None and f"until {local_time(selection.until)}",
     ]
     filters = [
-        chosen.task and f"task {chosen.task}",
-        chosen.agent and f"agent {chosen.agent}",
-        chosen.errors and "errors only",
+        selection.task and f"task {selection.task}",
+        selection.agent and f"agent {selection.agent}",
+        selection.errors and "errors only",
     ]
     bounds = [part for part in parts if part] or ["all of history"]
     return ", ".join(str(part) for part in (*bounds, *filters) if part)
 
 
 def freshness(report: Report) -> str:
-    """Of the stalest clone."""
+    """Say how long ago the least recently fetched clone was fetched."""
     clones = [source for source in report.sources if source.has_remote or source.fetched]
     if not clones:
         return ""
     stalest = min(clones, key=lambda source: source.fetched or 0)
-    name = f"{stalest.name} " if report.sources[1:] else ""
+    name = f"{stalest.name} " if len(report.sources) > 1 else ""
     if stalest.fetched is None:
         return f"{name}not fetched yet (git fetch)"
     age = report.made - stalest.fetched
@@ -61,9 +65,11 @@ def freshness(report: Report) -> str:
     return f"{name}fetched {format_duration(age).removesuffix(f' {round(age) % 60:02}s')} ago"
 
 
-def severity(item: Finding) -> str:
-    """`stop`, `integrity` or `doubt`."""
-    return "stop" if item.kind in STOPS else "integrity" if item.kind in INTEGRITY else "doubt"
+def severity(finding: Finding) -> str:
+    """Return a finding's class: `stop`, `integrity` or `doubt`."""
+    if finding.kind in STOPS:
+        return "stop"
+    return "integrity" if finding.kind in INTEGRITY else "doubt"
 
 
 def verdict(report: Report) -> str:
@@ -109,14 +115,14 @@ def outcome(run: Run) -> str:
     left = (
         f", {counted(run.stop.tasks_left, 'task')} left" if run.stop and run.stop.tasks_left else ""
     )
-    words = _OUTCOMES.get(run.outcome, run.outcome) + left
-    return ", ".join(filter(None, (words, "cut by the window" * run.cut)))
+    text = _OUTCOMES.get(run.outcome, run.outcome) + left
+    return ", ".join(filter(None, (text, "cut by the window" if run.cut else "")))
 
 
 def run_facts(run: Run, report: Report) -> list[str]:
-    """When, where and who."""
+    """Return when the run took place, on which branch, and with which agents."""
     models = f" ({', '.join(run.models)})" if run.models else ""
-    where = f"{run.repository}: " if report.sources[1:] else ""
+    where = f"{run.repository}: " if len(report.sources) > 1 else ""
     return [
         time_span(run.started, run.ended),
         (where + (run.branch or "")).removesuffix(": "),
@@ -124,7 +130,8 @@ def run_facts(run: Run, report: Report) -> list[str]:
     ]
 
 
-def proof(iteration: Iteration) -> str:
+def signature_text(iteration: Iteration) -> str:
+    """Say who signed an iteration's commit, or what is wrong with its signature."""
     if iteration.trust in (SIGNED, RESIGNED):
         return f"{iteration.trust} by {iteration.signer}"
     if iteration.signature == "good":
@@ -136,24 +143,24 @@ def proof(iteration: Iteration) -> str:
     )
 
 
-def proofs(iterations: Sequence[Iteration]) -> list[str]:
-    return list(dict.fromkeys(map(proof, iterations)))
+def signature_texts(iterations: Sequence[Iteration]) -> list[str]:
+    return list(dict.fromkeys(map(signature_text, iterations)))
 
 
 def headline(attempts: Sequence[Iteration]) -> str:
-    """A finished task's title, or what became of the last attempt."""
+    """Return a finished task's title, or what became of the last attempt."""
     last = attempts[-1]
     if last.done:
-        return "reverted: " * last.reverted + last.title
+        return f"reverted: {last.title}" if last.reverted else last.title
     status = "asks" if last.record.status == "decide" and last.record.reason else last.record.status
     return ": ".join(filter(None, (status, last.record.reason)))
 
 
 def by_agent(commits: Sequence[AgentCommit]) -> dict[str, dict[str | None, list[AgentCommit]]]:
-    """Each agent's commits by task, the latest task first."""
+    """Group commits by agent, then by task, the latest task first."""
     groups: dict[str, dict[str | None, list[AgentCommit]]] = {}
     for commit in reversed(commits):
-        name = commit.agent + " (inferred)" * commit.inferred
+        name = f"{commit.agent} (inferred)" if commit.inferred else commit.agent
         groups.setdefault(name, {}).setdefault(commit.task, []).append(commit)
     return groups
 
@@ -173,12 +180,12 @@ def footnotes(report: Report) -> Iterator[str]:
     if hidden := left_out(report):
         yield hidden
     for source in report.sources:
-        name = f"{source.name}: " if report.sources[1:] else ""
+        name = f"{source.name}: " if len(report.sources) > 1 else ""
         yield from (name + note for note in source.notes)
 
 
 def local_links(report: Report) -> Iterator[str]:
-    """The way to what only this clone has, for a view that cannot link."""
+    """Yield hints that lead to local transcripts and screenshots, for a view with no links."""
     runs = [run for run in report.runs if run.iterations[-1].address in report.source_of(run).files]
     files = (each for source in report.sources for each in source.files.values())
     if runs:
@@ -188,11 +195,11 @@ def local_links(report: Report) -> Iterator[str]:
 
 
 def nothing_found(report: Report, sought: str = "agent work") -> Iterator[str]:
-    """Where it looked, for each repository that gave no row."""
-    busy = {run.repository for run in report.all_runs}
-    busy |= {commit.repository for commit in report.other_agents}
+    """Say where the report looked, for each repository in which it found nothing."""
+    with_work = {run.repository for run in report.all_runs}
+    with_work |= {commit.repository for commit in report.other_agents}
     for source in report.sources:
-        if source.name not in busy:
+        if source.name not in with_work:
             what = "run" if report.selection.last else sought
             held = "" if report.selection.last else f"{counted(source.commits, 'commit')} on "
             looked = f"{held}{_branches(source)} in {source.path}"
@@ -208,3 +215,37 @@ def _branches(source: Source) -> str:
     if len(source.branches) > 3:
         return counted(len(source.branches), "branch", "branches")
     return ", ".join(source.branches) or "no branch"
+
+
+# The columns of `report --by`, after the name. A narrow screen drops the highest number first.
+COMPARISON_COLUMNS = {
+    "tries": 1,
+    "done": 0,
+    "success": 0,
+    "time": 3,
+    "cost": 2,
+    "per task": 0,
+    "success trend": 1,
+    "cost trend": 1,
+}
+
+
+def comparison_row(group: Group) -> list[str]:
+    tally = group.tally
+    costs = [
+        None
+        if period.cost_usd is None
+        else period.cost_usd / (period.iterations - period.unknown_cost)
+        for period in group.trend
+    ]
+    return [
+        group.name,
+        f"{tally.iterations:,}",
+        f"{tally.tasks_done:,}",
+        percent(tally.success_rate),
+        format_duration(tally.seconds),
+        total_cost(tally),
+        money(tally.cost_per_task, tally.cost_estimated),
+        sparkline([period.success_rate for period in group.trend], top=1),
+        sparkline(costs),
+    ]

@@ -1,4 +1,4 @@
-"""The report in a terminal: what needs the reader, then the story, on one screen."""
+"""The report in a terminal: the findings, then each run's tasks, on one screen."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
@@ -27,14 +27,16 @@ from gitaudit.views.formatting import (
     total_cost,
 )
 from gitaudit.views.output import StyledLine
-from gitaudit.views.report import summary as words
-from gitaudit.views.report.compare import COMPARISON, comparison_row
+from gitaudit.views.report import summary
+from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
 from gitaudit.views.reviews import review_lines
-from gitaudit.views.table import Column, Table, cell, flowed, length, table, wrapped
+from gitaudit.views.table import Column, Table, cell, dotted_lines, length, table, wrapped
 
-_SHOWN_OF_A_KIND, _SHOWN_TASKS_OF_AN_AGENT, _SHOWN_ATTEMPTS = 3, 8, 6
+_SHOWN_OF_A_KIND = 3
+_SHOWN_TASKS_OF_AN_AGENT = 8
+_SHOWN_ATTEMPTS = 6
 _SIGNS = {"stop": ("■", "magenta"), "integrity": ("✗", "red"), "doubt": ("!", "yellow")}
-_STORY = (
+_TASK_COLUMNS = (
     Column("task"),
     Column("", flexible=True),
     Column("tries", optional=1),
@@ -50,21 +52,21 @@ _ROOM_FOR_COMMITS = 110
 def report_lines(
     report: Report, width: int, by: str | None = None, full: bool = False
 ) -> Iterator[StyledLine]:
-    """Sections with a blank line between them. `full` shortens no list."""
+    """Yield the report's sections, a blank line between them. `full` shortens no list."""
     top = [
-        (words.title(report), "bold"),
-        (words.scope(report), ""),
-        (words.freshness(report), "dim"),
+        (summary.title(report), "bold"),
+        (summary.scope(report), ""),
+        (summary.freshness(report), "dim"),
     ]
-    yield from flowed(top, width)
-    notes = (*words.local_links(report), *words.footnotes(report))
+    yield from dotted_lines(top, width)
+    notes = (*summary.local_links(report), *summary.footnotes(report))
     sections = (
         _verdict(report, width, full),
-        _comparison(report, by, width) if by else story(report, report.runs, width),
+        _comparison(report, by, width) if by else run_tables(report, report.runs, width),
         _totals(report, width),
-        _apart(report, width),
+        _unverified(report, width),
         _other_agents(report.other_agents, width, full),
-        chain.from_iterable(wrapped(text, "", width) for text in words.nothing_found(report)),
+        chain.from_iterable(wrapped(text, "", width) for text in summary.nothing_found(report)),
         chain.from_iterable(wrapped(text, "dim", width) for text in notes),
     )
     for section in sections:
@@ -75,69 +77,75 @@ def report_lines(
 
 def _verdict(report: Report, width: int, full: bool) -> Iterator[StyledLine]:
     if report.findings:
-        yield [(words.verdict(report), "bold")]
-        yield from attention_lines(report, width, full)
+        yield [(summary.verdict(report), "bold")]
+        yield from finding_lines(report, width, full)
     elif report.commits:
-        yield from wrapped(words.verdict(report), "green", width, ("✓ ", "green"))
+        yield from wrapped(summary.verdict(report), "green", width, ("✓ ", "green"))
 
 
-def attention_lines(report: Report, width: int, full: bool = True) -> Iterator[StyledLine]:
-    for kind, group in groupby(report.findings, key=lambda item: item.kind):
+def finding_lines(report: Report, width: int, full: bool = True) -> Iterator[StyledLine]:
+    for kind, group in groupby(report.findings, key=lambda finding: finding.kind):
         items = list(group)
-        whole = full or kind in ("decide", "blocked") or len(items) <= _SHOWN_OF_A_KIND + 1
-        for item in items if whole else items[-_SHOWN_OF_A_KIND:]:
-            yield from _item(item, width, bool(report.sources[1:]))
-        if not whole:
+        show_all = full or kind in ("decide", "blocked") or len(items) <= _SHOWN_OF_A_KIND + 1
+        shown = items if show_all else items[-_SHOWN_OF_A_KIND:]
+        for finding in shown:
+            yield from _finding(finding, width, len(report.sources) > 1)
+        if not show_all:
             more = len(items) - _SHOWN_OF_A_KIND
             yield [(f"    and {more:,} more like these; --verbose lists them", "dim")]
 
 
-def _item(item: Finding, width: int, with_repository: bool) -> Iterator[StyledLine]:
-    sign, colour = STATUS_MARKS["decide"] if item.kind == "decide" else _SIGNS[words.severity(item)]
-    message = f"{item.repository}: " * with_repository + item.message
+def _finding(finding: Finding, width: int, with_repository: bool) -> Iterator[StyledLine]:
+    sign, colour = (
+        STATUS_MARKS["decide"] if finding.kind == "decide" else _SIGNS[summary.severity(finding)]
+    )
+    message = f"{finding.repository}: {finding.message}" if with_repository else finding.message
     lines = list(wrapped(message, "", width, (f"  {sign} ", colour)))
-    command = cell(item.command and f"→ {item.command}", "cyan")
-    extras = [*cell(item.evidence, "dim"), *command]
+    command = cell(finding.command and f"→ {finding.command}", "cyan")
+    extras = [*cell(finding.evidence, "dim"), *command]
     beside = [*lines[0], *(span for extra in extras for span in (("  ", ""), extra))]
     below = [("  ", ""), *beside[len(lines[0]) :]]
     if not extras:
         yield from lines
-    elif len(lines) == 1 and not item.evidence and length(beside) <= width:
+    elif len(lines) == 1 and not finding.evidence and length(beside) <= width:
         yield beside
     elif length(below) <= width:
         yield from (*lines, below)
     else:
         yield from lines
-        yield from wrapped(item.evidence, "dim", width, ("    ", "")) if item.evidence else ()
+        if finding.evidence:
+            yield from wrapped(finding.evidence, "dim", width, ("    ", ""))
         # A command is never broken, so that it can be copied.
         yield from ([("    ", ""), span] for span in command)
 
 
-def story(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
+def run_tables(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
     rows = [_task_rows(run, width) for run in runs]
-    sized = Table(_STORY, list(chain.from_iterable(rows)), width)
+    sized = Table(_TASK_COLUMNS, list(chain.from_iterable(rows)), width)
     for number, (run, tasks) in enumerate(zip(runs, rows, strict=True)):
-        yield from [[]] if number else []
+        if number > 0:
+            yield []
         yield from run_heading(run, report, width)
-        yield from [] if number else [sized.heading()]
+        if number == 0:
+            yield sized.heading()
         yield from map(sized.row, tasks)
         yield from reviews_of(report, run, width)
 
 
 def run_heading(run: Run, report: Report, width: int) -> Iterator[StyledLine]:
-    when, *facts = words.run_facts(run, report)
+    when, *facts = summary.run_facts(run, report)
     signed: dict[str, list[str]] = {}
     for iteration in run.iterations:
-        signed.setdefault(words.proof(iteration), []).append(iteration.record.task)
-    usual = max(signed, key=lambda proof: len(signed[proof]))
-    parts = [(f"Run {run.id}", "bold"), (when, ""), (words.outcome(run), colour_of(run.outcome))]
+        signed.setdefault(summary.signature_text(iteration), []).append(iteration.record.task)
+    usual = max(signed, key=lambda signature: len(signed[signature]))
+    parts = [(f"Run {run.id}", "bold"), (when, ""), (summary.outcome(run), colour_of(run.outcome))]
     parts += [(fact, "dim") for fact in (*facts, usual)]
     parts += [
-        (f"{', '.join(dict.fromkeys(tasks))} {proof}", "yellow")
-        for proof, tasks in signed.items()
-        if proof != usual
+        (f"{', '.join(dict.fromkeys(tasks))} {signature}", "yellow")
+        for signature, tasks in signed.items()
+        if signature != usual
     ]
-    yield from flowed(parts, width, "  ")
+    yield from dotted_lines(parts, width, "  ")
 
 
 def review_block(source: Source, address: str, subject: str, width: int) -> Iterator[StyledLine]:
@@ -151,25 +159,28 @@ def review_block(source: Source, address: str, subject: str, width: int) -> Iter
 
 def reviews_of(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     source = report.source_of(run)
+    if not source.reviews:
+        return
     yield from review_block(source, run.id, "the run", width)
-    for iteration in run.iterations if source.reviews else ():
+    for iteration in run.iterations:
         yield from review_block(source, iteration.address, iteration.record.task, width)
 
 
 def _task_rows(run: Run, width: int) -> list[list[StyledLine]]:
     rows = []
     for task, attempts in run.tasks.items():
-        last, sums = attempts[-1], tally(attempts)
+        last = attempts[-1]
+        totals = tally(attempts)
         mark, colour = STATUS_MARKS[last.record.status]
         rows.append(
             [
                 [(f"{mark} ", colour), *cell(one_line(task, width // 5))],
-                cell(words.headline(attempts), "" if last.done else colour),
+                cell(summary.headline(attempts), "" if last.done else colour),
                 _attempt_marks(attempts),
-                diff_cell(sums.diff),
-                cell(format_duration(sums.seconds)),
-                cell(sums.turns),
-                cell(total_cost(sums)),
+                diff_cell(totals.diff),
+                cell(format_duration(totals.seconds)),
+                cell(totals.turns),
+                cell(total_cost(totals)),
                 cell(last.commit[:8] if width >= _ROOM_FOR_COMMITS else None, "dim"),
             ]
         )
@@ -194,48 +205,50 @@ def diff_cell(diff: Diff | None) -> StyledLine:
 def _totals(report: Report, width: int) -> Iterator[StyledLine]:
     if not report.runs:
         return
-    yield from flowed([(part, "bold") for part in words.totals(report)], width)
-    if lost := words.not_landed(report):
+    yield from dotted_lines([(part, "bold") for part in summary.totals(report)], width)
+    if lost := summary.not_landed(report):
         yield from wrapped(f"{lost}.", "", width)
     yield from step_lines(report.iterations, width)
 
 
 def step_lines(iterations: Sequence[Iteration], width: int) -> Iterator[StyledLine]:
-    """As many of the longest steps as fit on one line."""
+    """Yield one line with as many of the longest steps as fit."""
     steps = seconds_by_step(iterations)
     total = sum(steps.values())
     shares = [(f"{step} {percent(seconds / total)}", "dim") for step, seconds in steps.items()]
     if shares:
         label = ("Time: ", "dim")
-        yield [label, *next(flowed(shares, width - len(label[0])))]
+        yield [label, *next(dotted_lines(shares, width - len(label[0])))]
 
 
 def _comparison(report: Report, by: str, width: int) -> Iterator[StyledLine]:
     if groups := compare(report, by):
         columns = [Column(by, flexible=True)]
         columns += [
-            Column(title, "trend" not in title, optional=rank) for title, rank in COMPARISON.items()
+            Column(title, "trend" not in title, optional=rank)
+            for title, rank in COMPARISON_COLUMNS.items()
         ]
         rows = [[cell(text) for text in comparison_row(group)] for group in groups]
         yield from table(columns, rows, width)
 
 
-def _apart(report: Report, width: int) -> Iterator[StyledLine]:
+def _unverified(report: Report, width: int) -> Iterator[StyledLine]:
     if report.unverified:
-        yield from wrapped(words.APART, "red", width)
-        yield from story(report, report.unverified, width)
+        yield from wrapped(summary.UNVERIFIED_HEADING, "red", width)
+        yield from run_tables(report, report.unverified, width)
 
 
 def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Iterator[StyledLine]:
     if not commits:
         return
     yield [(f"{counted(len(commits), 'commit')} by other agent tools", "bold")]
-    for agent, tasks in words.by_agent(commits).items():
+    for agent, tasks in summary.by_agent(commits).items():
         own = [commit for group in tasks.values() for commit in group]
-        times, named = [commit.time for commit in own], len(tasks.keys() - {None})
+        times = [commit.time for commit in own]
+        named = len(tasks.keys() - {None})
         facts = [counted(len(own), "commit"), counted(named, "task") if named else ""]
         facts += [time_span(min(times), max(times))]
-        yield from flowed([(agent, "cyan"), *((fact, "dim") for fact in facts)], width, "  ")
+        yield from dotted_lines([(agent, "cyan"), *((fact, "dim") for fact in facts)], width, "  ")
         groups = [
             group
             for task, found in tasks.items()
@@ -254,6 +267,7 @@ def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Ite
 
 
 def _agent_row(commits: Sequence[AgentCommit]) -> list[StyledLine]:
-    latest, diff = commits[0], total_diff(commit.diff for commit in commits)
+    latest = commits[0]
+    diff = total_diff(commit.diff for commit in commits)
     name = cell(latest.task) or cell(latest.commit[:8], "dim")
     return [name, cell(latest.subject), cell(len(commits)), diff_cell(diff)]

@@ -1,1 +1,1 @@
-"""Shows a live run."""
+"""Shows a live run: its events, its status and its notifications."""

@@ -1,15 +1,16 @@
-"""The lasting lines that a run's events leave on the screen, as pieces of text with a colour."""
+"""The permanent lines that a run's events leave on the screen."""
 
 import time
 from collections.abc import Mapping
+from datetime import date
 
 from gitaudit.runs.progress import Event, Progress
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import STATUS_MARKS, colour_of, dotted, money, steps_in_words
+from gitaudit.views.formatting import STATUS_MARKS, colour_of, dotted, format_steps, money
 from gitaudit.views.output import StyledLine
 
-STATE_WORDS = {
+STATE_LABELS = {
     "cap": "reached its cap",
     "limit": "hit a limit",
     "decide": "needs a decision",
@@ -17,48 +18,60 @@ STATE_WORDS = {
 }
 
 
-def cost_in_words(usd: float | None, estimated: bool | None) -> str:
+def format_cost(usd: float | None, estimated: bool | None) -> str:
     return "unknown" if usd is None else money(usd, bool(estimated))
 
 
-def tasks_in_words(tasks: Mapping[str, int]) -> str:
-    words = "{done:,} done, {open:,} open, {blocked:,} blocked".format(**tasks)
+def format_task_counts(tasks: Mapping[str, int]) -> str:
+    text = "{done:,} done, {open:,} open, {blocked:,} blocked".format(**tasks)
     humans = tasks["needs_human"]
-    return f"{words} ({humans:,} need{'s' * (humans == 1)} a human)" if humans else words
+    verb = "needs" if humans == 1 else "need"
+    return f"{text} ({humans:,} {verb} a human)" if humans else text
 
 
 def clock(moment: float) -> str:
-    """Local time, with the day unless it is today."""
+    """Format a local time, with the day unless it is today."""
     local = time.localtime(moment)
-    return time.strftime("%H:%M:%S" if local[:3] == time.localtime()[:3] else "%b %d %H:%M", local)
+    is_today = date.fromtimestamp(moment) == date.today()
+    return time.strftime("%H:%M:%S" if is_today else "%b %d %H:%M", local)
 
 
 def lines_for(event: Event, progress: Progress) -> list[StyledLine]:
-    """`progress` has taken `event` in. Steps, previews and unknown kinds leave no line."""
-    fact = event.get
+    """Return the lines for an event, which `progress` must already include.
+
+    Steps, previews and unknown kinds of event have none.
+    """
     lines: list[StyledLine] = []
     match event["kind"]:
         case "run_started":
             lines = _run_started(event)
         case "iteration_started":
-            again = f" (attempt {event['attempt']})" if fact("attempt", 1) > 1 else ""
-            task = f"{fact('task')}: {one_line(fact('title', ''), 100)}".removesuffix(": ")
-            lines = [[], [(f"Iteration {fact('iteration')}", "cyan"), (f" · {task}{again}", "")]]
+            again = f" (attempt {event['attempt']})" if event.get("attempt", 1) > 1 else ""
+            task = f"{event.get('task')}: {one_line(event.get('title', ''), 100)}".removesuffix(
+                ": "
+            )
+            lines = [
+                [],
+                [(f"Iteration {event.get('iteration')}", "cyan"), (f" · {task}{again}", "")],
+            ]
         case "stall":
-            silence = format_duration(fact("seconds", 0))
+            silence = format_duration(event.get("seconds", 0))
             lines = [[(f"  ! Stalled? No output for {silence}; still waiting.", "yellow")]]
         case "waiting":
             until = f" until {clock(event['until'])}" if "until" in event else ""
-            lines = [[(f"  Waiting{until}: {fact('reason', '')}", "yellow")]]
+            lines = [[(f"  Waiting{until}: {event.get('reason', '')}", "yellow")]]
         case "check":
             lead = "  " if progress.iteration_started else "Before starting: "
-            verdict = ("passed", "green") if fact("passed") else ("failed", "red")
-            about = f" {one_line(fact('command', ''), 100)} ({format_duration(fact('seconds', 0))})"
+            verdict = ("passed", "green") if event.get("passed") else ("failed", "red")
+            command = one_line(event.get("command", ""), 100)
+            about = f" {command} ({format_duration(event.get('seconds', 0))})"
             lines = [[(lead, ""), verdict, (about, "dim")]]
         case "notice":
-            mark, colour = ("! ", "yellow") if fact("level") == "warning" else ("", "")
+            mark, colour = ("! ", "yellow") if event.get("level") == "warning" else ("", "")
             indent = "  " if progress.iteration_started else ""
-            lines = [[(f"{indent}{mark}{line}", colour)] for line in fact("text", "").splitlines()]
+            lines = [
+                [(f"{indent}{mark}{line}", colour)] for line in event.get("text", "").splitlines()
+            ]
         case "iteration_ended":
             lines = _iteration_ended(event, progress)
         case "run_ended":
@@ -67,26 +80,25 @@ def lines_for(event: Event, progress: Progress) -> list[StyledLine]:
 
 
 def _run_started(event: Event) -> list[StyledLine]:
-    fact = event.get
     about = [
-        fact("agent", "") + (f" ({event['model']})" if "model" in event else ""),
+        event.get("agent", "") + (f" ({event['model']})" if "model" in event else ""),
         f"on {event['branch']}" if "branch" in event else "",
         f"sandbox: {event['sandbox']}" if "sandbox" in event else "",
     ]
     lines: list[StyledLine] = [
-        [(f"Run {fact('run')}", "cyan"), *((f" · {words}", "") for words in about if words)]
+        [(f"Run {event.get('run')}", "cyan"), *((f" · {text}", "") for text in about if text)]
     ]
     if "root" in event:
         lines.append([(f"It owns {event['root']} until it ends.", "dim")])
-    if caps := ", ".join(f"{name} {limit}" for name, limit in fact("caps", {}).items()):
+    if caps := ", ".join(f"{name} {limit}" for name, limit in event.get("caps", {}).items()):
         lines.append([(f"Caps: {caps}", "dim")])
     return lines
 
 
 def _iteration_ended(event: Event, progress: Progress) -> list[StyledLine]:
     status = event.get("status", "")
-    mark, hue = STATUS_MARKS.get(status, ("•", "yellow"))
-    verdict: StyledLine = [(f"  {mark} {status}", hue)]
+    mark, colour = STATUS_MARKS.get(status, ("•", "yellow"))
+    verdict: StyledLine = [(f"  {mark} {status}", colour)]
     if "commit" in event:
         verdict.append((f" {event['commit'][:8]}", "dim"))
     if "reason" in event:
@@ -97,17 +109,17 @@ def _iteration_ended(event: Event, progress: Progress) -> list[StyledLine]:
         amount = format_duration(abs(change))
         times.append((f" ({sign}{amount})", colour) if abs(change) >= 0.05 else (" (±0s)", "dim"))
     average = format_duration(progress.seconds / progress.iterations)
-    words = f" · average {average} · total {format_duration(progress.seconds)}"
+    text = f" · average {average} · total {format_duration(progress.seconds)}"
     if "cost_usd" in event:
-        words += f" · {cost_in_words(event['cost_usd'], event.get('estimated'))}"
+        text += f" · {format_cost(event['cost_usd'], event.get('estimated'))}"
     if progress.cost_usd is not None:
-        words += f" · {cost_in_words(progress.cost_usd, progress.cost_estimated)} so far"
-    return [verdict, [*times, (words, "")], *_steps(event.get("steps", {}))]
+        text += f" · {format_cost(progress.cost_usd, progress.cost_estimated)} so far"
+    return [verdict, [*times, (text, "")], *_steps(event.get("steps", {}))]
 
 
 def _run_ended(progress: Progress) -> list[StyledLine]:
     headline: StyledLine = [
-        (f"Run {STATE_WORDS.get(progress.state, progress.state)}", colour_of(progress.state))
+        (f"Run {STATE_LABELS.get(progress.state, progress.state)}", colour_of(progress.state))
     ]
     first, *more = (progress.message or "").splitlines() or [""]
     if first:
@@ -117,14 +129,14 @@ def _run_ended(progress: Progress) -> list[StyledLine]:
         totals += [
             f"total {format_duration(progress.seconds)}",
             f"average {format_duration(progress.seconds / progress.iterations)}",
-            f"cost {cost_in_words(progress.cost_usd, progress.cost_estimated)}",
+            f"cost {format_cost(progress.cost_usd, progress.cost_estimated)}",
         ]
     if progress.tasks:
-        more.append(f"Tasks: {tasks_in_words(progress.tasks)}")
+        more.append(f"Tasks: {format_task_counts(progress.tasks)}")
     below: list[StyledLine] = [[(f"  {line}", "")] for line in (*more, dotted(*totals))]
     return [[], headline, *below, *_steps(progress.steps)]
 
 
 def _steps(steps: Mapping[str, float]) -> list[StyledLine]:
-    words = dotted(*steps_in_words(steps))
-    return [[(f"  {words}", "dim")]] if words else []
+    text = dotted(*format_steps(steps))
+    return [[(f"  {text}", "dim")]] if text else []

@@ -24,7 +24,7 @@ def choose_mode(ndjson: bool) -> Mode:
 
 @contextmanager
 def watcher(mode: Mode, *, outlive_reader: bool = True) -> Iterator[Listener]:
-    """A listener that draws each event on stdout.
+    """Yield a listener that draws each event on stdout.
 
     With `outlive_reader`, a closed pipe or terminal ends the drawing and not the run.
     """

@@ -15,12 +15,12 @@ from gitaudit.runs.progress import Event
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
 from gitaudit.views.output import say
-from gitaudit.views.run.event_lines import STATE_WORDS, clock
+from gitaudit.views.run.event_lines import STATE_LABELS, clock
 from gitaudit.views.run.live import Listener
 
 TIMEOUT_SECONDS = 15
 _NEEDS_THE_USER = ("blocked", "decide", "limit")
-# The words arrive as arguments, so no quote in them can end a string.
+# The title and message arrive as arguments, so no quote in them can end a string.
 _APPLESCRIPT = (
     "on run argv",
     'display notification (item 2 of argv) with title (item 1 of argv) sound name "Glass"',
@@ -36,69 +36,79 @@ class Notification(NamedTuple):
 
 @contextmanager
 def notifier(command: str | None, root: str) -> Iterator[Listener]:
-    """A listener that notifies, without holding the loop up.
+    """Yield a listener that sends notifications without holding the loop up.
 
-    `command` is not sandboxed, so it runs in the home: in `root`, `./notify.sh` is the agent's.
+    `command` is not sandboxed, so it runs in the home folder: in `root`, the agent could have
+    written `./notify.sh`.
     """
-    notices = _Notices(command, root)
+    sender = _Notifier(command, root)
     try:
-        yield notices.listen
+        yield sender.listen
     finally:
-        notices.finish()
+        sender.finish()
 
 
-class _Notices:
+class _Notifier:
     def __init__(self, command: str | None, root: str) -> None:
-        self._command, self._root, self._run = command, root, ""
-        self._held: Notification | None = None
+        self._command = command
+        self._root = root
+        self._run = ""
+        self._pending: Notification | None = None
         self._senders: list[threading.Thread] = []
 
     def listen(self, event: Event) -> None:
-        """An iteration's news waits for the next event, so that a run it ends notifies once."""
-        fact = event.get
+        """Handle an event.
+
+        An iteration's notification waits for the next event, so that a run which it ends notifies
+        only once.
+        """
         match event["kind"]:
             case "run_started":
-                self._run = fact("run", "")
-            case "iteration_ended" if fact("status") in _NEEDS_THE_USER:
-                self._held = Notification(event["status"], fact("reason", ""), fact("task", ""))
+                self._run = event.get("run", "")
+            case "iteration_ended" if event.get("status") in _NEEDS_THE_USER:
+                self._pending = Notification(
+                    event["status"], event.get("reason", ""), event.get("task", "")
+                )
             case "iteration_started":
-                self._send_held()
-            case "waiting" if self._held and "until" in event:
-                words = f"{self._held.message} (waiting until {clock(event['until'])})"
-                self._held = self._held._replace(message=words)
-                self._send_held()
+                self._send_pending()
+            case "waiting" if self._pending and "until" in event:
+                message = f"{self._pending.message} (waiting until {clock(event['until'])})"
+                self._pending = self._pending._replace(message=message)
+                self._send_pending()
             case "waiting":
-                self._send_held()
+                self._send_pending()
             case "run_ended":
-                ending = Notification(fact("state", "stopped"), fact("message", ""))
-                if self._held and self._held.state == ending.state:
-                    ending = self._held._replace(message=ending.message or self._held.message)
-                    self._held = None
-                self._send_held()
+                ending = Notification(event.get("state", "stopped"), event.get("message", ""))
+                if self._pending and self._pending.state == ending.state:
+                    ending = self._pending._replace(message=ending.message or self._pending.message)
+                    self._pending = None
+                self._send_pending()
                 self._send(ending)
 
     def finish(self) -> None:
-        self._send_held()
+        self._send_pending()
         for sender in self._senders:
             sender.join()
 
-    def _send_held(self) -> None:
-        if self._held:
-            self._send(self._held)
-        self._held = None
+    def _send_pending(self) -> None:
+        if self._pending:
+            self._send(self._pending)
+        self._pending = None
 
-    def _send(self, news: Notification) -> None:
-        subject = f"{os.path.basename(self._root)}: {news.task or 'run'}"
-        title = one_line(f"gitaudit · {subject} {STATE_WORDS.get(news.state, news.state)}", 100)
-        message = one_line(mask_secrets(news.message).partition("\n")[0], 500)
+    def _send(self, notice: Notification) -> None:
+        subject = f"{os.path.basename(self._root)}: {notice.task or 'run'}"
+        title = one_line(
+            f"gitaudit · {subject} {STATE_LABELS.get(notice.state, notice.state)}", 100
+        )
+        message = one_line(mask_secrets(notice.message).partition("\n")[0], 500)
         for argv in _desktop_commands(title, message):
             self._start(argv, {})
         if self._command:
             variables = {
                 "GITAUDIT_ROOT": self._root,
                 "GITAUDIT_RUN": self._run,
-                "GITAUDIT_STATE": news.state,
-                "GITAUDIT_TASK": one_line(news.task),
+                "GITAUDIT_STATE": notice.state,
+                "GITAUDIT_TASK": one_line(notice.task),
                 "GITAUDIT_TITLE": title,
                 "GITAUDIT_MESSAGE": message,
             }
@@ -121,7 +131,7 @@ class _Notices:
                 check=True,
             )
         except (OSError, subprocess.SubprocessError) as error:
-            if variables:  # the user's own command; a desktop that does not answer is no news
+            if variables:  # the user's own command; ignore a desktop that does not answer
                 problem = f"the notify command failed, run from your home folder: {error}"
                 say(f"gitaudit: {problem}", "yellow", err=True)
 
@@ -134,7 +144,7 @@ def _desktop_commands(title: str, message: str) -> list[list[str]]:
         # The body is markup, in which notify-send also expands backslash escapes.
         body = html.escape(message, quote=False).replace("\\", "\\\\")
         commands = [["notify-send", "--app-name=gitaudit", "--", title, body]]
-        # Many notification servers ignore a sound hint, so the sound is played apart.
+        # Many notification servers ignore a sound hint, so the sound is played separately.
         players = (
             ["canberra-gtk-play", "--id=complete"],
             ["paplay", "/usr/share/sounds/freedesktop/stereo/complete.oga"],

@@ -1,4 +1,4 @@
-"""The two lines at the foot of a terminal that say what the agent is doing now."""
+"""The two lines at the bottom of a terminal that say what the agent is doing now."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,15 +13,16 @@ from gitaudit.runs.progress import Progress
 from gitaudit.util.text import one_line, printable
 from gitaudit.util.times import format_duration
 from gitaudit.views.output import StyledLine
-from gitaudit.views.run.event_lines import cost_in_words
+from gitaudit.views.run.event_lines import format_cost
 
 
 @contextmanager
 def spinner(progress: Progress) -> Iterator[Callable[[list[StyledLine]], None]]:
-    """Redraws `progress` as it changes, and yields a way to print lines above it."""
-    console, dots = Console(highlight=False), Spinner("dots", style="cyan")
+    """Redraw `progress` as it changes, and yield a function that prints lines above it."""
+    console = Console(highlight=False)
+    dots = Spinner("dots", style="cyan")
 
-    def foot() -> Group:
+    def footer() -> Group:
         if progress.state != "running":
             return Group()
         rows = [
@@ -29,15 +30,16 @@ def spinner(progress: Progress) -> Iterator[Callable[[list[StyledLine]], None]]:
             Text(f"    {one_line(progress.preview or '')}", "dim"),
         ]
         for row in rows:
-            row.no_wrap, row.overflow = True, "ellipsis"
+            row.no_wrap = True
+            row.overflow = "ellipsis"
         return Group(*rows)
 
     def show(lines: list[StyledLine]) -> None:
         if lines:
-            live.refresh()  # or the foot below them would show what was true before
+            live.refresh()  # or the footer below them would show what was true before
             console.print(Text("\n").join(map(_text, lines)))
 
-    live = Live(get_renderable=foot, console=console, transient=True, refresh_per_second=12)
+    live = Live(get_renderable=footer, console=console, transient=True, refresh_per_second=12)
     live.start(refresh=True)
     try:
         yield show
@@ -53,18 +55,16 @@ def _text(line: StyledLine) -> Text:
 def _activity(progress: Progress) -> Text:
     now = time.time()
     # The loop's thread changes `progress` meanwhile, so each fact is read once.
-    started, until, stalled = (
-        progress.iteration_started,
-        progress.waiting_until,
-        progress.stalled_since,
-    )
+    started = progress.iteration_started
+    until = progress.waiting_until
+    stalled = progress.stalled_since
     text = Text.assemble((one_line(progress.step or "Working"), "bold"))
     if until:
         text.append(f" · {format_duration(max(until - now, 0))} to go")
     elif started:
         text.append(f" · {format_duration(max(now - started, 0))}")
     if (usd := progress.cost_usd) is not None:
-        text.append(f" · {cost_in_words(usd, progress.cost_estimated)} so far")
+        text.append(f" · {format_cost(usd, progress.cost_estimated)} so far")
     if stalled:
         text.append(f" · silent for {format_duration(now - stalled)}", "yellow")
     return text

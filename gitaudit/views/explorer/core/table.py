@@ -16,7 +16,7 @@ from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import parse_duration
 from gitaudit.views.explorer.core.session import Key, Screen, Session
-from gitaudit.views.spreadsheet import csv_text
+from gitaudit.views.output import csv_text
 
 RowT = TypeVar("RowT")
 _COMPARISONS = {">": operator.gt, "<": operator.lt}

@@ -17,7 +17,7 @@ from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.session import Session
 from gitaudit.views.explorer.core.table import TableColumn, TableScreen
 from gitaudit.views.formatting import diff_size, money
-from gitaudit.views.report.summary import proof
+from gitaudit.views.report.summary import signature_text
 
 
 class IterationRow(NamedTuple):
@@ -138,7 +138,11 @@ class IterationsScreen(TableScreen[IterationRow]):
 def record_lines(iteration: Iteration) -> Iterator[Text]:
     record = iteration.record
     landed = _landed(iteration)
-    signed = proof(iteration) if iteration.counts else f"unverified: {proof(iteration)}"
+    signed = (
+        signature_text(iteration)
+        if iteration.counts
+        else f"unverified: {signature_text(iteration)}"
+    )
     yield cells.facts_line(f"commit {iteration.commit[:8]}", signed, record.agent, record.model)
     yield cells.facts_line(
         record.checks and "{}/{} checks passed".format(*record.checks),
