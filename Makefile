@@ -28,7 +28,7 @@ test-lowest: .venv/.dev
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --compile-bytecode \
 		--resolution lowest-direct --editable .
 	$(BIN)/uv pip install --quiet --python $(LOWEST) jsonschema pytest pytest-asyncio pytest-xdist
-	$(LOWEST)/bin/pytest -n auto $(LOWEST_TESTS)
+	$(LOWEST)/bin/pytest -n auto --ignore-glob '*browser*' $(LOWEST_TESTS)
 
 # Real git hosts, agent CLIs and a browser. Needs Linux, root, and the packages in .ci/run.
 test-real: .venv/.dev tools

@@ -12,9 +12,7 @@ from gitaudit.util.errors import GitauditError
 
 OPTION = "option hook.pre-receive.gitaudit"
 UNLISTED_WARNING = "gitolite would drop this hook if it gave the repository another pre-receive"
-LIST_HINT = (
-    f"Give the repository `{OPTION} = gitaudit` in gitolite.conf; docs/hosts/gitolite.md says how."
-)
+LIST_HINT = f"Give the repository `{OPTION} = gitaudit` in gitolite.conf; docs/hosts.md says how."
 
 
 def listed_shim(repo: Repo) -> Path | None:

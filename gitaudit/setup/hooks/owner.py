@@ -31,7 +31,7 @@ def run_as(user_id: int, arguments: Sequence[str]) -> int:
     except KeyError:
         raise GitauditError(
             f"the repository's owner, user {user_id}, has no account here",
-            "If the host runs in a container, run this command inside it: see docs/hosts/.",
+            "If the host runs in a container, run this command inside it: see docs/hosts.md.",
         ) from None
     inherited = environment_outside_git().items()
     env = {name: value for name, value in inherited if not name.startswith("XDG_")}
