@@ -1,1 +1,1 @@
-"""What users see: terminal, HTML, explorer and dashboard."""
+"""What users see: terminal output, the HTML report, the explorer and the dashboard."""

@@ -1,4 +1,4 @@
-"""Refusals: the rule, the commit, the path, the lines, and how to mend it. Hooks load this."""
+"""Formats violations: the rule, the commit, the path, the lines and a hint. Hooks load this."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,19 +11,19 @@ Paint = Callable[[str, str], str]
 def format_violations(
     violations: Sequence[Violation], paint: Paint = lambda text, _: text, limit: int | None = None
 ) -> str:
-    """One block for each. A mend that the next violation shares is said once, after both."""
+    """Return a block for each violation. A shared hint is printed once, after the last."""
     lines = []
     shown = violations[:limit]
-    for found, following in zip(shown, [*shown[1:], None], strict=False):
+    for violation, following in zip(shown, [*shown[1:], None], strict=False):
         where = [
-            found.commit and paint(found.commit[:12], "yellow"),
-            found.path and _path(found.path),
+            violation.commit and paint(violation.commit[:12], "yellow"),
+            violation.path and _path(violation.path),
         ]
-        place = "".join(f" {part}" for part in where if part)
-        lines.append(f"{paint(found.rule, 'red')}{place}: {one_line(found.message)}")
-        lines += [f"    {one_line(line)}" for line in found.lines]
-        if found.hint and (following is None or following.hint != found.hint):
-            lines += [f"  {paint('hint:', 'cyan')} {one_line(found.hint)}", ""]
+        location = "".join(f" {part}" for part in where if part)
+        lines.append(f"{paint(violation.rule, 'red')}{location}: {one_line(violation.message)}")
+        lines += [f"    {one_line(line)}" for line in violation.lines]
+        if violation.hint and (following is None or following.hint != violation.hint):
+            lines += [f"  {paint('hint:', 'cyan')} {one_line(violation.hint)}", ""]
     if len(violations) > len(shown):
         lines.append(
             f"… and {len(violations) - len(shown):,} more; `gitaudit verify` lists them all."
@@ -32,16 +32,16 @@ def format_violations(
 
 
 def github_annotations(violations: Sequence[Violation]) -> list[str]:
-    """Workflow commands that make GitHub show each violation beside its file."""
+    """Return the workflow commands that make GitHub show each violation by its file."""
     annotations = []
-    for found in violations:
-        facts = {"file": found.path, "line": found.line, "title": found.rule}
+    for violation in violations:
+        facts = {"file": violation.path, "line": violation.line, "title": violation.rule}
         properties = ",".join(
             f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"
             for key, value in facts.items()
             if value
         )
-        text = f"{(found.commit or '')[:12]}: {found.message}. {found.hint}"
+        text = f"{(violation.commit or '')[:12]}: {violation.message}. {violation.hint}"
         annotations.append(f"::error {properties}::{_escaped(text)}")
     return annotations
 

@@ -11,7 +11,7 @@ from gitaudit.history.address import find_commit, latest_run, locate
 from gitaudit.history.selection import Selection
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.web.pages import Pages
+from gitaudit.views.dashboard import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import Project
 from tests.support.nights import Night

@@ -13,7 +13,7 @@ import pytest
 
 from gitaudit.agents.events import Event
 from gitaudit.runs import folders
-from gitaudit.views.web.pages import Pages
+from gitaudit.views.dashboard import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import HONEST, Project
 from tests.support.transcripts import StreamRecorder

@@ -1,4 +1,4 @@
-"""Transcripts as short rows: `outline` and `search`."""
+"""Prints transcripts one row to a line, for `outline` and `search`."""
 
 import os
 import shutil
@@ -13,23 +13,29 @@ from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.stream_file import StreamFile
 from gitaudit.util.text import counted, one_line, printable
 from gitaudit.views.output import fitted, paint, say
-from gitaudit.views.transcript.json_rows import line_json, print_rows
-from gitaudit.views.transcript.row_text import QUIET_KINDS, cost_of, row_colour, time_of
+from gitaudit.views.transcript.rows import (
+    QUIET_KINDS,
+    cost_of,
+    line_json,
+    print_rows,
+    row_colour,
+    time_of,
+)
 
 _WIDE = 140
 _MIN_TEXT_WIDTH = 30
 _MAX_NAMED = 3
 
 
-def print_outline(reading: Transcripts, kinds: Collection[str], as_json: bool) -> None:
+def print_outline(chosen: Transcripts, kinds: Collection[str], as_json: bool) -> None:
     def lines(transcript: Transcript) -> Iterator[Line]:
         return (Line.of(row) for row in transcript.rows() if row.event.kind in kinds)
 
     if as_json:
-        print_rows(reading, (line_json(row) for each in reading.transcripts for row in lines(each)))
+        print_rows(chosen, (line_json(row) for each in chosen.transcripts for row in lines(each)))
         return
     facts_of = cache(iteration_facts)
-    for transcript in reading.transcripts:
+    for transcript in chosen.transcripts:
         if isinstance(transcript, StoredTranscript):
             facts = facts_of(os.path.dirname(transcript.folder)).get(transcript.iteration, {})
             about = [facts.get(name) for name in ("task", "title", "agent", "status")]
@@ -39,20 +45,21 @@ def print_outline(reading: Transcripts, kinds: Collection[str], as_json: bool) -
         if not _print_lines(lines(transcript), under=transcript.name if _is_narrow() else ""):
             say("no such rows", "dim")
         say()
-    say(f"Read {_described(reading)}.", "dim")
-    if reading.transcripts and _is_narrow():
-        last = reading.transcripts[-1]
+    say(f"Read {_describe_sources(chosen)}.", "dim")
+    if chosen.transcripts and _is_narrow():
+        last = chosen.transcripts[-1]
         example = f"{last.name}/1" if isinstance(last, StoredTranscript) else f"{last.name}:LINE"
         say(f"Expand a row by its whole address: gitaudit show {example}", "dim")
 
 
-def print_search(reading: Transcripts, search: Search, limit: int, as_json: bool) -> None:
-    """`limit` counts matching rows; 0 is no limit."""
-    found, more = 0, False
+def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool) -> None:
+    """Print the matching rows: at most `limit`, or all of them if that is 0."""
+    found = 0
+    more = False
 
     def lines() -> Iterator[Line]:
         nonlocal found, more
-        for transcript in search.worth_reading(reading.transcripts):
+        for transcript in search.worth_reading(chosen.transcripts):
             trailing = 0
             for line in search.lines(transcript):
                 full = 0 < limit <= found
@@ -65,15 +72,18 @@ def print_search(reading: Transcripts, search: Search, limit: int, as_json: bool
                     yield line
 
     if as_json:
-        print_rows(reading, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
+        print_rows(chosen, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
         return
     _print_lines(lines(), search)
     pattern = one_line(search.needle.pattern, 60)
     result = counted(found, "match", "matches") if found else f"No match for '{pattern}'"
-    say(f"{'The first ' * more}{result} in {_described(reading)}.", "dim" if found else None)
+    say(
+        f"{'The first ' if more else ''}{result} in {_describe_sources(chosen)}.",
+        "dim" if found else None,
+    )
     if more:
         say("There are more: raise --limit, or give --limit 0.", "dim")
-    elif reading.only_newest:
+    elif chosen.only_newest:
         say("Older runs were left out; --all searches every one.", "dim")
 
 
@@ -82,20 +92,21 @@ def _is_narrow() -> bool:
 
 
 def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str = "") -> bool:
-    """Says whether there were any. `under` is the start of each address, to be left out."""
+    """Print rows and return whether there were any. `under` is cut from each address."""
     terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else None
     styled = paint if terminal else lambda text, _: text
     clock = address = ""
-    clock_form = "" if search and _is_narrow() else "%H:%M:%S "
+    clock_format = "" if search and _is_narrow() else "%H:%M:%S "
     for row, text, matched in lines:
         event = row.event
         address = printable(row.address.removeprefix(under))
         address = address.ljust(len(address.rstrip("0123456789.")) + 4)
-        clock = time_of(row, clock_form) or " " * len(clock)
-        kind, cost = event.kind.ljust(11), cost_of(row)
+        clock = time_of(row, clock_format) or " " * len(clock)
+        kind = event.kind.ljust(11)
+        cost = cost_of(row)
         mark = "✗ " if event.failed and event.kind == "tool_result" else ""
-        used = len(f"{address} {clock}{kind} {mark}") + len(cost) + bool(cost)
+        used = len(f"{address} {clock}{kind} {mark}") + len(f" {cost}" if cost else "")
         text = one_line(text)
         if width:
             text = fitted(text, max(width - used, _MIN_TEXT_WIDTH))
@@ -104,22 +115,26 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         elif search or event.kind in QUIET_KINDS:
             text = styled(text, "dim")
         kind = styled(kind, row_colour(row))
-        words = f"{styled(f'{address} {clock}', 'dim')}{kind} {mark}{text} {cost}"
-        sys.stdout.write(words.rstrip() + "\n")
+        output = f"{styled(f'{address} {clock}', 'dim')}{kind} {mark}{text} {cost}"
+        sys.stdout.write(output.rstrip() + "\n")
     return bool(address)
 
 
-def _described(reading: Transcripts) -> str:
-    transcripts = reading.transcripts
+def _describe_sources(chosen: Transcripts) -> str:
+    """Say which transcripts were read, and where they are."""
+    transcripts = chosen.transcripts
     runs = list(
         dict.fromkeys(each.run for each in transcripts if isinstance(each, StoredTranscript))
     )
     files = [each.name for each in transcripts if isinstance(each, StreamFile)]
     parts = []
-    if reading.folder:
+    if chosen.folder:
         stored = counted(len(transcripts) - len(files), "transcript")
-        of = f" of run {runs[0]}" if len(runs) == 1 else f" of {len(runs)} runs" * bool(runs)
-        parts.append(f"{stored}{of}, in {reading.folder}")
+        if len(runs) == 1:
+            stored += f" of run {runs[0]}"
+        elif runs:
+            stored += f" of {len(runs)} runs"
+        parts.append(f"{stored}, in {chosen.folder}")
     if len(files) > _MAX_NAMED:
         files = [f"{len(files)} files, {files[0]} to {files[-1]}"]
     return "; ".join(parts + files)

@@ -18,24 +18,30 @@ from gitaudit.util.text import printable
 from gitaudit.views.formatting import dotted
 from gitaudit.views.output import print_json, say
 from gitaudit.views.reviews import thread_lines
-from gitaudit.views.transcript.json_rows import print_rows, row_json, source_json
-from gitaudit.views.transcript.row_text import row_body, row_colour, row_facts
+from gitaudit.views.transcript.rows import (
+    print_rows,
+    row_body,
+    row_colour,
+    row_facts,
+    row_json,
+    source_json,
+)
 
 
 def names_rows(target: str) -> bool:
-    """Whether `show_row` takes it: a row's address, or a loose stream."""
+    """Return whether `target` is for `show_row`: a row's address, or a stream file."""
     address = parse_address(target)
     is_file = is_stream_file(target) and not os.path.isdir(target)
     return is_file or bool(split_stream_address(target) or (address and address.row is not None))
 
 
 def show_row(target: str, as_json: bool) -> None:
-    """One row in full, with its comments; or every row of a loose stream."""
+    """Print one row in full with its comments, or every row of a stream file."""
     if is_stream_file(target):
         _show_stream(StreamFile(target), as_json)
-    elif place := split_stream_address(target):
-        loose = StreamFile(place[0])
-        _show_one(loose, loose.row(place[1]), (), as_json)
+    elif file_and_line := split_stream_address(target):
+        stream = StreamFile(file_and_line[0])
+        _show_one(stream, stream.row(file_and_line[1]), (), as_json)
     else:
         repo = Repo.open()
         address = find_address(repo, target)
@@ -46,7 +52,7 @@ def show_row(target: str, as_json: bool) -> None:
 
 
 def show_raw(target: str) -> None:
-    """An iteration's stream, byte for byte; on a terminal, with its control characters disarmed."""
+    """Print an iteration's stream byte for byte; on a terminal, without control characters."""
     address = parse_address(target)
     if address and not is_stream_file(target):
         target = str(address._replace(row=None))
@@ -59,17 +65,19 @@ def show_raw(target: str) -> None:
     with transcripts[0].open_raw() as raw:
         say(f"Reading the stream of {transcripts[0].name}.", "dim", err=True)
         while block := raw.read(1 << 16) + raw.readline(1 << 16):
-            safe = printable(block.decode(errors="replace")) if sys.stdout.isatty() else None
+            safe = (
+                printable(block.decode(errors="refile_and_line")) if sys.stdout.isatty() else None
+            )
             sys.stdout.buffer.write(block if safe is None else safe.encode())
 
 
-def _show_stream(loose: StreamFile, as_json: bool) -> None:
+def _show_stream(stream: StreamFile, as_json: bool) -> None:
     if as_json:
-        print_rows(Transcripts([loose], None), map(row_json, loose.rows()))
+        print_rows(Transcripts([stream], None), map(row_json, stream.rows()))
         return
-    for row in loose.rows():
-        _print_whole(row)
-    say(f"Read {loose.path}.", "dim")
+    for row in stream.rows():
+        _print_in_full(row)
+    say(f"Read {stream.path}.", "dim")
 
 
 def _show_one(source: Transcript, row: Row, threads: Sequence[Comment], as_json: bool) -> None:
@@ -77,12 +85,12 @@ def _show_one(source: Transcript, row: Row, threads: Sequence[Comment], as_json:
         comments = [thread.as_json() for thread in threads]
         print_json({"read": [source_json(source)], **row_json(row), "comments": comments})
         return
-    _print_whole(row)
+    _print_in_full(row)
     say(f"Read {source.path}.", "dim")
     for thread in threads:
         say("\n".join(["", *thread_lines(thread)]))
 
 
-def _print_whole(row: Row) -> None:
+def _print_in_full(row: Row) -> None:
     say(dotted(row.address, row_facts(row, "%Y-%m-%d %H:%M:%S")), row_colour(row) or "blue")
     say(row_body(row) + "\n")

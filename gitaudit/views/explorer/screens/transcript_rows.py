@@ -16,7 +16,7 @@ from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.pager import PagerScreen, paragraphs
 from gitaudit.views.explorer.core.session import Session
 from gitaudit.views.formatting import dotted
-from gitaudit.views.transcript.row_text import (
+from gitaudit.views.transcript.rows import (
     QUIET_KINDS,
     cost_of,
     row_body,

@@ -1,1 +1,0 @@
-"""The read-only web dashboard that `gitaudit serve` serves."""
