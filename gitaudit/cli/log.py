@@ -14,8 +14,7 @@ from gitaudit.log import worktree
 from gitaudit.log.entries import Entry
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
-from gitaudit.util.times import parse_moment
-from gitaudit.views.log import entry_document, learned, print_entry
+from gitaudit.util.times import iso_utc, parse_moment
 from gitaudit.views.output import print_json, say
 
 _FOLLOW_TAIL = 3
@@ -67,12 +66,12 @@ def command(
 
     def show(entry: Entry) -> None:
         if as_json:
-            print_json(entry_document(entry))
+            print_json(_entry_json(entry))
         else:
-            print_entry(entry, only_learned)
+            _print_entry(entry, only_learned)
 
     if as_json and not follow:
-        print_json({"searched": len(entries), "entries": list(map(entry_document, shown))})
+        print_json({"searched": len(entries), "entries": list(map(_entry_json, shown))})
         return
     for entry in shown:
         show(entry)
@@ -182,3 +181,27 @@ def rotate(force: bool, no_commit: bool) -> None:
     else:
         limit = f"rotate_at ({config.rotate_at:,})"
         say(f"{config.path} is {size:,} bytes, below {limit}. --force rotates it anyway.")
+
+
+def learned(entry: Entry) -> str:
+    """Return the text of the fields that say what was learned."""
+    lessons = (text for name, text in entry.fields.items() if name.lower().startswith("learn"))
+    return "\n".join(filter(None, lessons))
+
+
+def _print_entry(entry: Entry, only_learned: bool) -> None:
+    heading, _, rest = entry.text.partition("\n")
+    say(heading, "yellow")
+    say(f"{learned(entry) if only_learned else rest}\n")
+
+
+def _entry_json(entry: Entry) -> dict[str, object]:
+    facts = {
+        "heading": entry.heading,
+        "time": entry.time and iso_utc(entry.time),
+        "agent": entry.agent,
+        "model": entry.model,
+        "fields": entry.fields,
+        "text": entry.text,
+    }
+    return {name: value for name, value in facts.items() if value is not None}
