@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from gitaudit.util.text import one_line
 from gitaudit.util.times import iso_utc
 
-STATUSES = (
+IterationStatus = Literal[
     "done",
     "unfinished",
     "failed",
@@ -21,7 +21,8 @@ STATUSES = (
     "timeout",
     "error",
     "interrupted",
-)
+]
+STATUSES: tuple[IterationStatus, ...] = get_args(IterationStatus)
 MAX_VALUE_LENGTH = 500
 MAX_SUBJECT_LENGTH = 100
 
@@ -103,7 +104,7 @@ class Record(NamedTuple):
     run: str
     iteration: int
     task: str
-    status: str
+    status: IterationStatus
     agent: str
     started: float
     duration: float

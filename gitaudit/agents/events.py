@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from gitaudit.record import Cost, Tokens
+from gitaudit.record import Cost, IterationStatus, Tokens
 
 EventKind = Literal[
     "prompt",
@@ -59,11 +59,13 @@ class Failure(NamedTuple):
     resets_at: float | None = None
 
     @property
-    def status(self) -> str:
+    def status(self) -> IterationStatus:
         """The iteration's status in the record."""
         if self.kind in _LIMITS:
             return "limit"
-        return {"max_turns": "unfinished", "interrupted": "interrupted"}.get(self.kind, "error")
+        if self.kind == "max_turns":
+            return "unfinished"
+        return "interrupted" if self.kind == "interrupted" else "error"
 
 
 class Outcome(NamedTuple):

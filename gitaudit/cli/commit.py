@@ -52,8 +52,8 @@ def command(as_json: bool, **facts: Any) -> None:
       gitaudit commit US-05 --status blocked --reason "No API key"
       gitaudit commit fix-typo --title "Fix a typo in the README"
     """
-    from gitaudit.loop.iteration.log_entry import Words
-    from gitaudit.loop.manual_commit import Account, record_outside
+    from gitaudit.loop.iteration.log_entry import Summary
+    from gitaudit.loop.manual_commit import ManualIteration, commit_iteration
 
     repo = Repo.open()
     facts["duration"] = parse_duration(facts["duration"])
@@ -64,8 +64,8 @@ def command(as_json: bool, **facts: Any) -> None:
         raise click.UsageError("Neither TASK nor --agent can be empty.")
     if facts["status"] != "done" and not facts["reason"]:
         raise click.UsageError(f"--status {facts['status']} needs a --reason.")
-    words = Words(*(facts.pop(name) for name in Words._fields))
-    commit, record = record_outside(repo, Account(words=words, **facts))
+    summary = Summary(*(facts.pop(name) for name in Summary._fields))
+    commit, record = commit_iteration(repo, ManualIteration(summary=summary, **facts))
     if as_json:
         print_json(
             {

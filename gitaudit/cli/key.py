@@ -7,7 +7,7 @@ import time
 import click
 
 from gitaudit.cli.options import json_option
-from gitaudit.commits.user_commit import Refused
+from gitaudit.commits.create import Refused
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys import changes
 from gitaudit.setup.keys.changes import find_key, head_keyring, key_name

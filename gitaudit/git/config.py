@@ -63,6 +63,13 @@ def list_all(repo: Repo) -> list[Setting]:
     return settings
 
 
+def submodule_paths(repo: Repo, tree: str) -> list[str]:
+    """Return the paths that the .gitmodules file in `tree` declares."""
+    query = ("--get-regexp", r"^submodule\..*\.path$")
+    listing = repo.answer("config", "--blob", f"{tree}:.gitmodules", "-z", *query) or ""
+    return [entry.partition("\n")[2] for entry in listing.split("\0")[:-1]]
+
+
 def set_value(repo: Repo, key: str, value: str, *, file: str | None = None) -> None:
     """Make `value` the only value of `key`."""
     repo.run("config", *_scope(file), "--replace-all", key, value)

@@ -1,4 +1,4 @@
-"""Stores the work tree as a tree object, and restores it. The user's index is never written."""
+"""Stores the work tree as a tree object, and restores it. A snapshot leaves the index alone."""
 
 import os
 import shutil
@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from gitaudit.git.config import submodule_paths
 from gitaudit.git.diff import Entry, FileChange, tree_changes
 from gitaudit.git.hidden_edits import sparing_hidden_edits
 from gitaudit.git.repo import Repo, failure
@@ -58,16 +59,20 @@ def take_snapshot(
     base: str | None,
     index: Mapping[str, str] | None = None,
     ignored: Collection[str] = (),
+    *,
+    new_submodules: bool = False,
 ) -> Snapshot:
     """Store the work tree, and compare it with the commit or tree `base`.
 
     `index` is the environment of a private index to update; the default is a copy of the user's.
     `ignored` holds files and folders to leave out even if no rule ignores them any more.
+    With `new_submodules`, a nested repository is taken if .gitmodules declares it.
     """
     if index is None:
         with _copied_index(repo) as copy:
-            return take_snapshot(repo, base, copy, ignored)
-    return _write_snapshot(repo, base, index, ignored, _stage_all(repo, index).refused)
+            return take_snapshot(repo, base, copy, ignored, new_submodules=new_submodules)
+    refused = _stage_all(repo, index).refused
+    return _write_snapshot(repo, base, index, ignored, refused, new_submodules)
 
 
 def snapshot_if_changed(
@@ -90,7 +95,7 @@ def is_within(path: str, paths: Collection[str]) -> bool:
     return any(part in paths for part in with_parents(path))
 
 
-def reset_index(repo: Repo, tree: str, index: Mapping[str, str]) -> None:
+def reset_index(repo: Repo, tree: str, index: Mapping[str, str] | None = None) -> None:
     """Make `index` hold `tree`, and change no file."""
     repo.run("read-tree", "--reset", tree, env=index)
 
@@ -158,6 +163,7 @@ def _write_snapshot(
     index: Mapping[str, str],
     ignored: Collection[str],
     refused: list[str],
+    new_submodules: bool = False,
 ) -> Snapshot:
     """Write the staged tree, less exposed files and nested repositories.
 
@@ -168,6 +174,9 @@ def _write_snapshot(
     changes = tree_changes(repo, base, tree)
     exposed = [each.path for each in changes if not each.old and is_within(each.path, ignored)]
     gitlinks = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
+    if gitlinks and new_submodules:
+        declared = submodule_paths(repo, tree)
+        gitlinks = [change for change in gitlinks if change.path not in declared]
     if left_out := [*exposed, *(change.path for change in gitlinks)]:
         set_entries(repo, dict.fromkeys(left_out), index)
         tree = write_tree(repo, index)

@@ -2,12 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from gitaudit.git.diff import REGULAR_MODES, Entry
-from gitaudit.git.refs import update_ref
 from gitaudit.git.repo import Repo
 
 
@@ -99,12 +98,24 @@ def commit_tree(
     )
 
 
-def land(repo: Repo, commit_id: str, paths: Sequence[str]) -> None:
-    """Move HEAD to a commit made on it, and stage `paths`. Fail if HEAD has moved meanwhile."""
-    commit = repo.objects.commit(commit_id)
-    expected = commit.parents[0] if commit.parents else ""
-    update_ref(repo, "HEAD", commit_id, expected, reason=commit.subject)
-    stage(repo, paths)
+def commit_tree_signed_by(
+    repo: Repo,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    env: Mapping[str, str] | None,
+    sign: Callable[[bytes], bytes],
+) -> str:
+    """Do as `commit_tree`, with the detached signature that `sign` returns for the commit."""
+    parent_options = [word for parent in parents for word in ("-p", parent)]
+    text = message.encode(errors="replace")
+    arguments = ["commit-tree", "--no-gpg-sign", *parent_options, tree]
+    unsigned = repo.objects.read(repo.text(*arguments, input=text, env=env))
+    assert unsigned
+    name = b"gpgsig-sha256" if len(unsigned.id) == 64 else b"gpgsig"
+    signature = sign(unsigned.data).strip().replace(b"\n", b"\n ")
+    signed = unsigned.data.replace(b"\n\n", b"\n%b %b\n\n" % (name, signature), 1)
+    return repo.text("hash-object", "-t", "commit", "-w", "--stdin", input=signed)
 
 
 def nul_list(items: Sequence[str]) -> bytes:

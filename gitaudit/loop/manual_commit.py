@@ -1,35 +1,40 @@
-"""Records one iteration that an agent or a loop made outside `gitaudit run`."""
+"""`gitaudit commit`: records an iteration that was made outside `gitaudit run`."""
 
 import os
 import re
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from gitaudit import __version__
-from gitaudit.commits.user_commit import Refused, check_can_commit
+from gitaudit.agents.events import Outcome
+from gitaudit.commits.create import Refused, land_commit
+from gitaudit.commits.user_commit import check_can_commit
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import Policy, policy_at
-from gitaudit.gate.staged import judge_work
-from gitaudit.git.diff import tree_changes
-from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
-from gitaudit.git.snapshot import check_out, snapshot
+from gitaudit.git.snapshot import Snapshot, check_out, reset_index, take_snapshot
+from gitaudit.git.worktree import refresh_index
 from gitaudit.git.write import set_entries
-from gitaudit.log.rotation import added_text
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight
-from gitaudit.loop.iteration.checks import run_checks
-from gitaudit.loop.iteration.collect_changes import standing_violations
-from gitaudit.loop.iteration.commit import make_commit
-from gitaudit.loop.iteration.log_entry import Story, Words
-from gitaudit.loop.iteration.validate import regenerate_stale
+from gitaudit.loop.iteration.checks import CheckSetup
+from gitaudit.loop.iteration.collect_changes import Changes, collect_changes, without_changes
+from gitaudit.loop.iteration.commit import (
+    Attempt,
+    IterationCommit,
+    build_record,
+    create_iteration_commit,
+)
+from gitaudit.loop.iteration.log_entry import EntryData, Summary
+from gitaudit.loop.iteration.validate import Candidate, Validated, validate
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import keep_tree
-from gitaudit.record import Cost, Record, Stop, parse_records
+from gitaudit.record import Cost, IterationStatus, Record, Stop, StopReason, parse_records
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_sandbox
@@ -38,16 +43,17 @@ from gitaudit.tasks.find import find_tasks, task_lists
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.text import one_line
 
-STOP_REASON = "recorded"
+_RUN_NAME = re.compile(r"\w(?:[\w-]|\.(?=\w)){0,99}", re.ASCII)
+_MAX_DETAIL_LINES = 20
 
 
-class Account(NamedTuple):
-    """What the caller says of its iteration."""
+class ManualIteration(NamedTuple):
+    """The iteration as the options of `gitaudit commit` describe it."""
 
     task: str
-    status: str
+    status: IterationStatus
     agent: str
-    words: Words
+    summary: Summary
     title: str | None = None
     reason: str | None = None
     model: str | None = None
@@ -58,127 +64,171 @@ class Account(NamedTuple):
     tasks_path: str | None = None
 
 
-def record_outside(repo: Repo, account: Account) -> tuple[str, Record]:
-    """The new commit and its record. If it is refused, HEAD stays and no work is touched."""
-    if account.run and not re.fullmatch(r"\w(?:[\w-]|\.(?=\w)){0,99}", account.run, re.ASCII):
-        raise GitauditError(f"{account.run!r} cannot name a run", "Use letters, digits and -.")
+def commit_iteration(repo: Repo, given: ManualIteration) -> tuple[str, Record]:
+    """Commit the iteration, and return the commit and its record.
+
+    On a refusal or a failed check, nothing is committed and the work stays in the files.
+    """
+    if given.run and not _RUN_NAME.fullmatch(given.run):
+        raise GitauditError(f"{given.run!r} cannot name a run", "Use letters, digits and -.")
     require_no_loop(repo)
-    run = account.run or _new_run(repo)
+    run = given.run or _new_run(repo)
     with lock.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir):
         if crashed := read_journal(StateStore(repo.git_dir)):
             raise GitauditError(
-                f"run {crashed.run} died here, and its work is not on the record yet",
+                f"run {crashed.run} died here, and its work is not recorded yet",
                 "`gitaudit run` recovers it.",
             )
         check_can_commit(repo)
-        return _record(repo, account, run)
+        return _commit(repo, given, run)
 
 
-def _record(repo: Repo, account: Account, run: str) -> tuple[str, Record]:
-    base, done = preflight.head_of(repo), account.status == "done"
-    policy, settings = policy_at(repo, base), settings_at(repo, base)
-    signing = preflight.checked_signing(repo, policy, account.agent)
-    backlog, task = _find_task(repo, account, settings)
-    tree, log = snapshot(repo), policy.config.log
+def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
+    base = preflight.head_of(repo)
+    policy = policy_at(repo, base)
+    settings = settings_at(repo, base)
+    log = policy.config.log
+    signing = preflight.checked_signing(repo, policy, given.agent)
+    backlog, task = _find_task(repo, given, settings)
     check_log_is_text(repo.objects.blob(f"{base}:{log.path}"), log)
-    # The log is written afresh below, so an edit to it would be lost whatever the status.
-    violations = (
-        standing_violations(repo, policy, base, tree) if done else judge_work(repo, base, tree)
-    )
-    if violations := [found for found in violations if done or found.path == log.path]:
-        raise Refused(violations)
-    result = Result(account.status, account.reason)
-    if done:
-        proven, tree = _prove(repo, policy, settings, account, base, tree)
-        result = result._replace(checks=proven.checks)
-    logged = [change for change in tree_changes(repo, base, tree) if change.path == log.path]
-    code = with_entries(repo, tree, {change.path: change.old for change in logged})
-    record = Record(
-        run=run,
-        iteration=_next_number(repo, base, run) if account.run else 1,
-        task=task.id,
-        status=account.status,
-        agent=account.agent,
-        started=time.time() - account.duration,
-        duration=account.duration,
-        source=backlog.tasks.path if backlog and task.path else None,
-        model=account.model,
-        cost=None if account.cost is None else Cost(account.cost),
-        checks=result.checks,
-        reason=result.reason,
-    )
-    if not done and code != repo.objects.commit(base).tree:
+
+    found = take_snapshot(repo, base, new_submodules=True)
+    changes = collect_changes(repo, policy, base, found)
+    if given.status == "done":
+        _require_committable(given, found, changes)
+        result, tree = _validate(repo, policy, settings, base, found)
+    else:
+        _require_log_intact(changes, log.path)
+        result = Result(given.status)
+        tree = found.tree
+    code = without_changes(repo, tree, changes.log)
+
+    task_list = backlog.tasks if backlog and task.path else None
+    attempt = _attempt(repo, given, run, task.id, task_list.path if task_list else None)
+    record = build_record(attempt, result._replace(reason=given.reason))
+    if not result.done and code != repo.objects.commit(base).tree:
         message = f"Work on {task.id} that has not landed"
         record = record._replace(kept=keep_tree(repo, record.attempt_ref, code, [base], message))
-    record = record._replace(
-        stop=Stop(STOP_REASON, len(backlog.tasks_after(record).left) if backlog else 0)
+    tasks_left = len(backlog.tasks_after(record).left) if backlog else 0
+    record = record._replace(stop=Stop(StopReason.RECORDED, tasks_left))
+
+    entry = EntryData(
+        harness=given.harness or f"gitaudit {__version__} commit",
+        title=given.title or task.title,
+        summary=given.summary,
+        appended=changes.appended,
     )
-    old, new = (repo.objects.blob(f"{side}:{log.path}") for side in (base, tree))
-    harness = account.harness or f"gitaudit {__version__} commit"
-    story = Story(
-        harness, account.title or task.title, account.words, appended=added_text(old, new, log)
+    ticks = task_list.ticked(task) if task_list else {}
+    commit = create_iteration_commit(
+        repo, signing, log, record, entry, base=base, code=code, ticks=ticks
     )
-    ticks = backlog.tasks.ticked(task) if backlog and task.path else {}
-    made = make_commit(repo, signing, log, record, story, base=base, code=code, ticks=ticks)
-    if made.violations:
-        raise Refused(made.violations)
-    repo.run("update-ref", "-m", f"gitaudit: {task.id} {record.status}", "HEAD", made.commit, base)
-    check_out(repo, made.files)
-    if done:
-        repo.run("read-tree", "--reset", made.commit)
-    else:
-        set_entries(repo, made.files)
-    repo.attempt("update-index", "-q", "--refresh")
-    return made.commit, record
+    _land(repo, commit, record)
+    return commit.id, record
 
 
-def _find_task(repo: Repo, account: Account, settings: Settings) -> tuple[Backlog | None, Task]:
-    """A task that is in no list needs a title: else a slip in an id would leave a task unticked."""
-    path = account.tasks_path or settings.tasks or (task_lists(repo.root) and find_tasks(repo.root))
+def _find_task(
+    repo: Repo, given: ManualIteration, settings: Settings
+) -> tuple[Backlog | None, Task]:
+    """Return the task list, if there is one, and the task.
+
+    A task that is on no list needs a title, or a mistyped id would leave the real task unticked.
+    """
+    path = given.tasks_path or settings.tasks
+    if not path and task_lists(repo.root):
+        path = find_tasks(repo.root)
     backlog = Backlog(repo, path) if path else None
     try:
         if backlog:
-            return backlog, backlog.tasks.named(account.task)
-        raise GitauditError(f"there is no task list that {account.task} could be in")
+            return backlog, backlog.tasks.named(given.task)
+        raise GitauditError(f"there is no task list that {given.task} could be in")
     except GitauditError as error:
-        if not account.title:
+        if not given.title:
             error.hint = f"{error.hint}\nFor work that is on no list, give --title.".strip()
             raise
-    return backlog, Task(one_line(account.task, 80), account.title)
+    return backlog, Task(one_line(given.task, 80), given.title)
 
 
-def _prove(
-    repo: Repo, policy: Policy, settings: Settings, account: Account, base: str, tree: str
-) -> tuple[Result, str]:
-    changed = [change.path for change in tree_changes(repo, base, tree)]
-    if not set(changed) - {policy.config.log.path} and not account.reason:
+def _require_committable(given: ManualIteration, found: Snapshot, changes: Changes) -> None:
+    if changes.violations:
+        raise Refused(changes.violations)
+    if changes.problem:
+        raise _not_committed(changes.problem)
+    if found.changes == changes.log and not given.reason:
         raise GitauditError(
             "nothing has changed", "If the task needed no change, say why with --reason."
         )
-    sandbox = open_sandbox(repo, settings.sandbox)
-    result = regenerate_stale(repo, policy.config, changed, sandbox, settings.caps.check_timeout)
-    if result.done:
-        tree = snapshot(repo)
-        result = run_checks(repo.root, settings, sandbox)
-    if not result.done:
-        raise GitauditError(
-            "\n".join([f"not committed: {result.reason}", *result.detail.splitlines()[-20:]]),
-            f"{result.advice or 'Mend that.'}\n"
-            f"Or record the attempt, with --status {result.status} --reason TEXT.",
-            EXIT_VIOLATIONS,
-        )
-    return result, tree
+
+
+def _require_log_intact(changes: Changes, log_path: str) -> None:
+    """Refuse an edit to the log: the commit rewrites that file, whatever its status."""
+    # A log that is too large to read gives a violation with no path.
+    if violations := [found for found in changes.violations if found.path in (log_path, None)]:
+        raise Refused(violations)
+
+
+def _validate(
+    repo: Repo, policy: Policy, settings: Settings, base: str, found: Snapshot
+) -> Validated:
+    setup = CheckSetup(repo, settings, open_sandbox(repo, settings.sandbox))
+    candidate = Candidate(base, found.tree, [change.path for change in found.changes])
+
+    def snapshot() -> str:
+        return take_snapshot(repo, base, new_submodules=True).tree
+
+    validated = validate(setup, policy.config, candidate, snapshot)
+    if not validated.result.done:
+        raise _not_committed(validated.result)
+    return validated
+
+
+def _not_committed(result: Result) -> GitauditError:
+    detail = result.detail.splitlines()[-_MAX_DETAIL_LINES:]
+    return GitauditError(
+        "\n".join([f"not committed: {result.reason}", *detail]),
+        f"{result.advice or 'Fix that.'}\n"
+        f"Or record the attempt, with --status {result.status} --reason TEXT.",
+        EXIT_VIOLATIONS,
+    )
+
+
+def _attempt(
+    repo: Repo, given: ManualIteration, run: str, task_id: str, task_list: str | None
+) -> Attempt:
+    cost = None if given.cost is None else Cost(given.cost)
+    return Attempt(
+        run=run,
+        iteration=_next_number(repo, run) if given.run else 1,
+        task=task_id,
+        source=task_list,
+        agent=given.agent,
+        started=time.time() - given.duration,
+        outcome=Outcome(model=given.model, cost=cost),
+        duration=given.duration,
+    )
+
+
+def _land(repo: Repo, commit: IterationCommit, record: Record) -> None:
+    """Move HEAD, and write the log and the tick. Work that is not done stays as it was staged."""
+    land_commit(repo, commit.id, reason=f"{record.task} {record.status}")
+    check_out(repo, commit.files)
+    if record.status == "done":
+        reset_index(repo, commit.id)
+    else:
+        set_entries(repo, commit.files)
+    refresh_index(repo)
 
 
 def _new_run(repo: Repo) -> str:
     run = folders.create_run(repo.common_dir)
-    with suppress(OSError):  # it has no events and no transcripts
+    with suppress(OSError):  # only the id is needed: there are no events or transcripts to keep
         os.rmdir(folders.run_folder(repo.common_dir, run))
     return run
 
 
-def _next_number(repo: Repo, head: str, run: str) -> int:
-    grep = f"--grep=^Gitaudit-Run: {run.replace('.', '[.]')}$"
-    message = repo.text("log", "-1", "--format=%B", "--basic-regexp", grep, head, "--")
-    numbers = (record.iteration for record in parse_records(message).records if record.run == run)
-    return max(numbers, default=0) + 1
+def _next_number(repo: Repo, run: str) -> int:
+    with closing(search_commits(repo, ["HEAD"], [f"Gitaudit-Run: {run}"])) as commits:
+        for commit in commits:
+            records = parse_records(commit.message).records
+            if numbers := [record.iteration for record in records if record.run == run]:
+                return max(numbers) + 1
+    return 1

@@ -1,4 +1,4 @@
-"""What a run makes sure of before it spends anything."""
+"""The checks that a run makes before it starts an agent."""
 
 import shlex
 import shutil
@@ -6,27 +6,26 @@ import time
 
 from gitaudit.agents.adapter import Adapter
 from gitaudit.agents.registry import NAMES, PLAIN, adapter
-from gitaudit.commits.user_commit import Refused
+from gitaudit.commits.create import land_commit
+from gitaudit.commits.user_commit import create_user_commit
 from gitaudit.config.loop_toml import Settings
-from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import Policy
 from gitaudit.git.operations import require_no_operation
 from gitaudit.git.repo import Repo
+from gitaudit.git.snapshot import is_within
 from gitaudit.git.status import Status, dirty_error, read_status
-from gitaudit.git.write import Signing, commit_tree
+from gitaudit.git.write import Signing
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.steering import STEERING_FILE
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.sandbox.process import run_process
-from gitaudit.signing.programs import stop_signing_agents
-from gitaudit.signing.signer import agent_signing, try_signing, user_signing
+from gitaudit.signing.signer import agent_signing, try_signing
 from gitaudit.tasks import TaskList
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.globs import with_parents
 
 
 def choose_agent(settings: Settings) -> Adapter:
-    """The agent that is named, else the first that is installed."""
+    """Return the agent that the settings name, or else the first one that is installed."""
     if settings.command:
         return adapter(settings.agent or PLAIN)
     if not settings.agent:
@@ -40,14 +39,14 @@ def choose_agent(settings: Settings) -> Adapter:
     chosen = adapter(settings.agent)
     if chosen.name == PLAIN:
         raise GitauditError("the agent `command` needs a command line", "Give one with --command.")
-    # Behind a prefix, the program is the sandbox's own.
+    # With a sandbox prefix, such as `docker run`, the program need not be on this machine's PATH.
     if not settings.sandbox.prefix and not shutil.which(chosen.program):
         raise GitauditError(f"{chosen.program} is not on PATH", f"Install it: {chosen.install}")
     return chosen
 
 
 def check_command(settings: Settings, root: str) -> None:
-    """Refuse a --command whose program is plainly missing. The rest is for the shell to judge."""
+    """Refuse a --command whose program does not exist. Shell syntax is left to the shell."""
     if not settings.command or settings.sandbox.prefix:
         return
     program = settings.command.split()[0]
@@ -61,9 +60,10 @@ def check_command(settings: Settings, root: str) -> None:
 
 
 def checked_signing(repo: Repo, policy: Policy, agent: str) -> Signing:
+    """Return how the agent signs, after checking that the policy accepts a trial signature."""
     signing = agent_signing(repo, policy.keyring, agent)
-    tried = try_signing(repo, signing)
-    if policy.keyring and (verdict := policy.keyring.check(tried, time.time())).state != "good":
+    trial = try_signing(repo, signing)
+    if policy.keyring and (verdict := policy.keyring.check(trial, time.time())).state != "good":
         raise GitauditError(
             f"the agent's signature would not pass: {verdict.state}: {verdict.detail}",
             "Run `gitaudit doctor`.",
@@ -72,6 +72,7 @@ def checked_signing(repo: Repo, policy: Policy, agent: str) -> Signing:
 
 
 def current_branch(repo: Repo) -> str:
+    """Return HEAD's branch. Raise if HEAD is detached, or a merge or rebase is in progress."""
     require_no_operation(repo)
     if not (branch := repo.branch()):
         raise GitauditError("HEAD is on no branch", "Switch to one, or name one with --branch.")
@@ -79,40 +80,45 @@ def current_branch(repo: Repo) -> str:
 
 
 def head_of(repo: Repo) -> str:
+    """Return HEAD's commit. Raise if there is none yet."""
     if not (head := repo.resolve("HEAD")):
         raise GitauditError(f"{repo.root} has no commit yet", "Run `gitaudit init`.")
     return head
 
 
 def edited_task_files(root: str, status: Status, tasks: TaskList) -> list[str]:
-    """The list's files that are new or edited. Any other change is an error."""
-    files, ignored = set(tasks.paths), set(status.ignored)
-    if hidden := [path for path in tasks.paths if not ignored.isdisjoint(with_parents(path))]:
+    """Return the task list's new or edited files. Raise if anything else has changed."""
+    ignored = set(status.ignored)
+    if hidden := [path for path in tasks.paths if is_within(path, ignored)]:
         raise GitauditError(
             f"git ignores {hidden[0]}, and each tick must be committed with its task",
             f"Track it with `git add --force {shlex.quote(tasks.path)}`.",
         )
     dirty = [path for path in status.dirty if path != STEERING_FILE]
-    others = [path for path in dirty if path not in files and tasks.path not in with_parents(path)]
-    if others:
+    task_files = {tasks.path, *tasks.paths}
+    if others := [path for path in dirty if not is_within(path, task_files)]:
         raise dirty_error(root, others)
     return dirty
 
 
 def check_tickable(tasks: TaskList, policy: Policy) -> None:
-    if path := next(
-        (task.path for task in tasks.left if task.marks and policy.concerns(task.path)), None
-    ):
-        raise GitauditError(
-            f"{path} is guarded, so an agent's commit could not tick a task in it",
-            "Keep the list outside .gitaudit/, and out of `protected` and `generated`.",
-        )
+    """Raise if the policy would refuse an agent's commit that ticks one of the open tasks."""
+    for task in tasks.left:
+        if task.marks and policy.concerns(task.path):
+            raise GitauditError(
+                f"{task.path} is guarded, so an agent's commit could not tick a task in it",
+                "Keep the list outside .gitaudit/, and out of `protected` and `generated`.",
+            )
 
 
 def clean_status(
     workspace: Workspace, branch: str, backlog: Backlog, *, attended: bool = False
 ) -> Status:
-    """The work tree, ready for an iteration: an edited task list is committed as the user."""
+    """Return the status of a work tree that is ready for an iteration, or raise if it is not.
+
+    An edited task list is first committed as the user. `attended` means that someone is there to
+    type a passphrase.
+    """
     status = read_status(workspace.repo)
     if status.branch != branch or not status.head:
         raise GitauditError(
@@ -128,19 +134,16 @@ def clean_status(
 
 
 def _commit_task_list(workspace: Workspace, status: Status, attended: bool) -> None:
-    repo, head = workspace.repo, status.head
+    repo = workspace.repo
+    head = status.head
     assert head and status.branch
     workspace.tree.load_index(status.ignored)
     files = workspace.tree.snapshot(head)
     if not files.changes:  # only the index differed
-        return workspace.tree.save_index()
+        workspace.tree.save_index()
+        return
     verb = "Edit" if any(change.old for change in files.changes) else "Add"
-    try:
-        if (signing := user_signing(repo)) and not attended:
-            try_signing(repo, signing)  # a passphrase that nobody will type must not hang the run
-        commit = commit_tree(repo, files.tree, [head], f"{verb} the task list\n", signing)
-    finally:
-        stop_signing_agents()
-    if violations := judge_next(repo, commit):
-        raise Refused(violations)
-    return workspace.tree.advance(status.branch, head, commit, "commit the task list")
+    message = f"{verb} the task list\n"
+    commit = create_user_commit(repo, files.tree, head, message, unattended=not attended)
+    with workspace.tree.advancing(status.branch, head, commit):
+        land_commit(repo, commit, f"refs/heads/{status.branch}", "commit the task list")

@@ -6,27 +6,28 @@ from typing import NamedTuple
 from gitaudit.agents.events import Outcome
 from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
-from gitaudit.record import Checks
+from gitaudit.record import Checks, IterationStatus
+from gitaudit.util.text import listed
 
 _MAX_VIOLATIONS = 20
 
 
 class Result(NamedTuple):
-    status: str
+    status: IterationStatus
     reason: str | None = None
     detail: str = ""
-    """For the log and the next attempt: a check's output, or what the gate said."""
+    """A check's output or the gate's findings, for the log and the next attempt's prompt."""
     checks: Checks | None = None
     advice: str = ""
-    """For the next attempt alone."""
+    """How to fix it. This is shown to the next attempt, and is not logged."""
 
     @property
     def done(self) -> bool:
         return self.status == "done"
 
 
-def claimed(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
-    """What the agent says of its work, before the gate and the checks have their say."""
+def reported_result(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
+    """Return the result that the agent reports, before the gate and the checks have run."""
     if outcome.failure:
         return Result(outcome.failure.status, outcome.failure.message)
     signal = read_signal(outcome.final_message, task_id)
@@ -46,12 +47,24 @@ def claimed(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
     return Result("done")
 
 
-def refused(violations: Sequence[Violation]) -> Result:
-    first, *others = map(described, violations[:_MAX_VIOLATIONS])
-    hints = dict.fromkeys(found.hint for found in violations[:_MAX_VIOLATIONS])
+def refused_result(violations: Sequence[Violation]) -> Result:
+    """Return the result of work that the gate refused. The first violation is its reason."""
+    shown = violations[:_MAX_VIOLATIONS]
+    first, *others = map(_describe, shown)
+    hints = dict.fromkeys(violation.hint for violation in shown)
     return Result("refused", first, "\n".join(others), advice="\n".join(hints))
 
 
-def described(violation: Violation) -> str:
-    path = violation.path if violation.path and violation.path not in violation.message else ""
-    return ": ".join(filter(None, (violation.rule, path, violation.message)))
+def conflict_result(paths: Sequence[str], branch: str) -> Result:
+    """Return the result of work that conflicts with newer commits on `branch`."""
+    return Result(
+        "unfinished",
+        f"the work conflicts with {branch} in {listed(paths)}",
+        advice="Those files now hold conflict markers. Resolve them, and keep both sides' intent.",
+    )
+
+
+def _describe(violation: Violation) -> str:
+    if violation.path and violation.path not in violation.message:
+        return f"{violation.rule}: {violation.path}: {violation.message}"
+    return f"{violation.rule}: {violation.message}"

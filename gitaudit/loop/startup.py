@@ -13,8 +13,8 @@ from gitaudit.git.status import read_status
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight, worktrees
 from gitaudit.loop.context import Context, RunState
+from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
 from gitaudit.loop.iteration.prompt import read_template
-from gitaudit.loop.iteration.validate import check
 from gitaudit.loop.request import Request
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
@@ -152,7 +152,16 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     before = workspace.tree.snapshot(head).tree
     context.events.emit("step", step="Verifying")
     with workspace.tree.undo_after_crash(context.branch, head, before):
-        result = check(context, agent_environment(repo, workspace.store))
+        result = run_checks(
+            CheckSetup(
+                repo,
+                context.settings,
+                context.sandbox,
+                env=agent_environment(repo, workspace.store),
+                reporter=CheckReporter(context.events),
+                should_stop=context.interrupts.now,
+            )
+        )
         if takes_steering:
             workspace.steering.collect_file(head)
         ref = f"refs/gitaudit/rescued/{context.run}/0"

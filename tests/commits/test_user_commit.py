@@ -1,6 +1,7 @@
 import pytest
 
-from gitaudit.commits.user_commit import Refused, commit_as_user
+from gitaudit.commits.create import Refused
+from gitaudit.commits.user_commit import commit_as_user
 from gitaudit.util.errors import GitauditError
 from tests.support.keys import adopt, ssh_key
 
@@ -47,7 +48,7 @@ def test_it_waits_for_git(clone, marker, cause):
     assert clone.head == head
 
 
-def test_an_enrolled_user_gets_the_rules_own_mend(clone):
+def test_an_enrolled_user_gets_the_rules_own_hint(clone):
     clone.commit({"log.md": "one\n"})
     with pytest.raises(Refused) as refusal:
         commit_as_user(clone.open(), {"log.md": b"two\n"}, "Change\n")

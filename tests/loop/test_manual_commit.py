@@ -2,11 +2,12 @@
 
 import pytest
 
-from gitaudit.loop.iteration.log_entry import Words
-from gitaudit.loop.manual_commit import Account, record_outside
+from gitaudit.loop.iteration.log_entry import Summary
+from gitaudit.loop.manual_commit import ManualIteration, commit_iteration
 from gitaudit.record import Checks, Cost
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import NO_SANDBOX, Project
+from tests.support.repos import Clone
 
 
 @pytest.fixture
@@ -15,7 +16,9 @@ def project(tmp_path):
 
 
 def commit(project, task="T-1", status="done", **facts):
-    return record_outside(project.open(), Account(task, status, "aider", Words(), **facts))[1]
+    return commit_iteration(
+        project.open(), ManualIteration(task, status, "aider", Summary(), **facts)
+    )[1]
 
 
 def test_a_done_task_lands_with_its_tick_entry_and_the_agents_signature(project):
@@ -75,3 +78,42 @@ def test_a_refusal_changes_nothing(project, files, status, message):
         commit(project, status=status)
     assert project.head == project.start
     assert {path: project.read(path) for path in files} == files
+
+
+@pytest.mark.parametrize("status", ["done", "blocked"])
+def test_nothing_is_committed_during_a_rebase(project, status):
+    project.git("switch", "--create", "side")
+    project.commit({"code": "side\n"})
+    project.git("switch", "main")
+    head = project.commit({"code": "main\n"})
+    project.git("switch", "side")
+    project.run("sh", "-c", "! git rebase main")
+    with pytest.raises(GitauditError, match="a rebase is in progress"):
+        commit(project, status=status, reason="why")
+    assert project.head == head
+    assert "<<<<<<<" in project.read("code")
+
+
+@pytest.fixture
+def library(tmp_path):
+    library = Clone.init(tmp_path / "library")
+    library.commit({"app.js": "app\n"})
+    return library
+
+
+@pytest.mark.parametrize("path", ["web", "was-a-file"])
+def test_a_nested_repository_is_refused_and_left_in_place(project, library, path):
+    head = project.commit({"was-a-file": ""})
+    (project.path / path).unlink(missing_ok=True)
+    project.git("clone", str(library.path), path)
+    with pytest.raises(GitauditError, match=f"not committed: git cannot store {path}"):
+        commit(project)
+    assert project.head == head
+    assert project.read(f"{path}/app.js") == "app\n"
+
+
+def test_a_declared_submodule_is_committed(project, library):
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "web")
+    commit(project)
+    assert project.git("ls-tree", "HEAD", "web") == f"160000 commit {library.head}\tweb"
+    project.assert_sound()

@@ -202,7 +202,7 @@ def test_a_crash_after_the_agents_move_was_undone_takes_no_earlier_work_back(
 
     project.loop(HONEST, "T-1")
     with monkeypatch.context() as patch, pytest.raises(Crash):
-        patch.setattr(iterate, "settle", crash)
+        patch.setattr(iterate, "take_agent_work", crash)
         project.loop(f"git {move}; {WORK}")
     project.loop()
     assert (project.read("T-1.txt"), project.read("T-2.txt")) == ("1\n", "1\n1\n")

@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.commits.user_commit import Refused
+from gitaudit.commits.create import Refused
 from gitaudit.config.config_toml import CONFIG_PATH, Generated, parse_config
 from gitaudit.gate.judge import judge_next
 from gitaudit.setup.guard import guard

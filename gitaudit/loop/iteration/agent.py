@@ -1,4 +1,4 @@
-"""Starts the agent for one iteration, and follows its stream to the end."""
+"""Starts the agent for one iteration, and reads its output until it ends."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -11,14 +11,14 @@ from gitaudit.agents.registry import PLAIN
 from gitaudit.agents.signal import read_signal
 from gitaudit.agents.steps import step_of
 from gitaudit.loop.context import Context
-from gitaudit.loop.iteration.false_start import receipt
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.refs import agent_environment
+from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.sandbox.agent_settings import AgentSettings
-from gitaudit.sandbox.process import LINGER_SECONDS, run_process, shell
+from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shell
 from gitaudit.sandbox.tee import tee_output
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.transcripts.writer import TranscriptWriter
@@ -26,13 +26,16 @@ from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 from gitaudit.util.times import format_duration
 
-# A plain command has no closing event, so a signal that it printed may not be its last word.
+# A plain command has no closing event, so it may go on working after it prints a signal.
 _PLAIN_LINGER_SECONDS = 60.0
 _PREVIEW_SECONDS = 0.05
-_TAIL = 2000
+_MAX_TAIL_CHARACTERS = 2000
+_MIN_BUDGET = 0.0001
 
 
 def launch_for(context: Context, journal: Journal) -> Launch:
+    """Return the options that the agent is started with, and create its scratch folder."""
+    dollars_left = round(context.settings.caps.dollars - context.state.counters.dollars, 4)
     scratch = Path(context.workspace.folder(journal, "scratch"))
     scratch.mkdir(exist_ok=True)
     return Launch(
@@ -40,16 +43,14 @@ def launch_for(context: Context, journal: Journal) -> Launch:
         scratch=scratch,
         bypass=context.sandbox.confines or context.unconfined,
         model=context.settings.model,
-        budget=max(
-            round(context.settings.caps.dollars - context.state.counters.dollars, 4), 0.0001
-        ),
+        budget=max(dollars_left, _MIN_BUDGET),
         checks=context.settings.checks,
         writable=(Path(context.workspace.folder(journal, SCREENSHOTS)),),
     )
 
 
 def environment_for(context: Context, journal: Journal) -> dict[str, str]:
-    """For the agent and the checks."""
+    """Return the environment of the agent and the checks."""
     return {
         **agent_environment(context.repo, context.workspace.store),
         "GITAUDIT_RUN": journal.run,
@@ -59,18 +60,52 @@ def environment_for(context: Context, journal: Journal) -> dict[str, str]:
     }
 
 
+def prompt_receipt(workspace: Workspace) -> Path:
+    """Return the file in which the tee process records whether the agent read its prompt."""
+    return workspace.store.folder / "prompted"
+
+
+def agent_never_started(workspace: Workspace, journal: Journal) -> bool:
+    """Return whether the agent read no prompt, printed nothing and changed nothing.
+
+    Such an iteration cost nothing, and is not counted. `journal.work` must be set.
+    """
+    work = journal.work
+    if not work or work.appended or work.notes or work.set_aside:
+        return False
+    if work.tree not in (journal.resumed, workspace.repo.objects.commit(work.base).tree):
+        return False
+    receipt = prompt_receipt(workspace)
+    # A plain command need not read its stdin, so it counts from the moment that it is started.
+    prompted = receipt.exists() if journal.agent == PLAIN else _has_content(receipt)
+    printed = _has_content(Path(workspace.folder(journal, STREAM_FILE)))
+    took_screenshots = any(Path(workspace.folder(journal, SCREENSHOTS)).glob("*"))
+    return not (prompted or printed or took_screenshots)
+
+
+def _has_content(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
+
+
 class AgentRun:
+    """One process of the agent, whose output goes to the transcript, the clock and the events."""
+
     def __init__(
         self, context: Context, journal: Journal, transcript: TranscriptWriter, clock: StepClock
     ) -> None:
-        self._context, self._journal = context, journal
-        self._transcript, self._clock = transcript, clock
-        self._dollars = self._previewed = 0.0
-        self._last_words = ""
+        self._context = context
+        self._journal = journal
+        self._transcript = transcript
+        self._clock = clock
+        self._dollars = 0.0
+        self._previewed_at = 0.0
+        self._last_text = ""
 
     def run(self, launch: Launch, prompt: str) -> tuple[Outcome, Result | None]:
-        """The outcome, and the iteration's result if it was the loop that ended the agent."""
-        context, settings, adapter = self._context, self._context.settings, self._context.adapter
+        """Run the agent. Return its outcome, and the iteration's result if it was cut short."""
+        context = self._context
+        settings = context.settings
+        adapter = context.adapter
         command = Command(shell(settings.command)) if settings.command else adapter.command(launch)
         env = {**environment_for(context, self._journal), **command.env}
         timeout = min(settings.caps.timeout, context.deadline - time.time())
@@ -80,7 +115,7 @@ class AgentRun:
         stream = context.workspace.folder(self._journal, STREAM_FILE)
         with (
             self._sandboxed(command.argv, launch, env) as argv,
-            tee_output(prompt, stream, receipt(context.workspace)) as tee,
+            tee_output(prompt, stream, prompt_receipt(context.workspace)) as tee,
         ):
             if context.interrupts.now():  # Ctrl-C may have ended the tee as it started
                 return Outcome(), Result("interrupted", context.interrupts.cause)
@@ -90,7 +125,7 @@ class AgentRun:
                 timeout=timeout,
                 env=env,
                 tee=tee,
-                on_output=self._take,
+                on_output=self._on_output,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
                 should_stop=lambda: context.interrupts.now() or self._is_over_budget(),
@@ -99,6 +134,10 @@ class AgentRun:
                     _PLAIN_LINGER_SECONDS if is_plain else LINGER_SECONDS, settings.caps.stall
                 ),
             )
+        return self._outcome(finished, timeout)
+
+    def _outcome(self, finished: Finished, timeout: float) -> tuple[Outcome, Result | None]:
+        context = self._context
         exit_code = {"exited": finished.exit_code, "lingered": 0}.get(finished.ending)
         outcome = self._transcript.finish(exit_code, mask_secrets(finished.stderr))
         if finished.ending == "timeout":
@@ -109,7 +148,7 @@ class AgentRun:
             return outcome, Result("interrupted", context.interrupts.cause)
         if finished.ending == "stopped":
             return outcome._replace(failure=Failure("budget", "the dollar cap was reached")), None
-        if outcome.failure and outcome.failure.kind == "interrupted":  # and not by the loop
+        if outcome.failure and outcome.failure.kind == "interrupted":  # by another process
             return outcome, Result("error", f"the agent was killed (exit {finished.exit_code})")
         return outcome, None
 
@@ -117,31 +156,38 @@ class AgentRun:
     def _sandboxed(
         self, argv: list[str], launch: Launch, env: Mapping[str, str]
     ) -> Iterator[list[str]]:
-        context, adapter = self._context, self._context.adapter
+        """Yield the sandboxed command, then undo the agent's changes to its own settings."""
+        context = self._context
+        adapter = context.adapter
         writable = [launch.scratch, *launch.writable, *adapter.state_paths()]
-        own, aside = AgentSettings(adapter), context.workspace.folder(self._journal, "settings")
+        agent_settings = AgentSettings(adapter)
+        folder = context.workspace.folder(self._journal, "settings")
         try:
-            yield context.sandbox.wrap(argv, writable, env, own.paths, adapter.cache_paths())
+            yield context.sandbox.wrap(
+                argv, writable, env, agent_settings.paths, adapter.cache_paths()
+            )
         finally:
-            if context.sandbox.mounts and (moved := own.restore(aside)):
-                context.warn([f"Moved the agent's new settings to {aside}: {listed(moved)}."])
+            if context.sandbox.mounts and (moved := agent_settings.restore(folder)):
+                context.warn([f"Moved the agent's new settings to {folder}: {listed(moved)}."])
 
-    def _take(self, data: bytes) -> None:
-        events, emit = self._transcript.feed(data), self._context.events.emit
+    def _on_output(self, data: bytes) -> None:
+        events = self._transcript.feed(data)
+        emit = self._context.events.emit
         for event in events:
             if step := step_of(event):
                 self._clock.enter(step)
             if event.cost is not None:
                 self._dollars += event.cost
                 emit("cost", cost_usd=round(self._dollars, 6))
-        if events and (words := events[-1].text[-_TAIL:].strip()):
-            self._last_words = words
-            if events[-1].kind != "output" or time.monotonic() - self._previewed > _PREVIEW_SECONDS:
-                self._previewed = time.monotonic()
-                emit("output", text=mask_secrets(words).rpartition("\n")[2])
+        if events and (text := events[-1].text[-_MAX_TAIL_CHARACTERS:].strip()):
+            self._last_text = text
+            now = time.monotonic()
+            if events[-1].kind != "output" or now - self._previewed_at > _PREVIEW_SECONDS:
+                self._previewed_at = now
+                emit("output", text=mask_secrets(text).rpartition("\n")[2])
 
     def _has_signalled(self) -> bool:
-        return read_signal(self._last_words, self._journal.task) is not None
+        return read_signal(self._last_text, self._journal.task) is not None
 
     def _is_over_budget(self) -> bool:
         spent = self._context.state.counters.dollars + self._dollars

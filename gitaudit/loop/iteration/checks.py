@@ -1,49 +1,92 @@
-"""Runs the user's checks."""
+"""Runs the project's checks, and reports each one to whoever watches the run."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
+from gitaudit.agents.events import Event
+from gitaudit.agents.steps import step_of_command
 from gitaudit.config.loop_toml import Settings
+from gitaudit.git.repo import Repo
+from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.record import Checks
+from gitaudit.runs.events import EventLog
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox
+from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.times import format_duration
 
+_CHECK_STEPS = ("Testing", "Linting", "Typechecking")
 
-def run_checks(
-    root: str,
-    settings: Settings,
-    sandbox: Sandbox,
-    *,
-    env: Mapping[str, str] | None = None,
-    writable: Sequence[str] = (),
-    on_start: Callable[[str], object] = lambda _: None,
-    on_end: Callable[[str, Finished], object] = lambda *_: None,
-    should_stop: Callable[[], bool] = lambda: False,
-) -> Result:
-    """Run them all, so that the next attempt hears of every failure."""
-    timeout, failures = settings.caps.check_timeout, []
-    for command in settings.checks:
-        on_start(command)
+
+@dataclass(frozen=True)
+class CheckReporter:
+    """Reports checks to a run's events and, within an iteration, to its clock and transcript."""
+
+    events: EventLog
+    clock: StepClock | None = None
+    transcript: TranscriptWriter | None = None
+
+    def started(self, command: str) -> None:
+        if self.clock:
+            step = step_of_command(command)
+            self.clock.enter(step if step in _CHECK_STEPS else "Verifying")
+        self.events.emit("output", text=command)
+
+    def ended(self, command: str, finished: Finished) -> None:
+        seconds = round(finished.seconds, 3)
+        self.events.emit("check", command=command, passed=finished.ok, seconds=seconds)
+        if not self.transcript:
+            return
+        if finished.ok:
+            event = Event("notice", f"check passed: {command}\n{finished.stdout}")
+        else:
+            event = Event("error", f"check failed: {command}\n{finished.stdout}", failed=True)
+        self.transcript.add(event)
+
+
+@dataclass(frozen=True)
+class CheckSetup:
+    """Where and how checks and generators are run."""
+
+    repo: Repo
+    settings: Settings
+    sandbox: Sandbox
+    env: Mapping[str, str] | None = None
+    writable: Sequence[str] = ()
+    """The folders outside the work tree that a check may write."""
+    reporter: CheckReporter | None = None
+    should_stop: Callable[[], bool] = lambda: False
+
+
+def run_checks(setup: CheckSetup) -> Result:
+    """Run every check, even after one fails, so that the next attempt learns of all failures."""
+    commands = setup.settings.checks
+    timeout = setup.settings.caps.check_timeout
+    failures = []
+    for command in commands:
+        if setup.reporter:
+            setup.reporter.started(command)
         finished = run_process(
-            sandbox.wrap(shell(command), writable, env),
-            cwd=root,
+            setup.sandbox.wrap(shell(command), setup.writable, setup.env),
+            cwd=setup.repo.root,
             timeout=timeout,
-            env=env,
+            env=setup.env,
             merge_stderr=True,
-            should_stop=should_stop,
+            should_stop=setup.should_stop,
         )
         if finished.ending == "stopped":
             return Result("interrupted", f"stopped during `{command}`")
-        on_end(command, finished)
+        if setup.reporter:
+            setup.reporter.ended(command, finished)
         if not finished.ok:
             problem = f"failed with exit code {finished.exit_code}"
             if finished.ending == "timeout":
                 problem = f"did not end in {format_duration(timeout)}"
             failures.append((f"`{command}` {problem}", finished.stdout.strip()))
-    total = len(settings.checks)
-    checks = Checks(total - len(failures), total) if total else None
+    checks = Checks(len(commands) - len(failures), len(commands)) if commands else None
     if not failures:
         return Result("done", checks=checks)
-    detail = [failures[0][1], *(f"{problem}\n{output}" for problem, output in failures[1:])]
-    return Result("failed", failures[0][0], "\n\n".join(detail).strip(), checks)
+    (reason, first_output), *others = failures
+    detail = [first_output, *(f"{problem}\n{output}" for problem, output in others)]
+    return Result("failed", reason, "\n\n".join(detail).strip(), checks)

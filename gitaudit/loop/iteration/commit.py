@@ -1,72 +1,111 @@
-"""Makes the one signed commit of an iteration: code, tick, entry and trailers."""
+"""Builds an iteration's record, and its one commit: code, tick, log entry and trailers."""
 
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gitaudit.commits.sign import signed_commit
+from gitaudit.agents.events import Outcome
+from gitaudit.commits.create import create_commit
 from gitaudit.config.config_toml import LogConfig
-from gitaudit.gate.judge import judge_next
-from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import Entry
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
-from gitaudit.git.write import Signing, write_blob
+from gitaudit.git.write import Signing, hash_file, write_blob
 from gitaudit.log.rotation import add_entry, rotate
-from gitaudit.loop.iteration.log_entry import Story, entry_for
+from gitaudit.loop.iteration.log_entry import EntryData, format_log_entry
+from gitaudit.loop.result import Result
 from gitaudit.record import Record, format_message
 from gitaudit.util.secrets import mask_secrets
 
 
-class Recorded(NamedTuple):
-    commit: str
-    """No ref names it yet."""
+class Attempt(NamedTuple):
+    """The facts of an iteration that do not depend on its result. See `Record` for the fields."""
+
+    run: str
+    iteration: int
+    task: str
+    source: str | None
+    agent: str
+    started: float
+    outcome: Outcome
+    duration: float = 0
+    steps: Mapping[str, float] | None = None
+    transcript: str | None = None
+    agent_started: bool = True
+
+
+class IterationCommit(NamedTuple):
+    id: str
     files: dict[str, Entry]
-    """What was written besides the code."""
-    violations: list[Violation]
+    """What gitaudit itself wrote: the log and the tick."""
 
 
-def masked(record: Record) -> Record:
-    reason, denied, model = (
-        text and mask_secrets(text) for text in (record.reason, record.denied, record.model)
+def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> Record:
+    """Return an iteration's record, with secrets masked."""
+    outcome = attempt.outcome
+    turns = outcome.turns
+    # Interrupted after 0 turns is how a record says that no agent was started.
+    if not attempt.agent_started:
+        turns = 0
+    elif result.status == "interrupted" and turns == 0:
+        turns = None
+    return Record(
+        run=attempt.run,
+        iteration=attempt.iteration,
+        task=attempt.task,
+        status=result.status,
+        agent=attempt.agent,
+        started=attempt.started,
+        duration=attempt.duration,
+        source=attempt.source,
+        model=outcome.model and mask_secrets(outcome.model),
+        turns=turns,
+        tokens=outcome.tokens,
+        cost=outcome.cost,
+        steps=attempt.steps,
+        checks=result.checks,
+        reason=result.reason and mask_secrets(result.reason),
+        denied=mask_secrets(", ".join(outcome.denied)) or None,
+        kept=kept,
+        transcript=attempt.transcript,
     )
-    return record._replace(reason=reason, denied=denied, model=model)
 
 
-def make_commit(
+def create_iteration_commit(
     repo: Repo,
     signing: Signing,
     log: LogConfig,
     record: Record,
-    story: Story,
+    entry: EntryData,
     *,
     base: str,
     code: str,
     ticks: Mapping[str, bytes],
-) -> Recorded:
-    """Sign and judge a commit on `base`. The tree `code` and the ticks go in only if it is done."""
-    record, done = masked(record), record.status == "done"
-    texts = _log_files(repo, base, log, entry_for(record, story))
+) -> IterationCommit:
+    """Sign and judge the iteration's commit on `base`; raise Refused if the gate refuses it.
+
+    The tree `code` and the ticks go in only if the record's status is done.
+    """
+    texts = _log_files(repo, base, log, format_log_entry(record, entry))
     files = {path: write_blob(repo, text) for path, text in texts.items()}
-    if done:
-        files |= {path: _ticked(repo, code, path, text) for path, text in ticks.items()}
-    tree = with_entries(repo, code if done else base, files)
-    message = format_message(record, mask_secrets(story.title))
-    commit = signed_commit(repo, tree, base, message, signing)
-    return Recorded(commit, files, judge_next(repo, commit))
+    tree = base
+    if record.status == "done":
+        tree = code
+        trees = TreeReader(repo.objects)
+        for path, text in ticks.items():
+            files[path] = hash_file(repo, path, text, trees.file(code, path))
+    message = format_message(record, mask_secrets(entry.title))
+    commit = create_commit(repo, with_entries(repo, tree, files), base, message, signing)
+    return IterationCommit(commit, files)
 
 
 def _log_files(repo: Repo, base: str, config: LogConfig, entry: str) -> dict[str, bytes]:
+    """Return the log with the entry added, and an archive file too if the log is rotated."""
+
     def read(path: str) -> bytes | None:
         return repo.objects.blob(f"{base}:{path}")
 
     log = add_entry(read(config.path), entry, config)
-    return rotate(log, config, time.strftime("%Y-%m-%d", time.gmtime()), read) or {config.path: log}
-
-
-def _ticked(repo: Repo, tree: str, path: str, text: bytes) -> Entry:
-    # The text is as the work tree has it, so git's line-ending rules for its path apply.
-    blob = repo.text("hash-object", "-w", "--stdin", "--path", path, input=text)
-    before = TreeReader(repo.objects).file(tree, path)
-    return Entry(before.mode if before else "100644", blob)
+    today = time.strftime("%Y-%m-%d", time.gmtime())
+    return rotate(log, config, today, read) or {config.path: log}

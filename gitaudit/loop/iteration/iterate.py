@@ -1,22 +1,22 @@
-"""One iteration, from the intent on disk to its commit."""
+"""One iteration of a run, from its journal to its commit."""
 
 import time
 from contextlib import suppress
 
-from gitaudit.agents.events import Outcome
+from gitaudit.agents.events import Event, Outcome
 from gitaudit.git.remote import Unreachable
 from gitaudit.git.replay import replay
 from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
-from gitaudit.loop.iteration.agent import AgentRun, launch_for
-from gitaudit.loop.iteration.collect_changes import Settled, settle
-from gitaudit.loop.iteration.false_start import is_false_start, receipt
-from gitaudit.loop.iteration.finalize import Conclusion
+from gitaudit.loop.iteration.agent import AgentRun, agent_never_started, launch_for, prompt_receipt
+from gitaudit.loop.iteration.agent_work import AgentWork, take_agent_work
+from gitaudit.loop.iteration.land import land
+from gitaudit.loop.iteration.pending import Committed, Live, PendingIteration, attempt_of
 from gitaudit.loop.iteration.prompt import build_prompt
 from gitaudit.loop.iteration.recovery import record_unfinished
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.preflight import clean_status
-from gitaudit.loop.result import Result
+from gitaudit.loop.result import Result, reported_result
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.workspace.journal import Journal, Work
@@ -32,47 +32,63 @@ _ENTRIES_IN_PROMPT = 3
 
 
 def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
-    """Leave exactly one commit, unless the run is stopped first, and say what comes after it."""
-    workspace, waited = context.workspace, True
-    if choice.not_before:
-        context.events.emit("waiting", reason=choice.waiting_for, until=choice.not_before)
-        waited = context.interrupts.sleep_until(choice.not_before)
+    """Run one iteration and return what follows it.
+
+    It leaves exactly one commit, unless the run is stopped before its first agent starts.
+    """
+    workspace = context.workspace
+    may_start = _wait_for_start(context, choice)
     clock = StepClock(lambda step: context.events.emit("step", step=step))
-    journal, why = _begin(context, choice.task)
-    if waited:
+    journal, last_failure = _begin(context, choice.task)
+    if may_start:
         _announce(context, journal)
-    launch, prompt = launch_for(context, journal), _prompt(context, choice.task, journal, why)
-    folder = workspace.folder(journal)
-    with TranscriptWriter(folder, journal.agent, launch) as transcript:
-        if waited and not context.interrupts.now():
-            outcome, ended = AgentRun(context, journal, transcript, clock).run(launch, prompt)
+    launch = launch_for(context, journal)
+    prompt = _prompt(context, choice.task, journal, last_failure)
+    with TranscriptWriter(workspace.folder(journal), journal.agent, launch) as transcript:
+        if may_start and not context.interrupts.now():
+            outcome, cut_short = AgentRun(context, journal, transcript, clock).run(launch, prompt)
             clock.enter("Verifying")
         else:
-            outcome, ended = Outcome(), Result("interrupted", context.interrupts.cause)
-        settled = _settle(context, choice.task, journal)
-        journal = journal._replace(work=settled.work).save(workspace.store)
-        if ended and ended.status == "interrupted" and is_false_start(workspace, journal):
+            outcome = Outcome()
+            cut_short = Result("interrupted", context.interrupts.cause)
+        agent_work = _take_work(context, choice.task, journal)
+        journal = journal._replace(work=agent_work.work).save(workspace.store)
+        if (
+            cut_short
+            and cut_short.status == "interrupted"
+            and agent_never_started(workspace, journal)
+        ):
             workspace.tree.restore(context.repo.objects.commit(journal.base).tree)
             ending = context.scheduler.requested_stop()
-            record_unfinished(context, ended, ending.reason)
+            record_unfinished(context, cut_short, ending.reason)
             return ending
-        landed = Conclusion(context, outcome, settled, clock, transcript).land(journal, ended)
-    context.state.counters = landed.decision.counters
-    context.events.emit("iteration_ended", **record_facts(landed.record, landed.commit))
+        result = cut_short or _result_before_checks(outcome, journal.task, agent_work)
+        committed = _finish(context, journal, outcome, result, Live(agent_work, clock, transcript))
+    context.state.counters = committed.decision.counters
+    context.events.emit("iteration_ended", **record_facts(committed.record, committed.commit))
     context.emit_task_counts()
-    return landed.decision.after
+    return committed.decision.after
+
+
+def _wait_for_start(context: Context, choice: NextTask) -> bool:
+    """Wait out a usage limit, if there is one. Return False if the run is stopped meanwhile."""
+    if not choice.not_before:
+        return True
+    context.events.emit("waiting", reason=choice.waiting_for, until=choice.not_before)
+    return context.interrupts.sleep_until(choice.not_before)
 
 
 def _begin(context: Context, task: Task) -> tuple[Journal, str]:
-    """Write the intent, then bring back the last attempt's work. Also says why that failed."""
-    workspace, tasks = context.workspace, context.backlog.tasks
+    """Write the journal and restore the last attempt's work. Also return why that one failed."""
+    workspace = context.workspace
+    tasks = context.backlog.tasks
     status = clean_status(workspace, context.branch, context.backlog)
     assert status.head
     number = context.state.counters.iterations + 1
     create_iteration(context.repo.common_dir, context.run, number)
-    receipt(workspace).unlink(missing_ok=True)
+    prompt_receipt(workspace).unlink(missing_ok=True)
     workspace.tree.load_index(status.ignored)
-    work, why = _last_attempt(context, task, status.head)
+    work, last_failure = _last_attempt(context, task, status.head)
     can_write_git = context.sandbox.kind != "bubblewrap"
     journal = Journal(
         run=context.run,
@@ -94,57 +110,93 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         git_files=workspace.git_files.save() if can_write_git else None,
     )
     if work:
+        # After a crash during the restore, half-written files must not pass for the work.
         journal._replace(work=work).save(workspace.store)
         workspace.tree.restore(work.tree)
     journal.save(workspace.store)
-    return journal, why
+    return journal, last_failure
 
 
 def _announce(context: Context, journal: Journal) -> None:
-    attempt = context.state.counters.attempts.get(journal.task, 0) + 1
-    facts = {"task": journal.task, "title": journal.title, "attempt": attempt}
-    context.events.emit("iteration_started", iteration=journal.iteration, **facts)
+    context.events.emit(
+        "iteration_started",
+        iteration=journal.iteration,
+        task=journal.task,
+        title=journal.title,
+        attempt=context.state.counters.attempts.get(journal.task, 0) + 1,
+    )
 
 
 def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None, str]:
+    """Return the work of the task's last attempt, replayed on `base`, and why it failed."""
     repo = context.repo
     last = context.backlog.last_attempts.get(task.id)
     if last is None or last.status == "done":
         return None, ""
-    why = context.state.failures.get(last.task) or f"{last.status}: {last.reason}"
-    if last.kept and context.remote and not repo.objects.read(last.kept):
-        with suppress(Unreachable):  # it is there only if it was pushed
+    failure = context.state.failures.get(last.task) or f"{last.status}: {last.reason}"
+    if not last.kept:
+        return None, failure
+    if context.remote and not repo.objects.read(last.kept):
+        with suppress(Unreachable):  # the remote has it only if it was pushed
             context.remote.fetch(f"+{last.attempt_ref}:{last.attempt_ref}")
-    # Deleting the ref is how a user says "start afresh".
-    if not (last.kept and repo.resolve(last.attempt_ref) and repo.objects.read(last.kept)):
-        return None, why + "\nNone of its work is in the files." * bool(last.kept)
+    # A user deletes the ref to make the next attempt start from scratch.
+    if not (repo.resolve(last.attempt_ref) and repo.objects.read(last.kept)):
+        return None, f"{failure}\nNone of its work is in the files."
     kept = repo.objects.commit(last.kept)
     tree, conflicts = replay(repo, kept.parents[0], kept.tree, base)
     if conflicts:
-        why += f"\nIts work conflicts with newer commits: resolve {listed(conflicts)}."
-    return Work(base, tree), why
+        failure += f"\nIts work conflicts with newer commits: resolve {listed(conflicts)}."
+    return Work(base, tree), failure
 
 
-def _prompt(context: Context, task: Task, journal: Journal, why: str) -> str:
+def _prompt(context: Context, task: Task, journal: Journal, last_failure: str) -> str:
     config = context.state.policy.config
     log = context.repo.objects.blob(f"{journal.base}:{config.log.path}") or b""
-    entries = divide(log, config.log).entries[:: -1 if config.log.grows == "top" else 1]
-    tail = b"\n\n".join(entries[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
+    entries = divide(log, config.log).entries
+    oldest_first = entries[::-1] if config.log.grows == "top" else entries
+    log_tail = b"\n\n".join(oldest_first[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
     if reverted := context.backlog.reverts.get(task.id):
-        why = f"{why}\nAn earlier attempt landed, and was then reverted:\n{reverted}".lstrip()
-    steering, checks = (
-        context.workspace.steering.text(list(journal.steering)),
-        context.settings.checks,
+        last_failure += f"\nAn earlier attempt landed, and was then reverted:\n{reverted}"
+    steering = context.workspace.steering.text(list(journal.steering))
+    checks = context.settings.checks
+    return build_prompt(
+        context.template, task, log_tail, steering, last_failure.lstrip(), checks, config
     )
-    return build_prompt(context.template, task, tail, steering, why, checks, config)
 
 
-def _settle(context: Context, task: Task, journal: Journal) -> Settled:
-    workspace, ticks = context.workspace, context.backlog.tasks.ticked(task)
+def _take_work(context: Context, task: Task, journal: Journal) -> AgentWork:
+    """Undo what the agent did to git itself, then take its work from the files."""
+    workspace = context.workspace
     notes = undo_git_files(workspace, journal)
-    settled = settle(
-        workspace, context.state.policy, journal, undo_moves(workspace, journal), ticks
-    )
-    work = settled.work.with_notes(*notes, *workspace.steering.take_warnings())
+    moves = undo_moves(workspace, journal)
+    ticks = context.backlog.tasks.ticked(task)
+    taken = take_agent_work(workspace, context.state.policy, journal, moves, ticks)
+    work = taken.work.with_notes(*notes, *workspace.steering.take_warnings())
     context.warn(work.notes)
-    return settled._replace(work=work)
+    return taken._replace(work=work)
+
+
+def _result_before_checks(outcome: Outcome, task_id: str, agent_work: AgentWork) -> Result:
+    changed = bool(agent_work.paths or agent_work.problem)
+    result = reported_result(outcome, task_id, changed=changed)
+    return agent_work.problem if result.done and agent_work.problem else result
+
+
+def _finish(
+    context: Context, journal: Journal, outcome: Outcome, result: Result, live: Live
+) -> Committed:
+    """Land the iteration. If it is not done, remember why for the next attempt's prompt."""
+    attempt = attempt_of(journal, outcome)
+    iteration = PendingIteration(context, journal, attempt, context.signing, live=live)
+    committed = land(iteration, result)
+    result = committed.result
+    if result.done:
+        return committed
+    lines = [f"{result.status}: {result.reason}", result.detail, result.advice]
+    lines += iteration.work.notes
+    if generated := list(live.agent_work.generated):
+        lines.append(f"Generated files were put back: {listed(generated)}.")
+    context.state.failures[journal.task] = "\n".join(filter(None, lines))
+    if result.status == "refused":
+        live.transcript.add(Event("error", context.state.failures[journal.task], failed=True))
+    return committed

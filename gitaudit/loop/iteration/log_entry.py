@@ -9,7 +9,7 @@ from gitaudit.log.entries import format_entry
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
 
-_MAX_WORDS = 4000
+_MAX_CHARACTERS = 4000
 _MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
 _LABEL = re.compile(
@@ -18,8 +18,8 @@ _LABEL = re.compile(
 )
 
 
-class Words(NamedTuple):
-    """What the agent says of its iteration."""
+class Summary(NamedTuple):
+    """The agent's own summary of its iteration."""
 
     intent: str = ""
     actions: str = ""
@@ -27,56 +27,74 @@ class Words(NamedTuple):
     learned: str = ""
 
 
-class Story(NamedTuple):
-    """All of an entry that is not in the record."""
+class EntryData(NamedTuple):
+    """What a log entry holds besides the facts in the record."""
 
     harness: str
     title: str
-    words: Words
+    summary: Summary
     detail: str = ""
+    """The output of a failed check, or the gate's findings."""
     notes: Sequence[str] = ()
+    """What the loop undid or moved."""
     appended: str = ""
+    """What the agent itself added to the log."""
     steering: str = ""
     screenshots: Sequence[str] = ()
 
 
-def read_words(final_message: str) -> Words:
-    """The labelled lines of a final message. What has no label counts as actions."""
-    # Masked first, because a label or a cut could fall inside a secret.
+def read_summary(final_message: str) -> Summary:
+    """Split a final message at its labels. If it has no Actions, unlabelled text is used."""
+    # Mask first: splitting or truncating could cut a secret in two, and hide it from the mask.
     unlabelled, *parts = _LABEL.split(mask_secrets(without_signals(final_message)))
-    texts: dict[str, list[str]] = {name: [] for name in Words._fields}
+    texts: dict[str, list[str]] = {name: [] for name in Summary._fields}
     for label, text in zip(parts[::2], parts[1::2], strict=True):
-        texts.get(label.lower(), texts["deviations"]).append(text.strip())
-    texts["actions"] = texts["actions"] or [unlabelled]
-    return Words(*(_cut("\n".join(texts[name]).strip()) for name in Words._fields))
+        name = label.lower() if label.lower() in texts else "deviations"
+        texts[name].append(text.strip())
+    if not texts["actions"]:
+        texts["actions"] = [unlabelled]
+    return Summary(**{name: _truncate("\n".join(found).strip()) for name, found in texts.items()})
 
 
-def entry_for(record: Record, story: Story) -> str:
-    words = story.words
-    problems = [
-        f"{record.status.capitalize()}: {record.reason}" if record.status != "done" else "",
-        _cut("\n".join(mask_secrets(story.detail).strip().split("\n")[-_MAX_DETAIL_LINES:])),
-        *story.notes,
-        f"The agent was denied: {record.denied}" if record.denied else "",
-        f"Kept at {record.attempt_ref}." if record.kept else "",
-        "" if words.deviations.rstrip(".").lower() == "none" else words.deviations,
-    ]
-    actions = [words.actions, record.reason if record.status == "done" else ""]
-    if record.only_closes:
-        actions = ["None: the run ended before an agent began."]
+def format_log_entry(record: Record, entry: EntryData) -> str:
     fields = {
-        "Harness": f"{story.harness}, run {record.run}, iteration {record.iteration}",
-        "Task": f"{record.task}: {story.title} ({record.status})",
-        "Steering": story.steering,
-        "Intent": words.intent or story.title,
-        "Actions": "\n".join(filter(None, actions)) or "None reported.",
-        "Deviations/Errors": "\n".join(filter(None, problems)) or "None",
-        "Learned": words.learned,
-        "Screenshots": ", ".join(story.screenshots[:_MAX_SCREENSHOTS]),
-        "Agent's notes": story.appended,
+        "Harness": f"{entry.harness}, run {record.run}, iteration {record.iteration}",
+        "Task": f"{record.task}: {entry.title} ({record.status})",
+        "Steering": entry.steering,
+        "Intent": entry.summary.intent or entry.title,
+        "Actions": _actions(record, entry.summary),
+        "Deviations/Errors": _deviations(record, entry),
+        "Learned": entry.summary.learned,
+        "Screenshots": ", ".join(entry.screenshots[:_MAX_SCREENSHOTS]),
+        "Agent's notes": entry.appended,
     }
     return format_entry(record.started, record.agent, record.model, fields)
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _MAX_WORDS else f"{text[:_MAX_WORDS]} […]"
+def _actions(record: Record, summary: Summary) -> str:
+    if record.only_closes:
+        return "None: the run ended before an agent began."
+    lines = [summary.actions]
+    if record.status == "done" and record.reason:
+        lines.append(record.reason)
+    return "\n".join(filter(None, lines)) or "None reported."
+
+
+def _deviations(record: Record, entry: EntryData) -> str:
+    lines = []
+    if record.status != "done":
+        lines.append(f"{record.status.capitalize()}: {record.reason}")
+    detail = mask_secrets(entry.detail).strip().split("\n")
+    lines.append(_truncate("\n".join(detail[-_MAX_DETAIL_LINES:])))
+    lines += entry.notes
+    if record.denied:
+        lines.append(f"The agent was denied: {record.denied}")
+    if record.kept:
+        lines.append(f"Kept at {record.attempt_ref}.")
+    if entry.summary.deviations.rstrip(".").lower() != "none":
+        lines.append(entry.summary.deviations)
+    return "\n".join(filter(None, lines)) or "None"
+
+
+def _truncate(text: str) -> str:
+    return text if len(text) <= _MAX_CHARACTERS else f"{text[:_MAX_CHARACTERS]} […]"

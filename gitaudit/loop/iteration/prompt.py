@@ -12,12 +12,12 @@ from gitaudit.util.text import file_text
 MAX_QUOTED_CHARACTERS = 12_000
 _SLOT = re.compile(r"\{\{ *(\w+) *\}\}(\n\n(?=.))?", re.DOTALL)
 _SLOTS = ("task", "steering", "last_failure", "checks", "guarded", "log", "task_id", "task_title")
-# A template that lacks one of these gets it at its end: the loop does not work without them.
-_NEVER_LEFT_OUT = ("task", "steering", "last_failure")
+# A template that lacks one of these has it added at the end: the loop needs them.
+_REQUIRED_SLOTS = ("task", "steering", "last_failure")
 
 
 def read_template(data: bytes | None) -> str:
-    """The text of `.gitaudit/prompt.md`, or the shipped template if there is no such file."""
+    """Decode and check `.gitaudit/prompt.md`; with None, return the shipped template."""
     if data is None:
         data = shipped("templates/prompt.md").read_bytes()
     template = re.sub(r"\r\n?", "\n", file_text(PROMPT_PATH, data))
@@ -35,7 +35,7 @@ def build_prompt(
     checks: Sequence[str] = (),
     config: Config | None = None,
 ) -> str:
-    """What fills a slot is never read again, so a task may hold `{{log}}` or any other braces."""
+    """Fill the template's slots. Braces in the inserted text, such as `{{log}}`, stay as text."""
     config = config or Config()
     parts = {
         "task": _task(task),
@@ -50,11 +50,14 @@ def build_prompt(
 
     def fill(slot: re.Match[str]) -> str:
         part = parts.get(slot[1].lower())
-        return slot[0] if part is None else part and part + (slot[2] or "")
+        if part is None:  # not one of our slots
+            return slot[0]
+        blank_line = slot[2] or ""
+        return part + blank_line if part else ""
 
     used = {slot[1].lower() for slot in _SLOT.finditer(template)}
     pieces = [_SLOT.sub(fill, template).strip()]
-    pieces += [parts[name] for name in _NEVER_LEFT_OUT if name not in used]
+    pieces += [parts[name] for name in _REQUIRED_SLOTS if name not in used]
     if "<promise>" not in template.lower():
         pieces.append(_how_to_finish())
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -71,6 +74,7 @@ def _refuse_misspelling(name: str, line: int) -> None:
 
 
 def _how_to_finish() -> str:
+    """Return the shipped template's last section, which explains the signals."""
     default = read_template(None)
     return default[default.rindex("\n# ") :].strip()
 
@@ -106,19 +110,20 @@ def _checks(checks: Sequence[str]) -> str:
 
 
 def _guarded(config: Config) -> str:
+    protected = _code_list([*config.protected, f"{FOLDER}/"])
     lines = [
         "# Guarded paths\n\nWork that breaks one of these rules is refused.\n",
-        f"- Never change {_listed([*config.protected, FOLDER + '/'])}, git's hooks or its config.",
+        f"- Never change {protected}, git's hooks or its config.",
         f"- Never edit or remove what is in `{config.log.path}` or `{config.log.archive}/`. The "
         f"loop writes your entry; any notes that you add to `{config.log.path}` are kept in it.",
     ]
     for group in config.generated:
         if group.command:
-            sources = _listed(group.inputs) or "their sources"
+            sources = _code_list(group.inputs) or "their sources"
             advice = f"Change {sources}, and run `{group.command}`."
         else:
             advice = "Only a person can update them; if the task needs that, you are blocked."
-        lines.append(f"- Never edit these generated files: {_listed(group.paths)}. {advice}")
+        lines.append(f"- Never edit these generated files: {_code_list(group.paths)}. {advice}")
     return "\n".join(lines)
 
 
@@ -131,13 +136,14 @@ def _log(tail: str, config: Config) -> str:
     )
 
 
-def _listed(paths: Sequence[str]) -> str:
+def _code_list(paths: Sequence[str]) -> str:
     return ", ".join(f"`{path}`" for path in paths)
 
 
 def _quoted(text: str) -> str:
-    """In a fence that the text cannot close. Long text keeps its start and its end."""
-    text, start = text.strip(), MAX_QUOTED_CHARACTERS // 4
+    """Put the text in a code fence that it cannot close. Long text loses its middle."""
+    text = text.strip()
+    start = MAX_QUOTED_CHARACTERS // 4
     if len(text) > MAX_QUOTED_CHARACTERS:
         text = f"{text[:start]}\n[…]\n{text[start - MAX_QUOTED_CHARACTERS :]}"
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])

@@ -1,71 +1,62 @@
-"""Puts work that the agent calls done to the test: regenerate, then run the checks."""
+"""Tests work that is reported as done, for both `gitaudit run` and `gitaudit commit`."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from gitaudit.agents.events import Event
-from gitaudit.agents.steps import step_of_command
 from gitaudit.config.config_toml import Config
 from gitaudit.generated.generators import GeneratorError, regenerate, stale_groups
-from gitaudit.git.repo import Repo
-from gitaudit.loop.context import Context
-from gitaudit.loop.iteration.checks import run_checks
-from gitaudit.loop.iteration.step_clock import StepClock
-from gitaudit.loop.result import Result, refused
-from gitaudit.sandbox.process import Finished
-from gitaudit.sandbox.wrapper import Sandbox
-from gitaudit.transcripts.writer import TranscriptWriter
+from gitaudit.loop.iteration.checks import CheckSetup, run_checks
+from gitaudit.loop.result import Result, refused_result
 
 
-def regenerate_stale(
-    repo: Repo,
-    config: Config,
-    changed: Iterable[str],
-    sandbox: Sandbox,
-    timeout: float,
-    should_stop: Callable[[], bool] | None = None,
-) -> Result:
+@dataclass(frozen=True)
+class Candidate:
+    """A change that is to be committed as done."""
+
+    base: str
+    """The commit that it was made on."""
+    tree: str
+    paths: Sequence[str]
+    """The paths that it changes, generated ones included."""
+
+
+class Validated(NamedTuple):
+    result: Result
+    tree: str
+    """The tree to commit if the result is done: the candidate's, with regenerated files."""
+
+
+def validate(
+    setup: CheckSetup, config: Config, candidate: Candidate, snapshot: Callable[[], str]
+) -> Validated:
+    """Regenerate the stale generated files, then run the checks. Stop at the first failure.
+
+    If `runs_commands` is true, the work tree must hold the candidate. `snapshot` returns the work
+    tree as a tree, and is called after the generators have run.
+    """
+    tree = candidate.tree
+    if stale_groups(config, candidate.paths):
+        result = _regenerate(setup, config, candidate)
+        tree = snapshot()
+        if not result.done:
+            return Validated(result, tree)
+    return Validated(run_checks(setup), tree)
+
+
+def runs_commands(setup: CheckSetup, config: Config, candidate: Candidate) -> bool:
+    """Return whether `validate` would run anything in the work tree."""
+    return bool(setup.settings.checks or stale_groups(config, candidate.paths))
+
+
+def _regenerate(setup: CheckSetup, config: Config, candidate: Candidate) -> Result:
+    groups = stale_groups(config, candidate.paths)
+    timeout = setup.settings.caps.check_timeout
     try:
-        made = regenerate(
-            repo, config, stale_groups(config, changed), sandbox, timeout, should_stop
-        )
+        made = regenerate(setup.repo, config, groups, setup.sandbox, timeout, setup.should_stop)
     except GeneratorError as error:
         reason, _, output = error.message.partition("\n")
-        stopped = should_stop and should_stop()
-        return Result("interrupted" if stopped else "failed", reason, output, advice=error.hint)
-    return refused(made.hand_edits) if made.hand_edits else Result("done")
-
-
-def check(
-    context: Context,
-    env: Mapping[str, str],
-    writable: Iterable[str] = (),
-    clock: StepClock | None = None,
-    transcript: TranscriptWriter | None = None,
-) -> Result:
-    """Run the checks, in sight of whoever watches."""
-
-    def started(command: str) -> None:
-        step = step_of_command(command)
-        if clock:
-            clock.enter(step if step in ("Testing", "Linting", "Typechecking") else "Verifying")
-        context.events.emit("output", text=command)
-
-    def ended(command: str, finished: Finished) -> None:
-        seconds = round(finished.seconds, 3)
-        context.events.emit("check", command=command, passed=finished.ok, seconds=seconds)
-        if transcript:
-            text = f"check {'passed' if finished.ok else 'failed'}: {command}\n{finished.stdout}"
-            transcript.add(
-                Event("notice" if finished.ok else "error", text, failed=not finished.ok)
-            )
-
-    return run_checks(
-        context.repo.root,
-        context.settings,
-        context.sandbox,
-        env=env,
-        writable=list(writable),
-        on_start=started,
-        on_end=ended,
-        should_stop=context.interrupts.now,
-    )
+        if setup.should_stop():
+            return Result("interrupted", reason, output, advice=error.hint)
+        return Result("failed", reason, output, advice=error.hint)
+    return refused_result(made.hand_edits) if made.hand_edits else Result("done")

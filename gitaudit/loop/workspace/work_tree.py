@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,9 +94,18 @@ class WorkTree:
             reset_files(self._repo, tree, self._env)
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
-        """Move the branch and then the files. After a crash, `finish_advance` does the rest."""
-        with self._store.until_done(ADVANCE, _Advance(branch, old, new, list(self.ignored))):
+        """Move the branch from `old` to `new`, and then the files."""
+        with self.advancing(branch, old, new):
             update_ref(self._repo, f"refs/heads/{branch}", new, old, reason=reason)
+
+    @contextmanager
+    def advancing(self, branch: str, old: str, new: str) -> Iterator[None]:
+        """Update the files after a block that moves the branch from `old` to `new`.
+
+        After a crash, `finish_advance` does the rest.
+        """
+        with self._store.until_done(ADVANCE, _Advance(branch, old, new, list(self.ignored))):
+            yield
             self.restore(new)
             self.save_index()
 

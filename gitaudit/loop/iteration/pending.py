@@ -1,0 +1,230 @@
+"""An iteration whose agent has ended, and whose commit has not landed yet."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gitaudit import __version__
+from gitaudit.agents.events import Outcome
+from gitaudit.commits.create import Refused
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.write import Signing
+from gitaudit.loop.context import Context
+from gitaudit.loop.iteration.agent import environment_for
+from gitaudit.loop.iteration.agent_work import AgentWork
+from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup
+from gitaudit.loop.iteration.commit import Attempt, build_record, create_iteration_commit
+from gitaudit.loop.iteration.log_entry import EntryData, read_summary
+from gitaudit.loop.iteration.step_clock import StepClock
+from gitaudit.loop.iteration.validate import Candidate, Validated, runs_commands, validate
+from gitaudit.loop.result import Result, refused_result
+from gitaudit.loop.schedule.caps import Counters, RunEnd
+from gitaudit.loop.schedule.scheduler import NextTask
+from gitaudit.loop.sync import with_retry
+from gitaudit.loop.workspace.journal import Journal, Work
+from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
+from gitaudit.loop.workspace.work_tree import keep_tree
+from gitaudit.record import Record, Stop
+from gitaudit.runs.folders import SCREENSHOTS
+from gitaudit.transcripts.writer import TranscriptWriter
+
+
+class Live(NamedTuple):
+    """An iteration that this process ran from its start."""
+
+    agent_work: AgentWork
+    clock: StepClock
+    transcript: TranscriptWriter
+
+
+class Decision(NamedTuple):
+    """What the run does after an iteration. A run's last commit must say that it is the last."""
+
+    counters: Counters
+    after: NextTask | RunEnd
+    tasks_left: int
+
+
+class Committed(NamedTuple):
+    commit: str
+    record: Record
+    result: Result
+    decision: Decision
+
+
+@dataclass
+class PendingIteration:
+    """Validates and commits the work in a journal. It moves no branch; `land` does that."""
+
+    context: Context
+    journal: Journal
+    attempt: Attempt
+    signing: Signing
+    live: Live | None = None
+    """None for an iteration that was cut short, which is never done."""
+    ending: RunEnd | None = None
+    """For an iteration that was cut short: how its run ended."""
+    kept_commits: dict[str, str] = field(default_factory=dict, init=False)
+    """The commit that `keep_work` made at the attempt ref, by its tree."""
+
+    @property
+    def work(self) -> Work:
+        assert self.journal.work
+        return self.journal.work
+
+    def save(self, journal: Journal) -> None:
+        self.journal = journal.save(self.context.workspace.store)
+
+    def add_notes(self, notes: Sequence[str]) -> None:
+        """Add notes for the log entry, and warn of those that are new."""
+        self.context.warn(note for note in notes if note not in self.work.notes)
+        self.journal = self.journal._replace(work=self.work.with_notes(*notes))
+
+    def validate(self, result: Result) -> Validated:
+        """Test the work if `result` is done; return the final result and the tree to commit."""
+        if not result.done:
+            return Validated(result, self.journal.base)
+        assert self.live
+        context = self.context
+        workspace = context.workspace
+        config = context.state.policy.config
+        setup = self._check_setup(self.live)
+        tree = with_entries(context.repo, self.work.tree, self.live.agent_work.generated)
+        candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths)
+        uses_work_tree = runs_commands(setup, config, candidate)
+        if uses_work_tree:
+            workspace.tree.restore(tree)
+            workspace.tree.save_index()
+        validated = validate(setup, config, candidate, self._snapshot)
+        if uses_work_tree:  # checks run the agent's code, which can do all that the agent can
+            self.add_notes(undo_git_files(workspace, self.journal))
+            self.add_notes(undo_moves(workspace, self.journal).notes)
+            self.add_notes(workspace.keep_late_changes(self.journal))
+            self.add_notes(workspace.steering.take_warnings())
+        if validated.result.done:
+            return Validated(result._replace(checks=validated.result.checks), validated.tree)
+        return validated
+
+    def commit(self, result: Result, code: str) -> Committed:
+        """Make the iteration's commit. If the gate refuses done work, commit that refusal."""
+        try:
+            return self._commit(result, code)
+        except Refused as refusal:
+            if not result.done:
+                raise
+            refused = refused_result(refusal.violations)._replace(checks=result.checks)
+        return self._commit(refused, code)
+
+    def decide(self, record: Record) -> Decision:
+        """Return what follows this iteration. On a shared branch, this claims the next task."""
+        context = self.context
+        if self.ending:
+            return Decision(context.state.counters, self.ending, self.journal.tasks_left)
+        assert self.live
+        progressed = self.live.agent_work.work.tree != self.journal.resumed
+        counters = context.state.counters.after(
+            record, context.settings.caps, progressed=progressed
+        )
+        if set(context.workspace.steering.waiting()) - set(self.journal.steering):
+            counters = counters.steered()
+        tasks = context.backlog.tasks_after(record)
+        after = context.scheduler.what_next(counters, tasks, record, self.attempt.outcome.failure)
+        return Decision(counters, after, len(tasks.left))
+
+    def keep_work(self) -> str | None:
+        """Commit the work at the attempt ref and return that commit; None if there is no work."""
+        repo = self.context.repo
+        work = self.work
+        if work.tree == repo.objects.commit(work.base).tree and not work.set_aside:
+            return None
+        if work.tree not in self.kept_commits:
+            message = f"Work on {self.journal.task} that has not landed"
+            commit = keep_tree(repo, self.journal.ref(), work.tree, [work.base], message)
+            self.kept_commits = {work.tree: commit}
+        return self.kept_commits[work.tree]
+
+    def _commit(self, result: Result, code: str) -> Committed:
+        context = self.context
+        record = self._record(result)
+        decision = with_retry(context, lambda: self.decide(record))
+        stop = None
+        if isinstance(decision.after, RunEnd):
+            stop = Stop(decision.after.reason, decision.tasks_left)
+        record = record._replace(stop=stop)
+        task = context.backlog.find(record.task) if result.done else None
+        commit = create_iteration_commit(
+            context.repo,
+            self.signing,
+            context.state.policy.config.log,
+            record,
+            self._entry_data(result),
+            base=self.journal.base,
+            code=code,
+            ticks=context.backlog.tasks.ticked(task) if task else {},
+        )
+        self.save(self.journal._replace(landings=(*self.journal.landings, commit.id)))
+        return Committed(commit.id, record, result, decision)
+
+    def _record(self, result: Result) -> Record:
+        kept = None
+        if not result.done:
+            kept = self.keep_work()
+        elif self.work.set_aside:
+            kept = self.context.repo.resolve(self.journal.ref())
+        attempt = self.attempt
+        if self.live:
+            clock = self.live.clock
+            clock.enter("Committing")
+            attempt = attempt._replace(
+                duration=clock.seconds, steps=clock.spent(), transcript=self.live.transcript.digest
+            )
+        return build_record(attempt, result, kept)
+
+    def _entry_data(self, result: Result) -> EntryData:
+        workspace = self.context.workspace
+        folder = workspace.folder(self.journal, SCREENSHOTS)
+        return EntryData(
+            harness=f"gitaudit {__version__}",
+            title=self.journal.title,
+            summary=read_summary(self.attempt.outcome.final_message),
+            detail=result.detail,
+            notes=self.work.notes,
+            appended=self.work.appended,
+            steering=workspace.steering.text(list(self.journal.steering)),
+            screenshots=sorted(os.listdir(folder)) if os.path.isdir(folder) else (),
+        )
+
+    def _check_setup(self, live: Live) -> CheckSetup:
+        context = self.context
+        return CheckSetup(
+            context.repo,
+            context.settings,
+            context.sandbox,
+            env=environment_for(context, self.journal),
+            writable=[context.workspace.folder(self.journal, SCREENSHOTS)],
+            reporter=CheckReporter(context.events, live.clock, live.transcript),
+            should_stop=context.interrupts.now,
+        )
+
+    def _snapshot(self) -> str:
+        """Return the work tree as the generators left it."""
+        workspace = self.context.workspace
+        self.add_notes(undo_git_files(workspace, self.journal))
+        workspace.steering.collect_file(self.journal.base)
+        tree = workspace.tree.snapshot(self.journal.base).tree
+        workspace.tree.save_index()
+        return tree
+
+
+def attempt_of(journal: Journal, outcome: Outcome) -> Attempt:
+    """Return the facts of the iteration in a journal."""
+    return Attempt(
+        run=journal.run,
+        iteration=journal.iteration,
+        task=journal.task,
+        source=journal.task_list,
+        agent=journal.agent,
+        started=journal.started,
+        outcome=outcome._replace(model=outcome.model or journal.model),
+    )
