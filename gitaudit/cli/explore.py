@@ -1,6 +1,5 @@
 """`gitaudit explore`: browse runs in the terminal."""
 
-import gc
 import os
 import sys
 
@@ -38,7 +37,6 @@ def command(targets: tuple[str, ...], selection: Selection) -> None:
         raise GitauditError(
             "explore needs a terminal", "In a script, use `gitaudit runs`, `outline` or `show`."
         )
-    gc.set_threshold(100_000)  # garbage collection during the imports would slow the first screen
     from gitaudit.views.explorer.app import Explorer
     from gitaudit.views.explorer.navigation import find
 
