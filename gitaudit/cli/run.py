@@ -14,7 +14,7 @@ from gitaudit.config.loop_toml import MAX_CAP, Caps, Settings, is_cap
 from gitaudit.git.repo import Repo
 from gitaudit.loop.request import Request
 from gitaudit.runs.folders import open_private
-from gitaudit.runs.progress import Event
+from gitaudit.runs.progress import RunEvent
 from gitaudit.tasks.files import WorkTree
 from gitaudit.util.times import parse_duration
 from gitaudit.views.output import say
@@ -114,12 +114,12 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
     mode = "plain" if on_ready and not ndjson else choose_mode(ndjson)
 
     @contextmanager
-    def listeners(settings: Settings, root: str) -> Iterator[Callable[[Event], None]]:
+    def listeners(settings: Settings, root: str) -> Iterator[Callable[[RunEvent], None]]:
         with ExitStack() as stack:
             notify = stack.enter_context(notifier(settings.notify, root))
             draw = stack.enter_context(watcher(mode))
 
-            def listen(event: Event) -> None:
+            def listen(event: RunEvent) -> None:
                 draw(event)
                 notify(event)
 

@@ -26,13 +26,13 @@ from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import StopReason
 from gitaudit.runs import folders, lock
 from gitaudit.runs.events import EventLog, record_facts
-from gitaudit.runs.progress import Event
+from gitaudit.runs.progress import RunEvent
 from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.process_tree import watchdog
 from gitaudit.util.errors import EXIT_BUG, EXIT_USAGE, GitauditError
 from gitaudit.util.secrets import mask_secrets
 
-Audience = Callable[[Settings, str], AbstractContextManager[Callable[[Event], None]]]
+Audience = Callable[[Settings, str], AbstractContextManager[Callable[[RunEvent], None]]]
 """Given the settings and the work tree, opens the listener that gets each event."""
 
 

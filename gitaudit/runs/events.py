@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from gitaudit.runs.folders import EVENTS_FILE, open_private
 from gitaudit.runs.lock import is_held
-from gitaudit.runs.progress import Event, Progress
+from gitaudit.runs.progress import Progress, RunEvent
 from gitaudit.util.files import write_atomic
 from gitaudit.util.text import one_line
 
@@ -57,7 +57,7 @@ class EventLog:
     dropped, and so are previews that come faster than anyone could read them.
     """
 
-    def __init__(self, run_folder: str, listener: Callable[[Event], None] | None = None) -> None:
+    def __init__(self, run_folder: str, listener: Callable[[RunEvent], None] | None = None) -> None:
         self.progress = Progress()
         self._folder = run_folder
         self._listener = listener
@@ -87,7 +87,7 @@ class EventLog:
                 return
             facts["text"] = one_line(str(facts["text"])[:2000], MAX_PREVIEW_LENGTH)
         self._seq += 1
-        event: Event = {"schema": SCHEMA, "seq": self._seq, "time": round(now, 3), "kind": kind}
+        event: RunEvent = {"schema": SCHEMA, "seq": self._seq, "time": round(now, 3), "kind": kind}
         event |= {name: fact for name, fact in facts.items() if fact is not None}
         self.progress.add(event)
         with suppress(OSError):  # on a full disk, the loop must still be able to say so
@@ -102,7 +102,7 @@ class EventLog:
         self._previews += 1
         return self._previews <= PREVIEWS_PER_SECOND or self.progress.stalled_since is not None
 
-    def _write(self, event: Event) -> None:
+    def _write(self, event: RunEvent) -> None:
         line = json.dumps(event).encode() + b"\n"
         if os.pwrite(self._file, line, self._size) < len(line):
             os.ftruncate(self._file, self._size)
@@ -138,7 +138,7 @@ def is_alive(run_folder: str) -> bool:
         return False
 
 
-def read_events(run_folder: str, offset: int = 0, *, tail: bool = False) -> Iterator[Event]:
+def read_events(run_folder: str, offset: int = 0, *, tail: bool = False) -> Iterator[RunEvent]:
     """Yield the events from byte `offset` on; with `tail`, until the loop has ended or died.
 
     A half-written line is waited for, and a broken one is skipped.
@@ -171,9 +171,9 @@ def read_progress(run_folder: str) -> Progress:
     return progress
 
 
-def iteration_facts(run_folder: str) -> dict[int, Event]:
+def iteration_facts(run_folder: str) -> dict[int, RunEvent]:
     """Return each iteration's task, title, agent, status and time, as far as the events say."""
-    facts: dict[int, Event] = {}
+    facts: dict[int, RunEvent] = {}
     agent = None
     alive = is_alive(run_folder)
     with suppress(FileNotFoundError):
@@ -188,7 +188,7 @@ def iteration_facts(run_folder: str) -> dict[int, Event]:
     return facts
 
 
-def _parse(line: bytes) -> Event | None:
+def _parse(line: bytes) -> RunEvent | None:
     try:
         event = json.loads(line)
     except ValueError:

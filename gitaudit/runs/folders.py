@@ -56,7 +56,7 @@ def create_iteration(common_dir: str, run: str, iteration: int) -> str:
 
 
 def list_runs(common_dir: str) -> list[str]:
-    """The runs that have files here, oldest first."""
+    """Return the runs that have files here, oldest first."""
     return sorted(_subfolders(runs_folder(common_dir)))
 
 
@@ -77,7 +77,7 @@ def require_run(common_dir: str, run: str) -> str:
 
 
 def open_private(path: str, flags: int) -> int:
-    """An `opener` for `open()` that makes a file owner-only."""
+    """Open a file so that a new one is owner-only. Use it as the `opener` of `open()`."""
     return os.open(path, flags, 0o600)
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal
 
-Event = dict[str, Any]
+RunEvent = dict[str, Any]
+"""One line of a run's events.ndjson."""
 LoopState = Literal[
     "idle",
     "running",
@@ -53,7 +54,7 @@ class Progress:
         known = [usd for usd in (self.ended_cost_usd, self.running_cost_usd) if usd is not None]
         return round(sum(known), 6) if known else None
 
-    def add(self, event: Event) -> None:
+    def add(self, event: RunEvent) -> None:
         """Apply the next event. An unknown kind changes only `updated`."""
         self.updated = event["time"]
         kind = event["kind"]
@@ -91,10 +92,10 @@ class Progress:
                 self.message = event.get("message")
                 self.step = self.preview = self.iteration_started = None
 
-    def _copy(self, event: Event, *names: str) -> None:
+    def _copy(self, event: RunEvent, *names: str) -> None:
         vars(self).update({name: event.get(name) for name in names})
 
-    def _end_iteration(self, event: Event) -> None:
+    def _end_iteration(self, event: RunEvent) -> None:
         seconds = event.get("seconds", 0.0)
         if self.last_seconds is not None:
             self.change_seconds = seconds - self.last_seconds

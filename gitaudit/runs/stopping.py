@@ -11,12 +11,17 @@ from gitaudit.git.repo import Repo
 from gitaudit.runs.folders import run_folder
 from gitaudit.runs.lock import Owner, live_loop
 
-_SOON, _NOW = "stop", "stop-now"
-_TICK = 0.1
+# The files in a run's folder that ask it to stop: after this iteration, or at once.
+_STOP_FILE = "stop"
+_STOP_NOW_FILE = "stop-now"
+_POLL_SECONDS = 0.1
 
 
 class Interrupts:
-    """A signal only raises a flag, so the loop stops between two steps and never inside one."""
+    """Tracks requests to stop a run.
+
+    A signal only sets a flag, so the loop stops between two steps and never inside one.
+    """
 
     def __init__(self, folder: str) -> None:
         self.signal: str | None = None
@@ -38,26 +43,31 @@ class Interrupts:
                 signal.signal(number, handler)
 
     def now(self) -> bool:
-        return bool(self.signal) or os.path.exists(os.path.join(self._folder, _NOW))
+        """Return whether the run must stop at once."""
+        return bool(self.signal) or os.path.exists(os.path.join(self._folder, _STOP_NOW_FILE))
 
     def soon(self) -> bool:
-        return self.now() or os.path.exists(os.path.join(self._folder, _SOON))
+        """Return whether the run must stop, at the latest after this iteration."""
+        return self.now() or os.path.exists(os.path.join(self._folder, _STOP_FILE))
 
     @property
     def cause(self) -> str:
         return f"stopped by {self.signal or '`gitaudit stop`'}"
 
     def sleep_until(self, moment: float) -> bool:
-        """Wait by the wall clock, which runs on while a laptop sleeps. False if asked to stop."""
+        """Sleep until `moment`. Return False if asked to stop first.
+
+        This goes by the wall clock, which runs on while a laptop sleeps.
+        """
         while not self.soon():
             if (left := moment - time.time()) <= 0:
                 return True
-            time.sleep(min(left, _TICK))
+            time.sleep(min(left, _POLL_SECONDS))
         return False
 
 
 def ask_to_stop(owner: Owner, *, now: bool) -> None:
-    Path(run_folder(owner.common_dir, owner.run), _NOW if now else _SOON).touch()
+    Path(run_folder(owner.common_dir, owner.run), _STOP_NOW_FILE if now else _STOP_FILE).touch()
 
 
 def loops_in(repo: Repo) -> dict[str, Owner]:

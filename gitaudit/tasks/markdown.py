@@ -113,8 +113,6 @@ def field(name: str, lines: list[MarkdownLine]) -> MarkdownLine | None:
 
 def dependencies(title: str, lines: list[MarkdownLine]) -> tuple[str, ...]:
     """Return the ids that a task's title and text say it depends on."""
-    if not lines and not _DEPENDS_INLINE.search(title):
-        return ()
     body = _prose(lines)
     lists = _DEPENDS_INLINE.findall(title) + _DEPENDS_SECTION.findall(body)
     for value in _DEPENDS_FIELD.findall(body):

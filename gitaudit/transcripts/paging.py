@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from gitaudit.transcripts.format import Row
-from gitaudit.transcripts.search import Line
+from gitaudit.transcripts.search import BriefRow
 from gitaudit.transcripts.stored import StoredTranscript
 
 _PAGE_ROWS = 32
@@ -43,16 +43,16 @@ class PagedRows:
         self.row.cache_clear()
         return True
 
-    def line(self, number: int) -> Line | None:
+    def line(self, number: int) -> BriefRow | None:
         """Return a row in brief, or None if a crash left it half written or it was pruned."""
         return self._page(number // _PAGE_ROWS).get(number)
 
     def _read_row(self, number: int) -> Row | None:
         return next(self._rows(number, number + 1), None)
 
-    def _read_page(self, page: int) -> dict[int, Line]:
+    def _read_page(self, page: int) -> dict[int, BriefRow]:
         rows = self._rows(page * _PAGE_ROWS, (page + 1) * _PAGE_ROWS)
-        return {row.number: Line.of(row) for row in rows}
+        return {row.number: BriefRow.of(row) for row in rows}
 
     def _is_past_end(self, number: int) -> bool:
         return next(self.stored.rows(number), None) is None

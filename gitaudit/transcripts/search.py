@@ -21,7 +21,7 @@ _AFTER = 120
 _LONGEST_MATCH = 400
 
 
-class Line(NamedTuple):
+class BriefRow(NamedTuple):
     """A row in brief: it keeps little of the text, so that many fit in memory."""
 
     row: Row
@@ -29,13 +29,13 @@ class Line(NamedTuple):
     matched: bool = False
 
     @classmethod
-    def of(cls, row: Row, excerpt: str | None = None) -> "Line":
+    def of(cls, row: Row, excerpt: str | None = None) -> "BriefRow":
         bare = Row(row.address, row.event._replace(text="", detail=""))
         return cls(bare, row.brief if excerpt is None else excerpt, excerpt is not None)
 
 
 class Search(NamedTuple):
-    needle: Pattern
+    pattern: Pattern
     kinds: Collection[str] = KINDS
     context: int = 0
 
@@ -48,17 +48,17 @@ class Search(NamedTuple):
             if isinstance(each, StreamFile) and each.greppable
         }
         ruled_out: set[Transcript] = set()
-        for files, word in ((stored, self.needle.keyword), (streams, self.needle.json_keyword)):
+        for files, word in ((stored, self.pattern.keyword), (streams, self.pattern.json_keyword)):
             if not word:
                 continue
             small = {each: path for each, path in files.items() if getsize(path) < _MAX_SMALL_FILE}
-            found = files_containing(word, [*small.values()], ignore_case=self.needle.ignore_case)
+            found = files_containing(word, [*small.values()], ignore_case=self.pattern.ignore_case)
             ruled_out.update(each for each, path in small.items() if path not in found)
         return [each for each in transcripts if each not in ruled_out]
 
-    def lines(self, transcript: Transcript) -> Iterator[Line]:
+    def lines(self, transcript: Transcript) -> Iterator[BriefRow]:
         """Yield each matching row once, in order, with up to `context` rows on either side."""
-        matches = filter(None, map(self._match, transcript.candidates(self.needle)))
+        matches = filter(None, map(self._match, transcript.candidates(self.pattern)))
         if not self.context:
             yield from matches
         elif first := next(matches, None):
@@ -66,12 +66,12 @@ class Search(NamedTuple):
             start = first.row.number - self.context if stored else 1
             yield from self._with_context(transcript.rows(start))
 
-    def _match(self, row: Row) -> Line | None:
-        found = row.event.kind in self.kinds and self.needle.find(row.text)
-        return Line.of(row, _excerpt(found.string, *found.span())) if found else None
+    def _match(self, row: Row) -> BriefRow | None:
+        found = row.event.kind in self.kinds and self.pattern.find(row.text)
+        return BriefRow.of(row, _excerpt(found.string, *found.span())) if found else None
 
-    def _with_context(self, rows: Iterable[Row]) -> Iterator[Line]:
-        before: deque[Line] = deque(maxlen=self.context)
+    def _with_context(self, rows: Iterable[Row]) -> Iterator[BriefRow]:
+        before: deque[BriefRow] = deque(maxlen=self.context)
         after = 0
         for row in rows:
             if match := self._match(row):
@@ -79,10 +79,10 @@ class Search(NamedTuple):
                 before.clear()
                 after = self.context
             elif after:
-                yield Line.of(row)
+                yield BriefRow.of(row)
                 after -= 1
             else:
-                before.append(Line.of(row))
+                before.append(BriefRow.of(row))
 
 
 def _excerpt(text: str, start: int, end: int) -> str:

@@ -29,11 +29,12 @@ class Address(NamedTuple):
 
 
 def parse_address(text: str) -> Address | None:
-    """`RUN`, `RUN/ITERATION` or `RUN/ITERATION/ROW`."""
+    """Parse `RUN`, `RUN/ITERATION` or `RUN/ITERATION/ROW`. Return None for other text."""
     parts = re.fullmatch(r"(\w[\w.-]*)(?:/(\d{1,9})(?:/(\d{1,15}))?)?/?", text.strip())
     if not parts:
         return None
-    return Address(parts[1].lower(), *map(int, filter(None, parts.groups()[1:])))
+    run, *numbers = parts.groups()
+    return Address(run.lower(), *(int(number) for number in numbers if number))
 
 
 class StoredTranscript(NamedTuple):
@@ -55,7 +56,7 @@ class StoredTranscript(NamedTuple):
         return open(os.path.join(self.folder, STREAM_FILE), "rb")
 
     def rows(self, start: int = 1) -> Iterator[Row]:
-        """Lazily, from row `start`, which it finds without reading what stands before."""
+        """Yield the rows from number `start` on, without reading those before it."""
         with open(self.path, "rb") as file:
             seek_row(file, start)
             for block in blocks_of_rows(file):
@@ -70,16 +71,16 @@ class StoredTranscript(NamedTuple):
             )
         return row
 
-    def candidates(self, needle: Pattern) -> Iterator[Row]:
-        """Some of the rows, among them all that match."""
+    def candidates(self, pattern: Pattern) -> Iterator[Row]:
+        """Yield a subset of the rows that includes every match."""
         with open(self.path, "rb") as file:
-            for block in filter(needle.may_be_in, blocks_of_rows(file)):
-                for row in filter(needle.may_be_in, re.split(rb"\n(?=#)", block)):
+            for block in filter(pattern.may_be_in, blocks_of_rows(file)):
+                for row in filter(pattern.may_be_in, re.split(rb"\n(?=#)", block)):
                     yield from parse_rows(row, self.name)
 
 
 def stored_in(common_dir: str, run: str) -> list[StoredTranscript]:
-    """A run's transcripts, less those that were pruned."""
+    """Return a run's transcripts, except those that were pruned."""
     every = (
         StoredTranscript(folders.iteration_folder(common_dir, run, number), run, number)
         for number in folders.list_iterations(common_dir, run)
@@ -88,7 +89,7 @@ def stored_in(common_dir: str, run: str) -> list[StoredTranscript]:
 
 
 def stored_at(common_dir: str, address: Address) -> list[StoredTranscript]:
-    """The transcript of the iteration that `address` names, or all those of its run."""
+    """Return the transcript of the iteration that `address` names, or all those of its run."""
     run = folders.require_run(common_dir, address.run)
     present = stored_in(common_dir, run)
     found = [each for each in present if address.iteration in (None, each.iteration)]

@@ -26,7 +26,7 @@ from gitaudit.report.build import read_report
 from gitaudit.report.model import Report
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
-from gitaudit.runs.progress import Event
+from gitaudit.runs.progress import RunEvent
 from gitaudit.runs.status import Status, read_status, run_status
 from gitaudit.transcripts.format import parse_rows, seek_row
 from gitaudit.transcripts.stored import Address, StoredTranscript, stored_at, stored_in
@@ -110,7 +110,7 @@ class Pages:
     def problem(self, error: Exception) -> str:
         return self._render("problem", tab=None, error=error)
 
-    def _iterations(self, status: Status) -> dict[int, Event]:
+    def _iterations(self, status: Status) -> dict[int, RunEvent]:
         version = (status.get("iteration"), status["iterations"], status["alive"])
         return _cached_iteration_facts(
             folders.run_folder(self._repo.common_dir, status["run"]), version
@@ -125,7 +125,7 @@ class Pages:
 
 
 @lru_cache(maxsize=1)
-def _cached_iteration_facts(run_folder: str, _version: object) -> dict[int, Event]:
+def _cached_iteration_facts(run_folder: str, _version: object) -> dict[int, RunEvent]:
     """Return each iteration's facts from the run's events, cached until `_version` changes.
 
     That happens when an iteration begins or ends, or the loop dies.

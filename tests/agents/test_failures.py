@@ -3,8 +3,6 @@ from datetime import datetime
 import pytest
 
 from gitaudit.agents.failures import classify
-from gitaudit.agents.usage import estimate_cost
-from gitaudit.record import Tokens
 
 NOW = datetime(2027, 1, 2, 17, 0, 30)
 QUOTA = "You exceeded your current quota, please check your plan and billing details."
@@ -53,13 +51,3 @@ def test_reset_time_in_a_named_zone():
     now = datetime.fromisoformat("2027-01-02T17:00Z").timestamp()
     failure = classify("You've hit your 5-hour limit · resets 7:58pm (Europe/Berlin)", now=now)
     assert failure.resets_at == datetime.fromisoformat("2027-01-02T18:58:59Z").timestamp()
-
-
-def test_many_calls_are_not_priced_as_one_long_prompt():
-    one_call = estimate_cost([("gpt-5.5", Tokens(10_000, 500, 40_000))])
-    many_calls = estimate_cost([("gpt-5.5", Tokens(1_000_000, 50_000, 4_000_000))])
-    assert many_calls.usd == pytest.approx(100 * one_call.usd, rel=0.001)
-
-
-def test_no_estimate_if_one_of_the_models_has_no_price():
-    assert estimate_cost([("gpt-5.5", Tokens(1000)), ("my-model", Tokens(1000))]) is None

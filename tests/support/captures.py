@@ -38,3 +38,9 @@ def read(agent, *events, exit_code=0, stderr="", launch=None):
     """The events and the outcome of a stream made up for a test."""
     reader = adapter(agent).reader(launch)
     return reader.feed(stream(*events)) + reader.drain(), reader.finish(exit_code, stderr)
+
+
+COMPLETE = [name for name in INDEX if "/complete" in name]
+
+
+DONE = "<promise>DONE</promise>"

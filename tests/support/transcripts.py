@@ -6,12 +6,15 @@ from gitaudit.agents.events import Event
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
 from gitaudit.transcripts.format import STREAM_FILE
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import Search
+from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.writer import TranscriptWriter
 from tests.support.captures import INDEX, capture
 
 
 class StreamRecorder(TranscriptWriter):
-    """Also keeps the raw stream, as the relay does in a run."""
+    """Also keeps the raw stream, as the tee process does in a run."""
 
     def __init__(self, folder, agent):
         super().__init__(folder, agent)
@@ -37,3 +40,17 @@ def leave_run(common_dir, agent, *iterations):
                 writer.finish(INDEX[f"{agent}/{case}"]["exit"])
             events.emit("iteration_ended", iteration=number, task=task, status=status)
     return run
+
+
+def written(folder, agent="command", data=b"", events=(), exit_code=0, stderr=""):
+    with StreamRecorder(folder, agent) as writer:
+        for event in events:
+            writer.add(event)
+        writer.feed(data)
+        writer.finish(exit_code, stderr)
+    return StoredTranscript(str(folder), "run", 1)
+
+
+def found(transcript, pattern, context=0, **options):
+    search = Search(Pattern(pattern, **options), context=context)
+    return [line for each in search.worth_reading([transcript]) for line in search.lines(each)]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from datetime import date
 
-from gitaudit.runs.progress import Event, Progress
+from gitaudit.runs.progress import Progress, RunEvent
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import STATUS_MARKS, colour_of, dotted, format_steps, money
@@ -36,7 +36,7 @@ def clock(moment: float) -> str:
     return time.strftime("%H:%M:%S" if is_today else "%b %d %H:%M", local)
 
 
-def lines_for(event: Event, progress: Progress) -> list[StyledLine]:
+def lines_for(event: RunEvent, progress: Progress) -> list[StyledLine]:
     """Return the lines for an event, which `progress` must already include.
 
     Steps, previews and unknown kinds of event have none.
@@ -79,7 +79,7 @@ def lines_for(event: Event, progress: Progress) -> list[StyledLine]:
     return lines
 
 
-def _run_started(event: Event) -> list[StyledLine]:
+def _run_started(event: RunEvent) -> list[StyledLine]:
     about = [
         event.get("agent", "") + (f" ({event['model']})" if "model" in event else ""),
         f"on {event['branch']}" if "branch" in event else "",
@@ -95,7 +95,7 @@ def _run_started(event: Event) -> list[StyledLine]:
     return lines
 
 
-def _iteration_ended(event: Event, progress: Progress) -> list[StyledLine]:
+def _iteration_ended(event: RunEvent, progress: Progress) -> list[StyledLine]:
     status = event.get("status", "")
     mark, colour = STATUS_MARKS.get(status, ("•", "yellow"))
     verdict: StyledLine = [(f"  {mark} {status}", colour)]

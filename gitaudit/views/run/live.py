@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Literal
 
-from gitaudit.runs.progress import Event, Progress
+from gitaudit.runs.progress import Progress, RunEvent
 from gitaudit.util.text import printable
 from gitaudit.views.output import StyledLine
 from gitaudit.views.run.event_lines import lines_for
 
 Mode = Literal["spinner", "plain", "ndjson"]
-Listener = Callable[[Event], None]
+Listener = Callable[[RunEvent], None]
 
 
 def choose_mode(ndjson: bool) -> Mode:
@@ -31,7 +31,7 @@ def watcher(mode: Mode, *, outlive_reader: bool = True) -> Iterator[Listener]:
     progress = Progress()
     with _screen(mode, progress) as show:
 
-        def draw(event: Event) -> None:
+        def draw(event: RunEvent) -> None:
             if mode == "ndjson":
                 return show([[(json.dumps(event), "")]])
             progress.add(event)
@@ -39,7 +39,7 @@ def watcher(mode: Mode, *, outlive_reader: bool = True) -> Iterator[Listener]:
                 return show([[(f"  {progress.step}…", "")]])
             return show(lines_for(event, progress))
 
-        def listen(event: Event) -> None:
+        def listen(event: RunEvent) -> None:
             try:
                 draw(event)
             except OSError:

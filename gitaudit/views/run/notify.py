@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gitaudit.git.repo import environment_outside_git
-from gitaudit.runs.progress import Event
+from gitaudit.runs.progress import RunEvent
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
 from gitaudit.views.output import say
@@ -56,7 +56,7 @@ class _Notifier:
         self._pending: Notification | None = None
         self._senders: list[threading.Thread] = []
 
-    def listen(self, event: Event) -> None:
+    def listen(self, event: RunEvent) -> None:
         """Handle an event.
 
         An iteration's notification waits for the next event, so that a run which it ends notifies

@@ -8,7 +8,7 @@ from functools import cache
 
 from gitaudit.history.transcripts import Transcripts
 from gitaudit.runs.events import iteration_facts
-from gitaudit.transcripts.search import Line, Search, Transcript
+from gitaudit.transcripts.search import BriefRow, Search, Transcript
 from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.stream_file import StreamFile
 from gitaudit.util.text import counted, one_line, printable
@@ -28,8 +28,8 @@ _MAX_NAMED = 3
 
 
 def print_outline(chosen: Transcripts, kinds: Collection[str], as_json: bool) -> None:
-    def lines(transcript: Transcript) -> Iterator[Line]:
-        return (Line.of(row) for row in transcript.rows() if row.event.kind in kinds)
+    def lines(transcript: Transcript) -> Iterator[BriefRow]:
+        return (BriefRow.of(row) for row in transcript.rows() if row.event.kind in kinds)
 
     if as_json:
         print_rows(chosen, (line_json(row) for each in chosen.transcripts for row in lines(each)))
@@ -57,7 +57,7 @@ def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool)
     found = 0
     more = False
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[BriefRow]:
         nonlocal found, more
         for transcript in search.worth_reading(chosen.transcripts):
             trailing = 0
@@ -75,7 +75,7 @@ def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool)
         print_rows(chosen, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
         return
     _print_lines(lines(), search)
-    pattern = one_line(search.needle.pattern, 60)
+    pattern = one_line(search.pattern.pattern, 60)
     result = counted(found, "match", "matches") if found else f"No match for '{pattern}'"
     say(
         f"{'The first ' if more else ''}{result} in {_describe_sources(chosen)}.",
@@ -91,7 +91,7 @@ def _is_narrow() -> bool:
     return sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE
 
 
-def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str = "") -> bool:
+def _print_lines(lines: Iterable[BriefRow], search: Search | None = None, under: str = "") -> bool:
     """Print rows and return whether there were any. `under` is cut from each address."""
     terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else None
@@ -110,7 +110,7 @@ def _print_lines(lines: Iterable[Line], search: Search | None = None, under: str
         text = one_line(text)
         if width:
             text = fitted(text, max(width - used, _MIN_TEXT_WIDTH))
-        if search and matched and (hit := search.needle.find(text)):
+        if search and matched and (hit := search.pattern.find(text)):
             text = text[: hit.start()] + styled(hit[0], "match") + text[hit.end() :]
         elif search or event.kind in QUIET_KINDS:
             text = styled(text, "dim")

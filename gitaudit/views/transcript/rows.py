@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from gitaudit.history.transcripts import Transcripts
 from gitaudit.transcripts.format import Row, format_moment
-from gitaudit.transcripts.search import Line, Transcript
+from gitaudit.transcripts.search import BriefRow, Transcript
 from gitaudit.views.formatting import dotted, money
 from gitaudit.views.output import SCHEMA
 
@@ -69,7 +69,7 @@ def source_json(transcript: Transcript) -> Facts:
     return {"name": transcript.name, "path": transcript.path}
 
 
-def line_json(line: Line) -> Facts:
+def line_json(line: BriefRow) -> Facts:
     return {**row_json(line.row), "text": line.text} | ({"match": True} if line.matched else {})
 
 

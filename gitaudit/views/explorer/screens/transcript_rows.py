@@ -9,7 +9,7 @@ from rich.text import Text
 from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.paging import PagedRows
 from gitaudit.transcripts.pattern import Pattern
-from gitaudit.transcripts.search import Line
+from gitaudit.transcripts.search import BriefRow
 from gitaudit.util.text import one_line
 from gitaudit.views.explorer.core import cells
 from gitaudit.views.explorer.core.model import Target
@@ -79,7 +79,7 @@ class Folds:
 _BEFORE_MATCH = 80
 
 
-def row_line(line: Line, hidden: int) -> Text:
+def row_line(line: BriefRow, hidden: int) -> Text:
     """Draw a row as one line of the tree, with `hidden` rows folded under it."""
     row = line.row
     event = row.event
