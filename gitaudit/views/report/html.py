@@ -157,7 +157,7 @@ class Timeline(NamedTuple):
 class Bar(NamedTuple):
     name: str
     value: str
-    parts: list[tuple[str, float]]
+    parts: Sequence[tuple[str, float]]
     """A status, or `step`, and its width."""
 
 
