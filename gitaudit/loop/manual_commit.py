@@ -39,7 +39,7 @@ from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_sandbox
 from gitaudit.tasks import Task
-from gitaudit.tasks.find import find_tasks, task_lists
+from gitaudit.tasks.load import find_tasks, task_lists
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.text import one_line
 

@@ -22,7 +22,7 @@ from gitaudit.log.rotation import NEW_LOG
 from gitaudit.setup.agents_md import committed_with_directive, directive_path
 from gitaudit.setup.detect import detect_checks, detect_log
 from gitaudit.setup.worktree_file import read_file, spelling_on_disk
-from gitaudit.tasks.find import task_lists
+from gitaudit.tasks.load import task_lists
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.shipped import shipped
 from gitaudit.util.text import one_line

@@ -1,19 +1,29 @@
-"""Reads a task list in whichever format it has."""
+"""Finds a repository's task list, and reads it in whichever format it has."""
 
 import os
-from collections.abc import Collection
+import posixpath
+import re
+from collections.abc import Collection, Iterator
 
 from gitaudit.tasks.checklist import read_markdown
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
 from gitaudit.tasks.model import Task
 from gitaudit.tasks.task_list import TaskList
-from gitaudit.tasks.tickets import read_tickets
+from gitaudit.tasks.tickets import is_markdown, is_numbered, read_tickets
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.text import one_line, printable
 
 MAX_TASKS = 20_000
 MAX_ID_LENGTH = 80
+_LIST_FILE = re.compile(
+    r"@?(?:tasks|todo|(?:fix[_-]|implementation[_-])?plan|prd|backlog)\.md"
+    r"|(?:prd|backlog|tasks)\.json"
+)
+_TICKET_FOLDER = re.compile(r"tickets|tasks|(?:user[_-]?)?stories|backlog|issues")
+_SEARCHED_FOLDER = re.compile(
+    r"\.agent|\.?ralph|\.rauf|scripts|scripts/ralph|docs|tasks|plans|docs/plans|specs"
+)
 
 
 def load_tasks(
@@ -59,3 +69,44 @@ def read_tasks(path: str, files: Files) -> list[Task]:
                 "Use a short one, like US-04.",
             )
     return [task._replace(title=one_line(printable(task.title))) for task in tasks]
+
+
+def find_tasks(root: str | os.PathLike[str]) -> str:
+    """Return the path, from the root, of the only task list. None or several is an error."""
+    lists = task_lists(root)
+    if len(lists) == 1:
+        return lists[0]
+    if lists:
+        raise GitauditError(
+            f"there are several task lists: {', '.join(lists)}",
+            "Choose one with --tasks PATH, or set `tasks` in .gitaudit/loop.toml.",
+        )
+    raise GitauditError(
+        "found no tasks in tasks.md, TODO.md, plan.md, fix_plan.md, prd.json, backlog.json, "
+        ".agent/tasks.json or tickets/",
+        "Write `- [ ] Add a login page` in tasks.md, or name a list with --tasks PATH.",
+    )
+
+
+def task_lists(root: str | os.PathLike[str]) -> list[str]:
+    """Return every file or folder in a usual place that holds tasks."""
+    files = WorkTree(root)
+    return [path for path in _candidates(files, "") if _holds_tasks(path, files)]
+
+
+def _candidates(files: WorkTree, folder: str) -> Iterator[str]:
+    for name in files.names_in(folder):
+        path = posixpath.join(folder, name)
+        is_plan = folder.endswith("plans") and is_markdown(name)
+        tickets = files.names_in(path) if _TICKET_FOLDER.fullmatch(name.lower()) else []
+        if is_plan or _LIST_FILE.fullmatch(name.lower()) or any(map(is_numbered, tickets)):
+            yield path
+        elif _SEARCHED_FOLDER.fullmatch(path.lower()):
+            yield from _candidates(files, path)
+
+
+def _holds_tasks(path: str, files: WorkTree) -> bool:
+    try:
+        return bool(read_tasks(path, files))
+    except GitauditError:
+        return True  # a broken list is still the list, and loading it says what is wrong

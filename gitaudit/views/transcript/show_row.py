@@ -65,9 +65,7 @@ def show_raw(target: str) -> None:
     with transcripts[0].open_raw() as raw:
         say(f"Reading the stream of {transcripts[0].name}.", "dim", err=True)
         while block := raw.read(1 << 16) + raw.readline(1 << 16):
-            safe = (
-                printable(block.decode(errors="replace")) if sys.stdout.isatty() else None
-            )
+            safe = printable(block.decode(errors="replace")) if sys.stdout.isatty() else None
             sys.stdout.buffer.write(block if safe is None else safe.encode())
 
 
