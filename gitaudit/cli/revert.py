@@ -31,5 +31,5 @@ def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> 
         f"Commit {done.commit[:12]} undoes {counted(len(done.files), 'file')} of "
         f"{done.undone[:12]}, adds a log entry and reopens the task."
     )
-    if done.built_on_it:
-        say(f"These depend on it and are still done: {', '.join(done.built_on_it)}", "yellow")
+    if done.dependents:
+        say(f"These depend on it and are still done: {', '.join(done.dependents)}", "yellow")

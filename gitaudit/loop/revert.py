@@ -1,4 +1,4 @@
-"""Undoes a task's code in a new commit, which keeps the log, says why and reopens the task."""
+"""`gitaudit revert`: undoes a task's code in a new commit that logs why and reopens the task."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -13,6 +13,7 @@ from gitaudit.generated.generators import regenerate, seal, stale_groups
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.graph import walk
 from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
@@ -31,24 +32,28 @@ from gitaudit.util.globs import matcher, with_parents
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed, one_line
 
+_MAX_COMMITS_SHOWN = 10
+_MAX_PATHS_SEARCHED = 100
+
 
 class Reverted(NamedTuple):
     task: Task
     undone: str
+    """The commit that had finished the task."""
     commit: str
     files: list[str]
-    built_on_it: list[str]
+    dependents: list[str]
     """The done tasks that depend on this one."""
 
 
-class _Undo(NamedTuple):
+class _Plan(NamedTuple):
     changes: Sequence[FileChange] = ()
-    to_run: Sequence[Generated] = ()
-    """The groups that later commits affected too, so that no earlier output is right for them."""
+    to_regenerate: Sequence[Generated] = ()
+    """The generated groups that later commits affected too, so no earlier output fits them."""
 
 
 def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) -> Reverted:
-    """All or nothing: on any error, the files, the index and HEAD are as they were."""
+    """Revert the commit that finished a task. On any error, files, index and HEAD are unchanged."""
     require_no_loop(repo)
     check_can_commit(repo)
     config = current_config(repo)
@@ -62,76 +67,87 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )
     done = repo.objects.commit(done_by)
-    undo = _Undo() if keep_code else _plan(repo, config, tasks, task, done)
+    plan = _Plan() if keep_code else _plan(repo, config, tasks, task, done)
     files = tasks.reopened(task)
-    _require_clean(repo, undo, [*files, config.log.path, LOCK_PATH])
+    _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
     before = snapshot(repo)
     try:
-        changed = _apply(repo, config, undo, before)
+        changed = _apply(repo, config, plan, before)
         code = [path for path in changed if path != LOCK_PATH]
         entry = user_entry(repo, _entry_fields(task, done, reason, code))
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
         commit = commit_as_user(repo, files, _message(task, done, reason), changed)
     except BaseException:
-        ours = {LOCK_PATH, *(change.path for change in undo.changes)}
-        regenerated = matcher(glob for group in undo.to_run for glob in group.paths)
-        restore_paths(repo, before, lambda path: path in ours or regenerated(path))
+        written = {LOCK_PATH, *(change.path for change in plan.changes)}
+        regenerated = matcher(glob for group in plan.to_regenerate for glob in group.paths)
+        restore_paths(repo, before, lambda path: path in written or regenerated(path))
         raise
-    for removed in (change.path for change in undo.changes if not change.new):
+    for removed in (change.path for change in plan.changes if not change.new):
         with suppress(OSError):
             os.removedirs(Path(repo.root, removed).parent)
-    later = [
-        other for other in tasks.tasks if other.state == "done" and task.id in other.depends_on
+    dependents = [
+        other.id for other in tasks.tasks if other.state == "done" and task.id in other.depends_on
     ]
-    return Reverted(task, done.id, commit, code, [other.id for other in later])
+    return Reverted(task, done.id, commit, code, dependents)
 
 
-def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Undo:
+def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
+    """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
     by_hand = f"Undo it by hand and commit, then run `gitaudit revert {task.id} --keep-code`."
     if sum(record.status == "done" for record in parse_records(done.message).records) > 1:
         raise GitauditError(f"{done.id[:12]} squashes {task.id} with other tasks", by_hand)
-    its = tree_changes(repo, done.parents[0] if done.parents else None, done.id)
-    since = [change.path for change in tree_changes(repo, done.id, "HEAD")]
-    affected_since = stale_groups(config, since)
-    affected = stale_groups(config, (change.path for change in its))
-    to_run = [group for group in affected if group in affected_since]
-    stays = _staying(config, tasks, to_run)
-    earlier = {change.path: change.old for change in its if not stays(change.path)}
+    task_changes = tree_changes(repo, done.parents[0] if done.parents else None, done.id)
+    changed_since = [change.path for change in tree_changes(repo, done.id, "HEAD")]
+    affected_since = stale_groups(config, changed_since)
+    affected = stale_groups(config, (change.path for change in task_changes))
+    to_regenerate = [group for group in affected if group in affected_since]
+    is_exempt = _exempt_paths(config, tasks, to_regenerate)
+    earlier = {change.path: change.old for change in task_changes if not is_exempt(change.path)}
     merged = replay(repo, done.id, with_entries(repo, done.tree, earlier), "HEAD")
     if merged.conflicts:
-        later = repo.text(
-            "log", "-10", "--format=  %h %s", f"{done.id}..HEAD", "--", *merged.conflicts[:100]
-        )
+        later = _list_later_commits(repo, done, merged.conflicts)
         raise GitauditError(
             f"{task.id} was not reverted, and nothing changed: "
             f"later commits build on it in {listed(merged.conflicts)}\n{later}",
             f"Revert those first, newest first. Otherwise:\n{by_hand}",
             EXIT_VIOLATIONS,
         )
-    return _Undo(tree_changes(repo, "HEAD", merged.tree), to_run)
+    return _Plan(tree_changes(repo, "HEAD", merged.tree), to_regenerate)
 
 
-def _staying(config: Config, tasks: TaskList, to_run: list[Generated]) -> Callable[[str], bool]:
-    regenerated = matcher(glob for group in to_run for glob in group.paths)
-    own = {LOCK_PATH, *tasks.paths}
-    return lambda path: path in own or is_log_file(path, config.log) or regenerated(path)
+def _list_later_commits(repo: Repo, done: Commit, paths: Sequence[str]) -> str:
+    """Return a line for each of the newest commits since `done` that changed one of `paths`."""
+    oldest_first = list(walk(repo, f"{done.id}..HEAD", "--", *paths[:_MAX_PATHS_SEARCHED]))
+    commits = map(repo.objects.commit, reversed(oldest_first[-_MAX_COMMITS_SHOWN:]))
+    return "\n".join(
+        f"  {commit.id[:12]} {one_line(commit.subject, MAX_SUBJECT_LENGTH)}" for commit in commits
+    )
 
 
-def _require_clean(repo: Repo, undo: _Undo, also: list[str]) -> None:
-    """Unsaved work may stay where it is, unless the revert would overwrite it or commit it."""
+def _exempt_paths(
+    config: Config, tasks: TaskList, to_regenerate: list[Generated]
+) -> Callable[[str], bool]:
+    """Return a test for the paths that are rewritten by other means, and so are not undone."""
+    regenerated = matcher(glob for group in to_regenerate for glob in group.paths)
+    bookkeeping = {LOCK_PATH, *tasks.paths}
+    return lambda path: path in bookkeeping or is_log_file(path, config.log) or regenerated(path)
+
+
+def _require_clean(repo: Repo, plan: _Plan, also_written: list[str]) -> None:
+    """Raise if the revert would overwrite or commit uncommitted work. Other such work may stay."""
     status = read_status(repo)
-    touched = {*also, *(change.path for change in undo.changes)}
+    touched = {*also_written, *(change.path for change in plan.changes)}
     folders = {folder for path in touched for folder in with_parents(path)}
     in_the_way = [
         path
         for path in (*status.dirty, *status.ignored)
         if (path in folders and not Path(repo.root, path).is_dir())
         or not touched.isdisjoint(with_parents(path))
-        or (undo.to_run and path in status.dirty)
+        or (plan.to_regenerate and path in status.dirty)
     ]
     in_the_way += [
         change.path
-        for change in undo.changes
+        for change in plan.changes
         if not change.old and Path(repo.root, change.path).is_file()
     ]
     if in_the_way:
@@ -141,28 +157,28 @@ def _require_clean(repo: Repo, undo: _Undo, also: list[str]) -> None:
         )
 
 
-def _apply(repo: Repo, config: Config, undo: _Undo, before: str) -> list[str]:
+def _apply(repo: Repo, config: Config, plan: _Plan, before: str) -> list[str]:
     """Change the work tree, and return the paths to commit."""
-    check_out(repo, {change.path: change.new for change in undo.changes})
-    paths = [change.path for change in undo.changes]
+    check_out(repo, {change.path: change.new for change in plan.changes})
+    paths = [change.path for change in plan.changes]
     if groups := [group for group in config.generated if any(map(matcher(group.paths), paths))]:
         seal(repo, config, groups, only=paths)
         paths.append(LOCK_PATH)
-    if undo.to_run:
+    if plan.to_regenerate:
         settings = settings_at(repo)
         sandbox = open_sandbox(repo, settings.sandbox)  # an agent may have written the generator
-        regenerate(repo, config, undo.to_run, sandbox, settings.caps.check_timeout)
+        regenerate(repo, config, plan.to_regenerate, sandbox, settings.caps.check_timeout)
         paths += [change.path for change in tree_changes(repo, before, snapshot(repo))]
     return list(dict.fromkeys(paths))
 
 
 def _entry_fields(task: Task, done: Commit, reason: str, code: list[str]) -> dict[str, str]:
-    undid = f"Undid {done.id[:12]} in {listed(code)}" if code else "Left the code as it is"
+    action = f"Undid {done.id[:12]} in {listed(code)}" if code else "Left the code as it is"
     return {
         "Harness": "gitaudit revert",
         "Task": f"{task.id}: {task.title}",
         "Intent": f"Revert {task.id}",
-        "Actions": f"{undid}, and reopened the task.",
+        "Actions": f"{action}, and reopened the task.",
         "Deviations/Errors": reason or "No reason was given.",
     }
 
