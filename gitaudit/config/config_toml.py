@@ -88,7 +88,8 @@ def _log(table: "Table") -> LogConfig:
 def _groups(tables: list["Table"]) -> tuple[Generated, ...]:
     groups: dict[str, Generated] = {}
     for table in tables:
-        name, paths = table.text("name", "").strip(), table.paths("paths")
+        name = table.text("name", "").strip()
+        paths = table.paths("paths")
         if not name or not paths:
             raise table.error("paths" if name else "name", "is missing", "Each group needs both.")
         if name in groups:

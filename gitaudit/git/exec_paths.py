@@ -3,6 +3,7 @@
 import os
 import re
 
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
 
 _SUBMODULE = re.compile(rb"(?:^|\0)160000 [^\t]*\t([^\0]*)")
@@ -11,10 +12,8 @@ _SUBMODULE = re.compile(rb"(?:^|\0)160000 [^\t]*\t([^\0]*)")
 def exec_paths(repo: Repo) -> list[str]:
     """Return the config files, hook folders, local remotes, and each submodule's `.git`."""
     paths = []
-    listing = repo.paths("config", "--list", "--show-origin", "-z")
-    for origin, setting in zip(listing[::2], listing[1::2], strict=True):
-        key, _, value = setting.partition("\n")
-        value = os.path.expanduser(value)
+    for origin, key, written in config.list_all(repo):
+        value = os.path.expanduser(written)
         file = origin.removeprefix("file:")
         paths.append(file)
         if key.startswith("include") and key.endswith(".path"):
