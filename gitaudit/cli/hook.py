@@ -12,19 +12,21 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 
-_SHOWN = 20
+_MAX_SHOWN = 20
 _AMEND = (
     "Amending an entry that is not pushed yet? This hook cannot tell an amend from an edit: "
     "use `git commit --amend --no-verify`."
 )
 _REWORK = (
-    "Every commit is judged, so a later one cannot mend an earlier one: amend it, or use "
+    "Every commit is judged, so a later one cannot fix an earlier one: amend it, or use "
     "`git rebase -i`. A maintainer can make an exception with `gitaudit waive COMMIT RULE`."
 )
 
 
 def pre_commit(arguments: list[str]) -> int:
     from gitaudit.gate.staged import judge_staged
+    from gitaudit.gate.watch_list import write_watch_list
+    from gitaudit.git.write import write_tree
     from gitaudit.runs.lock import live_loop
 
     repo = Repo.of_hook()
@@ -36,14 +38,15 @@ def pre_commit(arguments: list[str]) -> int:
             "Next time, `gitaudit run --worktree` leaves this checkout to you.",
             EXIT_VIOLATIONS,
         )
-    violations = judge_staged(repo)
+    violations, policy = judge_staged(repo, write_tree(repo))
+    if policy:
+        write_watch_list(repo, policy)
     edits_log = any(found.rule == "log-append-only" and found.lines for found in violations)
     return _refuse("commit refused", violations, _AMEND if edits_log else "")
 
 
 def pre_push(arguments: list[str]) -> int:
-    from gitaudit.gate.push import judge_push
-    from gitaudit.gate.push_input import outgoing_push
+    from gitaudit.gate.push import judge_push, outgoing_push
 
     repo = Repo.of_hook()
     push = outgoing_push(repo, arguments[0] if arguments else "origin", _input_lines())
@@ -51,35 +54,40 @@ def pre_push(arguments: list[str]) -> int:
 
 
 def pre_receive(arguments: list[str]) -> int:
-    from gitaudit.gate.push import judge_push
-    from gitaudit.gate.push_input import incoming_push
+    from gitaudit.gate.push import incoming_push, judge_push
 
-    repo, prefix = Repo.of_hook(), "".join(_values(arguments, "--prefix"))
+    repo = Repo.of_hook()
+    prefix = "".join(_option_values(arguments, "--prefix"))
     push = incoming_push(repo, _input_lines())
     if not push.updates:
         return 0
     try:
-        violations, notes = judge_push(repo, push, _values(arguments, "--root-key"))
+        violations, notes = judge_push(repo, push, _option_values(arguments, "--root-key"))
     except GitauditError as error:
         if "--warn" not in arguments:
             raise
-        violations, notes = [], [f"warning only, this push could not be judged: {error.message}"]
+        violations = []
+        notes = [f"warning only, this push could not be judged: {error.message}"]
     if violations and "--warn" in arguments:
         _refuse("warning only, this push would be refused", violations, "", prefix)
         return 0
     if not violations:
-        _say([f"gitaudit: {note}" for note in notes], "")
+        _print_lines([f"gitaudit: {note}" for note in notes], "")
     return _refuse_push(violations, prefix)
 
 
 def merge_log(arguments: list[str]) -> int:
-    from gitaudit.gate.merge_driver import merge_files
+    """Run as git's merge driver for the log and its archives."""
+    from gitaudit.gate.policy import policy_at
+    from gitaudit.log.merge import merge_files
 
-    return 0 if merge_files(Repo.of_hook(), *arguments) else 1
+    repo = Repo.of_hook()
+    log = policy_at(repo, "HEAD").config.log
+    return 0 if merge_files(repo, log, *arguments) else 1
 
 
 def ping(arguments: list[str]) -> int:
-    """Proves that this user can load all that a hook needs."""
+    """Print the version, after checking that this user can load all that a hook needs."""
     from importlib import import_module
 
     for module in (
@@ -110,7 +118,7 @@ def _input_lines() -> list[list[str]]:
     ]
 
 
-def _values(arguments: list[str], option: str) -> list[str]:
+def _option_values(arguments: list[str], option: str) -> list[str]:
     return [value for word, value in pairwise(arguments) if word == option]
 
 
@@ -124,12 +132,12 @@ def _refuse(title: str, violations: Sequence[Violation], advice: str, prefix: st
         return 0
     from gitaudit.views.violations import format_violations
 
-    details = format_violations(violations, limit=_SHOWN).split("\n")
-    _say([f"gitaudit: {title}", "", *details, *(["", advice] if advice else [])], prefix)
+    details = format_violations(violations, limit=_MAX_SHOWN).split("\n")
+    _print_lines([f"gitaudit: {title}", "", *details, *(["", advice] if advice else [])], prefix)
     return EXIT_VIOLATIONS
 
 
-def _say(lines: list[str], prefix: str) -> None:
+def _print_lines(lines: list[str], prefix: str) -> None:
     from gitaudit.util.text import printable
 
     sys.stderr.write("".join(f"{prefix}{printable(line)}\n" for line in lines))
@@ -146,7 +154,9 @@ def _dispatch(name: str, arguments: list[str]) -> int:
 def main() -> None:
     gc.disable()  # a hook is soon over, and its rules make no cycles
     name, *arguments = sys.argv[1:] or [""]
-    code = exit_code_of(lambda: _dispatch(name, arguments), "".join(_values(arguments, "--prefix")))
+    code = exit_code_of(
+        lambda: _dispatch(name, arguments), "".join(_option_values(arguments, "--prefix"))
+    )
     sys.stderr.flush()
     os._exit(code)  # tearing the interpreter down would be a tenth of a hook's time
 

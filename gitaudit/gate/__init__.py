@@ -1,1 +1,1 @@
-"""The rules, and the changes that they judge."""
+"""Judges staged changes, pushes and history against the policy. It writes nothing."""

@@ -1,76 +1,99 @@
-"""Judges history: the timeline's verdicts, with later waivers and revocations applied."""
+"""Judges existing commits, each by the right policy, and applies later waivers and revocations."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
-from gitaudit.gate.judge import Judgement
-from gitaudit.gate.policy import Policies, Policy
-from gitaudit.gate.scope import scope_around, timeline_tip
-from gitaudit.gate.timeline import Scope, Timeline
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.judge import Judge, Judgement
+from gitaudit.gate.mainline import Scope, mainline_tip, order_along, scope_around, with_adoption
+from gitaudit.gate.policy import Policy
+from gitaudit.gate.policy_chain import PolicyChain, touches_policy
+from gitaudit.gate.rules.signature import REVOKED_HINT
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import TRAILER, Waiver, read_waivers
-from gitaudit.git.graph import Graph, parents_of, walk
+from gitaudit.git.commit import Commit
+from gitaudit.git.diff import REGULAR_MODES, FileChange, commit_changes
+from gitaudit.git.graph import (
+    Graph,
+    boundary,
+    commits_mentioning,
+    first_parent_line,
+    parents_of,
+    walk_existing,
+)
 from gitaudit.git.objects import read_commits
 from gitaudit.git.repo import Repo
 from gitaudit.signing.verdict import Verdict
+from gitaudit.util.errors import GitauditError
+
+_BATCH_COMMITS = 1_000
+_BATCH_FILES = 50_000
+Diffs = list[list[FileChange]]
 
 
 def audit(repo: Repo, commit_ids: Iterable[str]) -> Iterator[Judgement]:
-    """Judge any set of commits, each by the right policy. History before them is taken on trust."""
+    """Yield a judgement of each of these commits. The history before them is not checked."""
     return audit_graph(repo, parents_of(repo, commit_ids))
 
 
 def audit_graph(repo: Repo, wanted: Graph) -> Iterator[Judgement]:
-    scope = scope_around(repo, wanted, timeline_tip(repo))._replace(with_exempt=True)
+    """Do as `audit` does, for commits whose parents are known already."""
+    scope = scope_around(repo, wanted, mainline_tip(repo))._replace(with_exempt=True)
     return Audit(repo, scope).judgements(wanted)
 
 
 class Audit:
+    """A pass over the mainline, with later waivers and revocations applied to its results."""
+
     def __init__(self, repo: Repo, scope: Scope) -> None:
-        self._repo, self._scope = repo, scope
-        self.timeline = Timeline(repo, scope)
+        self._repo = repo
+        self._scope = scope
+        self.mainline = MainlinePass(repo, scope)
         self.waived: list[tuple[Violation, Waiver]] = []
 
     def judgements(self, wanted: Collection[str] | None = None) -> Iterator[Judgement]:
-        """Parents first, except that a commit which a waiver names comes last."""
+        """Yield the judgements, parents first. A commit that a waiver names comes last."""
         remaining = len(self._scope.graph if wanted is None else wanted)
-        held: list[Judgement] = []
+        deferred: list[Judgement] = []
         granted: dict[tuple[str | None, str], Waiver] = {}
-        for found in map(self._tainted, self.timeline.judgements()):
+        for found in map(self._with_later_revocation, self.mainline.judgements()):
             for waiver in found.waivers:
                 granted[waiver.commit, waiver.rule] = waiver
             if wanted is None or found.commit.id in wanted:
                 remaining -= 1
                 if found.violations and found.commit.id in self._named_by_waivers:
-                    held.append(found)
+                    deferred.append(found)
                 else:
                     yield found
-            if not remaining and not held:
+            if not remaining and not deferred:
                 break
-        for found in held:
-            standing = []
+        for found in deferred:
+            not_waived = []
             for violation in found.violations:
-                if excuse := granted.get((violation.commit, violation.rule)):
-                    self.waived.append((violation, excuse))
+                if waived_by := granted.get((violation.commit, violation.rule)):
+                    self.waived.append((violation, waived_by))
                 else:
-                    standing.append(violation)
-            yield found._replace(violations=standing)
+                    not_waived.append(violation)
+            yield found._replace(violations=not_waived)
 
-    def _tainted(self, found: Judgement) -> Judgement:
-        """The judgement, given that its key may have been revoked since."""
+    def _with_later_revocation(self, found: Judgement) -> Judgement:
+        """Return the judgement, with a violation added if its key has since been revoked."""
         key = found.signature.key
         if self._scope.by_clock or found.exempt or not key or found.signature.state != "good":
             return found
         if key.fingerprint not in self._revoked:
             return found
         verdict = Verdict("revoked", key, f"its key, {key.path}, has since been revoked")
-        hint = "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`."
-        taint = Violation("signature", found.commit.id, None, verdict.detail, hint)
-        return found._replace(signature=verdict, violations=[taint, *found.violations], waivers=[])
+        revoked = Violation("signature", found.commit.id, None, verdict.detail, REVOKED_HINT)
+        return found._replace(
+            signature=verdict, violations=[revoked, *found.violations], waivers=[]
+        )
 
     @cached_property
     def _revoked(self) -> set[str]:
-        policies: Policies = self.timeline.judge.policies
+        policies = self.mainline.judge.policies
         files = (self._scope.fixed or policies.at(self._scope.tip)).keyring.files
         revoked = {
             path: data for path, data in files.items() if path.lower().startswith("revoked/")
@@ -79,6 +102,114 @@ class Audit:
 
     @cached_property
     def _named_by_waivers(self) -> set[str]:
-        search = ("--no-walk", "--fixed-strings", f"--grep={TRAILER}:")
-        commits = read_commits(self._repo, walk(self._repo, *search, revisions=self._scope.graph))
+        ids = commits_mentioning(self._repo, self._scope.graph, f"{TRAILER}:")
+        commits = read_commits(self._repo, ids)
         return {waiver.commit for commit in commits for waiver in read_waivers(commit.message)}
+
+
+class MainlinePass:
+    """Judges each commit of a scope once, by the policy in force at its place on the mainline."""
+
+    def __init__(self, repo: Repo, scope: Scope) -> None:
+        self._repo = repo
+        self._scope = scope
+        self.judge = Judge(repo, scope.graph, scope.by_clock)
+        policies = self.judge.policies
+        line = first_parent_line(scope.graph, scope.tip)
+        start = next(iter(scope.graph[line[0]]), None) if line else scope.tip
+        mainline = order_along(scope.graph, line)._replace(start=start)
+        if not scope.fixed and not policies.at(start).adopted:
+            mainline = with_adoption(
+                repo, scope.graph, mainline, lambda commit: policies.at(commit).adopted
+            )
+        self._mainline = mainline
+        first_policy = scope.fixed or policies.at(mainline.start)
+        self._chain = PolicyChain(self.judge, first_policy, scope.root_keys)
+        self.adoption = mainline.adoption if scope.baseline else None
+        count_before = mainline.order.index(self.adoption) if self.adoption else 0
+        self.before_adoption = set(mainline.order[:count_before])
+        self._exempt_by_tips: dict[tuple[str, ...], Collection[str]] = {(): ()}
+
+    @property
+    def policy(self) -> Policy:
+        return self._chain.policy
+
+    def judgements(self) -> Iterator[Judgement]:
+        """Yield each commit's judgement in order, with violations that are waived later too."""
+        scope = self._scope
+        judge = self.judge
+        may_set_policy = set() if scope.fixed else set(self._mainline.line)
+        skipped = () if scope.with_exempt else self.before_adoption
+        ids = [commit for commit in self._mainline.order if commit not in skipped]
+        for commit, diffs in _read_with_diffs(judge.store, scope.graph, ids, self._log_of):
+            if commit.parents != scope.graph[commit.id]:  # a shallow clone ends here
+                if not scope.with_exempt:
+                    raise shallow_error(commit.id)
+                if commit.id in may_set_policy:
+                    self._chain.policy = judge.policies.at(commit.tree)
+                yield judge.exempt(commit, [], self.policy)
+                continue
+            if commit.id in self.before_adoption or commit.id in self._exempt_by_policy():
+                found = judge.exempt(commit, diffs[0], self.policy)
+                found = found._replace(changes_policy=touches_policy(found))
+            else:
+                found = judge.judge(commit, diffs, self.policy)
+            self._chain.note(found)
+            yield self._chain.advance(found) if commit.id in may_set_policy else found
+
+    def check_root_key(self) -> list[Violation]:
+        """Refuse a mainline that has no keys though a root key is pinned. Call this last."""
+        if not self._scope.root_keys or self.policy.keyed or self._chain.refused:
+            return []
+        message = "a root key is pinned, but the default branch has no keys"
+        return [Violation("policy-change", self._scope.tip, None, message, "Run `gitaudit init`.")]
+
+    def _log_of(self, commit: str) -> LogConfig | None:
+        return None if commit in self.before_adoption else self.policy.config.log
+
+    def _exempt_by_policy(self) -> Collection[str]:
+        """Return the commits of the branches that were open when gitaudit was adopted."""
+        tips = self.policy.config.exempt_tips
+        if tips not in self._exempt_by_tips:
+            known = [f"^{commit}" for commit in boundary(self._scope.graph)]
+            self._exempt_by_tips[tips] = walk_existing(self._repo, [*tips, *known])
+        return self._exempt_by_tips[tips]
+
+
+def shallow_error(commit: str) -> GitauditError:
+    return GitauditError(
+        f"this clone is shallow: it ends at {commit[:12]}, so its history cannot be verified",
+        "Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`.",
+    )
+
+
+def _read_with_diffs(
+    store: BlobCache, graph: Graph, ids: Sequence[str], log_of: Callable[[str], LogConfig | None]
+) -> Iterator[tuple[Commit, Diffs]]:
+    """Yield each commit with its diff from each parent, while git processes read ahead.
+
+    `log_of` returns the settings of the log that a commit's rules will read.
+    """
+    pairs = ((commit, parent) for commit in ids for parent in graph[commit] or (None,))
+    changes = commit_changes(store.repo, pairs)
+    commits = read_commits(store.repo, ids)
+    waiting = iter(ids)
+    while True:
+        batch: list[Diffs] = []
+        logs: dict[str, str | None] = {}
+        size = 0
+        for commit in islice(waiting, _BATCH_COMMITS):
+            diffs = list(islice(changes, len(graph[commit]) or 1))
+            batch.append(diffs)
+            log = log_of(commit)
+            for path, old, new in diffs[0]:
+                if log and path == log.path and new and new.mode in REGULAR_MODES:
+                    logs.setdefault(new.id, old.id if old and log.grows == "end" else None)
+            size += sum(map(len, diffs))
+            if size > _BATCH_FILES:
+                break
+        if not batch:
+            return
+        store.expect(logs)
+        for diffs in batch:
+            yield next(commits), diffs

@@ -1,4 +1,4 @@
-"""The files that rules read: fetched ahead in bulk where that is possible, and kept briefly."""
+"""Reads files for the rules, in bulk where that is possible, and caches the last few."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -8,8 +8,8 @@ from gitaudit.git.partial import fetch_blobs, promisor_remote
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.trees import TreeReader
 
-_KEPT = 4
-_WORTH_A_REQUEST = 8
+_CACHE_SIZE = 4
+_MIN_FOR_BULK_READ = 8
 _SUBMODULE_MODE = "160000"
 
 
@@ -22,38 +22,43 @@ class BlobCache:
         self._ahead: Iterator[tuple[str, bytes | None]] = iter(())
 
     def fetch(self, ids: Sequence[str]) -> None:
-        """In a partial clone, get these blobs in one request."""
-        if len(ids) >= _WORTH_A_REQUEST and self._promisor:
+        """Fetch these blobs in one request, if this is a partial clone."""
+        if len(ids) >= _MIN_FOR_BULK_READ and self._promisor:
             fetch_blobs(self.repo, self._promisor, ids)
 
     def expect(self, versions: Mapping[str, str | None]) -> None:
         """Read these versions of a file ahead, in the order in which they will be asked for."""
-        if len(versions) >= _WORTH_A_REQUEST:
+        if len(versions) >= _MIN_FOR_BULK_READ:
             from gitaudit.git.versions import read_versions
 
             self.fetch(list(versions))
-            self._expected, self._ahead = set(versions), read_versions(self.repo, versions)
+            self._expected = set(versions)
+            self._ahead = read_versions(self.repo, versions)
 
     def read(self, entry: Entry | None) -> bytes:
-        """A file's bytes; none for a path that holds no file."""
+        """Return a file's bytes, which are empty for a path that holds no file."""
         if entry is None or entry.mode == _SUBMODULE_MODE:
             return b""
         data = self._recent.pop(entry.id, None)
         if data is None:
-            data = self._next(entry.id) if entry.id in self._expected else self._ask(entry.id)
+            data = (
+                self._read_expected(entry.id)
+                if entry.id in self._expected
+                else self._read_one(entry.id)
+            )
         self._recent[entry.id] = data
-        if len(self._recent) > _KEPT:
+        if len(self._recent) > _CACHE_SIZE:
             del self._recent[next(iter(self._recent))]
         return data
 
-    def _next(self, blob: str) -> bytes:
+    def _read_expected(self, blob: str) -> bytes:
         data = None
         while blob in self._expected:
             passed, data = next(self._ahead)
             self._expected.remove(passed)
-        return self._ask(blob) if data is None else data
+        return self._read_one(blob) if data is None else data
 
-    def _ask(self, blob: str) -> bytes:
+    def _read_one(self, blob: str) -> bytes:
         data = self.repo.objects.blob(blob)
         if data is None:
             raise GitError(f"blob {blob} is not in this repository", "Run `git fetch`.")

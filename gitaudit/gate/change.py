@@ -1,17 +1,17 @@
-"""A change: what the rules judge, whether it is staged, pushed or long past."""
+"""What the rules judge: a staged change, or a commit."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policy
-from gitaudit.gate.violation import Violation
+from gitaudit.gate.violation import Rule, Violation
 from gitaudit.git.diff import Entry, FileChange
 from gitaudit.git.graph import MergeBases
 
 if TYPE_CHECKING:
     from gitaudit.record import ParsedRecords
-    from gitaudit.signing.verdict import Verdict
+    from gitaudit.signing.verdict import Role, Verdict
 
 _BOTH_CHANGED = Entry("", "")
 
@@ -22,18 +22,18 @@ class Change(NamedTuple):
     parents: Sequence[str]
     files: list[FileChange]
     """Everything that differs from the first parent."""
-    charged: list[FileChange]
-    """The guarded paths that this change answers for; a merge does not for what it inherits."""
+    guarded: list[FileChange]
+    """The guarded files that it changes itself: for a merge, not those taken from one side."""
     bases: Sequence[str] = ()
     commit: str | None = None
     signature: "Verdict | None" = None
     """None for a change that is not committed yet, and where the policy has no keys."""
-    role: str | None = None
-    """The rights of whoever made it, where they are known."""
+    role: "Role | None" = None
+    """The role of whoever made it, if that is known."""
     records: "ParsedRecords | None" = None
 
     def violation(
-        self, rule: str, path: str | None, message: str, hint: str, lines: Sequence[str] = ()
+        self, rule: Rule, path: str | None, message: str, hint: str, lines: Sequence[str] = ()
     ) -> Violation:
         return Violation(rule, self.commit, path, message, hint, tuple(lines))
 
@@ -52,19 +52,19 @@ def make_change(
     diffs: Sequence[list[FileChange]],
     merge_bases: MergeBases,
 ) -> Change:
-    """`diffs` holds the files that differ from each parent, or from nothing for a root."""
-    concerning = [[file for file in diff if policy.concerns(file.path)] for diff in diffs]
-    if len(parents) < 2 or not any(concerning):
-        return Change(store, tree, parents, diffs[0], concerning[0])
+    """Build a change from its diffs: one from each parent, or one from nothing for a root."""
+    guarded = [[file for file in diff if policy.concerns(file.path)] for diff in diffs]
+    if len(parents) < 2 or not any(guarded):
+        return Change(store, tree, parents, diffs[0], guarded[0])
     bases = merge_bases.of(*([parent] for parent in parents))
-    results = {file.path: file.new for diff in concerning for file in diff}
-    befores = [{file.path: file.old for file in diff} for diff in concerning]
-    charged = []
+    results = {file.path: file.new for diff in guarded for file in diff}
+    in_parents = [{file.path: file.old for file in diff} for diff in guarded]
+    own = []
     for path, result in results.items():
-        sides = [before.get(path, result) for before in befores]
+        sides = [entries.get(path, result) for entries in in_parents]
         if result != _inherited(store, merge_bases, path, parents, sides):
-            charged.append(FileChange(path, sides[0], result))
-    return Change(store, tree, parents, diffs[0], charged, bases)
+            own.append(FileChange(path, sides[0], result))
+    return Change(store, tree, parents, diffs[0], own, bases)
 
 
 def _inherited(
@@ -74,7 +74,7 @@ def _inherited(
     commits: Sequence[str],
     entries: Sequence[Entry | None],
 ) -> Entry | None:
-    """What a path holds after a merge of `commits`, if only one side at a time changed it.
+    """Return what a path holds after merging `commits`, if only one side at a time changed it.
 
     Sides join one by one, as in git. Against one base for all, an ancient third parent would make
     a long-retired key look like the second parent's new one.

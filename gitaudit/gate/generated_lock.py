@@ -11,7 +11,7 @@ _LINE = r"(?m)^(\d{6}) ([0-9a-f]{40,64}) (\S+)\r?$"
 
 
 def parse_lock(data: bytes | None) -> dict[str, Entry]:
-    """A line that is not a digest seals nothing."""
+    """Return the lock's entries by path. Lines of any other form are ignored."""
     rows = re.findall(_LINE, (data or b"").decode("utf-8-sig", "replace"))
     return {unquote(path, errors="surrogateescape"): Entry(mode, blob) for mode, blob, path in rows}
 

@@ -1,4 +1,4 @@
-"""Judges one commit by one policy. Which policy that is, gate/timeline.py decides."""
+"""Judges one commit by one policy. gate/mainline.py says which policy that is."""
 
 import time
 from collections.abc import Sequence
@@ -8,11 +8,8 @@ from weakref import WeakKeyDictionary, proxy
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import make_change
-from gitaudit.gate.finished_tasks import FinishedTasks
 from gitaudit.gate.policy import Policies, Policy, is_policy_path
-from gitaudit.gate.rules.paths import judge_paths
-from gitaudit.gate.rules.records import iteration_record, one_commit_per_task
-from gitaudit.gate.rules.signer import signature
+from gitaudit.gate.rules import iteration_record, judge_paths, one_commit_per_task, signature
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, read_waivers
 from gitaudit.git.commit import Commit
@@ -20,49 +17,51 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
 from gitaudit.record import ParsedRecords, parse_records
-from gitaudit.signing.verdict import Verdict
+from gitaudit.signing.verdict import Role, Verdict
 
 
 class Judgement(NamedTuple):
     commit: Commit
     files: list[FileChange]
-    """Against the first parent."""
+    """The files that differ from the first parent."""
     signature: Verdict
     records: ParsedRecords
     violations: list[Violation]
-    """Less those that are waived."""
+    """Without those that are waived."""
     waivers: list[Waiver]
-    """Those that this commit grants."""
+    """The waivers that this commit grants."""
     exempt: bool = False
     """It came before adoption, or a shallow clone ends here, so no rule was applied."""
     keyed: bool = False
     """Its policy had keys."""
     changes_policy: bool = False
-    """By its own doing: a merge that only brings a change in does not."""
-    role: str | None = None
+    """False for a merge that only brings in another commit's change."""
+    role: Role | None = None
 
 
 class Judge:
-    """`by_clock` is for hooks, which must not believe a commit's own date about a key's expiry."""
+    """Applies the rules. Hooks set `by_clock`, since a backdated commit could hide an expiry."""
 
     def __init__(self, repo: Repo, graph: Graph, by_clock: bool) -> None:
         self.store = BlobCache(repo)
         self.policies = Policies(self.store)
-        self.finished = FinishedTasks(repo)
+        self.finished = one_commit_per_task.FinishedTasks(repo)
         self.finished.look_back_from(boundary(graph))
         self._merge_bases = MergeBases(repo, graph)
         self._by_clock = by_clock
 
     def judge(self, commit: Commit, diffs: Sequence[list[FileChange]], policy: Policy) -> Judgement:
+        """Apply every rule to a commit, given its diff from each parent."""
         change = make_change(
             self.store, policy, commit.tree, commit.parents, diffs, self._merge_bases
         )
-        policy_paths = [file.path for file in change.charged if is_policy_path(file.path)]
-        verdict = policy.keyring.check(commit, self.moment(commit))
+        policy_paths = [file.path for file in change.guarded if is_policy_path(file.path)]
+        verdict = policy.keyring.check(commit, self.expiry_time(commit))
         if verdict.state == "expired" and policy_paths:
             verdict = self._renewal(commit, policy, verdict, policy_paths) or verdict
         message = commit.message
-        records, role = parse_records(message), _role(verdict, policy)
+        records = parse_records(message)
+        role = _role(verdict, policy)
         change = change._replace(
             commit=commit.id,
             signature=verdict if policy.keyed else None,
@@ -70,41 +69,62 @@ class Judge:
             records=records,
         )
         violations = [
-            *signature(change, policy),
+            *signature.check(change, policy),
             *judge_paths(change, policy),
-            *iteration_record(change, policy),
-            *one_commit_per_task(change, policy, self.finished),
+            *iteration_record.check(change, policy),
+            *one_commit_per_task.check(change, policy, self.finished),
         ]
         waivers = read_waivers(message) if role == "maintainer" else []
-        facts = (commit, change.files, verdict, records, violations, waivers)
-        return Judgement(*facts, False, policy.keyed, bool(policy_paths), role)
+        return Judgement(
+            commit,
+            change.files,
+            verdict,
+            records,
+            violations,
+            waivers,
+            keyed=policy.keyed,
+            changes_policy=bool(policy_paths),
+            role=role,
+        )
 
     def exempt(self, commit: Commit, files: list[FileChange], policy: Policy) -> Judgement:
-        verdict = policy.keyring.check(commit, self.moment(commit))
+        """Return the judgement of a commit to which no rule applies."""
+        verdict = policy.keyring.check(commit, self.expiry_time(commit))
         records = parse_records(commit.message)
-        return Judgement(commit, files, verdict, records, [], [], True, policy.keyed)
+        return Judgement(
+            commit,
+            files,
+            verdict,
+            records,
+            violations=[],
+            waivers=[],
+            exempt=True,
+            keyed=policy.keyed,
+        )
 
-    def moment(self, commit: Commit) -> float:
-        # A hook heeds a date in the future too, since `verify` will.
+    def expiry_time(self, commit: Commit) -> float:
+        """Return the time at which the commit's key must not have expired."""
+        # A hook respects a commit date in the future too, since `verify` will.
         return max(commit.committer.time, time.time() if self._by_clock else 0)
 
     def _renewal(
         self, commit: Commit, policy: Policy, expired: Verdict, paths: list[str]
     ) -> Verdict | None:
-        """A maintainer whose key expired may renew it, if no other maintainer could."""
-        key, moment = expired.key, self.moment(commit)
+        """Return a good verdict if the last maintainer is renewing their own expired key."""
+        key = expired.key
+        expiry_time = self.expiry_time(commit)
         if not key or key.role != "maintainer" or paths != [f"{KEYS_PATH}/{key.path}"]:
             return None
         for other in policy.keyring.keys:
             others_file = other.role == "maintainer" and other.path != key.path
-            if others_file and (other.expires is None or other.expires > moment):
+            if others_file and (other.expires is None or other.expires > expiry_time):
                 return None
-        renewed = self.policies.at(commit.tree).keyring.check(commit, moment)
+        renewed = self.policies.at(commit.tree).keyring.check(commit, expiry_time)
         same_key = renewed.key and renewed.key.fingerprint == key.fingerprint
         return renewed if renewed.state == "good" and same_key else None
 
 
-def _role(verdict: Verdict, policy: Policy) -> str | None:
+def _role(verdict: Verdict, policy: Policy) -> Role | None:
     if verdict.state == "good" and verdict.key:
         return verdict.key.role
     return "developer" if verdict.state == "unsigned" and policy.config.allow_unsigned else None
@@ -118,7 +138,8 @@ def judge_next(repo: Repo, commit_id: str) -> list[Violation]:
     """Judge a commit that was just made, by its first parent's policy."""
     if repo not in _JUDGES:
         _JUDGES[repo] = Judge(proxy(repo), {}, by_clock=True)
-    judge, commit = _JUDGES[repo], repo.objects.commit(commit_id)
+    judge = _JUDGES[repo]
+    commit = repo.objects.commit(commit_id)
     parents = list[str | None](commit.parents) or [None]
     judge.finished.look_back_from(commit.parents)
     diffs = [tree_changes(repo, parent, commit.tree) for parent in parents]

@@ -1,17 +1,25 @@
-"""Judges a push. Pre-receive and pre-push differ only in what they know of the host."""
+"""Reads and judges a push. Pre-receive and pre-push differ only in what they know of the host."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from gitaudit.gate.audit import Audit
 from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.mainline import Scope
 from gitaudit.gate.policy import Policies
-from gitaudit.gate.rules.rewrite import displaced_policy, history_rewrite
-from gitaudit.gate.timeline import Scope
+from gitaudit.gate.rules import history_rewrite, policy_change
 from gitaudit.gate.violation import Violation
-from gitaudit.git.default_branch import USUAL_DEFAULTS, host_default
+from gitaudit.git.default_branch import (
+    HEADS,
+    USUAL_DEFAULTS,
+    ask_remote_head,
+    host_default,
+    list_branches,
+    remote_head,
+)
 from gitaudit.git.graph import MergeBases, first_parent_line, walk
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 from gitaudit.util.globs import matcher
 from gitaudit.util.text import counted
 
@@ -25,69 +33,80 @@ class Push(NamedTuple):
     """The new tip of each pushed branch; None deletes it."""
 
 
-class Outcome(NamedTuple):
+class PushResult(NamedTuple):
     violations: list[Violation]
     notes: list[str]
 
 
-def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> Outcome:
-    outcome = Outcome([], [])
+def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> PushResult:
+    """Judge how each branch moves, and then every commit that is new to the host."""
+    result = PushResult([], [])
     after = {name: tip for name, tip in {**push.branches, **push.updates}.items() if tip}
-    old_default, new_default = (host_default(push.head, tips) for tips in (push.branches, after))
-    old_tip, new_tip = push.branches.get(old_default or ""), after.get(new_default or "")
+    old_default = host_default(push.head, push.branches)
+    new_default = host_default(push.head, after)
+    old_tip = push.branches.get(old_default or "")
+    new_tip = after.get(new_default or "")
     store = BlobCache(repo)
     policy = Policies(store).at(old_tip)
     protected = matcher(policy.config.protect_branches)
     for name, tip in push.updates.items():
         if old_tip and (old := push.branches.get(name)):
             guarded = name == old_default or protected(name)
-            outcome.violations.extend(
-                history_rewrite(store, policy, name, old, tip, guarded, old_tip)
+            result.violations.extend(
+                history_rewrite.check(store, policy, name, old, tip, guarded, old_tip)
             )
     if old_default and new_default and new_default in push.updates and new_default != old_default:
-        old_tip = _hand_over(store, push, old_default, new_default, outcome)
+        old_tip = _judge_new_default(store, push, old_default, new_default, result)
     if new_default and new_default != push.head and new_default in push.updates:
-        outcome.notes.append(f"HEAD names no branch here, so {new_default} counts as the default")
-    if outcome.violations:
-        return outcome
+        result.notes.append(f"HEAD names no branch here, so {new_default} counts as the default")
+    if result.violations:
+        return result
     if new_tip and new_tip != old_tip:
-        _judge_default(repo, old_tip, new_tip, root_keys, outcome)
+        _judge_default(repo, old_tip, new_tip, root_keys, result)
     # Only branches vouch for commits: a tag or refs/pull/* may name one that nobody judged.
     known = [f"^{tip}" for tip in {*push.branches.values(), new_tip} if tip]
     if tips := [tip for name, tip in push.updates.items() if tip and name != new_default]:
         graph = walk(repo, revisions=[*tips, *known])
-        trusted = old_tip if outcome.violations and old_tip else new_tip
+        trusted = old_tip if result.violations and old_tip else new_tip
         for found in Audit(repo, Scope(graph, trusted, by_clock=True)).judgements():
-            outcome.violations.extend(found.violations)
-    return outcome
+            result.violations.extend(found.violations)
+    return result
 
 
 def _judge_default(
-    repo: Repo, old: str | None, new: str, root_keys: Collection[str], outcome: Outcome
+    repo: Repo, old: str | None, new: str, root_keys: Collection[str], result: PushResult
 ) -> None:
+    """Judge the commits that the default branch gains, and add the findings to `result`."""
     graph = walk(repo, new, *([f"^{old}"] if old else []))
     line = first_parent_line(graph, new)
     displaced = old is not None and (not line or graph[line[0]][:1] != (old,))
-    if old and displaced and (refusal := displaced_policy(repo, old, new)):
-        outcome.violations.append(refusal)
+    if old and displaced and (refusal := policy_change.check_displaced_tip(repo, old, new)):
+        result.violations.append(refusal)
         return
     audit = Audit(repo, Scope(graph, new, by_clock=True, baseline=old is None, root_keys=root_keys))
     for found in audit.judgements():
-        outcome.violations.extend(found.violations)
-    outcome.violations.extend(audit.timeline.missing_root())
-    if adoption := audit.timeline.adoption:
-        before = len(audit.timeline.before_adoption)
+        result.violations.extend(found.violations)
+    result.violations.extend(audit.mainline.check_root_key())
+    if adoption := audit.mainline.adoption:
+        before = len(audit.mainline.before_adoption)
         unjudged = f", and the {counted(before, 'commit')} before it unjudged" if before else ""
-        outcome.notes.append(f"took the adoption {adoption[:12]} as the baseline{unjudged}")
-    outcome.notes.extend(
+        result.notes.append(f"took the adoption {adoption[:12]} as the baseline{unjudged}")
+    result.notes.extend(
         f"{violation.rule} is waived for {waiver.commit[:12]}: {waiver.reason}"
         for violation, waiver in audit.waived
     )
 
 
-def _hand_over(store: BlobCache, push: Push, old_name: str, name: str, outcome: Outcome) -> str:
-    """Where the timeline goes on from, when a new branch would replace the default's stand-in."""
-    policies, old, new = Policies(store), push.branches[old_name], push.updates[name]
+def _judge_new_default(
+    store: BlobCache, push: Push, old_name: str, name: str, result: PushResult
+) -> str:
+    """Judge a push that changes which branch counts as the default, while HEAD names none.
+
+    Return the commit from which the mainline continues.
+    """
+    policies = Policies(store)
+    old = push.branches[old_name]
+    new = push.updates[name]
     forks = MergeBases(store.repo, {}).of([old], [new]) if new else []
     if forks and name in (push.head, *USUAL_DEFAULTS):
         # A run's branch may reach an empty host before the branch that it forked from.
@@ -96,5 +115,49 @@ def _hand_over(store: BlobCache, push: Push, old_name: str, name: str, outcome: 
             return forks[0]
     message = f"the host's HEAD names no branch, so {name} would replace {old_name} as the default"
     hint = f"On the host, run `git symbolic-ref HEAD refs/heads/{old_name}`."
-    outcome.violations.append(Violation("history-rewrite", new, None, message, hint))
+    result.violations.append(Violation(history_rewrite.RULE, new, None, message, hint))
     return old
+
+
+def incoming_push(repo: Repo, lines: list[list[str]]) -> Push:
+    """Return the push that pre-receive is told of. Each line is an old id, a new id and a ref."""
+    branches = list_branches(repo, with_remotes=False)
+    # Pushing to a symbolic ref, such as `master` kept as an alias, moves the branch that it names.
+    updates = {
+        branches.aliases.get(ref, ref).removeprefix(HEADS): _unless_zero(new)
+        for _, new, ref in lines
+        if ref.startswith(HEADS)
+    }
+    return Push(repo.branch(), branches.local, updates)
+
+
+def outgoing_push(repo: Repo, remote: str, lines: list[list[str]]) -> Push:
+    """Return the push that pre-push is told of.
+
+    Each line is the local ref and id, then the remote ref and id.
+    """
+    branches = list_branches(repo).of_remote(remote)
+    updates = {}
+    for _, new, ref, old in lines:
+        if not ref.startswith(HEADS):
+            continue
+        name = ref.removeprefix(HEADS)
+        updates[name] = _unless_zero(new)
+        if not _unless_zero(old):
+            branches.pop(name, None)
+        elif repo.resolve(old):
+            branches[name] = old
+        elif updates[name]:
+            raise GitauditError(
+                f"{name} has commits on the remote that this clone lacks (fetch first)",
+                "Run `git pull --rebase`, then push again.",
+            )
+    head = remote_head(repo, remote)
+    if head is None and branches and branches.keys().isdisjoint(USUAL_DEFAULTS):
+        # A remote that was added by hand, not cloned, has left no record of its HEAD.
+        head = ask_remote_head(repo, remote)
+    return Push(head, branches, updates)
+
+
+def _unless_zero(object_id: str) -> str | None:
+    return object_id if object_id.strip("0") else None

@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.gate.audit import Audit
+from gitaudit.gate.audit import Audit, shallow_error
+from gitaudit.gate.mainline import Scope, mainline_tip, scope_around
 from gitaudit.gate.policy import Policy
-from gitaudit.gate.scope import scope_around, timeline_tip
-from gitaudit.gate.timeline import Scope, shallow_error
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver
-from gitaudit.git.graph import Graph, walk
+from gitaudit.git.graph import Graph, first_commit_touching, walk, walk_range
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.util.errors import GitauditError
 
@@ -35,7 +34,7 @@ def verify(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Verification:
     """Judge `revisions`, or all of HEAD's history. `onto` stands in for the default branch."""
-    tip = _commit(repo, onto) if onto else timeline_tip(repo)
+    tip = _commit(repo, onto) if onto else mainline_tip(repo)
     head = repo.resolve("HEAD") or tip
     if not revisions and head:
         revisions = [head]
@@ -44,21 +43,25 @@ def verify(
     if list(revisions) == [tip] and not onto:
         scope = Scope(wanted, tip)
     else:
-        wanted |= _first_keys(repo, tip) if root_keys and tip else {}
+        if root_keys and tip:
+            wanted |= _first_keys(repo, tip)
         scope = scope_around(repo, wanted, tip)
     if repo.shallow:
-        _refuse_cut_history(repo, wanted)
+        _refuse_shallow_history(repo, wanted)
     audit = Audit(repo, scope._replace(fixed=fixed, root_keys=root_keys))
-    checked, violations, waivers = 0, list[Violation](), list[Waiver]()
+    checked = 0
+    violations: list[Violation] = []
+    waivers: list[Waiver] = []
     for found in audit.judgements(wanted):
-        checked += not found.exempt
+        if not found.exempt:
+            checked += 1
         violations += found.violations
         waivers += found.waivers
         progress(checked, len(wanted))
-    violations += audit.timeline.missing_root()
+    violations += audit.mainline.check_root_key()
     waivers = list(dict.fromkeys([*waivers, *(waiver for _, waiver in audit.waived)]))
     exempt = len(wanted) - checked
-    return Verification(checked, exempt, violations, waivers, audit.timeline.policy, newest)
+    return Verification(checked, exempt, violations, waivers, audit.mainline.policy, newest)
 
 
 def _commit(repo: Repo, revision: str) -> str:
@@ -69,8 +72,9 @@ def _commit(repo: Repo, revision: str) -> str:
 
 
 def commits_in(repo: Repo, revisions: Sequence[str]) -> Graph:
+    """Return the commits of a range that the user typed."""
     try:
-        return walk(repo, "--end-of-options", *revisions, "--") if revisions else {}
+        return walk_range(repo, revisions) if revisions else {}
     except GitError as error:
         raise GitauditError(
             f"{' '.join(revisions)} is not a range of commits here ({error.message})",
@@ -79,13 +83,15 @@ def commits_in(repo: Repo, revisions: Sequence[str]) -> Graph:
 
 
 def _first_keys(repo: Repo, tip: str) -> Graph:
-    """The step that brought the first keys, which a pinned root key has to have signed."""
-    first = next(iter(walk(repo, "--first-parent", tip, "--", KEYS_PATH)), None)
-    before = repo.objects.commit(first).parents[:1] if first else ()
-    return walk(repo, first, *(f"^{commit}" for commit in before)) if first else {}
+    """Return the commits that brought the first keys, which a pinned root key must have signed."""
+    first = first_commit_touching(repo, tip, KEYS_PATH)
+    if first is None:
+        return {}
+    before = repo.objects.commit(first).parents[:1]
+    return walk(repo, first, *(f"^{commit}" for commit in before))
 
 
-def _refuse_cut_history(repo: Repo, graph: Graph) -> None:
+def _refuse_shallow_history(repo: Repo, graph: Graph) -> None:
     for commit, parents in graph.items():
         if not parents and repo.objects.commit(commit).parents:
             raise shallow_error(commit)

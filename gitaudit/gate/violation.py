@@ -1,8 +1,8 @@
-"""What a rule returns."""
+"""The rule ids, and the violation that a rule reports."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-RULES = (
+Rule = Literal[
     "log-append-only",
     "generated-path",
     "signature",
@@ -11,11 +11,12 @@ RULES = (
     "protected-path",
     "policy-change",
     "history-rewrite",
-)
+]
+RULES: tuple[Rule, ...] = get_args(Rule)
 
 
 class Violation(NamedTuple):
-    rule: str
+    rule: Rule
     commit: str | None
     """None for a change that is not committed yet."""
     path: str | None
@@ -26,6 +27,7 @@ class Violation(NamedTuple):
 
     @property
     def line(self) -> int | None:
+        """Return the number of the first line at fault, if there is one."""
         number = self.lines[0][1:].partition(":")[0] if self.lines else ""
         return int(number) if number.isdecimal() else None
 

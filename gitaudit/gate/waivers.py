@@ -17,7 +17,7 @@ class Waiver(NamedTuple):
 
 
 def format_waiver(first: Waiver, *more: Waiver) -> str:
-    """One commit's message. Its waivers share the first one's rule and reason."""
+    """Return the message of a commit that grants waivers, with the first one's rule and reason."""
     others = f" and {len(more):,} more" if more else ""
     targets = "".join(f"{TRAILER}: {waiver.commit} {first.rule}\n" for waiver in (first, *more))
     return (
@@ -27,7 +27,7 @@ def format_waiver(first: Waiver, *more: Waiver) -> str:
 
 
 def read_waivers(message: str) -> list[Waiver]:
-    """The waivers that a message states. Whether they count depends on who signed it."""
+    """Return the waivers that a message states. Whether they count depends on who signed it."""
     if TRAILER not in message:
         return []
     trailers = read_trailers(message)

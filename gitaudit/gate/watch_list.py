@@ -5,7 +5,6 @@ import re
 from contextlib import suppress
 
 from gitaudit.gate.policy import Policy
-from gitaudit.git.diff import Entry
 from gitaudit.git.repo import Repo
 
 WATCH_FILE = "gitaudit-watch"
@@ -14,8 +13,8 @@ WATCH_FILE = "gitaudit-watch"
 _WIDENED = r"\*\*/|[*?\[\]\\]+|[^ -~]+"
 
 
-def write_watch_list(repo: Repo, policy: Policy, config: Entry | None) -> None:
-    """Line 1 is the config's blob id; the rest are pathspecs for all that could be refused."""
+def write_watch_list(repo: Repo, policy: Policy) -> None:
+    """Write the config's blob id, then a pathspec for each path that a rule could refuse."""
     pathspecs = []
     for glob in policy.globs:
         widened = re.sub(_WIDENED, "*", glob)
@@ -24,13 +23,13 @@ def write_watch_list(repo: Repo, policy: Policy, config: Entry | None) -> None:
         # With a bracket, the pathspec matches a link of this name, and not what a folder holds.
         widened = re.sub(_WIDENED, "*", folder)
         pathspecs.append(f"{widened[:-1]}[{widened[-1]}]" if widened[-1].isalnum() else widened)
-    lines = [config.id if config else "none", *(f":(icase){spec}" for spec in pathspecs)]
+    lines = [policy.config_id or "none", *(f":(icase){spec}" for spec in pathspecs)]
     listing = "".join(f"{line}\n" for line in lines)
     path = os.path.join(repo.git_dir, WATCH_FILE)
     with suppress(OSError), open(path) as current:
         if current.read() == listing:
             return
+    from gitaudit.util.files import write_atomic
+
     with suppress(OSError):  # without the list, the shim just starts Python
-        with open(f"{path}.{os.getpid()}", "w") as fresh:
-            fresh.write(listing)
-        os.replace(fresh.name, path)
+        write_atomic(path, listing.encode())

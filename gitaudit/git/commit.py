@@ -15,7 +15,7 @@ class Person(NamedTuple):
 
 
 class Commit:
-    """Parsing never fails: `defect` says what makes a commit unfit to trust."""
+    """A parsed commit. Parsing never fails: `defect` says why a commit cannot be trusted."""
 
     __slots__ = ("_body", "_headers", "_values", "defect", "id", "parents", "tree")
 
@@ -61,7 +61,7 @@ class Commit:
         return self._person(b"committer")
 
     def signed_parts(self) -> tuple[bytes, list[tuple[bytes, bytes]]]:
-        """The bytes that a signature covers, and each signature with the name of its header."""
+        """Return the bytes that a signature covers, and each signature with its header's name."""
         covered, signatures = [], []
         for header in self._headers:
             if header.startswith(b"gpgsig"):

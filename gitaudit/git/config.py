@@ -20,6 +20,11 @@ class Setting(NamedTuple):
     value: str
 
 
+class Identity(NamedTuple):
+    name: str
+    email: str
+
+
 def get_all(
     repo: Repo,
     key: str,
@@ -51,6 +56,15 @@ def get(
 
 def is_true(repo: Repo, key: str) -> bool:
     return get(repo, key, type="bool") == "true"
+
+
+def committer(repo: Repo) -> Identity | None:
+    """Return whom git would name as the committer, or None if it does not know."""
+    asked = repo.attempt("var", "GIT_COMMITTER_IDENT")
+    if asked.returncode:
+        return None
+    name, _, rest = asked.stdout.decode(errors="replace").partition(" <")
+    return Identity(name, rest.partition(">")[0])
 
 
 def list_all(repo: Repo) -> list[Setting]:

@@ -1,5 +1,6 @@
-"""Which files differ, by mode and blob id. Nothing here reads a file's text or its attributes."""
+"""Compares trees by mode and blob id, whatever the files' attributes say, and merges text."""
 
+import os
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from gitaudit.git.repo import Repo
 
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
-_COMMITS_A_PROCESS = 10_000  # git keeps every commit that it has read
+_COMMITS_PER_PROCESS = 10_000  # git keeps every commit that it has read
 REGULAR_MODES = ("100644", "100755")
 
 
@@ -29,9 +30,9 @@ class FileChange(NamedTuple):
 def commit_changes(
     repo: Repo, pairs: Iterable[tuple[str, str | None]]
 ) -> Generator[list[FileChange], None, None]:
-    """For each commit and the commit to compare it with (None for a root), the files changed."""
+    """Yield the changed files of each pair of a commit and its parent (None for a root)."""
     lines = (f"{commit} {before}" if before else commit for commit, before in pairs)
-    while batch := list(islice(lines, _COMMITS_A_PROCESS)):
+    while batch := list(islice(lines, _COMMITS_PER_PROCESS)):
         yield from _diff_tree(repo, batch)
 
 
@@ -61,27 +62,45 @@ def _diff_tree(repo: Repo, lines: list[str]) -> Iterator[list[FileChange]]:
 
 
 def tree_changes(repo: Repo, before: str | None, after: str) -> list[FileChange]:
-    """The files that differ between two commits or trees."""
+    """Return the files that differ between two commits or trees."""
     output = iter(repo.paths("diff-tree", *_RAW, before or empty_tree(repo), after, "--"))
     return [_change(field, next(output)) for field in output]
 
 
 def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, Entry]:
-    """Every file of a commit or tree, or those at and below `paths`."""
+    """Return every file of a commit or tree, or only those at and below `paths`."""
     entries = {}
     for line in repo.paths("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths):
-        facts, _, path = line.partition("\t")
-        mode, _, object_id = facts.split(" ")
+        header, _, path = line.partition("\t")
+        mode, _, object_id = header.split(" ")
         entries[path] = Entry(mode, object_id)
     return entries
 
 
 def empty_tree(repo: Repo) -> str:
+    """Return the id of the empty tree, in this repository's hash."""
     return repo.text("hash-object", "-t", "tree", "--stdin")
 
 
-def _change(facts: str, path: str) -> FileChange:
-    old_mode, new_mode, old_id, new_id, _ = facts[1:].split(" ")
+def merge_text(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> tuple[bytes, bool]:
+    """Merge three versions of a text, and return the result and whether it is free of conflicts.
+
+    If git cannot merge them at all, as with binary data, the result is `ours`.
+    """
+    import tempfile  # here, because hooks import this module
+
+    labels = ("-L", "ours", "-L", "base", "-L", "theirs")
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
+        for path, text in zip(paths, (ours, base, theirs), strict=True):
+            with open(path, "wb") as file:
+                file.write(text)
+        merged = repo.attempt("merge-file", "--stdout", *labels, *paths)
+    return (ours if merged.stderr else merged.stdout), merged.returncode == 0
+
+
+def _change(header: str, path: str) -> FileChange:
+    old_mode, new_mode, old_id, new_id, _ = header[1:].split(" ")
     return FileChange(
         path,
         None if old_mode == "000000" else Entry(old_mode, old_id),

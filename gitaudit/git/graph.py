@@ -9,11 +9,11 @@ from gitaudit.git.repo import SMALL_MAPS, Repo
 Graph = dict[str, tuple[str, ...]]
 """Each commit's parents. From `walk`, parents stand before their children."""
 
-_REMEMBERED = 256
+_CACHE_SIZE = 256
 
 
 def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
-    """What `git rev-list` finds. Any number of `revisions` may be given."""
+    """Return the commits that `git rev-list` finds. There may be any number of `revisions`."""
     lines = "".join(f"{revision}\n" for revision in revisions).encode()
     from_stdin = ["--stdin"] if lines else []
     paths = arguments.index("--") if "--" in arguments else len(arguments)
@@ -32,19 +32,49 @@ def walk(repo: Repo, *arguments: str, revisions: Iterable[str] = ()) -> Graph:
 
 
 def parents_of(repo: Repo, commits: Iterable[str]) -> Graph:
+    """Return a graph of only these commits."""
     commits = list(commits)
     return walk(repo, "--no-walk", revisions=commits) if commits else {}
 
 
+def walk_range(repo: Repo, revisions: Sequence[str]) -> Graph:
+    """Walk revisions that the user typed, none of which can pass for an option or a path."""
+    return walk(repo, "--end-of-options", *revisions, "--")
+
+
+def walk_existing(repo: Repo, revisions: Iterable[str]) -> Graph:
+    """Walk these revisions, and ignore any that this repository lacks."""
+    return walk(repo, "--ignore-missing", revisions=revisions)
+
+
+def first_parents_since(repo: Repo, tip: str, other: str) -> Graph:
+    """Return the commits on the first-parent line of `tip` that are not on that of `other`."""
+    return walk(repo, "--first-parent", "--exclude-first-parent-only", tip, f"^{other}")
+
+
+def commits_touching(repo: Repo, revisions: Iterable[str], paths: Sequence[str]) -> Graph:
+    """Return the commits that change any of `paths`, on every side of each merge."""
+    return walk(repo, "--full-history", "--", *paths, revisions=revisions)
+
+
+def first_commit_touching(repo: Repo, tip: str, path: str) -> str | None:
+    """Return the oldest commit on the tip's first-parent line that changes `path`."""
+    return next(iter(walk(repo, "--first-parent", tip, "--", path)), None)
+
+
+def commits_mentioning(repo: Repo, commits: Iterable[str], text: str) -> list[str]:
+    """Return those of `commits` whose message contains `text`."""
+    return list(walk(repo, "--no-walk", "--fixed-strings", f"--grep={text}", revisions=commits))
+
+
 def boundary(graph: Mapping[str, Sequence[str]]) -> list[str]:
-    """The parents that are not in the graph themselves."""
-    return list(
-        {parent: 0 for parents in graph.values() for parent in parents if parent not in graph}
-    )
+    """Return the parents that are not in the graph themselves."""
+    outside = (parent for parents in graph.values() for parent in parents if parent not in graph)
+    return list(dict.fromkeys(outside))
 
 
 def first_parent_line(graph: Graph, tip: str | None) -> list[str]:
-    """The part of the tip's first-parent line that is in the graph, oldest first."""
+    """Return the part of the tip's first-parent line that is in the graph, oldest first."""
     line = []
     while tip in graph:
         assert tip
@@ -57,20 +87,22 @@ class MergeBases:
     """Finds merge bases within a graph, and asks git only for those beyond it."""
 
     def __init__(self, repo: Repo, graph: Graph) -> None:
-        self._repo, self._graph = repo, graph
+        self._repo = repo
+        self._graph = graph
         self._depth: dict[str, int] = {}
         self._recent: dict[tuple[tuple[str, ...], ...], list[str]] = {}
 
     def of(self, *sides: Sequence[str]) -> list[str]:
-        """The sides' bases. The first of two may be several commits, standing for their merge."""
-        if (known := self._recent.get(key := tuple(map(tuple, sides)))) is not None:
-            return known
+        """Return the merge bases. The first of two sides may be several commits, as if merged."""
+        key = tuple(map(tuple, sides))
+        if key in self._recent:
+            return self._recent[key]
         found = self._within_graph(sides)
         if found is None:
             commits = [commit for side in reversed(sides) for commit in side]
             octopus = ["--octopus"] if len(sides) > 2 else []
             found = (self._repo.answer("merge-base", "--all", *octopus, *commits) or "").split()
-        if len(self._recent) > _REMEMBERED:
+        if len(self._recent) > _CACHE_SIZE:
             self._recent.clear()
         self._recent[key] = found
         return found

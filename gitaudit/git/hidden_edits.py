@@ -42,6 +42,11 @@ def hidden_edits(repo: Repo, index: Mapping[str, str] | None = None) -> list[Mar
     return [file for file in present if file.path in edited]
 
 
+def is_skip_worktree(repo: Repo, path: str) -> bool:
+    """Return whether a file is marked skip-worktree, as those outside a sparse checkout are."""
+    return repo.text("ls-files", "-t", "--", path).startswith("S ")
+
+
 @contextmanager
 def sparing_hidden_edits(repo: Repo, tree: str, index: Mapping[str, str]) -> Iterator[None]:
     """Keep `read-tree --reset -u TREE`, run in the block, from overwriting hidden edits.

@@ -11,6 +11,7 @@ _MOST_PATHSPECS = 1000  # they must fit on git's command line
 
 
 def matching_entries(repo: Repo, tree: str, globs: Sequence[str]) -> dict[str, Entry]:
+    """Return the files of a tree that match any of these globs."""
     prefixes = {fold(literal_prefix(glob)) for glob in globs}
     starts = _spellings(TreeReader(repo.objects), tree, prefixes)
     if "" in prefixes or len(starts) > _MOST_PATHSPECS:
@@ -22,7 +23,7 @@ def matching_entries(repo: Repo, tree: str, globs: Sequence[str]) -> dict[str, E
 
 
 def _spellings(trees: TreeReader, tree: str, prefixes: set[str]) -> list[str]:
-    """The tree's own names for these folded paths, since globs match in any letter case."""
+    """Return the tree's own names for these folded paths, since globs match in any letter case."""
     on_the_way = {path for prefix in prefixes for path in with_parents(prefix)}
     found, folders = [], [("", tree)]
     while folders:

@@ -1,4 +1,4 @@
-"""Reads objects through `git cat-file`, one at a time or in bulk."""
+"""Reads many objects through one git process, and fetches those that a partial clone lacks."""
 
 from collections.abc import Collection, Generator, Iterable
 
@@ -11,7 +11,7 @@ NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 def read_objects(repo: Repo, ids: Iterable[str]) -> Generator[GitObject, None, None]:
-    """Each object in turn, while git reads ahead."""
+    """Yield each object in turn, while git reads ahead."""
     ids = list(ids)
     if not ids:
         return
@@ -24,7 +24,7 @@ def read_objects(repo: Repo, ids: Iterable[str]) -> Generator[GitObject, None, N
 
 
 def object_sizes(repo: Repo, ids: Iterable[str]) -> dict[str, int]:
-    """The size in bytes of each object that is here."""
+    """Return the size in bytes of each object that this repository has."""
     asked = "".join(f"{object_id}\n" for object_id in ids).encode()
     form = "--batch-check=%(objectname) %(objectsize)"
     words = repo.text("cat-file", form, "--buffer", input=asked, env=NO_LAZY_FETCH).split()

@@ -7,14 +7,14 @@ from gitaudit.git.repo import Repo
 
 
 def promisor_remote(repo: Repo) -> str | None:
-    """The remote that holds what this clone left out, if it is a partial clone."""
+    """Return the remote that holds what this clone left out, if it is a partial clone."""
     found = repo.answer("config", "--type=bool", "--get-regexp", r"^remote\..*\.promisor$") or ""
     keys = (line.removesuffix(" true") for line in found.split("\n") if line.endswith(" true"))
     return next((key.removeprefix("remote.").removesuffix(".promisor") for key in keys), None)
 
 
 def fetch_blobs(repo: Repo, remote: str, ids: Sequence[str]) -> None:
-    """The request that git makes for one missing object, for all that are missing of `ids`."""
+    """Fetch those of `ids` that are missing, in one request like git's own for a single object."""
     asked = os.fsencode("\n".join(ids) + "\n")
     # With --missing, rev-list is the one reader that never fetches by itself.
     present = repo.text(

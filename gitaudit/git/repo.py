@@ -1,4 +1,4 @@
-"""The gateway: every git process starts here, with user settings that could mislead it off."""
+"""Starts every git process, with the user's settings that could distort its output turned off."""
 
 import os
 import subprocess
@@ -66,7 +66,7 @@ class GitError(GitauditError):
 
 
 def environment_outside_git() -> dict[str, str]:
-    """The environment for another repository, an agent, a check or a generator."""
+    """Return the environment for another repository, an agent, a check or a generator."""
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
@@ -79,7 +79,7 @@ class Repo:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str] = ".") -> Self:
-        """The repository that holds `path`."""
+        """Open the repository that holds `path`."""
         if not os.path.isdir(path):
             raise GitauditError(f"{os.fspath(path)} is not a folder", "Check the path.")
         repo = cls(os.path.realpath(path), environment_outside_git())
@@ -99,7 +99,7 @@ class Repo:
 
     @classmethod
     def of_hook(cls) -> Self:
-        """The repository that ran this hook, with the index and quarantine that git named."""
+        """Open the repository that ran this hook, with the index and quarantine that git named."""
         repo = cls(os.getcwd(), os.environ)
         if os.path.isdir(git_dir := os.environ.get("GIT_DIR", ".git")):
             repo.git_dir = os.path.realpath(git_dir)  # one process less
@@ -111,7 +111,7 @@ class Repo:
 
     @property
     def root(self) -> str:
-        """The root of the work tree; an error in a bare repository."""
+        """Return the root of the work tree, or raise an error in a bare repository."""
         if self.bare:
             raise GitauditError(
                 f"{self.folder} is a bare repository, and this needs a work tree",
@@ -125,7 +125,7 @@ class Repo:
 
     @cached_property
     def common_dir(self) -> str:
-        """The git directory that linked work trees share."""
+        """Return the git directory that linked work trees share."""
         return self.text("rev-parse", "--path-format=absolute", "--git-common-dir")
 
     @cached_property
@@ -174,7 +174,7 @@ class Repo:
     def run(
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
     ) -> bytes:
-        """Git's stdout; a GitError if it fails."""
+        """Run git and return its stdout. Raise GitError if it fails."""
         done = self.attempt(*arguments, input=input, env=env)
         if done.returncode:
             raise failure(arguments, done.stderr or done.stdout)
@@ -183,22 +183,22 @@ class Repo:
     def text(
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
     ) -> str:
-        """Git's stdout as text, less its last newline."""
+        """Run git and return its stdout as text, without the last newline."""
         return os.fsdecode(self.run(*arguments, input=input, env=env)).removesuffix("\n")
 
     def paths(self, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
-        """Git's stdout split on NUL; pass `-z`."""
+        """Run git and return its stdout split on NUL; pass `-z`."""
         return self.text(*arguments, env=env).split("\0")[:-1]
 
     def answer(self, *arguments: str) -> str | None:
-        """Git's stdout for a question that it answers "no" by exiting 1."""
+        """Run git and return its stdout, or None if it says no by exiting with 1."""
         done = self.attempt(*arguments)
         if done.returncode > 1 or done.returncode < 0:
             raise failure(arguments, done.stderr)
         return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
     def resolve(self, revision: str) -> str | None:
-        """The id of the commit that `revision` names."""
+        """Return the id of the commit that `revision` names, if there is one."""
         done = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
         return None if done.returncode else done.stdout.decode().strip()
 
@@ -206,12 +206,12 @@ class Repo:
         return self.answer("config", "--get", key)
 
     def branch(self) -> str | None:
-        """The branch that HEAD names, born or not; None when detached."""
+        """Return the branch that HEAD names, even if it has no commit; None when detached."""
         ref = self.answer("symbolic-ref", "--quiet", "HEAD")
         return ref and ref.removeprefix("refs/heads/")
 
     def refs(self, *prefixes: str) -> dict[str, str]:
-        """Full ref names and their ids."""
+        """Return the ids of the refs under these prefixes, by full ref name."""
         listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
         return dict(line.split(" ") for line in listing.split("\n") if line)
 
@@ -220,6 +220,7 @@ class Repo:
 
 
 def failure(arguments: tuple[str, ...], stderr: bytes) -> GitError:
+    """Return the error for a git command that failed."""
     command = next(word for word in arguments if not word.startswith("-") and "=" not in word)
     return GitError(f"git {command} failed: {stderr.decode(errors='replace').strip()}")
 
@@ -231,7 +232,7 @@ class GitObject(NamedTuple):
 
 
 class ObjectReader:
-    """One long-lived process, which ends with this reader."""
+    """Reads objects one at a time, through a `git cat-file` that ends with this reader."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = weakref.proxy(repo)
@@ -239,7 +240,7 @@ class ObjectReader:
         self._lock = threading.Lock()
 
     def read(self, name: str) -> GitObject | None:
-        """The object that an id or `REVISION:path` names, if it exists."""
+        """Return the object that an id or `REVISION:path` names, if it exists."""
         if "\n" in name:
             return None
         with self._lock:
@@ -269,13 +270,15 @@ class ObjectReader:
 
 
 def next_object(stdout: IO[bytes]) -> GitObject | None:
+    """Read one answer of `git cat-file --batch`. Return None for a missing object."""
     header = stdout.readline()
     if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
         return None
     if not header:
         raise GitError("git cat-file ended early", "Check the repository with `git fsck`.")
     object_id, kind, written_size = header.decode().split()
-    size, limit = int(written_size), MAX_COMMIT_BYTES if kind == "commit" else MAX_BLOB_BYTES
+    size = int(written_size)
+    limit = MAX_COMMIT_BYTES if kind == "commit" else MAX_BLOB_BYTES
     if size > limit:
         raise LimitError(
             f"{kind} {object_id[:12]} is {size:,} bytes, and the limit is {limit:,}",

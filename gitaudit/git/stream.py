@@ -1,4 +1,4 @@
-"""One git process that answers many questions, read while it still works."""
+"""Runs one git process on many lines of input, and reads its output while it still works."""
 
 import fcntl
 import subprocess
@@ -20,19 +20,16 @@ _READ_AHEAD = 1 << 20
 def streaming(
     repo: Repo, *arguments: str, lines: Iterable[str] = (), env: Mapping[str, str] | None = None
 ) -> Iterator[BufferedReader]:
-    """Git's stdout, while a thread feeds it `lines`. Leaving early ends the process."""
+    """Yield git's stdout, while a thread feeds it `lines`. Leaving early ends the process."""
     git = repo.spawn(*SMALL_MAPS, *arguments, stdin=subprocess.PIPE, env=env)
     assert git.stdin and git.stdout and git.stderr
     if sys.platform == "linux":
         with suppress(OSError):  # a wider pipe lets git work further ahead
             fcntl.fcntl(git.stdout, fcntl.F_SETPIPE_SZ, _READ_AHEAD)
     stderr: list[bytes] = []
-    helpers = [
-        threading.Thread(target=_feed, args=(git.stdin, iter(lines)), daemon=True),
-        threading.Thread(target=stderr.extend, args=(git.stderr,), daemon=True),
-    ]
-    for helper in helpers:
-        helper.start()
+    threading.Thread(target=_feed, args=(git.stdin, iter(lines)), daemon=True).start()
+    stderr_reader = threading.Thread(target=stderr.extend, args=(git.stderr,), daemon=True)
+    stderr_reader.start()
     stdout = cast(BufferedReader, git.stdout)
     finished = False
     try:
@@ -43,7 +40,7 @@ def streaming(
             git.kill()
         git.wait()
         stdout.close()
-    helpers[1].join()
+    stderr_reader.join()
     git.stderr.close()
     if finished and git.returncode:
         raise failure(arguments, b"".join(stderr))
@@ -56,8 +53,9 @@ def _feed(stdin: IO[bytes], lines: Iterator[str]) -> None:
 
 
 def fields(stdout: BufferedReader, separator: str = "\0") -> Iterator[str]:
-    """Each field of `-z` output, as it arrives."""
-    end, rest = separator.encode(), b""
+    """Yield each field of `-z` output as it arrives."""
+    end = separator.encode()
+    rest = b""
     while chunk := stdout.read1(_CHUNK):
         whole, found, rest = (rest + chunk).rpartition(end)
         if found:

@@ -1,4 +1,4 @@
-"""Looks up paths in trees, over the repository's one object reader."""
+"""Looks up paths and globs in trees, without listing a whole tree."""
 
 import re
 from functools import lru_cache
@@ -11,7 +11,7 @@ FOLDER_MODE = "40000"
 
 
 class TreeReader:
-    """Each `tree` is the id of a tree or of a commit."""
+    """Looks up paths. Each `tree` is the id of a tree or of a commit."""
 
     def __init__(self, objects: ObjectReader) -> None:
         self._objects = objects
@@ -33,7 +33,7 @@ class TreeReader:
         return self._listing(tree)
 
     def files_in(self, tree: str, folder: str, depth: int, limit: int) -> dict[str, Entry]:
-        """The files at most `depth` levels below `folder`, by their path from it."""
+        """Return the files at most `depth` levels below `folder`, by their path from it."""
         top = self.entry(tree, folder)
         folders = {"": top.id} if top and top.mode == FOLDER_MODE else {}
         files: dict[str, Entry] = {}
@@ -59,7 +59,7 @@ class TreeReader:
 
 
 def _canonical(mode: str) -> str:
-    """Old trees hold modes such as 100664, which git itself reads as 100644."""
+    """Return a mode as git reads it: old trees hold modes such as 100664, meaning 100644."""
     if mode.startswith("10") and mode != "100644":
         return "100755" if int(mode, 8) & 0o100 else "100644"
     return mode

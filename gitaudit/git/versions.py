@@ -17,7 +17,11 @@ Versions = Mapping[str, str | None]
 def read_versions(
     repo: Repo, versions: Versions
 ) -> Generator[tuple[str, bytes | None], None, None]:
-    """Each id in turn with its bytes, or with None if the caller has to ask git after all."""
+    """Yield each version of a growing file with its bytes, or with None if git must be asked.
+
+    Only the last version of each stretch of appends is read. The earlier ones are cut from it, and
+    a cut counts only if it hashes to the version's own id.
+    """
     sizes = {
         blob: size for blob, size in object_sizes(repo, versions).items() if size <= MAX_BLOB_BYTES
     }

@@ -1,13 +1,14 @@
 """Writes blobs, index entries and commits with plumbing, so nothing staged is included."""
 
 import os
-import tempfile
+import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from gitaudit.git.diff import REGULAR_MODES, Entry
+from gitaudit.git.diff import REGULAR_MODES, Entry, empty_tree
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 
 
 class Signing(NamedTuple):
@@ -21,6 +22,8 @@ class Signing(NamedTuple):
 @contextmanager
 def scratch_index(repo: Repo, start: str | None) -> Iterator[dict[str, str]]:
     """Yield the environment of a temporary index that holds the tree of `start`."""
+    import tempfile  # here, because hooks import this module
+
     with tempfile.TemporaryDirectory(prefix="gitaudit-index-") as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         repo.run("read-tree", start or "--empty", env=env)
@@ -118,6 +121,34 @@ def commit_tree_signed_by(
     return repo.text("hash-object", "-t", "commit", "-w", "--stdin", input=signed)
 
 
+def trial_commit(repo: Repo, signing: Signing, seconds: float) -> str:
+    """Sign an empty commit that no ref names, and give up after `seconds`."""
+    settings = [word for setting in signing.settings for word in ("-c", setting)]
+    command = [*settings, "commit-tree", "--gpg-sign", "-m", "Try signing", empty_tree(repo)]
+    with repo.spawn(*command, env=signing.env) as git:
+        try:
+            stdout, stderr = git.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            _kill_with_children(git.pid)
+            raise GitauditError(
+                f"signing did not finish in {seconds:g} seconds",
+                "If the key wants a passphrase, unlock it first (`ssh-add`, or one signed commit).",
+            ) from None
+    if git.returncode:
+        said = stderr.decode(errors="replace").strip()
+        raise GitauditError(f"git cannot sign: {said}", "Run `gitaudit doctor`.")
+    return stdout.decode().strip()
+
+
 def nul_list(items: Sequence[str]) -> bytes:
     """Encode items as the input of a git command that takes `-z`."""
     return b"".join(os.fsencode(item) + b"\0" for item in items)
+
+
+def _kill_with_children(pid: int) -> None:
+    import psutil
+
+    git = psutil.Process(pid)
+    for process in [*git.children(recursive=True), git]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()

@@ -1,4 +1,4 @@
-"""One log entry: writing it so that words stay words, and reading it back."""
+"""Formats and parses one log entry. Its text cannot pass for a heading or another field."""
 
 import re
 from collections.abc import Mapping
@@ -26,14 +26,14 @@ class Entry(NamedTuple):
 
     @property
     def fields(self) -> dict[str, str]:
-        """The bullets that start with a name in bold."""
+        """Return the bullets that start with a name in bold, by that name."""
         _, *parts = re.split(_FIELD, self.text)
         values = (re.sub(r"(?m)^ {1,4}(?:> ?)?", "", value).strip() for value in parts[1::2])
         return dict(zip(parts[::2], values, strict=True))
 
 
 def format_entry(time: float, agent: str, model: str | None, fields: Mapping[str, str]) -> str:
-    """An entry with a bullet for each field that holds text. Secrets are masked."""
+    """Return an entry with a bullet for each field that holds text. Secrets are masked."""
     author = f"{agent} ({model})" if model else agent
     bullets = [_bullet(name, value) for name, value in fields.items() if value.strip()]
     heading = f"### {iso_utc(time)} - {one_line(mask_secrets(author), 200)}"

@@ -17,14 +17,15 @@ Numbered = list[tuple[int, bytes]]
 
 
 def explain(old: bytes, new: bytes, config: LogConfig) -> tuple[str, list[str]]:
-    """What happened to the old text, and the first lines that show it."""
+    """Return what happened to the old text, and the first lines that show it."""
     if new.startswith(_UTF_16) and not old.startswith(_UTF_16):
         return "was saved as UTF-16, which changes every line: save it as UTF-8", []
     before, after = _numbered(old, config), _numbered(new, config)
-    pairs = zip(before, after, strict=False)
-    same = next(
-        (at for at, (a, b) in enumerate(pairs) if a[1] != b[1]), min(len(before), len(after))
-    )
+    same = 0
+    for (_, old_line), (_, new_line) in zip(before, after, strict=False):
+        if old_line != new_line:
+            break
+        same += 1
     before, after = before[same:], after[same:]
     lost, gained = _only_in(before, after), _only_in(after, before)
     if lost:
@@ -36,7 +37,7 @@ def explain(old: bytes, new: bytes, config: LogConfig) -> tuple[str, list[str]]:
 
 
 def locate(block: bytes, result: bytes, parents: Sequence[bytes]) -> list[str]:
-    """The first lines of a block: `+` where the merge holds it, else `-` where a parent does."""
+    """Return a block's first lines, marked `+` if the merge holds it or `-` if a parent does."""
     for sign, text in [("+", result), *(("-", parent) for parent in parents)]:
         above, found, _ = normalise(text).partition(block + b"\n")
         if found:
@@ -45,7 +46,7 @@ def locate(block: bytes, result: bytes, parents: Sequence[bytes]) -> list[str]:
 
 
 def excerpt(text: bytes) -> str:
-    """The start of some text from a log, fit to print."""
+    """Return the start of some text from a log, safe to print."""
     return one_line(mask_secrets(text[:2000].decode(errors="replace")), _WIDTH)
 
 
@@ -66,5 +67,5 @@ def _only_in(lines: Numbered, others: Numbered) -> Numbered:
 
 
 def _shown(sign: str, lines: Numbered) -> list[str]:
-    worded = [(number, line) for number, line in lines if line.strip()] or lines
-    return [f"{sign}{number}: {excerpt(line)}" for number, line in worded[:_SHOWN]]
+    non_blank = [(number, line) for number, line in lines if line.strip()] or lines
+    return [f"{sign}{number}: {excerpt(line)}" for number, line in non_blank[:_SHOWN]]

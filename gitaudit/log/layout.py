@@ -1,4 +1,4 @@
-"""How a log file divides: an editable header, a preamble, and entries."""
+"""Splits a log file into an editable header, a preamble and entries."""
 
 import re
 from typing import NamedTuple
@@ -11,7 +11,7 @@ _ENTRY_START = rb"(?m)^(?=#{2,3}[ \t][^\n]{0,60}?(?<!\d)(?:19|20)\d\d(?!\d))"
 
 
 class Layout(NamedTuple):
-    """Blocks are without the blank lines around them."""
+    """The parts of a log. The preamble and entries are its blocks, without blank lines around."""
 
     header: bytes
     preamble: bytes
@@ -26,12 +26,12 @@ class Layout(NamedTuple):
 
 
 def oldest_first(entries: list[bytes], config: LogConfig) -> list[bytes]:
-    """A copy of a log's entries in the order of their writing. Done twice, it undoes itself."""
+    """Return a copy of a log's entries, oldest first. Applied again, it restores their order."""
     return entries[::-1] if config.grows == "top" else entries[:]
 
 
 def normalise(data: bytes) -> bytes:
-    """The same text whatever editor saved it: no BOM, and every line ended by LF."""
+    """Return the text without a BOM and with every line ended by LF."""
     text = data.removeprefix(BOM)
     if b"\r" in text:
         text = re.sub(rb"(?<!\r)\r++(?:\n|\Z)", b"\n", text)
@@ -39,14 +39,14 @@ def normalise(data: bytes) -> bytes:
 
 
 def saved_like(original: bytes, text: bytes) -> bytes:
-    """Normalised `text` with the BOM and line ends of `original`."""
+    """Return normalised `text` with the BOM and line ends of `original`."""
     if original[: original.find(b"\n") + 1].endswith(b"\r\n"):
         text = text.replace(b"\n", b"\r\n")
     return BOM + text if original.startswith(BOM) else text
 
 
 def header_length(text: bytes, config: LogConfig) -> int | None:
-    """Where the `header_ends` line starts, if there is one."""
+    """Return the offset of the `header_ends` line, if there is one."""
     if not config.header_ends:
         return None
     found = re.search(rb"(?m)^%s[ \t]*$" % re.escape(config.header_ends.encode()), text)
@@ -54,12 +54,13 @@ def header_length(text: bytes, config: LogConfig) -> int | None:
 
 
 def first_entry(text: bytes) -> int | None:
+    """Return the offset of the first entry, if there is one."""
     found = re.search(_ENTRY_START, text)
     return found.start() if found else None
 
 
 def heading_of(block: bytes) -> bytes:
-    """An entry's first line; nothing for the preamble."""
+    """Return an entry's first line, or nothing for the preamble."""
     line = block.partition(b"\n")[0]
     return line if first_entry(line) == 0 else b""
 
@@ -69,7 +70,7 @@ def count_entries(text: bytes) -> int:
 
 
 def top_of_entries(body: bytes) -> int:
-    """Where a newest-first log takes its next entry."""
+    """Return the offset at which a newest-first log takes its next entry."""
     start = first_entry(body)
     if start is not None:
         return start
@@ -78,6 +79,7 @@ def top_of_entries(body: bytes) -> int:
 
 
 def divide(data: bytes, config: LogConfig) -> Layout:
+    """Split a log into its parts."""
     text = normalise(data)
     header = header_length(text, config) or 0
     preamble, *entries = re.split(_ENTRY_START, text[header:])
@@ -99,5 +101,5 @@ def is_log_file(path: str, config: LogConfig) -> bool:
 
 
 def for_archive(config: LogConfig) -> LogConfig:
-    """An archive runs in its log's direction, and has no header to edit."""
+    """Return the settings of an archive: it grows like its log, and has no editable header."""
     return config._replace(header_ends=None)

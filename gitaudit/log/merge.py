@@ -1,19 +1,40 @@
-"""Merges two logs by whole entries."""
+"""The merge driver for the log and its archives, which merges by whole entries."""
 
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from gitaudit.config.config_toml import LogConfig
+from gitaudit.git.diff import merge_text
+from gitaudit.git.repo import Repo
 from gitaudit.log.growth import in_order
-from gitaudit.log.layout import Layout, divide, heading_of, oldest_first, saved_like
+from gitaudit.log.layout import Layout, divide, for_archive, heading_of, oldest_first, saved_like
 from gitaudit.log.rotation import insert_text
 
 MergeLines = Callable[[bytes, bytes, bytes], bytes]
 
 
+def merge_files(repo: Repo, log: LogConfig, base: str, ours: str, theirs: str, path: str) -> bool:
+    """Merge git's three temporary files into `ours`, and return whether that was clean.
+
+    Only an editable header can conflict.
+    """
+    clean = True
+
+    def merge_header(old: bytes, mine: bytes, other: bytes) -> bytes:
+        nonlocal clean
+        text, clean = merge_text(repo, old, mine, other)
+        return text
+
+    config = log if path == log.path else for_archive(log)
+    old, mine, other = (Path(file).read_bytes() for file in (base, ours, theirs))
+    Path(ours).write_bytes(merge_logs(old, mine, other, config, merge_header))
+    return clean
+
+
 def merge_logs(
     base: bytes, ours: bytes, theirs: bytes, config: LogConfig, merge_header: MergeLines
 ) -> bytes:
-    """Our log, less what they took out of it, with their new entries at the growing end."""
+    """Return our log without what they removed, and with their new entries at the growing end."""
     old, mine, other = (divide(text, config) for text in (base, ours, theirs))
     my_edits, their_edits = (_edits(old, side, config) for side in (mine, other))
     replaced: dict[bytes, bytes | None] = {}
@@ -26,7 +47,7 @@ def merge_logs(
     edited = [version for entry, version in their_edits.items() if my_edits.get(entry, entry)]
     placed = {*old.entries, *mine.entries, *edited}
     anchors = {their_edits.get(entry, entry): my_edits.get(entry, entry) for entry in old.entries}
-    before, arriving = _places(oldest_first(other.entries, config), placed, anchors)
+    before, arriving = _place_new_entries(oldest_first(other.entries, config), placed, anchors)
     entries: list[bytes] = []
     for entry in oldest_first(mine.entries, config):
         entries += filter(None, [*before.pop(entry, ()), replaced.get(entry, entry)])
@@ -41,12 +62,12 @@ def merge_logs(
     return insert_text(text, addition + b"\n", config) if addition else text
 
 
-def _places(
+def _place_new_entries(
     theirs: list[bytes], placed: set[bytes | None], anchors: Mapping[bytes | None, bytes | None]
 ) -> tuple[dict[bytes, list[bytes]], list[bytes]]:
-    """Their new entries: those that they put before each old entry, and those after the last.
+    """Return their new entries: those before each old entry, and those after the last.
 
-    `anchors` gives our version of each old entry by theirs.
+    `anchors` maps their version of each old entry to ours.
     """
     before: dict[bytes, list[bytes]] = {}
     waiting: list[bytes] = []
@@ -60,20 +81,21 @@ def _places(
 
 
 def _edits(old: Layout, side: Layout, config: LogConfig) -> dict[bytes, bytes | None]:
-    """What became of each old entry that a side no longer has: its new wording, or None.
+    """Map each old entry that a side no longer has to its new wording, or to None.
 
     Two entries of one second can share a heading. So an edit must also hold the old lines,
     or stand in the old one's place among old entries.
     """
-    old_entries, entries = set(old.entries), oldest_first(side.entries, config)
-    kept = old_entries.intersection(entries)
+    entries = oldest_first(side.entries, config)
+    kept = set(old.entries).intersection(entries)
     candidates: dict[bytes, list[tuple[bytes, bytes | None]]] = {}
-    for entry, before in _others(entries, kept):
+    for entry, before in _not_kept(entries, kept):
         candidates.setdefault(heading_of(entry), []).append((entry, before))
     edits: dict[bytes, bytes | None] = {}
-    for entry, place in dict(_others(oldest_first(old.entries, config), kept)).items():
+    for entry, place in dict(_not_kept(oldest_first(old.entries, config), kept)).items():
         edits[entry] = None
-        for candidate, before in (alike := candidates.get(heading_of(entry), [])):
+        alike = candidates.get(heading_of(entry), [])
+        for candidate, before in alike:
             if (place and place == before) or in_order(entry.split(b"\n"), candidate.split(b"\n")):
                 edits[entry] = candidate
                 alike.remove((candidate, before))
@@ -81,9 +103,10 @@ def _edits(old: Layout, side: Layout, config: LogConfig) -> dict[bytes, bytes | 
     return edits
 
 
-def _others(entries: list[bytes], kept: set[bytes]) -> list[tuple[bytes, bytes | None]]:
-    """The entries that are not kept, each with the next one that is."""
-    others, following = [], None
+def _not_kept(entries: list[bytes], kept: set[bytes]) -> list[tuple[bytes, bytes | None]]:
+    """Return the entries that are not kept, each with the next one that is."""
+    others = []
+    following = None
     for entry in reversed(entries):
         if entry in kept:
             following = entry
@@ -93,7 +116,7 @@ def _others(entries: list[bytes], kept: set[bytes]) -> list[tuple[bytes, bytes |
 
 
 def _merge_lines(base: bytes, ours: bytes, theirs: bytes, at_top: bool) -> bytes:
-    """Both sides' lines. Unlike a union merge, a line that both added is kept twice."""
+    """Return both sides' lines. Unlike in a union merge, a line that both added is kept twice."""
     if theirs in (base, ours):
         return ours
     if ours == base:

@@ -1,4 +1,4 @@
-"""Finds what a merge of logs lost, moved or slipped in."""
+"""Finds entries that a merge of logs lost, moved or inserted."""
 
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
@@ -20,67 +20,68 @@ def merge_fault(
     config: LogConfig,
     archived: Callable[[], Container[bytes]],
 ) -> Fault | None:
-    """What is wrong with `result` as a merge of `parents`, if anything.
+    """Return what is wrong with `result` as a merge of `parents`, if anything.
 
-    What one side took out of the base need not be there: that side's own commit answers for it.
+    What one side removed from the base may be missing: that side's own commit is judged for it.
     """
     sides = [_blocks(text, config) for text in parents]
     merged = _blocks(result, config)
     in_base = {block for text in bases for block in _blocks(text, config)}
     in_sides = [set(side) for side in sides]
-    in_merge, known = set(merged), set().union(*in_sides)
-    taken_out = {block for block in in_base if not all(block in side for side in in_sides)}
-    due = dict.fromkeys(block for side in sides for block in side if block not in taken_out)
-    absent = [block for block in due if block not in in_merge]
+    in_merge = set(merged)
+    known = set().union(*in_sides)
+    removed = {block for block in in_base if not all(block in side for side in in_sides)}
+    expected = dict.fromkeys(block for side in sides for block in side if block not in removed)
+    absent = [block for block in expected if block not in in_merge]
     if absent:
         in_archives = archived()
         absent = [block for block in absent if block not in in_archives]
-    novel = [block for block in merged if block not in known]
-    free = config.grows == "anywhere"
-    blends = set()
+    new_blocks = [block for block in merged if block not in known]
+    grows_anywhere = config.grows == "anywhere"
+    combined_blocks = set()
     for block in absent:
-        blend = _blend_of(block, novel, absent, taken_out, free, merged[-1:])
-        if blend is None:
+        combined = _combined_with(block, new_blocks, absent, removed, grows_anywhere, merged[-1:])
+        if combined is None:
             return Fault("drops or changes an entry", block)
-        blends.add(blend)
+        combined_blocks.add(combined)
     if moved := _out_of_order(sides, merged, in_base):
         return Fault("puts entries in another order", moved)
-    own = [block for block in novel if block not in blends]
-    if own and not free and merged[-len(own) :] != own:
+    own = [block for block in new_blocks if block not in combined_blocks]
+    if own and not grows_anywhere and merged[-len(own) :] != own:
         return Fault("inserts text between old entries", own[0])
     return None
 
 
-def _blend_of(
+def _combined_with(
     block: bytes,
-    novel: list[bytes],
+    new_blocks: list[bytes],
     absent: list[bytes],
     old: set[bytes],
-    free: bool,
+    grows_anywhere: bool,
     newest: list[bytes],
 ) -> bytes | None:
-    """The block of the merge that holds `block`, joined with another side's version of it.
+    """Return the block of the merge that holds `block` with another side's version of it.
 
-    The merge may add lines of its own to the end of its newest block, or anywhere if `free`.
+    The merge may add its own lines to the end of its newest block, or anywhere if the log may.
     """
     heading = heading_of(block)
     versions = [_lines(other) for other in absent if heading_of(other) == heading]
     old_lines = {line for other in old if heading_of(other) == heading for line in _lines(other)}
-    taken_out = {line for line in old_lines if not all(line in version for version in versions)}
-    due = [line for line in _lines(block) if line not in taken_out]
+    removed = {line for line in old_lines if not all(line in version for version in versions)}
+    expected = [line for line in _lines(block) if line not in removed]
     known = {line for version in versions for line in version}
-    for candidate in novel:
+    for candidate in new_blocks:
         lines = _lines(candidate)
-        if heading_of(candidate) == heading and in_order(due, lines):
+        if heading_of(candidate) == heading and in_order(expected, lines):
             while candidate in newest and lines and lines[-1] not in known:
                 lines.pop()
-            if free or known.issuperset(lines):
+            if grows_anywhere or known.issuperset(lines):
                 return candidate
     return None
 
 
 def missing_from(blocks: Sequence[bytes], others: Sequence[bytes]) -> list[bytes]:
-    """The blocks that `others` holds neither as they are nor with lines added."""
+    """Return the blocks that `others` holds neither as they are nor with lines added."""
     present = set(others)
     by_heading: dict[bytes, list[bytes]] = {}
     for other in others:
@@ -97,7 +98,7 @@ def missing_from(blocks: Sequence[bytes], others: Sequence[bytes]) -> list[bytes
 
 
 def _out_of_order(sides: list[list[bytes]], merged: list[bytes], old: set[bytes]) -> bytes | None:
-    """An entry that stands out of its side's order.
+    """Return an entry that the merge holds out of its side's order.
 
     If the sides disagree, either order will do. An entry that every side added, as after a
     cherry-pick, may stand as early as any of them has it.
@@ -118,8 +119,9 @@ def _out_of_order(sides: list[list[bytes]], merged: list[bytes], old: set[bytes]
 
 
 def _misplaced(order: list[bytes], merged: list[bytes], copies: set[bytes]) -> bytes | None:
-    """The first block that the merge holds too early, unless it is one of `copies`."""
-    ahead, passed = iter(merged), set()
+    """Return the first block that the merge holds too early, unless it is one of `copies`."""
+    ahead = iter(merged)
+    passed = set()
     for block in order:
         if block in copies and block in passed:
             continue

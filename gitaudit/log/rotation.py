@@ -1,4 +1,4 @@
-"""Adding to the log, rotating it, and reading it across its archives."""
+"""Adds to the log, rotates it, and reads it together with its archives."""
 
 from collections.abc import Callable, Mapping
 from datetime import date
@@ -21,13 +21,14 @@ NEW_LOG = b"# Log\n\nThis file only grows: add entries, and never change old one
 
 
 def add_entry(log: bytes | None, entry: str, config: LogConfig) -> bytes:
-    """The log with `entry` at its growing end."""
+    """Return the log with `entry` at its growing end; a missing log is created."""
     if not log:
         log = NEW_LOG + (f"\n{config.header_ends}\n".encode() if config.header_ends else b"")
     return insert_text(log, entry.encode(), config)
 
 
 def insert_text(log: bytes, addition: bytes, config: LogConfig) -> bytes:
+    """Return the log with `addition` at its growing end, set off by blank lines."""
     text = normalise(log)
     position = len(text)
     if config.grows == "top":
@@ -39,7 +40,7 @@ def insert_text(log: bytes, addition: bytes, config: LogConfig) -> bytes:
 
 
 def added_text(old: bytes | None, new: bytes | None, config: LogConfig) -> str:
-    """What was added to the log. If old text was changed too, the lines that are new."""
+    """Return what was added to the log. If old text was changed too, return the new lines."""
     added = growth(old or b"", new or b"", config)
     if added is None:
         old_lines = set(normalise(old or b"").split(b"\n"))
@@ -51,14 +52,15 @@ def added_text(old: bytes | None, new: bytes | None, config: LogConfig) -> str:
 def rotate(
     log: bytes, config: LogConfig, day: date | str, read: Callable[[str], bytes | None]
 ) -> dict[str, bytes]:
-    """The log and the day's archive after rotation; nothing if the log is below `rotate_at`.
+    """Return the log and the day's archive after rotation, or nothing below `rotate_at`.
 
     The newest entries stay for the next prompt: at least one, and up to a fifth of that size.
     """
     if len(log) < config.rotate_at:
         return {}
     layout = divide(log, config)
-    leaving, staying = oldest_first(layout.entries, config), list[bytes]()
+    leaving = oldest_first(layout.entries, config)
+    staying: list[bytes] = []
     room = config.rotate_at // 5
     while leaving and (len(leaving[-1]) <= room or not staying):
         room -= len(leaving[-1])
@@ -75,7 +77,7 @@ def rotate(
 
 
 def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[Entry]:
-    """The entries of the archives and the log, oldest first, each once."""
+    """Return the entries of the archives and the log, oldest first, each once."""
     archives = [
         (files[path], for_archive(config)) for path in sorted(files) if is_archive(path, config)
     ]
@@ -85,7 +87,8 @@ def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[Entry]:
         for block in oldest_first(divide(text, settings).entries, config)
     )
     # Merges leave entries out of time order. One with no readable time stays behind its neighbour.
-    timed, latest = [], 0.0
+    timed = []
+    latest = 0.0
     for entry in map(parse_entry, blocks):
         latest = entry.time or latest
         timed.append((latest, entry))

@@ -1,8 +1,7 @@
-"""The log as the `log` command meets it: in the work tree, or at HEAD of a bare repository."""
+"""Reads and writes the log in the work tree. In a bare repository it reads the one at HEAD."""
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,11 +9,13 @@ from pathlib import Path
 
 from gitaudit.config.config_toml import CONFIG_PATH, Config, LogConfig, parse_config
 from gitaudit.git.diff import tree_entries
+from gitaudit.git.hidden_edits import is_skip_worktree
 from gitaudit.git.repo import MAX_BLOB_BYTES, Repo
 from gitaudit.log.entries import Entry, format_entry
 from gitaudit.log.layout import divide, is_archive
 from gitaudit.log.rotation import add_entry, read_entries, rotate
 from gitaudit.util.errors import GitauditError, LimitError
+from gitaudit.util.files import write_atomic
 from gitaudit.util.times import iso_utc
 
 _POLL_SECONDS = 0.5
@@ -25,26 +26,26 @@ def current_config(repo: Repo) -> Config:
 
 
 def read_current(repo: Repo, path: str) -> bytes | None:
+    """Return a file from the work tree, or from HEAD in a bare or sparse repository."""
     if repo.bare:
         return repo.objects.blob(f"HEAD:{path}")
-    file = _own_file(repo, path)
+    file = _path_without_links(repo, path)
     if not file.is_file():
-        is_sparse = repo.text("ls-files", "-t", "--", path).startswith("S ")
-        return repo.objects.blob(f"HEAD:{path}") if is_sparse else None
+        return repo.objects.blob(f"HEAD:{path}") if is_skip_worktree(repo, path) else None
     if file.stat().st_size > MAX_BLOB_BYTES:
         raise LimitError(f"{path} is over {MAX_BLOB_BYTES:,} bytes", "Make the file smaller.")
     return file.read_bytes()
 
 
 def read_log(repo: Repo, config: LogConfig) -> list[Entry]:
-    """Every entry of the archives and the log, oldest first."""
+    """Return every entry of the archives and the log, oldest first."""
     files = {path: read_current(repo, path) or b"" for path in _log_paths(repo, config)}
     check_log_is_text(files[config.path], config)
     return read_entries(files, config)
 
 
 def check_log_is_text(log: bytes | None, config: LogConfig) -> None:
-    """An entry that is added to any other kind of file would make a mix that nobody may mend."""
+    """Refuse a log in another encoding: one more entry would make a mix that nobody may fix."""
     if not log or (b"\0" not in log and (b"\n" in log or b"\r" not in log)):
         return
     if not divide(log, config).entries:
@@ -54,12 +55,13 @@ def check_log_is_text(log: bytes | None, config: LogConfig) -> None:
 
 
 def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[Entry]:
-    """Each entry that arrives after `known`, for ever. One that only moves is not new."""
+    """Yield each entry that arrives after `known`, for ever. One that only moves is not new."""
     seen = {entry.text for entry in known}
-    stamp = None
+    last_version = None
     while True:
-        before, stamp = stamp, _stamp(repo, config)
-        if stamp != before:
+        version = _version(repo, config)
+        if version != last_version:
+            last_version = version
             for entry in read_log(repo, config):
                 if entry.text not in seen:
                     seen.add(entry.text)
@@ -70,12 +72,12 @@ def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[En
 def user_entry(
     repo: Repo, fields: Mapping[str, str], agent: str | None = None, model: str | None = None
 ) -> str:
-    """An entry made now, in the name of `agent` or else of git's user."""
+    """Format an entry made now, in the name of `agent` or else of git's user."""
     return format_entry(time.time(), agent or repo.setting("user.name") or "user", model, fields)
 
 
 def append_entry(repo: Repo, config: LogConfig, entry: str) -> None:
-    with _one_writer(repo):
+    with _write_lock(repo):
         log = read_current(repo, config.path)
         check_log_is_text(log, config)
         write_files(repo, {config.path: add_entry(log, entry, config)})
@@ -85,7 +87,7 @@ def rotate_log(
     repo: Repo, config: LogConfig, force: bool, save: Callable[[dict[str, bytes]], object]
 ) -> list[str]:
     """Hand the rotated files to `save` and return their paths; none if there is nothing to move."""
-    with _one_writer(repo):
+    with _write_lock(repo):
         log = read_current(repo, config.path) or b""
         if force:
             config = config._replace(rotate_at=min(config.rotate_at, len(log)))
@@ -99,21 +101,14 @@ def rotate_log(
 
 
 def write_files(repo: Repo, files: Mapping[str, bytes]) -> None:
-    """Each file is replaced in one step, so a full disk cannot cut it short."""
+    """Replace each file atomically, so that a full disk cannot cut it short."""
     for path, data in files.items():
-        file = _own_file(repo, path)
+        file = _path_without_links(repo, path)
         file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_name(f".{file.name}.{os.getpid()}")
-        try:
-            draft.write_bytes(data)
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomic(file, data)
 
 
-def _own_file(repo: Repo, path: str) -> Path:
+def _path_without_links(repo: Repo, path: str) -> Path:
     file = Path(repo.root, path)
     if os.path.realpath(file) != str(file):
         raise GitauditError(f"{path} is a link, or lies behind one", "Make it an ordinary file.")
@@ -129,12 +124,12 @@ def _log_paths(repo: Repo, config: LogConfig) -> list[str]:
     return [config.path, *(path for path in paths if is_archive(path, config))]
 
 
-def _stamp(repo: Repo, config: LogConfig) -> object:
+def _version(repo: Repo, config: LogConfig) -> object:
     return repo.resolve("HEAD") if repo.bare else read_current(repo, config.path)
 
 
 @contextmanager
-def _one_writer(repo: Repo) -> Iterator[None]:
+def _write_lock(repo: Repo) -> Iterator[None]:
     # The folder is locked, since the log itself is replaced and git's directory may be read-only.
     descriptor = os.open(repo.root, os.O_RDONLY)
     try:

@@ -1,1 +1,1 @@
-"""Keys and signatures."""
+"""Makes and stores keys, and makes and verifies OpenPGP and SSH signatures."""

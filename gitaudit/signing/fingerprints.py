@@ -6,7 +6,10 @@ from gitaudit.util.errors import GitauditError
 
 
 def whole_fingerprint(written: str) -> str:
-    """As `Key.fingerprint` spells it. A key id is refused: another key can be made to share one."""
+    """Return a typed or pasted fingerprint as `Key.fingerprint` spells it.
+
+    A short key id is refused, since another key can be made to share it.
+    """
     word = "".join(written.split())
     if found := re.fullmatch("(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})", word, re.IGNORECASE):
         return found[1].upper()

@@ -1,6 +1,5 @@
 """This machine's private keys: a folder each, in the user's data folder and never in a repo."""
 
-import os
 import re
 import shutil
 import socket
@@ -14,6 +13,7 @@ from gitaudit.signing.keyring import parse_key_file
 from gitaudit.signing.programs import run_program, scratch_gpg
 from gitaudit.signing.verdict import SUFFIXES, Malformed
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.files import write_atomic
 
 if TYPE_CHECKING:
     from gnupg import GPG
@@ -49,7 +49,7 @@ class LocalKey(NamedTuple):
 
     @property
     def revoked_mark(self) -> Path:
-        """Exists once the key was revoked in some repository, so that no other enrols it."""
+        """Return the file that marks the key as revoked, so that no other repository enrols it."""
         return self.private.with_name("revoked")
 
 
@@ -60,13 +60,13 @@ def keys_folder() -> Path:
 
 
 def agent_keys() -> list[LocalKey]:
-    """Newest first."""
-    return _found("agents")
+    """Return this machine's agent keys, newest first."""
+    return _list_keys("agents")
 
 
 def user_keys() -> list[LocalKey]:
-    """Newest first."""
-    return _found("people")
+    """Return the keys that gitaudit made for the user, newest first."""
+    return _list_keys("people")
 
 
 def default_kind() -> str:
@@ -74,55 +74,58 @@ def default_kind() -> str:
 
 
 def file_name(text: str) -> str:
-    """A name that is safe in a path and on a command line."""
+    """Return a form of `text` that is safe in a path and on a command line."""
     return re.sub(r"[\W_]+", "-", text.lower()).strip("-")[:60]
 
 
 def agent_key_name(agent: str) -> str:
-    """What the policy calls this machine's key for an agent."""
+    """Return the name under which a policy lists this machine's key for an agent."""
     return file_name(f"{agent} {socket.gethostname().partition('.')[0]}")
 
 
 def make_agent_key(agent: str, kind: str | None = None, expires: str = "0") -> LocalKey:
-    """`expires` is as gpg takes it. There is no passphrase, since nobody is there to type one."""
-    owner, name, kind = file_name(agent), agent_key_name(agent), kind or default_kind()
-    with _new_key("agents", owner, kind) as draft:
+    """Make and store a key for an agent. `expires` is in gpg's syntax.
+
+    It has no passphrase, since nobody is there to type one.
+    """
+    name = agent_key_name(agent)
+    kind = kind or default_kind()
+    with _new_key("agents", file_name(agent), kind) as key:
         if kind == "ssh":
-            _make_ssh(draft, name, passphrase=False)
+            _make_ssh(key, name, passphrase=False)
         else:
-            _make_openpgp(draft, name, expires)
-    return draft
+            _make_openpgp(key, name, expires)
+    return key
 
 
 def make_user_key(email: str, *, passphrase: bool) -> LocalKey:
-    """An SSH key, since git signs with one from any folder and with no agent."""
-    with _new_key("people", file_name(email), "ssh") as draft:
-        _make_ssh(draft, email, passphrase=passphrase)
-    return draft
+    """Make and store an SSH key, which git can sign with from any folder and with no agent."""
+    with _new_key("people", file_name(email), "ssh") as key:
+        _make_ssh(key, email, passphrase=passphrase)
+    return key
 
 
 def save_secret(gpg: "GPG", key: LocalKey, fingerprint: str) -> None:
+    """Export a private key from gpg into the key store."""
     secret = gpg.export_keys(fingerprint, secret=True, expect_passphrase=False)
     if not secret:
         raise GitauditError("gpg did not export the private key", "Try again with --ssh.")
-    with tempfile.NamedTemporaryFile("w", dir=key.private.parent, delete=False) as draft:
-        draft.write(secret)
-    os.replace(draft.name, key.private)
+    write_atomic(key.private, secret.encode(), 0o600)
 
 
-def _found(shelf: str) -> list[LocalKey]:
+def _list_keys(subfolder: str) -> list[LocalKey]:
     keys = [
         LocalKey(public.parent.name.rpartition(".")[0], kind, public.with_suffix(""))
         for kind, suffix in SUFFIXES.items()
-        for public in keys_folder().glob(f"{shelf}/*/key{suffix}")
+        for public in keys_folder().glob(f"{subfolder}/*/key{suffix}")
     ]
     present = [key for key in keys if key.private.is_file()]
     return sorted(present, key=lambda key: -key.private.stat().st_mtime_ns)
 
 
 @contextmanager
-def _new_key(shelf: str, owner: str, kind: str) -> Iterator[LocalKey]:
-    parent = keys_folder() / shelf
+def _new_key(subfolder: str, owner: str, kind: str) -> Iterator[LocalKey]:
+    parent = keys_folder() / subfolder
     parent.mkdir(parents=True, exist_ok=True)
     keys_folder().chmod(0o700)
     folder = Path(tempfile.mkdtemp(prefix=f"{owner}.", dir=parent))
@@ -135,8 +138,10 @@ def _new_key(shelf: str, owner: str, kind: str) -> Iterator[LocalKey]:
 
 def _make_ssh(key: LocalKey, comment: str, *, passphrase: bool) -> None:
     # Without -N, ssh-keygen asks on the terminal itself, so the passphrase never passes through us.
-    quiet = () if passphrase else ("-N", "")
-    run_program("ssh-keygen", "-q", "-t", "ed25519", "-C", comment, "-f", str(key.private), *quiet)
+    no_prompt = () if passphrase else ("-N", "")
+    run_program(
+        "ssh-keygen", "-q", "-t", "ed25519", "-C", comment, "-f", str(key.private), *no_prompt
+    )
 
 
 def _make_openpgp(key: LocalKey, name: str, expires: str) -> None:

@@ -1,11 +1,20 @@
-"""The keys of a policy, and the verdict on a commit's signature."""
+"""The keys of a policy, and the check of a commit's signature against them."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from gitaudit.git.commit import Commit
-from gitaudit.signing.verdict import ROLES, SUFFIXES, Key, Malformed, Standing, Unsupported, Verdict
+from gitaudit.signing.verdict import (
+    ROLES,
+    SUFFIXES,
+    Key,
+    Malformed,
+    Role,
+    Standing,
+    Unsupported,
+    Verdict,
+)
 
 MAX_KEY_FILE_BYTES = 1_000_000
 MAX_SIGNATURE_BYTES = 100_000
@@ -28,15 +37,28 @@ class PublicKey(Protocol):
     def standing(self, signature: Any, payload: bytes) -> Standing | None: ...
 
 
-class _Filed(NamedTuple):
-    role: str
+class _KeyInFile(NamedTuple):
+    role: Role
     name: str
     path: str
     kind: str
     public: PublicKey
 
     def key(self) -> Key:
-        return Key(*self[:4], self.public.fingerprint, self.public.expires)
+        public = self.public
+        return Key(self.role, self.name, self.path, self.kind, public.fingerprint, public.expires)
+
+
+class _Index(NamedTuple):
+    by_issuer: dict[object, list[_KeyInFile]]
+    """The keys, under each id by which a signature may name them."""
+    keys: list[_KeyInFile]
+    unreadable: list[tuple[str, str]]
+
+
+class _Validated(NamedTuple):
+    keys: list[Key]
+    problems: list[tuple[str, str]]
 
 
 class Keyring:
@@ -47,20 +69,20 @@ class Keyring:
         self._good: dict[int, Verdict] = {}
 
     def __bool__(self) -> bool:
-        """Whether the policy has key files, readable or not: a damaged one turns no rule off."""
-        return any(not _is_clutter(path) for path in self.files)
+        """Return whether there are key files. A damaged one counts, so it turns no rule off."""
+        return any(not _is_ignored(path) for path in self.files)
 
     @property
     def keys(self) -> list[Key]:
-        return self._survey[0]
+        return self._validated.keys
 
     @property
     def problems(self) -> list[tuple[str, str]]:
-        """Each file that is at fault, and why."""
-        return self._survey[1]
+        """Return the path of each unusable key file, with the reason."""
+        return self._validated.problems
 
     def check(self, commit: Commit, at: float) -> Verdict:
-        """Who signed the commit. `at` is the moment at which expiry is judged."""
+        """Verify a commit's signature. Expiry is judged at the time `at`."""
         payload, signatures = commit.signed_parts()
         if not signatures:
             return _UNSIGNED
@@ -74,69 +96,75 @@ class Keyring:
         except Unsupported as error:
             return Verdict("unsupported", None, f"its signature cannot be checked: {error}")
         except Malformed as error:
-            return Verdict("bad", None, f"its signature is unfit: {error}")
+            return Verdict("bad", None, f"its signature is malformed: {error}")
         verdict = None
-        for filed in self._index[0].get(signature.issuer, ()):
+        for entry in self._index.by_issuer.get(signature.issuer, ()):
             try:
-                if standing := filed.public.standing(signature, payload):
-                    return self._verdict(filed, standing, at)
-                verdict = Verdict("bad", None, f"its signature does not verify with {filed.path}")
+                if standing := entry.public.standing(signature, payload):
+                    return self._verdict(entry, standing, at)
+                verdict = Verdict("bad", None, f"its signature does not verify with {entry.path}")
             except Malformed as error:
-                verdict = Verdict("unsupported", None, f"{filed.path} cannot check it: {error}")
+                verdict = Verdict("unsupported", None, f"{entry.path} cannot check it: {error}")
         return verdict or Verdict(
             "unknown", None, f"it is signed by {signature.signer}, which is not in the policy"
         )
 
-    def _verdict(self, filed: _Filed, standing: Standing, at: float) -> Verdict:
-        if standing.revoked or filed.role == "revoked":
-            return Verdict("revoked", filed.key(), f"its key, {filed.path}, is revoked")
+    def _verdict(self, entry: _KeyInFile, standing: Standing, at: float) -> Verdict:
+        if standing.revoked or entry.role == "revoked":
+            return Verdict("revoked", entry.key(), f"its key, {entry.path}, is revoked")
         if standing.expires is not None and at >= standing.expires:
-            return Verdict("expired", filed.key(), f"its key, {filed.path}, had expired")
-        if id(filed) not in self._good:
-            self._good[id(filed)] = Verdict("good", filed.key(), f"signed by {filed.path}")
-        return self._good[id(filed)]
+            return Verdict("expired", entry.key(), f"its key, {entry.path}, had expired")
+        if id(entry) not in self._good:
+            self._good[id(entry)] = Verdict("good", entry.key(), f"signed by {entry.path}")
+        return self._good[id(entry)]
 
     @cached_property
-    def _index(self) -> tuple[dict[object, list[_Filed]], list[_Filed], list[tuple[str, str]]]:
-        """The keys by the names that signatures give them; all the keys; the unreadable files."""
-        by_issuer: dict[object, list[_Filed]] = {}
+    def _index(self) -> _Index:
+        """Parse every key file, without loading any cryptography yet."""
+        by_issuer: dict[object, list[_KeyInFile]] = {}
         everything, problems = [], []
         for path in self.files:
+            if _is_ignored(path):
+                continue
             try:
-                everything += [] if _is_clutter(path) else _read(path, self.files[path])
+                everything += _read_key_file(path, self.files[path])
             except Malformed as error:
                 problems.append((path, str(error)))
-        everything.sort(key=lambda filed: (ROLES.index(filed.role), filed.path))
-        for filed in everything:
-            for issuer in filed.public.issuers:
-                by_issuer.setdefault(issuer, []).append(filed)
-        return by_issuer, everything, problems
+        everything.sort(key=lambda entry: (ROLES.index(entry.role), entry.path))
+        for entry in everything:
+            for issuer in entry.public.issuers:
+                by_issuer.setdefault(issuer, []).append(entry)
+        return _Index(by_issuer, everything, problems)
 
     @cached_property
-    def _survey(self) -> tuple[list[Key], list[tuple[str, str]]]:
+    def _validated(self) -> _Validated:
         by_issuer, everything, unreadable = self._index
-        keys, problems = [], list(unreadable)
-        for filed in everything:
+        keys = []
+        problems = list(unreadable)
+        for entry in everything:
             try:
-                filed.public.check_usable()
+                entry.public.check_usable()
             except Malformed as error:
-                problems.append((filed.path, str(error)))
+                problems.append((entry.path, str(error)))
                 continue
-            firsts = (by_issuer[issuer][0] for issuer in filed.public.issuers)
-            if other := next((first for first in firsts if first.role != filed.role), None):
-                problems.append((filed.path, f"its key is also filed as {other.path}"))
+            firsts = (by_issuer[issuer][0] for issuer in entry.public.issuers)
+            if other := next((first for first in firsts if first.role != entry.role), None):
+                problems.append((entry.path, f"its key is also filed as {other.path}"))
             else:
-                keys.append(filed.key())
-        return sorted(keys, key=lambda key: (-ROLES.index(key.role), key.name)), sorted(problems)
+                keys.append(entry.key())
+        keys.sort(key=lambda key: (-ROLES.index(key.role), key.name))
+        return _Validated(keys, sorted(problems))
 
 
 def public_key(keyring: Keyring, key: Key) -> PublicKey:
+    """Return the parsed public key behind a key of the keyring."""
     held = parse_key_file(key.kind, keyring.files[key.path])
     return next(public for public in held if public.fingerprint == key.fingerprint)
 
 
 @lru_cache(maxsize=2048)
 def parse_key_file(kind: str, data: bytes) -> tuple[PublicKey, ...]:
+    """Return the public keys in a file, or raise Malformed."""
     from gitaudit.signing import openpgp, ssh
 
     if len(data) > MAX_KEY_FILE_BYTES:
@@ -151,22 +179,24 @@ def parse_key_file(kind: str, data: bytes) -> tuple[PublicKey, ...]:
     return tuple(ssh.parse_keys(text)) if kind == "ssh" else tuple(openpgp.parse_keys(text))
 
 
-def _read(path: str, data: bytes) -> list[_Filed]:
-    role, _, file = path.partition("/")
-    name, kind = file[:-4], _KINDS.get(file[-4:].lower())
-    if role.lower() not in ROLES:
+def _read_key_file(path: str, data: bytes) -> list[_KeyInFile]:
+    folder, _, file = path.partition("/")
+    role = next((role for role in ROLES if role == folder.lower()), None)
+    name, suffix = file[:-4], file[-4:]
+    kind = _KINDS.get(suffix.lower())
+    if role is None:
         raise Malformed(f"its folder is not one of {', '.join(reversed(ROLES))}")
     if not kind or not name or "/" in name:
         raise Malformed("it is not named ROLE/NAME.asc (OpenPGP) or ROLE/NAME.pub (SSH)")
-    return [_Filed(role.lower(), name, path, kind, key) for key in parse_key_file(kind, data)]
+    return [_KeyInFile(role, name, path, kind, key) for key in parse_key_file(kind, data)]
 
 
-def _is_clutter(path: str) -> bool:
+def _is_ignored(path: str) -> bool:
     return path.rpartition("/")[2] in (".gitkeep", ".keep", ".DS_Store", "README.md")
 
 
 def _parse_signature(armoured: bytes) -> Any:
-    """An `openpgp.Signature` or an `ssh.Signature`; its issuer finds only keys of its own kind."""
+    """Return an OpenPGP or an SSH signature. Its issuer matches only keys of its own kind."""
     from gitaudit.signing import openpgp, ssh
 
     if len(armoured) > MAX_SIGNATURE_BYTES:

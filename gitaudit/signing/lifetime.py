@@ -13,7 +13,7 @@ _START_OF_2106 = 4_291_747_200
 
 
 def parse_lifetime(typed: str) -> str:
-    """As gpg takes it."""
+    """Convert a lifetime that the user typed, such as `6m`, to gpg's syntax."""
     words = typed.strip().lower()
     if words == "never":
         return "0"
@@ -27,7 +27,7 @@ def parse_lifetime(typed: str) -> str:
 
 
 def _seconds_in(words: str) -> float:
-    """As in gpg, `m` is months. Zero for what cannot be read."""
+    """Return the seconds in a lifetime, or zero if it is invalid. As in gpg, `m` is months."""
     if found := re.fullmatch(r"(\d{1,9}) *(?:(y)(?:ears?|rs?)?|m(?:onths?|o)?)", words):
         return int(found[1]) * (365 if found[2] else 30) * _DAY
     try:

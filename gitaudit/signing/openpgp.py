@@ -68,6 +68,7 @@ def parse_keys(data: bytes) -> list["PublicKey"]:
 
 
 def group_keys(binary: bytes) -> list["PublicKey"]:
+    """Split packets into public keys, each with its subkeys."""
     groups: list[list[Packet]] = []
     for packet in packets.split_packets(binary):
         if packet.tag == packets.PUBLIC_KEY:
@@ -102,7 +103,7 @@ class PublicKey:
 
     @cached_property
     def expires(self) -> int | None:
-        """When the last of its signing keys expires."""
+        """Return the time at which the last of its signing keys expires."""
         ends = [part.standing.expires for part in self._components.values() if part.signs]
         return None if None in ends else max(filter(None, ends), default=None)
 
@@ -111,20 +112,24 @@ class PublicKey:
             raise Malformed("it holds a key that cannot sign")
 
     def standing(self, signature: Signature, payload: bytes) -> Standing | None:
-        """None unless this key made the signature, or had expired by the date that it claims."""
+        """Verify a signature. Return the key's validity, or None if this key did not make it.
+
+        A signature that is dated after the key's expiry counts as expired, unverified.
+        """
         from pysequoia import verify
 
-        components, cert = self._components, self._cert
+        components = self._components
+        cert = self._cert
         try:
             done = verify(payload, lambda _: [cert], signature=signature.parsed)
         except RuntimeError:
             return self._judge_dates(signature)
-        # A signature can name two issuers, and must not borrow the standing of the other.
+        # A signature can name two issuers, and must not borrow the validity of the other.
         used = _key_id(done.valid_sigs[0].signing_key)
         return components[used].standing if used == signature.issuer else None
 
     def armoured(self, *older: "PublicKey") -> bytes:
-        """With the self-signatures of older copies, on which the commits of their day rest."""
+        """Return the key as text, with older copies' self-signatures, which older commits need."""
         cert = _load(self._parts)
         for copy in older:
             cert = cert.merge(_load(copy._parts))
@@ -132,18 +137,19 @@ class PublicKey:
 
     @property
     def line(self) -> str:
-        """The whole key as one word, to pass on a command line."""
+        """Return the whole key as one word, to pass on a command line."""
         return LINE_PREFIX + b64encode(b"".join(part.whole for part in self._parts)).decode()
 
     def _judge_dates(self, signature: Signature) -> Standing | None:
-        """Sequoia gives no reason for a failure, and a signature's date is no sign of forgery."""
-        component, made = self._components[signature.issuer], signature.parsed.created
+        """Tell a signature with an invalid date from a forgery; Sequoia gives no reason."""
+        component = self._components[signature.issuer]
+        made = signature.parsed.created
         if made is None:
             return None
         if component.standing.expires and made.timestamp() >= component.standing.expires:
             return component.standing._replace(expires=0)
         if made.timestamp() > time.time() + _CLOCK_SKEW:
-            raise Unsupported("the signature is dated in the future; mend the clock and sign again")
+            raise Unsupported("the signature is dated in the future; fix the clock and sign again")
         if made.timestamp() < max(component.since, self._components[self.issuers[0]].since):
             raise Unsupported(
                 "the signature is older than this copy of the key; sign again, or "
@@ -153,7 +159,7 @@ class PublicKey:
 
     @cached_property
     def _cert(self) -> "Cert":
-        """Without its revocations, so that a revoked key's signature is told from a forgery."""
+        """Return the key without revocations, to tell a revoked key's signature from a forgery."""
         return _load([part for part in self._parts if not _is_revocation(part)])
 
     @cached_property
@@ -175,15 +181,19 @@ def _read_components(parts: list[Packet], primary: Standing) -> dict[str, _Compo
     created = newest = 0.0
     for part in PacketPile.from_bytes(b"".join(part.whole for part in parts)):
         if part.key_id and part.key_created:
-            current, created, newest = part.key_id, part.key_created.timestamp(), 0.0
+            current = part.key_id
+            created = part.key_created.timestamp()
+            newest = 0.0
         maker = part.issuer_fingerprint or part.issuer_key_id
         if current not in components or not part.signature_created or _key_id(maker or "") != owner:
             continue
-        made, (standing, signs, since) = part.signature_created.timestamp(), components[current]
+        made = part.signature_created.timestamp()
+        standing, signs, since = components[current]
         if part.signature_type == SignatureType.SubkeyRevocation:
             standing = standing._replace(revoked=True)
         elif part.signature_type == SignatureType.SubkeyBinding and made >= newest:
-            newest, life = made, part.key_validity_period
+            newest = made
+            life = part.key_validity_period
             ends = (primary.expires, int(created + life.total_seconds()) if life else None)
             standing = standing._replace(expires=min(filter(None, ends), default=None))
         signs = signs or bool(part.key_flags and part.key_flags.signing)

@@ -26,14 +26,14 @@ class Packet(NamedTuple):
 
     @property
     def key_id(self) -> str:
-        """For a key packet: the short name by which a signature may refer to it."""
+        """Return the short id by which a signature may refer to this key packet."""
         if self.body[:1] == b"\6":
             return sha256(b"\x9b" + len(self.body).to_bytes(4) + self.body).hexdigest()[:16]
         return sha1(b"\x99" + (len(self.body) & 0xFFFF).to_bytes(2) + self.body).hexdigest()[-16:]
 
 
 def key_blocks(armoured: bytes) -> bytes:
-    """The packets in every public key block of a file."""
+    """Return the packets of every public key block in a file."""
     blocks = re.findall(_KEY_BLOCK, armoured)
     return b"".join(decode_base64(re.sub(rb"\n[ \t]*=\S{4}\s*\Z", b"", text)) for text in blocks)
 
@@ -57,7 +57,7 @@ def split_packets(data: bytes) -> Iterator[Packet]:
 
 
 def _header(head: bytes) -> tuple[int, int, int]:
-    """A packet's tag, and the sizes of its header and body."""
+    """Return a packet's tag, and the sizes of its header and body."""
     first, second = head[0], head[1]
     if first >= 0xC0:
         if second < 192:

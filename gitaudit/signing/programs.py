@@ -18,19 +18,20 @@ _agent_was_running: list[bool] = []
 
 
 def run_program(*command: str) -> bytes:
+    """Run a program and return its stdout, or raise an error that quotes its stderr."""
     _require(command[0])
     done = subprocess.run(
         command, env={**os.environ, **terminal_for_pinentry()}, capture_output=True, check=False
     )
     if done.returncode:
         said = done.stderr.decode(errors="replace").strip()
-        raise GitauditError(f"{command[0]} failed: {said}", "Mend that, then try again.")
+        raise GitauditError(f"{command[0]} failed: {said}", "Fix that, then try again.")
     return done.stdout
 
 
 @contextmanager
 def scratch_gpg() -> Iterator["GPG"]:
-    """gpg with an empty home, in /tmp because its agent's socket needs a short path."""
+    """Yield gpg with an empty home, in /tmp because its agent's socket needs a short path."""
     from gnupg import GPG
 
     _require("gpg")
@@ -42,7 +43,7 @@ def scratch_gpg() -> Iterator["GPG"]:
 
 
 def user_gpg(program: str = "gpg") -> "GPG":
-    """gpg with the user's own keyring. Call `stop_signing_agents` afterwards."""
+    """Return gpg with the user's own keyring. Call `stop_signing_agents` afterwards."""
     from gnupg import GPG
 
     _require(program)
@@ -61,12 +62,12 @@ def user_gpg(program: str = "gpg") -> "GPG":
 
 
 def terminal_for_pinentry() -> dict[str, str]:
-    """gpg cannot find the terminal by itself when its input is a pipe."""
+    """Return the variable that names the terminal, which gpg cannot find behind a pipe."""
     return {"GPG_TTY": os.ttyname(0)} if os.isatty(0) else {}
 
 
 def note_user_agent() -> None:
-    """Call before anything that may start the user's gpg-agent."""
+    """Note whether the user's gpg-agent is running. Call this before anything may start it."""
     if not _agent_was_running and shutil.which("gpg-connect-agent"):
         ask = ["gpg-connect-agent", "--no-autostart", "GETINFO pid", "/bye"]
         answer = subprocess.run(ask, capture_output=True, check=False).stdout

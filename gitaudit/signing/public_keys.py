@@ -1,4 +1,4 @@
-"""Public keys as people hand them over: in a file, or as one line on a command line."""
+"""Reads public keys as people hand them over: in a file, or as one word on a command line."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Offered(NamedTuple):
         return [key.fingerprint for key in self.keys]
 
     def file(self, older: Sequence[PublicKey] = ()) -> bytes:
-        """The text of a key file that holds these keys, and all that its `older` ones held."""
+        """Return a key file that holds these keys, merged with those of its `older` version."""
         copies: dict[str, list[PublicKey]] = {}
         for key in (*older, *self.keys):
             copies.setdefault(key.fingerprint, []).append(key)
@@ -30,7 +30,7 @@ class Offered(NamedTuple):
 
 
 def read_offered(data: bytes, source: str) -> Offered:
-    """`source` is what an error calls the data."""
+    """Parse public keys and check that they can sign. Errors call the data `source`."""
     prefix = openpgp.LINE_PREFIX.encode()
     try:
         if data.strip().startswith(prefix):

@@ -1,4 +1,4 @@
-"""Moves the expiry of an OpenPGP key whose private part is on this machine."""
+"""Sets how long OpenPGP keys last, and renews those whose private part is on this machine."""
 
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def renew(repo: Repo, key: Key, expires: str) -> Offered:
-    """The renewed public key. `expires` is as gpg takes it."""
+    """Move a key's expiry, and return its new public key. `expires` is in gpg's syntax."""
     if key.kind == "ssh":
         raise GitauditError(
             f"{key.name} is an SSH key, which never expires",

@@ -1,7 +1,7 @@
 """Stands in for `gpg --status-fd=2 -bsau KEY` when git signs with an agent's OpenPGP key.
 
-So a night's run needs no gpg-agent: none to hang in pinentry, to outlive the loop, or to sign for
-whoever can reach its socket. KEY is the path of the private key.
+KEY is the path of the private key. A run therefore needs no gpg-agent, which could hang in
+pinentry, outlive the loop, or sign for whoever can reach its socket.
 """
 
 import sys
@@ -12,6 +12,7 @@ from gitaudit.git.repo import GitError
 
 
 def detached_signature(key_file: str, payload: bytes) -> bytes:
+    """Sign `payload` with a private key file, and return the armoured signature."""
     try:
         return sign(Tsk.from_file(key_file).signer(), payload, mode=SignatureMode.DETACHED)
     except RuntimeError as error:

@@ -21,7 +21,7 @@ _KEY_LINE = re.compile(rb"((?:ssh|ecdsa|sk)-\S+)[ \t]+(AAAA\S+)")
 
 class Signature(NamedTuple):
     issuer: bytes
-    """The signing key, whole."""
+    """The whole public key of the signer."""
     hash_name: bytes
     value: bytes
 
@@ -48,7 +48,7 @@ def parse_signature(armoured: bytes) -> Signature:
 
 
 def parse_keys(data: bytes) -> list["PublicKey"]:
-    """The keys of a `.pub` file, one to a line."""
+    """Return the keys of a `.pub` file, one to a line."""
     keys = []
     for line in map(bytes.strip, data.splitlines()):
         if line and not line.startswith(b"#"):
@@ -77,24 +77,24 @@ class PublicKey:
 
     @property
     def line(self) -> str:
-        """As a `.pub` file has it, with no comment."""
+        """Return the key as a line of a `.pub` file, with no comment."""
         return (_key_type(self._blob) + b" " + b2a_base64(self._blob, newline=False)).decode()
 
     def check_usable(self) -> None:
         self._verifier(b"", b"")
 
     def standing(self, signature: Signature, payload: bytes) -> Standing | None:
-        """None unless this key made the signature."""
+        """Verify a signature. Return the key's validity, or None if this key did not make it."""
         digest = _HASHES[signature.hash_name](payload).digest()
         signed = _PREAMBLES[signature.hash_name] + len(digest).to_bytes(4) + digest
-        return _IN_FORCE if self._verifier(signature.value, signed) else None
+        return _ALWAYS_VALID if self._verifier(signature.value, signed) else None
 
     @cached_property
     def _verifier(self) -> Verifier:
         return load_verifier(self._blob)
 
 
-_IN_FORCE = Standing(expires=None, revoked=False)
+_ALWAYS_VALID = Standing(expires=None, revoked=False)
 
 
 def _key_type(blob: bytes) -> bytes:

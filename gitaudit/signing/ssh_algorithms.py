@@ -26,23 +26,31 @@ _FLAGS_AND_COUNTER = 5
 
 
 def load_verifier(blob: bytes) -> Verifier:
+    """Return a function that verifies signatures with this public key."""
     from cryptography.exceptions import InvalidSignature
 
     (key_type,), _ = unpack(blob, 1)
     fields, rest = unpack(blob, KEY_TYPES[key_type])
-    on_token, is_rsa = key_type.startswith(b"sk-"), key_type == b"ssh-rsa"
+    on_token = key_type.startswith(b"sk-")
+    tail_length = _FLAGS_AND_COUNTER if on_token else 0
+    is_rsa = key_type == b"ssh-rsa"
     algorithms = (b"rsa-sha2-256", b"rsa-sha2-512") if is_rsa else (key_type,)
     try:
         if rest:
             raise ValueError
-        check = (_rsa if is_rsa else _ecdsa if b"ecdsa" in key_type else _ed25519)(fields)
+        if is_rsa:
+            check = _rsa(fields)
+        elif b"ecdsa" in key_type:
+            check = _ecdsa(fields)
+        else:
+            check = _ed25519(fields)
     except ValueError:
         raise Malformed("it holds a damaged key, or an RSA key under 1024 bits") from None
 
     def verify(value: bytes, signed: bytes) -> bool:
         try:
             (algorithm, signature), tail = unpack(value, 2)
-            if algorithm not in algorithms or len(tail) != on_token * _FLAGS_AND_COUNTER:
+            if algorithm not in algorithms or len(tail) != tail_length:
                 return False
             if on_token:
                 signed = sha256(fields[-1]).digest() + tail + sha256(signed).digest()
@@ -92,7 +100,8 @@ def _ecdsa(fields: list[bytes]) -> _Check:
     if curve_name not in curves or curve_name not in key_type:
         raise ValueError
     curve, digest = curves[curve_name]
-    key, scheme = ec.EllipticCurvePublicKey.from_encoded_point(curve, point), ec.ECDSA(digest)
+    key = ec.EllipticCurvePublicKey.from_encoded_point(curve, point)
+    scheme = ec.ECDSA(digest)
 
     def check(_: bytes, signature: bytes, signed: bytes) -> None:
         numbers, rest = unpack(signature, 2)

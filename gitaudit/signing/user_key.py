@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
 from gitaudit.signing import key_store, ssh
 from gitaudit.signing.programs import stop_signing_agents, user_gpg
@@ -13,7 +14,7 @@ from gitaudit.signing.public_keys import Offered, read_offered
 from gitaudit.signing.signer import try_signing, user_signing
 from gitaudit.util.errors import GitauditError
 
-_START_AFRESH = (
+_USE_ANOTHER_KEY = (
     "Or set user.signingKey to another key, or unset that and commit.gpgSign to have one made."
 )
 
@@ -21,27 +22,22 @@ _START_AFRESH = (
 class OwnKey(NamedTuple):
     public: Offered
     settings: Mapping[str, str]
-    """What git must be told for a plain `git commit` to sign with it."""
+    """The git settings that make a plain `git commit` sign with it."""
 
 
-class Identity(NamedTuple):
-    name: str
-    email: str
-
-
-def identity(repo: Repo) -> Identity:
-    asked = repo.attempt("var", "GIT_COMMITTER_IDENT")
-    if asked.returncode:
+def identity(repo: Repo) -> config.Identity:
+    """Return the user's name and address, or raise an error if git has none."""
+    found = config.committer(repo)
+    if found is None:
         raise GitauditError(
             "git does not know who you are",
             'Run `git config --global user.name "Your Name"`, and the same for user.email.',
         )
-    name, _, rest = asked.stdout.decode(errors="replace").partition(" <")
-    return Identity(name, rest.partition(">")[0])
+    return found
 
 
 def configured_key(repo: Repo) -> OwnKey | None:
-    """The key that git is set up to sign with, unless that is an X.509 certificate."""
+    """Return the key that git is set up to sign with, unless that is an X.509 certificate."""
     kind = repo.setting("gpg.format") or "openpgp"
     try:
         if kind == "x509" or not user_signing(repo):
@@ -53,18 +49,19 @@ def configured_key(repo: Repo) -> OwnKey | None:
 
 
 def stored_keys() -> list[OwnKey]:
-    """The keys that gitaudit made for the user and that were never revoked, newest first."""
+    """Return the unrevoked keys that gitaudit made for the user, newest first."""
     return [stored(key) for key in key_store.user_keys() if not key.revoked_mark.exists()]
 
 
 def stored(key: key_store.LocalKey) -> OwnKey:
+    """Return a key of the key store, with the settings that make git sign with it."""
     public = read_offered(key.public.read_bytes(), str(key.public))
     # Another program, such as a password manager's, would not know this key.
     return OwnKey(public, {**_signs_with("ssh", str(key.private)), "gpg.ssh.program": "ssh-keygen"})
 
 
 def keyring_key(repo: Repo) -> OwnKey | None:
-    """A key in gpg's keyring for the user's address, which `git commit -S` would find."""
+    """Return the key in gpg's keyring for the user's address, which `git commit -S` would use."""
     home = os.environ.get("GNUPGHOME") or Path.home() / ".gnupg"
     if not (shutil.which(gpg_program(repo)) and os.path.isdir(home)):
         return None
@@ -80,7 +77,7 @@ def gpg_program(repo: Repo) -> str:
 
 
 def exported(repo: Repo, wanted: str) -> Offered | None:
-    """The public part of the user's first key by that name that can sign now."""
+    """Return the public part of the user's first key by that name that can sign now."""
     gpg = user_gpg(gpg_program(repo))
     for key in gpg.list_keys(secret=True, keys=wanted.removesuffix("!")):
         if "S" in key["cap"]:
@@ -99,12 +96,12 @@ def _configured_openpgp(repo: Repo) -> Offered:
         return public
     raise GitauditError(
         f"git is set to sign with {wanted}, and gpg has no such key that can sign",
-        f"Renew it if it has expired. {_START_AFRESH}",
+        f"Renew it if it has expired. {_USE_ANOTHER_KEY}",
     )
 
 
 def _configured_ssh(repo: Repo) -> Offered:
-    named = repo.answer("config", "--type=path", "--get", "user.signingKey") or ""
+    named = config.get(repo, "user.signingKey", type="path") or ""
     if named.startswith(("key::", "ssh-")):
         return read_offered(named.removeprefix("key::").encode(), "user.signingKey")
     file = Path(repo.folder, named.removesuffix(".pub") + ".pub")
@@ -113,7 +110,7 @@ def _configured_ssh(repo: Repo) -> Offered:
     if named and not os.path.isfile(Path(repo.folder, named)):
         raise GitauditError(
             f"git cannot sign: user.signingKey names {named}, and there is no such file",
-            f"Put it back if you can. {_START_AFRESH}",
+            f"Restore the file if you can. {_USE_ANOTHER_KEY}",
         )
     # There is only a private key, or gpg.ssh.defaultKeyCommand. A signature holds its key.
     signing = user_signing(repo)

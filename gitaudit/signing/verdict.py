@@ -1,14 +1,16 @@
-"""A key of the policy, and what a signature proves."""
+"""The types that describe a policy's keys and the result of verifying a signature."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
-# From the fewest rights to the most: a key that is filed twice has the first of its roles.
-ROLES = ("revoked", "agent", "forge", "developer", "maintainer")
+# From the fewest rights to the most: a key that is listed twice has the first of its roles.
+Role = Literal["revoked", "agent", "forge", "developer", "maintainer"]
+ROLES: tuple[Role, ...] = get_args(Role)
+SignatureState = Literal["good", "unsigned", "unknown", "bad", "expired", "revoked", "unsupported"]
 SUFFIXES = {"openpgp": ".asc", "ssh": ".pub"}
 
 
 class Key(NamedTuple):
-    role: str
+    role: Role
     name: str
     path: str
     """`ROLE/NAME.asc` or `ROLE/NAME.pub`."""
@@ -20,15 +22,14 @@ class Key(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    state: str
-    """`good`, `unsigned`, `unknown`, `bad`, `expired`, `revoked` or `unsupported`."""
+    state: SignatureState
     key: Key | None
     """Set for good, expired and revoked. Only `good` proves that this key signed."""
     detail: str
 
 
 class Standing(NamedTuple):
-    """Whether the key or subkey that made a signature still counts."""
+    """When the key or subkey that made a signature expires, and whether it is revoked."""
 
     expires: int | None
     revoked: bool

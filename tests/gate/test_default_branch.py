@@ -3,8 +3,7 @@
 import pytest
 
 from gitaudit.config.config_toml import CONFIG_PATH
-from gitaudit.gate.push import Push, judge_push
-from gitaudit.gate.push_input import outgoing_push
+from gitaudit.gate.push import Push, judge_push, outgoing_push
 from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, pushed
 from tests.support.keys import UNSIGNED, adopt

@@ -10,7 +10,7 @@ from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.audit import audit
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.policy import policy_in_folder
-from gitaudit.gate.push_input import outgoing_push
+from gitaudit.gate.push import outgoing_push
 from gitaudit.gate.verify import verify
 from gitaudit.gate.waivers import Waiver, format_waiver
 from gitaudit.util.errors import GitauditError

@@ -1,15 +1,16 @@
 """The edges of each rule."""
 
 import os
+from contextlib import chdir
 
 import pytest
 
+from gitaudit.cli.hook import merge_log, pre_commit
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOCK_PATH
-from gitaudit.gate import finished_tasks
 from gitaudit.gate.generated_lock import format_lock
 from gitaudit.gate.judge import judge_next
-from gitaudit.gate.merge_driver import merge_files
 from gitaudit.gate.policy import policy_at, policy_in_folder
+from gitaudit.gate.rules import one_commit_per_task
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
@@ -28,6 +29,12 @@ def rules(clone, *arguments, **options):
     """The rules that one more commit breaks."""
     commit = clone.commit(*arguments, **options)
     return {found.rule for found in judge_next(clone.open(), commit)}
+
+
+def driver(clone, files, path):
+    """Whether the merge driver merges these files cleanly."""
+    with chdir(clone.path):
+        return merge_log([*map(str, files), path]) == 0
 
 
 class TestLog:
@@ -72,7 +79,7 @@ class TestLog:
         files = [tmp_path / name for name in ("base", "ours", "theirs")]
         for file, (header, entries) in zip(files, texts, strict=True):
             file.write_text(f"{header}## Log\n{entries}")
-        assert merge_files(clone.open(), *map(str, files), "log.md") is clean
+        assert driver(clone, files, "log.md") is clean
         header, _, entries = files[1].read_text().partition("## Log\n")
         assert entries == E1 + E2 + E3
         assert header == "A\nb\nC\n" if clean else header.startswith("<<<<<<< ours\nA\n")
@@ -82,7 +89,7 @@ class TestLog:
         files = [tmp_path / name for name in ("base", "ours", "theirs")]
         for file in files:
             file.write_text(f"\0{file.name}\n## Log\n")
-        assert not merge_files(clone.open(), *map(str, files), "log.md")
+        assert not driver(clone, files, "log.md")
         assert files[1].read_text() == "\0ours\n## Log\n"
 
     def test_the_driver_finds_no_header_in_an_archive(self, clone, tmp_path):
@@ -90,7 +97,7 @@ class TestLog:
         files = [tmp_path / name for name in ("base", "ours", "theirs")]
         for file, text in zip(files, ["", f"{E1}## Log\n"[1:], f"{E2}## Log\n"[1:]], strict=True):
             file.write_text(text)
-        assert merge_files(clone.open(), *map(str, files), ARCHIVE)
+        assert driver(clone, files, ARCHIVE)
         assert files[1].read_text() == f"{E1}## Log\n{E2}## Log\n"[1:]
 
 
@@ -240,8 +247,8 @@ class TestOneCommitPerTask:
         [(1, 1, True), (1, 2, False), (2, 3, True), (2, 4, False)],
     )
     def test_the_look_back_is_bounded(self, clone, monkeypatch, iteration, between, noticed):
-        monkeypatch.setattr(finished_tasks, "LOOK_BACK", 4)
-        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 2)
+        monkeypatch.setattr(one_commit_per_task, "LOOK_BACK", 4)
+        monkeypatch.setattr(one_commit_per_task, "LOOK_BACK_FROM_FIRST", 2)
         clone.commit(None, record())
         for _ in range(between):
             clone.commit(None, record(run="another", status="failed", iteration=2))
@@ -249,7 +256,7 @@ class TestOneCommitPerTask:
 
     @pytest.mark.parametrize(("between", "noticed"), [(1, True), (2, False)])
     def test_first_iterations_share_one_look_back(self, clone, monkeypatch, between, noticed):
-        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 2)
+        monkeypatch.setattr(one_commit_per_task, "LOOK_BACK_FROM_FIRST", 2)
         clone.commit(None, record())
         for _ in range(between - 1):
             clone.commit()
@@ -264,8 +271,8 @@ class TestOneCommitPerTask:
         assert judge_next(repo, commit) == judge_next(repo, commit) == []
 
     def test_the_look_back_goes_on_for_as_long_as_it_meets_the_run(self, clone, monkeypatch):
-        monkeypatch.setattr(finished_tasks, "LOOK_BACK", 2)
-        monkeypatch.setattr(finished_tasks, "LOOK_BACK_FROM_FIRST", 1)
+        monkeypatch.setattr(one_commit_per_task, "LOOK_BACK", 2)
+        monkeypatch.setattr(one_commit_per_task, "LOOK_BACK_FROM_FIRST", 1)
         clone.commit(None, record("US-1"))
         for number in (2, 3):
             clone.commit(None, record(f"US-{number}", iteration=number))
@@ -340,6 +347,9 @@ def test_a_waiver_needs_a_whole_id_one_rule_and_a_reason(trailers):
 def test_pre_commit_gets_no_fast_path_while_the_policy_cannot_be_read(clone, readable):
     clone.commit({CONFIG_PATH: "protected = []" if readable else "protcted = []"})
     assert staged(clone) == (set() if readable else {"policy-change"})
+    assert not (clone.path / ".git" / WATCH_FILE).exists(), "the gate itself writes nothing"
+    with chdir(clone.path):
+        assert pre_commit([]) == (0 if readable else 1)
     assert (clone.path / ".git" / WATCH_FILE).exists() is readable
 
 

@@ -37,7 +37,9 @@ def pushed(clone, before, after=None, root_keys=(), head="main"):
 def staged(clone):
     clone.git("add", "-A")
     with chdir(clone.path):
-        return {found.rule for found in judge_staged(clone.open())}
+        return {
+            found.rule for found in judge_staged(clone.open(), clone.git("write-tree")).violations
+        }
 
 
 def judged_everywhere(clone):
