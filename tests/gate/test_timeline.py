@@ -4,7 +4,7 @@ import pytest
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.gate.audit import audit
-from gitaudit.gate.mainline import lay_out
+from gitaudit.gate.mainline import order_along
 from gitaudit.gate.policy import policy_in_folder
 from gitaudit.gate.verify import verify
 from gitaudit.gate.waivers import Waiver, format_waiver
@@ -44,7 +44,7 @@ def test_an_old_branch_revives_no_retired_key(clone, team):
 def test_a_commit_is_laid_out_with_the_step_that_merges_it():
     graph = {"root": (), "open": ("root",), "side": ("root",), "step": ("root",)}
     graph |= {"merge": ("step", "side"), "again": ("merge", "side")}
-    order = lay_out(graph, ["root", "step", "merge", "again"]).order
+    order = order_along(graph, ["root", "step", "merge", "again"]).order
     assert order == ["root", "step", "side", "merge", "again", "open"]
 
 
