@@ -178,7 +178,8 @@ def dashboard(repo: Repo, token: str) -> Starlette:
         return from_git(request, lambda: pages.runs(everything="all" in request.query_params))
 
     def report(request: Request) -> Response:
-        since, run = map(request.query_params.get, ("since", "run"))
+        since = request.query_params.get("since")
+        run = request.query_params.get("run")
         return from_git(request, lambda: pages.report(Selection.from_flags(since=since, run=run)))
 
     def transcript(request: Request) -> Response:

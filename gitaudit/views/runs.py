@@ -57,7 +57,8 @@ def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Styl
 
 
 def _row(run: Run, with_repository: bool) -> list[StyledLine]:
-    tally, verified = run.tally, run.iterations[0].counts
+    tally = run.tally
+    verified = run.iterations[0].counts
     colour = colour_of(run.outcome if verified else "unverified")
     return [
         cell(run.id),

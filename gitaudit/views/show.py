@@ -203,7 +203,7 @@ def show_json(repo: Repo, found: Found, patches: bool) -> Json:
     document = {
         "kind": found.kind,
         "name": found.name,
-        "attention": [item._asdict() for item in report.findings],
+        "attention": [finding._asdict() for finding in report.findings],
         "iterations": [
             iteration_json(each, source) | detail_json(iteration_detail(repo, each))
             for run in _runs(report)

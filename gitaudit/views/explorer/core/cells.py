@@ -84,7 +84,9 @@ def tally_columns(tally_of: Callable[[RowT], Tally | None]) -> dict[str, TableCo
 
 
 def status_text(status: str) -> Text:
-    mark, colour = STATUS_MARKS.get(status, ("●", "cyan") if status == "running" else ("!", "red"))
+    if status == "running":
+        return Text("● running", "cyan")
+    mark, colour = STATUS_MARKS.get(status, ("!", "red"))
     return Text(f"{mark} {status}", colour)
 
 

@@ -2,6 +2,7 @@ import shutil
 
 from gitaudit.agents.events import Event
 from tests.support.exploring import exploring
+from tests.support.nights import Night
 from tests.support.reviewed import NEW, OLD, write_rows
 
 
@@ -58,6 +59,17 @@ async def test_timeline_diff_and_log(shop):
         assert "log.md" not in ui.screen
         await ui.press("4", "K")
         assert "- **Deviations/Errors**: pytest exited 1" in ui.lines
+
+
+async def test_a_removed_sql_comment_is_coloured_as_a_removed_line(clone):
+    with Night(clone) as night:
+        night.iteration("US-01", files={"q.sql": "-- a/b\r\nselect 1;\r\n"})
+        night.iteration("US-02", files={"q.sql": "select 1;\r\n"})
+    async with exploring(clone, at="latest/2") as ui:
+        await ui.press("3")
+        screen = ui.app.session.screen
+        styles = {line.plain: line.style for line in map(screen.line, range(len(screen)))}
+        assert (styles["--- a/q.sql"], styles["--- a/b"]) == ("bold", "red")
 
 
 async def test_work_that_did_not_land_is_shown_as_such(shop):
