@@ -38,7 +38,7 @@ def three_runs(clone):
         night.new_run(NEW)
         night.iteration("US-03", "failed", cost=Cost(4.0), reason="pytest exited 1")
         files = {"cart.py": "tax = 1\n", "order.py": "cents = 2\n"}
-        night.iteration("US-03", cost=Cost(6.0), files=files, stop=Stop("cap", 2))
+        night.iteration("US-03", cost=Cost(6.0), files=files, stop=Stop("hour cap", 2))
     write_rows(clone, NEW, 1, ROWS)
     return night
 

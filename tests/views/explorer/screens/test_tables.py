@@ -14,12 +14,12 @@ from tests.support.reviewed import CODEX, NEW, OLD
 async def test_the_first_screen_fits_80_columns(shop):
     async with exploring(shop) as ui:
         assert [line[:6] + line[12:] for line in ui.lines[1:5]] == [
-            "date    agent   branch  done  status      cost     time  models",
-            "Mar 10  claude  main       1  ! cap     $10.00  10m 00s  claude-sonnet-4-5",
-            "Mar 03  codex   main       1  complete       –   5m 00s  =gpt",
-            "Mar 01  claude  main       2  complete   $3.00  10m 00s  claude-sonnet-4-5",
+            "date    agent   branch  done  status        cost     time  models",
+            "Mar 10  claude  main       1  ! hour cap  $10.00  10m 00s  claude-sonnet-…",
+            "Mar 03  codex   main       1  complete         –   5m 00s  =gpt",
+            "Mar 01  claude  main       2  complete     $3.00  10m 00s  claude-sonnet-…",
         ]
-        assert "stopped at its cap" in ui.screen
+        assert "stopped at its hour cap" in ui.screen
         await ui.pilot.resize_terminal(200, 50)
         await ui.until(lambda: NEW in ui.lines[2])
 
@@ -89,7 +89,7 @@ async def test_two_clones_show_a_run_once_with_its_warning_and_transcript(shop, 
         events.emit("iteration_started", iteration=1)
     async with exploring(*[shop, Clone(tmp_path / "copy")][::order], size=(120, 24)) as ui:
         assert ui.bar.endswith("1/3")
-        assert "! cap" in ui.lines[2]
+        assert "! hour cap" in ui.lines[2]
         await ui.press("enter", "enter")
         assert "I'll read the cart first." in ui.screen
 
