@@ -110,10 +110,7 @@ def commit_tree_signed_by(
     sign: Callable[[bytes], bytes],
 ) -> str:
     """Do as `commit_tree`, with the detached signature that `sign` returns for the commit."""
-    parent_options = [word for parent in parents for word in ("-p", parent)]
-    text = message.encode(errors="replace")
-    arguments = ["commit-tree", "--no-gpg-sign", *parent_options, tree]
-    unsigned = repo.objects.read(repo.text(*arguments, input=text, env=env))
+    unsigned = repo.objects.read(commit_tree(repo, tree, parents, message, None, env))
     assert unsigned
     name = b"gpgsig-sha256" if len(unsigned.id) == 64 else b"gpgsig"
     signature = sign(unsigned.data).strip().replace(b"\n", b"\n ")
