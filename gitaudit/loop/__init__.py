@@ -1,12 +1,16 @@
-"""One iteration, the run, and recovery. In the order in which a run meets them:
+"""Runs an agent over a task list, with one commit for each iteration.
 
-run         owns the work tree from start to end; opening and preflight make sure of everything
-recovery    takes up after a crash, from the intent that each iteration writes first
-choosing    says what comes next, by the backlog and the caps
-iteration   starts the agent (agent_run, relay); settle parts its work from what it may not change
-conclusion  puts that work to the proof: generators and checks
-landing     makes the one commit (recording), and brings it on to the branch
-sharing     keeps step with a remote, on which loops hold claims
+Each part imports only from those below it:
 
-They share a Context. Its Desk is the work tree, with the tools that act on it.
+run             the whole run: lock, recover, start up, iterate, end
+startup         builds the Context, and tries the checks before any work
+manual_commit   `gitaudit commit`: records work that was done outside the loop
+revert          `gitaudit revert`: undoes a task
+iteration/      one iteration: run the agent, validate its changes, commit, recover
+preflight       refuses a run that could not succeed
+sync            fetches from and pushes to the remote
+worktrees       the separate work tree of `--worktree`
+context         what the parts of one run share
+schedule/       which task comes next, and when the run ends
+workspace/      the work tree, and the state that survives a crash
 """

@@ -11,7 +11,7 @@ from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
 from gitaudit.loop.schedule.backlog import Backlog
-from gitaudit.loop.schedule.caps import Counters
+from gitaudit.loop.schedule.caps import NEEDS_A_PERSON, Counters
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.scheduler import Scheduler
 from gitaudit.loop.workspace.workspace import Workspace
@@ -43,6 +43,7 @@ class Context:
     branch: str
     settings: Settings
     template: str
+    """The prompt's template."""
     adapter: Adapter
     sandbox: Sandbox
     unconfined: bool
@@ -78,13 +79,14 @@ class Context:
             self.events.emit("notice", text=mask_secrets(text), level="warning")
 
     def emit_task_counts(self) -> None:
-        tasks, skipped = self.backlog.tasks, self.state.counters.skipped
-        stuck = [task for task in tasks.left if task.state == "blocked" or task.id in skipped]
-        asked = [skipped[task.id].status for task in stuck if task.id in skipped]
+        tasks = self.backlog.tasks
+        skipped = self.state.counters.skipped
+        blocked = [task for task in tasks.left if task.state == "blocked" or task.id in skipped]
+        statuses = [skipped[task.id].status for task in blocked if task.id in skipped]
         self.events.emit(
             "tasks",
             done=sum(task.state == "done" for task in tasks.tasks),
-            open=len(tasks.left) - len(stuck),
-            blocked=len(stuck),
-            needs_human=sum(status in ("blocked", "decide") for status in asked),
+            open=len(tasks.left) - len(blocked),
+            blocked=len(blocked),
+            needs_human=sum(status in NEEDS_A_PERSON for status in statuses),
         )

@@ -12,7 +12,7 @@ _SYSTEMD_IS_RUNNING = "/run/systemd/system"
 
 @contextmanager
 def keep_awake() -> Iterator[None]:
-    """Does nothing on a machine with no way to ask."""
+    """Prevent sleep during the block, with caffeinate or systemd-inhibit if there is one."""
     inhibitor = _inhibitor()
     if not inhibitor or not shutil.which(inhibitor[0]):
         yield

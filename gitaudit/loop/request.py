@@ -10,8 +10,9 @@ class Request(NamedTuple):
     names: tuple[str, ...] = ()
     """The tasks to do; none means all."""
     settings: Mapping[str, Any] = {}
-    """What overrides loop.toml, as `caps` does its table."""
+    """Overrides for the top level of loop.toml."""
     caps: Mapping[str, Any] = {}
+    """Overrides for its [caps] table."""
     branch: str | None = None
     worktree: bool = False
     push: bool = False
@@ -20,7 +21,8 @@ class Request(NamedTuple):
     dry_run: bool = False
 
     def applied_to(self, settings: Settings) -> Settings:
-        # Another agent does not want the model or the command line of the one in the file.
+        """Return the settings of loop.toml with these overrides."""
+        # The model and the command in the file are meant for the agent in the file.
         if "agent" in self.settings and self.settings["agent"] != settings.agent:
             settings = settings._replace(command=None, model=None)
         elif "command" in self.settings and "agent" not in self.settings:

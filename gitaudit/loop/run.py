@@ -1,4 +1,4 @@
-"""A run: own the work tree, recover, make sure of everything, then iterate to the end."""
+"""A whole run: lock the work tree, recover from any crash, start up, and iterate to the end."""
 
 import os
 import shutil
@@ -19,9 +19,10 @@ from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.scheduler import NextTask
-from gitaudit.loop.startup import announce, list_tasks, open_context, try_checks
-from gitaudit.loop.sync import catch_up, first_free_task, release_last_run, unless_unpushed
+from gitaudit.loop.startup import emit_run_started, list_tasks, open_context, try_checks
+from gitaudit.loop.sync import catch_up, first_free_task, release_old_claims, with_push_error
 from gitaudit.loop.workspace.journal import read_journal
+from gitaudit.loop.workspace.store import ADVANCE, RUN
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import StopReason
 from gitaudit.runs import folders, lock
@@ -32,20 +33,27 @@ from gitaudit.sandbox.process_tree import watchdog
 from gitaudit.util.errors import EXIT_BUG, EXIT_USAGE, GitauditError
 from gitaudit.util.secrets import mask_secrets
 
-Audience = Callable[[Settings, str], AbstractContextManager[Callable[[RunEvent], None]]]
+OpenListener = Callable[[Settings, str], AbstractContextManager[Callable[[RunEvent], None]]]
 """Given the settings and the work tree, opens the listener that gets each event."""
 
 
 def run_loop(
-    user: Repo, request: Request, audience: Audience, on_ready: Callable[[str], None] | None = None
+    user: Repo,
+    request: Request,
+    open_listener: OpenListener,
+    on_ready: Callable[[str], None] | None = None,
 ) -> int:
-    """The exit code. `on_ready` gets the run's folder once nothing more can be refused."""
+    """Run the loop, and return its exit code.
+
+    `on_ready` is called with the run's folder once every start-up check has passed.
+    """
     preflight.head_of(user)
     if request.branch:
         worktrees.check_branch_name(user, request.branch)
-    moves_out = request.worktree and not request.dry_run
-    workspace = Workspace(worktrees.open_worktree(user, request) if moves_out else user.root)
-    repo, run = workspace.repo, folders.create_run(workspace.repo.common_dir)
+    uses_worktree = request.worktree and not request.dry_run
+    workspace = Workspace(worktrees.open_worktree(user, request) if uses_worktree else user.root)
+    repo = workspace.repo
+    run = folders.create_run(repo.common_dir)
     folder = folders.run_folder(repo.common_dir, run)
     interrupts = Interrupts(folder)
     with ExitStack() as stack:
@@ -56,64 +64,65 @@ def run_loop(
 
         def open_events(settings: Settings) -> EventLog:
             events_folder = stack.enter_context(TemporaryDirectory()) if request.dry_run else folder
-            listener = stack.enter_context(audience(settings, repo.root))
+            listener = stack.enter_context(open_listener(settings, repo.root))
             return stack.enter_context(EventLog(events_folder, listener))
 
         if request.dry_run:
             context = open_context(user, workspace, request, run, interrupts, open_events)
             return _dry_run(context, request)
-        follows_a_crash = bool(workspace.store.read("run"))
+        follows_a_crash = bool(workspace.store.read(RUN))
         notes = take_over(workspace, run, time.time())
         try:
             context = open_context(user, workspace, request, run, interrupts, open_events)
         except GitauditError as error:
-            workspace.store.remove("run")
+            workspace.store.remove(RUN)
             error.hint = "\n".join([*notes, error.hint]).strip()
             raise
         stack.enter_context(interrupts.catching())
         stack.enter_context(watchdog(run))
         stack.enter_context(keep_awake())
-        announce(context)
+        emit_run_started(context)
         context.warn(notes)
         if repo.root != user.root:
             context.warn(worktrees.task_list_warnings(user, context.backlog.tasks, context.branch))
-        code = _see_through(context, stack, lambda: on_ready and on_ready(folder))
-    if request.names and not (
-        code or context.state.counters.iterations or follows_a_crash or on_ready
-    ):
-        shutil.rmtree(folder)  # they were done already, so `status` still shows the last real run
+        code = _run_to_end(context, stack, lambda: on_ready and on_ready(folder))
+    did_nothing = not (code or context.state.counters.iterations or follows_a_crash)
+    if request.names and did_nothing and not on_ready:
+        shutil.rmtree(folder)  # the tasks were done already; let `status` show the last real run
     return code
 
 
-def _see_through(context: Context, stack: ExitStack, ready: Callable[[], object]) -> int:
-    """However the work ends, those who watch hear of it."""
+def _run_to_end(context: Context, stack: ExitStack, ready: Callable[[], object]) -> int:
+    """Do the tasks and return the exit code. Emit `run_ended` even after an error."""
 
-    def end(ending: RunEnd, code: int) -> int:
+    def emit_end(ending: RunEnd, code: int) -> int:
         context.events.emit("run_ended", state=ending.state, message=ending.message, exit_code=code)
         return code
 
     try:
-        ending = _work(context, stack, ready)
-        context.workspace.store.remove("run")
+        ending = _do_tasks(context, stack, ready)
+        context.workspace.store.remove(RUN)
     except Exception as error:
         ending = _after_error(context, error)
         if ending.reason == StopReason.ERROR:
-            usual = EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
-            end(ending, error.exit_code if isinstance(error, GitauditError) else usual)
+            fallback = EXIT_USAGE if isinstance(error, OSError) else EXIT_BUG
+            emit_end(ending, error.exit_code if isinstance(error, GitauditError) else fallback)
             raise
-    return end(ending, ending.exit_code)
+    return emit_end(ending, ending.exit_code)
 
 
-def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> RunEnd:
+def _do_tasks(context: Context, stack: ExitStack, ready: Callable[[], object]) -> RunEnd:
     if shared := context.shared:
         catch_up(context, shared)
-        release_last_run(context, shared)
+        release_old_claims(context, shared)
         stack.enter_context(shared.renewing())
     crashed = Result("interrupted", "the loop died in this iteration")
     if landed := record_unfinished(context, crashed, StopReason.CRASHED):
         record = landed.record
         kept = f"; its work is at {record.attempt_ref}" if record.kept else ""
-        context.warn([f"Run {record.run} died on {record.task}. That is now on the record{kept}."])
+        context.warn(
+            [f"Run {record.run} died on {record.task}. That iteration is now recorded{kept}."]
+        )
     list_tasks(context)
     if context.backlog.remaining(context.backlog.tasks):
         try_checks(context)
@@ -125,7 +134,7 @@ def _work(context: Context, stack: ExitStack, ready: Callable[[], object]) -> Ru
             shared.release(except_task=choice.task.id)
         elif isinstance(choice, RunEnd) and choice.reason == StopReason.CLAIMED_ELSEWHERE:
             choice = _first_task(context)
-    return unless_unpushed(context, choice)
+    return with_push_error(context, choice)
 
 
 def _first_task(context: Context) -> NextTask | RunEnd:
@@ -135,7 +144,7 @@ def _first_task(context: Context) -> NextTask | RunEnd:
 
 
 def _after_error(context: Context, error: Exception) -> RunEnd:
-    """Record the iteration that broke, if that can be done now. If not, the next run does it."""
+    """Return how the run ends, and try to record its iteration; or else the next run will."""
     if signal := context.interrupts.signal:  # Ctrl-C reaches the loop's own git processes too
         ending = RunEnd(StopReason.INTERRUPTED, f"by {signal}")
         result = Result("interrupted", context.interrupts.cause)
@@ -157,12 +166,12 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
 
 
 def _dry_run(context: Context, request: Request) -> int:
-    announce(context, owns=False)
+    emit_run_started(context, dry_run=True)
     list_tasks(context)
     if journal := read_journal(context.workspace.store):
         context.warn([f"Run {journal.run} died on {journal.task}; a run would first recover that."])
-    elif request.worktree or context.workspace.store.read("advance"):
-        context.inform("The checks were not tried: these files are not those that a run would get.")
+    elif request.worktree or context.workspace.store.read(ADVANCE):
+        context.inform("The checks were skipped, since a real run would start from other files.")
     else:
         try_checks(context, takes_steering=False)
     context.inform("That was a dry run: no agent was started, and nothing was committed.")

@@ -1,4 +1,4 @@
-"""The start of a run: gather and try all that it needs, then say what it will do."""
+"""Starts a run: gathers and checks what it needs, then says what it will do."""
 
 import os
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from gitaudit.agents.registry import PLAIN
 from gitaudit.config.config_toml import PROMPT_PATH
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import policy_at
+from gitaudit.git.checkout import create_branch
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
@@ -19,6 +20,7 @@ from gitaudit.loop.request import Request
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.workspace.refs import agent_environment
+from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
@@ -28,6 +30,7 @@ from gitaudit.util.text import counted, listed, one_line
 from gitaudit.util.times import format_duration
 
 _TASKS_SHOWN = 8
+_OUTPUT_LINES_SHOWN = 5
 
 
 def open_context(
@@ -38,42 +41,50 @@ def open_context(
     interrupts: Interrupts,
     open_events: Callable[[Settings], EventLog],
 ) -> Context:
-    """`user` is where the command was given. Every refusal comes before the first event."""
-    repo, named = workspace.repo, request.branch
-    elsewhere = repo.root != user.root
-    creates = False
-    if named and not elsewhere and not request.dry_run:
-        creates = not worktrees.switch_to(repo, named)
-    branch = named if named and (creates or request.dry_run) else preflight.current_branch(repo)
-    fresh = elsewhere and worktrees.follow(repo, user, named)
+    """Build the run's Context, or raise GitauditError before the first event is written.
+
+    `user` is the checkout in which the command was given.
+    """
+    repo = workspace.repo
+    has_own_worktree = repo.root != user.root
+    is_new_branch = False
+    if request.branch and not has_own_worktree and not request.dry_run:
+        is_new_branch = not worktrees.switch_if_exists(repo, request.branch)
+    if request.branch and (is_new_branch or request.dry_run):
+        branch = request.branch
+    else:
+        branch = preflight.current_branch(repo)
+    # The user's list may not be committed yet; it is copied only once nothing can be refused.
+    uses_users_list = has_own_worktree and worktrees.follow_checkout(repo, user, request.branch)
     head = preflight.head_of(repo)
     settings = request.applied_to(settings_at(repo, head))
-    # The user's list may not be committed yet; it is copied only once nothing can be refused.
-    holder = user if fresh else repo
-    backlog = Backlog(holder, settings.tasks or find_tasks(holder.root), request.names)
-    if not request.dry_run or not (request.worktree or workspace.store.read("run")):
+    list_repo = user if uses_users_list else repo
+    backlog = Backlog(list_repo, settings.tasks or find_tasks(list_repo.root), request.names)
+
+    # A real run would not get these files if it made a work tree, or first recovered from a crash.
+    if not (request.dry_run and (request.worktree or workspace.store.read(RUN))):
         preflight.edited_task_files(repo.root, read_status(repo), backlog.tasks)
-    adapter, policy = preflight.choose_agent(settings), policy_at(repo, head)
+    adapter = preflight.choose_agent(settings)
+    policy = policy_at(repo, head)
     preflight.check_tickable(backlog.tasks, policy)
     check_log_is_text(repo.objects.blob(f"{head}:{policy.config.log.path}"), policy.config.log)
     preflight.check_command(settings, repo.root)
-    workspace.steering.read_file()
+    workspace.steering.read_file()  # raises if it cannot be used
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
     sandbox = open_sandbox(repo, settings.sandbox)
     remote = shared = None
     if request.push:
-        remote = Remote(repo, settings.push.remote, named or f"gitaudit/{run}", user.root)
+        remote = Remote(repo, settings.push.remote, request.branch or f"gitaudit/{run}", user.root)
         remote.check()
-        if named:
-            shared = SharedBranch(
-                repo, remote, run, backlog.tasks.path, settings.push.claim_expires
-            )
-    if fresh:
+    if remote and request.branch:
+        shared = SharedBranch(repo, remote, run, backlog.tasks.path, settings.push.claim_expires)
+
+    if uses_users_list:
         worktrees.copy_task_list(user, repo.root, backlog.tasks)
         backlog = Backlog(repo, backlog.tasks.path, request.names)
-    if creates:
-        repo.run("switch", "--quiet", "--create", branch)
+    if is_new_branch:
+        create_branch(repo, branch)
     if not request.dry_run:
         preflight.clean_status(workspace, branch, backlog, attended=os.isatty(0))
     return Context(
@@ -95,13 +106,16 @@ def open_context(
     )
 
 
-def announce(context: Context, *, owns: bool = True) -> None:
-    settings, caps, sandbox = context.settings, context.settings.caps, context.sandbox
+def emit_run_started(context: Context, *, dry_run: bool = False) -> None:
+    """Emit the run's first event, and notices about its remote, sandbox and agent."""
+    settings = context.settings
+    caps = settings.caps
+    sandbox = context.sandbox
     context.events.emit(
         "run_started",
         run=context.run,
         pid=os.getpid(),
-        root=context.repo.root if owns else None,
+        root=None if dry_run else context.repo.root,
         branch=context.branch,
         agent=context.adapter.name,
         model=settings.model,
@@ -111,14 +125,14 @@ def announce(context: Context, *, owns: bool = True) -> None:
             "attempts": f"{caps.attempts:,} a task",
             "failures": f"{caps.failures:,} in a row",
             "cost": f"${caps.dollars:,g}",
-            "time": _short(caps.hours * 3600),
-            "time-out": _short(caps.timeout),
+            "time": _short_duration(caps.hours * 3600),
+            "time-out": _short_duration(caps.timeout),
         },
     )
-    if context.remote:
-        context.inform(
-            f"Pushes to {context.remote}{', shared with other loops' * bool(context.shared)}."
-        )
+    if context.shared:
+        context.inform(f"Pushes to {context.remote}, shared with other loops.")
+    elif context.remote:
+        context.inform(f"Pushes to {context.remote}.")
     if not sandbox.confines:
         unconfined = context.unconfined or settings.command
         effect = "can do all that you can" if unconfined else "runs in its own confined mode"
@@ -128,25 +142,29 @@ def announce(context: Context, *, owns: bool = True) -> None:
 
 
 def list_tasks(context: Context) -> None:
+    """Emit the tasks that are left, and warn of dependencies that this run will not do."""
     backlog = context.backlog
-    wanted = backlog.remaining(backlog.tasks)
-    lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in wanted[:_TASKS_SHOWN]]
-    if len(wanted) > _TASKS_SHOWN:
-        lines.append(f"  and {len(wanted) - _TASKS_SHOWN:,} more")
+    remaining = backlog.remaining(backlog.tasks)
+    lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in remaining[:_TASKS_SHOWN]]
+    if len(remaining) > _TASKS_SHOWN:
+        lines.append(f"  and {len(remaining) - _TASKS_SHOWN:,} more")
     context.inform(
-        "\n".join([f"{counted(len(wanted), 'task')} to do in {backlog.tasks.path}", *lines])
+        "\n".join([f"{counted(len(remaining), 'task')} to do in {backlog.tasks.path}", *lines])
     )
-    for task in wanted if backlog.named else ():
-        if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):
-            context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
+    if backlog.named:
+        for task in remaining:
+            if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):
+                context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
     context.emit_task_counts()
 
 
 def try_checks(context: Context, *, takes_steering: bool = True) -> None:
-    """Say whether the checks fail before any work is done. The files end as they began."""
-    workspace, repo = context.workspace, context.repo
+    """Run the checks before any work, warn if they fail, and undo what they write."""
+    workspace = context.workspace
+    repo = context.repo
     if not context.settings.checks:
-        return context.warn(["No checks are set, so the agent's word alone makes a task done."])
+        context.warn(["No checks are set, so a task is done as soon as the agent says so."])
+        return
     head = preflight.head_of(repo)
     workspace.tree.load_index(read_status(repo).ignored)
     before = workspace.tree.snapshot(head).tree
@@ -173,11 +191,10 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
             if before == repo.objects.commit(head).tree:  # so nothing untracked is the user's
                 context.warn(workspace.move_leftovers(context.run, 0))
     if result.status == "failed":
-        tail = [f"  {line}" for line in result.detail.splitlines()[-5:]]
+        tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
         context.warn(["\n".join([warning, *tail])])
-    return None
 
 
-def _short(seconds: float) -> str:
+def _short_duration(seconds: float) -> str:
     return format_duration(seconds).removesuffix(" 00m").removesuffix(" 00s")

@@ -1,4 +1,4 @@
-"""Keeps a run in step with its remote."""
+"""Keeps a run's branch in sync with its remote."""
 
 import time
 from collections.abc import Callable
@@ -12,32 +12,37 @@ from gitaudit.loop.context import Context
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.scheduler import NextTask
+from gitaudit.loop.workspace.store import CLAIMANT
 from gitaudit.record import Record, StopReason
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets import mask_secrets
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
+_FIRST_PAUSE = 0.5
 _MAX_PAUSE = 30.0
+_MAX_CLAIM_POLL = 10.0
 _MAX_TRIES = 10
 
 
-def with_retry(context: Context, action: Callable[[], Answer]) -> Answer:
-    """Ride out a remote that is away, for as long as a claim lasts."""
-    give_up, pause = time.time() + context.settings.push.claim_expires, 0.25
+def with_retry(context: Context, action: Callable[[], T]) -> T:
+    """Call `action`, and retry while the remote is unreachable, for as long as a claim lasts."""
+    give_up_at = time.time() + context.settings.push.claim_expires
+    pause = _FIRST_PAUSE
     while True:
         try:
             return action()
         except Unreachable as error:
-            again = time.time() + (pause := min(pause * 2, _MAX_PAUSE))
-            if again > give_up or not context.waits_for_remote:
+            retry_at = time.time() + pause
+            pause = min(pause * 2, _MAX_PAUSE)
+            if retry_at > give_up_at or not context.waits_for_remote:
                 raise
-            context.events.emit("waiting", reason=error.message, until=again)
-            if not context.interrupts.sleep_until(again):
+            context.events.emit("waiting", reason=error.message, until=retry_at)
+            if not context.interrupts.sleep_until(retry_at):
                 raise
 
 
 def fast_forward(context: Context, base: str, tip: str) -> None:
-    """Go on from commits that others pushed. Whatever is in the files must be kept already."""
+    """Move the branch and the files to the remote's `tip`. Keep any uncommitted work first."""
     if not context.repo.is_ancestor(base, tip):
         remote = context.remote
         assert remote
@@ -51,9 +56,10 @@ def fast_forward(context: Context, base: str, tip: str) -> None:
 
 
 def catch_up(context: Context, shared: SharedBranch) -> bool:
-    """Between iterations, level the branch with the remote's. Says whether the branch moved."""
+    """Pull or push until the branch equals the remote's; return whether the local one moved."""
     for _ in range(_MAX_TRIES):
-        tip, head = with_retry(context, shared.fetch), context.repo.resolve("HEAD")
+        tip = with_retry(context, shared.fetch)
+        head = context.repo.resolve("HEAD")
         assert head
         if tip == head:
             return False
@@ -66,21 +72,22 @@ def catch_up(context: Context, shared: SharedBranch) -> bool:
             return True
         if (pushed := shared.push(head)).ok:
             return False
-        if shared.fetch() == tip:
+        if shared.fetch() == tip:  # so the push did not just lose a race
             break
     raise push_refused(context, pushed.message)
 
 
-def release_last_run(context: Context, shared: SharedBranch) -> None:
-    """The last run in this work tree is over, so any claim that it left need not be waited out."""
-    if last_run := context.workspace.store.read("claimant"):
+def release_old_claims(context: Context, shared: SharedBranch) -> None:
+    """Release the claims that this work tree's last run left, without waiting for their expiry."""
+    if last_run := context.workspace.store.read(CLAIMANT):
         shared.release(run=last_run)
-    context.workspace.store.write("claimant", context.run)
+    context.workspace.store.write(CLAIMANT, context.run)
 
 
 def first_free_task(context: Context, shared: SharedBranch) -> NextTask | RunEnd:
-    """Claim a task. While other loops hold all that are left, wait: one of them may be dead."""
-    pause, told = min(context.settings.push.claim_expires / 10, _MAX_PAUSE / 3), None
+    """Claim a task. If other loops hold all that are left, wait: a claim may yet expire."""
+    pause = min(context.settings.push.claim_expires / 10, _MAX_CLAIM_POLL)
+    last_message = None
     while True:
         choice = with_retry(
             context,
@@ -94,40 +101,39 @@ def first_free_task(context: Context, shared: SharedBranch) -> NextTask | RunEnd
             return choice
         else:
             shared.release()
-            if told != choice.message:
-                context.events.emit("waiting", reason=(told := choice.message))
+            if choice.message != last_message:
+                last_message = choice.message
+                context.events.emit("waiting", reason=choice.message)
             context.interrupts.sleep_until(time.time() + pause)
 
 
 def push_iteration(context: Context, commit: str, record: Record) -> None:
-    """After a commit has landed. A push that fails is made good by the next, if there is one."""
+    """Push a landed commit to the run's own branch, and its kept work if that was asked for."""
     if not (remote := context.remote):
         return
+    # Only the last push is retried: the next one carries any earlier commit too.
+    is_last = record.stop is not None
     if not context.shared:
-        context.state.push_error = _try_push(
-            context, f"{commit}:{remote.ref}", last=bool(record.stop)
-        )
+        context.state.push_error = _try_push(context, f"{commit}:{remote.ref}", retry=is_last)
     if record.kept and context.settings.push.kept:
-        _try_push(context, f"+{record.kept}:{record.attempt_ref}", last=bool(record.stop))
+        _try_push(context, f"+{record.kept}:{record.attempt_ref}", retry=is_last)
 
 
-def unless_unpushed(context: Context, ending: RunEnd) -> RunEnd:
-    """A run whose record no other clone can see has not ended well."""
+def with_push_error(context: Context, ending: RunEnd) -> RunEnd:
+    """Return `ending` with any failure of the last push, which makes a complete run an error."""
     if not (context.state.push_error and (remote := context.remote)):
         return ending
-    hint = f"Mend that, then run `git push {remote.name} {context.branch}:{remote.ref}`."
-    message = "\n".join([ending.message, context.state.push_error, hint])
-    return RunEnd(
-        StopReason.ERROR if ending.reason == StopReason.COMPLETE else ending.reason, message
-    )
+    hint = f"Fix that, then run `git push {remote.name} {context.branch}:{remote.ref}`."
+    reason = StopReason.ERROR if ending.reason is StopReason.COMPLETE else ending.reason
+    return RunEnd(reason, "\n".join([ending.message, context.state.push_error, hint]))
 
 
-def _try_push(context: Context, refspec: str, *, last: bool) -> str | None:
-    """Says why it failed, if it did."""
+def _try_push(context: Context, refspec: str, *, retry: bool) -> str | None:
+    """Push, and return None; or warn, and return why the push failed."""
     assert context.remote
     push = partial(context.remote.push, [refspec])
     try:
-        pushed = with_retry(context, push) if last else push()
+        pushed = with_retry(context, push) if retry else push()
         if pushed.ok:
             return None
         problem = f"{context.remote.name} refused {refspec.partition(':')[2]}: {pushed.message}"
@@ -137,9 +143,9 @@ def _try_push(context: Context, refspec: str, *, last: bool) -> str | None:
     return mask_secrets(problem)
 
 
-def push_refused(context: Context, said: str) -> GitauditError:
+def push_refused(context: Context, host_message: str) -> GitauditError:
     return GitauditError(
-        f"the push to {context.remote} was refused:\n{said}",
-        "Mend that and run again; no work is lost.\n"
+        f"the push to {context.remote} was refused:\n{host_message}",
+        "Fix that and run again; no work is lost.\n"
         "Without --branch, a run pushes to a branch of its own.",
     )

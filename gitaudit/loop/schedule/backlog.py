@@ -1,4 +1,4 @@
-"""The tasks that a run is to do, and how each last fared."""
+"""The tasks that a run is to do, and the last attempt at each."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -11,15 +11,16 @@ from gitaudit.tasks import Task, TaskList, load_tasks
 
 
 class Backlog:
-    """With `names`, those tasks in that order; else every open task in the list's own."""
+    """The tasks in `names` in that order or, with no names, every open task in list order."""
 
     def __init__(self, repo: Repo, path: str, names: Sequence[str] = ()) -> None:
-        self._repo, self._path = repo, path
+        self._repo = repo
+        self._path = path
         self.read_history()
         self.named = list(dict.fromkeys(self.tasks.named(name).id for name in names))
 
     def read_history(self) -> None:
-        """Read the list and what history says of it. Needed only when others have committed."""
+        """Read the task list, and each task's attempts and reverts from history."""
         self.tasks, history = load_with_history(self._repo, self._path)
         self._done = done_in_history(history)
         self._read_files()
@@ -29,20 +30,20 @@ class Backlog:
         }
 
     def read_new_commits(self, old: str, new: str) -> None:
-        """Take in others' commits. If they are plain iterations, history is not read again."""
+        """Update from others' commits. If all are iterations on this list, skip the history."""
         for commit in map(self._repo.objects.commit, walk(self._repo, new, f"^{old}")):
             records = parse_records(commit.message).records
             if commit.parents != (old,) or [each.source for each in records] != [self.tasks.path]:
-                return self.read_history()
+                self.read_history()
+                return
             self.add_iteration(records[0])
             old = commit.id
         file = Path(self._repo.root, self.tasks.path)
         if not (file.is_file() and self._files == {self.tasks.path: file.read_bytes()}):
             self._reload()
-        return None
 
     def add_iteration(self, record: Record) -> None:
-        """Take in an iteration that has landed."""
+        """Update from an iteration that has landed."""
         if not record.only_closes:
             self.last_attempts[record.task] = record
         if record.status != "done":
@@ -51,7 +52,7 @@ class Backlog:
         self._done.add(record.task)
         task = self.find(record.task)
         ticks = self.tasks.ticked(task) if task else {}
-        # A tick that moves no other mark spares a long list from being parsed in each iteration.
+        # If the tick moves no other checkbox, a long list need not be parsed again.
         if all(len(text) == len(self._files[path]) for path, text in ticks.items()):
             self._files |= ticks
             self.tasks = self.tasks_after(record)
@@ -59,7 +60,7 @@ class Backlog:
             self._reload()
 
     def tasks_after(self, record: Record) -> TaskList:
-        """The list as it will stand when this iteration has landed."""
+        """Return the list as it will be when this iteration has landed."""
         if record.status != "done":
             return self.tasks
         tasks = [
@@ -72,13 +73,14 @@ class Backlog:
         return next((task for task in self.tasks.tasks if task.id == task_id), None)
 
     def remaining(self, tasks: TaskList) -> list[Task]:
-        """What keeps this run from being complete."""
+        """Return the tasks that must be done before this run is complete."""
         if not self.named:
             return tasks.left
         undone = {task.id: task for task in tasks.tasks if task.state != "done"}
         return [undone[task_id] for task_id in self.named if task_id in undone]
 
     def next_task(self, tasks: TaskList, skip: Collection[str]) -> Task | None:
+        """Return the first task that can start, and whose id is not in `skip`."""
         if not self.named:
             return tasks.next_open(skip)
         remaining = self.remaining(tasks)

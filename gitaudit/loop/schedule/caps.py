@@ -1,4 +1,4 @@
-"""Whether a run goes on: what it has spent, what stops it, and with which exit code."""
+"""Counts what a run has spent, and decides when it ends and with which exit code."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,8 +11,8 @@ from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
 from gitaudit.util.text import counted, listed
 from gitaudit.util.times import format_duration, iso_utc
 
-# For each reason that Gitaudit-Stop can give: the state that `status` shows, and the exit code.
-_ENDINGS = {
+# For each way that a loop can end: the state that `status` shows, and the exit code.
+_STATES_AND_CODES = {
     StopReason.COMPLETE: ("complete", 0),
     StopReason.ITERATION_CAP: ("cap", 1),
     StopReason.BLOCKED: ("blocked", 2),
@@ -27,75 +27,85 @@ _ENDINGS = {
     StopReason.STOPPED: ("stopped", EXIT_INTERRUPTED),
     StopReason.INTERRUPTED: ("stopped", EXIT_INTERRUPTED),
 }
-_FREE_STATUSES = ("limit", "interrupted")
+NEEDS_A_PERSON = ("blocked", "decide")
+"""The statuses of an iteration whose task cannot go on without the user."""
+_SPENDS_NO_ATTEMPT = ("limit", "interrupted")
 _FIRST_BACK_OFF = 15.0
+_MAX_DOUBLINGS = 6
 
 
 class RunEnd(NamedTuple):
+    """Why a run ends, with the details for the user."""
+
     reason: StopReason
     message: str = ""
 
     @property
     def state(self) -> str:
-        return _ENDINGS[self.reason][0]
+        state, _ = _STATES_AND_CODES[self.reason]
+        return state
 
     @property
     def exit_code(self) -> int:
-        return _ENDINGS[self.reason][1]
+        _, code = _STATES_AND_CODES[self.reason]
+        return code
 
 
 class Counters(NamedTuple):
-    """What a run has used up. It is never changed in place, so a decision can be made again."""
+    """What a run has used up. It is immutable, so a decision can be redone after a lost race."""
 
     iterations: int = 0
     dollars: float = 0
     failures: int = 0
-    """In a row, with no progress."""
+    """Consecutive iterations that made no progress."""
     limits: int = 0
-    """In a row."""
+    """Consecutive iterations that ended at a usage or rate limit."""
     attempts: Mapping[str, int] = {}
     skipped: Mapping[str, Record] = {}
-    """The tasks that this run tries no more, with the iteration that settled that."""
+    """The tasks that this run will not try again, each with its last iteration."""
 
     def after(self, record: Record, caps: Caps, *, progressed: bool) -> "Counters":
-        task, status = record.task, record.status
-        attempts = {other: spent for other, spent in self.attempts.items() if other != task}
-        if status != "done":
-            attempts[task] = self.attempts.get(task, 0) + (status not in _FREE_STATUSES)
-        asks = status in ("blocked", "decide")
+        """Return the counters once this iteration is added."""
+        task = record.task
+        status = record.status
+        attempts = dict(self.attempts)
+        if status == "done":
+            attempts.pop(task, None)
+        elif status not in _SPENDS_NO_ATTEMPT:
+            attempts[task] = attempts.get(task, 0) + 1
         if status == "done" or (status == "unfinished" and progressed):
             failures = 0
+        elif status == "limit" or status in NEEDS_A_PERSON:
+            failures = self.failures
         else:
-            failures = self.failures + (status != "limit" and not asks)
-        parks = asks or attempts.get(task, 0) >= caps.attempts
+            failures = self.failures + 1
+        is_skipped = status in NEEDS_A_PERSON or attempts.get(task, 0) >= caps.attempts
         return Counters(
             iterations=self.iterations + 1,
             dollars=self.dollars + (record.cost.usd if record.cost else 0),
             failures=failures,
             limits=self.limits + 1 if status == "limit" else 0,
             attempts=attempts,
-            skipped={**self.skipped, task: record} if parks else self.skipped,
+            skipped={**self.skipped, task: record} if is_skipped else self.skipped,
         )
 
     def steered(self) -> "Counters":
-        """Steering may be the answer that a skipped task was waiting for."""
-        asked = [
-            task for task, last in self.skipped.items() if last.status in ("blocked", "decide")
-        ]
+        """Return the counters with waiting tasks open again: steering may be their answer."""
+        waiting = [task for task, last in self.skipped.items() if last.status in NEEDS_A_PERSON]
         return self._replace(
-            skipped={task: last for task, last in self.skipped.items() if task not in asked},
-            attempts={task: spent for task, spent in self.attempts.items() if task not in asked},
+            skipped={task: last for task, last in self.skipped.items() if task not in waiting},
+            attempts={task: spent for task, spent in self.attempts.items() if task not in waiting},
         )
 
 
 def reset_time(failure: Failure | None, counters: Counters, now: float) -> float | None:
-    """When to try again after a limit; None if waiting will not help."""
+    """Return when to try again after a limit, or None if waiting will not help."""
     if failure is None or failure.kind not in ("usage_limit", "rate_limit"):
         return None
-    back_off = now + _FIRST_BACK_OFF * 2 ** min(counters.limits - 1, 6)
+    back_off = now + _FIRST_BACK_OFF * 2 ** min(counters.limits - 1, _MAX_DOUBLINGS)
     if failure.resets_at is None:
         return back_off if failure.kind == "rate_limit" else None
-    # A reset that has passed, again and again, says that the two clocks differ.
+    # If the reset time is in the past more than once, the provider's clock differs from ours.
     return failure.resets_at + 1 if failure.resets_at > now or counters.limits == 1 else back_off
 
 
@@ -105,12 +115,12 @@ def stopped_by_iteration(
     counters: Counters,
     settings: Settings,
     now: float,
-    end: float,
+    deadline: float,
 ) -> RunEnd | None:
-    """`end` is when the hour cap falls."""
-    said = f"{record.task}: {record.reason}"
-    if record.status in ("blocked", "decide") and not settings.keep_going:
-        return _asks(record.status, [said])
+    """Return why this iteration ends the run, if it does. `deadline` is the hour cap."""
+    summary = f"{record.task}: {record.reason}"
+    if record.status in NEEDS_A_PERSON and not settings.keep_going:
+        return _waiting_for_user(record.status, [summary])
     if failure and failure.kind == "auth":
         return RunEnd(StopReason.ERROR, f"{record.agent} cannot log in: {record.reason}")
     if record.status != "limit":
@@ -118,24 +128,25 @@ def stopped_by_iteration(
     if failure and failure.kind == "budget":
         return _dollar_cap(counters, settings.caps)
     reset = reset_time(failure, counters, now)
-    if reset is not None and reset >= end:
+    if reset is not None and reset >= deadline:
         return RunEnd(
-            StopReason.LIMIT, f"{said}\nIt resets at {iso_utc(reset)}, after the hour cap."
+            StopReason.LIMIT, f"{summary}\nIt resets at {iso_utc(reset)}, after the hour cap."
         )
     caps = settings.caps
     gives_up = (
         reset is None or counters.limits >= caps.failures or counters.iterations >= caps.iterations
     )
-    return RunEnd(StopReason.LIMIT, said) if gives_up else None
+    return RunEnd(StopReason.LIMIT, summary) if gives_up else None
 
 
-def stopped_by_caps(counters: Counters, caps: Caps, now: float, end: float) -> RunEnd | None:
+def stopped_by_caps(counters: Counters, caps: Caps, now: float, deadline: float) -> RunEnd | None:
+    """Return the cap that the run has reached, if any."""
     if counters.failures >= caps.failures:
         failures = counted(counters.failures, "iteration")
         return RunEnd(StopReason.KEPT_FAILING, f"{failures} in a row made no progress")
     if counters.dollars >= caps.dollars:
         return _dollar_cap(counters, caps)
-    if now >= end:
+    if now >= deadline:
         return RunEnd(
             StopReason.HOUR_CAP, f"the cap of {format_duration(caps.hours * 3600)} has passed"
         )
@@ -144,27 +155,29 @@ def stopped_by_caps(counters: Counters, caps: Caps, now: float, end: float) -> R
     return None
 
 
-def nothing_to_start(counters: Counters, wanted: Sequence[Task]) -> RunEnd:
-    """Why no task can start, though some are wanted."""
-    skipped = [counters.skipped[task.id] for task in wanted if task.id in counters.skipped]
+def nothing_to_start(counters: Counters, remaining: Sequence[Task]) -> RunEnd:
+    """Return why none of the remaining tasks can start."""
+    skipped = [counters.skipped[task.id] for task in remaining if task.id in counters.skipped]
     for status in ("decide", "blocked"):
-        if said := [f"{last.task}: {last.reason}" for last in skipped if last.status == status]:
-            return _asks(status, said)
+        if summaries := [
+            f"{last.task}: {last.reason}" for last in skipped if last.status == status
+        ]:
+            return _waiting_for_user(status, summaries)
     if skipped:
         failed = (
             f"{last.task}, after {counted(counters.attempts[last.task], 'attempt')}: {last.reason}"
             for last in skipped
         )
         return RunEnd(StopReason.KEPT_FAILING, "\n".join(failed))
-    ids = listed([task.id for task in wanted])
+    ids = listed([task.id for task in remaining])
     return RunEnd(
         StopReason.BLOCKED, f"what is left is marked blocked, or waits for a task that is: {ids}"
     )
 
 
-def _asks(status: str, said: list[str]) -> RunEnd:
-    way = 'Answer with `gitaudit steer "…"`' if status == "decide" else "Clear the way"
-    return RunEnd(StopReason(status), "\n".join([*said, f"{way}, then run again."]))
+def _waiting_for_user(status: str, summaries: list[str]) -> RunEnd:
+    next_step = 'Answer with `gitaudit steer "…"`' if status == "decide" else "Remove the blocker"
+    return RunEnd(StopReason(status), "\n".join([*summaries, f"{next_step}, then run again."]))
 
 
 def _dollar_cap(counters: Counters, caps: Caps) -> RunEnd:

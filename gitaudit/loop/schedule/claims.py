@@ -1,4 +1,4 @@
-"""A branch that many loops share. A task is claimed by a ref on the remote, which expires."""
+"""A branch that many loops share. A loop claims a task with an expiring ref on the remote."""
 
 import hashlib
 import re
@@ -15,9 +15,11 @@ from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
 # Each work tree has its own refs/worktree/, so loops in one clone never wait for each other.
-_SEEN = "refs/worktree/gitaudit"
+_FETCHED = "refs/worktree/gitaudit"
 _CLAIM = re.compile(r"^Run: (\S+)\nExpires: (\d{1,12}\.\d+)$", re.MULTILINE)
 _TRIES = 3
+_CHECKS_PER_LIFE = 4
+_RENEW_BELOW = 0.8  # the part of a claim's life that is left
 
 
 class Claim(NamedTuple):
@@ -28,41 +30,44 @@ class Claim(NamedTuple):
 
 class SharedBranch:
     def __init__(self, repo: Repo, remote: Remote, run: str, task_list: str, life: float) -> None:
-        """`life` is the seconds for which a claim holds without being renewed."""
+        """`life` is the seconds after which a claim expires, unless it is renewed."""
         self.remote = remote
-        self._repo, self._run, self._life = repo, run, life
+        self._repo = repo
+        self._run = run
+        self._life = life
         self._prefix = "refs/gitaudit/claims/" + _digest(f"{remote.branch}\n{task_list}")
         self._claims: dict[str, Claim] = {}
-        self._turn = threading.RLock()
-        self._empty = empty_tree(repo)
+        self._lock = threading.RLock()
+        self._empty_tree = empty_tree(repo)
 
     def fetch(self) -> str | None:
-        """Read the branch and the claims as they are now. None if there is no such branch yet."""
-        with self._turn:
-            # A pattern, since to fetch by name a branch that is not there is an error.
+        """Fetch the branch and the claims; return its tip, or None if it does not exist yet."""
+        with self._lock:
+            # A pattern, since fetching a missing branch by name is an error.
             self.remote.fetch(
-                f"+{self.remote.ref}*:{_SEEN}/tip*", f"+{self._prefix}/*:{_SEEN}/claims/*"
+                f"+{self.remote.ref}*:{_FETCHED}/tip*", f"+{self._prefix}/*:{_FETCHED}/claims/*"
             )
-            seen = self._repo.refs(_SEEN)
+            fetched = self._repo.refs(_FETCHED)
             self._claims = {
                 ref.rpartition("/")[2]: self._read(commit)
-                for ref, commit in seen.items()
-                if ref.startswith(f"{_SEEN}/claims/")
+                for ref, commit in fetched.items()
+                if ref.startswith(f"{_FETCHED}/claims/")
             }
-            return seen.get(f"{_SEEN}/tip")
+            return fetched.get(f"{_FETCHED}/tip")
 
     def holder(self, task: str) -> str | None:
-        """The other run that has a live claim on the task, as last fetched."""
-        claim = self._claims.get(_name(task))
-        live = claim and claim.run != self._run and claim.expires > time.time()
-        return claim.run if claim and live else None
+        """Return the other run that had an unexpired claim on the task at the last fetch."""
+        claim = self._claims.get(_ref_name(task))
+        if claim and claim.run != self._run and claim.expires > time.time():
+            return claim.run
+        return None
 
     def claim(self, task: str) -> bool:
-        """Take the task, unless another run has it."""
-        name = _name(task)
-        with self._turn:
+        """Claim the task, and return False if another run holds it."""
+        name = _ref_name(task)
+        with self._lock:
             for _ in range(_TRIES):
-                if name in self._own():
+                if name in self._held_by():
                     return True
                 if self.holder(task):
                     return False
@@ -72,34 +77,33 @@ class SharedBranch:
             if pushed.ok or self.holder(task):
                 return pushed.ok
         raise GitauditError(
-            f"{self.remote.name} does not let {task} be claimed: {pushed.message}",
-            "Allow this user to write, rewind and delete refs/gitaudit/ there.",
+            f"{self.remote.name} refused the claim on {task}: {pushed.message}",
+            "Allow this user to push, force-push and delete refs/gitaudit/ there.",
         )
 
     def push(self, commit: str, task: str | None = None) -> Pushed:
-        """Move the branch and, in the same push, give up this run's claim on `task`."""
-        with self._turn:
-            names = [name for name in self._own() if task and name == _name(task)]
+        """Push the branch and, atomically, release this run's claim on `task`."""
+        with self._lock:
+            names = [name for name in self._held_by() if task and name == _ref_name(task)]
             return self._release(names, f"{commit}:{self.remote.ref}")
 
     def release(self, except_task: str | None = None, run: str | None = None) -> None:
-        """Give up this run's claims, or a crashed one's. Any that stays will expire."""
-        with self._turn, suppress(GitauditError):
-            if names := [
-                name for name in self._own(run) if not except_task or name != _name(except_task)
-            ]:
+        """Release the claims of `run`, by default this one. If that fails, they will expire."""
+        with self._lock, suppress(GitauditError):
+            kept = _ref_name(except_task) if except_task else None
+            if names := [name for name in self._held_by(run) if name != kept]:
                 self._release(names)
 
     @contextmanager
     def renewing(self) -> Iterator[None]:
-        """Keep this run's claims alive for the length of the block, then give them up."""
+        """Renew this run's claims during the block, and release them after it."""
         ended = threading.Event()
 
         def renew() -> None:
-            while not ended.wait(self._life / 4):
-                with self._turn, suppress(GitauditError, OSError):
-                    for name in self._own():
-                        if self._claims[name].expires - time.time() < self._life * 0.8:
+            while not ended.wait(self._life / _CHECKS_PER_LIFE):
+                with self._lock, suppress(GitauditError, OSError):
+                    for name in self._held_by():
+                        if self._claims[name].expires - time.time() < self._life * _RENEW_BELOW:
                             self._write(name)
 
         renewer = threading.Thread(target=renew, daemon=True)
@@ -111,17 +115,16 @@ class SharedBranch:
             renewer.join()
             self.release()
 
-    def _own(self, run: str | None = None) -> list[str]:
+    def _held_by(self, run: str | None = None) -> list[str]:
         return [name for name, claim in self._claims.items() if claim.run == (run or self._run)]
 
     def _write(self, name: str) -> Pushed:
-        ref, old, expires = (
-            f"{self._prefix}/{name}",
-            self._claims.get(name),
-            time.time() + self._life,
-        )
+        """Push a new or renewed claim, unless its ref has changed since the last fetch."""
+        ref = f"{self._prefix}/{name}"
+        old = self._claims.get(name)
+        expires = time.time() + self._life
         message = f"Claim {name}\n\nRun: {self._run}\nExpires: {expires:.3f}"
-        commit = unsigned_commit(self._repo, self._empty, [], message)
+        commit = unsigned_commit(self._repo, self._empty_tree, [], message)
         pushed = self.remote.push([f"{commit}:{ref}"], [(ref, old.commit if old else "")])
         if pushed.ok:
             self._claims[name] = Claim(commit, self._run, expires)
@@ -130,18 +133,20 @@ class SharedBranch:
     def _release(self, names: list[str], *refspecs: str) -> Pushed:
         leases = [(f"{self._prefix}/{name}", self._claims[name].commit) for name in names]
         pushed = self.remote.push([*refspecs, *(f":{ref}" for ref, _ in leases)], leases)
-        for name in names if pushed.ok else ():
-            del self._claims[name]
+        if pushed.ok:
+            for name in names:
+                del self._claims[name]
         return pushed
 
     def _read(self, commit: str) -> Claim:
+        """Parse a claim's commit. One that cannot be parsed counts as expired."""
         found = self._repo.objects.read(commit)
-        facts = _CLAIM.search(found.data.decode(errors="replace") if found else "")
-        return Claim(commit, facts[1], float(facts[2])) if facts else Claim(commit, "", 0)
+        fields = _CLAIM.search(found.data.decode(errors="replace") if found else "")
+        return Claim(commit, fields[1], float(fields[2])) if fields else Claim(commit, "", 0)
 
 
-def _name(task: str) -> str:
-    """Fit for a ref, and different for ids that differ only in case or punctuation."""
+def _ref_name(task: str) -> str:
+    """Return a ref name for the task that is unique even if ids differ only in case."""
     return f"{re.sub('[^A-Za-z0-9]+', '-', task)[:40]}-{_digest(task)}".lstrip("-")
 
 
