@@ -9,8 +9,7 @@ from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import locate
 from gitaudit.review.checklist import question_id, read_checklist, start_checklist
-from gitaudit.review.dataset import labelled_rows
-from gitaudit.review.notes import NOTES_REF, subject_of
+from gitaudit.review.notes import NOTES_REF, labelled_rows, subject_of
 from gitaudit.review.write import add_labels
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line

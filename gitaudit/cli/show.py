@@ -5,7 +5,7 @@ import click
 from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import find_address
-from gitaudit.report.lookup import look_up
+from gitaudit.report.build import look_up
 from gitaudit.transcripts.stream_file import is_stream_file
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import print_json

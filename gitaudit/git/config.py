@@ -108,3 +108,8 @@ def unset(repo: Repo, key: str, value: str | None = None) -> bool:
 
 def _scope(file: str | None) -> list[str]:
     return ["--file", file] if file else ["--local"]
+
+
+def author_identity(repo: Repo) -> str:
+    """Return `NAME <EMAIL>`, as git would write it for the author of a commit."""
+    return repo.text("var", "GIT_AUTHOR_IDENT").rsplit(" ", 2)[0]

@@ -1,5 +1,6 @@
 """Lists commits with their messages, as `git log` does, for readers that may stop early."""
 
+import sys
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ class LoggedCommit(NamedTuple):
 def search_commits(
     repo: Repo,
     revisions: Sequence[str],
-    texts: Sequence[str],
+    texts: Sequence[str] = (),
     *,
     match_any: bool = False,
     limit: int | None = None,
@@ -87,7 +88,8 @@ def dates_and_parents(
     command = ("rev-list", "--timestamp", "--parents", *options, "--stdin")
     with streaming(repo, *command, lines=revisions, env={"GIT_FLUSH": "0"}) as stdout:
         for line in fields(stdout, "\n"):
-            date, commit, *parents = line.split(" ")
+            date, *ids = line.split(" ")
+            commit, *parents = map(sys.intern, ids)  # each id comes again as a parent
             yield commit, int(date), tuple(parents)
 
 

@@ -1,11 +1,15 @@
 """Reads the text of `git diff -p` into files and lines. Import it only where a diff is read."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from unidiff.patch import PatchSet
+
+from gitaudit.git.numstat import PATHSPEC_MAGIC, all_but
+from gitaudit.git.repo import Repo
+from gitaudit.git.stream import streaming
 
 LineKind = Literal["file", "hunk", "added", "removed", "context", "meta"]
 """`file` names a file, and `meta` is any other line that is not a file's content."""
@@ -97,3 +101,10 @@ def _unquoted(path: str) -> str:
         return path
     as_latin1 = path[1:-1].encode().decode("unicode_escape")
     return as_latin1.encode("latin-1").decode(errors="replace")
+
+
+def patch_between(repo: Repo, before: str, after: str, ignored: Sequence[str], limit: int) -> bytes:
+    """Return up to `limit` bytes of the patch from `before` to `after`, without `ignored` paths."""
+    command = ("diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", before, after)
+    with streaming(repo, *command, "--", *all_but(ignored), env=PATHSPEC_MAGIC) as stdout:
+        return stdout.read(limit)

@@ -70,3 +70,11 @@ def read_reflog(repo: Repo, ref: str, limit: int | None = None) -> list[ReflogEn
 def store_stash(repo: Repo, commit: str, message: str) -> None:
     """Put a stash commit on top of the stash list."""
     repo.run("update-ref", "--create-reflog", "-m", message or "stash", "refs/stash", commit)
+
+
+def branch_checkouts(repo: Repo) -> dict[str, str]:
+    """Return the folder where each local or remote-tracking ref is checked out, or "" if none."""
+    form = "--format=%(refname) %(worktreepath)"
+    listing = repo.text("for-each-ref", form, "refs/heads", "refs/remotes")
+    lines = (line.partition(" ") for line in listing.splitlines())
+    return {ref: folder for ref, _, folder in lines}

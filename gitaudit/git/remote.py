@@ -1,7 +1,9 @@
-"""Fetches from and pushes to one branch of a remote, with a time limit."""
+"""Fetches from remotes and pushes to them."""
 
+import os
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
@@ -90,3 +92,31 @@ class Remote:
             f"cannot reach the remote {self.name}: {one_line(reason, 400)}",
             f"Make `git fetch {self.name}` and `git push {self.name}` work with no prompt.",
         )
+
+
+def list_remotes(repo: Repo) -> list[str]:
+    return repo.text("remote").split()
+
+
+def fetch_all(repo: Repo) -> str | None:
+    """Fetch from every remote. Return the first line of git's error if that fails."""
+    done = repo.attempt("fetch", "--all", "--quiet")
+    if done.returncode:
+        return done.stderr.decode(errors="replace").strip().partition("\n")[0]
+    return None
+
+
+def last_fetched(repo: Repo) -> float | None:
+    """Return when this clone last fetched, or else when it was cloned."""
+    # A fetch writes FETCH_HEAD, and leaves it empty if it fails. Only a clone writes origin/HEAD.
+    paths = (
+        os.path.join(repo.git_dir, "FETCH_HEAD"),
+        os.path.join(repo.common_dir, "FETCH_HEAD"),
+        os.path.join(repo.common_dir, "refs/remotes/origin/HEAD"),
+    )
+    times = []
+    for path in paths:
+        with suppress(OSError):
+            if (stat := os.stat(path)).st_size:
+                times.append(stat.st_mtime)
+    return max(times, default=None)

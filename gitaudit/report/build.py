@@ -3,19 +3,29 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
+from typing import Literal, NamedTuple
 
+from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
-from gitaudit.history.query import recent_records
+from gitaudit.history.address import resolve
+from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.select_runs import select_runs
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
-from gitaudit.report.fetch import fetch
-from gitaudit.report.findings.unrecorded import newest_local_run
-from gitaudit.report.model import KINDS, Finding, Iteration, Report, Run
+from gitaudit.report.findings.integrity import newest_local_run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.repository import Progress, Reading, placed, read_repository
+from gitaudit.util.errors import GitauditError
+
+
+class Found(NamedTuple):
+    kind: Literal["run", "iteration", "task", "commit"]
+    name: str
+    report: Report
+    """Holds only what was asked for."""
 
 
 def read_report(
@@ -32,7 +42,7 @@ def read_report(
         item
         for name, repo in named.items()
         if fetch_first
-        for item in placed(fetch(repo), repo, name)
+        for item in placed(_fetch(repo), repo, name)
     ]
     tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
     chosen, span, unchosen = None, selection, 0
@@ -59,9 +69,44 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     """A report of just these commits. It cannot speak of how their runs began or ended."""
     [name], tips = _by_name([repo]), find_tips(repo)
     reading = read_repository(repo, name, tips, window_of(repo, commits))
-    about_runs = ("no-end", "missing-iteration", "limit", "stopped", "slowing")
+    about_runs = (
+        FindingKind.NO_END,
+        FindingKind.MISSING_ITERATION,
+        FindingKind.LIMIT,
+        FindingKind.STOPPED,
+        FindingKind.SLOWING,
+    )
     findings = [item for item in reading.findings if item.kind not in about_runs]
     return _merged([reading._replace(findings=findings)], selection, None, ())
+
+
+def look_up(repo: Repo, address: str) -> Found:
+    """Return the report of what `address` names."""
+    resolved = resolve(repo, address)
+    name = resolved.name
+    if resolved.kind == "commit":
+        report = read_commits_report(repo, [name], Selection())
+        iterations = [each for run in report.all_runs for each in run.iterations]
+        if len(iterations) == 1:
+            return Found("iteration", iterations[0].address, report)
+        return Found("commit", name, report)
+    if not resolved.records:
+        raise GitauditError(
+            f"{name} began here, but no branch holds its record yet",
+            f"Read its transcript with `gitaudit outline {name}`.",
+        )
+    if resolved.kind == "run":
+        return Found("run", name, read_report([repo], Selection(run=name)))
+    commits = list(dict.fromkeys(each.commit for each in resolved.records))
+    if resolved.kind == "task":
+        return Found("task", name, read_commits_report(repo, commits, Selection(task=name)))
+    # The commit may be a squash that holds other iterations too.
+    name = str(resolved.locations[0].address._replace(row=None))
+    report = read_commits_report(repo, commits, Selection())
+    report = report._replace(
+        runs=_only_iteration(report.runs, name), unverified=_only_iteration(report.unverified, name)
+    )
+    return Found("iteration", name, report)
 
 
 def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
@@ -109,7 +154,7 @@ def _merged(
         made=time.time(),
         sources=[reading.source for reading in readings],
         commits=_distinct_commits(readings),
-        findings=sorted(findings, key=lambda item: KINDS.index(item.kind)),
+        findings=sorted(findings, key=lambda item: item.kind.rank),
         runs=runs,
         unverified=unverified,
         other_agents=sorted(shown, key=lambda each: each.time),
@@ -133,7 +178,7 @@ def _all_runs(readings: Sequence[Reading]) -> list[Run]:
 
 
 def _is_listed(iteration: Iteration) -> bool:
-    return not (iteration.counts and iteration.record.only_closes)
+    return not (iteration.counts and not iterations_among([iteration.record]))
 
 
 def _matches(selection: Selection, iteration: Iteration) -> bool:
@@ -151,3 +196,23 @@ def _relevant(
         return raised
     tasks = {(run.id, each.record.task) for run in runs for each in run.iterations}
     return [item for item in raised if item.commit is None or (item.run, item.task) in tasks]
+
+
+def _fetch(repo: Repo) -> Iterator[Finding]:
+    """Fetch from every remote. A failure is a finding, so that the report is still made."""
+    if repo.bare and repo.setting("remote.origin.url") and not repo.setting("remote.origin.fetch"):
+        message = "This bare clone is not set up to fetch branches, so it may be out of date"
+        command = "git config remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*'"
+        yield Finding(FindingKind.FETCH_FAILED, None, message, command)
+        return
+    if (error := fetch_all(repo)) is not None:
+        message = "The fetch failed, so this may not be the whole night"
+        yield Finding(FindingKind.FETCH_FAILED, None, message, "git fetch --all", error)
+
+
+def _only_iteration(runs: Sequence[Run], address: str) -> list[Run]:
+    return [
+        run._replace(iterations=wanted)
+        for run in runs
+        if (wanted := [each for each in run.iterations if each.address == address])
+    ]

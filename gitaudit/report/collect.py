@@ -13,10 +13,10 @@ from gitaudit.record import Record
 from gitaudit.report.attribution import Mark, agent_mark
 from gitaudit.report.findings import integrity, quality
 from gitaudit.report.findings.thrashing import Churn
-from gitaudit.report.model import RESIGNED, SIGNED, UNVERIFIED, AgentCommit, Finding, Iteration
+from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
 from gitaudit.report.sizes import Sizer
 
-_TRUST_BY_ROLE = {"agent": SIGNED, "developer": RESIGNED, "maintainer": RESIGNED}
+_TRUST_BY_ROLE = {"agent": Trust.SIGNED, "developer": Trust.RESIGNED, "maintainer": Trust.RESIGNED}
 
 
 class Collector:
@@ -48,9 +48,9 @@ class Collector:
         found = list(integrity.judged_faults(judgement))
         if gap := self._window.backdated.get(commit.id):
             found.append(integrity.backdated(judgement, gap))
-        for item in found:
-            about = {"run": records[0].run, "task": records[0].task} if records else {}
-            self.findings.append(item._replace(**about))
+        if records:
+            found = [each._replace(run=records[0].run, task=records[0].task) for each in found]
+        self.findings += found
         if judgement.changes_policy and integrity.is_adoption(judgement):
             self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
         self.keyed |= judgement.keyed
@@ -65,7 +65,11 @@ class Collector:
 
     def _see_record(self, judgement: Judgement, record: Record) -> None:
         commit, (state, key, _) = judgement.commit, judgement.signature
-        trust = _TRUST_BY_ROLE.get(key.role, UNVERIFIED) if key and state == "good" else UNVERIFIED
+        trust = (
+            _TRUST_BY_ROLE.get(key.role, Trust.UNVERIFIED)
+            if key and state == "good"
+            else Trust.UNVERIFIED
+        )
         signer = integrity.signer_of(judgement)
         done = record.status == "done"
         title = _title(commit.message, record) if done else ""
@@ -103,7 +107,7 @@ class Collector:
 
     def _proof(self, iteration: Iteration) -> tuple[bool, bool, bool]:
         on_main_branch = iteration.commit not in self._window.other_branches
-        return iteration.counts, iteration.trust == SIGNED, on_main_branch
+        return iteration.counts, iteration.trust == Trust.SIGNED, on_main_branch
 
     def _see_other(self, judgement: Judgement) -> None:
         commit, key = judgement.commit, judgement.signature.key

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.git.diff import commit_changes, empty_tree
-from gitaudit.git.numstat import PATHSPEC_MAGIC, all_but
+from gitaudit.git.patch import patch_between
 from gitaudit.git.repo import Repo
-from gitaudit.git.stream import streaming
 from gitaudit.log.layout import is_archive
 from gitaudit.log.rotation import read_entries
 from gitaudit.report.model import Iteration
@@ -54,9 +53,7 @@ def _entries(repo: Repo, commit: str | None, paths: list[str], log: LogConfig) -
 
 
 def _patch(repo: Repo, before: str, after: str, ignored: list[str], limit: int) -> str:
-    command = ("diff-tree", "-r", "-p", "-M", "--no-ext-diff", "--no-textconv", before, after)
-    with streaming(repo, *command, "--", *all_but(ignored), env=PATHSPEC_MAGIC) as stdout:
-        patch = stdout.read(limit + 1)
+    patch = patch_between(repo, before, after, ignored, limit + 1)
     text = patch[:limit].decode(errors="replace")
     if len(patch) > limit:
         return text.rpartition("\n")[0] + f"\n[Cut. For the rest: git show {after[:12]}]"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from gitaudit.git.repo import Repo
-from gitaudit.report.model import Finding, LocalFiles, Run
+from gitaudit.report.model import Finding, FindingKind, LocalFiles, Run
 from gitaudit.runs import folders
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
@@ -52,7 +52,7 @@ def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> It
                 message = f"The transcript of {iteration.address} no longer matches its digest"
                 evidence = f"The record has {recorded[:19]}…, and the file {digest[:19]}…"
                 command = f"gitaudit show --raw {iteration.address}"
-                yield Finding.about(iteration, "transcript", message, evidence, command)
+                yield Finding.about(iteration, FindingKind.TRANSCRIPT, message, evidence, command)
 
 
 def ran_here(repo: Repo) -> set[str]:

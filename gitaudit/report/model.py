@@ -1,8 +1,9 @@
 """What a report holds. A figure that is not known is None, never 0."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from gitaudit.history.selection import Selection
 from gitaudit.record import Record, Stop
@@ -11,19 +12,74 @@ from gitaudit.util.times import END_OF_TIME
 if TYPE_CHECKING:
     from gitaudit.review.notes import Review
 
-SIGNED, RESIGNED, UNVERIFIED = "signed", "re-signed", "unverified"
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
-# What can need the reader, the most urgent first.
-STOPS = ("decide", "blocked", "limit", "stopped", "no-end")
-INTEGRITY = (
-    *("bad-signature", "revoked-signer", "unknown-signer", "unsigned", "violation", "unverified"),
-    *("agent-policy-change", "waiver", "policy-change", "missing-iteration", "altered-record"),
-    *("backdated", "transcript", "shallow", "fetch-failed"),
-)
-THRASHING = ("repeated-attempts", "slowing", "debugging", "waiting", "churn")
-QUALITY = ("no-checks", "no-change", "tests-deleted", "large-diff", "cost-outlier")
-KINDS = (*STOPS, *INTEGRITY, *THRASHING, *QUALITY)
+class Trust(StrEnum):
+    """Who vouches for a record."""
+
+    SIGNED = "signed"  # by an agent's key
+    RESIGNED = "re-signed"  # by a person's key, as after a rebase
+    UNVERIFIED = "unverified"
+
+
+class FindingKind(StrEnum):
+    """What can need the reader's attention, the most urgent first."""
+
+    # What stopped a run
+    DECIDE = "decide"
+    BLOCKED = "blocked"
+    LIMIT = "limit"
+    STOPPED = "stopped"
+    NO_END = "no-end"
+
+    # Doubts about the record or the policy
+    BAD_SIGNATURE = "bad-signature"
+    REVOKED_SIGNER = "revoked-signer"
+    UNKNOWN_SIGNER = "unknown-signer"
+    UNSIGNED = "unsigned"
+    VIOLATION = "violation"
+    UNVERIFIED = "unverified"
+    AGENT_POLICY_CHANGE = "agent-policy-change"
+    WAIVER = "waiver"
+    POLICY_CHANGE = "policy-change"
+    MISSING_ITERATION = "missing-iteration"
+    ALTERED_RECORD = "altered-record"
+    BACKDATED = "backdated"
+    TRANSCRIPT = "transcript"
+    SHALLOW = "shallow"
+    FETCH_FAILED = "fetch-failed"
+
+    # An agent going round in circles
+    REPEATED_ATTEMPTS = "repeated-attempts"
+    SLOWING = "slowing"
+    DEBUGGING = "debugging"
+    WAITING = "waiting"
+    CHURN = "churn"
+
+    # Finished work that deserves a second look
+    NO_CHECKS = "no-checks"
+    NO_CHANGE = "no-change"
+    TESTS_DELETED = "tests-deleted"
+    LARGE_DIFF = "large-diff"
+    COST_OUTLIER = "cost-outlier"
+
+    @property
+    def rank(self) -> int:
+        """Its place in the order of urgency; 0 is the most urgent."""
+        return _RANKS[self]
+
+    @property
+    def is_stop(self) -> bool:
+        return self.rank <= FindingKind.NO_END.rank
+
+    @property
+    def is_integrity(self) -> bool:
+        return FindingKind.BAD_SIGNATURE.rank <= self.rank <= FindingKind.FETCH_FAILED.rank
+
+
+_RANKS = {kind: rank for rank, kind in enumerate(FindingKind)}
 
 
 class Diff(NamedTuple):
@@ -43,8 +99,7 @@ class Iteration(NamedTuple):
     commit: str
     title: str
     """The task's title, which only a `done` commit holds."""
-    trust: str
-    """SIGNED by an agent's key, RESIGNED by a person's, or UNVERIFIED."""
+    trust: Trust
     signer: str | None
     """`ROLE/NAME` of the key in the policy that made the signature."""
     signature: str
@@ -66,7 +121,7 @@ class Iteration(NamedTuple):
     @property
     def counts(self) -> bool:
         """Whether it enters the totals."""
-        return self.trust != UNVERIFIED
+        return self.trust != Trust.UNVERIFIED
 
     @property
     def done(self) -> bool:
@@ -124,6 +179,14 @@ def tally(iterations: Sequence[Iteration]) -> Tally:
         unknown_cost=len(records) - len(costs),
         diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
     )
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """Return the items by key, with keys and items in the order in which they came."""
+    groups: dict[_Key, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:
@@ -184,10 +247,7 @@ class Run(NamedTuple):
     @property
     def tasks(self) -> dict[str, list[Iteration]]:
         """Each task's attempts, in the order that the tasks were first tried."""
-        attempts: dict[str, list[Iteration]] = {}
-        for iteration in self.iterations:
-            attempts.setdefault(iteration.record.task, []).append(iteration)
-        return attempts
+        return grouped(self.iterations, lambda iteration: iteration.record.task)
 
 
 class AgentCommit(NamedTuple):
@@ -207,8 +267,7 @@ class AgentCommit(NamedTuple):
 class Finding(NamedTuple):
     """Something that needs the reader."""
 
-    kind: str
-    """One of KINDS."""
+    kind: FindingKind
     commit: str | None
     message: str
     command: str
@@ -220,7 +279,12 @@ class Finding(NamedTuple):
 
     @classmethod
     def about(
-        cls, iteration: Iteration, kind: str, message: str, evidence: str = "", command: str = ""
+        cls,
+        iteration: Iteration,
+        kind: FindingKind,
+        message: str,
+        evidence: str = "",
+        command: str = "",
     ) -> Self:
         """By default, the next step is to look at that iteration."""
         record, command = iteration.record, command or f"gitaudit show {iteration.commit[:8]}"

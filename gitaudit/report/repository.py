@@ -13,19 +13,18 @@ from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.numstat import counting_lines
 from gitaudit.git.partial import fetch_blobs, promisor_remote
+from gitaudit.git.remote import last_fetched
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.collect import Collector
-from gitaudit.report.fetch import last_fetched
 from gitaudit.report.findings import integrity, quality
-from gitaudit.report.findings.resume import Resume, is_inside
-from gitaudit.report.findings.stops import find_stops
+from gitaudit.report.findings.integrity import squashed_away
+from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
-from gitaudit.report.findings.unrecorded import squashed_away
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
-from gitaudit.report.model import AgentCommit, Diff, Finding, Iteration, Run, Source
+from gitaudit.report.model import AgentCommit, Diff, Finding, FindingKind, Iteration, Run, Source
 from gitaudit.report.sizes import Measure, Sizer
 from gitaudit.review.notes import read_reviews
 
@@ -211,7 +210,7 @@ def _unproven_and_missing(
     if found.at_shallow_edge:
         message = "This clone is shallow, and its history ends inside the window"
         evidence = "What came before cannot be seen or proven."
-        yield Finding("shallow", None, message, "git fetch --unshallow", evidence)
+        yield Finding(FindingKind.SHALLOW, None, message, "git fetch --unshallow", evidence)
 
 
 def _doubtful_changes(runs: Sequence[Run], found: Collector) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import Config
@@ -18,10 +17,8 @@ _TEST = re.compile(
 )
 _LOCK_FILES = ("**/*.lock", "**/package-lock.json", "**/pnpm-lock.yaml", "**/go.sum")
 _TASK_LISTS = (".md", ".markdown", ".txt", ".json")
-_REMEMBERED = 5_000
 
 
-@lru_cache(_REMEMBERED)
 def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
 
@@ -49,7 +46,7 @@ class Sizer:
     def __init__(self, config: Config) -> None:
         self.log = config.log
         generated = [glob for group in config.generated for glob in group.paths]
-        self._is_generated = lru_cache(_REMEMBERED)(matcher([*_LOCK_FILES, *generated]))
+        self._is_generated = matcher([*_LOCK_FILES, *generated])
 
     def is_log(self, path: str) -> bool:
         return path == self.log.path or is_archive(path, self.log)
@@ -71,10 +68,4 @@ class Sizer:
                 test_growth += plus - minus if is_test(path) else 0
             if plus == minus and path.lower().endswith(_TASK_LISTS):
                 ticks += (file,)
-        return Measure(count, added, removed, written, test_growth, _shared(ticks))
-
-
-@lru_cache(_REMEMBERED)
-def _shared(ticks: tuple[FileLines, ...]) -> tuple[FileLines, ...]:
-    """Most commits tick the same list."""
-    return ticks
+        return Measure(count, added, removed, written, test_growth, ticks)

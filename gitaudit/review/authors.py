@@ -2,6 +2,7 @@
 
 import os
 
+from gitaudit.git.config import author_identity
 from gitaudit.git.repo import Repo
 from gitaudit.review.notes import Author
 from gitaudit.util.errors import GitauditError
@@ -22,8 +23,7 @@ _MARKERS = {
 
 def person(repo: Repo) -> Author:
     """The user, as git would name them in a commit."""
-    identity = repo.text("var", "GIT_AUTHOR_IDENT")
-    return Author("person", identity.rsplit(" ", 2)[0])
+    return Author("person", author_identity(repo))
 
 
 def agent(name: str) -> Author:

@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from gitaudit.git.repo import Repo
+from gitaudit.history.query import FoundRecord, find_records
+from gitaudit.history.window import find_tips
 from gitaudit.util.times import iso_utc
 
 NOTES_REF = "refs/notes/gitaudit"
@@ -161,3 +163,29 @@ def _note(stored: Any) -> Comment | Label | None:
 
 def _as_json(note: Comment | Label) -> dict[str, Any]:
     return {**note._asdict(), "author": note.author._asdict(), "time": iso_utc(note.time)}
+
+
+def labelled_rows(repo: Repo, reviews: Mapping[str, Review]) -> Iterator[dict[str, Any]]:
+    """`iteration` is None where this clone lacks the commit."""
+    labels = [label for subject in sorted(reviews) for label in reviews[subject].labels]
+    wanted = {label.address for label in labels}
+    records = {
+        address: _facts(listed)
+        for listed in find_records(repo, find_tips(repo).revisions if labels else ())
+        if (address := f"{listed.record.run}/{listed.record.iteration}") in wanted
+    }
+    for label in labels:
+        yield {**label.as_json(), "iteration": records.get(label.address)}
+
+
+def _facts(listed: FoundRecord) -> dict[str, Any]:
+    record = listed.record
+    return {
+        "commit": listed.commit,
+        "task": record.task,
+        "status": record.status,
+        "agent": record.agent,
+        "model": record.model,
+        "cost_usd": record.cost.usd if record.cost else None,
+        "transcript": record.transcript,
+    }

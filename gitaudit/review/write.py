@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gitaudit.git.notes import add_lines, exchange, read_notes
+from gitaudit.git.remote import list_remotes
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import Location
 from gitaudit.review.checklist import question_id, read_checklist
@@ -88,7 +89,7 @@ def add_labels(
 
 
 def sync_notes(repo: Repo, remote: str | None) -> Synced:
-    remotes = repo.text("remote").split()
+    remotes = list_remotes(repo)
     remote = remote or (remotes[0] if len(remotes) == 1 else "origin")
     if remote not in remotes:
         raise GitauditError(

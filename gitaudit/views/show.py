@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
+from gitaudit.report.build import Found
 from gitaudit.report.detail import Detail, commit_detail, iteration_detail
-from gitaudit.report.lookup import Found
 from gitaudit.report.model import Iteration, Report, Run, tally
 from gitaudit.util.text import counted, printable
 from gitaudit.util.times import format_duration, iso_utc

@@ -3,7 +3,7 @@
 import pytest
 
 from gitaudit.history.task_history import load_with_history
-from gitaudit.report.lookup import look_up
+from gitaudit.report.build import look_up
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import report_of
 

@@ -5,7 +5,7 @@ import pytest
 
 from gitaudit.gate.waivers import Waiver, format_waiver
 from gitaudit.record import Checks, Cost, Stop
-from gitaudit.report.model import KINDS
+from gitaudit.report.model import FindingKind
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
 from gitaudit.transcripts.format import STREAM_FILE
@@ -327,9 +327,9 @@ def test_a_night_raises_exactly_what_it_should(clone, build, expected, saying):
 
 def test_every_kind_has_a_test_and_a_row_in_the_manual():
     elsewhere = {"transcript", "shallow", "fetch-failed"}
-    assert {kind for night in NIGHTS for kind in night.values[1]} | elsewhere == set(KINDS)
+    assert {kind for night in NIGHTS for kind in night.values[1]} | elsewhere == set(FindingKind)
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text()
-    assert [kind for kind in KINDS if f"`{kind}`" not in manual] == []
+    assert [kind for kind in FindingKind if f"`{kind}`" not in manual] == []
 
 
 def test_a_changed_transcript_is_raised_and_a_pruned_one_is_not(clone):

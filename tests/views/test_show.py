@@ -1,8 +1,8 @@
 import pytest
 
 from gitaudit.history.address import locate
+from gitaudit.report.build import look_up
 from gitaudit.report.detail import commit_detail
-from gitaudit.report.lookup import look_up
 from gitaudit.review import authors
 from gitaudit.review.write import add_comment
 from gitaudit.runs import folders

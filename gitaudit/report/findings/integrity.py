@@ -1,25 +1,33 @@
 """Signs that the record, or what guards it, is not as it should be."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import pairwise
 
 from gitaudit.config.config_toml import CONFIG_PATH, FOLDER
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import is_policy_path
-from gitaudit.git.diff import FileChange
+from gitaudit.git.diff import Entry, FileChange
+from gitaudit.git.repo import Repo
+from gitaudit.history.query import recent_records
+from gitaudit.history.window import find_tips
 from gitaudit.report.attribution import agent_mark
-from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.runs import folders
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
 
 _SIGNATURE_FAULTS = {
-    "unsigned": ("unsigned", "is not signed"),
-    "unknown": ("unknown-signer", "is signed by a key that the policy does not hold"),
-    "revoked": ("revoked-signer", "is signed by a revoked key"),
-    "expired": ("bad-signature", "is signed by an expired key"),
+    "unsigned": (FindingKind.UNSIGNED, "is not signed"),
+    "unknown": (FindingKind.UNKNOWN_SIGNER, "is signed by a key that the policy does not hold"),
+    "revoked": (FindingKind.REVOKED_SIGNER, "is signed by a revoked key"),
+    "expired": (FindingKind.BAD_SIGNATURE, "is signed by an expired key"),
 }
-_BAD_SIGNATURE = ("bad-signature", "has a signature that does not hold")
+_BAD_SIGNATURE = (FindingKind.BAD_SIGNATURE, "has a signature that does not hold")
 SIGNATURE_KINDS = {kind for kind, _ in _SIGNATURE_FAULTS.values()}
+
+
+_HARNESS = re.compile(rb"^- \*\*Harness\*\*: .*, run ([\w.-]+), iteration (\d+)", re.MULTILINE)
 
 
 def signer_of(judgement: Judgement) -> str | None:
@@ -44,11 +52,11 @@ def judged_faults(judgement: Judgement) -> Iterator[Finding]:
         else:
             message = f"{short} breaks {violation.rule}: {violation.message}"
             command = f"gitaudit verify {short}^!"
-            yield Finding("violation", commit, message, command, _origin(judgement))
+            yield Finding(FindingKind.VIOLATION, commit, message, command, _origin(judgement))
     for waiver in judgement.waivers:
         message = f"{signer_of(judgement)} waived {waiver.rule} for {waiver.commit[:8]}"
         command = f"gitaudit show {waiver.commit[:8]}"
-        yield Finding("waiver", commit, message, command, waiver.reason)
+        yield Finding(FindingKind.WAIVER, commit, message, command, waiver.reason)
     if judgement.changes_policy and not judgement.exempt:
         yield from _policy_change(judgement)
 
@@ -68,7 +76,7 @@ def _policy_change(judgement: Judgement) -> Iterator[Finding]:
         message = (
             f"A commit with an agent's marks ({agent}) changed the policy: {', '.join(changes[:3])}"
         )
-    kind = "agent-policy-change" if agent else "policy-change"
+    kind = FindingKind.AGENT_POLICY_CHANGE if agent else FindingKind.POLICY_CHANGE
     command = f"git show {commit.id[:8]} -- :/{FOLDER}"
     yield Finding(kind, commit.id, message, command, _origin(judgement))
 
@@ -88,7 +96,7 @@ def backdated(judgement: Judgement, seconds: int) -> Finding:
     short = judgement.commit.id[:8]
     message = f"{short} is dated {format_duration(seconds)} before its parent"
     command = f"git log -2 --format=fuller {short}"
-    return Finding("backdated", judgement.commit.id, message, command, _origin(judgement))
+    return Finding(FindingKind.BACKDATED, judgement.commit.id, message, command, _origin(judgement))
 
 
 def altered(kept: Iteration, other: Iteration) -> Finding:
@@ -97,7 +105,9 @@ def altered(kept: Iteration, other: Iteration) -> Finding:
     differing = ", ".join(field for field, one, another in fields if one != another)
     message = f"Two commits record iteration {kept.address} differently"
     command = f"git show --no-patch {kept.commit[:8]} {other.commit[:8]}"
-    return Finding.about(other, "altered-record", message, f"They differ in {differing}.", command)
+    return Finding.about(
+        other, FindingKind.ALTERED_RECORD, message, f"They differ in {differing}.", command
+    )
 
 
 def missing_iterations(run: Run, starts_outside: bool) -> Iterator[Finding]:
@@ -110,7 +120,7 @@ def missing_iterations(run: Run, starts_outside: bool) -> Iterator[Finding]:
                 gap = f"iterations {before + 1} to {number - 1}"
             evidence = "Each iteration leaves one commit, so a commit was dropped or never pushed."
             message, command = f"Run {run.id} lacks {gap}", f"gitaudit show {run.id}"
-            yield Finding.about(after, "missing-iteration", message, evidence, command)
+            yield Finding.about(after, FindingKind.MISSING_ITERATION, message, evidence, command)
 
 
 def unproven(run: Run, already_raised: Callable[[str], bool], keyed: bool) -> Iterator[Finding]:
@@ -125,4 +135,55 @@ def unproven(run: Run, already_raised: Callable[[str], bool], keyed: bool) -> It
             evidence, command = f"Only {last.signer} did: a squash loses the proof.", ""
         else:
             evidence, command = f"The signature is {last.signature}.", ""
-        yield Finding.about(last, "unverified", message, evidence, command)
+        yield Finding.about(last, FindingKind.UNVERIFIED, message, evidence, command)
+
+
+def squashed_away(
+    repo: Repo, log_changes: Mapping[str, FileChange], recorded: Collection[str]
+) -> Iterator[Finding]:
+    """A squash under a new message keeps a run's log entries, and drops its records."""
+    added = {
+        commit: _logged(repo, change.new) - _logged(repo, change.old)
+        for commit, change in log_changes.items()
+    }
+    lost = {run: commit for commit in added for run, _ in added[commit] if run not in recorded}
+    if not lost:
+        return
+    elsewhere = {each.record.run for each in recent_records(repo, find_tips(repo).revisions)}
+    for run in sorted(lost.keys() - elsewhere):
+        commit = lost[run]
+        message = f"{commit[:8]} holds the log entries of run {run}, but not its records"
+        evidence = "A squash under a new message loses the cost and the proof; a merge keeps them."
+        command = f"gitaudit show {commit[:8]}"
+        yield Finding(FindingKind.MISSING_ITERATION, commit, message, command, evidence, run)
+
+
+def _logged(repo: Repo, log: Entry | None) -> set[tuple[str, bytes]]:
+    text = (log and repo.objects.blob(log.id)) or b""
+    return {(run.decode(), number) for run, number in _HARNESS.findall(text)}
+
+
+def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
+    """Until its first commit, only the clone that started a run knows of it."""
+    runs = folders.list_runs(repo.common_dir)
+    if not runs or (run := runs[-1]) in known:
+        return
+    from gitaudit.runs.status import has_events, run_status
+
+    status = run_status(repo.common_dir, run) if has_events(repo.common_dir, run) else {}
+    if not status or (status.get("started", 0) < since and not status["alive"]):
+        return
+    if status["alive"]:
+        message = f"Run {run} is still running here, with nothing recorded yet"
+        yield Finding(FindingKind.NO_END, None, message, "gitaudit follow")
+    elif status["iterations"]:
+        message = f"No branch holds the {counted(status['iterations'], 'iteration')} of run {run}"
+        evidence = "It ran here. Its branch has since been deleted or rewound."
+        yield Finding(
+            FindingKind.MISSING_ITERATION, None, message, f"gitaudit outline {run}", evidence
+        )
+    elif status["state"] not in ("complete", "stopped"):
+        message = f"Run {run} stopped ({status['state']}) before it recorded anything"
+        yield Finding(
+            FindingKind.STOPPED, None, message, "gitaudit status", status.get("message", "")
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gitaudit.git.diff import FileChange
-from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
 from gitaudit.report.sizes import is_test
 from gitaudit.util.text import counted
 
@@ -18,9 +18,7 @@ def find_doubts(runs: Sequence[Run]) -> Iterator[Finding]:
         yield from _unchecked(run)
     iterations = [iteration for run in runs for iteration in run.iterations]
     yield from _large_diffs([iteration for iteration in iterations if iteration.done])
-    by_model: dict[tuple[str, str | None], list[Iteration]] = {}
-    for iteration in iterations:
-        by_model.setdefault((iteration.record.agent, iteration.record.model), []).append(iteration)
+    by_model = grouped(iterations, lambda each: (each.record.agent, each.record.model))
     for peers in by_model.values():
         yield from _cost_outliers(peers)
 
@@ -36,7 +34,7 @@ def _unchecked(run: Run) -> Iterator[Finding]:
         what = f"{len(tasks)} tasks were" if tasks[1:] else f"{tasks[0]} was"
         evidence = ", ".join(tasks[:8]) + " …" * (len(tasks) > 8) if tasks[1:] else ""
         message, command = f"{what} done with no checks", 'gitaudit run --check "COMMAND"'
-        yield Finding.about(unchecked[-1], "no-checks", message, evidence, command)
+        yield Finding.about(unchecked[-1], FindingKind.NO_CHECKS, message, evidence, command)
 
 
 def _large_diffs(done: Sequence[Iteration]) -> Iterator[Finding]:
@@ -47,7 +45,7 @@ def _large_diffs(done: Sequence[Iteration]) -> Iterator[Finding]:
         if size >= limit:
             message = f"{iteration.record.task} changed {size:,} lines"
             evidence = "" if usual is None else f"The median task changed {usual:,}."
-            yield Finding.about(iteration, "large-diff", message, evidence)
+            yield Finding.about(iteration, FindingKind.LARGE_DIFF, message, evidence)
 
 
 def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Finding]:
@@ -61,7 +59,7 @@ def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Finding]:
         if cost >= max(COST_FACTOR * usual, usual + COST_EXCESS_USD):
             message = f"An attempt at {iteration.record.task} cost ${cost:,.2f}"
             evidence = f"That is {cost / usual:.0f}× the median, ${usual:,.2f}."
-            yield Finding.about(iteration, "cost-outlier", message, evidence)
+            yield Finding.about(iteration, FindingKind.COST_OUTLIER, message, evidence)
 
 
 def _median(values: Sequence[float]) -> float:
@@ -71,7 +69,7 @@ def _median(values: Sequence[float]) -> float:
 
 def no_change(iteration: Iteration) -> Finding:
     message = f"{iteration.record.task} was done with no change"
-    return Finding.about(iteration, "no-change", message, iteration.record.reason or "")
+    return Finding.about(iteration, FindingKind.NO_CHANGE, message, iteration.record.reason or "")
 
 
 def deleted_tests(changes: Sequence[FileChange]) -> list[str]:
@@ -84,4 +82,4 @@ def tests_lost(iteration: Iteration, deleted: Sequence[str]) -> Iterator[Finding
     if lost >= (1 if deleted else TEST_LINES_LOST):
         what = counted(len(deleted), "test file") if deleted else f"{lost:,} lines of tests"
         message = f"{iteration.record.task} deleted {what}"
-        yield Finding.about(iteration, "tests-deleted", message, ", ".join(deleted[:5]))
+        yield Finding.about(iteration, FindingKind.TESTS_DELETED, message, ", ".join(deleted[:5]))

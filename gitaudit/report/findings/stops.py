@@ -1,14 +1,72 @@
 """Questions, blockers, and runs that ended badly or not at all."""
 
+import os
 import shlex
+import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 
+from gitaudit.config.config_toml import LOOP_PATH
+from gitaudit.git.refs import branch_checkouts
+from gitaudit.git.repo import Repo
 from gitaudit.record import Stop, StopReason
-from gitaudit.report.findings.resume import Resume
-from gitaudit.report.model import Finding, Iteration, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
 from gitaudit.util.text import counted
 
 _NEEDS_A_PERSON = ("decide", "blocked")
+
+
+def is_inside(repo: Repo) -> bool:
+    return f"{os.getcwd()}/".startswith(f"{repo.folder}/")
+
+
+class Resume:
+    """A bare `gitaudit run` on another branch would do, and pay for, the night's tasks again."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._starts: dict[str | None, str] = {}
+
+    def command(self, run: Run, *arguments: str) -> str:
+        if run.branch not in self._starts:
+            self._starts[run.branch] = self._start(run.branch)
+        task_list = run.iterations[-1].record.source
+        if task_list and task_list != self._usual_task_list:
+            if is_inside(self._repo):
+                task_list = os.path.relpath(os.path.join(self._repo.folder, task_list))
+            arguments = ("--tasks", task_list, *arguments)
+        return " ".join([self._starts[run.branch], *map(shlex.quote, arguments)])
+
+    def _start(self, branch: str | None) -> str:
+        repo, here, trees = self._repo, self._repo.branch(), self._work_trees
+        local = f"refs/heads/{branch}" in trees
+        ref = f"refs/heads/{branch}" if local else f"refs/remotes/{branch}"
+        if (
+            not branch
+            or ref not in trees
+            or (repo.resolve("HEAD") and repo.is_ancestor(ref, "HEAD"))
+        ):
+            return "gitaudit run"
+        if local:
+            return f"gitaudit run {'--worktree ' * bool(trees[ref])}--branch {shlex.quote(branch)}"
+        remote, _, name = branch.partition("/")
+        if f"refs/heads/{name}" not in trees:
+            return f"gitaudit run --branch {shlex.quote(name)}"
+        switch = "" if name == here else f"git switch {shlex.quote(name)} && "
+        return f"{switch}git pull {shlex.join([remote, name])} && gitaudit run"
+
+    @cached_property
+    def _work_trees(self) -> dict[str, str]:
+        """Each branch, with the folder where it is checked out, if any."""
+        return branch_checkouts(self._repo)
+
+    @cached_property
+    def _usual_task_list(self) -> str | None:
+        with suppress(ValueError):
+            settings = self._repo.objects.blob(f"HEAD:{LOOP_PATH}") or b""
+            return os.path.normpath(str(tomllib.loads(settings.decode("utf-8-sig")).get("tasks")))
+        return None
 
 
 def find_stops(
@@ -56,10 +114,12 @@ def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Fin
     task, reason = shlex.quote(record.task), record.reason or "it gave no reason"
     if record.status == "decide":
         answer = f'gitaudit steer "ANSWER" && {resume.command(run, record.task)}'
-        return Finding.about(iteration, "decide", f"{record.task} asks: {reason}", "", answer)
+        return Finding.about(
+            iteration, FindingKind.DECIDE, f"{record.task} asks: {reason}", "", answer
+        )
     evidence = f"It was denied: {record.denied}." if record.denied else ""
     message = f"{record.task} is blocked: {reason}"
-    return Finding.about(iteration, "blocked", message, evidence, f"gitaudit show {task}")
+    return Finding.about(iteration, FindingKind.BLOCKED, message, evidence, f"gitaudit show {task}")
 
 
 def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
@@ -73,7 +133,7 @@ def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
         message = f"Run {run.id} has no recorded end: it may still be running, or have crashed"
         command = "gitaudit report --fetch"
     evidence = f"Its last record is iteration {last.record.iteration}, on {last.record.task}."
-    return Finding.about(last, "no-end", message, evidence, command)
+    return Finding.about(last, FindingKind.NO_END, message, evidence, command)
 
 
 def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Finding]:
@@ -88,7 +148,7 @@ def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Finding]:
     if status == "limit" or (stop.tasks_left and (reason.is_cap or reason is StopReason.LIMIT)):
         cause = f"its {reason}" if reason.is_cap else "a limit"
         message = f"Run {run.id} stopped at {cause}, with {left}"
-        yield Finding.about(last, "limit", message, evidence, resume.command(run))
+        yield Finding.about(last, FindingKind.LIMIT, message, evidence, resume.command(run))
     elif stop.tasks_left and not reason.is_expected:
         message = f"Run {run.id} stopped ({stop.reason}) with {left}"
-        yield Finding.about(last, "stopped", message, evidence, f"gitaudit show {run.id}")
+        yield Finding.about(last, FindingKind.STOPPED, message, evidence, f"gitaudit show {run.id}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from gitaudit.git.diff import FileChange
-from gitaudit.report.model import Finding, Iteration, Run, seconds_by_step
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run, seconds_by_step
 from gitaudit.util.times import format_duration
 
 MANY_ATTEMPTS = 3
@@ -44,7 +44,7 @@ def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Finding]:
         evidence = "; ".join(f"{count}× {cause}" for cause, count in causes.most_common(3))
         message = f"{task} took {len(attempts)} attempts{ending}"
         command = f"gitaudit show {shlex.quote(task)}"
-        yield Finding.about(last, "repeated-attempts", message, evidence, command)
+        yield Finding.about(last, FindingKind.REPEATED_ATTEMPTS, message, evidence, command)
 
 
 def _slowing(run: Run) -> Iterator[Finding]:
@@ -62,7 +62,7 @@ def _slowing(run: Run) -> Iterator[Finding]:
             message = f"{len(times)} iterations in a row got longer, with nothing landing"
             evidence = ", then ".join(map(format_duration, times[-5:]))
             yield Finding.about(
-                longest[-1], "slowing", message, evidence, f"gitaudit show {run.id}"
+                longest[-1], FindingKind.SLOWING, message, evidence, f"gitaudit show {run.id}"
             )
 
 
@@ -88,7 +88,7 @@ def _mostly_debugging(what: str, iterations: Sequence[Iteration], floor: float) 
     longest = list(steps.items())[:3]
     evidence = ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in longest)
     worst = max(iterations, key=lambda each: _seconds_in(each, *_REPAIR))
-    return Finding.about(worst, "debugging", message, evidence)
+    return Finding.about(worst, FindingKind.DEBUGGING, message, evidence)
 
 
 def _waiting(run: Run) -> Iterator[Finding]:
@@ -98,7 +98,9 @@ def _waiting(run: Run) -> Iterator[Finding]:
         worst = max(run.iterations, key=lambda each: _seconds_in(each, "Waiting"))
         message = f"Run {run.id} spent {format_duration(waited)} waiting"
         longest = format_duration(_seconds_in(worst, "Waiting"))
-        yield Finding.about(worst, "waiting", message, f"{longest} of it on {worst.record.task}.")
+        yield Finding.about(
+            worst, FindingKind.WAITING, message, f"{longest} of it on {worst.record.task}."
+        )
 
 
 def _seconds_in(iteration: Iteration, *steps: str) -> float:
@@ -132,7 +134,7 @@ class Churn:
                 )
                 command = f"git log -p {iteration.commit[:8]} -- {shlex.quote(f':/{path}')}"
                 self._found[run, path] = Finding.about(
-                    iteration, "churn", message, evidence, command
+                    iteration, FindingKind.CHURN, message, evidence, command
                 )
 
     def forget(self, run: str) -> None:

@@ -4,16 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from gitaudit.report.compare import Group
 from gitaudit.report.model import (
-    INTEGRITY,
-    RESIGNED,
-    SIGNED,
-    STOPS,
     AgentCommit,
     Finding,
     Iteration,
     Report,
     Run,
     Source,
+    Trust,
 )
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
@@ -67,9 +64,9 @@ def freshness(report: Report) -> str:
 
 def severity(finding: Finding) -> str:
     """Return a finding's class: `stop`, `integrity` or `doubt`."""
-    if finding.kind in STOPS:
+    if finding.kind.is_stop:
         return "stop"
-    return "integrity" if finding.kind in INTEGRITY else "doubt"
+    return "integrity" if finding.kind.is_integrity else "doubt"
 
 
 def verdict(report: Report) -> str:
@@ -132,7 +129,7 @@ def run_facts(run: Run, report: Report) -> list[str]:
 
 def signature_text(iteration: Iteration) -> str:
     """Say who signed an iteration's commit, or what is wrong with its signature."""
-    if iteration.trust in (SIGNED, RESIGNED):
+    if iteration.trust in (Trust.SIGNED, Trust.RESIGNED):
         return f"{iteration.trust} by {iteration.signer}"
     if iteration.signature == "good":
         return f"signed only by {iteration.signer}"

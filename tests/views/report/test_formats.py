@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from gitaudit.record import STATUSES, Cost, Stop
-from gitaudit.report.model import KINDS
+from gitaudit.report.model import FindingKind
 from gitaudit.util.shipped import shipped
 from gitaudit.views.formatting import STATUS_MARKS
 from gitaudit.views.report.data import json_pieces, report_csv
@@ -88,7 +88,9 @@ def test_json_keeps_to_the_published_schema(hostile, by):
 
 
 def test_the_schema_and_the_marks_know_every_kind_and_status():
-    assert SCHEMA["properties"]["attention"]["items"]["properties"]["kind"]["enum"] == list(KINDS)
+    assert SCHEMA["properties"]["attention"]["items"]["properties"]["kind"]["enum"] == list(
+        FindingKind
+    )
     assert SCHEMA["$defs"]["iteration"]["properties"]["status"]["enum"] == list(STATUSES)
     assert tuple(STATUS_MARKS) == STATUSES
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from gitaudit.report.model import SIGNED, Diff, Iteration
+from gitaudit.report.model import Diff, Iteration, Trust
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
 from gitaudit.runs.progress import Progress
@@ -127,10 +127,10 @@ class IterationsScreen(TableScreen[IterationRow]):
         store = self.session.store
         target = self._run.at(row.number)
         reviewed = store.threads_on(target) or store.review(target).labels
-        trust = row.recorded.trust if row.recorded else SIGNED
+        trust = row.recorded.trust if row.recorded else Trust.SIGNED
         return Text.assemble(
             (f"{cells.COMMENT_MARK} " if reviewed else "", "magenta"),
-            (f"[{trust}] " if trust != SIGNED else "", "red"),
+            (f"[{trust}] " if trust != Trust.SIGNED else "", "red"),
             one_line(row.title),
         )
 

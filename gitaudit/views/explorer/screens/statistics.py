@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from rich.text import Text
 
+from gitaudit.report.compare import SCOPES, Period, Standing, latest, periods, standings
 from gitaudit.report.model import Tally
-from gitaudit.report.trends import SCOPES, Period, Standing, latest, periods, standings
 from gitaudit.util.text import counted
 from gitaudit.views.explorer.core.cells import tally_columns
 from gitaudit.views.explorer.core.session import Key, Session
