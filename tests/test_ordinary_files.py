@@ -9,7 +9,7 @@ from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH, parse_config
 from gitaudit.config.loop_toml import parse_settings
 from gitaudit.review.checklist import parse_checklist
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.public_keys import read_public_keys
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import HONEST, NO_SANDBOX, Project
 
@@ -104,8 +104,8 @@ def test_a_misspelt_key_gets_its_line_and_the_nearest_right_one(read, right, wro
 def test_keys(name, habit):
     clean = (KEYS / name).read_text()
     saved = SAVED[habit](clean).encode()
-    [fingerprint] = read_offered(clean.encode(), name).fingerprints
-    assert read_offered(saved, name).fingerprints == [fingerprint]
+    [fingerprint] = read_public_keys(clean.encode(), name).fingerprints
+    assert read_public_keys(saved, name).fingerprints == [fingerprint]
     assert [key.fingerprint for key in Keyring({f"agent/{name}": saved}).keys] == [fingerprint]
 
 

@@ -25,9 +25,9 @@ _REWORK = (
 
 def pre_commit(arguments: list[str]) -> int:
     from gitaudit.gate.staged import judge_staged
-    from gitaudit.gate.watch_list import write_watch_list
     from gitaudit.git.write import write_tree
     from gitaudit.runs.lock import live_loop
+    from gitaudit.setup.hooks.watch_list import write_watch_list
 
     repo = Repo.of_hook()
     owner = live_loop(repo.git_dir)

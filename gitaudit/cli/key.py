@@ -20,8 +20,8 @@ from gitaudit.setup.keys.local_keys import (
     use_enrolled_key,
 )
 from gitaudit.signing.keyring import MAX_KEY_FILE_BYTES
-from gitaudit.signing.lifetime import parse_lifetime
-from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.public_keys import read_public_keys
+from gitaudit.signing.renewal import parse_lifetime
 from gitaudit.signing.renewal import renew as renew_key
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
@@ -105,11 +105,11 @@ def add(role: str, name: str, key: tuple[str, ...]) -> None:
     """
     typed = " ".join(key)
     if re.match(r"openpgp:|\S+ AAAA|-----BEGIN", typed):
-        offered = read_offered(os.fsencode(typed), "that key")
+        offered = read_public_keys(os.fsencode(typed), "that key")
     else:
         with click.open_file(typed, "rb") as file:
             source = "standard input" if typed == "-" else typed
-            offered = read_offered(file.read(MAX_KEY_FILE_BYTES + 1), source)
+            offered = read_public_keys(file.read(MAX_KEY_FILE_BYTES + 1), source)
     _enrol(_open_clone(), role, NamedKey(key_name(name), offered, None), as_maintainer=True)
 
 

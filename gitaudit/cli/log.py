@@ -11,7 +11,7 @@ import click
 from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
 from gitaudit.log import worktree
-from gitaudit.log.entries import Entry
+from gitaudit.log.entries import LogEntry
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
 from gitaudit.util.times import iso_utc, parse_moment
@@ -64,7 +64,7 @@ def command(
         tail = _FOLLOW_TAIL if follow and not since else len(shown)
     shown = shown[max(len(shown) - tail, 0) :]
 
-    def show(entry: Entry) -> None:
+    def show(entry: LogEntry) -> None:
         if as_json:
             print_json(_entry_json(entry))
         else:
@@ -86,8 +86,8 @@ def command(
 
 def _filter(
     since: str | None, agent: str | None, grep: str | None, only_learned: bool
-) -> Callable[[Entry], bool]:
-    tests: list[Callable[[Entry], object]] = [learned] if only_learned else []
+) -> Callable[[LogEntry], bool]:
+    tests: list[Callable[[LogEntry], object]] = [learned] if only_learned else []
     if since is not None:
         moment = parse_moment(since)
         tests.append(lambda entry: entry.time is not None and entry.time >= moment)
@@ -183,19 +183,19 @@ def rotate(force: bool, no_commit: bool) -> None:
         say(f"{config.path} is {size:,} bytes, below {limit}. --force rotates it anyway.")
 
 
-def learned(entry: Entry) -> str:
+def learned(entry: LogEntry) -> str:
     """Return the text of the fields that say what was learned."""
     lessons = (text for name, text in entry.fields.items() if name.lower().startswith("learn"))
     return "\n".join(filter(None, lessons))
 
 
-def _print_entry(entry: Entry, only_learned: bool) -> None:
+def _print_entry(entry: LogEntry, only_learned: bool) -> None:
     heading, _, rest = entry.text.partition("\n")
     say(heading, "yellow")
     say(f"{learned(entry) if only_learned else rest}\n")
 
 
-def _entry_json(entry: Entry) -> dict[str, object]:
+def _entry_json(entry: LogEntry) -> dict[str, object]:
     facts = {
         "heading": entry.heading,
         "time": entry.time and iso_utc(entry.time),

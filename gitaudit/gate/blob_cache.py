@@ -29,7 +29,7 @@ class BlobCache:
     def expect(self, versions: Mapping[str, str | None]) -> None:
         """Read these versions of a file ahead, in the order in which they will be asked for."""
         if len(versions) >= _MIN_FOR_BULK_READ:
-            from gitaudit.git.versions import read_versions
+            from gitaudit.git.objects import read_versions
 
             self.fetch(list(versions))
             self._expected = set(versions)

@@ -8,7 +8,7 @@ from gitaudit.gate.rules.policy_change import RULE, policy_problems
 from gitaudit.gate.violation import Violation
 from gitaudit.git.commit import Commit
 from gitaudit.git.graph import walk
-from gitaudit.signing.fingerprints import whole_fingerprint
+from gitaudit.signing.keyring import whole_fingerprint
 
 
 class PolicyChain:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import Caps, SandboxSettings
 from gitaudit.gate.generated_lock import format_lock, parse_lock
+from gitaudit.gate.rules.generated_path import RULE
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import tree_changes
-from gitaudit.git.matching import matching_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import scratch_checkout
 from gitaudit.git.snapshot import Snapshot, check_out, restore_paths, take_snapshot
+from gitaudit.git.trees import matching_entries
 from gitaudit.git.write import write_blob
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
@@ -22,7 +23,6 @@ from gitaudit.util.globs import matcher
 from gitaudit.util.text import counted, listed
 from gitaudit.util.times import format_duration
 
-RULE = "generated-path"
 _LONG_AGO = 631_152_000  # 1990, which even a zip file can hold
 _OUTPUT_LINES = 20
 

@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
 
-from gitaudit.git.default_branch import default_branch as default_branch
 from gitaudit.git.repo import SMALL_MAPS, Repo
 
 Graph = dict[str, tuple[str, ...]]

@@ -1,13 +1,16 @@
 """Reads many objects through one git process, and fetches those that a partial clone lacks."""
 
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Generator, Iterable, Mapping
 
 from gitaudit.git.commit import Commit
-from gitaudit.git.repo import GitError, GitObject, Repo, next_object
+from gitaudit.git.repo import MAX_BLOB_BYTES, GitError, GitObject, Repo, next_object
 from gitaudit.git.stream import streaming
 
 # In a partial clone, git would otherwise fetch each missing object by itself.
 NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
+
+Versions = Mapping[str, str | None]
+"""Blob ids, oldest first, each with the id of the version that it may have been appended to."""
 
 
 def read_objects(repo: Repo, ids: Iterable[str]) -> Generator[GitObject, None, None]:
@@ -35,3 +38,39 @@ def object_sizes(repo: Repo, ids: Iterable[str]) -> dict[str, int]:
 def read_commits(repo: Repo, ids: Collection[str]) -> Generator[Commit, None, None]:
     for commit_id, found in zip(ids, read_objects(repo, ids), strict=True):
         yield Commit(commit_id, found.data)  # the caller's string, so that an id is in memory once
+
+
+def read_versions(
+    repo: Repo, versions: Versions
+) -> Generator[tuple[str, bytes | None], None, None]:
+    """Yield each version of a growing file with its bytes, or with None if git must be asked.
+
+    Only the last version of each stretch of appends is read. The earlier ones are cut from it, and
+    a cut counts only if it hashes to the version's own id.
+    """
+    sizes = {
+        blob: size for blob, size in object_sizes(repo, versions).items() if size <= MAX_BLOB_BYTES
+    }
+    stretches: list[list[str]] = []
+    previous = None
+    for blob, base in versions.items():
+        if base and base == previous and base in sizes and sizes[base] < sizes.get(blob, 0):
+            stretches[-1].append(blob)
+        else:
+            stretches.append([blob])
+        previous = blob
+    ends = read_objects(repo, [stretch[-1] for stretch in stretches if stretch[-1] in sizes])
+    for *earlier, last in stretches:
+        whole = next(ends).data if last in sizes else None
+        for blob in earlier:
+            cut = (whole or b"")[: sizes[blob]]
+            yield blob, cut if _is_blob(cut, blob) else None
+        yield last, whole
+
+
+def _is_blob(data: bytes, blob: str) -> bool:
+    import hashlib  # here, because hooks import this module
+
+    digest = (hashlib.sha1 if len(blob) == 40 else hashlib.sha256)(b"blob %d\0" % len(data))
+    digest.update(data)
+    return digest.hexdigest() == blob

@@ -16,7 +16,7 @@ _AUTHOR = rf"#+\s+\[?{_TIME}\]?\s+[-–—]\s+(.+?)(?: \((.*)\))?\s*"
 _FIELD = r"(?m)^[-*][^\S\n]+\*\*([^*\n]{1,80}?):?\*\*:?[^\S\n]*"
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     heading: str
     time: float | None
     agent: str | None
@@ -51,12 +51,12 @@ def _bullet(name: str, value: str) -> str:
     return "\n".join([f"- **{name}**:", *quoted])
 
 
-def parse_entry(block: bytes) -> Entry:
+def parse_entry(block: bytes) -> LogEntry:
     text = block.decode(errors="replace")
     heading = text.partition("\n")[0]
     author = re.fullmatch(_AUTHOR, heading[:400], re.IGNORECASE)
     agent, model = author.groups() if author else (None, None)
-    return Entry(heading.lstrip("#").strip(), _time_in(heading), agent, model, text)
+    return LogEntry(heading.lstrip("#").strip(), _time_in(heading), agent, model, text)
 
 
 def _time_in(heading: str) -> float | None:

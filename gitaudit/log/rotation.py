@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from datetime import date
 
 from gitaudit.config.config_toml import LogConfig
-from gitaudit.log.entries import Entry, parse_entry
+from gitaudit.log.entries import LogEntry, parse_entry
 from gitaudit.log.growth import growth
 from gitaudit.log.layout import (
     divide,
@@ -76,7 +76,7 @@ def rotate(
     }
 
 
-def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[Entry]:
+def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[LogEntry]:
     """Return the entries of the archives and the log, oldest first, each once."""
     archives = [
         (files[path], for_archive(config)) for path in sorted(files) if is_archive(path, config)

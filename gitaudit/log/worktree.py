@@ -11,7 +11,7 @@ from gitaudit.config.config_toml import CONFIG_PATH, Config, LogConfig, parse_co
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.hidden_edits import is_skip_worktree
 from gitaudit.git.repo import MAX_BLOB_BYTES, Repo
-from gitaudit.log.entries import Entry, format_entry
+from gitaudit.log.entries import LogEntry, format_entry
 from gitaudit.log.layout import divide, is_archive
 from gitaudit.log.rotation import add_entry, read_entries, rotate
 from gitaudit.util.errors import GitauditError, LimitError
@@ -37,7 +37,7 @@ def read_current(repo: Repo, path: str) -> bytes | None:
     return file.read_bytes()
 
 
-def read_log(repo: Repo, config: LogConfig) -> list[Entry]:
+def read_log(repo: Repo, config: LogConfig) -> list[LogEntry]:
     """Return every entry of the archives and the log, oldest first."""
     files = {path: read_current(repo, path) or b"" for path in _log_paths(repo, config)}
     check_log_is_text(files[config.path], config)
@@ -54,7 +54,7 @@ def check_log_is_text(log: bytes | None, config: LogConfig) -> None:
         )
 
 
-def follow_log(repo: Repo, config: LogConfig, known: list[Entry]) -> Iterator[Entry]:
+def follow_log(repo: Repo, config: LogConfig, known: list[LogEntry]) -> Iterator[LogEntry]:
     """Yield each entry that arrives after `known`, for ever. One that only moves is not new."""
     seen = {entry.text for entry in known}
     last_version = None

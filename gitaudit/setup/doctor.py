@@ -13,7 +13,7 @@ from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git import config as git_config
-from gitaudit.git.graph import default_branch
+from gitaudit.git.default_branch import default_branch
 from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute

@@ -21,9 +21,9 @@ from gitaudit.config.config_toml import (
 from gitaudit.config.toml_edit import edit_toml, key_as_written
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.git.diff import tree_changes, tree_entries
-from gitaudit.git.matching import matching_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import snapshot
+from gitaudit.git.trees import matching_entries
 from gitaudit.setup.worktree_file import read_file
 from gitaudit.signing.key_store import file_name
 from gitaudit.util.errors import GitauditError

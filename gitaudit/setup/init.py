@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gitaudit.commits.user_commit import check_can_commit, commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.policy import policy_at
-from gitaudit.git.graph import default_branch
+from gitaudit.git.default_branch import default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import conflicted_files
 from gitaudit.setup.agents_md import keeping_edits

@@ -1,5 +1,6 @@
 """The keys of a policy, and the check of a commit's signature against them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -15,6 +16,7 @@ from gitaudit.signing.verdict import (
     Unsupported,
     Verdict,
 )
+from gitaudit.util.errors import GitauditError
 
 MAX_KEY_FILE_BYTES = 1_000_000
 MAX_SIGNATURE_BYTES = 100_000
@@ -206,3 +208,19 @@ def _parse_signature(armoured: bytes) -> Any:
     if armoured.startswith(b"-----BEGIN SIGNED MESSAGE"):
         raise Unsupported("it is an X.509 signature; sign with OpenPGP or SSH")
     return openpgp.parse_signature(armoured)
+
+
+def whole_fingerprint(written: str) -> str:
+    """Return a typed or pasted fingerprint as `Key.fingerprint` spells it.
+
+    A short key id is refused, since another key can be made to share it.
+    """
+    word = "".join(written.split())
+    if found := re.fullmatch("(?:0x)?([0-9a-f]{40}|[0-9a-f]{64})", word, re.IGNORECASE):
+        return found[1].upper()
+    if found := re.fullmatch("(?i:SHA256):([A-Za-z0-9+/]{43})=?", word):
+        return f"SHA256:{found[1]}"
+    raise GitauditError(
+        f"the root key {written!r} is not a whole fingerprint",
+        "Copy a maintainer's from `gitaudit key list`.",
+    )

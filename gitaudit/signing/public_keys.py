@@ -11,7 +11,7 @@ from gitaudit.signing.verdict import Malformed
 from gitaudit.util.errors import GitauditError
 
 
-class Offered(NamedTuple):
+class KeyBundle(NamedTuple):
     """The keys of one holder, all of one kind."""
 
     kind: str
@@ -29,24 +29,24 @@ class Offered(NamedTuple):
         return b"".join(map(_text, copies.values()))
 
 
-def read_offered(data: bytes, source: str) -> Offered:
+def read_public_keys(data: bytes, source: str) -> KeyBundle:
     """Parse public keys and check that they can sign. Errors call the data `source`."""
     prefix = openpgp.LINE_PREFIX.encode()
     try:
         if data.strip().startswith(prefix):
             binary = decode_base64(data.strip().removeprefix(prefix))
-            offered = Offered("openpgp", openpgp.group_keys(binary))
+            bundle = KeyBundle("openpgp", openpgp.group_keys(binary))
         else:
             kind = "openpgp" if re.search(rb"-----BEGIN\W+PGP", data) else "ssh"
-            offered = Offered(kind, parse_key_file(kind, data))
-        for key in offered.keys:
+            bundle = KeyBundle(kind, parse_key_file(kind, data))
+        for key in bundle.keys:
             key.check_usable()
     except Malformed as error:
         raise GitauditError(
             f"{source} cannot be enrolled: {error}",
             "Give an SSH .pub file, or what `gpg --export --armor KEY` prints.",
         ) from None
-    return offered
+    return bundle
 
 
 def _text(copies: list[PublicKey]) -> bytes:

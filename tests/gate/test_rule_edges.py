@@ -14,8 +14,8 @@ from gitaudit.gate.rules import one_commit_per_task
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, format_waiver, read_waivers
-from gitaudit.gate.watch_list import WATCH_FILE
 from gitaudit.git.diff import Entry
+from gitaudit.setup.hooks.watch_list import WATCH_FILE
 from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, merge, pushed, record, staged, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key

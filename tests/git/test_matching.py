@@ -2,7 +2,7 @@ from itertools import product
 
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.edit_tree import with_entries
-from gitaudit.git.matching import matching_entries
+from gitaudit.git.trees import matching_entries
 from gitaudit.git.write import write_blob
 from gitaudit.util.globs import matcher
 

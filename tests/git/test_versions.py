@@ -1,7 +1,7 @@
 import pytest
 
-from gitaudit.git import versions
-from gitaudit.git.versions import read_versions
+from gitaudit.git import objects
+from gitaudit.git.objects import read_versions
 from tests.support.repos import Clone
 
 
@@ -25,7 +25,7 @@ def test_a_version_that_a_later_one_edited_is_never_guessed(clone):
 
 
 def test_an_oversized_version_costs_its_neighbours_nothing(clone, monkeypatch):
-    monkeypatch.setattr(versions, "MAX_BLOB_BYTES", 4)
+    monkeypatch.setattr(objects, "MAX_BLOB_BYTES", 4)
     texts = ["a\n", "a\nb\n", "a\nb\nc\n", "d\n"]
     assert read_back(clone, texts) == ["a\n", "a\nb\n", None, "d\n"]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gitaudit.gate.verify import verify
-from gitaudit.signing.fingerprints import whole_fingerprint
+from gitaudit.signing.keyring import whole_fingerprint
 from gitaudit.util.errors import GitauditError
 from tests.support.keys import adopt
 

@@ -11,10 +11,9 @@ from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 
 from gitaudit.signing import key_store, packets, programs
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.public_keys import read_public_keys
 from gitaudit.signing.signer import agent_signing, enrolled_agent_key, private_paths, user_signing
-from gitaudit.signing.ssh_algorithms import load_verifier
-from gitaudit.signing.ssh_wire import pack, unpack
+from gitaudit.signing.ssh import load_verifier, pack, unpack
 from gitaudit.signing.verdict import Malformed
 from gitaudit.util.errors import GitauditError
 from tests.support.keys import agent_key, exported, gpg, openpgp_key
@@ -86,7 +85,7 @@ class TestOpenPGP:
         public = openpgp_key("ada", usage="cert").public
         assert keyring_of(public).keys == []
         with pytest.raises(GitauditError, match="cannot sign"):
-            read_offered(public, "ada.asc")
+            read_public_keys(public, "ada.asc")
 
     def test_each_subkey_expires_at_its_own_second_and_never_after_its_key(self):
         key = openpgp_key("ada", usage="cert", expires="3d", created=BORN)
@@ -108,8 +107,8 @@ class TestOpenPGP:
         gpg("--quick-add-key", key.signing_key, "ed25519", "sign", "never", at=BORN + 180)
         answers = "key 2\nrevkey\ny\n1\n\ny\nsave\n"
         gpg("--command-fd=0", "--edit-key", key.signing_key, input=answers)
-        renewed = read_offered(exported(key).public, "new")
-        public = renewed.file(read_offered(old.public, "old").keys)
+        renewed = read_public_keys(exported(key).public, "new")
+        public = renewed.file(read_public_keys(old.public, "old").keys)
         assert state(public, signature, time.time()) == "good"
 
 

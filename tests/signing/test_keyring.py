@@ -7,7 +7,7 @@ import pytest
 
 from gitaudit.git.commit import Commit
 from gitaudit.signing.keyring import MAX_SIGNATURE_BYTES, Keyring, public_key
-from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.public_keys import read_public_keys
 from gitaudit.util.errors import GitauditError
 from tests.long.fuzz import SAMPLES, SIGNED_AT
 from tests.support.keys import openpgp_key, ssh_key
@@ -131,12 +131,12 @@ def test_a_key_travels_as_one_line(path, data):
     keyring = Keyring({path: data})
     [key] = keyring.keys
     [line] = f"{public_key(keyring, key).line} ".splitlines()
-    assert read_offered(line.encode(), "the line").fingerprints == [key.fingerprint]
+    assert read_public_keys(line.encode(), "the line").fingerprints == [key.fingerprint]
 
 
 def test_damaged_armour_is_not_taken_for_an_ssh_key():
     with pytest.raises(GitauditError, match="no OpenPGP public key"):
-        read_offered(OPENPGP.replace(b" ", "\xa0".encode()), "pasted")
+        read_public_keys(OPENPGP.replace(b" ", "\xa0".encode()), "pasted")
 
 
 def test_an_oversized_signature_is_not_read():

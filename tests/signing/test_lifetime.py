@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.signing.lifetime import parse_lifetime
+from gitaudit.signing.renewal import parse_lifetime
 from gitaudit.util.errors import GitauditError
 
 

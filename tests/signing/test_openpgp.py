@@ -6,7 +6,7 @@ import time
 import pytest
 
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.public_keys import read_offered
+from gitaudit.signing.public_keys import read_public_keys
 from tests.support.keys import exported, gpg, openpgp_key
 from tests.support.signatures import PAYLOAD, armoured, signed_commit, unarmoured
 
@@ -123,7 +123,7 @@ def test_renewal_keeps_the_fingerprint_and_the_old_signatures(home):
     assert ours(old, late, at=BORN).state == "expired"
     assert ours(old, late).key.fingerprint == ours(new, late).key.fingerprint
     assert ours(new, early).state == "unsupported"
-    merged = read_offered(new.public, "new").file(read_offered(old.public, "old").keys)
+    merged = read_public_keys(new.public, "new").file(read_public_keys(old.public, "old").keys)
     both = new._replace(public=merged)
     assert (judge(home, both, early), judge(home, both, late)) == ("good", "good")
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.ssh_wire import pack, unpack
+from gitaudit.signing.ssh import pack, unpack
 from tests.support.repos import run
 from tests.support.signatures import PAYLOAD, SecurityKey, armoured, signed_commit, unarmoured
 

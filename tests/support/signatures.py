@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, utils
 
 from gitaudit.git.commit import Commit
-from gitaudit.signing.ssh_wire import pack
+from gitaudit.signing.ssh import pack
 
 PAYLOAD = (
     b"tree 4b825dc642cb6eb9a060e54bf8d69288fbee4904\n"

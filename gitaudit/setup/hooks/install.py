@@ -6,8 +6,7 @@ from pathlib import Path
 
 from gitaudit.config.config_toml import CONFIG_PATH, parse_config
 from gitaudit.gate.policy import policy_at
-from gitaudit.gate.watch_list import WATCH_FILE
-from gitaudit.git.graph import default_branch
+from gitaudit.git.default_branch import default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks import chain, gitolite, hooks_path, merge_driver
 from gitaudit.setup.hooks.hosts import (
@@ -19,8 +18,9 @@ from gitaudit.setup.hooks.hosts import (
     write_options,
 )
 from gitaudit.setup.hooks.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_if_changed
+from gitaudit.setup.hooks.watch_list import WATCH_FILE
 from gitaudit.setup.worktree_file import read_file
-from gitaudit.signing.fingerprints import whole_fingerprint
+from gitaudit.signing.keyring import whole_fingerprint
 from gitaudit.util.errors import GitauditError
 
 KEY_RULES_OFF = "signature, iteration-record, protected-path and policy-change are off"

@@ -11,7 +11,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.signing import key_store
 from gitaudit.signing.keyring import Keyring, parse_key_file, public_key
-from gitaudit.signing.public_keys import Offered
+from gitaudit.signing.public_keys import KeyBundle
 from gitaudit.signing.verdict import SUFFIXES, Key
 from gitaudit.util.errors import GitauditError
 
@@ -35,7 +35,7 @@ def key_name(typed: str) -> str:
     raise GitauditError(f"{typed!r} cannot name a key", "Use letters and digits, like ada-laptop.")
 
 
-def add_key(repo: Repo, role: str, name: str, offered: Offered) -> str | None:
+def add_key(repo: Repo, role: str, name: str, offered: KeyBundle) -> str | None:
     """Enrol a key, update it, or change its role. Return the commit, or None if nothing changed."""
     keyring = head_keyring(repo)
     same = [key for key in keyring.keys if key.fingerprint in offered.fingerprints]
@@ -53,7 +53,7 @@ def add_key(repo: Repo, role: str, name: str, offered: Offered) -> str | None:
         )
     older = [key for old in old_paths for key in parse_key_file(offered.kind, keyring.files[old])]
     data = offered.file(older)
-    if old_paths == [path] and data == Offered(offered.kind, older).file():
+    if old_paths == [path] and data == KeyBundle(offered.kind, older).file():
         return None
     subject = f"Update the key {path}" if old_paths == [path] else f"Enrol {name} as {role}"
     return _commit(repo, {**dict.fromkeys(old_paths), path: data}, subject, offered.fingerprints)
@@ -77,7 +77,7 @@ def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | No
     file = f"{key.name}{SUFFIXES[key.kind]}"
     if f"revoked/{file}" in keyring.files:
         file = f"{key.name}-{key_store.file_name(key.fingerprint)[-8:]}{SUFFIXES[key.kind]}"
-    revoked = Offered(key.kind, [public_key(holding, key)])
+    revoked = KeyBundle(key.kind, [public_key(holding, key)])
     changes = {**_without(repo, key), f"revoked/{file}": revoked.file()}
     subject = f"Revoke the key {key.path}"
     if reason:
@@ -134,7 +134,7 @@ def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:
     for path in {one.path for one in keyring.keys if one.fingerprint == key.fingerprint}:
         held = parse_key_file(key.kind, keyring.files[path])
         others = [one for one in held if one.fingerprint != key.fingerprint]
-        files[path] = Offered(key.kind, others).file() or None
+        files[path] = KeyBundle(key.kind, others).file() or None
     return files
 
 

@@ -11,9 +11,9 @@ from gitaudit.git.repo import Repo
 from gitaudit.setup.keys.git_config import change_signing_settings
 from gitaudit.signing import key_store, user_key
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.public_keys import Offered, read_offered
+from gitaudit.signing.public_keys import KeyBundle, read_public_keys
 from gitaudit.signing.signer import enrolled_agent_key
-from gitaudit.signing.user_key import OwnKey
+from gitaudit.signing.user_key import UserKey
 from gitaudit.signing.verdict import Key
 from gitaudit.util.errors import GitauditError
 
@@ -25,7 +25,7 @@ class NamedKey(NamedTuple):
     """A public key, with the name that it has or will get in the policy."""
 
     name: str
-    public: Offered
+    public: KeyBundle
     listed: Key | None
     """The policy's entry, if the key is enrolled."""
     made: key_store.LocalKey | None = None
@@ -61,7 +61,7 @@ def find_or_make_agent_key(
     )
     found = None if new else next(fitting, None)
     local = found or key_store.make_agent_key(agent, kind, expires)
-    public = read_offered(local.public.read_bytes(), str(local.public))
+    public = read_public_keys(local.public.read_bytes(), str(local.public))
     return _with_name(keyring, key_store.agent_key_name(agent), public, None if found else local)
 
 
@@ -99,14 +99,14 @@ def local_fingerprints(repo: Repo) -> set[str]:
     return {*users, *(key.fingerprint for key in key_store.agent_keys())}
 
 
-def _working_keys(repo: Repo) -> list[OwnKey]:
+def _working_keys(repo: Repo) -> list[UserKey]:
     configured = None
     with suppress(GitauditError):  # a broken key must not stop the user making a new one
         configured = user_key.configured_key(repo)
     return [key for key in (configured, *user_key.stored_keys()) if key]
 
 
-def _users_key(repo: Repo, keyring: Keyring) -> OwnKey | None:
+def _users_key(repo: Repo, keyring: Keyring) -> UserKey | None:
     """Return one of the user's unrevoked keys, preferring an enrolled one."""
     configured = user_key.configured_key(repo)
     keys = filter(None, [configured or user_key.keyring_key(repo), *user_key.stored_keys()])
@@ -114,24 +114,24 @@ def _users_key(repo: Repo, keyring: Keyring) -> OwnKey | None:
     return min(usable, key=lambda key: _role(keyring, key) is None, default=None)
 
 
-def _role(keyring: Keyring, key: OwnKey) -> str | None:
+def _role(keyring: Keyring, key: UserKey) -> str | None:
     listed = _listed(keyring, key.public)
     return listed.role if listed else None
 
 
-def _sign_with(repo: Repo, key: OwnKey) -> None:
+def _sign_with(repo: Repo, key: UserKey) -> None:
     settings = dict(key.settings)
     if not repo.setting("gpg.ssh.program"):
         settings.pop("gpg.ssh.program", None)
     change_signing_settings(repo, settings)
 
 
-def _listed(keyring: Keyring, public: Offered) -> Key | None:
+def _listed(keyring: Keyring, public: KeyBundle) -> Key | None:
     return next((key for key in keyring.keys if key.fingerprint in public.fingerprints), None)
 
 
 def _with_name(
-    keyring: Keyring, name: str, public: Offered, made: key_store.LocalKey | None
+    keyring: Keyring, name: str, public: KeyBundle, made: key_store.LocalKey | None
 ) -> NamedKey:
     if listed := _listed(keyring, public):
         return NamedKey(listed.name, public, listed)
