@@ -15,7 +15,7 @@ from gitaudit.history.query import FoundRecord, find_records
 from gitaudit.history.window import find_tips
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, iteration_facts
-from gitaudit.runs.lock import Owner
+from gitaudit.runs.lock import LiveLoop
 from gitaudit.runs.stopping import loops_in
 from gitaudit.transcripts.stored import Address, parse_address, stored_in
 from gitaudit.util.errors import GitauditError
@@ -127,7 +127,7 @@ def find_commit(repo: Repo, text: str) -> str:
     return commits.pop()
 
 
-def find_live_loops(repo: Repo, text: str | None) -> dict[str, Owner]:
+def find_live_loops(repo: Repo, text: str | None) -> dict[str, LiveLoop]:
     """Return the live loop that `text` names, keyed by its git directory.
 
     Without `text`, that is this work tree's loop, or else every loop in the repository.

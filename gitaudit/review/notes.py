@@ -1,4 +1,4 @@
-"""Comments and labels, as read from git notes. docs/explore.md gives the stored format."""
+"""Comments and labels, as read from git notes. docs/formats.md gives the stored format."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping

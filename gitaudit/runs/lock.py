@@ -18,7 +18,7 @@ LIVE_FILE = "gitaudit-live"
 _RETRY_SECONDS = 0.005
 
 
-class Owner(NamedTuple):
+class LiveLoop(NamedTuple):
     run: str
     pid: int
     root: str
@@ -36,7 +36,7 @@ def is_held(descriptor: int) -> bool:
     return False
 
 
-def live_loop(git_dir: str) -> Owner | None:
+def live_loop(git_dir: str) -> LiveLoop | None:
     """Return the loop that is running in the work tree of `git_dir`, if there is one."""
     try:
         with open(os.path.join(git_dir, LIVE_FILE), "rb") as file:
@@ -44,9 +44,9 @@ def live_loop(git_dir: str) -> Owner | None:
                 if not is_held(file.fileno()):
                     return None
                 fields = os.fsdecode(os.pread(file.fileno(), 1 << 16, 0)).split("\0")
-                if len(fields) == len(Owner._fields) + 1:
+                if len(fields) == len(LiveLoop._fields) + 1:
                     run, pid, root, common_dir, _end = fields
-                    return Owner(run, int(pid), root, common_dir)
+                    return LiveLoop(run, int(pid), root, common_dir)
                 time.sleep(_RETRY_SECONDS)  # it has the lock, and is about to write its name
     except (FileNotFoundError, NotADirectoryError):
         pass
@@ -54,19 +54,19 @@ def live_loop(git_dir: str) -> Owner | None:
 
 
 @contextmanager
-def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Owner]:
+def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[LiveLoop]:
     """Lock a work tree for the length of the block. Raise an error if another loop has it."""
-    owner = Owner(run, os.getpid(), root, common_dir)
+    loop = LiveLoop(run, os.getpid(), root, common_dir)
     path = os.path.join(git_dir, LIVE_FILE)
-    link = os.path.join(_live_loops_folder(), f"{run}-{owner.pid}")
+    link = os.path.join(_live_loops_folder(), f"{run}-{loop.pid}")
     descriptor = _lock(git_dir)
     try:
         os.ftruncate(descriptor, 0)
-        os.write(descriptor, os.fsencode("".join(f"{field}\0" for field in owner)))
+        os.write(descriptor, os.fsencode("".join(f"{field}\0" for field in loop)))
         with suppress(OSError):  # a read-only home costs only the line in `status --all`
             os.makedirs(_live_loops_folder(), 0o700, exist_ok=True)
             os.symlink(git_dir, link)
-        yield owner
+        yield loop
     finally:
         for leftover in (link, path):
             with suppress(OSError):
@@ -74,7 +74,7 @@ def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Own
         os.close(descriptor)
 
 
-def live_loops() -> list[Owner]:
+def live_loops() -> list[LiveLoop]:
     """Return every live loop that this user has on the machine, oldest first."""
     loops = []
     folder = _live_loops_folder()
@@ -83,9 +83,9 @@ def live_loops() -> list[Owner]:
     for name in sorted(os.listdir(folder)):
         link = os.path.join(folder, name)
         with suppress(OSError):
-            owner = live_loop(link)
-            if owner and name == f"{owner.run}-{owner.pid}":
-                loops.append(owner)
+            loop = live_loop(link)
+            if loop and name == f"{loop.run}-{loop.pid}":
+                loops.append(loop)
             else:
                 os.unlink(link)
     return loops
@@ -97,7 +97,7 @@ def _lock(git_dir: str) -> int:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)
         with suppress(BlockingIOError, FileNotFoundError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # The last owner may have removed this file between the open and the lock.
+            # The last loop may have removed this file between the open and the lock.
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 return descriptor
         os.close(descriptor)
@@ -119,8 +119,8 @@ def _live_loops_folder() -> str:
 
 def require_no_loop(repo: Repo) -> None:
     """Raise an error if a loop is running in this work tree."""
-    if owner := live_loop(repo.git_dir):
+    if loop := live_loop(repo.git_dir):
         raise GitauditError(
-            f"run {owner.run} is working in {owner.root}",
+            f"run {loop.run} is working in {loop.root}",
             "Wait for it, or end it with `gitaudit stop`.",
         )

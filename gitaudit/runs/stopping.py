@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.runs.folders import run_folder
-from gitaudit.runs.lock import Owner, live_loop
+from gitaudit.runs.lock import LiveLoop, live_loop
 
 # The files in a run's folder that ask it to stop: after this iteration, or at once.
 _STOP_FILE = "stop"
@@ -66,11 +66,11 @@ class Interrupts:
         return False
 
 
-def ask_to_stop(owner: Owner, *, now: bool) -> None:
-    Path(run_folder(owner.common_dir, owner.run), _STOP_NOW_FILE if now else _STOP_FILE).touch()
+def ask_to_stop(loop: LiveLoop, *, now: bool) -> None:
+    Path(run_folder(loop.common_dir, loop.run), _STOP_NOW_FILE if now else _STOP_FILE).touch()
 
 
-def loops_in(repo: Repo) -> dict[str, Owner]:
+def loops_in(repo: Repo) -> dict[str, LiveLoop]:
     """Return the live loop of each of the repository's work trees, keyed by its git directory."""
     git_dirs = [repo.common_dir, *map(str, Path(repo.common_dir).glob("worktrees/*"))]
-    return {git_dir: owner for git_dir in git_dirs if (owner := live_loop(git_dir))}
+    return {git_dir: loop for git_dir in git_dirs if (loop := live_loop(git_dir))}
