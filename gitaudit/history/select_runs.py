@@ -64,7 +64,7 @@ class _RunSearch:
         with closing(records):
             for commit, date, record in records:
                 commits.add(commit)
-                if selection.run or selection.holds(date):
+                if selection.run or selection.includes(date):
                     self.dates.setdefault(record.run, []).append(date)
                     if not iterations_among([record]):
                         continue

@@ -1,4 +1,4 @@
-"""Which part of history a reader looks at. The flags mean the same in every reader."""
+"""The part of history that a command reads. The flags mean the same in every command."""
 
 import time
 from typing import NamedTuple, Self
@@ -37,7 +37,7 @@ class Selection(NamedTuple):
         errors: bool = False,
         everything: bool = False,
     ) -> Self:
-        """The selection that these flags ask for, unless they contradict each other."""
+        """Return the selection that these flags ask for, or raise an error if they conflict."""
         for flag, word in {"--run": run, "--task": task, "--agent": agent}.items():
             if word is not None and not word.strip():
                 raise GitauditError(f"{flag} is empty", f"Give {flag} a value, or leave it out.")
@@ -48,7 +48,8 @@ class Selection(NamedTuple):
         if last and run:
             raise GitauditError("--last contradicts --run", "Give one of them.")
         now = time.time()
-        start, end = (None if text is None else parse_moment(text, now) for text in (since, until))
+        start = None if since is None else parse_moment(since, now)
+        end = None if until is None else parse_moment(until, now)
         if start is not None and start > now:
             raise GitauditError(f"--since {since} is in the future", "Give a time in the past.")
         if start is not None and end is not None and start >= end:
@@ -61,7 +62,7 @@ class Selection(NamedTuple):
 
     @property
     def has_scope(self) -> bool:
-        """Whether the user said where to look. If not, each reader has a default of its own."""
+        """Whether the user said where to look. If not, each command has its own default."""
         scope = (self.since, self.until, self.last, self.run, self.task)
         return self.everything or bool(self.revisions) or any(part is not None for part in scope)
 
@@ -69,13 +70,14 @@ class Selection(NamedTuple):
     def has_filter(self) -> bool:
         return bool(self.task or self.agent or self.errors)
 
-    def holds(self, moment: float) -> bool:
+    def includes(self, moment: float) -> bool:
+        """Return whether a time is between `--since` and `--until`."""
         return (self.since is None or moment >= int(self.since)) and (
             self.until is None or moment <= self.until
         )
 
     def matches(self, task: str | None, agent: str | None, status: str | None) -> bool:
-        """Whether a row passes `--task`, `--agent` and `--errors`."""
+        """Return whether an iteration passes `--task`, `--agent` and `--errors`."""
         return (
             _same(self.task, task)
             and _same(self.agent, agent)

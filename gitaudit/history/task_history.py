@@ -1,4 +1,7 @@
-"""What history says about the tasks of one list: done or not, attempts, and cost so far."""
+"""Reads what history says about each task of a list: its attempts, its cost, whether it is done.
+
+Ids start again with each list, so only the records since a task entered its list count.
+"""
 
 import posixpath
 from collections import defaultdict
@@ -19,7 +22,7 @@ from gitaudit.tasks.load import read_tasks
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
 
-_ALIKE = 0.75
+_MIN_SHARED_WORDS = 0.75
 
 
 class Attempt(NamedTuple):
@@ -57,20 +60,22 @@ class TaskHistory(NamedTuple):
         return total if costs else None
 
 
-class Births(NamedTuple):
+class TaskOrigins(NamedTuple):
+    """Where each task entered its list. Before that commit, its id meant another task."""
+
     tasks: Mapping[str, list[str]]
-    """The ids that each commit brought. A task that is not committed yet is under none."""
+    """The ids that each commit added to the list. An uncommitted task appears nowhere."""
     paths: set[str]
     """Every path that the list has had."""
 
 
 def task_list_path(repo: Repo, asked: str | None = None) -> str:
-    """The list that was asked for, else the one in the settings, else the only one there is."""
+    """Return the list that was asked for, else the configured one, else the only one there is."""
     return asked or settings_at(repo).tasks or find_tasks(repo.root)
 
 
 def load_with_history(repo: Repo, path: str) -> tuple[TaskList, dict[str, TaskHistory]]:
-    """The work tree's list with its true states, and the history of each task."""
+    """Return the work tree's list, with the states that history gives, and each task's history."""
     history = read_task_history(repo, load_tasks(repo.root, path))
     return load_tasks(repo.root, path, done_in_history(history)), history
 
@@ -104,34 +109,43 @@ def task_named(repo: Repo, path: str, name: str) -> str:
 
 
 def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
-    """An entry for each task. Ids start again with each list, so older records do not count."""
+    """Return the history of each task in the list."""
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
     if repo.resolve("HEAD"):
-        for attempt in _attempts(repo, find_births(repo, tasks)):
+        for attempt in _attempts(repo, find_origins(repo, tasks)):
             attempts[attempt.record.task].append(attempt)
     return {task_id: TaskHistory(found) for task_id, found in attempts.items()}
 
 
-def _attempts(repo: Repo, births: Births) -> Iterator[Attempt]:
-    alive = {task_id for task_ids in births.tasks.values() for task_id in task_ids}
+def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
+    """Yield the attempts, newest first, until the walk has passed the origin of every task."""
+    pending = {task_id for task_ids in origins.tasks.values() for task_id in task_ids}
     reverts = Reverts(repo)
     seen: set[tuple[str, int]] = set()
     for commit in children_first(repo, "HEAD"):
-        if not alive:
+        if not pending:
             return
         reverts.add(commit)
-        for _, _, record in records_in(commit):
-            in_this_list = record.source is None or record.source in births.paths
-            if in_this_list and record.task in alive and (record.run, record.iteration) not in seen:
+        for found in records_in(commit):
+            record = found.record
+            in_this_list = record.source is None or record.source in origins.paths
+            if (
+                in_this_list
+                and record.task in pending
+                and (record.run, record.iteration) not in seen
+            ):
                 seen.add((record.run, record.iteration))
                 yield Attempt(commit.id, record, reverts.message_for(commit.id))
-        alive.difference_update(births.tasks.get(commit.id, ()))
+        pending.difference_update(origins.tasks.get(commit.id, ()))
 
 
 class _Committed(Files):
+    """The files of a task list, as they are in one commit."""
+
     def __init__(self, repo: Repo, entries: Mapping[str, Entry]) -> None:
         super().__init__()
-        self._repo, self._entries = repo, entries
+        self._repo = repo
+        self._entries = entries
 
     def read(self, path: str) -> bytes | None:
         entry = self._entries.get(path)
@@ -143,39 +157,42 @@ class _Committed(Files):
         return sorted({path.partition("/")[0] for path in below})
 
     def missing_spec(self, task: Task, written: str) -> None:
-        """Only ids and titles matter here."""
+        """Ignore it: only ids and titles matter here."""
 
 
-def find_births(repo: Repo, tasks: TaskList) -> Births:
+def find_origins(repo: Repo, tasks: TaskList) -> TaskOrigins:
+    """Return the commit that added each task, following the list through renames."""
     path: str | None = tasks.path
-    births: dict[str, list[str]] = defaultdict(list)
-    paths, tip = {tasks.path}, "HEAD"
-    committed = _read(repo, tasks.path, tree_entries(repo, tip, tasks.path))
-    unplaced = {task.id for task in tasks.tasks}
+    origins: dict[str, list[str]] = defaultdict(list)
+    paths = {tasks.path}
+    tip = "HEAD"
+    committed = _read_list(repo, tasks.path, tree_entries(repo, tip, tasks.path))
+    without_origin = {task.id for task in tasks.tasks}
     if committed is not None:
-        unplaced -= _new(committed, tasks.tasks, tasks.path)
-    while path and unplaced:
-        edits, here, path = _edits(repo, tip, path), path, None
-        for commit, parent in edits:
+        without_origin -= _new_task_ids(committed, tasks.tasks, tasks.path)
+    while path and without_origin:
+        here = path
+        path = None  # set again if the list had another path before this one
+        for commit, parent in _list_edits(repo, tip, here):
             old = tree_entries(repo, parent, here) if parent else {}
             new = tree_entries(repo, commit, here)
             if parent and not old and (path := _moved_from(repo, parent, commit, here)):
                 old, tip = tree_entries(repo, parent, path), parent
                 paths.add(path)
-            before = _read(repo, path or here, dict(old.items() - new.items()))
-            after = _read(repo, here, dict(new.items() - old.items()))
+            before = _read_list(repo, path or here, dict(old.items() - new.items()))
+            after = _read_list(repo, here, dict(new.items() - old.items()))
             if before is not None:
                 # After an edit that broke the list, all that it held is still there.
-                births[commit] += unplaced & _new(before, after or [], here)
-                unplaced.difference_update(births[commit])
-            if path or not unplaced:
+                origins[commit] += without_origin & _new_task_ids(before, after or [], here)
+                without_origin.difference_update(origins[commit])
+            if path or not without_origin:
                 break
-    births["before history"] += unplaced
-    return Births(births, paths)
+    origins["before history"] += without_origin
+    return TaskOrigins(origins, paths)
 
 
-def _edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | None]]:
-    """The commits that changed the list, newest first, less those that only ticked a task."""
+def _list_edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | None]]:
+    """Yield each commit that edited the list, with its parent. A tick is not an edit."""
     for commit in commits_changing(repo, tip, path, unless="^Gitaudit-Status: done$"):
         yield commit.id, next(iter(commit.parents), None)
 
@@ -191,32 +208,34 @@ def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:
     return None
 
 
-def _read(repo: Repo, path: str, entries: Mapping[str, Entry]) -> list[Task] | None:
+def _read_list(repo: Repo, path: str, entries: Mapping[str, Entry]) -> list[Task] | None:
     try:
         return read_tasks(path, _Committed(repo, entries))
     except GitauditError:
         return None
 
 
-def _new(before: list[Task], after: list[Task], path: str) -> set[str]:
-    """The ids that name a new task after an edit. A reworded task is not new."""
+def _new_task_ids(before: list[Task], after: list[Task], path: str) -> set[str]:
+    """Return the ids that name a new task after an edit. A reworded task is not new."""
     earlier = {task.id: task for task in before}
     pairs = [(earlier[task.id], task) for task in after if task.id in earlier]
     if any(task.path == path for task in after):
         # With most titles alike it is the same list. Otherwise a new one took its place.
-        alike = sum(_alike(old.title, new.title) for old, new in pairs)
+        alike = sum(_are_similar(old.title, new.title) for old, new in pairs)
         same = pairs if 2 * alike >= len(pairs) else []
     else:
         same = [
             (old, new)
             for old, new in pairs
-            if _alike(old.title, new.title) or (old.path == new.path and _alike(old.body, new.body))
+            if _are_similar(old.title, new.title)
+            or (old.path == new.path and _are_similar(old.body, new.body))
         ]
     return {task.id for task in after} - {new.id for _, new in same}
 
 
-def _alike(old: str, new: str) -> bool:
+def _are_similar(old: str, new: str) -> bool:
     if old == new:
         return True
-    old_words, new_words = set(old.casefold().split()), set(new.casefold().split())
-    return len(old_words & new_words) >= _ALIKE * min(len(old_words), len(new_words))
+    old_words = set(old.casefold().split())
+    new_words = set(new.casefold().split())
+    return len(old_words & new_words) >= _MIN_SHARED_WORDS * min(len(old_words), len(new_words))

@@ -1,4 +1,4 @@
-"""Which transcripts a command reads: those that it names, or those that the flags select."""
+"""Chooses the transcripts that a command reads: those named, or those that the flags select."""
 
 import os
 from collections.abc import Sequence
@@ -21,11 +21,11 @@ class Transcripts(NamedTuple):
     folder: str | None
     """Where stored transcripts were looked for."""
     only_newest: bool = False
-    """Nothing said where to look, and there are other runs."""
+    """The newest run was chosen by default, and there are others."""
 
 
 def choose_transcripts(targets: Sequence[str], selection: Selection) -> Transcripts:
-    """A target is a stream file, a folder of them, `-`, `RUN`, `RUN/ITERATION` or a revision."""
+    """Return the transcripts to read. A target is an address, a stream file, a folder or `-`."""
     if targets and all(map(is_stream_file, targets)):
         if selection._replace(agent=None) != Selection():
             raise GitauditError(
@@ -110,7 +110,7 @@ def _selected(of_one_run: list[StoredTranscript], selection: Selection) -> list[
         # An iteration counts from its end, as in a report; one with no end, from its last row.
         has_ended = known.get("kind") == "iteration_ended"
         moment = known["time"] if has_ended else os.path.getmtime(transcript.path)
-        return selection.holds(moment) and selection.matches(
+        return selection.includes(moment) and selection.matches(
             known.get("task"), known.get("agent"), known.get("status")
         )
 

@@ -1,4 +1,4 @@
-"""Finds the commits in a window of time, at a cost that follows the window, not the history.
+"""Finds the commits in a window of time, in time that depends on the window, not on history.
 
 `git log --since` will not do: it stops at the first older commit, so one backdated commit hides
 all that lies below it.
@@ -18,8 +18,10 @@ from gitaudit.history.selection import Selection
 from gitaudit.util.errors import GitauditError
 
 OLDER_IN_A_ROW = 200
+"""A walk ends after this many consecutive commits that are older than the window."""
 CLOCK_SKEW = 60
-_PROBE_BUDGET, _SHORTEST_PROBE = 1000, 3
+_PROBE_BUDGET = 1000
+_SHORTEST_PROBE = 3
 
 _Graph = dict[str, tuple[int, tuple[str, ...]]]
 """Each commit's date and parents, newest first."""
@@ -89,16 +91,16 @@ def _range_tips(repo: Repo, revisions: Sequence[str], has_remote: bool) -> Tips:
 
 
 def scan(repo: Repo, tips: Tips, selection: Selection, newest: int | None = None) -> Window:
-    """The commits that `since` and `until` hold; at most the `newest` few, if that is given."""
+    """Return the commits between `since` and `until`; with `newest`, at most that many."""
     graph: _Graph = {}
     since = int(selection.since or 0)
     if tips.named and _walk(repo, tips.revisions, since, graph, newest):
         _walk_below_old_dates(repo, tips, since, graph)
-    dates, backdated = _honest_dates(graph)
+    dates, backdated = _corrected_dates(graph)
     commits = {
         commit: parents
         for commit, (date, parents) in graph.items()
-        if selection.holds(dates.get(commit, date))
+        if selection.includes(dates.get(commit, date))
     }
     main_branch = next(iter(tips.named), None)
     has_end = selection.until is not None or bool(selection.revisions)
@@ -106,11 +108,12 @@ def scan(repo: Repo, tips: Tips, selection: Selection, newest: int | None = None
 
 
 def window_of(repo: Repo, commits: Sequence[str]) -> Window:
+    """Return a window of just these commits."""
     return Window(parents_of(repo, commits), None, {}, {}, has_end=False)
 
 
 def _walk(repo: Repo, revisions: list[str], since: int, graph: _Graph, newest: int | None) -> bool:
-    """Add to `graph`, and say whether a streak of older commits ended the walk."""
+    """Add commits to `graph`. Return whether the walk stopped early, at OLDER_IN_A_ROW."""
     streak = 0
     with closing(dates_and_parents(repo, revisions, newest)) as commits:
         for commit, date, parents in commits:
@@ -122,8 +125,11 @@ def _walk(repo: Repo, revisions: list[str], since: int, graph: _Graph, newest: i
 
 
 def _walk_below_old_dates(repo: Repo, tips: Tips, since: int, graph: _Graph) -> None:
-    """Git takes the newest first, so an old date on one branch sends that branch to the back of
-    the queue, behind the streak that ended the walk."""
+    """Add the recent commits that lie below a backdated one.
+
+    Git lists the newest commit first, so one old date sends a whole branch to the back of its
+    queue, behind the point where the first walk stopped.
+    """
     probed: set[str] = set()
     while True:
         edge = [parent for date, parents in graph.values() if date >= since for parent in parents]
@@ -148,8 +154,11 @@ def _dates_below(repo: Repo, start: str, depth: int) -> Iterator[int]:
         parents = commit.parents
 
 
-def _honest_dates(graph: _Graph) -> tuple[dict[str, int], dict[str, int]]:
-    """A commit is no older than its ancestors: the dates that this moves, and the backdated."""
+def _corrected_dates(graph: _Graph) -> tuple[dict[str, int], dict[str, int]]:
+    """Correct the dates of commits that claim to be older than an ancestor.
+
+    Return the corrected dates, and the seconds by which each commit predates its own parent.
+    """
     late = [
         (graph[parent][0], commit)
         for commit, (date, parents) in graph.items()
@@ -181,11 +190,15 @@ def _other_branches(tips: Tips, graph: _Graph) -> dict[str, str]:
         return {}
     seen: set[str] = set()
     main, *others = tips.named
-    seen.update(_reach(tips.named[main], graph, seen))
-    return {commit: name for name in others for commit in _reach(tips.named[name], graph, seen)}
+    seen.update(_unseen_ancestors(tips.named[main], graph, seen))
+    return {
+        commit: name
+        for name in others
+        for commit in _unseen_ancestors(tips.named[name], graph, seen)
+    }
 
 
-def _reach(tip: str, graph: _Graph, seen: set[str]) -> Iterable[str]:
+def _unseen_ancestors(tip: str, graph: _Graph, seen: set[str]) -> Iterable[str]:
     pending = [tip]
     while pending:
         commit = pending.pop()

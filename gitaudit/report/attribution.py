@@ -1,4 +1,4 @@
-"""Knows the commits of other agent tools by the marks that they leave."""
+"""Recognises other agent tools' commits by their authors, trailers and subjects."""
 
 import re
 from typing import NamedTuple
@@ -34,16 +34,17 @@ _LOOP_SUBJECTS = {
 _LEADING_TASK = re.compile(rf"(?:\w+(?:\([^)]*\))?: )?(?:\[({_TASK})\]|({_TASK})(?::| - ))")
 
 
-class Mark(NamedTuple):
+class Attribution(NamedTuple):
     agent: str
     task: str | None
     inferred: bool
 
 
-def agent_mark(commit: Commit) -> Mark | None:
-    """Which agent made this commit, if it shows."""
+def attribute_commit(commit: Commit) -> Attribution | None:
+    """Return the agent that made this commit, if the commit says or suggests one."""
     subject, _, body = commit.message.lstrip("\n").partition("\n")
-    author, committer = commit.author, commit.committer
+    author = commit.author
+    committer = commit.committer
     agent = (
         _agent_named(author.name, author.email)
         or _agent_named(committer.name, committer.email)
@@ -51,15 +52,16 @@ def agent_mark(commit: Commit) -> Mark | None:
     )
     for pattern, loop in _LOOP_SUBJECTS.items():
         if found := pattern.match(subject):
-            return Mark(agent or loop, found[1], not agent)
+            return Attribution(agent or loop, found[1], not agent)
     if not agent and not _LOOP_AUTHOR.fullmatch(author.name.lower()):
         return None
     found = _LEADING_TASK.match(subject)
-    return Mark(agent or "ralph", (found[1] or found[2]) if found else None, not agent)
+    return Attribution(agent or "ralph", (found[1] or found[2]) if found else None, not agent)
 
 
 def _agent_named(name: str, address: str) -> str | None:
-    name, address = name.strip().lower(), address.strip().lower()
+    name = name.strip().lower()
+    address = address.strip().lower()
     if name.endswith("(aider)"):
         return "aider"
     if name.endswith("[bot]") and name in _GITHUB_ACCOUNTS:
@@ -69,9 +71,10 @@ def _agent_named(name: str, address: str) -> str | None:
 
 
 def _agent_in_trailers(body: str) -> str | None:
-    vaguer = None
+    fallback = None
     for written_key, value in _TRAILER.findall(body):
-        key, words = written_key.lower(), value.strip().lower()
+        key = written_key.lower()
+        words = value.strip().lower()
         person = _PERSON.match(words) if key.endswith("-by") else None
         if person and key in ("co-authored-by", "assisted-by", "signed-off-by"):
             if agent := _agent_named(*person.groups()):
@@ -83,7 +86,7 @@ def _agent_in_trailers(body: str) -> str | None:
         elif (key, words) == ("made-with", "cursor"):
             return "cursor"
         elif key == "entire-checkpoint":
-            vaguer = vaguer or "entire"
+            fallback = fallback or "entire"
         elif key == "assisted-by" and words and not re.search(r"\w@\w[\w-]*\.[a-z]", words):
-            vaguer = re.split(r"[\s:(/,]", words)[0][:40] or "assistant"
-    return vaguer
+            fallback = re.split(r"[\s:(/,]", words)[0][:40] or "assistant"
+    return fallback

@@ -1,4 +1,4 @@
-"""Reads a report out of one repository or several."""
+"""Builds a report of one or more repositories, or of one address."""
 
 import os
 import time
@@ -17,7 +17,7 @@ from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
 from gitaudit.report.findings.integrity import newest_local_run
 from gitaudit.report.model import Finding, FindingKind, Iteration, Report, Run
-from gitaudit.report.repository import Progress, Reading, placed, read_repository
+from gitaudit.report.repository import Progress, RepositoryReport, read_repository, with_repository
 from gitaudit.util.errors import GitauditError
 
 
@@ -36,39 +36,40 @@ def read_report(
     fetch_first: bool = False,
     progress: Progress | None = None,
 ) -> Report:
-    """With `newest`, only that many commits of each repository are read: a quick first look."""
+    """Return the report of a selection. With `newest`, read only that many commits of each."""
     named = _by_name(repos)
-    failed_fetches = [
-        item
-        for name, repo in named.items()
-        if fetch_first
-        for item in placed(_fetch(repo), repo, name)
-    ]
+    failed_fetches: list[Finding] = []
+    if fetch_first:
+        for name, repo in named.items():
+            failed_fetches += with_repository(_fetch(repo), repo, name)
     tips = {name: find_tips(repo, selection.revisions) for name, repo in named.items()}
-    chosen, span, unchosen = None, selection, 0
+    chosen = None
+    span = selection
+    unchosen = 0
     if selection.run or selection.last:
         chosen, span, unchosen = select_runs(
             [(named[name], tips[name]) for name in named], selection
         )
-    readings = []
+    parts = []
     for name, repo in named.items():
         window = scan(repo, tips[name], span, newest)
-        reading = read_repository(repo, name, tips[name], window, progress)
-        if not (reading.runs or reading.other_agents):
-            reading = reading._replace(source=reading.source._replace(last_run=_last_run(repo)))
+        part = read_repository(repo, name, tips[name], window, progress)
+        if not (part.runs or part.other_agents):
+            part = part._replace(source=part.source._replace(last_run=_last_run(repo)))
         if not (newest or window.has_end):
-            known = {run.id for run in reading.runs} | {item.run for item in reading.findings}
+            known = {run.id for run in part.runs} | {item.run for item in part.findings}
             since = 0 if selection.run else span.since or 0
-            reading.findings.extend(placed(newest_local_run(repo, since, known), repo, name))
-        readings.append(reading)
-    report = _merged(readings, selection, chosen, failed_fetches)
+            part.findings.extend(with_repository(newest_local_run(repo, since, known), repo, name))
+        parts.append(part)
+    report = _merged(parts, selection, chosen, failed_fetches)
     return report._replace(left_out=report.left_out + unchosen)
 
 
 def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection) -> Report:
-    """A report of just these commits. It cannot speak of how their runs began or ended."""
-    [name], tips = _by_name([repo]), find_tips(repo)
-    reading = read_repository(repo, name, tips, window_of(repo, commits))
+    """Return the report of just these commits, with no findings about their runs as a whole."""
+    [name] = _by_name([repo])
+    tips = find_tips(repo)
+    part = read_repository(repo, name, tips, window_of(repo, commits))
     about_runs = (
         FindingKind.NO_END,
         FindingKind.MISSING_ITERATION,
@@ -76,8 +77,8 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
         FindingKind.STOPPED,
         FindingKind.SLOWING,
     )
-    findings = [item for item in reading.findings if item.kind not in about_runs]
-    return _merged([reading._replace(findings=findings)], selection, None, ())
+    findings = [item for item in part.findings if item.kind not in about_runs]
+    return _merged([part._replace(findings=findings)], selection, None, ())
 
 
 def look_up(repo: Repo, address: str) -> Found:
@@ -110,7 +111,7 @@ def look_up(repo: Repo, address: str) -> Found:
 
 
 def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
-    """Each once, under the name of its folder, or its whole path where two share a name."""
+    """Return each repository by its folder's name, or by its path if two share a name."""
     folders = {repo.folder: repo for repo in repos}
     names = {folder: os.path.basename(folder.removesuffix("/.git")) for folder in folders}
     uses = Counter(names.values())
@@ -123,37 +124,39 @@ def _last_run(repo: Repo) -> tuple[str, float] | None:
 
 
 def _merged(
-    readings: Sequence[Reading],
+    parts: Sequence[RepositoryReport],
     selection: Selection,
     chosen: Collection[str] | None,
     failed_fetches: Sequence[Finding],
 ) -> Report:
-    runs, unverified = [], []
-    others = {each.commit: each for reading in readings for each in reading.other_agents}
+    """Return one report from the parts of all repositories, with the filters applied."""
+    runs = []
+    unverified = []
+    others = {each.commit: each for part in parts for each in part.other_agents}
     shown = [each for each in others.values() if selection.matches(each.task, each.agent, None)]
     left_out = len(others) - len(shown)
     seen: set[str] = set()
-    for run in _all_runs(readings):
+    for run in _all_runs(parts):
         if chosen is not None and run.id not in chosen:
             continue
         # Two clones of one repository hold the same commits.
         fresh = [each for each in run.iterations if each.commit not in seen and _is_listed(each)]
-        seen.update(each.commit for each in fresh if len(readings) > 1)
+        seen.update(each.commit for each in fresh if len(parts) > 1)
         kept = [each for each in fresh if _matches(selection, each)]
         left_out += len(fresh) - len(kept)
         if counted := [each for each in kept if each.counts]:
             stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
             runs.append(run._replace(iterations=counted, stop=stop))
-        if apart := [each for each in kept if not each.counts]:
-            unverified.append(run._replace(iterations=apart))
-    found = [*failed_fetches, *(item for reading in readings for item in reading.findings)]
-    raised = list({item[:3] if item.commit else item: item for item in found}.values())
+        if untrusted := [each for each in kept if not each.counts]:
+            unverified.append(run._replace(iterations=untrusted))
+    found = [*failed_fetches, *(item for part in parts for item in part.findings)]
+    raised = list({_identity(item): item for item in found}.values())
     findings = _relevant(raised, selection, chosen, [*runs, *unverified])
     return Report(
         selection=selection,
         made=time.time(),
-        sources=[reading.source for reading in readings],
-        commits=_distinct_commits(readings),
+        sources=[part.source for part in parts],
+        commits=_distinct_commits(parts),
         findings=sorted(findings, key=lambda item: item.kind.rank),
         runs=runs,
         unverified=unverified,
@@ -163,21 +166,29 @@ def _merged(
     )
 
 
-def _distinct_commits(readings: Sequence[Reading]) -> int:
-    first, *others = (reading.commits for reading in readings)
+def _identity(finding: Finding) -> object:
+    """Return a key that is equal for one finding seen in two clones."""
+    return (finding.kind, finding.commit, finding.message) if finding.commit else finding
+
+
+def _distinct_commits(parts: Sequence[RepositoryReport]) -> int:
+    first, *others = (part.commits for part in parts)
     return len(set(first).union(*others) if others else first)
 
 
-def _all_runs(readings: Sequence[Reading]) -> list[Run]:
-    runs = [run for reading in readings for run in reading.runs]
-    for reading in readings:
-        rivals = sorted(reading.rivals, key=lambda each: each.record[:2])
-        for run, iterations in groupby(rivals, key=lambda each: each.record.run):
-            runs.append(Run(run, reading.source.name, None, list(iterations), None))
+def _all_runs(parts: Sequence[RepositoryReport]) -> list[Run]:
+    runs = [run for part in parts for run in part.runs]
+    for part in parts:
+        contradicting = sorted(
+            part.contradicting, key=lambda each: (each.record.run, each.record.iteration)
+        )
+        for run, iterations in groupby(contradicting, key=lambda each: each.record.run):
+            runs.append(Run(run, part.source.name, None, list(iterations), None))
     return sorted(runs, key=lambda run: (run.started, run.id))
 
 
 def _is_listed(iteration: Iteration) -> bool:
+    """Return whether it gets a row. A closing record does only if it is unverified."""
     return not (iteration.counts and not iterations_among([iteration.record]))
 
 
@@ -189,7 +200,7 @@ def _matches(selection: Selection, iteration: Iteration) -> bool:
 def _relevant(
     raised: list[Finding], selection: Selection, chosen: Collection[str] | None, runs: list[Run]
 ) -> list[Finding]:
-    """Asking for one task or agent leaves out what concerns another. `--errors` hides nothing."""
+    """Return the findings about the selected runs, task and agent. `--errors` hides none."""
     if chosen is not None:
         raised = [item for item in raised if item.run is None or item.run in chosen]
     if not (selection.task or selection.agent):

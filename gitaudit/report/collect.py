@@ -10,22 +10,26 @@ from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
 from gitaudit.history.window import Window
 from gitaudit.record import Record
-from gitaudit.report.attribution import Mark, agent_mark
+from gitaudit.report.attribution import Attribution, attribute_commit
 from gitaudit.report.findings import integrity, quality
 from gitaudit.report.findings.thrashing import Churn
 from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
-from gitaudit.report.sizes import Sizer
+from gitaudit.report.sizes import DiffMeasurer
 
 _TRUST_BY_ROLE = {"agent": Trust.SIGNED, "developer": Trust.RESIGNED, "maintainer": Trust.RESIGNED}
 
 
 class Collector:
-    def __init__(self, repository: str, window: Window, sizer: Sizer, ran_here: set[str]) -> None:
-        self._repository, self._window, self._sizer = repository, window, sizer
+    def __init__(
+        self, repository: str, window: Window, measurer: DiffMeasurer, ran_here: set[str]
+    ) -> None:
+        self._repository = repository
+        self._window = window
+        self._measurer = measurer
         self._ran_here = ran_here
         self.runs: dict[str, dict[int, Iteration]] = {}
-        """The best proven commit of each iteration."""
-        self.rivals: list[Iteration] = []
+        """Each iteration by run and number, from the most trusted commit that records it."""
+        self.contradicting: list[Iteration] = []
         """Unverified records that contradict those in `runs`."""
         self.other_agents: list[AgentCommit] = []
         self.findings: list[Finding] = []
@@ -39,13 +43,15 @@ class Collector:
         self.log_changes: dict[str, FileChange] = {}
         """What each commit with no record did to the log."""
         self.copies_on_main: dict[str, str] = {}
-        """The main branch's copy of a commit that is better proven on another."""
+        """The main branch's copy of a commit whose copy on another branch is more trusted."""
         self.keyed = self.at_shallow_edge = False
         self._branches: dict[int, str | None] = {}
 
-    def see(self, judgement: Judgement) -> None:
-        commit, records = judgement.commit, judgement.records.records
-        found = list(integrity.judged_faults(judgement))
+    def add(self, judgement: Judgement) -> None:
+        """Take in one judged commit. Parents come before their children."""
+        commit = judgement.commit
+        records = judgement.records.records
+        found = list(integrity.gate_findings(judgement))
         if gap := self._window.backdated.get(commit.id):
             found.append(integrity.backdated(judgement, gap))
         if records:
@@ -59,12 +65,14 @@ class Collector:
         if len(records) > 1 or len(commit.parents) > 1 or at_edge:
             self.no_size.add(commit.id)
         for record in records:
-            self._see_record(judgement, compact(record, record.run in self._ran_here))
+            self._add_record(judgement, compact(record, record.run in self._ran_here))
         if not records:
-            self._see_other(judgement)
+            self._add_unrecorded(judgement)
 
-    def _see_record(self, judgement: Judgement, record: Record) -> None:
-        commit, (state, key, _) = judgement.commit, judgement.signature
+    def _add_record(self, judgement: Judgement, record: Record) -> None:
+        commit = judgement.commit
+        state = judgement.signature.state
+        key = judgement.signature.key
         trust = (
             _TRUST_BY_ROLE.get(key.role, Trust.UNVERIFIED)
             if key and state == "good"
@@ -78,23 +86,26 @@ class Collector:
         )
         if self._keep(iteration) and done and commit.id not in self.no_size:
             work = [
-                file for file in self._sizer.work(judgement.files) if file.path != record.source
+                file for file in self._measurer.work(judgement.files) if file.path != record.source
             ]
             if not work:
                 self.unchanged.add(commit.id)
             if deleted := quality.deleted_tests(work):
                 self.deleted_tests[commit.id] = deleted
-            self.churn.see(iteration, work)
+            self.churn.add(iteration, work)
         if record.stop:
             self.churn.forget(record.run)
 
     def _keep(self, new: Iteration) -> bool:
-        """A rebase or a squash leaves one iteration in two commits: it counts once."""
+        """Keep the more trusted copy of an iteration, and return whether that is `new`.
+
+        A rebase or a squash leaves one iteration in two commits, and it must count once.
+        """
         numbered = self.runs.setdefault(new.record.run, {})
         old = numbered.setdefault(new.record.iteration, new)
         if old is new:
             return True
-        lesser, better = sorted((new, old), key=self._proof)
+        lesser, better = sorted((new, old), key=self._trust_order)
         numbered[new.record.iteration] = better
         if lesser.record == better.record:
             if lesser.commit not in self._window.other_branches:
@@ -102,28 +113,39 @@ class Collector:
         elif lesser.counts:
             self.findings.append(integrity.altered(better, lesser))
         else:
-            self.rivals.append(lesser)
+            self.contradicting.append(lesser)
         return better is new
 
-    def _proof(self, iteration: Iteration) -> tuple[bool, bool, bool]:
+    def _trust_order(self, iteration: Iteration) -> tuple[bool, bool, bool]:
         on_main_branch = iteration.commit not in self._window.other_branches
         return iteration.counts, iteration.trust == Trust.SIGNED, on_main_branch
 
-    def _see_other(self, judgement: Judgement) -> None:
-        commit, key = judgement.commit, judgement.signature.key
+    def _add_unrecorded(self, judgement: Judgement) -> None:
+        commit = judgement.commit
+        key = judgement.signature.key
         if len(commit.parents) == 1 and not judgement.exempt:
             for change in judgement.files:
-                if change.path == self._sizer.log.path:
+                if change.path == self._measurer.log.path:
                     self.log_changes[commit.id] = change
-        mark = Mark(key.name, None, False) if key and key.role == "agent" else agent_mark(commit)
-        if mark and not self._is_copy(commit):
-            when, subject = commit.committer.time, commit.subject
+        attribution = (
+            Attribution(key.name, None, False)
+            if key and key.role == "agent"
+            else attribute_commit(commit)
+        )
+        if attribution and not self._is_copy(commit):
             self.other_agents.append(
-                AgentCommit(commit.id, self._repository, when, subject, *mark, diff=None)
+                AgentCommit(
+                    commit.id,
+                    self._repository,
+                    commit.committer.time,
+                    commit.subject,
+                    *attribution,
+                    diff=None,
+                )
             )
 
     def _is_copy(self, commit: Commit) -> bool:
-        """A rebase keeps the author's date and the message, and leaves both on another branch."""
+        """Return whether another branch had this author, date and message, as after a rebase."""
         if not self._window.other_branches:
             return False
         branch = self._window.branch_of(commit.id)
@@ -131,7 +153,7 @@ class Collector:
 
 
 def _title(message: str, record: Record) -> str:
-    """A squash holds the subject of each commit that it gathered."""
+    """Return the task's title. A squash lists the subject of each commit in its body."""
     for line in message.split("\n"):
         before, found, title = line.partition(f"{record.task}: ")
         if found and not before.strip(" *-"):
@@ -140,7 +162,7 @@ def _title(message: str, record: Record) -> str:
 
 
 def compact(record: Record, has_transcript: bool) -> Record:
-    """A transcript's digest is of use only in the clone that has the transcript."""
+    """Return the record in less memory. Only a clone with the transcript needs its digest."""
     return record._replace(
         steps=record.steps and _Steps(record.steps),
         transcript=record.transcript if has_transcript else None,
@@ -148,7 +170,7 @@ def compact(record: Record, has_transcript: bool) -> Record:
 
 
 class _Steps(Mapping[str, float]):
-    """Seconds by step, with no object for each number."""
+    """Seconds by step, packed. Dicts would take 40 MB more for 100,000 iterations."""
 
     __slots__ = ("_names", "_seconds")
 

@@ -1,4 +1,4 @@
-"""The long parts of one commit: its log entry, its diff, and the work that it kept aside."""
+"""Reads the long parts of one commit: its log entry, its diff, and work that did not land."""
 
 from typing import NamedTuple
 
@@ -17,15 +17,17 @@ MAX_PATCH_BYTES = 2_000_000
 class Detail(NamedTuple):
     entry: str
     patch: str
-    """What landed, the log aside."""
+    """What landed, without the log."""
     kept: str | None
     """The commit that holds the work which did not land, if this clone has it."""
     kept_patch: str
 
 
 def iteration_detail(repo: Repo, iteration: Iteration, limit: int = MAX_PATCH_BYTES) -> Detail:
-    detail, record = commit_detail(repo, iteration.commit, limit), iteration.record
-    # The record vouches for one commit; the ref could have been moved since.
+    """Return the detail of an iteration's commit, with the work that did not land."""
+    detail = commit_detail(repo, iteration.commit, limit)
+    record = iteration.record
+    # Prefer the id in the signed record: the ref could have been moved since.
     kept = repo.objects.read(f"{record.kept or record.attempt_ref}^{{commit}}")
     if kept is None:
         return detail
@@ -33,7 +35,7 @@ def iteration_detail(repo: Repo, iteration: Iteration, limit: int = MAX_PATCH_BY
 
 
 def commit_detail(repo: Repo, commit: str, limit: int = MAX_PATCH_BYTES) -> Detail:
-    """Against the first parent. A patch longer than `limit` bytes is cut, and says so."""
+    """Return the log entry and the patch against the first parent, cut at `limit` bytes."""
     parent = next(iter(repo.objects.commit(commit).parents), None)
     if parent and repo.objects.read(parent) is None:
         return Detail("", "[This shallow clone lacks the commit's parent.]", None, "")

@@ -1,4 +1,4 @@
-"""What only the clone that made a run has: its transcripts and screenshots."""
+"""Finds the files that only the clone that made a run has: transcripts and screenshots."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from gitaudit.git.repo import Repo
 from gitaudit.report.model import Finding, FindingKind, LocalFiles, Run
 from gitaudit.runs import folders
+from gitaudit.runs.events import is_alive
+from gitaudit.transcripts.format import STREAM_FILE, TRANSCRIPT_FILE
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
-    """By the address of each iteration that has any."""
+    """Return the files of each iteration that has any, by its address."""
     found = {}
     for run in runs:
         if not os.path.isdir(folders.run_folder(repo.common_dir, run.id)):
             continue
-        from gitaudit.transcripts.format import STREAM_FILE, TRANSCRIPT_FILE
-
         for iteration in run.iterations:
             folder = folders.iteration_folder(repo.common_dir, run.id, iteration.record.iteration)
             paths = (os.path.join(folder, name) for name in (STREAM_FILE, TRANSCRIPT_FILE))
@@ -31,7 +31,7 @@ def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
 
 
 def _images_in(folder: str) -> list[str]:
-    """The agent fills this folder, so a link in it, or in its place, could name any file."""
+    """Return the images in a folder. Links are skipped: an agent could point one at any file."""
     if os.path.islink(folder):
         return []
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
@@ -40,9 +40,10 @@ def _images_in(folder: str) -> list[str]:
 
 
 def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> Iterator[Finding]:
-    """A stream that is gone was pruned, which is no fault."""
+    """Yield a finding for each stream that differs from its digest. A pruned one is fine."""
     for iteration in (iteration for run in runs for iteration in run.iterations):
-        local, recorded = files.get(iteration.address), iteration.record.transcript
+        local = files.get(iteration.address)
+        recorded = iteration.record.transcript
         if local and local.stream and recorded:
             import hashlib
 
@@ -60,7 +61,5 @@ def ran_here(repo: Repo) -> set[str]:
 
 
 def is_running(repo: Repo, run: str) -> bool:
-    """Whether a loop on this machine is still working on it."""
-    from gitaudit.runs.events import is_alive
-
+    """Return whether a loop on this machine is still working on the run."""
     return is_alive(folders.run_folder(repo.common_dir, run))

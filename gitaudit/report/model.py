@@ -83,7 +83,7 @@ _RANKS = {kind: rank for rank, kind in enumerate(FindingKind)}
 
 
 class Diff(NamedTuple):
-    """The size of a commit, the log and the task's tick aside."""
+    """The size of a commit, without the log and the task's tick."""
 
     files: int
     added: int
@@ -91,7 +91,7 @@ class Diff(NamedTuple):
     written: int = 0
     """The lines added and removed outside generated files and lock files."""
     test_growth: int = 0
-    """The lines of tests added, less those removed."""
+    """The lines of tests added, minus those removed."""
 
 
 class Iteration(NamedTuple):
@@ -115,12 +115,12 @@ class Iteration(NamedTuple):
 
     @property
     def task_key(self) -> tuple[str | None, str]:
-        """Ids start again with each task list."""
+        """The list and the id, since ids start again with each task list."""
         return self.record.source, self.record.task
 
     @property
     def counts(self) -> bool:
-        """Whether it enters the totals."""
+        """Whether a trusted key signed it, so that it is counted in the totals."""
         return self.trust != Trust.UNVERIFIED
 
     @property
@@ -129,7 +129,7 @@ class Iteration(NamedTuple):
 
     @property
     def failed(self) -> bool:
-        """It tried and fell short, unlike one that a limit, a question or a person cut off."""
+        """Whether it tried and failed. A limit, a question or a person did not cut it off."""
         return self.record.status in ("unfinished", "failed", "refused", "timeout", "error")
 
     @property
@@ -166,6 +166,7 @@ class Tally(NamedTuple):
 
 
 def tally(iterations: Sequence[Iteration]) -> Tally:
+    """Return the totals of some iterations."""
     records = [iteration.record for iteration in iterations]
     costs = [record.cost for record in records if record.cost]
     turns = [record.turns for record in records if record.turns is not None]
@@ -191,12 +192,11 @@ def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, 
 
 def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:
     known = [diff for diff in diffs if diff]
-    totals = (sum(diff[field] for diff in known) for field in range(len(Diff._fields)))
-    return Diff(*totals) if known else None
+    return Diff(*map(sum, zip(*known, strict=True))) if known else None
 
 
 def seconds_by_step(iterations: Iterable[Iteration]) -> dict[str, float]:
-    """The longest step first."""
+    """Return the seconds spent in each step, longest first."""
     spent: Counter[str] = Counter()
     for iteration in iterations:
         spent.update(iteration.record.steps or {})
@@ -209,7 +209,7 @@ class Run(NamedTuple):
     """The `name` of one of the report's sources."""
     branch: str | None
     iterations: Sequence[Iteration]
-    """Those selected, by number; never empty."""
+    """The selected iterations, in order; never empty."""
     stop: Stop | None
     """None while it runs, after a crash, and where the window cuts its end off."""
     cut: bool = False
@@ -238,7 +238,9 @@ class Run(NamedTuple):
         """Why it stopped, in a word or two."""
         if self.stop:
             return self.stop.reason
-        return "running" if self.live else "cut" if self.cut else "no end"
+        if self.live:
+            return "running"
+        return "cut" if self.cut else "no end"
 
     @property
     def tally(self) -> Tally:
@@ -251,7 +253,7 @@ class Run(NamedTuple):
 
 
 class AgentCommit(NamedTuple):
-    """A commit with no record that bears the marks of an agent."""
+    """A commit with no record that an agent appears to have made."""
 
     commit: str
     repository: str
@@ -265,7 +267,7 @@ class AgentCommit(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """Something that needs the reader."""
+    """Something that needs the reader's attention."""
 
     kind: FindingKind
     commit: str | None
@@ -286,8 +288,9 @@ class Finding(NamedTuple):
         evidence: str = "",
         command: str = "",
     ) -> Self:
-        """By default, the next step is to look at that iteration."""
-        record, command = iteration.record, command or f"gitaudit show {iteration.commit[:8]}"
+        """Return a finding about one iteration. The default command shows that iteration."""
+        record = iteration.record
+        command = command or f"gitaudit show {iteration.commit[:8]}"
         return cls(kind, iteration.commit, message, command, evidence, record.run, record.task)
 
 
@@ -304,7 +307,7 @@ class Source(NamedTuple):
     path: str
     branches: Sequence[str]
     commits: int
-    """How many the selection holds."""
+    """How many commits the selection holds."""
     has_remote: bool
     fetched: float | None
     last_run: tuple[str, float] | None
@@ -327,7 +330,7 @@ class Report(NamedTuple):
     runs: Sequence[Run]
     """The oldest first."""
     unverified: Sequence[Run]
-    """Records that no trusted key signed. They enter no total."""
+    """Records that no trusted key signed. They are not counted in the totals."""
     other_agents: Sequence[AgentCommit]
     left_out: int
     """How many iterations and agent commits the selection's filters hid."""
@@ -335,12 +338,12 @@ class Report(NamedTuple):
 
     @property
     def all_runs(self) -> list[Run]:
-        """Verified or not; the verified first."""
+        """The verified runs, then the unverified."""
         return [*self.runs, *self.unverified]
 
     @property
     def iterations(self) -> list[Iteration]:
-        """Those that count."""
+        """The verified iterations."""
         return [iteration for run in self.runs for iteration in run.iterations]
 
     @property

@@ -1,4 +1,4 @@
-"""Reads one repository's window: the gate judges while git counts lines beside it."""
+"""Reads one repository's part of a report. The gate judges commits while git counts lines."""
 
 import re
 import shlex
@@ -20,54 +20,56 @@ from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.collect import Collector
 from gitaudit.report.findings import integrity, quality
-from gitaudit.report.findings.integrity import squashed_away
+from gitaudit.report.findings.integrity import records_lost_in_squashes
 from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
 from gitaudit.report.model import AgentCommit, Diff, Finding, FindingKind, Iteration, Run, Source
-from gitaudit.report.sizes import Measure, Sizer
+from gitaudit.report.sizes import DiffMeasurer, LineCounts
 from gitaudit.review.notes import read_reviews
 
 Progress = Callable[[int, int], None]
-"""Takes how many commits are done, and their total."""
+"""Called with the number of commits read so far, and the total."""
 
 MAX_COMMITS_TO_FETCH = 500
 
 
-class Reading(NamedTuple):
+class RepositoryReport(NamedTuple):
     source: Source
     commits: Collection[str]
     runs: list[Run]
     """Oldest first, whoever signed their records."""
-    rivals: list[Iteration]
+    contradicting: list[Iteration]
     other_agents: list[AgentCommit]
     findings: list[Finding]
 
 
 def config_at(repo: Repo, revision: str | None) -> Config:
-    """A config that cannot be read is the gate's to report; the defaults stand in for it."""
+    """Return the config at a revision, or the defaults if it is invalid: the gate reports that."""
     return Policy(repo.objects.blob(f"{revision}:{CONFIG_PATH}") if revision else None, {}).config
 
 
 def read_repository(
     repo: Repo, name: str, tips: Tips, window: Window, progress: Progress | None = None
-) -> Reading:
+) -> RepositoryReport:
+    """Return the runs and findings in one window of one repository."""
     config = config_at(repo, next(iter(tips.named.values()), None))
-    sizer, local = Sizer(config), ran_here(repo)
-    found = Collector(name, window, sizer, local)
-    countable = _with_blobs_at_hand(repo, list(window.commits))
-    with counting_lines(repo, countable, [config.log.path], sizer.measure) as sizes:
+    measurer = DiffMeasurer(config)
+    local = ran_here(repo)
+    found = Collector(name, window, measurer, local)
+    countable = _countable_commits(repo, list(window.commits))
+    with counting_lines(repo, countable, [config.log.path], measurer.measure) as sizes:
         for done, judgement in enumerate(audit_graph(repo, window.commits)):
-            found.see(judgement)
+            found.add(judgement)
             if progress:
                 progress(done, len(window.commits))
     if window.commits and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
 
     def size_of(commit: str, task_list: str | None = None) -> Diff | None:
-        """Asked once for each commit, so that its measure can be let go."""
+        """Return a commit's size and free its counts. Call it once for each commit."""
         known = countable and commit not in found.no_size
-        return (sizes.pop(commit) or Measure()).less_tick(task_list) if known else None
+        return (sizes.pop(commit) or LineCounts()).without_tick(task_list) if known else None
 
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
     files = local_files(repo, runs)
@@ -75,12 +77,12 @@ def read_repository(
     findings = [
         *found.findings,
         *find_stops(runs, ending_outside, local, resume),
-        *squashed_away(repo, found.log_changes, {run.id for run in runs}),
-        *_unproven_and_missing(runs, found, starting_outside),
+        *records_lost_in_squashes(repo, found.log_changes, {run.id for run in runs}),
+        *_unverified_and_missing(runs, found, starting_outside),
         *changed_transcripts(runs, files),
         *find_thrashing(runs),
         *found.churn.found,
-        *quality.find_doubts(runs),
+        *quality.find_quality_problems(runs),
         *_doubtful_changes(runs, found),
     ]
     source = Source(
@@ -96,20 +98,23 @@ def read_repository(
         files=files,
     )
     others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
-    findings = list(placed(findings, repo, name))
-    return Reading(source, window.commits, runs, found.rivals, others, findings)
+    findings = list(with_repository(findings, repo, name))
+    return RepositoryReport(source, window.commits, runs, found.contradicting, others, findings)
 
 
-def placed(findings: Iterable[Finding], repo: Repo, name: str) -> Iterator[Finding]:
-    """Names the repository in each item, and in its command if the reader is not inside it."""
+def with_repository(findings: Iterable[Finding], repo: Repo, name: str) -> Iterator[Finding]:
+    """Yield the findings with their repository, and `-C` in commands if the user is outside it."""
     where = "" if is_inside(repo) else f"-C {shlex.quote(repo.folder)} "
     for item in findings:
         command = re.sub(r"(?:^|&& )git(?:audit)? ", lambda start: start[0] + where, item.command)
         yield item._replace(repository=name, command=command)
 
 
-def _with_blobs_at_hand(repo: Repo, commits: Sequence[str]) -> Sequence[str]:
-    """A partial clone gets a night's files in one request, and goes without a whole history's."""
+def _countable_commits(repo: Repo, commits: Sequence[str]) -> Sequence[str]:
+    """Return the commits whose lines can be counted: all of them, or none.
+
+    A partial clone fetches the files of a few commits in one request, but not of very many.
+    """
     remote = promisor_remote(repo) if commits else None
     if remote is None:
         return commits
@@ -138,10 +143,12 @@ def _assemble(
     found: Collector,
     size_of: Callable[[str, str | None], Diff | None],
 ) -> tuple[list[Run], set[str], set[str]]:
-    """The runs, and the ids of those that start or end outside the window."""
-    runs, starting_outside, ending_outside = [], set(), set()
+    """Return the runs, the ids of those that start before the window, and that end after it."""
+    runs = []
+    starting_outside = set()
+    ending_outside = set()
     reverted = _reverted_commits(repo, tips, window, found)
-    while found.runs:  # each is let go as its copy is made
+    while found.runs:  # popping frees each run as its copy is made
         run, numbered = found.runs.popitem()
         iterations = [
             each._replace(
@@ -150,11 +157,12 @@ def _assemble(
             )
             for _, each in sorted(numbered.items())
         ]
-        first, last = iterations[0], iterations[-1]
+        first = iterations[0]
+        last = iterations[-1]
         stop = last.record.stop
         if first.record.iteration > 1 and (found.at_shallow_edge or _began_earlier(repo, first)):
             starting_outside.add(run)
-        if stop is None and window.has_end and _goes_on(repo, tips, last):
+        if stop is None and window.has_end and _continues_later(repo, tips, last):
             ending_outside.add(run)
         cut = run in starting_outside or run in ending_outside
         live = stop is None and is_running(repo, run)
@@ -188,28 +196,30 @@ def _reverted_commits(repo: Repo, tips: Tips, window: Window, found: Collector) 
 
 
 def _began_earlier(repo: Repo, first: Iteration) -> bool:
-    run, number = first.record[:2]
+    run = first.record.run
+    number = first.record.iteration
     with closing(recent_records(repo, [first.commit], run)) as listed:
         return any(each.record.run == run and each.record.iteration < number for each in listed)
 
 
-def _goes_on(repo: Repo, tips: Tips, last: Iteration) -> bool:
-    run, number = last.record[:2]
+def _continues_later(repo: Repo, tips: Tips, last: Iteration) -> bool:
+    run = last.record.run
+    number = last.record.iteration
     later = [*tips.named.values(), f"^{last.commit}"]
     with closing(find_records(repo, later, run, with_closing=True, all_branches=True)) as listed:
         return any(each.record.run == run and each.record.iteration > number for each in listed)
 
 
-def _unproven_and_missing(
+def _unverified_and_missing(
     runs: Sequence[Run], found: Collector, starting_outside: set[str]
 ) -> Iterator[Finding]:
     raised = {item.commit for item in found.findings if item.kind in integrity.SIGNATURE_KINDS}
     for run in runs:
         yield from integrity.missing_iterations(run, run.id in starting_outside)
-        yield from integrity.unproven(run, raised.__contains__, found.keyed)
+        yield from integrity.unverified_records(run, raised.__contains__, found.keyed)
     if found.at_shallow_edge:
         message = "This clone is shallow, and its history ends inside the window"
-        evidence = "What came before cannot be seen or proven."
+        evidence = "What came before cannot be read or verified."
         yield Finding(FindingKind.SHALLOW, None, message, "git fetch --unshallow", evidence)
 
 

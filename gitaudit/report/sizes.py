@@ -1,4 +1,4 @@
-"""How large a commit is, and which of its files are tests, logs or a machine's output."""
+"""Measures a commit, telling tests, the log and generated files apart from the rest."""
 
 import re
 from collections.abc import Iterable
@@ -23,8 +23,8 @@ def is_test(path: str) -> bool:
     return _TEST.search(path) is not None
 
 
-class Measure(NamedTuple):
-    """A `Diff`, counted before the record is read, which alone names the task list."""
+class LineCounts(NamedTuple):
+    """A commit's line counts, made before its record says which file is the task list."""
 
     files: int = 0
     added: int = 0
@@ -33,16 +33,20 @@ class Measure(NamedTuple):
     test_growth: int = 0
     possible_ticks: tuple[FileLines, ...] = ()
 
-    def less_tick(self, task_list: str | None) -> Diff:
-        files, added, removed, written, test_growth, ticks = self
-        for path, lines, _ in ticks:
-            if path == task_list:
-                files, added, removed = files - 1, added - lines, removed - lines
-                written = max(written - 2 * lines, 0)
-        return Diff(files, added, removed, written, test_growth)
+    def without_tick(self, task_list: str | None) -> Diff:
+        """Return the size without the lines that ticked a task in `task_list`."""
+        ticked = [lines for path, lines, _ in self.possible_ticks if path == task_list]
+        lines = sum(ticked)
+        return Diff(
+            files=self.files - len(ticked),
+            added=self.added - lines,
+            removed=self.removed - lines,
+            written=max(self.written - 2 * lines, 0),
+            test_growth=self.test_growth,
+        )
 
 
-class Sizer:
+class DiffMeasurer:
     def __init__(self, config: Config) -> None:
         self.log = config.log
         generated = [glob for group in config.generated for glob in group.paths]
@@ -52,20 +56,23 @@ class Sizer:
         return path == self.log.path or is_archive(path, self.log)
 
     def work(self, changes: Iterable[FileChange]) -> list[FileChange]:
-        """The changes outside the log."""
+        """Return the changes outside the log."""
         return [change for change in changes if not self.is_log(change.path)]
 
-    def measure(self, files: Iterable[FileLines]) -> Measure:
+    def measure(self, files: Iterable[FileLines]) -> LineCounts:
         count = added = removed = written = test_growth = 0
         ticks: tuple[FileLines, ...] = ()
         for file in files:
             path, plus, minus = file
             if self.is_log(path):
                 continue
-            count, added, removed = count + 1, added + plus, removed + minus
+            count += 1
+            added += plus
+            removed += minus
             if not self._is_generated(path):
                 written += plus + minus
-                test_growth += plus - minus if is_test(path) else 0
+                if is_test(path):
+                    test_growth += plus - minus
             if plus == minus and path.lower().endswith(_TASK_LISTS):
                 ticks += (file,)
-        return Measure(count, added, removed, written, test_growth, ticks)
+        return LineCounts(count, added, removed, written, test_growth, ticks)

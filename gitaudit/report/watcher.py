@@ -20,18 +20,19 @@ class News(NamedTuple):
     progress: Progress
     alive: bool
     report: Report | None
-    """Holds the run, if it may have made a commit since the last look."""
+    """Holds the run, if it may have made a commit since the last update."""
 
 
 class RunWatcher:
     def __init__(self, repo: Repo, selection: Selection) -> None:
-        self._repo, self._selection = repo, selection
+        self._repo = repo
+        self._selection = selection
         self._settled: set[str] | None = None
         """The runs that will make no more commits."""
         self._iterations: dict[str, int] = {}
 
     def look(self, recorded: Collection[str] | None) -> Iterator[News]:
-        """News of live runs; and, given the runs that history holds, of those that it lacks."""
+        """Yield an update for each live run, and for each local run that is not in `recorded`."""
         runs = folders.list_runs(self._repo.common_dir)
         if self._settled is None:
             self._settled = {run for run in runs if not is_alive(self._folder(run))}
@@ -65,7 +66,7 @@ class RunWatcher:
     def _is_selected(self, news: News) -> bool:
         selection = self._selection._replace(errors=False, task=None)
         return (
-            selection.holds(news.progress.updated or 0)
+            selection.includes(news.progress.updated or 0)
             and selection.matches(None, news.progress.agent, None)
             and (selection.run is None or news.run == self._selected_run)
         )

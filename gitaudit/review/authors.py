@@ -1,4 +1,4 @@
-"""Who or what gives a comment or a label."""
+"""Identifies the person or agent who gives a comment or a label."""
 
 import os
 
@@ -22,7 +22,7 @@ _MARKERS = {
 
 
 def person(repo: Repo) -> Author:
-    """The user, as git would name them in a commit."""
+    """Return the user, as git would name them in a commit."""
     return Author("person", author_identity(repo))
 
 
@@ -33,7 +33,7 @@ def agent(name: str) -> Author:
 
 
 def calling_agent() -> Author | None:
-    """The agent that started this command, so that its words are not filed as the user's."""
+    """Return the agent that started this command, so its words are not filed as the user's."""
     markers = dict(_MARKERS)
     if os.isatty(0):  # Claude Code's editor extensions set it in the user's own terminal too
         del markers["CLAUDECODE"]

@@ -1,4 +1,4 @@
-"""The yes/no questions that an iteration is labelled against."""
+"""Reads the yes/no questions that an iteration is labelled against."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ _DEFAULT = "templates/checklist.toml"
 
 
 def read_checklist(repo: Repo) -> dict[str, str]:
-    """Each question by its id: the team's own, else those that ship with gitaudit."""
+    """Return each question by its id: the team's own, else those that ship with gitaudit."""
     if repo.bare:
         data = repo.objects.blob(f"HEAD:{CHECKLIST_PATH}")
     else:
@@ -28,7 +28,8 @@ def parse_checklist(data: bytes) -> dict[str, str]:
     top = Table.parse(CHECKLIST_PATH, data, (), {"question": ("id", "text")})
     questions: dict[str, str] = {}
     for number, table in enumerate(top.tables("question"), 1):
-        name, text = question_id(table.text("id", "")), one_line(table.text("text", ""))
+        name = question_id(table.text("id", ""))
+        text = one_line(table.text("text", ""))
         where = f"{CHECKLIST_PATH}: question {number}"
         if not re.fullmatch(r"\w[\w-]*", name):
             raise GitauditError(

@@ -1,4 +1,4 @@
-"""Comments and labels, as read from git notes. docs/formats.md gives the stored format."""
+"""Reads comments and labels from git notes. docs/formats.md gives the stored format."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -58,7 +58,7 @@ class Review(NamedTuple):
     comments: tuple[Comment, ...] = ()
     labels: tuple[Label, ...] = ()
     agent_notes: tuple[Comment, ...] = ()
-    """What agents wrote unasked, and `comments` leaves out."""
+    """The threads in which no person took part, which `comments` leaves out."""
 
     @property
     def hidden(self) -> int:
@@ -73,7 +73,7 @@ class Review(NamedTuple):
 
 
 def read_reviews(repo: Repo, agent_notes: bool = False) -> dict[str, Review]:
-    """Each review by `RUN/ITERATION`, or by `RUN` for comments on a whole run.
+    """Return each review by `RUN/ITERATION`, or by `RUN` for comments on a whole run.
 
     The key is not the commit, so that a review outlives a rebase or a squash.
     """
@@ -89,12 +89,12 @@ def read_reviews(repo: Repo, agent_notes: bool = False) -> dict[str, Review]:
 
 
 def subject_of(address: str) -> str:
-    """The key in `read_reviews` for an address: a row belongs to its iteration."""
+    """Return the key in `read_reviews` for an address: a row belongs to its iteration."""
     return "/".join(address.split("/")[:2])
 
 
 def reviews_within(reviews: Mapping[str, Review], address: str) -> dict[str, Review]:
-    """What concerns a run, an iteration or a row. A row keeps its iteration's labels."""
+    """Return the reviews of a run, an iteration or a row. A row keeps its iteration's labels."""
 
     def within(threads: Iterable[Comment]) -> tuple[Comment, ...]:
         return tuple(each for each in threads if f"{each.address}/".startswith(f"{address}/"))
@@ -132,7 +132,7 @@ def _involves_a_person(thread: Comment) -> bool:
 
 
 def _parse(lines: Iterable[bytes]) -> Iterator[Comment | Label]:
-    """Anyone who can push can write a note: a line that is not in this format is passed over."""
+    """Yield the note on each line. Anyone who can push can write one, so bad lines are skipped."""
     for line in lines:
         try:
             note = _note(json.loads(line))
@@ -166,7 +166,7 @@ def _as_json(note: Comment | Label) -> dict[str, Any]:
 
 
 def labelled_rows(repo: Repo, reviews: Mapping[str, Review]) -> Iterator[dict[str, Any]]:
-    """`iteration` is None where this clone lacks the commit."""
+    """Yield each label with its iteration's record, which is None if this clone lacks it."""
     labels = [label for subject in sorted(reviews) for label in reviews[subject].labels]
     wanted = {label.address for label in labels}
     records = {

@@ -27,9 +27,9 @@ class Synced(NamedTuple):
 
 
 def add_comment(
-    repo: Repo, place: Location, author: Author, text: str, reply_to: str | None = None
+    repo: Repo, location: Location, author: Author, text: str, reply_to: str | None = None
 ) -> str:
-    """Returns the new comment's id."""
+    """Store a comment, and return its id."""
     if len(text) > MAX_COMMENT_LENGTH:
         raise LimitError(f"the comment is over {MAX_COMMENT_LENGTH:,} characters", "Shorten it.")
     text = mask_secrets(printable(text)).strip("\n").rstrip()
@@ -37,12 +37,12 @@ def add_comment(
         raise GitauditError("the comment is empty", "Give some text.")
     comment_id = secrets.token_hex(5)
     note = {"kind": "comment", "id": comment_id, "reply_to": reply_to, "text": text}
-    _store(repo, place, author, [note], "Comment on")
+    _store(repo, location, author, [note], "Comment on")
     return comment_id
 
 
 def find_thread(repo: Repo, prefix: str) -> Comment:
-    """The first comment of the thread that holds the comment with this id."""
+    """Return the first comment of the thread that holds the comment with this id."""
     wanted = prefix.strip().lower()
     found = [
         thread
@@ -59,8 +59,9 @@ def find_thread(repo: Repo, prefix: str) -> Comment:
 
 
 def thread_place(repo: Repo, thread: Comment) -> Location:
-    """Where a thread is kept, even if a rebase has since left that commit behind."""
-    address, mark = parse_address(thread.address), json.dumps(thread.id).encode()
+    """Return where a thread is stored, even if a rebase has since replaced that commit."""
+    address = parse_address(thread.address)
+    mark = json.dumps(thread.id).encode()
     if address is None:
         raise GitauditError(f"comment {thread.id} has no address", "Add a comment of your own.")
     notes = read_notes(repo, NOTES_REF).items()
@@ -68,15 +69,16 @@ def thread_place(repo: Repo, thread: Comment) -> Location:
 
 
 def add_labels(
-    repo: Repo, place: Location, author: Author, answers: Mapping[str, bool | None]
+    repo: Repo, location: Location, author: Author, answers: Mapping[str, bool | None]
 ) -> None:
-    """An answer of None withdraws this author's earlier one."""
-    if place.address.iteration is None:
+    """Store answers to the checklist. None withdraws this author's earlier one."""
+    if location.address.iteration is None:
         raise GitauditError(
-            f"{place.address.run} is a whole run, and a label is for one iteration",
-            f"Name one, as in {place.address.run}/1.",
+            f"{location.address.run} is a whole run, and a label is for one iteration",
+            f"Name one, as in {location.address.run}/1.",
         )
-    checklist, notes = read_checklist(repo), []
+    checklist = read_checklist(repo)
+    notes = []
     for typed, answer in answers.items():
         name = question_id(typed)
         if name not in checklist and answer is not None:
@@ -85,7 +87,9 @@ def add_labels(
             )
         text = checklist.get(name, "")
         notes.append({"kind": "label", "question": name, "text": text, "answer": answer})
-    _store(repo, place._replace(address=place.address._replace(row=None)), author, notes, "Label")
+    _store(
+        repo, location._replace(address=location.address._replace(row=None)), author, notes, "Label"
+    )
 
 
 def sync_notes(repo: Repo, remote: str | None) -> Synced:
@@ -106,11 +110,11 @@ def _every_line(notes: Mapping[str, list[bytes]]) -> set[bytes]:
 
 
 def _store(
-    repo: Repo, place: Location, author: Author, notes: Sequence[Mapping[str, object]], verb: str
+    repo: Repo, location: Location, author: Author, notes: Sequence[Mapping[str, object]], verb: str
 ) -> None:
-    address = str(place.address)
+    address = str(location.address)
     # Readers go by the address, so any commit will do until the iteration has its own.
-    commit = place.commit or repo.resolve("HEAD")
+    commit = location.commit or repo.resolve("HEAD")
     if commit is None:
         raise GitauditError("there is no commit to keep a note on", "Make a first commit.")
     time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -1,14 +1,14 @@
 import pytest
 
 from gitaudit.git.commit import Commit
-from gitaudit.report.attribution import agent_mark
+from gitaudit.report.attribution import attribute_commit
 
 PERSON = "Ada <ada@example.com>"
 
 
 def mark_of(message="Fix it", author=PERSON, committer=PERSON):
     raw = f"tree {'0' * 40}\nauthor {author} 1 +0000\ncommitter {committer} 1 +0000\n\n{message}"
-    return agent_mark(Commit("", raw.encode()))
+    return attribute_commit(Commit("", raw.encode()))
 
 
 @pytest.mark.parametrize("case", [str, str.upper, str.lower])

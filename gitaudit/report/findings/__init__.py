@@ -1,1 +1,1 @@
-"""Finds what needs the reader. A healthy night must raise nothing."""
+"""Finds what needs the reader's attention. A healthy night must yield nothing."""

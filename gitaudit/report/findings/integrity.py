@@ -1,4 +1,4 @@
-"""Signs that the record, or what guards it, is not as it should be."""
+"""Finds signs that records are missing, altered or unverified, or that the policy changed."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -11,20 +11,20 @@ from gitaudit.git.diff import Entry, FileChange
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
-from gitaudit.report.attribution import agent_mark
+from gitaudit.report.attribution import attribute_commit
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run
 from gitaudit.runs import folders
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
 
-_SIGNATURE_FAULTS = {
+_SIGNATURE_PROBLEMS = {
     "unsigned": (FindingKind.UNSIGNED, "is not signed"),
     "unknown": (FindingKind.UNKNOWN_SIGNER, "is signed by a key that the policy does not hold"),
     "revoked": (FindingKind.REVOKED_SIGNER, "is signed by a revoked key"),
     "expired": (FindingKind.BAD_SIGNATURE, "is signed by an expired key"),
 }
-_BAD_SIGNATURE = (FindingKind.BAD_SIGNATURE, "has a signature that does not hold")
-SIGNATURE_KINDS = {kind for kind, _ in _SIGNATURE_FAULTS.values()}
+_BAD_SIGNATURE = (FindingKind.BAD_SIGNATURE, "has an invalid signature")
+SIGNATURE_KINDS = {kind for kind, _ in _SIGNATURE_PROBLEMS.values()}
 
 
 _HARNESS = re.compile(rb"^- \*\*Harness\*\*: .*, run ([\w.-]+), iteration (\d+)", re.MULTILINE)
@@ -41,13 +41,15 @@ def is_adoption(judgement: Judgement) -> bool:
     )
 
 
-def judged_faults(judgement: Judgement) -> Iterator[Finding]:
-    """What the gate found in one commit."""
-    commit, short = judgement.commit.id, judgement.commit.id[:8]
+def gate_findings(judgement: Judgement) -> Iterator[Finding]:
+    """Yield the violations, waivers and policy changes that the gate found in one commit."""
+    commit = judgement.commit.id
+    short = commit[:8]
     for violation in judgement.violations:
         if violation.rule == "signature":
-            kind, fault = _SIGNATURE_FAULTS.get(judgement.signature.state, _BAD_SIGNATURE)
-            message, evidence = f"{short} {fault}", _origin(judgement)
+            kind, fault = _SIGNATURE_PROBLEMS.get(judgement.signature.state, _BAD_SIGNATURE)
+            message = f"{short} {fault}"
+            evidence = _origin(judgement)
             yield Finding(kind, commit, message, f"gitaudit show {short}", evidence)
         else:
             message = f"{short} breaks {violation.rule}: {violation.message}"
@@ -62,20 +64,21 @@ def judged_faults(judgement: Judgement) -> Iterator[Finding]:
 
 
 def _policy_change(judgement: Judgement) -> Iterator[Finding]:
-    commit, signer = judgement.commit, signer_of(judgement)
-    mark = agent_mark(commit)
-    agent = next((record.agent for record in judgement.records.records), mark and mark.agent)
+    commit = judgement.commit
+    signer = signer_of(judgement)
+    attribution = attribute_commit(commit)
+    agent = next(
+        (record.agent for record in judgement.records.records), attribution and attribution.agent
+    )
     if signer and signer.startswith("agent/"):
         agent = signer
     if is_adoption(judgement) and not agent:
         return
     changes = [_policy_file(change) for change in judgement.files if is_policy_path(change.path)]
-    message = f"{signer or commit.author.name} changed the policy: {', '.join(changes[:3])}"
-    message += f" and {len(changes) - 3} more" if changes[3:] else ""
-    if agent:
-        message = (
-            f"A commit with an agent's marks ({agent}) changed the policy: {', '.join(changes[:3])}"
-        )
+    who = f"A commit attributed to an agent ({agent})" if agent else signer or commit.author.name
+    message = f"{who} changed the policy: {', '.join(changes[:3])}"
+    if len(changes) > 3:
+        message += f" and {len(changes) - 3} more"
     kind = FindingKind.AGENT_POLICY_CHANGE if agent else FindingKind.POLICY_CHANGE
     command = f"git show {commit.id[:8]} -- :/{FOLDER}"
     yield Finding(kind, commit.id, message, command, _origin(judgement))
@@ -87,7 +90,8 @@ def _policy_file(change: FileChange) -> str:
 
 
 def _origin(judgement: Judgement) -> str:
-    commit, signer = judgement.commit, signer_of(judgement)
+    commit = judgement.commit
+    signer = signer_of(judgement)
     who = f"signed by {signer}" if signer else f"whose author line says {commit.author.name}"
     return f"“{commit.subject}”, {who}."
 
@@ -100,7 +104,7 @@ def backdated(judgement: Judgement, seconds: int) -> Finding:
 
 
 def altered(kept: Iteration, other: Iteration) -> Finding:
-    """Two trusted commits tell one iteration differently."""
+    """Return the finding that two trusted commits record one iteration differently."""
     fields = zip(kept.record._fields, kept.record, other.record, strict=True)
     differing = ", ".join(field for field, one, another in fields if one != another)
     message = f"Two commits record iteration {kept.address} differently"
@@ -119,29 +123,34 @@ def missing_iterations(run: Run, starts_outside: bool) -> Iterator[Finding]:
             if number - before > 2:
                 gap = f"iterations {before + 1} to {number - 1}"
             evidence = "Each iteration leaves one commit, so a commit was dropped or never pushed."
-            message, command = f"Run {run.id} lacks {gap}", f"gitaudit show {run.id}"
+            message = f"Run {run.id} lacks {gap}"
+            command = f"gitaudit show {run.id}"
             yield Finding.about(after, FindingKind.MISSING_ITERATION, message, evidence, command)
 
 
-def unproven(run: Run, already_raised: Callable[[str], bool], keyed: bool) -> Iterator[Finding]:
-    """Records that the gate allows, though nothing shows that an agent's loop wrote them."""
+def unverified_records(
+    run: Run, already_raised: Callable[[str], bool], keyed: bool
+) -> Iterator[Finding]:
+    """Yield a finding for the records that the gate allows, though no trusted key signed them."""
     quiet = [each for each in run.iterations if not each.counts and not already_raised(each.commit)]
     if quiet:
         last = quiet[-1]
         message = f"No trusted key signed {counted(len(quiet), 'record')} of run {run.id}"
+        command = ""
         if not keyed:
-            evidence, command = "The policy holds no keys.", "gitaudit init"
+            evidence = "The policy holds no keys."
+            command = "gitaudit init"
         elif last.signer and last.signer.startswith("forge/"):
-            evidence, command = f"Only {last.signer} did: a squash loses the proof.", ""
+            evidence = f"Only {last.signer} did: a squash drops the agent's signature."
         else:
-            evidence, command = f"The signature is {last.signature}.", ""
+            evidence = f"The signature is {last.signature}."
         yield Finding.about(last, FindingKind.UNVERIFIED, message, evidence, command)
 
 
-def squashed_away(
+def records_lost_in_squashes(
     repo: Repo, log_changes: Mapping[str, FileChange], recorded: Collection[str]
 ) -> Iterator[Finding]:
-    """A squash under a new message keeps a run's log entries, and drops its records."""
+    """Yield a finding for each run whose log entries survived a squash without its records."""
     added = {
         commit: _logged(repo, change.new) - _logged(repo, change.old)
         for commit, change in log_changes.items()
@@ -153,7 +162,7 @@ def squashed_away(
     for run in sorted(lost.keys() - elsewhere):
         commit = lost[run]
         message = f"{commit[:8]} holds the log entries of run {run}, but not its records"
-        evidence = "A squash under a new message loses the cost and the proof; a merge keeps them."
+        evidence = "A squash under a new message loses costs and signatures; a merge keeps them."
         command = f"gitaudit show {commit[:8]}"
         yield Finding(FindingKind.MISSING_ITERATION, commit, message, command, evidence, run)
 
@@ -164,7 +173,7 @@ def _logged(repo: Repo, log: Entry | None) -> set[tuple[str, bytes]]:
 
 
 def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
-    """Until its first commit, only the clone that started a run knows of it."""
+    """Yield a finding if this clone's newest run has no record, lest it pass for a quiet night."""
     runs = folders.list_runs(repo.common_dir)
     if not runs or (run := runs[-1]) in known:
         return

@@ -1,4 +1,4 @@
-"""Work that counts as done but deserves a second look."""
+"""Finds work that counts as done but deserves a second look."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,12 +8,15 @@ from gitaudit.report.sizes import is_test
 from gitaudit.util.text import counted
 
 FEWEST_PEERS = 4
-LARGE_LINES, LARGE_FACTOR, HUGE_LINES = 1000, 5, 3000
-COST_FACTOR, COST_EXCESS_USD = 4, 0.5
+LARGE_LINES = 1000
+LARGE_FACTOR = 5
+HUGE_LINES = 3000
+COST_FACTOR = 4
+COST_EXCESS_USD = 0.5
 TEST_LINES_LOST = 30
 
 
-def find_doubts(runs: Sequence[Run]) -> Iterator[Finding]:
+def find_quality_problems(runs: Sequence[Run]) -> Iterator[Finding]:
     for run in runs:
         yield from _unchecked(run)
     iterations = [iteration for run in runs for iteration in run.iterations]
@@ -31,9 +34,13 @@ def _unchecked(run: Run) -> Iterator[Finding]:
     ]
     if unchecked:
         tasks = [iteration.record.task for iteration in unchecked]
-        what = f"{len(tasks)} tasks were" if tasks[1:] else f"{tasks[0]} was"
-        evidence = ", ".join(tasks[:8]) + " …" * (len(tasks) > 8) if tasks[1:] else ""
-        message, command = f"{what} done with no checks", 'gitaudit run --check "COMMAND"'
+        if len(tasks) == 1:
+            message = f"{tasks[0]} was done with no checks"
+            evidence = ""
+        else:
+            message = f"{len(tasks)} tasks were done with no checks"
+            evidence = ", ".join(tasks[:8]) + (" …" if len(tasks) > 8 else "")
+        command = 'gitaudit run --check "COMMAND"'
         yield Finding.about(unchecked[-1], FindingKind.NO_CHECKS, message, evidence, command)
 
 
@@ -50,7 +57,7 @@ def _large_diffs(done: Sequence[Iteration]) -> Iterator[Finding]:
 
 def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Finding]:
     costs = [(iteration, iteration.cost_usd) for iteration in peers if iteration.cost_usd]
-    # An attempt that was cut short costs little, and would make an ordinary one look dear.
+    # An attempt that was cut short costs little, and would make an ordinary one look costly.
     whole = [cost for each, cost in costs if each.done or each.failed]
     if len(whole) < FEWEST_PEERS:
         return
@@ -63,7 +70,7 @@ def _cost_outliers(peers: Sequence[Iteration]) -> Iterator[Finding]:
 
 
 def _median(values: Sequence[float]) -> float:
-    """The lower one. Importing `statistics` takes as long as judging a night."""
+    """Return the lower median. Importing `statistics` takes as long as a night's report."""
     return sorted(values)[(len(values) - 1) // 2]
 
 
@@ -77,7 +84,7 @@ def deleted_tests(changes: Sequence[FileChange]) -> list[str]:
 
 
 def tests_lost(iteration: Iteration, deleted: Sequence[str]) -> Iterator[Finding]:
-    """Tests that only moved or were replaced by as many are no loss."""
+    """Yield a finding if tests were deleted, and not merely moved or replaced."""
     lost = -iteration.diff.test_growth if iteration.diff else len(deleted)
     if lost >= (1 if deleted else TEST_LINES_LOST):
         what = counted(len(deleted), "test file") if deleted else f"{lost:,} lines of tests"

@@ -1,4 +1,4 @@
-"""Questions, blockers, and runs that ended badly or not at all."""
+"""Finds questions, blocked tasks and runs that ended badly or not at all, and how to resume."""
 
 import os
 import shlex
@@ -22,7 +22,10 @@ def is_inside(repo: Repo) -> bool:
 
 
 class Resume:
-    """A bare `gitaudit run` on another branch would do, and pay for, the night's tasks again."""
+    """Builds the command that resumes a run on its own branch, with its own task list.
+
+    A plain `gitaudit run` on another branch would do, and pay for, the night's tasks again.
+    """
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
@@ -39,7 +42,9 @@ class Resume:
         return " ".join([self._starts[run.branch], *map(shlex.quote, arguments)])
 
     def _start(self, branch: str | None) -> str:
-        repo, here, trees = self._repo, self._repo.branch(), self._work_trees
+        repo = self._repo
+        here = repo.branch()
+        trees = self._work_trees
         local = f"refs/heads/{branch}" in trees
         ref = f"refs/heads/{branch}" if local else f"refs/remotes/{branch}"
         if (
@@ -49,7 +54,8 @@ class Resume:
         ):
             return "gitaudit run"
         if local:
-            return f"gitaudit run {'--worktree ' * bool(trees[ref])}--branch {shlex.quote(branch)}"
+            worktree = "--worktree " if trees[ref] else ""
+            return f"gitaudit run {worktree}--branch {shlex.quote(branch)}"
         remote, _, name = branch.partition("/")
         if f"refs/heads/{name}" not in trees:
             return f"gitaudit run --branch {shlex.quote(name)}"
@@ -72,7 +78,7 @@ class Resume:
 def find_stops(
     runs: Sequence[Run], ending_outside: Collection[str], ran_here: Collection[str], resume: Resume
 ) -> Iterator[Finding]:
-    """`runs` are oldest first. What later work has settled is not raised."""
+    """Yield the stops in `runs`, oldest first, that later work has not resolved."""
     latest = _latest_attempts(runs)
     by_id = {run.id: run for run in runs}
     for iteration in latest.values():
@@ -97,7 +103,7 @@ def find_stops(
 
 
 def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iteration]:
-    """The newest attempt at each task that needed a person, or that a run ended on."""
+    """Return the newest attempt at each task that needed a person, or that a run ended on."""
     iterations = [iteration for run in runs for iteration in run.iterations]
     tasks = {run.iterations[-1].task_key for run in runs}
     tasks |= {each.task_key for each in iterations if each.record.status in _NEEDS_A_PERSON}
@@ -111,7 +117,8 @@ def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iterat
 
 def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Finding:
     record = iteration.record
-    task, reason = shlex.quote(record.task), record.reason or "it gave no reason"
+    task = shlex.quote(record.task)
+    reason = record.reason or "it gave no reason"
     if record.status == "decide":
         answer = f'gitaudit steer "ANSWER" && {resume.command(run, record.task)}'
         return Finding.about(
@@ -125,7 +132,8 @@ def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Fin
 def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
     last = run.iterations[-1]
     if run.live:
-        message, command = f"Run {run.id} is still running here", "gitaudit follow"
+        message = f"Run {run.id} is still running here"
+        command = "gitaudit follow"
     elif ran_here:
         message = f"Run {run.id} has no recorded end, and is no longer running here"
         command = resume.command(run)

@@ -1,4 +1,4 @@
-"""Signs that an agent went round in circles."""
+"""Finds signs that an agent went round in circles."""
 
 import shlex
 from collections import Counter
@@ -10,9 +10,13 @@ from gitaudit.report.model import Finding, FindingKind, Iteration, Run, seconds_
 from gitaudit.util.times import format_duration
 
 MANY_ATTEMPTS = 3
-SLOWING_ITERATIONS, SLOWING_FACTOR = 3, 1.5
-DEBUGGING_SHARE, WAITING_SHARE = 0.6, 0.1
-SECONDS_THAT_MATTER, LONG_WAIT, LONG_TASK = 60, 600, 1800
+SLOWING_ITERATIONS = 3
+SLOWING_FACTOR = 1.5
+DEBUGGING_SHARE = 0.6
+WAITING_SHARE = 0.1
+SECONDS_THAT_MATTER = 60
+LONG_WAIT = 600
+LONG_TASK = 1800
 _REPAIR = ("Debugging", "Testing")
 
 
@@ -37,7 +41,8 @@ def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Finding]:
         if len(attempts) < MANY_ATTEMPTS:
             continue
         last = attempts[-1]
-        task, ending = last.record.task, "" if last.done else " and did not land"
+        task = last.record.task
+        ending = "" if last.done else " and did not land"
         causes = Counter(
             each.record.reason or each.record.status for each in attempts if not each.done
         )
@@ -50,9 +55,11 @@ def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Finding]:
 def _slowing(run: Run) -> Iterator[Finding]:
     tried = (each for each in run.iterations if each.done or each.failed)
     for done, stretch in groupby(tried, key=lambda iteration: iteration.done):
+        if done:
+            continue
         rising: list[Iteration] = []
         longest = rising
-        for iteration in () if done else stretch:
+        for iteration in stretch:
             if rising and iteration.record.duration <= rising[-1].record.duration:
                 rising = []
             rising.append(iteration)
@@ -67,7 +74,7 @@ def _slowing(run: Run) -> Iterator[Finding]:
 
 
 def _debugging(run: Run) -> Iterator[Finding]:
-    """The run as a whole, or else each task that was long enough to be judged alone."""
+    """Yield a finding for the whole run, or else for each task long enough to judge alone."""
     if found := _mostly_debugging(f"Run {run.id}", run.iterations, SECONDS_THAT_MATTER):
         yield found
         return
@@ -116,7 +123,7 @@ class Churn:
         self._seen: dict[str, int] = {}
         self._found: dict[tuple[str, str], Finding] = {}
 
-    def see(self, iteration: Iteration, changes: Iterable[FileChange]) -> None:
+    def add(self, iteration: Iteration, changes: Iterable[FileChange]) -> None:
         run = iteration.record.run
         if iteration.record.iteration <= self._seen.get(run, 0):  # a rebased copy
             return
