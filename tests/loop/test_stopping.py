@@ -1,97 +1,32 @@
-"""A run stops for the right reason, says so in its last commit, and can be steered."""
+"""A run that is stopped or interrupted says so in its last commit, and loses nothing."""
 
-import json
 import os
 import signal
 
 import pytest
 
-from gitaudit.agents.events import Failure
 from gitaudit.loop.iteration import agent
-from gitaudit.loop.schedule.caps import Counters, reset_time
 from gitaudit.loop.workspace.steering import leave_message
-from gitaudit.record import Cost, Stop
+from gitaudit.record import Stop
 from gitaudit.runs.folders import list_iterations
 from gitaudit.runs.lock import live_loop
 from gitaudit.runs.stopping import ask_to_stop
 from gitaudit.sandbox import process
 from gitaudit.util.errors import GitauditError
-from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
-from tests.support.scripted_agent import command_line
-
-BLOCKED = "echo '<promise>BLOCKED:no key</promise>'"
-DECIDE = "echo '<promise>DECIDE:which?</promise>'"
-SHOW_PROMPT = f'cat > "$GITAUDIT_TASK.prompt"; {DONE}'
-
-
-def first_task(command):
-    return f'if [ "$GITAUDIT_TASK" = T-1 ]; then {command}; else {HONEST}; fi'
-
-
-def costing(dollars, **result):
-    result = {"type": "result", "result": "<promise>DONE</promise>", **result}
-    return f"{WORK}; echo '{json.dumps({**result, 'total_cost_usd': dollars})}'"
+from tests.support.loops import (
+    DECIDE,
+    HONEST,
+    SHOW_PROMPT,
+    WORK,
+    Project,
+    costing,
+    wait_for,
+)
 
 
 @pytest.fixture
 def project(tmp_path):
     return Project.create(tmp_path / "work")
-
-
-@pytest.mark.parametrize(
-    ("command", "options", "code", "story", "stop"),
-    [
-        (HONEST, {"iterations": 1}, 1, "done", ("iteration cap", 1)),
-        (HONEST, {"iterations": 2}, 0, "done done", ("complete", 0)),
-        (BLOCKED, {}, 2, "blocked", ("blocked", 2)),
-        (DECIDE, {}, 3, "decide", ("decide", 2)),
-        (first_task(BLOCKED), {"keep_going": True}, 2, "blocked done", ("blocked", 1)),
-        (first_task(DECIDE), {"keep_going": True}, 3, "decide done", ("decide", 1)),
-        (first_task("exit 1"), {"attempts": 2}, 5, "error error done", ("kept failing", 1)),
-        ("kill -9 $$", {"failures": 2}, 5, "error error", ("kept failing", 2)),
-        (WORK, {"failures": 1, "iterations": 2}, 1, "unfinished unfinished", ("iteration cap", 2)),
-        ("sleep 60", {"timeout": 0.1, "iterations": 1}, 1, "timeout", ("iteration cap", 2)),
-        ("sleep 60", {"hours": 0.0005}, 4, "timeout", ("hour cap", 2)),
-        (costing(3), {"agent": "claude", "dollars": 2}, 4, "done", ("dollar cap", 1)),
-        ("echo usage limit, try again in 2d; false", {}, 4, "limit", ("limit", 2)),
-        (command_line("cannot_log_in"), {}, 64, "error", ("error", 2)),
-    ],
-)
-def test_endings(project, command, options, code, story, stop):
-    events = project.loop(command, code=code, **options)
-    records = project.records()
-    assert [record.status for record in records] == story.split()
-    assert [record.stop for record in records] == [None] * (len(records) - 1) + [Stop(*stop)]
-    assert events[-1]["exit_code"] == code
-
-
-def test_exhausted_credit_stops_at_once_with_its_cost_recorded_and_its_work_kept(project):
-    command = costing(1.25, is_error=True, result="Credit balance is too low")
-    events = project.loop(command, agent="claude", code=4)
-    (record,) = project.records()
-    assert (record.status, record.cost) == ("limit", Cost(1.25))
-    assert project.git("show", f"{record.kept}:T-1.txt") == "1"
-    assert "Credit balance" in events[-1]["message"]
-
-
-def test_an_agent_that_reports_as_it_goes_is_ended_at_the_dollar_cap(project):
-    step = json.dumps({"type": "step_finish", "part": {"cost": 2, "reason": "tool-calls"}})
-    project.loop(f"echo '{step}'; echo '{step}'; sleep 60", agent="opencode", dollars=3, code=4)
-    (record,) = project.records()
-    assert (record.status, record.cost, record.stop.reason) == ("limit", Cost(4), "dollar cap")
-
-
-def test_a_usage_limit_is_waited_out_and_spends_no_attempt(project):
-    events = project.loop(command_line("hits_a_usage_limit", "honest"), "T-1", attempts=1)
-    assert project.story() == ["T-1 limit", "T-1 done"]
-    (waiting,) = (event for event in events if event["kind"] == "waiting")
-    again = [event for event in events if event["kind"] == "iteration_started"][1]
-    assert (again["attempt"], again["time"] >= waiting["until"] - 0.001) == (1, True)
-
-
-def test_a_reset_time_that_is_always_past_does_not_make_the_loop_spin():
-    limit = Failure("usage_limit", "", resets_at=50)
-    assert [reset_time(limit, Counters(limits=n), 100) for n in (1, 2, 3)] == [51, 130, 160]
 
 
 def test_a_stall_is_a_warning_and_no_failure(project):
@@ -216,60 +151,3 @@ def test_the_notify_command_hears_of_a_question(project, tmp_path):
     notify = f'echo "$GITAUDIT_STATE $GITAUDIT_TASK" >> {tmp_path}/heard'
     project.gitaudit("run", "--command", DECIDE, "--notify", notify, code=3)
     assert (tmp_path / "heard").read_text() == "decide T-1\n"
-
-
-def test_steering_answers_a_question_once_and_is_logged(project):
-    project.loop(DECIDE, code=3)
-    leave_message(str(project.path / ".git"), None, "Take Postgres")
-    project.loop(f"sed '/earlier iterations/,$d' > $GITAUDIT_TASK.prompt; {DONE}")
-    assert "Take Postgres" in project.read("T-1.prompt")
-    assert "decide: which?" in project.read("T-1.prompt")
-    assert "Take Postgres" not in project.read("T-2.prompt")
-    assert project.read("log.md").count("- **Steering**: Take Postgres") == 1
-
-
-def test_steering_brings_back_a_task_that_keep_going_had_passed_over(project):
-    def answer(event):
-        if event["kind"] == "iteration_started" and event["task"] == "T-2":
-            leave_message(str(project.path / ".git"), None, "Take Postgres")
-
-    command = f'if [ "$GITAUDIT_ITERATION" = 1 ]; then {DECIDE}; else {HONEST}; fi'
-    project.loop(command, keep_going=True, on_event=answer)
-    assert project.story() == ["T-1 decide", "T-2 done", "T-1 done"]
-
-
-@pytest.mark.parametrize("committed", [None, "Be brief\n"])
-def test_a_steering_file_is_said_once_and_never_committed(tmp_path, committed):
-    project = Project.create(tmp_path / "work", 3, NO_SANDBOX, {"STEERING.md": committed})
-
-    def write_during_the_first(event):
-        if event["kind"] == "iteration_started" and event["iteration"] == 1:
-            project.write({"STEERING.md": f"{committed or chr(0xFEFF)}Use tabs\r\n"})
-
-    project.loop(on_event=write_during_the_first)
-    entries = project.read("log.md").split("\n### ")[1:]
-    assert ["Use tabs" in entry for entry in entries] == [False, True, False]
-    assert ["Be brief" in entry for entry in entries] == [bool(committed), False, False]
-    assert "STEERING" not in project.git("diff", "--name-only", project.start)
-    project.assert_sound()
-
-
-@pytest.mark.parametrize(
-    ("saved", "problem"),
-    [
-        ("Use tabs".encode("utf-16"), "is not UTF-8"),
-        ("Use café".encode("cp1252"), "is not UTF-8"),
-        (b"x" * 100_001, "is over 100,000 bytes"),
-    ],
-    ids=["utf-16", "cp1252", "long"],
-)
-def test_a_steering_file_that_cannot_be_read_is_named_and_kept(tmp_path, saved, problem):
-    project = Project.create(tmp_path / "work", 1, NO_SANDBOX)
-    project.write({"STEERING.md": saved})
-    with pytest.raises(GitauditError, match=f"STEERING.md {problem}"):
-        project.loop()
-    (project.path / "STEERING.md").rename(tmp_path / "saved")
-    project.loop(f"cp {tmp_path}/saved STEERING.md; {HONEST}")
-    assert f"STEERING.md {problem}" in project.read("log.md")
-    assert (project.path / ".git/gitaudit-loop/STEERING.md").read_bytes() == saved
-    project.assert_sound()

@@ -1,6 +1,7 @@
 """A repository that is ready for `gitaudit run`, and ways to run the loop and read what it left."""
 
 import contextlib
+import json
 import subprocess
 import time
 from contextlib import nullcontext
@@ -17,8 +18,17 @@ from tests.support.repos import Clone
 DONE = "echo '<promise>DONE</promise>'"
 WORK = 'echo "$GITAUDIT_ITERATION" >> "$GITAUDIT_TASK.txt"'
 HONEST = f"{WORK}; {DONE}"
+BLOCKED = "echo '<promise>BLOCKED:no key</promise>'"
+DECIDE = "echo '<promise>DECIDE:which?</promise>'"
+SHOW_PROMPT = f'cat > "$GITAUDIT_TASK.prompt"; {DONE}'
 # A prefix that confines nothing: the agent can write git's directory, as it can on macOS.
 NO_SANDBOX = '[sandbox]\nprefix = ["env"]\n'
+
+
+def costing(dollars, **result):
+    """Return a command that does the work, and reports this cost as Claude Code would."""
+    result = {"type": "result", "result": "<promise>DONE</promise>", **result}
+    return f"{WORK}; echo '{json.dumps({**result, 'total_cost_usd': dollars})}'"
 
 
 def checklist(count):

@@ -1,42 +1,24 @@
-"""--branch, --worktree and --push, and loops that share a branch."""
-
-import time
-from types import SimpleNamespace
+"""--push: a run keeps in sync with its remote, which others may push to as well."""
 
 import pytest
 
-from gitaudit.git.remote import Remote
-from gitaudit.loop.schedule import claims
-from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.util.errors import GitauditError
-from tests.long.fleet import share_a_list
 from tests.long.soak import soak
 from tests.support.loops import (
     DONE,
     HONEST,
-    NO_SANDBOX,
     WORK,
     Project,
     checklist,
     notices,
-    wait_for,
 )
-
-SHORT_CLAIMS = f'{NO_SANDBOX}[push]\nclaim_expires = "1s"\n'
-SHARED = {"push": True, "branch": "main"}
+from tests.support.shared_branch import SHARED, SHORT_CLAIMS, once, pushed_to
 
 
 @pytest.fixture
 def host(tmp_path):
     return Project.init(tmp_path / "host.git", "--bare")
-
-
-def pushed_to(host, path, **options):
-    project = Project.create(path, **options)
-    project.git("remote", "add", "origin", host.path)
-    project.git("push", "-q", "origin", "main")
-    return project
 
 
 @pytest.fixture
@@ -51,41 +33,8 @@ def teammate(tmp_path, project, host):
     return clone
 
 
-def once(step, action):
-    """Acts when the loop first reaches a step."""
-    pending = [action]
-    return lambda event: event.get("step") == step and pending and pending.pop()()
-
-
 def pushes(clone, files):
     return lambda: (clone.commit(files), clone.git("push", "-q"))
-
-
-def test_branch_makes_the_branch_or_goes_on_with_it(project):
-    project.loop(HONEST, "T-1", branch="night")
-    project.git("switch", "main")
-    project.loop(branch="night")
-    assert (project.story("main"), project.story("night")) == ([], ["T-1 done", "T-2 done"])
-
-
-def test_worktree_leaves_the_checkout_alone_and_a_second_run_goes_on_there(tmp_path):
-    project = Project.create(tmp_path / "work", loop="")
-    project.write({"mine": "draft\n", "tasks.md": checklist(3)})
-    before = project.git("status", "--porcelain", "--branch")
-    project.loop(worktree=True, iterations=1, code=1)
-    project.loop(worktree=True)
-    assert project.story("gitaudit/main") == ["T-1 done", "T-2 done", "T-3 done"]
-    assert (project.head, project.git("status", "--porcelain", "-b")) == (project.start, before)
-    assert project.violations("gitaudit/main") == []
-
-
-def test_worktree_follows_the_checkout_once_its_work_is_merged(project):
-    project.loop(worktree=True)
-    project.git("merge", "gitaudit/main")
-    project.append("tasks.md", "- [ ] T-3: More\n")
-    project.commit()
-    project.loop(worktree=True)
-    assert project.story("gitaudit/main")[-1] == "T-3 done"
 
 
 def test_a_worktree_on_a_named_branch_takes_nothing_from_the_users_own(project, host):
@@ -93,17 +42,6 @@ def test_a_worktree_on_a_named_branch_takes_nothing_from_the_users_own(project, 
     project.commit({"private": ""})
     project.loop(worktree=True, **SHARED)
     assert host.git("rev-parse", "HEAD~2") == project.start
-
-
-def test_runs_with_tasks_of_their_own_work_side_by_side(project):
-    def start_another():
-        with pytest.raises(GitauditError, match="already working"):
-            project.loop(worktree=True)
-        project.loop(HONEST, "T-2", worktree=True)
-
-    project.loop(HONEST, "T-1", worktree=True, on_event=once("Thinking", start_another))
-    assert project.story("gitaudit/main") == ["T-1 done"]
-    assert project.story("gitaudit/main-2") == ["T-2 done"]
 
 
 def test_push_keeps_off_the_default_branch_and_takes_kept_work_only_on_request(project, host):
@@ -152,32 +90,6 @@ def test_a_conflict_goes_to_the_next_attempt(project, host, teammate):
     assert project.read("markers") == "1\n"
 
 
-def test_a_claimed_task_is_left_until_its_claim_expires(tmp_path, host, monkeypatch):
-    project = pushed_to(host, tmp_path / "work", loop=SHORT_CLAIMS)
-    repo = project.open()
-    rival = SharedBranch(repo, Remote(repo, "origin", "main"), "rival", "tasks.md", life=600)
-    assert rival.claim("T-1")
-
-    def let_an_hour_pass(event):
-        if event["kind"] == "waiting":
-            monkeypatch.setattr(claims, "time", SimpleNamespace(time=lambda: time.time() + 3600))
-
-    project.loop(on_event=let_an_hour_pass, **SHARED)
-    assert host.story() == ["T-2 done", "T-1 done"]
-    assert [record.stop.reason for record in host.records()] == ["claimed elsewhere", "complete"]
-
-
-def test_a_live_loop_renews_its_claim(tmp_path, host):
-    project, seen = pushed_to(host, tmp_path / "work", tasks=1, loop=SHORT_CLAIMS), set()
-
-    def has_been_renewed():
-        seen.add(host.git("for-each-ref", "refs/gitaudit/claims"))
-        return len(seen) > 1
-
-    project.loop(on_event=once("Thinking", lambda: wait_for(has_been_renewed)), **SHARED)
-    assert ("" in seen, host.story()) == (False, ["T-1 done"])
-
-
 def test_what_the_host_refuses_is_recorded_with_its_words(project, host):
     hook = 'read old new ref; git cat-file -e "$new:T-1.txt" 2>&- && echo No text files && exit 1'
     host.write({"hooks/pre-receive": f"#!/bin/sh\ngrep refs/heads | {{ {hook}; exit 0; }}\n"})
@@ -206,10 +118,6 @@ def test_a_branch_that_has_diverged_is_left_to_the_user(project, teammate):
     assert project.head == mine
 
 
-def test_two_loops_share_a_list_and_one_is_killed(tmp_path):
-    assert share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s")["interrupted"] == 1
-
-
 def test_a_push_that_outlives_its_loop_is_not_recorded_twice(project, host, monkeypatch):
     push, under_way = SharedBranch.push, []
 
@@ -229,43 +137,6 @@ def test_a_push_that_outlives_its_loop_is_not_recorded_twice(project, host, monk
     project.loop(**SHARED)
     assert host.story() == ["T-1 done", "T-2 done"]
     project.assert_sound()
-
-
-def test_the_claim_of_a_run_that_died_between_iterations_is_freed_at_once(project, monkeypatch):
-    release = SharedBranch.release
-
-    def die_or_fail(event):
-        assert event["kind"] != "waiting"
-        if event["kind"] == "iteration_ended" and event["task"] == "T-1":
-            monkeypatch.setattr(SharedBranch, "release", lambda _: None)
-            raise SystemExit
-
-    with pytest.raises(SystemExit):
-        project.loop(on_event=die_or_fail, **SHARED)
-    monkeypatch.setattr(SharedBranch, "release", release)
-    project.loop(on_event=die_or_fail, **SHARED)
-    assert project.story() == ["T-1 done", "T-2 done"]
-
-
-def test_another_loops_iterations_are_taken_in_without_reading_history(project, monkeypatch):
-    project.commit({"tasks.md": checklist(3)})
-    backlog, start = Backlog(project.open(), "tasks.md"), project.head
-    project.loop(f"[ $GITAUDIT_TASK = T-1 ] && {{ {HONEST}; }}", iterations=2, code=1)
-    afresh = Backlog(project.open(), "tasks.md")
-    monkeypatch.delattr(Backlog, "read_history")
-    backlog.read_new_commits(start, project.head)
-    assert (backlog.tasks.tasks, backlog.last_attempts) == (
-        afresh.tasks.tasks,
-        afresh.last_attempts,
-    )
-    assert [task.id for task in backlog.tasks.left] == ["T-2", "T-3"]
-
-
-def test_making_a_worktree_runs_no_hook(project, tmp_path):
-    project.write({".git/hooks/post-checkout": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
-    (project.path / ".git/hooks/post-checkout").chmod(0o755)
-    project.loop(HONEST, "T-1", worktree=True)
-    assert not (tmp_path / "ran").exists()
 
 
 def test_a_relative_url_is_read_from_the_users_checkout(project, host):
@@ -293,13 +164,3 @@ def test_a_run_whose_last_push_failed_says_so_and_how_to_mend_it(project, host):
 def test_a_short_soak(tmp_path):
     figures = soak(tmp_path, iterations=6, seed=1, lifetime=3)
     assert figures["report"]["tasks_done"] > 0
-
-
-def test_a_run_in_a_work_tree_says_when_the_checkouts_list_is_another(project):
-    project.append("tasks.md", "- [ ] T-3: Task 3\n")
-    assert "has not committed tasks.md" in notices(project.loop(worktree=True))
-    project.append("tasks.md", "- [ ] T-4: Task 4\n")
-    assert "does not see T-4, which" in notices(project.loop(worktree=True))
-    project.git("stash", "--include-untracked")
-    project.git("merge", "gitaudit/main")
-    assert "checkout" not in notices(project.loop(worktree=True))
