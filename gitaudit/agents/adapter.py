@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.agents.fields import MAX_LINE
+from gitaudit.agents.login import Login
 
 MAX_MESSAGE = 256 * 1024
 """Of a longer final message, the end is kept: the signal is there."""
@@ -120,6 +121,8 @@ class Adapter(NamedTuple):
     """The files in `state` that can name commands, which a later session would run unconfined."""
     caches: tuple[str, ...] = ()
     """Folders where it keeps code. What it writes there in a sandbox is seen only inside."""
+    login: Callable[[str | None], Login] = lambda model: Login()
+    """Returns what it needs to reach a model, as this user has set it up."""
 
     def state_paths(self) -> list[Path]:
         return [expand(path) for path in self.state]
@@ -137,9 +140,10 @@ def paths_in(folder: str, names: str) -> tuple[str, ...]:
 
 
 def expand(path: str) -> Path:
-    """Expand `~` and `${VARIABLE:-DEFAULT}` in a path."""
-    expanded = re.sub(r"\$\{(\w+):-(.*?)\}", lambda ref: os.environ.get(ref[1]) or ref[2], path)
-    return Path(expanded).expanduser()
+    """Expand `~` and `${VARIABLE:-DEFAULT}` in a path. A default may use another variable."""
+    for _ in range(path.count("${")):
+        path = re.sub(r"\$\{(\w+):-([^{}]*)\}", lambda ref: os.environ.get(ref[1]) or ref[2], path)
+    return Path(os.path.expanduser(path))
 
 
 def option(flag: str, value: object) -> list[str]:

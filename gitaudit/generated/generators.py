@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
-from gitaudit.config.loop_toml import Caps, SandboxSettings
+from gitaudit.config.loop_toml import Caps
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.gate.rules.generated_path import RULE
 from gitaudit.gate.violation import Violation
@@ -126,7 +126,7 @@ def prove_generated(
 
 def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iterator[Violation]:
     check_out(scratch, dict.fromkeys(_outputs_in(scratch, commit, group)))
-    sandbox = open_sandbox(scratch, SandboxSettings())  # the commit must not choose its own
+    sandbox = open_sandbox(scratch)  # the commit must not choose its own
     try:
         files = _generate(scratch, group, commit, _snapshot(scratch, commit), sandbox, timeout)
     except GeneratorError as error:

@@ -17,6 +17,7 @@ from gitaudit.loop.schedule.scheduler import Scheduler
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
+from gitaudit.sandbox.agent_access import adapter_in_use, login_variables
 from gitaudit.sandbox.wrapper import Sandbox
 from gitaudit.util.secrets import mask_secrets
 
@@ -70,6 +71,16 @@ class Context:
     @property
     def scheduler(self) -> Scheduler:
         return Scheduler(self.backlog, self.settings, self.interrupts, self.shared, self.deadline)
+
+    @property
+    def adapter_in_use(self) -> Adapter:
+        """The agent whose state and login are given, even if a plain command starts it."""
+        return adapter_in_use(self.adapter, self.settings.command)
+
+    def withheld_from_agent(self) -> list[str]:
+        """Return the names of the secret variables that the agent does not get."""
+        login = login_variables(self.adapter_in_use, self.settings.model)
+        return self.sandbox.secrets.withheld(login)
 
     def inform(self, text: str) -> None:
         self.events.emit("notice", text=text, level="info")

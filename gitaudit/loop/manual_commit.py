@@ -37,7 +37,7 @@ from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Cost, IterationStatus, Record, Stop, StopReason, parse_records
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
-from gitaudit.sandbox.wrapper import open_sandbox
+from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
 from gitaudit.tasks import Task
 from gitaudit.tasks.load import find_tasks, task_lists
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
@@ -94,9 +94,11 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
 
     found = take_snapshot(repo, base, new_submodules=True)
     changes = collect_changes(repo, policy, base, found)
+    sandbox = Sandbox()  # none, unless checks and generators are run
     if given.status == "done":
         _require_committable(given, found, changes)
-        result, tree = _validate(repo, policy, settings, base, found)
+        sandbox = open_project_sandbox(repo, settings, policy.config)
+        result, tree = _validate(CheckSetup(repo, settings, sandbox), policy, base, found)
     else:
         _require_log_intact(changes, log.path)
         result = Result(given.status)
@@ -105,6 +107,11 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
 
     task_list = backlog.tasks if backlog and task.path else None
     attempt = _attempt(repo, given, run, task.id, task_list.path if task_list else None)
+    attempt = attempt._replace(
+        sandbox=sandbox.kind,
+        withheld=sandbox.secrets.withheld(),
+        refused_hosts=sandbox.take_refused_hosts(),
+    )
     record = build_record(attempt, result._replace(reason=given.reason))
     if not result.done and code != repo.objects.commit(base).tree:
         message = f"Work on {task.id} that has not landed"
@@ -166,18 +173,18 @@ def _require_log_intact(changes: Changes, log_path: str) -> None:
         raise Refused(violations)
 
 
-def _validate(
-    repo: Repo, policy: Policy, settings: Settings, base: str, found: Snapshot
-) -> Validated:
-    setup = CheckSetup(repo, settings, open_sandbox(repo, settings.sandbox))
+def _validate(setup: CheckSetup, policy: Policy, base: str, found: Snapshot) -> Validated:
     candidate = Candidate(base, found.tree, [change.path for change in found.changes])
 
     def snapshot() -> str:
-        return take_snapshot(repo, base, new_submodules=True).tree
+        return take_snapshot(setup.repo, base, new_submodules=True).tree
 
     validated = validate(setup, policy.config, candidate, snapshot)
     if not validated.result.done:
-        raise _not_committed(validated.result)
+        error = _not_committed(validated.result)
+        if validated.result.status == "failed":
+            error.hint = f"{error.hint}\n{setup.sandbox.advice()}".strip()
+        raise error
     return validated
 
 

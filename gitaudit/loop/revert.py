@@ -25,7 +25,7 @@ from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.record import MAX_SUBJECT_LENGTH, parse_records
 from gitaudit.runs.lock import require_no_loop
-from gitaudit.sandbox.wrapper import open_sandbox
+from gitaudit.sandbox.wrapper import open_project_sandbox
 from gitaudit.tasks import Task, TaskList
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher, with_parents
@@ -166,7 +166,8 @@ def _apply(repo: Repo, config: Config, plan: _Plan, before: str) -> list[str]:
         paths.append(LOCK_PATH)
     if plan.to_regenerate:
         settings = settings_at(repo)
-        sandbox = open_sandbox(repo, settings.sandbox)  # an agent may have written the generator
+        # An agent may have written the generator.
+        sandbox = open_project_sandbox(repo, settings, config)
         regenerate(repo, config, plan.to_regenerate, sandbox, settings.caps.check_timeout)
         paths += [change.path for change in tree_changes(repo, before, snapshot(repo))]
     return list(dict.fromkeys(paths))

@@ -24,7 +24,7 @@ from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
-from gitaudit.sandbox.wrapper import open_sandbox
+from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_project_sandbox
 from gitaudit.tasks import find_tasks
 from gitaudit.util.text import counted, listed, one_line
 from gitaudit.util.times import format_duration
@@ -72,7 +72,7 @@ def open_context(
     workspace.steering.read_file()  # raises if it cannot be used
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
-    sandbox = open_sandbox(repo, settings.sandbox)
+    sandbox = open_project_sandbox(repo, settings, policy.config)
     remote = shared = None
     if request.push:
         remote = Remote(repo, settings.push.remote, request.branch or f"gitaudit/{run}", user.root)
@@ -137,8 +137,22 @@ def emit_run_started(context: Context, *, dry_run: bool = False) -> None:
         unconfined = context.unconfined or settings.command
         effect = "can do all that you can" if unconfined else "runs in its own confined mode"
         context.warn([f"No sandbox, so the agent {effect}. {sandbox.problem}"])
+    if sandbox.hosts is not None:
+        hosts = ", ".join([*sandbox.hosts, "the agent's provider"])
+        context.inform(f"The network is limited to {hosts}.")
+    _emit_withheld(context)
     if context.adapter.name == PLAIN:
         context.inform("A plain command reports no cost, so only the other caps can stop it.")
+
+
+def _emit_withheld(context: Context) -> None:
+    withheld = context.withheld_from_agent()
+    login = [name for name in context.sandbox.secrets.withheld() if name not in withheld]
+    if withheld:
+        names = ", ".join(withheld)
+        context.inform(f"Secrets withheld: {names}. To pass one, add it to `env` {SETTINGS_PLACE}.")
+    if login:
+        context.inform(f"The agent gets {', '.join(login)}; the checks do not.")
 
 
 def list_tasks(context: Context) -> None:
@@ -190,10 +204,12 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
             )
             if before == repo.objects.commit(head).tree:  # so nothing untracked is the user's
                 context.warn(workspace.move_leftovers(context.run, 0))
+    if refused := context.sandbox.take_refused_hosts():
+        context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
     if result.status == "failed":
         tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
-        context.warn(["\n".join([warning, *tail])])
+        context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])
 
 
 def _short_duration(seconds: float) -> str:

@@ -8,52 +8,59 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-# Where a build tool keeps what it downloads, outside ~/.cache.
+from gitaudit.agents.adapter import expand
+from gitaudit.sandbox.paths import make_folders
+from gitaudit.util.files import write_atomic
+
+_CARGO = "${CARGO_HOME:-~/.cargo}"
+_GRADLE = "${GRADLE_USER_HOME:-~/.gradle}"
+# Where each build tool keeps what it downloads, outside ~/.cache.
 _TOOL_CACHES = {
     "bun": ["~/.bun/install/cache"],
-    "cargo": ["~/.cargo/registry", "~/.cargo/git"],
+    "cargo": [f"{_CARGO}/registry", f"{_CARGO}/git"],
     "dotnet": ["~/.nuget/packages"],
-    "go": ["~/go/pkg"],
-    "java": ["~/.m2/repository", "~/.gradle/caches", "~/.gradle/wrapper", "~/.gradle/native"],
-    "npm": ["~/.npm"],
-    "pnpm": ["~/.local/share/pnpm/store"],
+    "java": ["~/.m2/repository", "~/.m2/wrapper", f"{_GRADLE}/caches", f"{_GRADLE}/wrapper"],
+    "npm": ["${npm_config_cache:-~/.npm}"],
+    "pnpm": ["${PNPM_HOME:-${XDG_DATA_HOME:-~/.local/share}/pnpm}/store"],
     "yarn": ["~/.yarn/berry"],
 }
-# What is in ~/.cache because the user installed it, and no build would fetch again by itself.
-_INSTALLED = ("ms-playwright", "Cypress", "puppeteer", "pypoetry/virtualenvs")
+_CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "GOMODCACHE", "PRE_COMMIT_HOME")
+# The rest of ~/.cache is not shown: browsers, mail readers and logins use it too.
+_BUILD_CACHES = (
+    *("pip", "uv", "pypoetry", "pdm", "pipenv", "pre-commit", "prek"),
+    *("pnpm", "yarn", "node", "node-gyp", "deno", "prisma", "electron"),
+    *("go-build", "golangci-lint", "ccache", "sccache", "zig", "composer", "coursier", "bazelisk"),
+    *("huggingface/hub", "torch"),
+)
+# What the user installed in ~/.cache, and no build would fetch again by itself.
+_INSTALLED = ("ms-playwright", "Cypress", "puppeteer", "selenium", "pypoetry/virtualenvs")
 _WORK_TREE = "work-tree"
 
 
-class Caches(NamedTuple):
-    store: str
-    """Holds all that the commands of one work tree wrote to their caches."""
-    layered: bool = True
-    """Whether they see the user's files underneath, which takes bubblewrap 0.11 and overlayfs."""
+class Store(NamedTuple):
+    """The folder that keeps one work tree's caches, and its copies of settings files."""
 
-    def mounts(self, folders: list[str]) -> dict[str, list[str]]:
-        """Bubblewrap's options for each path, such that no write reaches these folders."""
-        mounts = {}
-        for folder in folders:
-            own, work = (os.path.join(self.store, _name(folder), part) for part in ("own", "work"))
-            make_folder(own)
-            if not os.path.isdir(own):  # the home is read-only
-                mounts[folder] = ["--tmpfs", folder]
-            elif self.layered and any(Path(folder).glob("*")):  # an overlay costs milliseconds
-                make_folder(work)
-                mounts[folder] = ["--overlay-src", folder, "--overlay", own, work, folder]
-            else:
-                mounts[folder] = ["--bind", own, folder]
-        for name in () if self.layered else _INSTALLED:
-            if os.path.isdir(path := os.path.join(os.path.realpath(user_cache()), name)):
-                mounts[path] = ["--ro-bind", path, path]
-        return mounts
+    folder: str
+
+    def cache(self, path: str, part: str = "own") -> str | None:
+        """Return the folder that gets what is written to `path`, or None if none can be made."""
+        return next(iter(make_folders([Path(self.folder, _name(path), part)])), None)
+
+    def keep(self, path: str, data: bytes) -> str | None:
+        """Return a file that holds `data` in place of `path`, or None if none can be written."""
+        file = Path(self.folder, _name(path))
+        try:
+            if not file.exists() or file.read_bytes() != data:
+                write_atomic(file, data, 0o600)
+        except OSError:
+            return None
+        return str(file)
 
 
-def open_caches(root: str) -> Caches:
-    """Those of one work tree. It also removes those of work trees that are gone."""
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    store = Path(state, "gitaudit", "caches", _name(root))
-    make_folder(store)
+def open_store(root: str) -> Store:
+    """Return the store of one work tree, and remove those of work trees that are gone."""
+    store = expand("${XDG_STATE_HOME:-~/.local/state}/gitaudit/caches") / _name(root)
+    make_folders([store])
     with suppress(OSError):
         (store / _WORK_TREE).symlink_to(root)
     for other in store.parent.glob("*"):
@@ -61,22 +68,34 @@ def open_caches(root: str) -> Caches:
             # Unlike rmtree, this copes with the read-only folders that Go and overlayfs leave.
             with suppress(OSError), tempfile.TemporaryDirectory(dir=store.parent) as rubbish:
                 other.rename(Path(rubbish, other.name))
-    return Caches(str(store))
+    return Store(os.path.realpath(store))
 
 
-def user_cache() -> str:
-    return os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+def user_cache() -> Path:
+    return expand("${XDG_CACHE_HOME:-~/.cache}")
 
 
-def build_caches() -> list[str]:
-    """The user's cache, and those of the build tools that are installed."""
-    tools = (paths for tool, paths in _TOOL_CACHES.items() if shutil.which(tool))
-    return [user_cache(), *(os.path.expanduser(path) for paths in tools for path in paths)]
+def cache_folders() -> list[Path]:
+    """Return the folders in which any program may keep a cache."""
+    macos = expand("~/Library/Caches")
+    return [user_cache(), macos] if macos.is_dir() else [user_cache()]
 
 
-def make_folder(path: str | os.PathLike[str]) -> None:
-    with suppress(OSError):  # then whatever wants it says so
-        os.makedirs(path, 0o700, exist_ok=True)
+def build_caches() -> list[Path]:
+    """Return the caches of the build tools that are installed."""
+    paths = [path for tool, paths in _TOOL_CACHES.items() if shutil.which(tool) for path in paths]
+    if shutil.which("go"):
+        paths.append((os.environ.get("GOPATH") or "~/go").partition(os.pathsep)[0] + "/pkg")
+    paths += [os.environ.get(name, "") for name in _CACHE_VARIABLES]
+    # One that the user has never filled is simply a new folder in the sandbox's own ~/.cache.
+    filled = [user_cache() / name for name in _BUILD_CACHES if os.path.isdir(user_cache() / name)]
+    return [*(path for path in map(expand, paths) if path.is_absolute()), *filled]
+
+
+def installed_in_caches() -> list[Path]:
+    """Return the browsers and environments that were installed in a cache."""
+    paths = (folder / name for folder in cache_folders() for name in _INSTALLED)
+    return [path for path in paths if os.path.isdir(path)]
 
 
 def _name(path: str) -> str:

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
-from gitaudit.config.loop_toml import settings_at
+from gitaudit.config.loop_toml import settings_at, user_settings_path
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git import config as git_config
 from gitaudit.git.default_branch import default_branch
 from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute
-from gitaudit.sandbox.wrapper import open_sandbox
+from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
 from gitaudit.setup.hooks import chain, gitolite, merge_driver
 from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
 from gitaudit.setup.hooks.install import KEY_RULES_OFF
@@ -192,11 +192,21 @@ def _agent(repo: Repo) -> str:
 
 
 def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
-    sandbox = open_sandbox(repo, settings_at(repo).sandbox)
+    settings = settings_at(repo).sandbox
+    sandbox = open_sandbox(repo, settings)
     if sandbox.confines:
         yield Diagnosis("ok", f"{sandbox.kind}; for a shell inside:", sandbox.shell_command())
     else:
         yield Diagnosis("warning", "none, so an agent can read your keys", sandbox.problem or "")
+    if sandbox.hosts is not None:
+        hosts = ", ".join([*sandbox.hosts, "the agent's provider"])
+        yield Diagnosis("ok", f"the network is limited to {hosts}")
+    if withheld := sandbox.secrets.withheld():
+        yield Diagnosis("ok", f"withholds {', '.join(withheld)}, apart from the agent's own login")
+    for path in settings.readable:
+        if not os.path.exists(os.path.join(repo.root, path)):
+            hint = f"Correct `readable` {SETTINGS_PLACE}, or in {user_settings_path()}."
+            yield Diagnosis("warning", f"cannot show {path}, which does not exist", hint)
 
 
 def _hooks(repo: Repo) -> Iterator[Diagnosis]:

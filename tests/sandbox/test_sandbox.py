@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from gitaudit.config.loop_toml import SandboxSettings
+from gitaudit.sandbox.mounts import Access
 from gitaudit.sandbox.process import run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
 from gitaudit.signing.key_store import keys_folder
@@ -24,7 +25,7 @@ def inside(clone, **settings):
     assert sandbox.confines, sandbox.problem
 
     def sh(command, *writable, read_only=(), **options):
-        argv = sandbox.wrap(shell(command), writable, read_only=read_only)
+        argv = sandbox.wrap(shell(command), writable, access=Access(read_only=read_only))
         return run_process(argv, cwd=str(clone.path), timeout=60, **options)
 
     return sh
@@ -53,9 +54,9 @@ def test_writes_reach_the_work_tree_and_what_builds_need(clone, home):
     assert (clone.read("file"), sh("cat ~/.cache/file").stdout) == ("a\n", "b\n")
 
 
-def test_the_rest_of_the_machine_is_readable_and_not_writable(clone, home, outside, tmp_path):
+def test_what_is_outside_the_home_is_readable_and_not_writable(clone, outside, tmp_path):
     sh = inside(clone)
-    for folder in (home, outside, tmp_path):
+    for folder in (outside, tmp_path):
         (folder / "file").write_text("mine")
         assert sh(f"cat {folder}/file").stdout == "mine"
         assert is_refused(sh(f"echo theirs > {folder}/file"))
@@ -67,7 +68,7 @@ def test_artifacts_and_the_agents_state_are_writable_only_when_given(clone, home
     assert sh(f"touch {artifacts}/a.png ~/.agent/state", artifacts, home / ".agent").ok
     assert (artifacts / "a.png").exists() and (home / ".agent/state").exists()
     assert is_refused(sh(f"touch {artifacts}/../raw", artifacts))
-    assert is_refused(sh("touch ~/.agent/more"))
+    assert not sh("touch ~/.agent/more").ok and is_refused(sh("mkdir ~/.agent"))
 
 
 def test_an_agent_cannot_edit_its_own_settings(clone, home):

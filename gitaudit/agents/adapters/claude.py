@@ -1,13 +1,15 @@
 """Claude Code."""
 
 import os
+import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import Adapter, Command, Launch, option, paths_in, repeated
+from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, paths_in, repeated
 from gitaudit.agents.events import Event, Failure, FailureKind
 from gitaudit.agents.failures import INTERRUPTED, TURN_LIMIT, classify
-from gitaudit.agents.fields import Fields
+from gitaudit.agents.fields import Fields, read_json_file
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login, aws_login, azure_login, google_login, hosts_of, is_on
 from gitaudit.agents.signal import tags
 from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
@@ -139,6 +141,42 @@ class ClaudeReader(JsonReader):
 
 
 _HOME = "${CLAUDE_CONFIG_DIR:-~/.claude}"
+
+
+# A project's settings are not read: an agent could edit them, to be given a cloud's login.
+_SETTINGS_FILES = (
+    f"{_HOME}/settings.json",
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+)
+
+
+def _login(model: str | None) -> Login:
+    environ = dict(os.environ)
+    for file in _SETTINGS_FILES:
+        added = read_json_file(expand(file))["env"].raw
+        environ |= {name: str(value) for name, value in added.items()}
+    urls = [url for name, url in environ.items() if re.fullmatch("ANTHROPIC_.*BASE_URL", name)]
+    login = Login(
+        variables=(
+            *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"),
+            *("ANTHROPIC_*BASE_URL", "ANTHROPIC_IDENTITY_TOKEN*", "ANTHROPIC_FOUNDRY_*"),
+            *("ANTHROPIC_AWS_*", "CLAUDE_CODE_OAUTH_*", "CLAUDE_CODE_CLIENT_*"),
+        ),
+        hosts=("api.anthropic.com", "platform.claude.com", *hosts_of(urls)),
+        readable=("~/.claude.json",),
+    )
+    if any(is_on(environ, f"CLAUDE_CODE_USE_{name}") for name in ("BEDROCK", "ANTHROPIC_AWS")):
+        return login.plus(aws_login(environ))
+    if is_on(environ, "CLAUDE_CODE_USE_VERTEX"):
+        return login.plus(google_login(environ))
+    if is_on(environ, "CLAUDE_CODE_USE_FOUNDRY"):
+        resource = environ.get("ANTHROPIC_FOUNDRY_RESOURCE", "")
+        login = login.plus(Login(hosts=hosts_of([f"https://{resource}.services.ai.azure.com"])))
+        return login if environ.get("ANTHROPIC_FOUNDRY_API_KEY") else login.plus(azure_login())
+    return login
+
+
 ADAPTER = Adapter(
     name="claude",
     program="claude",
@@ -152,4 +190,5 @@ ADAPTER = Adapter(
         "hooks scripts plugins skills agents commands output-styles local",
     ),
     caches=paths_in(_HOME, "shell-snapshots session-env plugins/data"),
+    login=_login,
 )

@@ -1,7 +1,9 @@
 """OpenAI's Codex CLI."""
 
+import os
 import re
 import shlex
+import tomllib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,6 +13,7 @@ from gitaudit.agents.events import Event
 from gitaudit.agents.failures import STOPPED
 from gitaudit.agents.fields import Fields, parse_json, read_lines
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login, aws_login, hosts_of, read_text
 from gitaudit.agents.usage import read_tokens
 
 _HOME = "${CODEX_HOME:-~/.codex}"
@@ -150,6 +153,29 @@ def _unwrap_shell(command: str) -> str:
     return command
 
 
+def _login(model: str | None) -> Login:
+    config = Fields()
+    with suppress(tomllib.TOMLDecodeError):  # which Codex will report
+        config = Fields(tomllib.loads(read_text(expand(f"{_HOME}/config.toml"))))
+    profile = config["profiles"][config.text("profile")]
+    name = profile.text("model_provider") or config.text("model_provider")
+    provider = config["model_providers"][name]
+    variables = [provider.text("env_key"), *map(str, provider["env_http_headers"].raw.values())]
+    urls = [provider.text("base_url"), os.environ.get("OPENAI_BASE_URL")]
+    urls += [config.text("openai_base_url"), config.text("chatgpt_base_url")]
+    login = Login(
+        variables=(
+            *("OPENAI_API_KEY", "OPENAI_IDENTITY_TOKEN_FILE", "CODEX_API_KEY"),
+            *("CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", *filter(None, variables)),
+        ),
+        hosts=("api.openai.com", "auth.openai.com", "chatgpt.com", *hosts_of(urls)),
+    )
+    if name.startswith("amazon-bedrock"):
+        region = provider["aws"].text("region")
+        return login.plus(aws_login({**os.environ, "CODEX_AWS_REGION": region}))
+    return login
+
+
 ADAPTER = Adapter(
     name="codex",
     program="codex",
@@ -163,4 +189,5 @@ ADAPTER = Adapter(
         "hooks rules prompts skills plugins packages",
     ),
     caches=paths_in(_HOME, "shell_snapshots tmp .tmp skills/.system"),
+    login=_login,
 )

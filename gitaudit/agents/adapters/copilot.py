@@ -1,5 +1,6 @@
 """GitHub Copilot CLI."""
 
+import os
 import re
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from gitaudit.agents.events import Event
 from gitaudit.agents.failures import INTERRUPTED
 from gitaudit.agents.fields import Fields, read_json_file
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login, hosts_of
 from gitaudit.agents.usage import read_tokens
 
 USAGE_FILE = "copilot-usage.json"
@@ -88,6 +90,19 @@ class CopilotReader(JsonReader):
 
 
 _HOME = "${COPILOT_HOME:-~/.copilot}"
+
+
+_GITHUB_TOKENS = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+
+
+def _login(model: str | None) -> Login:
+    if url := os.environ.get("COPILOT_PROVIDER_BASE_URL"):  # which needs no login to GitHub
+        return Login(("COPILOT_PROVIDER_*",), hosts_of([url]))
+    tokens = [name for name in _GITHUB_TOKENS if os.environ.get(name)]
+    # It uses only the first of them.
+    return Login(tuple(tokens[:1]), ("api.github.com", "*.githubcopilot.com"))
+
+
 ADAPTER = Adapter(
     name="copilot",
     program="copilot",
@@ -101,4 +116,5 @@ ADAPTER = Adapter(
         "hooks agents skills extensions installed-plugins",
     ),
     caches=paths_in(_HOME, "pkg"),
+    login=_login,
 )

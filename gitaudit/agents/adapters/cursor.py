@@ -6,6 +6,7 @@ from gitaudit.agents.adapter import Adapter, Command, Launch, option, paths_in
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields, parse_json
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login
 from gitaudit.agents.usage import read_tokens
 
 _TOKEN_KEYS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -65,4 +66,5 @@ ADAPTER = Adapter(
     reader=CursorReader,
     state=("${CURSOR_CONFIG_DIR:-~/.cursor}", "${XDG_CONFIG_HOME:-~/.config}/cursor"),
     settings=paths_in("~/.cursor", "mcp.json hooks.json hooks rules commands extensions"),
+    login=lambda model: Login(("CURSOR_API_KEY",), ("*.cursor.sh", "*.cursorapi.com")),
 )

@@ -1,6 +1,8 @@
 """Google's Gemini CLI."""
 
 import json
+import os
+import re
 from collections.abc import Iterator
 
 from gitaudit.agents.adapter import (
@@ -8,6 +10,7 @@ from gitaudit.agents.adapter import (
     Adapter,
     Command,
     Launch,
+    expand,
     option,
     paths_in,
     repeated,
@@ -16,6 +19,7 @@ from gitaudit.agents.events import Event
 from gitaudit.agents.failures import TURN_LIMIT, classify, stderr_tail
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login, google_login, hosts_of, is_on, read_text
 from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
@@ -118,6 +122,28 @@ def _tokens(used: Fields) -> Tokens | None:
 
 
 _HOME = "${GEMINI_CLI_HOME:-~}/.gemini"
+
+
+def _login(model: str | None) -> Login:
+    dotenv = read_text(expand(f"{_HOME}/.env"))
+    environ = dict(re.findall(r"""(?m)^(?:export )?(\w+) *= *["']?([^"'\s]*)""", dotenv))
+    environ |= os.environ
+    urls = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "CODE_ASSIST_ENDPOINT")
+    services = ("generativelanguage", "cloudcode-pa", "oauth2")
+    login = Login(
+        variables=(
+            *("GEMINI_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"),
+            *("GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"),
+        ),
+        hosts=(*(f"{each}.googleapis.com" for each in services), *hosts_of(map(environ.get, urls))),
+    )
+    # Its settings may hold comments, so they are not parsed.
+    uses_vertex = re.search(r'Type"\s*:\s*"vertex-ai"', read_text(expand(f"{_HOME}/settings.json")))
+    if uses_vertex or is_on(environ, "GOOGLE_GENAI_USE_VERTEXAI"):
+        return login.plus(google_login(environ))
+    return login
+
+
 ADAPTER = Adapter(
     name="gemini",
     program="gemini",
@@ -131,4 +157,5 @@ ADAPTER = Adapter(
         "hooks extensions policies commands skills agents",
     ),
     caches=paths_in(_HOME, "tmp/bin"),
+    login=_login,
 )

@@ -1,13 +1,15 @@
 """OpenCode."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 
-from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, option, paths_in
+from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, expand, option, paths_in
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.login import Login, aws_login, google_login, hosts_of, read_text
 from gitaudit.agents.usage import read_tokens, sum_tokens
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
@@ -79,6 +81,58 @@ class OpenCodeReader(JsonReader):
 
 _DATA = "${XDG_DATA_HOME:-~/.local/share}/opencode"
 _CONFIG = "${XDG_CONFIG_HOME:-~/.config}/opencode"
+
+
+_PROVIDERS = {
+    "opencode": Login(("OPENCODE_API_KEY",), ("opencode.ai",)),
+    "anthropic": Login(("ANTHROPIC_API_KEY",), ("api.anthropic.com",)),
+    "openai": Login(("OPENAI_API_KEY",), ("api.openai.com", "auth.openai.com", "chatgpt.com")),
+    "google": Login(
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        ("generativelanguage.googleapis.com",),
+    ),
+    "openrouter": Login(("OPENROUTER_API_KEY",), ("openrouter.ai",)),
+    "cerebras": Login(("CEREBRAS_API_KEY",), ("api.cerebras.ai",)),
+    "deepseek": Login(("DEEPSEEK_API_KEY",), ("api.deepseek.com",)),
+    "groq": Login(("GROQ_API_KEY",), ("api.groq.com",)),
+    "mistral": Login(("MISTRAL_API_KEY",), ("api.mistral.ai",)),
+    "moonshotai": Login(("MOONSHOT_API_KEY",), ("api.moonshot.ai",)),
+    "togetherai": Login(("TOGETHER_API_KEY",), ("api.together.xyz",)),
+    "xai": Login(("XAI_API_KEY",), ("api.x.ai",)),
+    "zai": Login(("ZHIPU_API_KEY",), ("api.z.ai",)),
+}
+
+
+def _login(model: str | None) -> Login:
+    # Its settings may hold comments, so they are not parsed.
+    files = [f"{_CONFIG}/{name}" for name in ("opencode.json", "opencode.jsonc", "config.json")]
+    config = "".join(read_text(expand(file)) for file in files)
+    login = Login(
+        variables=("OPENCODE_CONFIG*", *re.findall(r'"apiKey"\s*:\s*"\{env:(\w+)', config)),
+        hosts=("models.opencode.ai", *hosts_of(re.findall(r'"baseURL"\s*:\s*"([^"]+)', config))),
+    )
+    configured = re.findall(r'"(?:small_)?model"\s*:\s*"([^"]+)', config)
+    models = [model] if model else configured
+    # With no model named, it picks among the providers that it has a key for.
+    for provider in [name.partition("/")[0] for name in models] or _PROVIDERS:
+        login = login.plus(_provider_login(provider))
+    return login
+
+
+def _provider_login(provider: str) -> Login:
+    if provider == "amazon-bedrock":
+        return aws_login(os.environ)
+    if provider.startswith("google-vertex"):
+        return google_login(os.environ)
+    if provider == "azure":
+        resource = os.environ.get("AZURE_RESOURCE_NAME", "")
+        return Login(("AZURE_API_KEY",), hosts_of([f"https://{resource}.openai.azure.com"]))
+    if provider == "github-copilot":
+        return Login(("GITHUB_TOKEN",), ("api.github.com", "*.githubcopilot.com"))
+    company = provider.partition("-")[0]  # as in zai-coding-plan
+    return _PROVIDERS.get(company, Login((f"{company.upper()}_API_KEY",)))
+
+
 ADAPTER = Adapter(
     name="opencode",
     program="opencode",
@@ -91,4 +145,5 @@ ADAPTER = Adapter(
         "opencode.json opencode.jsonc config.json AGENTS.md agents commands plugins skills tools",
     ),
     caches=(_CONFIG, *paths_in(_DATA, "bin snapshot")),
+    login=_login,
 )

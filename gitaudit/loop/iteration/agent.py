@@ -17,7 +17,7 @@ from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.folders import SCREENSHOTS
-from gitaudit.sandbox.agent_settings import AgentSettings
+from gitaudit.sandbox.agent_access import AgentAccess
 from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shell
 from gitaudit.sandbox.tee import tee_output
 from gitaudit.transcripts.format import STREAM_FILE
@@ -158,16 +158,12 @@ class AgentRun:
     ) -> Iterator[list[str]]:
         """Yield the sandboxed command, then undo the agent's changes to its own settings."""
         context = self._context
-        adapter = context.adapter
-        writable = [launch.scratch, *launch.writable, *adapter.state_paths()]
-        agent_settings = AgentSettings(adapter)
+        agent = AgentAccess(context.adapter_in_use, context.settings.model)
         folder = context.workspace.folder(self._journal, "settings")
         try:
-            yield context.sandbox.wrap(
-                argv, writable, env, agent_settings.paths, adapter.cache_paths()
-            )
+            yield context.sandbox.wrap(argv, [launch.scratch, *launch.writable], env, agent.access)
         finally:
-            if context.sandbox.mounts and (moved := agent_settings.restore(folder)):
+            if context.sandbox.mounts and (moved := agent.restore_settings(folder)):
                 context.warn([f"Moved the agent's new settings to {folder}: {listed(moved)}."])
 
     def _on_output(self, data: bytes) -> None:

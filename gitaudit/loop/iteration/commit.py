@@ -1,7 +1,7 @@
 """Builds an iteration's record, and its one commit: code, tick, log entry and trailers."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.agents.events import Outcome
@@ -33,6 +33,9 @@ class Attempt(NamedTuple):
     steps: Mapping[str, float] | None = None
     transcript: str | None = None
     agent_started: bool = True
+    sandbox: str | None = None
+    withheld: Sequence[str] = ()
+    refused_hosts: Sequence[str] = ()
 
 
 class IterationCommit(NamedTuple):
@@ -69,6 +72,9 @@ def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> R
         denied=mask_secrets(", ".join(outcome.denied)) or None,
         kept=kept,
         transcript=attempt.transcript,
+        sandbox=attempt.sandbox,
+        withheld=tuple(attempt.withheld) or None,
+        refused_hosts=tuple(map(mask_secrets, attempt.refused_hosts)) or None,
     )
 
 

@@ -89,7 +89,7 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
     prompt_receipt(workspace).unlink(missing_ok=True)
     workspace.tree.load_index(status.ignored)
     work, last_failure = _last_attempt(context, task, status.head)
-    can_write_git = context.sandbox.kind != "bubblewrap"
+    can_write_git = not context.sandbox.mounts
     journal = Journal(
         run=context.run,
         iteration=number,
@@ -100,6 +100,8 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         tasks_left=len(tasks.left),
         agent=context.adapter.name,
         model=context.settings.model,
+        sandbox=context.sandbox.kind,
+        withheld=tuple(context.withheld_from_agent()),
         started=time.time(),
         branch=context.branch,
         base=status.head,

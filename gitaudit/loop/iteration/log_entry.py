@@ -89,6 +89,8 @@ def _deviations(record: Record, entry: EntryData) -> str:
     lines += entry.notes
     if record.denied:
         lines.append(f"The agent was denied: {record.denied}")
+    if record.refused_hosts:
+        lines.append(f"The sandbox refused these hosts: {', '.join(record.refused_hosts)}")
     if record.kept:
         lines.append(f"Kept at {record.attempt_ref}.")
     if entry.summary.deviations.rstrip(".").lower() != "none":

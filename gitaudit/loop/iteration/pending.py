@@ -172,6 +172,8 @@ class PendingIteration:
             kept = self.keep_work()
         elif self.work.set_aside:
             kept = self.context.repo.resolve(self.journal.ref())
+        refused = [*self.attempt.refused_hosts, *self.context.sandbox.take_refused_hosts()]
+        self.attempt = self.attempt._replace(refused_hosts=list(dict.fromkeys(refused)))
         attempt = self.attempt
         if self.live:
             clock = self.live.clock
@@ -227,4 +229,6 @@ def attempt_of(journal: Journal, outcome: Outcome) -> Attempt:
         agent=journal.agent,
         started=journal.started,
         outcome=outcome._replace(model=outcome.model or journal.model),
+        sandbox=journal.sandbox,
+        withheld=journal.withheld,
     )

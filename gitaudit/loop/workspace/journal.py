@@ -55,6 +55,8 @@ class Journal(NamedTuple):
     """Whether recovery has taken the work out of the work tree."""
     landings: tuple[str, ...] = ()
     """The commits made for this iteration. Once one is on the branch, it is recorded."""
+    sandbox: str | None = None
+    withheld: tuple[str, ...] = ()
 
     def ref(self, kind: str = "attempts") -> str:
         """Return the ref that keeps this iteration's work or, with "rescued", later changes."""
