@@ -10,11 +10,11 @@ from gitaudit.commits.user_commit import check_can_commit, commit_as_user
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.generated.generators import regenerate, seal, stale_groups
+from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.graph import walk
-from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
@@ -103,7 +103,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
     to_regenerate = [group for group in affected if group in affected_since]
     is_exempt = _exempt_paths(config, tasks, to_regenerate)
     earlier = {change.path: change.old for change in task_changes if not is_exempt(change.path)}
-    merged = replay(repo, done.id, with_entries(repo, done.tree, earlier), "HEAD")
+    merged = cherry_pick(repo, done.id, with_entries(repo, done.tree, earlier), "HEAD")
     if merged.conflicts:
         later = _list_later_commits(repo, done, merged.conflicts)
         raise GitauditError(

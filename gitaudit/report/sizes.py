@@ -1,6 +1,5 @@
 """Measures a commit, telling tests, the log and generated files apart from the rest."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,19 +7,12 @@ from gitaudit.config.config_toml import Config
 from gitaudit.git.diff import FileChange
 from gitaudit.git.numstat import FileLines
 from gitaudit.log.layout import is_archive
+from gitaudit.replay.paths import is_test
 from gitaudit.report.model import Diff
 from gitaudit.util.globs import matcher
 
-_TEST = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/.*\.(?!(?:md|txt|json|snap|png|csv|ya?ml)$)\w+$"
-    r"|(?:^|/)test_[^/]*$|[._-](?:test|spec)\.\w+$|[a-z]Tests?\.\w+$"
-)
 _LOCK_FILES = ("**/*.lock", "**/package-lock.json", "**/pnpm-lock.yaml", "**/go.sum")
 _TASK_LISTS = (".md", ".markdown", ".txt", ".json")
-
-
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
 
 
 class LineCounts(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from gitaudit.config.config_toml import LOCK_PATH
 from gitaudit.gate.policy import Policy
+from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.diff import Entry, FileChange, tree_changes
-from gitaudit.git.replay import replay
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import Snapshot
 from gitaudit.git.write import hash_file
@@ -94,7 +94,7 @@ def _rebase_if_agent_moved(
         return snapshot, ()
     if len(tree_changes(repo, start, snapshot.tree)) >= len(snapshot.changes):
         return snapshot, ()
-    tree, conflicts = replay(repo, start, snapshot.tree, base)
+    tree, conflicts = cherry_pick(repo, start, snapshot.tree, base)
     return snapshot._replace(tree=tree, changes=tree_changes(repo, base, tree)), conflicts
 
 

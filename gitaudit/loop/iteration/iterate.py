@@ -4,8 +4,8 @@ import time
 from contextlib import suppress
 
 from gitaudit.agents.events import Event, Outcome
+from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.remote import Unreachable
-from gitaudit.git.replay import replay
 from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, agent_never_started, launch_for, prompt_receipt
@@ -130,7 +130,7 @@ def _announce(context: Context, journal: Journal) -> None:
 
 
 def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None, str]:
-    """Return the work of the task's last attempt, replayed on `base`, and why it failed."""
+    """Return the work of the task's last attempt, applied to `base`, and why it failed."""
     repo = context.repo
     last = context.backlog.last_attempts.get(task.id)
     if last is None or last.status == "done":
@@ -145,7 +145,7 @@ def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None,
     if not (repo.resolve(last.attempt_ref) and repo.objects.read(last.kept)):
         return None, f"{failure}\nNone of its work is in the files."
     kept = repo.objects.commit(last.kept)
-    tree, conflicts = replay(repo, kept.parents[0], kept.tree, base)
+    tree, conflicts = cherry_pick(repo, kept.parents[0], kept.tree, base)
     if conflicts:
         failure += f"\nIts work conflicts with newer commits: resolve {listed(conflicts)}."
     return Work(base, tree), failure

@@ -2,8 +2,8 @@
 
 import time
 
+from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.remote import Pushed, Unreachable
-from gitaudit.git.replay import replay
 from gitaudit.loop.iteration.pending import Committed, PendingIteration
 from gitaudit.loop.result import Result, conflict_result
 from gitaudit.loop.schedule.claims import SharedBranch
@@ -75,7 +75,7 @@ def _commits_before_crash(iteration: PendingIteration) -> list[Committed]:
 
 
 def _rebase(iteration: PendingIteration, tip: str, result: Result) -> Result:
-    """Move to the remote's tip, replay done work there, and return the result after that."""
+    """Move to the remote's tip, apply done work there, and return the result after that."""
     context = iteration.context
     iteration.keep_work()
     iteration.add_notes(context.workspace.keep_late_changes(iteration.journal))
@@ -87,7 +87,7 @@ def _rebase(iteration: PendingIteration, tip: str, result: Result) -> Result:
     if task is None or task.state == "done":
         return Result("unfinished", f"the task was done or removed on {context.remote} meanwhile")
     work = iteration.work
-    tree, conflicts = replay(context.repo, work.base, work.tree, tip)
+    tree, conflicts = cherry_pick(context.repo, work.base, work.tree, tip)
     iteration.save(iteration.journal._replace(work=work._replace(base=tip, tree=tree)))
     return conflict_result(conflicts, str(context.remote)) if conflicts else result
 

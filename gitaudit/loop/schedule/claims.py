@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.diff import empty_tree
 from gitaudit.git.remote import Pushed, Remote
-from gitaudit.git.replay import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.refs import update_ref
-from gitaudit.git.replay import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import (
     Snapshot,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from gitaudit.git.diff import FileChange
+from gitaudit.replay.paths import is_test
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
-from gitaudit.report.sizes import is_test
 from gitaudit.util.text import counted
 
 FEWEST_PEERS = 4

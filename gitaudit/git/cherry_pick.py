@@ -13,7 +13,7 @@ _LOOP_IDENTITY = {
 }
 
 
-class Replayed(NamedTuple):
+class Picked(NamedTuple):
     tree: str
     conflicts: tuple[str, ...] = ()
     """The files that now hold conflict markers."""
@@ -25,15 +25,15 @@ def unsigned_commit(repo: Repo, tree: str, parents: Sequence[str], message: str)
     return commit_tree(repo, tree, unique_parents, f"{message}\n", None, env=_LOOP_IDENTITY)
 
 
-def replay(repo: Repo, since: str, tree: str, onto: str) -> Replayed:
+def cherry_pick(repo: Repo, since: str, tree: str, onto: str) -> Picked:
     """Apply the change from the commit `since` to `tree` on the commit `onto`, as a rebase does."""
     if since == onto:
-        return Replayed(tree)
+        return Picked(tree)
     # `merge-tree --merge-base` needs git 2.40; two children of `since` have the same merge base.
-    sides = [unsigned_commit(repo, side, [since], "replay") for side in (f"{onto}^{{tree}}", tree)]
+    sides = [unsigned_commit(repo, side, [since], "pick") for side in (f"{onto}^{{tree}}", tree)]
     arguments = ("merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
     merged = repo.attempt(*arguments)
     if merged.returncode not in (0, 1) or not merged.stdout:
         raise failure(arguments, merged.stderr)
     result, *conflicts = filter(None, merged.stdout.decode(errors="surrogateescape").split("\0"))
-    return Replayed(result, tuple(conflicts))
+    return Picked(result, tuple(conflicts))
