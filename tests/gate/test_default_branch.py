@@ -1,4 +1,4 @@
-"""Which branch is the timeline, and what a push is told about it."""
+"""Which branch is the default one, and what a push is told about it."""
 
 import pytest
 

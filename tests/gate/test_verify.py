@@ -1,9 +1,10 @@
 import pytest
 
 from gitaudit.gate.verify import verify
+from gitaudit.gate.waivers import Waiver, format_waiver
 from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, record, verified
-from tests.support.keys import UNSIGNED, adopt
+from tests.support.keys import UNSIGNED, adopt, ssh_key
 from tests.support.nights import Night
 
 
@@ -107,3 +108,37 @@ def test_a_real_root_in_a_shallow_clone_is_no_cut(clone, tmp_path):
     shallow = clone.clone_to(tmp_path / "shallow", "--depth", "1")
     root = shallow.git("commit-tree", "HEAD^{tree}", "-m", "Root")
     assert verify(shallow.open(), [root]).checked == 1
+
+
+def test_verify_counts_what_it_judged_and_lists_every_waiver(clone):
+    clone.commit()
+    adopt(clone)
+    edit = clone.commit({"log.md": ""})
+    waivers = [Waiver(edit, rule, "Why") for rule in ("signature", "log-append-only")]
+    for waiver in waivers:
+        clone.commit(None, format_waiver(waiver))
+    whole, part = verify(clone.open()), verify(clone.open(), [f"{edit}^!"])
+    assert (whole.checked, whole.exempt, whole.waivers) == (4, 1, waivers)
+    assert (part.checked, part.violations, part.waivers) == (1, [], waivers[1:])
+
+
+def test_a_checked_out_branch_is_judged_by_the_default_branchs_policy(clone):
+    adopt(clone)
+    new = ssh_key("new")
+    clone.git("checkout", "-qb", "side")
+    clone.commit(new.file("developer"))
+    work = clone.commit(env=new.env)
+    assert verified(clone) == verified(clone, onto="main") == {(work, "signature")}
+    assert verify(clone.open(), onto="side").checked == 0
+    with pytest.raises(GitauditError, match="names no commit"):
+        verify(clone.open(), onto="nowhere")
+
+
+def test_a_branch_can_be_verified_where_there_is_no_default_one(clone):
+    clone.git("switch", "-qc", "side")
+    clone.commit({"log.md": "One\n"})
+    edit = clone.commit({"log.md": "Two\n"})
+    clone.git("switch", "-q", "--orphan", "unborn")
+    assert verified(clone, "side") == {(edit, "log-append-only")}
+    pinned = verified(clone, "side", root_keys=["A" * 40])
+    assert pinned == {(edit, "log-append-only"), (None, "policy-change")}

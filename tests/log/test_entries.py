@@ -102,3 +102,21 @@ def test_entries_of_one_day_are_read_in_the_order_of_their_writing(grows):
     for author in ("Zoe", "Ada"):
         log = add_entry(log, f"### 2026-03-14 - {author}\n", config)
     assert [found.agent for found in read_entries({"log.md": log}, config)] == ["Zoe", "Ada"]
+
+
+def test_one_line_stays_on_its_bullet_and_every_part_is_masked():
+    token = "ghp_" + "a1" * 18
+    assert format_entry(0, "claude", token, {"Task": f"Use {token}"}) == (
+        "### 1970-01-01T00:00:00Z - claude ([masked])\n\n- **Task**: Use [masked]\n"
+    )
+
+
+def test_the_environments_secrets_are_masked_from_eight_characters_longest_first(monkeypatch):
+    values = {"A_TOKEN": "abcdefg", "B_TOKEN": "hijklmno", "C_TOKEN": "hijklmnopq", "D": "rstuvwxy"}
+    for name, value in values.items():
+        monkeypatch.setenv(name, value)
+    assert mask_secrets(" ".join(values.values())) == "abcdefg [masked] [masked] rstuvwxy"
+
+
+def test_a_heading_names_no_model_when_there_is_none():
+    assert format_entry(0, "claude", None, {}).startswith("### 1970-01-01T00:00:00Z - claude\n")

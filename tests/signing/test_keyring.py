@@ -5,18 +5,20 @@ from pathlib import Path
 
 import pytest
 
+from gitaudit.gate.verify import verify
 from gitaudit.git.commit import Commit
-from gitaudit.signing.keyring import MAX_SIGNATURE_BYTES, Keyring, public_key
+from gitaudit.signing.keyring import MAX_SIGNATURE_BYTES, Keyring, public_key, whole_fingerprint
 from gitaudit.signing.public_keys import read_public_keys
 from gitaudit.util.errors import GitauditError
 from tests.long.fuzz import SAMPLES, SIGNED_AT
-from tests.support.keys import openpgp_key, ssh_key
+from tests.support.keys import adopt, openpgp_key, ssh_key
 from tests.support.repos import Clone
 from tests.support.signatures import PAYLOAD, SecurityKey, armoured, signed_bytes, signed_commit
 
 TOKEN = SecurityKey("ed25519")
 KEYRING = Keyring({"developer/ada.pub": TOKEN.public})
 SSH, OPENPGP = TOKEN.public, (SAMPLES / "rsa.asc").read_bytes()
+OPENPGP_FINGERPRINT, SSH_FINGERPRINT = "ABCD1234" * 5, "SHA256:" + "aB+/" * 10 + "xyz"
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
@@ -151,3 +153,43 @@ def test_no_crypto_library_loads_until_a_signature_is_checked():
     )
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"cryptography", "pysequoia", "gnupg"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("typed", "fingerprint"),
+    [
+        (" abcd 1234" * 5, OPENPGP_FINGERPRINT),
+        (f"0x{OPENPGP_FINGERPRINT}", OPENPGP_FINGERPRINT),
+        ("abcd1234" * 8, "ABCD1234" * 8),
+        (SSH_FINGERPRINT.replace("SHA", "sha"), SSH_FINGERPRINT),
+        (f"{SSH_FINGERPRINT}=\r\n", SSH_FINGERPRINT),
+    ],
+)
+def test_as_people_paste_them(typed, fingerprint):
+    assert whole_fingerprint(typed) == fingerprint
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "",
+        OPENPGP_FINGERPRINT[-16:],
+        SSH_FINGERPRINT[:-1],
+        SSH_FINGERPRINT.removeprefix("SHA256:"),
+        OPENPGP_FINGERPRINT + "A",
+        SSH_FINGERPRINT + "A",
+    ],
+)
+def test_a_part_or_more_is_no_fingerprint(typed):
+    with pytest.raises(GitauditError, match="not a whole fingerprint"):
+        whole_fingerprint(typed)
+
+
+def test_verify_takes_a_part_for_a_wrong_call_and_not_for_a_forgery(clone):
+    team = adopt(clone)
+    with pytest.raises(GitauditError, match="not a whole fingerprint"):
+        verify(clone.open(), root_keys=[team.maintainer.fingerprint[:20]])
+
+
+def test_clutter_in_any_folder_is_no_key_file():
+    assert not Keyring({"README.md": b"", "agent/old/.gitkeep": b""})

@@ -3,10 +3,13 @@
 import random
 import time
 
+import pysequoia
 import pytest
 
+from gitaudit.signing import packets
 from gitaudit.signing.keyring import Keyring
 from gitaudit.signing.public_keys import read_public_keys
+from gitaudit.util.errors import GitauditError
 from tests.support.keys import exported, gpg, openpgp_key
 from tests.support.signatures import PAYLOAD, armoured, signed_commit, unarmoured
 
@@ -136,3 +139,66 @@ def test_stricter_than_gpg_and_says_why(options, days_ahead, cause):
     key = openpgp_key("ada", "rsa2048" if "SHA" in cause else "ed25519", created=BORN)
     verdict = ours(key, sign(key, *options, at=time.time() + days_ahead * DAY))
     assert verdict.state == "unsupported" and cause in verdict.detail
+
+
+def sign_payload(key, at=None):
+    command = ("--armor", "--detach-sign", "--local-user", key.signing_key)
+    return gpg(*command, input=PAYLOAD.decode(), at=at).stdout.encode()
+
+
+def keyring_with(public):
+    return Keyring({f"developer/ada.{'asc' if b'PGP' in public else 'pub'}": public})
+
+
+def state_of(public, signature, at=BORN):
+    return keyring_with(public).check(signed_commit(signature), at).state
+
+
+class TestOpenPGP:
+    def test_a_version_6_key(self):
+        secret = pysequoia.Tsk.generate("Ada", profile=pysequoia.Profile.RFC9580)
+        signature = pysequoia.sign(
+            secret.signer(), PAYLOAD, mode=pysequoia.SignatureMode.DETACHED
+        )
+        assert state_of(str(secret.extract_certificate()).encode(), signature) == "good"
+
+    def test_only_a_signature_over_a_document_counts(self):
+        key = openpgp_key("ada")
+        primary, *_, self_signature = packets.split_packets(packets.key_blocks(key.public))
+        for data, cause in [
+            (b"", "exactly one signature"),
+            (primary.whole, "exactly one signature"),
+            (self_signature.whole, "over a document"),
+        ]:
+            verdict = keyring_with(key.public).check(signed_commit(armoured(data, "PGP")), 0)
+            assert verdict.state == "bad" and cause in verdict.detail
+
+    def test_a_key_that_cannot_sign_is_no_key(self):
+        public = openpgp_key("ada", usage="cert").public
+        assert keyring_with(public).keys == []
+        with pytest.raises(GitauditError, match="cannot sign"):
+            read_public_keys(public, "ada.asc")
+
+    def test_each_subkey_expires_at_its_own_second_and_never_after_its_key(self):
+        key = openpgp_key("ada", usage="cert", expires="3d", created=BORN)
+        signatures = []
+        for age, life in enumerate(["1d", "9d"]):
+            gpg("--quick-add-key", key.signing_key, "ed25519", "sign", life, at=BORN + age)
+            signatures.append(sign_payload(key, at=BORN + 60))
+        public = exported(key).public
+        assert keyring_with(public).keys[0].expires == BORN + 3 * DAY
+        for signature, end in zip(signatures, [BORN + DAY, BORN + 3 * DAY], strict=True):
+            assert state_of(public, signature, end - 1) == "good"
+            assert state_of(public, signature, end) == "expired"
+
+    def test_a_subkeys_newest_binding_counts_and_revoking_one_spares_another(self):
+        key = openpgp_key("ada", usage="cert", created=BORN)
+        gpg("--quick-add-key", key.signing_key, "ed25519", "sign", "1d", at=BORN)
+        old, signature = exported(key), sign_payload(key, at=BORN + 60)
+        gpg("--quick-set-expire", key.signing_key, "never", "*", at=BORN + 120)
+        gpg("--quick-add-key", key.signing_key, "ed25519", "sign", "never", at=BORN + 180)
+        answers = "key 2\nrevkey\ny\n1\n\ny\nsave\n"
+        gpg("--command-fd=0", "--edit-key", key.signing_key, input=answers)
+        renewed = read_public_keys(exported(key).public, "new")
+        public = renewed.file(read_public_keys(old.public, "old").keys)
+        assert state_of(public, signature, time.time()) == "good"

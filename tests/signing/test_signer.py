@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from gitaudit.git.write import Signing
-from gitaudit.signing import key_store
+from gitaudit.signing import key_store, programs
 from gitaudit.signing.keyring import Keyring
 from gitaudit.signing.programs import stop_signing_agents
 from gitaudit.signing.signer import (
@@ -21,6 +21,8 @@ from gitaudit.util.errors import GitauditError
 from tests.support.handmade_openpgp import Handmade, key_file
 from tests.support.keys import agent_key, openpgp_key, ssh_key
 from tests.support.repos import run
+
+BORN, DAY = 1_700_000_000, 86400
 
 
 def keyring_of(*keys):
@@ -151,3 +153,36 @@ def test_the_stand_in_for_gpg_fails_in_one_line(home):
     stand_in = (sys.executable, "-m", "gitaudit.signing.sign_program", home / "key")
     [said] = run(*stand_in, code=1, env={"RUST_BACKTRACE": "1"}).output.splitlines()
     assert re.search(r"key cannot sign: \w", said)
+
+
+class TestSigners:
+    def test_an_agent_never_signs_with_a_key_of_another_role(self):
+        key = agent_key()
+        assert enrolled_agent_key(Keyring({"agent/a.pub": key.public}), "claude")
+        assert enrolled_agent_key(Keyring({"maintainer/a.pub": key.public}), "claude") is None
+
+    def test_an_agents_expired_key_is_named(self, clone, monkeypatch):
+        local = key_store.make_agent_key("claude", "openpgp", "1d")
+        keyring, later = Keyring({"agent/a.asc": local.public.read_bytes()}), time.time() + 2 * DAY
+        assert agent_signing(clone.open(), keyring, "claude")
+        monkeypatch.setattr(time, "time", lambda: later)
+        with pytest.raises(GitauditError, match="has expired"):
+            agent_signing(clone.open(), keyring, "claude")
+
+    def test_naming_a_key_is_enough_to_sign_and_hides_it(self, clone, home, monkeypatch):
+        key, socket = home / "elsewhere", home / "run" / "gnupg"
+        key.touch()
+        socket.mkdir(parents=True)
+        monkeypatch.setenv("XDG_RUNTIME_DIR", str(socket.parent))
+        clone.git("config", "gpg.format", "ssh")
+        clone.git("config", "user.signingKey", f"{key}.pub")
+        assert user_signing(clone.open()) is not None
+        assert {str(key.resolve()), str(socket.resolve())} <= set(private_paths(clone.open()))
+
+
+def test_signing_with_ssh_needs_no_gnupg(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(programs, "_agent_was_running", noted := [])
+    programs.note_user_agent()
+    programs.stop_signing_agents()
+    assert noted == []

@@ -1,11 +1,16 @@
 """Every verdict here is compared with ssh-keygen's."""
 
+import base64
 import random
+from itertools import count
 
 import pytest
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
 
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.ssh import pack, unpack
+from gitaudit.signing.ssh import load_verifier, pack, unpack
+from gitaudit.signing.verdict import Malformed
 from tests.support.repos import run
 from tests.support.signatures import PAYLOAD, SecurityKey, armoured, signed_commit, unarmoured
 
@@ -17,6 +22,9 @@ KEY_OPTIONS = {
     "p521": ("-t", "ecdsa", "-b", "521"),
 }
 KINDS = [*KEY_OPTIONS, "sk-ed25519", "sk-ecdsa"]
+BORN, DAY = 1_700_000_000, 86400
+TOKEN = SecurityKey("ecdsa")
+P384 = b"ecdsa-sha2-nistp384"
 
 
 def make_key(file, kind="ed25519"):
@@ -96,3 +104,80 @@ def test_a_certificate_is_named_as_unsupported(home):
     run("ssh-keygen", "-s", home / "authority", "-I", "ada", home / "key.pub")
     verdict = judge(home, public, sign(home / "key-cert.pub"))
     assert verdict.state == "unsupported" and "certificate" in verdict.detail
+
+
+def keyring_with(public):
+    return Keyring({f"developer/ada.{'asc' if b'PGP' in public else 'pub'}": public})
+
+
+def state_of(public, signature, at=BORN):
+    return keyring_with(public).check(signed_commit(signature), at).state
+
+
+class TestSSH:
+    def test_rsa_with_either_hash(self):
+        key = rsa.generate_private_key(65537, 1024)
+        form = serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        verify = load_verifier(base64.b64decode(key.public_key().public_bytes(*form).split()[1]))
+        for name, digest in [(b"rsa-sha2-256", hashes.SHA256), (b"rsa-sha2-512", hashes.SHA512)]:
+            assert verify(pack(name, key.sign(b"x", padding.PKCS1v15(), digest())), b"x")
+
+    def test_an_ecdsa_signature_with_bytes_left_over(self):
+        data = unarmoured(TOKEN.sign())
+        (*fields, value), _ = unpack(data[10:], 5)
+        (name, numbers), tail = unpack(value, 2)
+        for extra, expected in [(b"", "good"), (b"\0", "bad")]:
+            rebuilt = data[:10] + pack(*fields, pack(name, numbers + extra) + tail)
+            assert state_of(TOKEN.public, armoured(rebuilt)) == expected
+
+    @pytest.mark.parametrize("edit", [(b"END SSH", b"END PGP"), (b"SIGNATURE", b"SIGNATURA", 1)])
+    def test_the_armour_must_be_as_it_should(self, edit):
+        assert state_of(TOKEN.public, TOKEN.sign().replace(*edit)) == "bad"
+
+    @pytest.mark.parametrize("version", [2, 1 << 24])
+    def test_a_later_version_is_not_guessed_at(self, version):
+        data = unarmoured(TOKEN.sign())
+        assert state_of(TOKEN.public, armoured(data[:6] + version.to_bytes(4) + data[10:])) == "bad"
+
+    def test_only_a_token_adds_flags_and_a_counter(self):
+        key = ed25519.Ed25519PrivateKey.generate()
+        verify = load_verifier(pack(b"ssh-ed25519", key.public_key().public_bytes_raw()))
+        value = pack(b"ssh-ed25519", key.sign(b"x"))
+        assert verify(value, b"x") and not verify(value + bytes(5), b"x")
+
+    def test_an_rsa_signature_may_lack_its_leading_zero(self):
+        key = rsa.generate_private_key(65537, 1024)
+        modulus = key.public_key().public_numbers().n.to_bytes(129)
+        verify = load_verifier(pack(b"ssh-rsa", b"\1\0\1", modulus))
+        for text in (b"%d" % number for number in count()):
+            if (signature := key.sign(text, padding.PKCS1v15(), hashes.SHA256()))[0] == 0:
+                break
+        assert verify(pack(b"rsa-sha2-256", signature[1:]), text)
+
+    def test_a_field_that_claims_more_than_there_is(self):
+        with pytest.raises(Malformed, match="cut short"):
+            unpack(pack(b"field")[:-1], 1)
+
+    @pytest.mark.parametrize(
+        "damage",
+        [
+            lambda name, blob: (b"ssh-ed25519", blob),
+            lambda name, blob: (name, blob + b"\0"),
+            lambda name, blob: (name, blob.replace(b"\x08nistp256", b"\x05nistp")),
+            lambda name, blob: (P384, pack(P384, *unpack(blob, 3)[0][1:])),
+            lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\x7f" * 128)),
+            lambda name, blob: (b"ssh-rsa", pack(b"ssh-rsa", b"\1\0\1", b"\xbf" * 256)),
+        ],
+        ids=[
+            "another label",
+            "left over",
+            "unknown curve",
+            "another curve",
+            "1023 bits",
+            "negative",
+        ],
+    )
+    def test_a_damaged_key_is_a_problem(self, damage):
+        name, blob = damage(TOKEN.type, base64.b64decode(TOKEN.public.split()[1]))
+        keyring = keyring_with(name + b" " + base64.b64encode(blob))
+        assert not keyring.keys and "damaged" in keyring.problems[0][1]

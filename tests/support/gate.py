@@ -2,6 +2,7 @@
 
 from contextlib import chdir
 
+from gitaudit.gate.judge import judge_next
 from gitaudit.gate.push import Push, judge_push
 from gitaudit.gate.staged import judge_staged
 from gitaudit.gate.verify import verify
@@ -55,3 +56,18 @@ def merge(clone, branch, files=None, *options, env=None):
     """Merge with no driver; `files` settles conflicts, or tampers."""
     clone.git("merge", "--no-ff", "--no-commit", "--no-verify", *options, branch, code=None)
     return clone.commit(files, f"Merge {branch}", env=env)
+
+
+def rules_broken_by(clone, *arguments, **options):
+    """The rules that one more commit breaks."""
+    commit = clone.commit(*arguments, **options)
+    return {found.rule for found in judge_next(clone.open(), commit)}
+
+
+def verdict(clone, *arguments, **options):
+    """The rules that one more commit breaks, by pre-receive and by verify alike."""
+    before = clone.head
+    commit = clone.commit(*arguments, **options)
+    found = pushed(clone, before)
+    assert found == verified(clone, f"{before}..") and {at for at, _ in found} <= {commit}
+    return {rule for _, rule in found}

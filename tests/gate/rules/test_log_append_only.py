@@ -2,9 +2,18 @@ import os
 
 import pytest
 
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.verify import verify
 from gitaudit.util.errors import GitauditError
-from tests.support.gate import entry, judged_everywhere, merge, pushed, staged, verified
+from tests.support.gate import (
+    entry,
+    judged_everywhere,
+    merge,
+    pushed,
+    rules_broken_by,
+    staged,
+    verified,
+)
 from tests.support.nights import Night
 
 RULE = "log-append-only"
@@ -33,6 +42,8 @@ ACCEPTED = {
     "rotated whole": {"log.md": "# Log\n", ARCHIVE: entry(1) + entry(2)},
     "another log folder file": {"log/server.txt": "x"},
 }
+TITLE = "# Log\n"
+E1, E2, E3 = (entry(number) for number in (1, 2, 3))
 
 
 @pytest.fixture
@@ -107,7 +118,7 @@ def test_a_tree_that_lists_the_log_twice_is_a_rewrite(logged):
     assert pushed(logged, logged.head, {"main": commit}) == {(commit, RULE)}
 
 
-def test_a_refusal_names_the_lines_and_the_mend(logged):
+def test_a_refusal_names_the_lines_and_the_fix(logged):
     before = logged.head
     logged.commit({"log.md": LOG.replace("**: 2", "**: two")})
     [found] = verify(logged.open()).violations
@@ -253,3 +264,33 @@ class TestMerges:
         logged.git("reset", "--hard", "HEAD^")
         merge(logged, "other", {"log.md": LOG + entry(7)}, unrelated)
         assert verified(logged) == set()
+
+
+class TestArchivesAndLookAlikes:
+    def test_a_newest_first_archive_may_grow_at_either_end(self, clone):
+        clone.commit({CONFIG_PATH: '[log]\ngrows = "top"', ARCHIVE: E1})
+        assert rules_broken_by(clone, {ARCHIVE: E2 + E1}) == set()
+        assert rules_broken_by(clone, {ARCHIVE: E2 + E1 + E3}) == set()
+        assert rules_broken_by(clone, {ARCHIVE: E2 + E3}) == {"log-append-only"}
+
+    def test_an_entry_may_leave_the_log_for_an_archive_and_never_leave_that(self, clone):
+        later = "log/2026-03-15-log.md"
+        clone.commit({"log.md": TITLE + E1 + E2, ARCHIVE: E1, later: E3})
+        assert rules_broken_by(clone, {"log.md": TITLE + E2}) == set()
+        assert rules_broken_by(clone, {ARCHIVE: "", later: E3 + E1}) == {"log-append-only"}
+
+    def test_a_link_is_no_archive_to_rotate_into(self, clone):
+        (clone.path / "log").mkdir()
+        os.symlink(E1, clone.path / ARCHIVE)
+        clone.commit({"log.md": TITLE + E1})
+        assert rules_broken_by(clone, {"log.md": TITLE}) == {"log-append-only"}
+
+    def test_a_twin_is_refused_only_beside_the_real_file_and_may_be_removed(self, clone):
+        clone.commit({CONFIG_PATH: '[log]\npath = "Docs/LOG.md"\narchive = "Old"'})
+        assert rules_broken_by(clone, {"docs/log.md": "x"}) == set()
+        clone.commit({"Docs/LOG.md": TITLE, "Old/2026-03-14-log.md": E1})
+        assert rules_broken_by(clone, {"docs/log.md": "y"}) == {"log-append-only"}
+        assert rules_broken_by(clone, {"docs/log.md": None}) == set()
+        assert rules_broken_by(clone, {"old/2026-03-14-log.md": E2}) == {"log-append-only"}
+        assert rules_broken_by(clone, {"old/2026-03-15-log.md": E2}) == set()
+        assert rules_broken_by(clone, {"DOCS": "a file"}) == {"log-append-only"}

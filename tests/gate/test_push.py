@@ -2,11 +2,15 @@
 
 import pytest
 
+from gitaudit.config.config_toml import CONFIG_PATH
+from gitaudit.gate.push import outgoing_push
+from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, pushed
 from tests.support.keys import UNSIGNED, adopt, ssh_key
 from tests.support.repos import Clone
 
 LOG = "# Log\n" + entry(1)
+ZERO = "0" * 40
 
 
 @pytest.fixture
@@ -101,10 +105,10 @@ def test_a_waiver_is_the_way_past_the_host(guarded, host):
 def test_one_waiver_clears_a_revoked_keys_commits(clone):
     team = adopt(clone)
     start = clone.head
-    tainted = [clone.commit(env=team.developer.env) for _ in range(3)]
+    by_revoked_key = [clone.commit(env=team.developer.env) for _ in range(3)]
     clone.commit(dict.fromkeys(team.developer.file("developer")) | team.developer.file("revoked"))
     clone.gitaudit("waive", f"{start}..", "signature", "--reason", "Reviewed")
-    assert [waiver["commit"] for waiver in clone.json("verify")["waivers"]] == tainted
+    assert [waiver["commit"] for waiver in clone.json("verify")["waivers"]] == by_revoked_key
 
 
 def test_a_maintainer_whom_nobody_enrolled_cannot_waive(clone):
@@ -231,3 +235,44 @@ class TestPreCommit:
         )
         hooked.git("commit", "-am", "Insert")
         assert hooked.git("status", "--porcelain") == "?? .gitaudit/"
+
+
+class TestPushes:
+    def test_a_branch_may_use_a_key_that_lands_with_it_unless_that_push_is_refused(self, clone):
+        adopt(clone)
+        before, new = clone.head, ssh_key("new")
+        main, work = clone.commit(new.file("developer")), clone.commit(env=new.env)
+        assert pushed(clone, before, {"main": main, "side": work}) == set()
+        clone.git("reset", "--hard", main)
+        bad, work = clone.commit(env=UNSIGNED), clone.commit(env=new.env)
+        found = pushed(clone, before, {"main": bad, "side": work})
+        assert found == {(bad, "signature"), (work, "signature")}
+
+    def test_only_an_empty_host_takes_a_baseline(self, clone):
+        before = clone.commit({"log.md": "one\n"})
+        edit = clone.commit({"log.md": "two\n"})
+        clone.commit({CONFIG_PATH: ""})
+        assert pushed(clone, before) == {(edit, "log-append-only")}
+        assert pushed(clone, None) == set()
+
+    def test_pre_push_believes_the_remote_over_its_tracking_refs(self, clone):
+        old, new = clone.commit(), clone.commit()
+        for name in ("main", "gone"):
+            clone.git("update-ref", f"refs/remotes/origin/{name}", new)
+        lines = [
+            ["HEAD", new, "refs/heads/main", old],
+            ["HEAD", new, "refs/heads/gone", ZERO],
+            ["(delete)", ZERO, "refs/heads/unfetched", "f" * 40],
+            ["HEAD", new, "refs/tags/v1", ZERO],
+        ]
+        push = outgoing_push(clone.open(), "origin", lines)
+        assert push.branches == {"main": old}
+        assert push.updates == {"main": new, "gone": new, "unfetched": None}
+
+
+def test_a_push_from_a_shallow_clone_cannot_be_judged_past_its_end(clone, tmp_path):
+    clone.commit()
+    clone.commit()
+    shallow = clone.clone_to(tmp_path / "shallow", "--depth", "1")
+    with pytest.raises(GitauditError, match="shallow"):
+        pushed(shallow, None)
