@@ -39,7 +39,11 @@ from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("gate", "log", "signing")
-SETUP_TESTS = ("setup/keys/test_changes.py", "setup/hooks/test_fast_path.py")
+SETUP_TESTS = (
+    "setup/keys/test_changes.py",
+    "setup/hooks/test_fast_path.py",
+    "setup/hooks/test_watch_list.py",
+)
 TESTS = [f"tests/{name}" for name in (*PACKAGES, *SETUP_TESTS)]
 SCRIPTS = {"gitaudit": "gitaudit.cli.main", "gitaudit-hook": "gitaudit.cli.hook"}
 PRELOADED = ("pysequoia", "gnupg", "platformdirs", "cryptography.hazmat.primitives.asymmetric.rsa")
@@ -159,10 +163,11 @@ def make_copy(copy):
     """Returns the Python that imports the mutated copy."""
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     mutants = {}
-    for package in PACKAGES:
-        for file in sorted((copy / "gitaudit" / package).rglob("*.py")):
-            mutator = Mutator(file.relative_to(copy / "gitaudit"), mutants)
-            file.write_text(ast.unparse(mutator.visit(ast.parse(file.read_text()))))
+    source = copy / "gitaudit"
+    files = [file for package in PACKAGES for file in sorted((source / package).rglob("*.py"))]
+    for file in [*files, source / "setup/hooks/watch_list.py"]:
+        mutator = Mutator(file.relative_to(source), mutants)
+        file.write_text(ast.unparse(mutator.visit(ast.parse(file.read_text()))))
     (copy / "mutants.json").write_text(json.dumps(mutants))
     (copy / "mutant_switch.py").write_text(SWITCH)
     venv.create(copy / ".venv", symlinks=True)

@@ -157,9 +157,7 @@ def state_of(public, signature, at=BORN):
 class TestOpenPGP:
     def test_a_version_6_key(self):
         secret = pysequoia.Tsk.generate("Ada", profile=pysequoia.Profile.RFC9580)
-        signature = pysequoia.sign(
-            secret.signer(), PAYLOAD, mode=pysequoia.SignatureMode.DETACHED
-        )
+        signature = pysequoia.sign(secret.signer(), PAYLOAD, mode=pysequoia.SignatureMode.DETACHED)
         assert state_of(str(secret.extract_certificate()).encode(), signature) == "good"
 
     def test_only_a_signature_over_a_document_counts(self):

@@ -90,9 +90,7 @@ class TestExpiry:
     [(record(), False, "ORIG_HEAD"), (record(), True, "enrolled"), ("Work", False, "enrolled")],
     ids=["rebased", "a stranger's", "a person's"],
 )
-def test_a_record_that_lost_its_signature_is_not_to_be_signed_again(
-    clone, message, signed, hint
-):
+def test_a_record_that_lost_its_signature_is_not_to_be_signed_again(clone, message, signed, hint):
     adopt(clone)
     commit = clone.commit(None, message, env=ssh_key("stranger").env if signed else UNSIGNED)
     [found] = judge_next(clone.open(), commit)
