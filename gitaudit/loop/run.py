@@ -13,7 +13,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.loop import preflight, worktrees
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.iterate import iterate
-from gitaudit.loop.iteration.recovery import record_unfinished, take_over
+from gitaudit.loop.iteration.recovery import record_unfinished, recover_work_tree
 from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
@@ -71,7 +71,7 @@ def run_loop(
             context = open_context(user, workspace, request, run, interrupts, open_events)
             return _dry_run(context, request)
         follows_a_crash = bool(workspace.store.read(RUN))
-        notes = take_over(workspace, run, time.time())
+        notes = recover_work_tree(workspace, run, time.time())
         try:
             context = open_context(user, workspace, request, run, interrupts, open_events)
         except GitauditError as error:
@@ -154,7 +154,7 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
     with suppress(GitauditError, OSError):
         workspace = Workspace(context.repo.root)  # the error may have ended its git processes
         context = replace(context, workspace=workspace, waits_for_remote=False)
-        context.warn(take_over(context.workspace, context.run, context.started))
+        context.warn(recover_work_tree(context.workspace, context.run, context.started))
         journal = read_journal(context.workspace.store)
         if (
             journal

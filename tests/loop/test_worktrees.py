@@ -9,17 +9,12 @@ from tests.support.loops import (
     checklist,
     notices,
 )
-from tests.support.shared_branch import once, pushed_to
+from tests.support.shared_branch import once
 
 
 @pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
-
-
-@pytest.fixture
-def project(tmp_path, host):
-    return pushed_to(host, tmp_path / "work")
+def project(tmp_path):
+    return Project.create(tmp_path / "work")
 
 
 def test_branch_makes_the_branch_or_goes_on_with_it(project):

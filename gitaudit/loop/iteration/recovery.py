@@ -23,6 +23,7 @@ from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.workspace import refs
 from gitaudit.loop.workspace.journal import Journal, Work, drop_journal, read_journal
+from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.loop.workspace.workspace import Workspace
@@ -39,20 +40,20 @@ _GRACE_SECONDS = 60
 _CHUNK_BYTES = 1 << 16
 
 
-def take_over(workspace: Workspace, run: str, started: float) -> list[str]:
+def recover_work_tree(workspace: Workspace, run: str, started: float) -> list[str]:
     """Make `run` the work tree's owner, cleaning up after a crashed run. Return notes on that.
 
     This ends the crashed run's processes and moves its work from the files to a ref. It needs no
     setting and no key, so it is called before anything is read that the agent could have changed.
     """
     notes = []
-    if crashed := workspace.store.read("run"):
+    if crashed := workspace.store.read(RUN):
         crashed_run, since = crashed
         end_run_processes(crashed_run)
         workspace.store.clear_temporary()
         until = _last_activity(workspace, crashed_run) + _GRACE_SECONDS
         clear_stale_locks(workspace.repo, since, until)
-    workspace.store.write("run", [run, started])
+    workspace.store.write(RUN, [run, started])
     ref = f"refs/gitaudit/rescued/{run}/0"
     if workspace.tree.finish_advance(ref):
         notes.append(f"Files that the last run left in the work tree are at {ref}.")

@@ -8,17 +8,11 @@ from tests.support.loops import (
     Project,
     checklist,
 )
-from tests.support.shared_branch import pushed_to
 
 
 @pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
-
-
-@pytest.fixture
-def project(tmp_path, host):
-    return pushed_to(host, tmp_path / "work")
+def project(tmp_path):
+    return Project.create(tmp_path / "work")
 
 
 def test_another_loops_iterations_are_taken_in_without_reading_history(project, monkeypatch):
