@@ -9,7 +9,7 @@ from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import locate
 from gitaudit.review.notes import NOTES_REF, subject_of
-from gitaudit.review.write import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_place
+from gitaudit.review.write import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_location
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
 from gitaudit.views.output import print_json, say
@@ -49,7 +49,7 @@ def add(
     repo = Repo.open()
     author = author_of(repo, agent, person)
     thread = None if reply_to is None else find_thread(repo, reply_to)
-    place = thread_place(repo, thread) if thread else locate(repo, addresses[0])
+    place = thread_location(repo, thread) if thread else locate(repo, addresses[0])
     address = str(place.address)
     if thread and addresses:
         named = str(locate(repo, addresses[0]).address)

@@ -144,10 +144,10 @@ def _merged(
         seen.update(each.commit for each in fresh if len(parts) > 1)
         kept = [each for each in fresh if _matches(selection, each)]
         left_out += len(fresh) - len(kept)
-        if counted := [each for each in kept if each.counts]:
-            stop = next(each for each in reversed(run.iterations) if each.counts).record.stop
+        if counted := [each for each in kept if each.verified]:
+            stop = next(each for each in reversed(run.iterations) if each.verified).record.stop
             runs.append(run._replace(iterations=counted, stop=stop))
-        if untrusted := [each for each in kept if not each.counts]:
+        if untrusted := [each for each in kept if not each.verified]:
             unverified.append(run._replace(iterations=untrusted))
     found = [*failed_fetches, *(item for part in parts for item in part.findings)]
     raised = list({_identity(item): item for item in found}.values())
@@ -189,7 +189,7 @@ def _all_runs(parts: Sequence[RepositoryReport]) -> list[Run]:
 
 def _is_listed(iteration: Iteration) -> bool:
     """Return whether it gets a row. A closing record does only if it is unverified."""
-    return not (iteration.counts and not iterations_among([iteration.record]))
+    return not (iteration.verified and not iterations_among([iteration.record]))
 
 
 def _matches(selection: Selection, iteration: Iteration) -> bool:

@@ -110,7 +110,7 @@ class Collector:
         if lesser.record == better.record:
             if lesser.commit not in self._window.other_branches:
                 self.copies_on_main[better.commit] = lesser.commit
-        elif lesser.counts:
+        elif lesser.verified:
             self.findings.append(integrity.altered(better, lesser))
         else:
             self.contradicting.append(lesser)
@@ -118,7 +118,7 @@ class Collector:
 
     def _trust_order(self, iteration: Iteration) -> tuple[bool, bool, bool]:
         on_main_branch = iteration.commit not in self._window.other_branches
-        return iteration.counts, iteration.trust == Trust.SIGNED, on_main_branch
+        return iteration.verified, iteration.trust == Trust.SIGNED, on_main_branch
 
     def _add_unrecorded(self, judgement: Judgement) -> None:
         commit = judgement.commit

@@ -28,7 +28,7 @@ class Group(NamedTuple):
     """Its iterations, oldest first, totalled in up to TREND_POINTS equal parts."""
 
 
-class Standing(NamedTuple):
+class AgentTotals(NamedTuple):
     scope: str | None
     """None where the records do not name their task list."""
     agent: str
@@ -53,7 +53,7 @@ def compare(report: Report, by: str) -> list[Group]:
     return groups
 
 
-def standings(runs: Iterable[Run], by: str) -> list[Standing]:
+def agent_totals(runs: Iterable[Run], by: str) -> list[AgentTotals]:
     """Return each agent's totals per repository or task list, most tasks done first."""
 
     def key(pair: tuple[Run, Iteration]) -> tuple[str | None, str]:
@@ -67,7 +67,7 @@ def standings(runs: Iterable[Run], by: str) -> list[Standing]:
     pairs = ((run, iteration) for run in runs for iteration in run.iterations)
     for (scope, agent), members in grouped(pairs, key).items():
         run_ids = {run.id for run, _ in members}
-        found.append(Standing(scope, agent, len(run_ids), tally([each for _, each in members])))
+        found.append(AgentTotals(scope, agent, len(run_ids), tally([each for _, each in members])))
     return sorted(found, key=lambda each: (not each.scope, each.scope, -each.tally.tasks_done))
 
 
@@ -82,7 +82,7 @@ def periods(runs: Iterable[Run], by: str) -> list[Period]:
     return [Period(start, tally(members[start])) for start in sorted(members)]
 
 
-def latest(found: list[Period], by: str, count: int) -> list[Tally | None]:
+def recent_totals(found: list[Period], by: str, count: int) -> list[Tally | None]:
     """Return the totals of the last `count` periods in a row, with None for an idle one."""
     tallies = dict(found)
     step = PERIODS[by]

@@ -119,7 +119,7 @@ class Iteration(NamedTuple):
         return self.record.source, self.record.task
 
     @property
-    def counts(self) -> bool:
+    def verified(self) -> bool:
         """Whether a trusted key signed it, so that it is counted in the totals."""
         return self.trust != Trust.UNVERIFIED
 

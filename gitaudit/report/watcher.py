@@ -15,7 +15,7 @@ from gitaudit.runs.progress import Progress
 from gitaudit.util.errors import GitauditError
 
 
-class News(NamedTuple):
+class RunUpdate(NamedTuple):
     run: str
     progress: Progress
     alive: bool
@@ -31,20 +31,22 @@ class RunWatcher:
         """The runs that will make no more commits."""
         self._iterations: dict[str, int] = {}
 
-    def look(self, recorded: Collection[str] | None) -> Iterator[News]:
+    def poll(self, recorded: Collection[str] | None) -> Iterator[RunUpdate]:
         """Yield an update for each live run, and for each local run that is not in `recorded`."""
         runs = folders.list_runs(self._repo.common_dir)
         if self._settled is None:
             self._settled = {run for run in runs if not is_alive(self._folder(run))}
         unrecorded = set() if recorded is None else set(runs).difference(recorded, self._iterations)
         for run in runs:
-            if (run not in self._settled or run in unrecorded) and (news := self._news(run)):
-                if not news.alive:
+            if (run not in self._settled or run in unrecorded) and (
+                update := self._read_update(run)
+            ):
+                if not update.alive:
                     self._settled.add(run)
-                if self._is_selected(news):
-                    yield news
+                if self._is_selected(update):
+                    yield update
 
-    def _news(self, run: str) -> News | None:
+    def _read_update(self, run: str) -> RunUpdate | None:
         alive = is_alive(self._folder(run))
         try:
             progress = read_progress(self._folder(run))
@@ -56,19 +58,19 @@ class RunWatcher:
         if is_over and progress.iteration is None:  # it found nothing to do
             return None
         if is_over or not is_stale:
-            return News(run, progress, alive, None)
+            return RunUpdate(run, progress, alive, None)
         since = max(self._selection.since or 0, progress.started or progress.updated or 0)
         if not since:
-            return News(run, progress, alive, None)
+            return RunUpdate(run, progress, alive, None)
         window = self._selection._replace(since=since, last=None, run=None, everything=False)
-        return News(run, progress, alive, read_report([self._repo], window))
+        return RunUpdate(run, progress, alive, read_report([self._repo], window))
 
-    def _is_selected(self, news: News) -> bool:
+    def _is_selected(self, update: RunUpdate) -> bool:
         selection = self._selection._replace(errors=False, task=None)
         return (
-            selection.includes(news.progress.updated or 0)
-            and selection.matches(None, news.progress.agent, None)
-            and (selection.run is None or news.run == self._selected_run)
+            selection.includes(update.progress.updated or 0)
+            and selection.matches(None, update.progress.agent, None)
+            and (selection.run is None or update.run == self._selected_run)
         )
 
     @cached_property

@@ -58,7 +58,7 @@ def find_thread(repo: Repo, prefix: str) -> Comment:
     return found[0]
 
 
-def thread_place(repo: Repo, thread: Comment) -> Location:
+def thread_location(repo: Repo, thread: Comment) -> Location:
     """Return where a thread is stored, even if a rebase has since replaced that commit."""
     address = parse_address(thread.address)
     mark = json.dumps(thread.id).encode()

@@ -58,7 +58,7 @@ def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[Styl
 
 def _row(run: Run, with_repository: bool) -> list[StyledLine]:
     tally = run.tally
-    verified = run.iterations[0].counts
+    verified = run.iterations[0].verified
     colour = colour_of(run.outcome if verified else "unverified")
     return [
         cell(run.id),
@@ -76,7 +76,7 @@ def _row(run: Run, with_repository: bool) -> list[StyledLine]:
 
 
 def run_row_json(run: Run) -> Json:
-    return run_summary_json(run) | {"verified": run.iterations[0].counts}
+    return run_summary_json(run) | {"verified": run.iterations[0].verified}
 
 
 def runs_csv(runs: Sequence[Run]) -> str:

@@ -99,7 +99,7 @@ def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:
 
 
 def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
-    if not run.iterations[0].counts:
+    if not run.iterations[0].verified:
         yield from wrapped(summary.UNVERIFIED_HEADING, "red", width)
     yield from run_heading(run, report, width)
     rows = []
@@ -138,7 +138,7 @@ def _iteration(
     facts = {
         "iteration": iteration.address,
         "commit": f"{iteration.commit[:12]}, {summary.signature_text(iteration)}"
-        + ("" if iteration.counts else " (not verified)"),
+        + ("" if iteration.verified else " (not verified)"),
         "agent": record.agent + (f" ({record.model})" if record.model else ""),
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
         "steps": ", ".join(format_steps(record.steps)),

@@ -4,42 +4,18 @@ import time
 import pytest
 
 from gitaudit.history.selection import Selection
-from gitaudit.history.window import OLDER_IN_A_ROW, find_tips, scan
 from gitaudit.record import Cost, Stop, format_message
 from gitaudit.report.build import read_report
 from gitaudit.report.compare import compare
-from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import iso_utc
 from tests.support.nights import COMPLETE, DEVELOPER, MAINTAINER, Night, key_file
-from tests.support.reports import kinds, report_of, screen
+from tests.support.reports import kinds, report_of, screen, tasks, two_runs_in
 from tests.support.repos import Clone
-
-DAY = 86400
-
-
-def tasks(report):
-    return [iteration.record.task for iteration in report.iterations]
-
-
-def old_history(clone, commits=OLDER_IN_A_ROW + 50):
-    night = Night(clone, hours_ago=100)
-    for _ in range(commits):
-        night.commit()
-    night.clock += 4 * DAY
-    return night
 
 
 @pytest.fixture
 def two_runs(clone):
-    with Night(clone, hours_ago=30) as night:
-        night.new_run("20260313-aaaa")
-        night.iteration("A", "failed", cost=Cost(2))
-        night.iteration("A", cost=None, stop=COMPLETE)
-        night.clock += DAY
-        night.new_run("20260314-bbbb")
-        night.iteration("B", agent="codex", cost=Cost(0.5, estimated=True))
-        night.iteration("C", agent="codex", stop=COMPLETE)
-    return clone
+    return two_runs_in(clone)
 
 
 def test_totals_leave_unknown_costs_unknown(two_runs):
@@ -48,72 +24,6 @@ def test_totals_leave_unknown_costs_unknown(two_runs):
     assert (report.commits, report.agent_commits, report.not_landed.cost_usd) == (5, 4, 2)
     assert "~$3.50+ · 1 iteration with no known cost" in screen(report, 200)
     assert report_of(two_runs, task="a").tally.cost_usd == 2
-
-
-@pytest.mark.parametrize(
-    ("flags", "expected", "left_out"),
-    [
-        ({"since": "12h"}, "BC", 0),
-        ({"until": "12h"}, "AA", 0),
-        ({"last": 1}, "BC", 2),
-        ({"last": 1, "agent": "claude"}, "AA", 2),
-        ({"last": 1, "until": "12h"}, "AA", 0),
-        ({"last": 9}, "AABC", 0),
-        ({"run": "20260313"}, "AA", 2),
-        ({"run": "latest"}, "BC", 2),
-        ({"task": "b"}, "B", 3),
-        ({"agent": "CODEX"}, "BC", 2),
-        ({"errors": True}, "A", 3),
-        ({"revisions": ("main~2..main",)}, "BC", 0),
-        ({"run": "20260313", "since": "12h"}, "", 2),
-    ],
-)
-def test_flags_choose_rows_and_count_the_rest(two_runs, flags, expected, left_out):
-    report = report_of(two_runs, **flags)
-    assert ("".join(tasks(report)), report.left_out, kinds(report)) == (expected, left_out, [])
-
-
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        ({"everything": True, "since": "1h"}, "--all contradicts --since"),
-        ({"last": 1, "run": "2"}, "--last contradicts --run"),
-        ({"since": "1h", "until": "2h"}, "is not before --until"),
-        ({"since": "banana"}, "is not a time"),
-        ({"since": "2999-01-01"}, "in the future"),
-        ({"task": " "}, "--task is empty"),
-        ({"run": "2026031"}, "matches 2 runs"),
-        ({"run": "1999"}, "is not a run"),
-        ({"revisions": ("nope..main",)}, "no revision or range"),
-        ({"revisions": ("--all",)}, "no revision or range"),
-        ({"revisions": ("main:log.md",)}, "no revision or range"),
-    ],
-)
-def test_a_wrong_selection_is_refused(two_runs, flags, message):
-    with pytest.raises(GitauditError, match=message):
-        report_of(two_runs, **flags)
-
-
-def test_last_counts_the_runs_that_it_never_reads(clone):
-    with Night(clone, hours_ago=30) as night:
-        for number in range(1, 301):
-            night.iteration(f"T-{number}", stop=None if number % 10 else COMPLETE)
-            if number % 10 == 0:
-                night.new_run()
-    report = report_of(clone, last=2)
-    assert (len(report.iterations), report.left_out, kinds(report)) == (20, 280, [])
-
-
-def test_a_run_that_goes_on_after_others_stays_whole(clone):
-    with Night(clone) as night:
-        first = night.run
-        night.iteration("A")
-        for _ in range(3):
-            night.new_run()
-            night.iteration("B", stop=COMPLETE)
-        night.iteration("C", run=first, iteration=2, stop=COMPLETE)
-    report = report_of(clone)
-    assert (list(report.runs[0].tasks), report.tally.cost_usd) == (["A", "C"], 5)
 
 
 def test_a_tick_is_no_part_of_a_tasks_size(clone):
@@ -142,43 +52,6 @@ def test_an_empty_window_says_where_it_looked_and_when_the_last_run_was(two_runs
 
 def test_a_repository_with_no_commits(clone):
     assert "no branch" in screen(report_of(clone, last=1), 300)
-
-
-@pytest.mark.parametrize("others", [0, 3])
-@pytest.mark.parametrize("backdated", [1, 5])
-def test_backdated_commits_on_top_hide_nothing(clone, backdated, others):
-    with old_history(clone) as night:
-        for number in range(others):
-            night.switch(f"stale-{number}")
-        night.switch("main")
-        night.iteration("US-01", stop=COMPLETE)
-        for _ in range(backdated):
-            night.commit(date=1_000_000_000)
-    assert clone.git("log", "--since=12 hours ago") == ""
-    report = report_of(clone, since="12h")
-    assert (tasks(report), report.commits, kinds(report)) == (
-        ["US-01"],
-        1 + backdated,
-        ["backdated"],
-    )
-
-
-def test_since_stops_after_200_older_commits_in_a_row(clone):
-    with Night(clone, hours_ago=1) as night:
-        hidden = night.commit()
-        for _ in range(OLDER_IN_A_ROW + 1):
-            night.commit(date=1_000_000_000)
-    repo, window = clone.open(), Selection(since=time.time() - DAY)
-    assert scan(repo, find_tips(repo), window).commits == {}
-    assert hidden in scan(repo, find_tips(repo, ["main~1"]), window).commits
-    assert kinds(report_of(clone, everything=True)) == ["backdated"]
-
-
-def test_a_date_in_the_future_does_not_pull_later_commits_into_every_window(clone):
-    with Night(clone, hours_ago=100) as night:
-        night.commit(date=time.time() + 900 * DAY)
-        night.iteration("US-01", stop=COMPLETE)
-    assert tasks(report_of(clone, since="12h")) == []
 
 
 def test_a_rebased_iteration_counts_once_and_is_credited_to_its_key(clone):

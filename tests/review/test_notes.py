@@ -6,7 +6,7 @@ import pytest
 from gitaudit.history.address import locate
 from gitaudit.review import authors
 from gitaudit.review.notes import NOTES_REF, Author, read_reviews
-from gitaudit.review.write import add_comment, add_labels, find_thread, sync_notes, thread_place
+from gitaudit.review.write import add_comment, add_labels, find_thread, sync_notes, thread_location
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.views.reviews import thread_lines
 from tests.support.repos import Clone
@@ -123,7 +123,7 @@ def test_a_review_outlives_a_rebase(shop):
     shop.git("commit", "-q", "--amend", "--no-edit")
     comment(shop, "after", f"{NEW}/2")
     repo = shop.open()
-    add_comment(repo, thread_place(repo, find_thread(repo, asked)), BOT, "reply", asked)
+    add_comment(repo, thread_location(repo, find_thread(repo, asked)), BOT, "reply", asked)
     before, after = read_reviews(repo)[f"{NEW}/2"].comments
     assert (before.text, before.replies[0].text, after.text) == ("before", "reply", "after")
 

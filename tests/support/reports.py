@@ -1,15 +1,18 @@
 """Reads reports in process."""
 
 from gitaudit.history.selection import Selection
-from gitaudit.record import Stop
+from gitaudit.history.window import OLDER_IN_A_ROW
+from gitaudit.record import Cost, Stop
 from gitaudit.report.build import read_report
 from gitaudit.views.report.terminal import report_lines
-from tests.support.nights import Night
+from tests.support.nights import COMPLETE, Night
 
 HOSTILE = (
     '=HYPERLINK("x") <script>alert(1)</script> ![x](http://example.invalid/x) | [red]`b`[/red] '
     "@all \x1b[31m\x1b]0;title\x07 日本語のとても長い題名 " + "w" * 90
 )
+
+DAY = 86400
 
 
 def report_of(*clones, revisions=(), **flags):
@@ -39,3 +42,27 @@ def hostile_night(clone):
         message = f"{HOSTILE}\n\nAssisted-by: <iframe>"
         night.commit({"a": "a"}, message, by=None, author="\x1b[2J@all <a@example.com>")
     return night
+
+
+def tasks(report):
+    return [iteration.record.task for iteration in report.iterations]
+
+
+def old_history(clone, commits=OLDER_IN_A_ROW + 50):
+    night = Night(clone, hours_ago=100)
+    for _ in range(commits):
+        night.commit()
+    night.clock += 4 * DAY
+    return night
+
+
+def two_runs_in(clone):
+    with Night(clone, hours_ago=30) as night:
+        night.new_run("20260313-aaaa")
+        night.iteration("A", "failed", cost=Cost(2))
+        night.iteration("A", cost=None, stop=COMPLETE)
+        night.clock += DAY
+        night.new_run("20260314-bbbb")
+        night.iteration("B", agent="codex", cost=Cost(0.5, estimated=True))
+        night.iteration("C", agent="codex", stop=COMPLETE)
+    return clone

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from gitaudit.git.graph import walk
+from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
+from gitaudit.history.query import iterations_among, records_in
 from gitaudit.history.task_history import done_in_history, load_with_history
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
 from gitaudit.tasks import Task, TaskList, load_tasks
 
 
@@ -31,9 +32,9 @@ class Backlog:
 
     def read_new_commits(self, old: str, new: str) -> None:
         """Update from others' commits. If all are iterations on this list, skip the history."""
-        for commit in map(self._repo.objects.commit, walk(self._repo, new, f"^{old}")):
-            records = parse_records(commit.message).records
-            if commit.parents != (old,) or [each.source for each in records] != [self.tasks.path]:
+        for commit in reversed(list(search_commits(self._repo, [new, f"^{old}"]))):
+            records = [each.record for each in records_in(commit, with_closing=True)]
+            if commit.parents != [old] or [each.source for each in records] != [self.tasks.path]:
                 self.read_history()
                 return
             self.add_iteration(records[0])
@@ -44,8 +45,8 @@ class Backlog:
 
     def add_iteration(self, record: Record) -> None:
         """Update from an iteration that has landed."""
-        if not record.only_closes:
-            self.last_attempts[record.task] = record
+        for attempt in iterations_among([record]):
+            self.last_attempts[attempt.task] = attempt
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)

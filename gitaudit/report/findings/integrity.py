@@ -132,7 +132,9 @@ def unverified_records(
     run: Run, already_raised: Callable[[str], bool], keyed: bool
 ) -> Iterator[Finding]:
     """Yield a finding for the records that the gate allows, though no trusted key signed them."""
-    quiet = [each for each in run.iterations if not each.counts and not already_raised(each.commit)]
+    quiet = [
+        each for each in run.iterations if not each.verified and not already_raised(each.commit)
+    ]
     if quiet:
         last = quiet[-1]
         message = f"No trusted key signed {counted(len(quiet), 'record')} of run {run.id}"

@@ -87,7 +87,7 @@ def find_stops(
     finished = {
         run.iterations[-1].record.source: run.started
         for run in runs
-        if run.stop and not run.stop.tasks_left and run.iterations[-1].counts
+        if run.stop and not run.stop.tasks_left and run.iterations[-1].verified
     }
     for run in runs:
         last = run.iterations[-1]
@@ -110,7 +110,7 @@ def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iterat
     latest: dict[tuple[str | None, str], Iteration] = {}
     for iteration in (each for each in iterations if each.task_key in tasks):
         earlier = latest.get(iteration.task_key)
-        if iteration.counts or not (earlier and earlier.counts):
+        if iteration.verified or not (earlier and earlier.verified):
             latest[iteration.task_key] = iteration
     return latest
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from gitaudit.review import authors
 from gitaudit.review.notes import Comment
-from gitaudit.review.write import add_comment, thread_place
+from gitaudit.review.write import add_comment, thread_location
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
@@ -130,7 +130,7 @@ def _comment(session: Session, thread: Comment | None) -> None:
 
     def save(text: str) -> None:
         if text.strip():
-            place = thread_place(repo, thread) if thread else store.place(target)
+            place = thread_location(repo, thread) if thread else store.place(target)
             add_comment(repo, place, authors.person(repo), text, thread and thread.id)
             store.reread_reviews(target.repository)
             session.say("Saved. `gitaudit comment sync` shares it.")

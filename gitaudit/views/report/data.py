@@ -196,7 +196,7 @@ def _csv_rows(report: Report) -> Iterator[Json]:
     for run in report.all_runs:
         for iteration in run.iterations:
             row = iteration_json(iteration, report.source_of(run))
-            if not iteration.counts:  # so that summing a column gives the report's totals
+            if not iteration.verified:  # so that summing a column gives the report's totals
                 row |= dict.fromkeys(("seconds", "turns", "cost_usd", "diff"))
             yield row | {"repository": run.repository, "run": run.id} | (row["diff"] or {})
     for commit in report.other_agents:

@@ -64,7 +64,7 @@ async def test_moving_up_stops_following_and_a_run_with_no_commit_stays_listed(s
 def test_a_run_that_found_nothing_to_do_is_no_news(clone):
     with live_run(clone) as events:
         events.emit("run_ended", state="complete")
-    assert list(RunWatcher(clone.open(), Selection()).look(recorded=[])) == []
+    assert list(RunWatcher(clone.open(), Selection()).poll(recorded=[])) == []
 
 
 async def test_rows_fill_in_and_q_does_not_wait_for_them(shop, monkeypatch):

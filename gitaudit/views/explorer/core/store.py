@@ -10,7 +10,7 @@ from gitaudit.history.address import Location, locate
 from gitaudit.history.selection import Selection
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Iteration, Report, Run
-from gitaudit.report.watcher import News, RunWatcher
+from gitaudit.report.watcher import RunUpdate, RunWatcher
 from gitaudit.review.notes import NOTES_REF, Comment, Review, read_reviews, subject_of
 from gitaudit.runs import folders
 from gitaudit.runs.progress import Progress
@@ -167,10 +167,10 @@ class Store:
                 yield partial(self._apply_reviews, name, read_reviews(repo))
             watcher = self._watchers.setdefault(name, RunWatcher(repo, self.selection))
             recorded = [each.run for each in list(self.runs)] if self.has_all_history else None
-            for news in watcher.look(recorded):
+            for news in watcher.poll(recorded):
                 yield partial(self._apply_news, name, news)
 
-    def _apply_news(self, repository: str, news: News) -> None:
+    def _apply_news(self, repository: str, news: RunUpdate) -> None:
         key = Target(repository, news.run)
         self.local[key] = news.progress
         self.live = self.live | {key} if news.alive else self.live - {key}

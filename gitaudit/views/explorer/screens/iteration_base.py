@@ -11,7 +11,7 @@ from gitaudit.views.explorer.core.store import Store
 
 def iteration_title(store: Store, iteration: Target) -> str:
     if recorded := store.iteration(iteration):
-        status = recorded.record.status if recorded.counts else "unverified"
+        status = recorded.record.status if recorded.verified else "unverified"
         return f"{recorded.record.task} {status}"
     under_way = store.is_under_way(iteration)
     return f"{store.local[iteration.whole_run].task} running" if under_way else ""

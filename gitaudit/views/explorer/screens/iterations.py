@@ -140,7 +140,7 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
     landed = _landed(iteration)
     signed = (
         signature_text(iteration)
-        if iteration.counts
+        if iteration.verified
         else f"unverified: {signature_text(iteration)}"
     )
     yield cells.facts_line(f"commit {iteration.commit[:8]}", signed, record.agent, record.model)

@@ -5,7 +5,14 @@ from dataclasses import replace
 
 from rich.text import Text
 
-from gitaudit.report.compare import SCOPES, Period, Standing, latest, periods, standings
+from gitaudit.report.compare import (
+    SCOPES,
+    AgentTotals,
+    Period,
+    agent_totals,
+    periods,
+    recent_totals,
+)
 from gitaudit.report.model import Tally
 from gitaudit.util.text import counted
 from gitaudit.views.explorer.core.cells import tally_columns
@@ -16,18 +23,18 @@ from gitaudit.views.formatting import sparkline
 NO_RECORDS = "No records that a trusted key signed, so there is nothing to add up."
 
 
-class CompareScreen(TableScreen[Standing]):
+class CompareScreen(TableScreen[AgentTotals]):
     """Agents side by side, within each repository or task list."""
 
     name = "compare"
     hints = "b repository or task list  f filter  s sort  e export"
 
     def __init__(self, session: Session) -> None:
-        self._scope: TableColumn[Standing] = TableColumn(
+        self._scope: TableColumn[AgentTotals] = TableColumn(
             SCOPES[0], lambda row: row.scope, narrowest=10
         )
-        totals: dict[str, TableColumn[Standing]] = tally_columns(lambda row: row.tally)
-        columns: list[TableColumn[Standing]] = [
+        totals: dict[str, TableColumn[AgentTotals]] = tally_columns(lambda row: row.tally)
+        columns: list[TableColumn[AgentTotals]] = [
             self._scope,
             TableColumn("agent", lambda row: row.agent, narrowest=8),
             TableColumn("runs", lambda row: row.runs, number=True),
@@ -35,13 +42,13 @@ class CompareScreen(TableScreen[Standing]):
         ]
         super().__init__(session, columns)
 
-    def rows(self) -> Iterable[Standing]:
-        return standings(self.session.store.verified_runs, self._scope.title)
+    def rows(self) -> Iterable[AgentTotals]:
+        return agent_totals(self.session.store.verified_runs, self._scope.title)
 
     def empty_message(self) -> str:
         return NO_RECORDS
 
-    def identity(self, row: Standing) -> Hashable:
+    def identity(self, row: AgentTotals) -> Hashable:
         return row.scope, row.agent
 
     def keys(self) -> Sequence[Key]:
@@ -89,7 +96,7 @@ class TrendScreen(TableScreen[Period]):
     def _sparklines(self) -> Iterator[Text]:
         room = max(self.width - _NAME_WIDTH - _PEAK_WIDTH, 1)
         by = self._period.title
-        tallies = latest(self._periods, by, room)
+        tallies = recent_totals(self._periods, by, room)
         bar = min(room // len(tallies), _WIDEST_BAR)
         yield Text(
             f"{counted(len(tallies), by)} to {self._periods[-1].start}; a dot means no data", "dim"
