@@ -24,10 +24,10 @@ _REWORK = (
 
 
 def pre_commit(arguments: list[str]) -> int:
+    from gitaudit.config.watch_list import write_watch_list
     from gitaudit.gate.staged import judge_staged
     from gitaudit.git.write import write_tree
     from gitaudit.runs.lock import live_loop
-    from gitaudit.setup.hooks.watch_list import write_watch_list
 
     repo = Repo.of_hook()
     owner = live_loop(repo.git_dir)
@@ -40,7 +40,8 @@ def pre_commit(arguments: list[str]) -> int:
         )
     violations, policy = judge_staged(repo, write_tree(repo))
     if policy:
-        write_watch_list(repo, policy)
+        folders = policy.log_folders | policy.generated_folders
+        write_watch_list(repo.git_dir, policy.config_id, policy.globs, folders)
     edits_log = any(found.rule == "log-append-only" and found.lines for found in violations)
     return _refuse("commit refused", violations, _AMEND if edits_log else "")
 

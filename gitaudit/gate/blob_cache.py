@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from gitaudit.git.diff import Entry
-from gitaudit.git.partial import fetch_blobs, promisor_remote
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.trees import TreeReader
 
 _CACHE_SIZE = 4
-_MIN_FOR_BULK_READ = 8
+_MIN_FOR_BULK_READ = 8  # pre-commit seldom reads so many, so git/objects.py is imported late
 _SUBMODULE_MODE = "160000"
 
 
@@ -24,6 +23,8 @@ class BlobCache:
     def fetch(self, ids: Sequence[str]) -> None:
         """Fetch these blobs in one request, if this is a partial clone."""
         if len(ids) >= _MIN_FOR_BULK_READ and self._promisor:
+            from gitaudit.git.objects import fetch_blobs
+
             fetch_blobs(self.repo, self._promisor, ids)
 
     def expect(self, versions: Mapping[str, str | None]) -> None:
@@ -66,4 +67,6 @@ class BlobCache:
 
     @cached_property
     def _promisor(self) -> str | None:
+        from gitaudit.git.objects import promisor_remote
+
         return promisor_remote(self.repo)

@@ -18,7 +18,7 @@ _TRIES = 50
 
 
 def read_notes(repo: Repo, revision: str) -> dict[str, list[bytes]]:
-    """The lines of each note, by the id of the commit that it annotates."""
+    """Return the lines of each note, by the id of the commit that it annotates."""
     tip = repo.resolve(revision)
     entries = tree_entries(repo, tip) if tip else {}
     blobs = read_objects(repo, (entry.id for entry in entries.values()))
@@ -51,7 +51,7 @@ def add_lines(
 
 
 def exchange(repo: Repo, ref: str, remote: str) -> dict[str, list[bytes]]:
-    """Merge the remote's notes into ours and push the result. Returns what the remote had."""
+    """Merge the remote's notes into ours, push the result, and return what the remote had."""
     theirs = _fetch(repo, ref, remote)
     for _ in range(_TRIES):
         had = read_notes(repo, theirs) if theirs else {}
@@ -62,7 +62,8 @@ def exchange(repo: Repo, ref: str, remote: str) -> dict[str, list[bytes]]:
         pushed = repo.attempt("push", "--quiet", "--no-follow-tags", "--", remote, f"{ref}:{ref}")
         if not pushed.returncode:
             return had
-        seen, theirs = theirs, _fetch(repo, ref, remote)
+        seen = theirs
+        theirs = _fetch(repo, ref, remote)
         if theirs == seen:
             raise failure(("push",), pushed.stderr)
     raise GitError(f"{ref} keeps moving on {remote}", "Run the command again.")
@@ -71,12 +72,12 @@ def exchange(repo: Repo, ref: str, remote: str) -> dict[str, list[bytes]]:
 def _fetch(repo: Repo, ref: str, remote: str) -> str | None:
     if not repo.run("ls-remote", "--", remote, ref):
         return None
-    landing = f"refs/gitaudit/fetched-notes/{secrets.token_hex(4)}"
+    temporary_ref = f"refs/gitaudit/fetched-notes/{secrets.token_hex(4)}"
     # An empty refmap keeps a configured `+refs/notes/*` from overwriting our notes.
     options = ("--quiet", "--no-tags", "--refmap=", "--no-write-fetch-head")
-    repo.run("fetch", *options, "--", remote, f"{ref}:{landing}")
-    tip = repo.resolve(landing)
-    repo.run("update-ref", "-d", landing)
+    repo.run("fetch", *options, "--", remote, f"{ref}:{temporary_ref}")
+    tip = repo.resolve(temporary_ref)
+    repo.run("update-ref", "-d", temporary_ref)
     return tip
 
 

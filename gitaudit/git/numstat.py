@@ -1,5 +1,6 @@
 """Counts the lines that commits changed, in git processes that work while the caller does."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,13 +13,13 @@ from gitaudit.git.stream import fields, streaming
 
 Summary = TypeVar("Summary")
 
-_COMMITS_FOR_ANOTHER_PROCESS = 200
+_COMMITS_PER_PROCESS = 200
 _MAX_PROCESSES = 4
 PATHSPEC_MAGIC = {"GIT_LITERAL_PATHSPECS": "0"}
 
 
 class FileLines(NamedTuple):
-    """A binary file has no lines. A file that only moved has none either."""
+    """The lines that changed in one file. Both counts are 0 for a binary or a renamed file."""
 
     path: str
     added: int
@@ -26,14 +27,14 @@ class FileLines(NamedTuple):
 
 
 def all_but(paths: Sequence[str]) -> list[str]:
-    """Pathspecs, for use with PATHSPEC_MAGIC."""
+    """Return pathspecs that exclude these paths; they need PATHSPEC_MAGIC in the environment."""
     return [f":(top,literal,exclude){path}" for path in paths]
 
 
 def line_counts(
     repo: Repo, commits: Sequence[str], ignored: Sequence[str] = ()
 ) -> Iterator[tuple[str, list[FileLines]]]:
-    """Each commit with its files. A merge has none."""
+    """Yield each commit with the line counts of its files. A merge has none."""
     command = ("diff-tree", "--stdin", "--always", "--root", "-r", "-z", "-M", "--numstat")
     env = {"GIT_FLUSH": "0", **NO_LAZY_FETCH, **PATHSPEC_MAGIC}
     commit = ""
@@ -50,7 +51,8 @@ def line_counts(
             else:
                 if commit:
                     yield commit, files
-                commit, files = field, []
+                commit = field
+                files = []
     if commit:
         yield commit, files
 
@@ -62,7 +64,10 @@ def counting_lines(
     ignored: Sequence[str],
     summarise: Callable[[list[FileLines]], Summary],
 ) -> Iterator[dict[str, Summary | None]]:
-    """Each commit's summary, or None if it changed no file. Complete when the block ends."""
+    """Yield a dict of each commit's summary, which is complete when the block ends.
+
+    A commit that changed no file has None.
+    """
     # Keyed beforehand by the caller's strings, so that an id is in memory once.
     summaries: dict[str, Summary | None] = dict.fromkeys(commits)
     errors: list[Exception] = []
@@ -78,7 +83,7 @@ def counting_lines(
         except Exception as error:
             errors.append(error)
 
-    wanted = -(-len(commits) // _COMMITS_FOR_ANOTHER_PROCESS)
+    wanted = math.ceil(len(commits) / _COMMITS_PER_PROCESS)
     shares = min(wanted, os.cpu_count() or 1, _MAX_PROCESSES)
     # Neighbouring commits stay together, since git caches the objects that they share.
     edges = [len(commits) * share // shares for share in range(shares)]

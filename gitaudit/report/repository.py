@@ -12,7 +12,7 @@ from gitaudit.gate.audit import audit_graph
 from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.numstat import counting_lines
-from gitaudit.git.partial import fetch_blobs, promisor_remote
+from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.remote import last_fetched
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.history.query import find_records, recent_records

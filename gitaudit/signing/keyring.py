@@ -12,8 +12,8 @@ from gitaudit.signing.verdict import (
     Key,
     Malformed,
     Role,
-    Standing,
     Unsupported,
+    Validity,
     Verdict,
 )
 from gitaudit.util.errors import GitauditError
@@ -36,7 +36,7 @@ class PublicKey(Protocol):
     @property
     def line(self) -> str: ...
     def check_usable(self) -> None: ...
-    def standing(self, signature: Any, payload: bytes) -> Standing | None: ...
+    def verify(self, signature: Any, payload: bytes) -> Validity | None: ...
 
 
 class _KeyInFile(NamedTuple):
@@ -102,8 +102,8 @@ class Keyring:
         verdict = None
         for entry in self._index.by_issuer.get(signature.issuer, ()):
             try:
-                if standing := entry.public.standing(signature, payload):
-                    return self._verdict(entry, standing, at)
+                if validity := entry.public.verify(signature, payload):
+                    return self._verdict(entry, validity, at)
                 verdict = Verdict("bad", None, f"its signature does not verify with {entry.path}")
             except Malformed as error:
                 verdict = Verdict("unsupported", None, f"{entry.path} cannot check it: {error}")
@@ -111,10 +111,10 @@ class Keyring:
             "unknown", None, f"it is signed by {signature.signer}, which is not in the policy"
         )
 
-    def _verdict(self, entry: _KeyInFile, standing: Standing, at: float) -> Verdict:
-        if standing.revoked or entry.role == "revoked":
+    def _verdict(self, entry: _KeyInFile, validity: Validity, at: float) -> Verdict:
+        if validity.revoked or entry.role == "revoked":
             return Verdict("revoked", entry.key(), f"its key, {entry.path}, is revoked")
-        if standing.expires is not None and at >= standing.expires:
+        if validity.expires is not None and at >= validity.expires:
             return Verdict("expired", entry.key(), f"its key, {entry.path}, had expired")
         if id(entry) not in self._good:
             self._good[id(entry)] = Verdict("good", entry.key(), f"signed by {entry.path}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from gitaudit.signing import packets
 from gitaudit.signing.packets import Packet
-from gitaudit.signing.verdict import Malformed, Standing, Unsupported
+from gitaudit.signing.verdict import Malformed, Unsupported, Validity
 
 if TYPE_CHECKING:
     from pysequoia import Cert, Sig
@@ -84,7 +84,7 @@ def group_keys(binary: bytes) -> list["PublicKey"]:
 class _Component(NamedTuple):
     """A primary key or a subkey, as its self-signatures describe it."""
 
-    standing: Standing
+    validity: Validity
     signs: bool = False
     since: float = math.inf
     """The date of its oldest self-signature."""
@@ -104,29 +104,29 @@ class PublicKey:
     @cached_property
     def expires(self) -> int | None:
         """Return the time at which the last of its signing keys expires."""
-        ends = [part.standing.expires for part in self._components.values() if part.signs]
+        ends = [part.validity.expires for part in self._components.values() if part.signs]
         return None if None in ends else max(filter(None, ends), default=None)
 
     def check_usable(self) -> None:
         if not any(part.signs for part in self._components.values()):
             raise Malformed("it holds a key that cannot sign")
 
-    def standing(self, signature: Signature, payload: bytes) -> Standing | None:
+    def verify(self, signature: Signature, payload: bytes) -> Validity | None:
         """Verify a signature. Return the key's validity, or None if this key did not make it.
 
         A signature that is dated after the key's expiry counts as expired, unverified.
         """
-        from pysequoia import verify
+        import pysequoia
 
         components = self._components
         cert = self._cert
         try:
-            done = verify(payload, lambda _: [cert], signature=signature.parsed)
+            done = pysequoia.verify(payload, lambda _: [cert], signature=signature.parsed)
         except RuntimeError:
             return self._judge_dates(signature)
         # A signature can name two issuers, and must not borrow the validity of the other.
         used = _key_id(done.valid_sigs[0].signing_key)
-        return components[used].standing if used == signature.issuer else None
+        return components[used].validity if used == signature.issuer else None
 
     def armoured(self, *older: "PublicKey") -> bytes:
         """Return the key as text, with older copies' self-signatures, which older commits need."""
@@ -140,14 +140,14 @@ class PublicKey:
         """Return the whole key as one word, to pass on a command line."""
         return LINE_PREFIX + b64encode(b"".join(part.whole for part in self._parts)).decode()
 
-    def _judge_dates(self, signature: Signature) -> Standing | None:
+    def _judge_dates(self, signature: Signature) -> Validity | None:
         """Tell a signature with an invalid date from a forgery; Sequoia gives no reason."""
         component = self._components[signature.issuer]
         made = signature.parsed.created
         if made is None:
             return None
-        if component.standing.expires and made.timestamp() >= component.standing.expires:
-            return component.standing._replace(expires=0)
+        if component.validity.expires and made.timestamp() >= component.validity.expires:
+            return component.validity._replace(expires=0)
         if made.timestamp() > time.time() + _CLOCK_SKEW:
             raise Unsupported("the signature is dated in the future; fix the clock and sign again")
         if made.timestamp() < max(component.since, self._components[self.issuers[0]].since):
@@ -167,13 +167,13 @@ class PublicKey:
         try:
             end = self._cert.expiration
             revoked = any(map(_is_revocation, self._parts)) and _load(self._parts).is_revoked
-            primary = Standing(int(end.timestamp()) if end else None, revoked)
+            primary = Validity(int(end.timestamp()) if end else None, revoked)
             return _read_components(self._parts, primary)
         except RuntimeError:
             raise Malformed("it is damaged, or its self-signature uses SHA-1") from None
 
 
-def _read_components(parts: list[Packet], primary: Standing) -> dict[str, _Component]:
+def _read_components(parts: list[Packet], primary: Validity) -> dict[str, _Component]:
     from pysequoia.packet import PacketPile, SignatureType
 
     components = {part.key_id: _Component(primary) for part in parts if part.tag in _KEY_TAGS}
@@ -188,16 +188,16 @@ def _read_components(parts: list[Packet], primary: Standing) -> dict[str, _Compo
         if current not in components or not part.signature_created or _key_id(maker or "") != owner:
             continue
         made = part.signature_created.timestamp()
-        standing, signs, since = components[current]
+        validity, signs, since = components[current]
         if part.signature_type == SignatureType.SubkeyRevocation:
-            standing = standing._replace(revoked=True)
+            validity = validity._replace(revoked=True)
         elif part.signature_type == SignatureType.SubkeyBinding and made >= newest:
             newest = made
             life = part.key_validity_period
             ends = (primary.expires, int(created + life.total_seconds()) if life else None)
-            standing = standing._replace(expires=min(filter(None, ends), default=None))
+            validity = validity._replace(expires=min(filter(None, ends), default=None))
         signs = signs or bool(part.key_flags and part.key_flags.signing)
-        components[current] = _Component(standing, signs, min(since, made))
+        components[current] = _Component(validity, signs, min(since, made))
     return components
 
 

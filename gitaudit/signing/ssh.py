@@ -8,7 +8,7 @@ from hashlib import sha256, sha512
 from typing import NamedTuple
 
 from gitaudit.signing.packets import decode_base64
-from gitaudit.signing.verdict import Malformed, Standing, Unsupported
+from gitaudit.signing.verdict import Malformed, Unsupported, Validity
 
 _BEGIN, _END = b"-----BEGIN SSH SIGNATURE-----\n", b"\n-----END SSH SIGNATURE-----\n"
 _MAGIC = b"SSHSIG"
@@ -16,7 +16,7 @@ _NAMESPACE = b"git"
 _HASHES = {b"sha256": sha256, b"sha512": sha512}
 _KEY_LINE = re.compile(rb"((?:ssh|ecdsa|sk)-\S+)[ \t]+(AAAA\S+)")
 
-_ALWAYS_VALID = Standing(expires=None, revoked=False)
+_ALWAYS_VALID = Validity(expires=None, revoked=False)
 Verifier = Callable[[bytes, bytes], bool]
 """Given a signature's value and the signed bytes, tells whether they match."""
 _Check = Callable[[bytes, bytes, bytes], None]
@@ -99,7 +99,7 @@ class PublicKey:
     def check_usable(self) -> None:
         self._verifier(b"", b"")
 
-    def standing(self, signature: Signature, payload: bytes) -> Standing | None:
+    def verify(self, signature: Signature, payload: bytes) -> Validity | None:
         """Verify a signature. Return the key's validity, or None if this key did not make it."""
         digest = _HASHES[signature.hash_name](payload).digest()
         signed = _MAGIC + pack(_NAMESPACE, b"", signature.hash_name, digest)

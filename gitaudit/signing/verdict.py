@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     detail: str
 
 
-class Standing(NamedTuple):
+class Validity(NamedTuple):
     """When the key or subkey that made a signature expires, and whether it is revoked."""
 
     expires: int | None

@@ -39,12 +39,12 @@ from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = ("gate", "log", "signing")
-SETUP_TESTS = (
+OTHER_TESTS = (
     "setup/keys/test_changes.py",
     "setup/hooks/test_fast_path.py",
-    "setup/hooks/test_watch_list.py",
+    "config/test_watch_list.py",
 )
-TESTS = [f"tests/{name}" for name in (*PACKAGES, *SETUP_TESTS)]
+TESTS = [f"tests/{name}" for name in (*PACKAGES, *OTHER_TESTS)]
 SCRIPTS = {"gitaudit": "gitaudit.cli.main", "gitaudit-hook": "gitaudit.cli.hook"}
 PRELOADED = ("pysequoia", "gnupg", "platformdirs", "cryptography.hazmat.primitives.asymmetric.rsa")
 MAX_MEMORY = 4 << 30
@@ -165,7 +165,7 @@ def make_copy(copy):
     mutants = {}
     source = copy / "gitaudit"
     files = [file for package in PACKAGES for file in sorted((source / package).rglob("*.py"))]
-    for file in [*files, source / "setup/hooks/watch_list.py"]:
+    for file in [*files, source / "config/watch_list.py"]:
         mutator = Mutator(file.relative_to(source), mutants)
         file.write_text(ast.unparse(mutator.visit(ast.parse(file.read_text()))))
     (copy / "mutants.json").write_text(json.dumps(mutants))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.config.config_toml import CONFIG_PATH, parse_config
+from gitaudit.config.watch_list import WATCH_FILE
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.default_branch import default_branch
 from gitaudit.git.repo import Repo
@@ -18,7 +19,6 @@ from gitaudit.setup.hooks.hosts import (
     write_options,
 )
 from gitaudit.setup.hooks.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_if_changed
-from gitaudit.setup.hooks.watch_list import WATCH_FILE
 from gitaudit.setup.worktree_file import read_file
 from gitaudit.signing.keyring import whole_fingerprint
 from gitaudit.util.errors import GitauditError

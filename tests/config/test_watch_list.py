@@ -7,7 +7,7 @@ import pytest
 
 from gitaudit.cli.hook import pre_commit
 from gitaudit.config.config_toml import CONFIG_PATH
-from gitaudit.setup.hooks.watch_list import WATCH_FILE
+from gitaudit.config.watch_list import WATCH_FILE
 from tests.support.gate import staged
 
 CONFIG = """
