@@ -72,7 +72,7 @@ def command(
             {
                 "checked": result.checked,
                 "exempt": result.exempt,
-                "signatures_checked": result.policy.keyed,
+                "signatures_checked": result.policy.has_keys,
                 "violations": [found.as_json() for found in result.violations],
                 "waivers": [waiver._asdict() for waiver in result.waivers],
             }
@@ -115,7 +115,7 @@ def _print(result: Verification, looked_at: str) -> None:
         say(f"No commits in {looked_at}.")
     if result.exempt:
         say(f"Exempt, from before adoption: {counted(result.exempt, 'commit')}.", "dim")
-    if not result.policy.keyed and all(
+    if not result.policy.has_keys and all(
         found.rule != "policy-change" for found in result.violations
     ):
         say("The policy has no keys, so signers were not checked: see `gitaudit init`.", "dim")

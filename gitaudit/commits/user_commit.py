@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gitaudit.commits.create import Judge, create_commit, land_commit, require_gate_passes
-from gitaudit.git.diff import Entry, tree_entries
+from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.operations import require_no_operation
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import is_within
@@ -78,7 +78,7 @@ def _build_tree(
     repo: Repo, head: str | None, files: Mapping[str, bytes | None], from_work_tree: Sequence[str]
 ) -> str:
     committed = tree_entries(repo, head, *files) if head and files else {}
-    entries: dict[str, Entry | None] = dict.fromkeys(files)
+    entries: dict[str, TreeEntry | None] = dict.fromkeys(files)
     for path, data in files.items():
         if data is not None:
             _refuse_linked_folder(repo, path)

@@ -159,7 +159,7 @@ class MainlinePass:
 
     def check_root_key(self) -> list[Violation]:
         """Refuse a mainline that has no keys though a root key is pinned. Call this last."""
-        if not self._scope.root_keys or self.policy.keyed or self._chain.refused:
+        if not self._scope.root_keys or self.policy.has_keys or self._chain.refused:
             return []
         message = "a root key is pinned, but the default branch has no keys"
         return [Violation("policy-change", self._scope.tip, None, message, "Run `gitaudit init`.")]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import TreeEntry
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.trees import TreeReader
 
@@ -36,7 +36,7 @@ class BlobCache:
             self._expected = set(versions)
             self._ahead = read_versions(self.repo, versions)
 
-    def read(self, entry: Entry | None) -> bytes:
+    def read(self, entry: TreeEntry | None) -> bytes:
         """Return a file's bytes, which are empty for a path that holds no file."""
         if entry is None or entry.mode == _SUBMODULE_MODE:
             return b""

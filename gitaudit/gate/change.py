@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Rule, Violation
-from gitaudit.git.diff import Entry, FileChange
+from gitaudit.git.diff import FileChange, TreeEntry
 from gitaudit.git.graph import MergeBases
 
 if TYPE_CHECKING:
     from gitaudit.record import ParsedRecords
     from gitaudit.signing.verdict import Role, Verdict
 
-_BOTH_CHANGED = Entry("", "")
+_BOTH_CHANGED = TreeEntry("", "")
 
 
 class Change(NamedTuple):
@@ -37,10 +37,10 @@ class Change(NamedTuple):
     ) -> Violation:
         return Violation(rule, self.commit, path, message, hint, tuple(lines))
 
-    def file_before(self, path: str) -> Entry | None:
+    def file_before(self, path: str) -> TreeEntry | None:
         return self.store.trees.file(self.parents[0], path) if self.parents else None
 
-    def file_after(self, path: str) -> Entry | None:
+    def file_after(self, path: str) -> TreeEntry | None:
         return self.store.trees.file(self.tree, path)
 
 
@@ -72,8 +72,8 @@ def _inherited(
     merge_bases: MergeBases,
     path: str,
     commits: Sequence[str],
-    entries: Sequence[Entry | None],
-) -> Entry | None:
+    entries: Sequence[TreeEntry | None],
+) -> TreeEntry | None:
     """Return what a path holds after merging `commits`, if only one side at a time changed it.
 
     Sides join one by one, as in git. Against one base for all, an ancient third parent would make

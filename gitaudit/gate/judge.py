@@ -32,7 +32,7 @@ class Judgement(NamedTuple):
     """The waivers that this commit grants."""
     exempt: bool = False
     """It came before adoption, or a shallow clone ends here, so no rule was applied."""
-    keyed: bool = False
+    has_keys: bool = False
     """Its policy had keys."""
     changes_policy: bool = False
     """False for a merge that only brings in another commit's change."""
@@ -64,7 +64,7 @@ class Judge:
         role = _role(verdict, policy)
         change = change._replace(
             commit=commit.id,
-            signature=verdict if policy.keyed else None,
+            signature=verdict if policy.has_keys else None,
             role=role,
             records=records,
         )
@@ -82,7 +82,7 @@ class Judge:
             records,
             violations,
             waivers,
-            keyed=policy.keyed,
+            has_keys=policy.has_keys,
             changes_policy=bool(policy_paths),
             role=role,
         )
@@ -99,7 +99,7 @@ class Judge:
             violations=[],
             waivers=[],
             exempt=True,
-            keyed=policy.keyed,
+            has_keys=policy.has_keys,
         )
 
     def expiry_time(self, commit: Commit) -> float:

@@ -12,7 +12,7 @@ from gitaudit.config.config_toml import (
     parse_config,
 )
 from gitaudit.gate.blob_cache import BlobCache
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import TreeEntry
 from gitaudit.git.repo import Repo
 from gitaudit.signing.keyring import Keyring
 from gitaudit.util.errors import GitauditError
@@ -32,7 +32,7 @@ class Policy:
         """The blob id of config.toml, if the policy was read from a tree that has one."""
         self.adopted = config is not None or bool(keys)
         self.keyring = Keyring(keys)
-        self.keyed = bool(self.keyring)
+        self.has_keys = bool(self.keyring)
         self.error: GitauditError | None = None
         try:
             self.config = parse_config(config)
@@ -82,7 +82,7 @@ class Policies:
 
     def __init__(self, store: BlobCache) -> None:
         self._store = store
-        self._known: dict[tuple[Entry | None, Entry | None], Policy] = {}
+        self._known: dict[tuple[TreeEntry | None, TreeEntry | None], Policy] = {}
 
     def at(self, tree: str | None) -> Policy:
         """Return the policy in a commit or tree, or the default one for None."""

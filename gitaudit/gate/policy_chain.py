@@ -38,7 +38,7 @@ class PolicyChain:
             return landed
         new = self._judge.policies.at(landed.commit.tree)
         if touched and (self.refused or new is not self.policy):
-            if new.keyed and not self.policy.keyed:
+            if new.has_keys and not self.policy.has_keys:
                 expiry_time = self._judge.expiry_time(landed.commit)
                 landed = landed._replace(signature=new.keyring.check(landed.commit, expiry_time))
             if not _breaks_rule(landed) and (
@@ -59,7 +59,7 @@ class PolicyChain:
         self, landed: Judgement, changes: list[Judgement], new: Policy
     ) -> tuple[str, str] | None:
         """Return a message and a hint if this commit may not put `new` in force."""
-        if self.policy.keyed:
+        if self.policy.has_keys:
             merged_by_host = landed.role == "forge" and not any(found.exempt for found in changes)
             if landed.role != "maintainer" and not merged_by_host:
                 return (

@@ -12,7 +12,7 @@ _COMMITS_PER_PROCESS = 10_000  # git keeps every commit that it has read
 REGULAR_MODES = ("100644", "100755")
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """What a tree holds at one path."""
 
     mode: str
@@ -23,8 +23,8 @@ class FileChange(NamedTuple):
     """`old` is None for a new file, and `new` for a removed one."""
 
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
 
 def commit_changes(
@@ -67,13 +67,13 @@ def tree_changes(repo: Repo, before: str | None, after: str) -> list[FileChange]
     return [_change(field, next(output)) for field in output]
 
 
-def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, Entry]:
+def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, TreeEntry]:
     """Return every file of a commit or tree, or only those at and below `paths`."""
     entries = {}
     for line in repo.paths("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths):
         header, _, path = line.partition("\t")
         mode, _, object_id = header.split(" ")
-        entries[path] = Entry(mode, object_id)
+        entries[path] = TreeEntry(mode, object_id)
     return entries
 
 
@@ -103,6 +103,6 @@ def _change(header: str, path: str) -> FileChange:
     old_mode, new_mode, old_id, new_id, _ = header[1:].split(" ")
     return FileChange(
         path,
-        None if old_mode == "000000" else Entry(old_mode, old_id),
-        None if new_mode == "000000" else Entry(new_mode, new_id),
+        None if old_mode == "000000" else TreeEntry(old_mode, old_id),
+        None if new_mode == "000000" else TreeEntry(new_mode, new_id),
     )

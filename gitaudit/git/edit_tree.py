@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from gitaudit.git.diff import Entry, empty_tree
+from gitaudit.git.diff import TreeEntry, empty_tree
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import FOLDER_MODE, TreeReader
 from gitaudit.git.write import nul_list
@@ -11,18 +11,18 @@ from gitaudit.git.write import nul_list
 _KINDS = {FOLDER_MODE: "tree", "160000": "commit"}
 
 
-def with_entries(repo: Repo, tree: str, entries: Mapping[str, Entry | None]) -> str:
+def with_entries(repo: Repo, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:
     """Return the tree or commit `tree` with these files set; None removes a file."""
     if not entries:
         return tree
     return _edited(repo, tree, entries) or empty_tree(repo)
 
 
-def _edited(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -> str | None:
+def _edited(repo: Repo, tree: str | None, entries: Mapping[str, TreeEntry | None]) -> str | None:
     """Return the edited tree, or None if it is empty: git stores no empty folder."""
     children = dict(TreeReader(repo.objects).children(tree)) if tree else {}
-    files: dict[str, Entry] = {}
-    below: dict[str, dict[str, Entry | None]] = defaultdict(dict)
+    files: dict[str, TreeEntry] = {}
+    below: dict[str, dict[str, TreeEntry | None]] = defaultdict(dict)
     for path, entry in entries.items():
         name, _, rest = path.partition("/")
         if rest:
@@ -35,7 +35,7 @@ def _edited(repo: Repo, tree: str | None, entries: Mapping[str, Entry | None]) -
         old = children.get(name)
         folder = old.id if old and old.mode == FOLDER_MODE else None
         if edited := _edited(repo, folder, inner):
-            children[name] = Entry(FOLDER_MODE, edited)
+            children[name] = TreeEntry(FOLDER_MODE, edited)
         elif folder:
             del children[name]
     rows = [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gitaudit.git.diff import Entry, tree_entries
+from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import nul_list, scratch_index, set_entries
 
@@ -16,7 +16,7 @@ _MARKED = re.compile(rb"(?:^|\0)([hsS]) (\d+) (\w+) 0\t([^\0]*)")
 
 class MarkedFile(NamedTuple):
     path: str
-    entry: Entry
+    entry: TreeEntry
     assume_unchanged: bool
     skip_worktree: bool
 
@@ -27,7 +27,7 @@ def hidden_edits(repo: Repo, index: Mapping[str, str] | None = None) -> list[Mar
     marked = [
         MarkedFile(
             path=os.fsdecode(path),
-            entry=Entry(mode.decode(), blob.decode()),
+            entry=TreeEntry(mode.decode(), blob.decode()),
             assume_unchanged=tag.islower(),
             skip_worktree=tag.upper() == b"S",
         )

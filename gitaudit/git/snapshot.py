@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from gitaudit.git.config import submodule_paths
-from gitaudit.git.diff import Entry, FileChange, tree_changes
+from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
 from gitaudit.git.hidden_edits import sparing_hidden_edits
 from gitaudit.git.repo import Repo, failure
 from gitaudit.git.write import nul_list, scratch_index, set_entries, write_tree
@@ -106,7 +106,7 @@ def reset_files(repo: Repo, tree: str, index: Mapping[str, str]) -> None:
         repo.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=index)
 
 
-def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
+def check_out(repo: Repo, entries: Mapping[str, TreeEntry | None]) -> None:
     """Write each entry to the work tree; None removes the file. Take a snapshot first."""
     for path, entry in entries.items():
         if entry is None:
@@ -123,7 +123,7 @@ def check_out(repo: Repo, entries: Mapping[str, Entry | None]) -> None:
 def restore_paths(repo: Repo, tree: str, chosen: Callable[[str], bool]) -> None:
     """Restore the chosen paths from the tree of an earlier snapshot."""
 
-    def earlier() -> dict[str, Entry | None]:
+    def earlier() -> dict[str, TreeEntry | None]:
         changes = take_snapshot(repo, tree).changes
         return {change.path: change.old for change in changes if chosen(change.path)}
 
@@ -192,7 +192,7 @@ def _write_snapshot(
     )
 
 
-def _is_repo(entry: Entry | None) -> bool:
+def _is_repo(entry: TreeEntry | None) -> bool:
     return entry is not None and entry.mode == _SUBMODULE_MODE
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from gitaudit.git.diff import Entry, tree_entries
+from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.repo import GitError, ObjectReader, Repo
 from gitaudit.util.errors import LimitError
 from gitaudit.util.globs import fold, literal_prefix, matcher, with_parents
@@ -21,28 +21,28 @@ class TreeReader:
         self._objects = objects
         self._listing = lru_cache(maxsize=64)(self._read)
 
-    def entry(self, tree: str, path: str) -> Entry | None:
-        found: Entry | None = Entry(FOLDER_MODE, tree)
+    def entry(self, tree: str, path: str) -> TreeEntry | None:
+        found: TreeEntry | None = TreeEntry(FOLDER_MODE, tree)
         for name in path.split("/"):
             if found is None or found.mode != FOLDER_MODE:
                 return None
             found = self.children(found.id).get(name)
         return found
 
-    def file(self, tree: str, path: str) -> Entry | None:
+    def file(self, tree: str, path: str) -> TreeEntry | None:
         found = self.entry(tree, path)
         return found if found and found.mode != FOLDER_MODE else None
 
-    def children(self, tree: str) -> dict[str, Entry]:
+    def children(self, tree: str) -> dict[str, TreeEntry]:
         return self._listing(tree)
 
-    def files_in(self, tree: str, folder: str, depth: int, limit: int) -> dict[str, Entry]:
+    def files_in(self, tree: str, folder: str, depth: int, limit: int) -> dict[str, TreeEntry]:
         """Return the files at most `depth` levels below `folder`, by their path from it."""
         top = self.entry(tree, folder)
         folders = {"": top.id} if top and top.mode == FOLDER_MODE else {}
-        files: dict[str, Entry] = {}
+        files: dict[str, TreeEntry] = {}
         for _ in range(depth):
-            level: dict[str, Entry] = {}
+            level: dict[str, TreeEntry] = {}
             for prefix, folder_id in folders.items():
                 level |= {prefix + name: entry for name, entry in self.children(folder_id).items()}
                 if len(files) + len(level) > limit:
@@ -51,13 +51,15 @@ class TreeReader:
             folders = {f"{path}/": entry.id for path, entry in level.items() if path not in files}
         return files
 
-    def _read(self, tree: str) -> dict[str, Entry]:
+    def _read(self, tree: str) -> dict[str, TreeEntry]:
         found = self._objects.read(f"{tree}^{{tree}}")
         if found is None:
             raise GitError(f"the files of {tree} are not in this repository", "Run `git fetch`.")
         rows = re.findall(rb"(?s)0*(\d+) ([^\0]*)\0(.{%d})" % (len(found.id) // 2), found.data)
         return {
-            name.decode(errors="surrogateescape"): Entry(_canonical(mode.decode()), raw_id.hex())
+            name.decode(errors="surrogateescape"): TreeEntry(
+                _canonical(mode.decode()), raw_id.hex()
+            )
             for mode, name, raw_id in rows
         }
 
@@ -69,7 +71,7 @@ def _canonical(mode: str) -> str:
     return mode
 
 
-def matching_entries(repo: Repo, tree: str, globs: Sequence[str]) -> dict[str, Entry]:
+def matching_entries(repo: Repo, tree: str, globs: Sequence[str]) -> dict[str, TreeEntry]:
     """Return the files of a tree that match any of these globs."""
     prefixes = {fold(literal_prefix(glob)) for glob in globs}
     starts = _spellings(TreeReader(repo.objects), tree, prefixes)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import TreeEntry
 from gitaudit.git.repo import Repo
 
 _PATHSPEC_MAGIC = {"GIT_LITERAL_PATHSPECS": "0"}
@@ -48,12 +48,12 @@ def first_matching_lines(repo: Repo, pattern: str) -> dict[str, int]:
     return {os.fsdecode(path): int(line) for path, line in hits}
 
 
-def staged_entry(repo: Repo, path: str) -> Entry | None:
+def staged_entry(repo: Repo, path: str) -> TreeEntry | None:
     listing = repo.text("ls-files", "--stage", "--", path)
     if not listing:
         return None
     mode, blob, _ = listing.split(" ", 2)
-    return Entry(mode=mode, id=blob)
+    return TreeEntry(mode=mode, id=blob)
 
 
 def checkout_content(repo: Repo, revision: str, path: str) -> bytes:

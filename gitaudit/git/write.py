@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from gitaudit.git.diff import REGULAR_MODES, Entry, empty_tree
+from gitaudit.git.diff import REGULAR_MODES, TreeEntry, empty_tree
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
@@ -30,12 +30,12 @@ def scratch_index(repo: Repo, start: str | None) -> Iterator[dict[str, str]]:
         yield env
 
 
-def write_blob(repo: Repo, data: bytes) -> Entry:
+def write_blob(repo: Repo, data: bytes) -> TreeEntry:
     """Store these exact bytes, and return their entry as a regular file."""
-    return Entry("100644", repo.text("hash-object", "-w", "--stdin", input=data))
+    return TreeEntry("100644", repo.text("hash-object", "-w", "--stdin", input=data))
 
 
-def hash_file(repo: Repo, path: str, data: bytes, before: Entry | None) -> Entry:
+def hash_file(repo: Repo, path: str, data: bytes, before: TreeEntry | None) -> TreeEntry:
     """Store `data` as `git add` would store it at `path`, and return its entry.
 
     `before` is the path's committed entry. The file keeps that mode and, if it was committed with
@@ -44,10 +44,10 @@ def hash_file(repo: Repo, path: str, data: bytes, before: Entry | None) -> Entry
     keeps_crlf = before and b"\r\n" in data and _keeps_crlf(repo, path, before)
     filters = "--no-filters" if keeps_crlf else f"--path={path}"
     blob = repo.text("hash-object", "-w", "--stdin", filters, input=data)
-    return Entry(before.mode if before and before.mode in REGULAR_MODES else "100644", blob)
+    return TreeEntry(before.mode if before and before.mode in REGULAR_MODES else "100644", blob)
 
 
-def _keeps_crlf(repo: Repo, path: str, before: Entry) -> bool:
+def _keeps_crlf(repo: Repo, path: str, before: TreeEntry) -> bool:
     """Apply git's rule for `core.autocrlf` and `text=auto`, which `hash-object` skips."""
     if b"\r\n" not in (repo.objects.blob(before.id) or b""):
         return False
@@ -69,7 +69,7 @@ def stage(repo: Repo, paths: Sequence[str], index: Mapping[str, str] | None = No
 
 
 def set_entries(
-    repo: Repo, entries: Mapping[str, Entry | None], env: Mapping[str, str] | None = None
+    repo: Repo, entries: Mapping[str, TreeEntry | None], env: Mapping[str, str] | None = None
 ) -> None:
     """Put each entry in the index that `env` names; None removes the path."""
     if removed := [path for path, entry in entries.items() if entry is None]:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.config.loop_toml import settings_at
-from gitaudit.git.diff import Entry, tree_changes, tree_entries
+from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import UnknownAddress, resolve
@@ -142,7 +142,7 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
 class _Committed(Files):
     """The files of a task list, as they are in one commit."""
 
-    def __init__(self, repo: Repo, entries: Mapping[str, Entry]) -> None:
+    def __init__(self, repo: Repo, entries: Mapping[str, TreeEntry]) -> None:
         super().__init__()
         self._repo = repo
         self._entries = entries
@@ -208,7 +208,7 @@ def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:
     return None
 
 
-def _read_list(repo: Repo, path: str, entries: Mapping[str, Entry]) -> list[Task] | None:
+def _read_list(repo: Repo, path: str, entries: Mapping[str, TreeEntry]) -> list[Task] | None:
     try:
         return read_tasks(path, _Committed(repo, entries))
     except GitauditError:

@@ -44,7 +44,7 @@ class Collector:
         """What each commit with no record did to the log."""
         self.copies_on_main: dict[str, str] = {}
         """The main branch's copy of a commit whose copy on another branch is more trusted."""
-        self.keyed = self.at_shallow_edge = False
+        self.has_keys = self.at_shallow_edge = False
         self._branches: dict[int, str | None] = {}
 
     def add(self, judgement: Judgement) -> None:
@@ -59,7 +59,7 @@ class Collector:
         self.findings += found
         if judgement.changes_policy and integrity.is_adoption(judgement):
             self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
-        self.keyed |= judgement.keyed
+        self.has_keys |= judgement.has_keys
         at_edge = commit.parents != self._window.commits[commit.id]
         self.at_shallow_edge |= at_edge
         if len(records) > 1 or len(commit.parents) > 1 or at_edge:

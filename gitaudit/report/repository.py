@@ -216,7 +216,7 @@ def _unverified_and_missing(
     raised = {item.commit for item in found.findings if item.kind in integrity.SIGNATURE_KINDS}
     for run in runs:
         yield from integrity.missing_iterations(run, run.id in starting_outside)
-        yield from integrity.unverified_records(run, raised.__contains__, found.keyed)
+        yield from integrity.unverified_records(run, raised.__contains__, found.has_keys)
     if found.at_shallow_edge:
         message = "This clone is shallow, and its history ends inside the window"
         evidence = "What came before cannot be read or verified."

@@ -136,7 +136,7 @@ def _keys(repo: Repo) -> Iterator[Diagnosis]:
 
 def _signing(repo: Repo) -> Iterator[Diagnosis]:
     policy = _current_policy(repo)
-    if not policy.keyed:
+    if not policy.has_keys:
         return
     enrol_hint = (
         "Run `gitaudit key make`, have a maintainer run the command that it prints, and pull."

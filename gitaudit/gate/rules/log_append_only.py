@@ -9,7 +9,7 @@ from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import Change
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
-from gitaudit.git.diff import REGULAR_MODES, Entry, FileChange
+from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry
 from gitaudit.log.growth import growth, growth_with_rotation
 from gitaudit.log.layout import divide, for_archive, is_archive, is_log_file
 from gitaudit.util.errors import LimitError
@@ -107,7 +107,7 @@ def _command(start: str, path: str) -> str:
     return f"Run `{start} -- {quote(path)}`."
 
 
-def archives_in(store: BlobCache, tree: str, log: LogConfig) -> dict[str, Entry]:
+def archives_in(store: BlobCache, tree: str, log: LogConfig) -> dict[str, TreeEntry]:
     """Return the log's archives in a tree, by path."""
     files = store.trees.files_in(tree, log.archive, 1, MAX_ARCHIVE_FOLDER_FILES)
     paths = {f"{log.archive}/{name}": entry for name, entry in files.items()}
@@ -133,7 +133,7 @@ class _ArchivedEntries:
         return entry in self._entries
 
 
-def _likeliest_first(change: Change, log: LogConfig) -> Iterator[Entry]:
+def _likeliest_first(change: Change, log: LogConfig) -> Iterator[TreeEntry]:
     """Yield the archives that this change wrote to, then all of them, newest first."""
     # A forged tree can list a name twice. The last counts, as in `archives_in`.
     for path, new in {file.path: file.new for file in change.files}.items():

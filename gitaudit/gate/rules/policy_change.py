@@ -40,7 +40,7 @@ def policy_problems(old: Policy, new: Policy) -> Iterator[tuple[str, str, str]]:
         if (path, problem) not in old.keyring.problems:
             hint = "Remove the file, and add the key with `gitaudit key add`."
             yield f"{KEYS_PATH}/{path}", problem, hint
-    if (old.keyed or new.keyed) and all(key.role != "maintainer" for key in new.keyring.keys):
+    if (old.has_keys or new.has_keys) and all(key.role != "maintainer" for key in new.keyring.keys):
         hint = "Add another maintainer first, with `gitaudit key add maintainer NAME KEY`."
         yield KEYS_PATH, "no maintainer would remain", hint
 

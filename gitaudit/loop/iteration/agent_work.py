@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitaudit.config.config_toml import LOCK_PATH
 from gitaudit.gate.policy import Policy
 from gitaudit.git.cherry_pick import cherry_pick
-from gitaudit.git.diff import Entry, FileChange, tree_changes
+from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import Snapshot
 from gitaudit.git.write import hash_file
@@ -25,7 +25,7 @@ class AgentWork(NamedTuple):
     work: Work
     paths: list[str]
     """The paths that it changes, generated ones included."""
-    generated: dict[str, Entry | None]
+    generated: dict[str, TreeEntry | None]
     """The agent's versions of generated files, which are left out of `work`."""
     problem: Result | None
     """Why the work cannot be done, whatever the agent reports."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitaudit.agents.events import Outcome
 from gitaudit.commits.create import create_commit
 from gitaudit.config.config_toml import LogConfig
-from gitaudit.git.diff import Entry
+from gitaudit.git.diff import TreeEntry
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
@@ -40,7 +40,7 @@ class Attempt(NamedTuple):
 
 class IterationCommit(NamedTuple):
     id: str
-    files: dict[str, Entry]
+    files: dict[str, TreeEntry]
     """What gitaudit itself wrote: the log and the tick."""
 
 

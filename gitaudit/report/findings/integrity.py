@@ -7,7 +7,7 @@ from itertools import pairwise
 from gitaudit.config.config_toml import CONFIG_PATH, FOLDER
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import is_policy_path
-from gitaudit.git.diff import Entry, FileChange
+from gitaudit.git.diff import FileChange, TreeEntry
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
@@ -36,7 +36,7 @@ def signer_of(judgement: Judgement) -> str | None:
 
 
 def is_adoption(judgement: Judgement) -> bool:
-    return not judgement.keyed and any(
+    return not judgement.has_keys and any(
         change.path == CONFIG_PATH and change.old is None for change in judgement.files
     )
 
@@ -129,7 +129,7 @@ def missing_iterations(run: Run, starts_outside: bool) -> Iterator[Finding]:
 
 
 def unverified_records(
-    run: Run, already_raised: Callable[[str], bool], keyed: bool
+    run: Run, already_raised: Callable[[str], bool], has_keys: bool
 ) -> Iterator[Finding]:
     """Yield a finding for the records that the gate allows, though no trusted key signed them."""
     quiet = [
@@ -139,7 +139,7 @@ def unverified_records(
         last = quiet[-1]
         message = f"No trusted key signed {counted(len(quiet), 'record')} of run {run.id}"
         command = ""
-        if not keyed:
+        if not has_keys:
             evidence = "The policy holds no keys."
             command = "gitaudit init"
         elif last.signer and last.signer.startswith("forge/"):
@@ -169,7 +169,7 @@ def records_lost_in_squashes(
         yield Finding(FindingKind.MISSING_ITERATION, commit, message, command, evidence, run)
 
 
-def _logged(repo: Repo, log: Entry | None) -> set[tuple[str, bytes]]:
+def _logged(repo: Repo, log: TreeEntry | None) -> set[tuple[str, bytes]]:
     text = (log and repo.objects.blob(log.id)) or b""
     return {(run.decode(), number) for run, number in _HARNESS.findall(text)}
 

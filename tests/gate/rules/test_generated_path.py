@@ -6,7 +6,7 @@ from gitaudit.config.config_toml import CONFIG_PATH, LOCK_PATH
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.gate.staged import judge_work
 from gitaudit.gate.verify import verify
-from gitaudit.git.diff import Entry, tree_entries
+from gitaudit.git.diff import TreeEntry, tree_entries
 from tests.support.gate import (
     entry,
     judged_everywhere,
@@ -164,7 +164,7 @@ def test_a_merge_answers_only_for_what_it_does_not_inherit(locked, tamper):
 
 
 def test_the_lock_survives_any_path_and_a_windows_editor():
-    entries = {path: Entry("100644", "a" * 40) for path in ("a b", "100%", "x\ny", "é\udcff")}
+    entries = {path: TreeEntry("100644", "a" * 40) for path in ("a b", "100%", "x\ny", "é\udcff")}
     assert parse_lock(b"\xef\xbb\xbf" + format_lock(entries).replace(b"\n", b"\r\n")) == entries
 
 
@@ -183,7 +183,7 @@ class TestGenerated:
 
     def test_the_lock_is_checked_beside_other_changes_and_only_for_guarded_files(self, clone):
         clone.commit({CONFIG_PATH: GENERATED})
-        digest = Entry("100644", "a" * 40)
+        digest = TreeEntry("100644", "a" * 40)
         assert rules_broken_by(clone, {LOCK_PATH: format_lock({"plain": digest})}) == set()
         ahead = {LOCK_PATH: format_lock({"out/api": digest}), "log.md": TITLE}
         assert rules_broken_by(clone, ahead) == {"generated-path"}
