@@ -33,7 +33,9 @@ def records_in(commit: LoggedCommit, *, with_closing: bool = False) -> list[Foun
     records: Sequence[Record] = parse_records(commit.message).records
     if not with_closing:
         records = iterations_among(records)
-    return [FoundRecord(commit.id, commit.time, record) for record in reversed(records)]
+    # Git's squash lists the newest commit first, and a host's the oldest.
+    records = sorted(records, key=lambda record: (record.started, record.iteration), reverse=True)
+    return [FoundRecord(commit.id, commit.time, record) for record in records]
 
 
 def find_records(

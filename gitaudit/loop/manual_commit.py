@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitaudit import __version__
@@ -12,11 +12,11 @@ from gitaudit.commits.create import Refused, land_commit
 from gitaudit.commits.user_commit import check_can_commit
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import Policy, policy_at
-from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import Snapshot, check_out, reset_index, take_snapshot
 from gitaudit.git.worktree import refresh_index
 from gitaudit.git.write import set_entries
+from gitaudit.history.query import next_iteration_number
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight
 from gitaudit.loop.iteration.checks import CheckSetup
@@ -34,7 +34,7 @@ from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import keep_tree
-from gitaudit.record import Cost, IterationStatus, Record, Stop, StopReason, parse_records
+from gitaudit.record import Cost, IterationStatus, Record, Stop, StopReason
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
@@ -204,7 +204,7 @@ def _attempt(
     cost = None if given.cost is None else Cost(given.cost)
     return Attempt(
         run=run,
-        iteration=_next_number(repo, run) if given.run else 1,
+        iteration=next_iteration_number(repo, "HEAD", run) if given.run else 1,
         task=task_id,
         source=task_list,
         agent=given.agent,
@@ -230,12 +230,3 @@ def _new_run(repo: Repo) -> str:
     with suppress(OSError):  # only the id is needed: there are no events or transcripts to keep
         os.rmdir(folders.run_folder(repo.common_dir, run))
     return run
-
-
-def _next_number(repo: Repo, run: str) -> int:
-    with closing(search_commits(repo, ["HEAD"], [f"Gitaudit-Run: {run}"])) as commits:
-        for commit in commits:
-            records = parse_records(commit.message).records
-            if numbers := [record.iteration for record in records if record.run == run]:
-                return max(numbers) + 1
-    return 1
