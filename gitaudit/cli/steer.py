@@ -6,8 +6,8 @@ import sys
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import find_live_loops
 from gitaudit.loop.workspace.steering import MAX_BYTES, leave_message, read_message
+from gitaudit.runs.stopping import current_loops
 from gitaudit.views.output import say
 
 
@@ -27,7 +27,12 @@ def command(words: tuple[str, ...], run: str | None) -> None:
     repo = Repo.open()
     data = sys.stdin.buffer.read(MAX_BYTES + 1) if words == ("-",) else os.fsencode(" ".join(words))
     text = read_message(data, "the steering")
-    loops = find_live_loops(repo, run)
+    if run is None:
+        loops = current_loops(repo)
+    else:
+        from gitaudit.history.address import find_live_loops
+
+        loops = find_live_loops(repo, run)
     if not loops:
         leave_message(repo.common_dir, None, text)
         say("No run is live. The first iteration of the next `gitaudit run` gets this.")

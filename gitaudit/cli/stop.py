@@ -5,9 +5,8 @@ import time
 import click
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import find_live_loops
 from gitaudit.runs.lock import live_loop
-from gitaudit.runs.stopping import ask_to_stop
+from gitaudit.runs.stopping import ask_to_stop, current_loops
 from gitaudit.views.output import say
 
 _WAIT_SECONDS = 30
@@ -27,7 +26,12 @@ def command(run: str | None, now: bool) -> None:
       gitaudit stop --now
     """
     repo = Repo.open()
-    loops = find_live_loops(repo, run)
+    if run is None:
+        loops = current_loops(repo)
+    else:
+        from gitaudit.history.address import find_live_loops
+
+        loops = find_live_loops(repo, run)
     if not loops:
         say(f"No run is live in {repo.folder} or its other work trees.")
     for owner in loops.values():

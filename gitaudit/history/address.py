@@ -127,14 +127,9 @@ def find_commit(repo: Repo, text: str) -> str:
     return commits.pop()
 
 
-def find_live_loops(repo: Repo, text: str | None) -> dict[str, LiveLoop]:
-    """Return the live loop that `text` names, keyed by its git directory.
-
-    Without `text`, that is this work tree's loop, or else every loop in the repository.
-    """
+def find_live_loops(repo: Repo, text: str) -> dict[str, LiveLoop]:
+    """Return the live loop that `text` names, keyed by its git directory."""
     loops = loops_in(repo)
-    if text is None:
-        return {repo.git_dir: loops[repo.git_dir]} if repo.git_dir in loops else loops
     live = [owner.run for owner in loops.values()]
     runs = matching_runs(text, live)
     if not runs:

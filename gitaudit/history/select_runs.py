@@ -21,22 +21,11 @@ class SelectedRuns(NamedTuple):
 
 def select_runs(repos: Sequence[tuple[Repo, Tips]], selection: Selection) -> SelectedRuns:
     """Return the runs that `--run` or `--last` selects."""
-    if selection.run and selection.run.lower() == LATEST:
-        latest = latest_run([repo for repo, _ in repos])
-        selection = selection._replace(run=latest, last=None if latest else 1)
-    search = _RunSearch(repos, selection)
-    if not selection.run:
-        oldest_first = sorted(search.matching, key=lambda run: (max(search.dates[run]), run))
-        runs = set(oldest_first[-(selection.last or 0) :])
-    elif matches := matching_runs(selection.run, search.matching):
-        runs = {only_run(selection.run, matches)}
-    else:  # another kind of address, or a run that has recorded nothing yet
-        run = find_run([repo for repo, _ in repos], selection.run)
-        search = _RunSearch(repos, selection._replace(run=run))
-        runs = {run}
+    is_latest = (selection.run or "").lower() == LATEST
+    runs, search = _latest(repos) if is_latest else _search(repos, selection)
     dates = [date for run in runs for date in search.dates.get(run, ())]
     until = selection.until
-    if selection.run and dates:
+    if selection.run and dates and not is_latest:
         until = max(dates) if until is None else min(until, max(dates))
     since = max(selection.since or 0, min(dates, default=END_OF_TIME))
     left_out = search.unread + sum(run not in runs for run, _ in search.iterations)
@@ -82,3 +71,26 @@ class _RunSearch:
                     break
         if selection.run or (streak > OLDER_IN_A_ROW and selection.since is None):
             self.unread += count_recorded(repo, tips.revisions) - len(commits)
+
+
+def _search(
+    repos: Sequence[tuple[Repo, Tips]], selection: Selection
+) -> tuple[set[str], _RunSearch]:
+    search = _RunSearch(repos, selection)
+    if not selection.run:
+        oldest_first = sorted(search.matching, key=lambda run: (max(search.dates[run]), run))
+        return set(oldest_first[-(selection.last or 0) :]), search
+    if matches := matching_runs(selection.run, search.matching):
+        return {only_run(selection.run, matches)}, search
+    # It is another kind of address, or a run that has recorded nothing yet.
+    run = find_run([repo for repo, _ in repos], selection.run)
+    return {run}, _RunSearch(repos, selection._replace(run=run))
+
+
+def _latest(repos: Sequence[tuple[Repo, Tips]]) -> tuple[set[str], _RunSearch]:
+    latest = latest_run([repo for repo, _ in repos])
+    # It is nearly always the last run in history, which is found without searching all of it.
+    runs, search = _search(repos, Selection(last=1))
+    if latest is None or runs == {latest}:
+        return runs, search
+    return {latest}, _RunSearch(repos, Selection(run=latest))

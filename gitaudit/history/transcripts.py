@@ -6,7 +6,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import UnknownAddress, find_run, local_address, resolve
 from gitaudit.history.selection import Selection
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
@@ -46,6 +45,8 @@ def choose_transcripts(targets: Sequence[str], selection: Selection) -> Transcri
         return Transcripts(list(dict.fromkeys(named)), folder)
     runs = folders.list_runs(repo.common_dir)
     if selection.run:
+        from gitaudit.history.address import find_run  # the default, the newest run, needs less
+
         runs = [folders.require_run(repo.common_dir, find_run([repo], selection.run))]
     # As in a report, --last counts only the runs in which the other flags leave something.
     by_run = (_selected(stored_in(repo.common_dir, run), selection) for run in reversed(runs))
@@ -66,10 +67,7 @@ def _repo_for(targets: Sequence[str]) -> Repo:
 def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript]:
     if is_stream_file(target):
         return stream_files_at(target)
-    if address := local_address(repo, target):
-        addresses = [address]
-    else:
-        addresses = _addresses_in_history(repo, target)
+    addresses = _addresses(repo, target)
     if addresses[0].row is not None:
         raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
     # Some of a task's attempts may have been pruned, or made in another clone.
@@ -85,7 +83,11 @@ def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript
     return stored
 
 
-def _addresses_in_history(repo: Repo, target: str) -> list[Address]:
+def _addresses(repo: Repo, target: str) -> list[Address]:
+    from gitaudit.history.address import UnknownAddress, local_address, resolve
+
+    if address := local_address(repo, target):
+        return [address]
     try:
         resolved = resolve(repo, target)
     except UnknownAddress as error:

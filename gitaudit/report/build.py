@@ -10,15 +10,15 @@ from typing import Literal, NamedTuple
 
 from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import resolve
 from gitaudit.history.query import iterations_among, recent_records
-from gitaudit.history.select_runs import select_runs
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
 from gitaudit.report.findings.integrity import newest_local_run
 from gitaudit.report.model import Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.repository import Progress, RepositoryReport, read_repository, with_repository
+from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.times import END_OF_TIME
 
 
 class Found(NamedTuple):
@@ -47,6 +47,8 @@ def read_report(
     span = selection
     unchosen = 0
     if selection.run or selection.last:
+        from gitaudit.history.select_runs import select_runs
+
         chosen, span, unchosen = select_runs(
             [(named[name], tips[name]) for name in named], selection
         )
@@ -58,7 +60,9 @@ def read_report(
             part = part._replace(source=part.source._replace(last_run=_last_run(repo)))
         if not (newest or window.has_end):
             known = {run.id for run in part.runs} | {item.run for item in part.findings}
-            since = 0 if selection.run else span.since or 0
+            since = span.since or 0
+            if since == END_OF_TIME and set(folders.list_runs(repo.common_dir)[-1:]) == chosen:
+                since = 0  # the run that was asked for has no record, so say what became of it
             part.findings.extend(with_repository(newest_local_run(repo, since, known), repo, name))
         parts.append(part)
     report = _merged(parts, selection, chosen, failed_fetches)
@@ -83,6 +87,8 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
 
 def look_up(repo: Repo, address: str) -> Found:
     """Return the report of what `address` names."""
+    from gitaudit.history.address import resolve  # a plain report starts quicker without it
+
     resolved = resolve(repo, address)
     name = resolved.name
     if resolved.kind == "commit":

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from gitaudit.git.repo import Repo
 from gitaudit.report.model import Finding, FindingKind, LocalFiles, Run
 from gitaudit.runs import folders
-from gitaudit.runs.events import is_alive
-from gitaudit.transcripts.format import STREAM_FILE, TRANSCRIPT_FILE
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -18,6 +16,8 @@ def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
     for run in runs:
         if not os.path.isdir(folders.run_folder(repo.common_dir, run.id)):
             continue
+        from gitaudit.transcripts.format import STREAM_FILE, TRANSCRIPT_FILE
+
         for iteration in run.iterations:
             folder = folders.iteration_folder(repo.common_dir, run.id, iteration.record.iteration)
             paths = (os.path.join(folder, name) for name in (STREAM_FILE, TRANSCRIPT_FILE))
@@ -62,4 +62,6 @@ def ran_here(repo: Repo) -> set[str]:
 
 def is_running(repo: Repo, run: str) -> bool:
     """Return whether a loop on this machine is still working on the run."""
+    from gitaudit.runs.events import is_alive
+
     return is_alive(folders.run_folder(repo.common_dir, run))

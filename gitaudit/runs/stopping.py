@@ -74,3 +74,9 @@ def loops_in(repo: Repo) -> dict[str, LiveLoop]:
     """Return the live loop of each of the repository's work trees, keyed by its git directory."""
     git_dirs = [repo.common_dir, *map(str, Path(repo.common_dir).glob("worktrees/*"))]
     return {git_dir: loop for git_dir in git_dirs if (loop := live_loop(git_dir))}
+
+
+def current_loops(repo: Repo) -> dict[str, LiveLoop]:
+    """Return this work tree's live loop, or else all in the repository, as `loops_in` does."""
+    loops = loops_in(repo)
+    return {repo.git_dir: loops[repo.git_dir]} if repo.git_dir in loops else loops

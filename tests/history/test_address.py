@@ -14,7 +14,7 @@ from gitaudit.util.errors import GitauditError
 from gitaudit.views.dashboard import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import Project
-from tests.support.nights import Night
+from tests.support.nights import COMPLETE, Night
 
 WHOLE_RUN = ["run", "prefix", "suffix", "latest", "LATEST"]
 ONE_ITERATION = ["task", "iteration", "suffix/1", "latest/1", "commit", "revision"]
@@ -139,3 +139,14 @@ def test_a_task_wins_over_a_run_except_after_the_run_flag(clone):
         night.iteration("12")
     assert str(locate(clone.open(), "12").address) == "13/1"
     assert [run["id"] for run in clone.json("report", "--run", "12")["runs"]] == ["12"]
+
+
+def test_latest_says_what_became_of_a_run_with_no_record_and_of_no_other(clone):
+    with live_run(clone) as events:
+        folders.create_iteration(clone.open().common_dir, events.run, 1)
+    [finding] = clone.json("report", "--run", "latest")["attention"]
+    assert f"{events.run} stopped (crashed)" in finding["message"]
+    with Night(clone, hours_ago=-1) as night:
+        night.iteration("US-01", stop=COMPLETE)
+    report = clone.json("report", "--run", "latest")
+    assert ([run["id"] for run in report["runs"]], report["attention"]) == ([night.run], [])
