@@ -71,7 +71,7 @@ def against_grep(title, clone, target, files):
     verdict("time, against grep -ri", ours.seconds / grep.seconds, at_most=2)
     verdict("memory", ours.peak_mb, at_most=150, unit=" MB")
     # A regular expression has no prefilter, so it has no goal for time.
-    regex = Command(("gitaudit", "search", "--regex", f"{RARE}s?", *target), clone.path)
+    regex = Command(("gitaudit", "search", "--regex", f"({RARE})s?", *target), clone.path)
     [slow] = compare(f"{title}, with --regex", {"gitaudit search": regex}, rounds=1).values()
     verdict("memory", slow.peak_mb, at_most=150, unit=" MB")
 

@@ -13,7 +13,6 @@ class Pattern:
     """Plain text or a regular expression to search for.
 
     In plain text, any run of white space matches any other, so a wrapped phrase is found.
-    Only plain text has a keyword, and so a prefilter.
     """
 
     def __init__(self, pattern: str, *, regex: bool = False, case_sensitive: bool = False) -> None:
@@ -25,7 +24,7 @@ class Pattern:
             raise LimitError(f"the pattern is over {MAX_PATTERN:,} characters", "Give part of it.")
         self.pattern = pattern
         self.ignore_case = not case_sensitive
-        literal = "" if regex else printable(pattern)
+        literal = _literal_start(pattern) if regex else printable(pattern)
         source = pattern if regex else r"\s+".join(map(re.escape, re.split(r"\s+", literal)))
         self.find = _compile(source, ignore_case=self.ignore_case).search
         usable = "".join(char if self._is_usable(char) else " " for char in literal)
@@ -50,6 +49,13 @@ class Pattern:
         if self.ignore_case and has_case and not character.isascii():
             return False
         return character.isprintable()
+
+
+def _literal_start(regex: str) -> str:
+    """Return the plain text that every match starts with; empty if the pattern has alternatives."""
+    # A character that a quantifier follows may be absent from a match.
+    start = re.match(r"(?:[\w ./:=-](?![*?{]))*", regex)
+    return start[0].replace(".", " ") if start and "|" not in regex else ""
 
 
 def _compile(source: str, *, ignore_case: bool) -> re.Pattern[str]:

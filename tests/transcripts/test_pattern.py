@@ -39,5 +39,17 @@ def test_plain_text_is_prefiltered_by_its_longest_word(text, keyword, json_keywo
     assert pattern.may_be_in(b"other") == (not keyword)
 
 
-def test_a_regular_expression_rules_out_nothing():
-    assert Pattern("warnings?", regex=True).may_be_in(b"other")
+@pytest.mark.parametrize(
+    ("regex", "keyword"),
+    [
+        ("warnings?", b"warning"),
+        ("permission.*denied", b"permission"),
+        (r"exit \d+", b"exit"),
+        ("setup.py", b"setup"),
+        ("abcd{0}e", b"abc"),
+        ("denied|refused", b""),
+        ("(?x) a b c", b""),
+    ],
+)
+def test_a_regular_expression_is_prefiltered_by_its_plain_start(regex, keyword):
+    assert Pattern(regex, regex=True).keyword == keyword
