@@ -65,11 +65,13 @@ def regenerate(
     sandbox: Sandbox,
     timeout: float,
     should_stop: Callable[[], bool] | None = None,
+    may_restore: Callable[[], bool] = lambda: True,
 ) -> Regenerated:
     """Run each group's command in the work tree, then update the lock. Raises GeneratorError.
 
     Outputs are first restored from HEAD and given an old time. Otherwise `make` would take
-    a hand edit for a fresh build, and the edit would go into the lock.
+    a hand edit for a fresh build, and the edit would go into the lock. A failure undoes what was
+    written, unless `may_restore` says that the files are now someone else's.
     """
     if not groups:
         return Regenerated([], [], [], "")
@@ -82,9 +84,10 @@ def regenerate(
         files = _snapshot(repo, head) if edits else before
         for group in groups:
             _backdate(repo, _outputs_in(repo, files.tree, group))
-            files = _generate(repo, group, head, files, sandbox, timeout, should_stop)
+            files = _generate(repo, group, head, files, sandbox, timeout, should_stop, may_restore)
     except BaseException:
-        restore_paths(repo, before.tree, _paths_of(groups))
+        if may_restore():
+            restore_paths(repo, before.tree, _paths_of(groups))
         raise
     _write_lock(repo, config, _paths_of(groups), files.tree)
     now = {change.path: change.new for change in files.changes}
@@ -151,6 +154,7 @@ def _generate(
     sandbox: Sandbox,
     timeout: float,
     should_stop: Callable[[], bool] | None = None,
+    may_restore: Callable[[], bool] = lambda: True,
 ) -> Snapshot:
     """Run one group's command, and return a snapshot of the result against `head`."""
     assert group.command
@@ -177,7 +181,7 @@ def _generate(
         hint = "Remove it, and make the command remove its .git; or add it to .gitignore."
     else:
         return after
-    if outside:
+    if outside and may_restore():
         restore_paths(repo, before.tree, set(outside).__contains__)
         # One of them may be the user's own edit, saved while the generator ran.
         hint += (

@@ -1,7 +1,6 @@
 """Switches and fast-forwards branches, and lists and adds linked work trees."""
 
-import os
-
+from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo
 
 
@@ -52,7 +51,8 @@ def add_worktree(repo: Repo, root: str, branch: str, start: str, *, force: bool 
     `force` allows a root that git still lists, though its folder was removed.
     """
     # A post-checkout hook could run, outside the sandbox, what an earlier run's agent wrote.
-    command = ["-c", f"core.hooksPath={os.devnull}", "worktree", "add", "--quiet"]
+    repo = without_hooks(repo)
+    command = ["worktree", "add", "--quiet"]
     if force:
         command.append("--force")
     if branch_exists(repo, branch):

@@ -5,9 +5,14 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 
+OWN_MOVE = "gitaudit: "
+"""What gitaudit's reflog messages start with."""
+
 
 class ReflogEntry(NamedTuple):
     commit: str
+    when: str
+    """The ref and the time, such as `HEAD@{1700000000}`."""
     email: str
     """The committer address of whoever moved the ref."""
     message: str
@@ -33,7 +38,7 @@ def update_ref(
 
     With `old`, raise GitError unless the ref is there now; "" means that it must not exist.
     """
-    message = ["-m", f"gitaudit: {reason}"] if reason else []
+    message = ["-m", OWN_MOVE + reason] if reason else []
     expected = [] if old is None else [old]
     repo.run("update-ref", *message, ref, new, *expected)
 
@@ -54,17 +59,16 @@ def read_head(repo: Repo) -> Head:
 
 def attach_head(repo: Repo, ref: str, *, reason: str) -> None:
     """Make HEAD name the branch `ref`, and change neither the index nor the files."""
-    repo.run("symbolic-ref", "-m", f"gitaudit: {reason}", "HEAD", ref)
+    repo.run("symbolic-ref", "-m", OWN_MOVE + reason, "HEAD", ref)
 
 
 def read_reflog(repo: Repo, ref: str, limit: int | None = None) -> list[ReflogEntry]:
     """Return the reflog of `ref`, newest first; it is empty if the ref has none."""
     count = [f"--max-count={limit}"] if limit else []
-    listing = repo.attempt(
-        "log", "--walk-reflogs", "-z", *count, "--format=%H%n%ge%n%gs", ref, "--"
-    )
+    form = ("--date=unix", "--format=%H%n%gd%n%ge%n%gs")
+    listing = repo.attempt("log", "--walk-reflogs", "-z", *count, *form, ref, "--")
     entries = os.fsdecode(listing.stdout).split("\0")[:-1]
-    return [ReflogEntry(*entry.split("\n", 2)) for entry in entries]
+    return [ReflogEntry(*entry.split("\n", 3)) for entry in entries]
 
 
 def store_stash(repo: Repo, commit: str, message: str) -> None:

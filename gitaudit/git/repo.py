@@ -70,6 +70,15 @@ def environment_outside_git() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
+def config_parameters(settings: Mapping[str, str]) -> str:
+    """Return settings as GIT_CONFIG_PARAMETERS, which needs quotes even where a shell would not."""
+
+    def quoted(word: str) -> str:
+        return "'" + word.replace("'", r"'\''") + "'"
+
+    return " ".join(f"{quoted(key)}={quoted(value)}" for key, value in settings.items())
+
+
 class Repo:
     """One repository. Git runs at the root of the work tree, so paths are from the root."""
 
@@ -104,6 +113,12 @@ class Repo:
         if os.path.isdir(git_dir := os.environ.get("GIT_DIR", ".git")):
             repo.git_dir = os.path.realpath(git_dir)  # one process less
         return repo
+
+    def with_settings(self, settings: Mapping[str, str]) -> Self:
+        """Return the same repository, with these settings for git and every git that it starts."""
+        earlier = self._environment.get("GIT_CONFIG_PARAMETERS", "")
+        parameters = f"{earlier} {config_parameters(settings)}".lstrip()
+        return type(self)(self.folder, self._environment | {"GIT_CONFIG_PARAMETERS": parameters})
 
     @cached_property
     def bare(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo, environment_outside_git
 
 
@@ -15,7 +16,7 @@ def scratch_checkout(repo: Repo, commit: str) -> Iterator[Repo]:
     with tempfile.TemporaryDirectory(prefix="gitaudit-checkout-") as folder:
         root = Path(folder).resolve()
         common = Path(repo.common_dir)
-        scratch = Repo(str(root), environment_outside_git())
+        scratch = without_hooks(Repo(str(root), environment_outside_git()))
         object_format = repo.text("rev-parse", "--show-object-format")
         scratch.run("init", "--template=", f"--object-format={object_format}")
         (root / ".git/objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")

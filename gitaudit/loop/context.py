@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from gitaudit.agents.adapter import Adapter
 from gitaudit.config.loop_toml import Settings
 from gitaudit.gate.policy import Policy
+from gitaudit.git.refs import Head, read_head
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
@@ -14,6 +15,7 @@ from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.caps import NEEDS_A_PERSON, Counters
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.scheduler import Scheduler
+from gitaudit.loop.workspace.person import Mark, take_mark
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
@@ -28,6 +30,8 @@ class RunState:
 
     policy: Policy
     """The policy at the branch's tip, which other loops' commits can change."""
+    tip: str
+    """The commit at which the loop last left its branch."""
     counters: Counters = field(default_factory=Counters)
     failures: dict[str, str] = field(default_factory=dict)
     """For each task, the full reason why its last attempt in this run did not land."""
@@ -81,6 +85,13 @@ class Context:
         """Return the names of the secret variables that the agent does not get."""
         login = login_variables(self.adapter_in_use, self.settings.model)
         return self.sandbox.secrets.withheld(login)
+
+    def take_mark(self) -> Mark:
+        return take_mark(self.repo, self.branch, confined=bool(self.sandbox.mounts))
+
+    def is_at_tip(self) -> bool:
+        """Return whether HEAD is where the loop left it."""
+        return read_head(self.repo) == Head(self.state.tip, f"refs/heads/{self.branch}")
 
     def inform(self, text: str) -> None:
         self.events.emit("notice", text=text, level="info")

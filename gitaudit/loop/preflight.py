@@ -119,6 +119,7 @@ def clean_status(
     An edited task list is first committed as the user. `attended` means that someone is there to
     type a passphrase.
     """
+    require_no_operation(workspace.repo)
     status = read_status(workspace.repo)
     if status.branch != branch or not status.head:
         raise GitauditError(

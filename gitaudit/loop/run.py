@@ -13,6 +13,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.loop import preflight, worktrees
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.iterate import iterate
+from gitaudit.loop.iteration.person_stop import stop_for_person
 from gitaudit.loop.iteration.recovery import record_unfinished, recover_work_tree
 from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
@@ -22,6 +23,7 @@ from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.startup import emit_run_started, list_tasks, open_context, try_checks
 from gitaudit.loop.sync import catch_up, first_free_task, release_old_claims, with_push_error
 from gitaudit.loop.workspace.journal import read_journal
+from gitaudit.loop.workspace.person import PersonAtWork
 from gitaudit.loop.workspace.store import ADVANCE, RUN
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import StopReason
@@ -100,7 +102,10 @@ def _run_to_end(context: Context, stack: ExitStack, ready: Callable[[], object])
         return code
 
     try:
-        ending = _do_tasks(context, stack, ready)
+        try:
+            ending = _do_tasks(context, stack, ready)
+        except PersonAtWork as found:
+            ending = stop_for_person(context, found)
         context.workspace.store.remove(RUN)
     except Exception as error:
         ending = _after_error(context, error)
@@ -116,13 +121,7 @@ def _do_tasks(context: Context, stack: ExitStack, ready: Callable[[], object]) -
         catch_up(context, shared)
         release_old_claims(context, shared)
         stack.enter_context(shared.renewing())
-    crashed = Result("interrupted", "the loop died in this iteration")
-    if landed := record_unfinished(context, crashed, StopReason.CRASHED):
-        record = landed.record
-        kept = f"; its work is at {record.attempt_ref}" if record.kept else ""
-        context.warn(
-            [f"Run {record.run} died on {record.task}. That iteration is now recorded{kept}."]
-        )
+    _record_last_run(context)
     list_tasks(context)
     if context.backlog.remaining(context.backlog.tasks):
         try_checks(context)
@@ -135,6 +134,18 @@ def _do_tasks(context: Context, stack: ExitStack, ready: Callable[[], object]) -
         elif isinstance(choice, RunEnd) and choice.reason == StopReason.CLAIMED_ELSEWHERE:
             choice = _first_task(context)
     return with_push_error(context, choice)
+
+
+def _record_last_run(context: Context) -> None:
+    """Record the iteration that an earlier run left in its journal, if there is one."""
+    if not (journal := read_journal(context.workspace.store)):
+        return
+    result = Result("interrupted", journal.stopped or "the loop died in this iteration")
+    reason = StopReason.ERROR if journal.stopped else StopReason.CRASHED
+    if landed := record_unfinished(context, result, reason):
+        record = landed.record
+        kept = f"; its work is at {record.attempt_ref}" if record.kept else ""
+        context.warn([f"{journal.how_it_ended()}. That iteration is now recorded{kept}."])
 
 
 def _first_task(context: Context) -> NextTask | RunEnd:
@@ -169,7 +180,7 @@ def _dry_run(context: Context, request: Request) -> int:
     emit_run_started(context, dry_run=True)
     list_tasks(context)
     if journal := read_journal(context.workspace.store):
-        context.warn([f"Run {journal.run} died on {journal.task}; a run would first recover that."])
+        context.warn([f"{journal.how_it_ended()}; a run would first recover that."])
     elif request.worktree or context.workspace.store.read(ADVANCE):
         context.inform("The checks were skipped, since a real run would start from other files.")
     else:

@@ -8,6 +8,7 @@ from gitaudit.config.config_toml import PROMPT_PATH
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.checkout import create_branch
+from gitaudit.git.index import locked_index
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
@@ -19,6 +20,7 @@ from gitaudit.loop.iteration.prompt import read_template
 from gitaudit.loop.request import Request
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.workspace.person import PersonAtWork, Watch
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.workspace import Workspace
@@ -97,7 +99,7 @@ def open_context(
         sandbox=sandbox,
         unconfined=request.unconfined,
         signing=signing,
-        state=RunState(policy),
+        state=RunState(policy, tip=preflight.head_of(repo)),
         backlog=backlog,
         events=open_events(settings),
         interrupts=interrupts,
@@ -182,6 +184,8 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     head = preflight.head_of(repo)
     workspace.tree.load_index(read_status(repo).ignored)
     before = workspace.tree.snapshot(head).tree
+    mark = context.take_mark()._replace(staged=(before,))
+    watch = Watch(repo, repo.branch() or context.branch, head, mark)  # a dry run stays where it is
     context.events.emit("step", step="Verifying")
     with workspace.tree.undo_after_crash(context.branch, head, before):
         result = run_checks(
@@ -194,22 +198,29 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
                 should_stop=context.interrupts.now,
             )
         )
-        if takes_steering:
-            workspace.steering.collect_file(head)
-        ref = f"refs/gitaudit/rescued/{context.run}/0"
-        if workspace.tree.keep_changes(head, ref):
-            workspace.tree.restore(before)
-            context.warn(
-                [f"The checks changed files that git does not ignore; those are at {ref}."]
-            )
-            if before == repo.objects.commit(head).tree:  # so nothing untracked is the user's
-                context.warn(workspace.move_leftovers(context.run, 0))
+        with locked_index(repo):
+            if not (action := watch.persons_action()):
+                if takes_steering:
+                    workspace.steering.collect_file(head)
+                _undo_what_checks_wrote(context, head, before)
+    if action:  # raised out here, or the next run would reset the person's files
+        raise PersonAtWork(action)
     if refused := context.sandbox.take_refused_hosts():
         context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
     if result.status == "failed":
         tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
         context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])
+
+
+def _undo_what_checks_wrote(context: Context, head: str, before: str) -> None:
+    workspace = context.workspace
+    ref = f"refs/gitaudit/rescued/{context.run}/0"
+    if workspace.tree.keep_changes(head, ref):
+        workspace.tree.restore(before)
+        context.warn([f"The checks changed files that git does not ignore; those are at {ref}."])
+        if before == context.repo.objects.commit(head).tree:  # so nothing untracked is the user's
+            context.warn(workspace.move_leftovers(context.run, 0))
 
 
 def _short_duration(seconds: float) -> str:

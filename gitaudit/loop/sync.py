@@ -12,6 +12,7 @@ from gitaudit.loop.context import Context
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.scheduler import NextTask
+from gitaudit.loop.workspace.person import PersonAtWork
 from gitaudit.loop.workspace.store import CLAIMANT
 from gitaudit.record import Record, StopReason
 from gitaudit.util.errors import GitauditError
@@ -51,6 +52,7 @@ def fast_forward(context: Context, base: str, tip: str) -> None:
             f"Run `git pull --rebase {remote.name} {remote.branch}`, then run again.",
         )
     context.workspace.tree.advance(context.branch, base, tip, f"follow {context.remote}")
+    context.state.tip = tip
     context.state.policy = policy_at(context.repo, tip)
     context.backlog.read_new_commits(base, tip)
 
@@ -59,8 +61,9 @@ def catch_up(context: Context, shared: SharedBranch) -> bool:
     """Pull or push until the branch equals the remote's; return whether the local one moved."""
     for _ in range(_MAX_TRIES):
         tip = with_retry(context, shared.fetch)
-        head = context.repo.resolve("HEAD")
-        assert head
+        if not context.is_at_tip():
+            raise PersonAtWork("moved HEAD")
+        head = context.state.tip
         if tip == head:
             return False
         if tip and not context.repo.is_ancestor(tip, head):

@@ -14,6 +14,7 @@ from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.journal import Journal
+from gitaudit.loop.workspace.person import Lookout
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.folders import SCREENSHOTS
@@ -71,7 +72,7 @@ def agent_never_started(workspace: Workspace, journal: Journal) -> bool:
     Such an iteration cost nothing, and is not counted. `journal.work` must be set.
     """
     work = journal.work
-    if not work or work.appended or work.notes or work.set_aside:
+    if not work or work.appended or (work.notes and not journal.stopped) or work.set_aside:
         return False
     if work.tree not in (journal.resumed, workspace.repo.objects.commit(work.base).tree):
         return False
@@ -110,6 +111,7 @@ class AgentRun:
         env = {**environment_for(context, self._journal), **command.env}
         timeout = min(settings.caps.timeout, context.deadline - time.time())
         is_plain = adapter.name == PLAIN
+        sees_person = Lookout(lambda: context.workspace.watch(self._journal))
         self._transcript.add(Event("prompt", prompt))
         self._clock.enter("Thinking")
         stream = context.workspace.folder(self._journal, STREAM_FILE)
@@ -128,13 +130,17 @@ class AgentRun:
                 on_output=self._on_output,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
-                should_stop=lambda: context.interrupts.now() or self._is_over_budget(),
+                should_stop=lambda: (
+                    context.interrupts.now() or self._is_over_budget() or sees_person()
+                ),
                 has_answered=self._has_signalled if is_plain else lambda: self._transcript.ended,
                 linger=min(
                     _PLAIN_LINGER_SECONDS if is_plain else LINGER_SECONDS, settings.caps.stall
                 ),
             )
-        return self._outcome(finished, timeout)
+        ended = self._outcome(finished, timeout)
+        sees_person.check()
+        return ended
 
     def _outcome(self, finished: Finished, timeout: float) -> tuple[Outcome, Result | None]:
         context = self._context

@@ -6,6 +6,7 @@ from contextlib import suppress
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.remote import Unreachable
+from gitaudit.git.status import read_status
 from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, agent_never_started, launch_for, prompt_receipt
@@ -20,6 +21,7 @@ from gitaudit.loop.result import Result, reported_result
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.workspace.journal import Journal, Work
+from gitaudit.loop.workspace.person import PersonAtWork
 from gitaudit.loop.workspace.refs import save_refs
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.runs.events import record_facts
@@ -58,7 +60,8 @@ def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
             and cut_short.status == "interrupted"
             and agent_never_started(workspace, journal)
         ):
-            workspace.tree.restore(context.repo.objects.commit(journal.base).tree)
+            with workspace.watch(journal).exclusively():
+                workspace.tree.restore(context.repo.objects.commit(journal.base).tree)
             ending = context.scheduler.requested_stop()
             record_unfinished(context, cut_short, ending.reason)
             return ending
@@ -82,7 +85,12 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
     """Write the journal and restore the last attempt's work. Also return why that one failed."""
     workspace = context.workspace
     tasks = context.backlog.tasks
-    status = clean_status(workspace, context.branch, context.backlog)
+    # After a move, the journal is still written, so that the run's end can be recorded.
+    has_moved = not context.is_at_tip()
+    if has_moved:
+        status = read_status(context.repo)._replace(head=context.state.tip)
+    else:
+        status = clean_status(workspace, context.branch, context.backlog)
     assert status.head
     number = context.state.counters.iterations + 1
     create_iteration(context.repo.common_dir, context.run, number)
@@ -110,11 +118,16 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         steering=tuple(workspace.steering.waiting()),
         refs=save_refs(context.repo) if can_write_git else None,
         git_files=workspace.git_files.save() if can_write_git else None,
+        mark=context.take_mark(),
     )
+    if has_moved:
+        journal.save(workspace.store)
+        raise PersonAtWork("moved HEAD")
     if work:
         # After a crash during the restore, half-written files must not pass for the work.
         journal._replace(work=work).save(workspace.store)
-        workspace.tree.restore(work.tree)
+        with workspace.watch(journal).exclusively():
+            workspace.tree.restore(work.tree)
     journal.save(workspace.store)
     return journal, last_failure
 
@@ -170,9 +183,10 @@ def _take_work(context: Context, task: Task, journal: Journal) -> AgentWork:
     """Undo what the agent did to git itself, then take its work from the files."""
     workspace = context.workspace
     notes = undo_git_files(workspace, journal)
-    moves = undo_moves(workspace, journal)
     ticks = context.backlog.tasks.ticked(task)
-    taken = take_agent_work(workspace, context.state.policy, journal, moves, ticks)
+    with workspace.watch(journal).exclusively():
+        moves = undo_moves(workspace, journal)
+        taken = take_agent_work(workspace, context.state.policy, journal, moves, ticks)
     work = taken.work.with_notes(*notes, *workspace.steering.take_warnings())
     context.warn(work.notes)
     return taken._replace(work=work)

@@ -1,14 +1,18 @@
 """Puts an iteration's commit on its branch, and clears up after it."""
 
-from gitaudit.commits.create import land_commit
+from gitaudit.commits.create import Refused, land_commit
+from gitaudit.git.checkout import list_worktrees
+from gitaudit.git.index import carry_files
+from gitaudit.git.operations import operation_under_way
 from gitaudit.git.refs import delete_ref
+from gitaudit.git.repo import GitError
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.pending import Committed, PendingIteration
 from gitaudit.loop.iteration.shared_branch import push_until_accepted
 from gitaudit.loop.result import Result
 from gitaudit.loop.sync import fast_forward, push_iteration
 from gitaudit.loop.workspace.journal import Journal, drop_journal
-from gitaudit.record import IterationStatus
+from gitaudit.record import IterationStatus, Record
 
 _STEERING_UNUSED = ("limit", "interrupted", "error")
 
@@ -23,22 +27,49 @@ def land(iteration: PendingIteration, result: Result) -> Committed:
     on_this_branch = iteration.journal.branch == context.branch
     if context.shared and on_this_branch:
         committed, tip = push_until_accepted(iteration, context.shared, result)
-        context.warn(context.workspace.keep_late_changes(iteration.journal))
     else:
         result, code = iteration.validate(result)
         committed = iteration.commit(result, code)
         tip = committed.commit
     journal = iteration.journal
     record = committed.record
-    _move_branch(context, journal, committed, tip)
-    if on_this_branch and (not committed.result.done or iteration.work.notes):
-        context.warn(context.workspace.move_leftovers(journal.run, journal.iteration))
+    if on_this_branch:
+        _move_branch_and_files(iteration, committed, tip)
+    else:
+        land_commit(context.repo, tip, f"refs/heads/{journal.branch}", _reflog_message(record))
     if iteration.kept_commits and not record.kept:
         delete_ref(context.repo, journal.ref())
     close_journal(context, journal, record.status)
     if on_this_branch:
         context.backlog.add_iteration(record)
         push_iteration(context, tip, record)
+    return committed
+
+
+def land_beside_person(iteration: PendingIteration, result: Result) -> Committed | None:
+    """Commit the log entry of work that is not done, and change no file but the log.
+
+    Returns None, with the branch unmoved, if that could get in the way of what a person is doing.
+    """
+    context = iteration.context
+    repo = context.repo
+    journal = iteration.journal
+    is_checked_out = repo.branch() == journal.branch
+    is_elsewhere = not is_checked_out and journal.branch in list_worktrees(repo).values()
+    # On a shared branch the commit must reach the remote first, and then the files must follow it.
+    if context.shared or is_elsewhere or operation_under_way(repo):
+        return None
+    try:
+        committed = iteration.commit(result, journal.base)
+        if is_checked_out:
+            carry_files(repo, journal.base, committed.commit)
+    except (Refused, GitError):  # such as a log with uncommitted edits
+        return None
+    record = committed.record
+    land_commit(repo, committed.commit, f"refs/heads/{journal.branch}", _reflog_message(record))
+    close_journal(context, journal, record.status)
+    if journal.base == context.state.tip:  # a person's commits are not the run's to publish
+        push_iteration(context, committed.commit, record)
     return committed
 
 
@@ -49,13 +80,23 @@ def close_journal(context: Context, journal: Journal, status: IterationStatus) -
     drop_journal(context.workspace.store)
 
 
-def _move_branch(context: Context, journal: Journal, committed: Committed, tip: str) -> None:
-    ref = f"refs/heads/{journal.branch}"
-    reason = f"{committed.record.task} {committed.record.status}"
-    if tip != committed.commit:  # other loops have pushed on top of it
-        fast_forward(context, journal.base, tip)
-    elif journal.branch == context.branch:
-        with context.workspace.tree.advancing(journal.branch, journal.base, tip):
-            land_commit(context.repo, tip, ref, reason)
-    else:
-        land_commit(context.repo, tip, ref, reason)
+def _move_branch_and_files(iteration: PendingIteration, committed: Committed, tip: str) -> None:
+    context = iteration.context
+    workspace = context.workspace
+    journal = iteration.journal
+    with workspace.watch(journal).exclusively():
+        if context.shared:
+            context.warn(workspace.keep_late_changes(journal))
+        if tip != committed.commit:  # other loops have pushed on top of it
+            fast_forward(context, journal.base, tip)
+        else:
+            ref = f"refs/heads/{journal.branch}"
+            with workspace.tree.advancing(journal.branch, journal.base, tip):
+                land_commit(context.repo, tip, ref, _reflog_message(committed.record))
+        context.state.tip = tip
+        if not committed.result.done or iteration.work.notes:
+            context.warn(workspace.move_leftovers(journal.run, journal.iteration))
+
+
+def _reflog_message(record: Record) -> str:
+    return f"{record.task} {record.status}"

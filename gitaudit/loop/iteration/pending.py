@@ -23,6 +23,7 @@ from gitaudit.loop.schedule.caps import Counters, RunEnd
 from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.sync import with_retry
 from gitaudit.loop.workspace.journal import Journal, Work
+from gitaudit.loop.workspace.person import Lookout
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Record, Stop
@@ -89,18 +90,22 @@ class PendingIteration:
         context = self.context
         workspace = context.workspace
         config = context.state.policy.config
-        setup = self._check_setup(self.live)
+        sees_person = Lookout(lambda: workspace.watch(self.journal))
+        setup = self._check_setup(self.live, sees_person)
         tree = with_entries(context.repo, self.work.tree, self.live.agent_work.generated)
         candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths)
         uses_work_tree = runs_commands(setup, config, candidate)
         if uses_work_tree:
-            workspace.tree.restore(tree)
-            workspace.tree.save_index()
-        validated = validate(setup, config, candidate, self._snapshot)
+            with workspace.watch(self.journal).exclusively():
+                workspace.tree.restore(tree)
+                self._stage(tree)
+        validated = validate(setup, config, candidate, self._snapshot, self._is_alone)
         if uses_work_tree:  # checks run the agent's code, which can do all that the agent can
             self.add_notes(undo_git_files(workspace, self.journal))
-            self.add_notes(undo_moves(workspace, self.journal).notes)
-            self.add_notes(workspace.keep_late_changes(self.journal))
+            sees_person.check()
+            with workspace.watch(self.journal).exclusively():
+                self.add_notes(undo_moves(workspace, self.journal).notes)
+                self.add_notes(workspace.keep_late_changes(self.journal))
             self.add_notes(workspace.steering.take_warnings())
         if validated.result.done:
             return Validated(result._replace(checks=validated.result.checks), validated.tree)
@@ -197,7 +202,7 @@ class PendingIteration:
             screenshots=sorted(os.listdir(folder)) if os.path.isdir(folder) else (),
         )
 
-    def _check_setup(self, live: Live) -> CheckSetup:
+    def _check_setup(self, live: Live, sees_person: Lookout) -> CheckSetup:
         context = self.context
         return CheckSetup(
             context.repo,
@@ -206,17 +211,27 @@ class PendingIteration:
             env=environment_for(context, self.journal),
             writable=[context.workspace.folder(self.journal, SCREENSHOTS)],
             reporter=CheckReporter(context.events, live.clock, live.transcript),
-            should_stop=context.interrupts.now,
+            should_stop=lambda: context.interrupts.now() or sees_person(),
         )
 
     def _snapshot(self) -> str:
         """Return the work tree as the generators left it."""
         workspace = self.context.workspace
         self.add_notes(undo_git_files(workspace, self.journal))
-        workspace.steering.collect_file(self.journal.base)
-        tree = workspace.tree.snapshot(self.journal.base).tree
-        workspace.tree.save_index()
+        with workspace.watch(self.journal).exclusively():
+            workspace.steering.collect_file(self.journal.base)
+            tree = workspace.tree.snapshot(self.journal.base).tree
+            self._stage(tree)
         return tree
+
+    def _is_alone(self) -> bool:
+        return not self.context.workspace.watch(self.journal).persons_action()
+
+    def _stage(self, tree: str) -> None:
+        """Put `tree`, which the files hold, in git's index, noting that no person staged it."""
+        mark = self.journal.mark
+        self.save(self.journal._replace(mark=mark._replace(staged=(*mark.staged, tree))))
+        self.context.workspace.tree.save_index()
 
 
 def attempt_of(journal: Journal, outcome: Outcome) -> Attempt:

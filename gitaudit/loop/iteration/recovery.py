@@ -17,7 +17,7 @@ from gitaudit.git.write import Signing
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import agent_never_started
 from gitaudit.loop.iteration.agent_work import take_agent_work
-from gitaudit.loop.iteration.land import close_journal, land
+from gitaudit.loop.iteration.land import close_journal, land, land_beside_person
 from gitaudit.loop.iteration.pending import Committed, PendingIteration, attempt_of
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
@@ -98,10 +98,11 @@ def record_unfinished(context: Context, result: Result, reason: StopReason) -> C
         attempt = attempt_of(journal, outcome)._replace(duration=duration, transcript=digest)
     workspace.tree.load_index(read_status(repo).ignored)
     signing = _signing_for(context, journal.agent)
-    iteration = PendingIteration(
-        context, journal._replace(base=tip), attempt, signing, ending=RunEnd(reason)
-    )
-    committed = land(iteration, result)
+    journal = journal._replace(base=tip, mark=context.take_mark())
+    iteration = PendingIteration(context, journal, attempt, signing, ending=RunEnd(reason))
+    # A later run has made sure that the files are clean.
+    is_beside_person = journal.left_alone and journal.run == context.run
+    committed = (land_beside_person if is_beside_person else land)(iteration, result)
     return committed if attempt.agent_started else None
 
 
@@ -115,7 +116,8 @@ def _signing_for(context: Context, agent: str) -> Signing:
 
 def _clean_after_landing(workspace: Workspace, journal: Journal, landed: str) -> list[str]:
     """Move out what git cannot store, when the crash came between the commit and that step."""
-    if workspace.repo.resolve("HEAD") != landed:  # the user has moved on, so the files are theirs
+    repo = workspace.repo
+    if repo.resolve("HEAD") != landed or operation_under_way(repo):  # the files are the user's
         return []
     workspace.steering.collect_file(landed)
     workspace.tree.ignored = frozenset(journal.ignored)
@@ -129,12 +131,10 @@ def _move_work_to_ref(workspace: Workspace, journal: Journal) -> list[str]:
     notes = undo_git_files(workspace, journal, until)
     # Commits that the user has made since the crash stay where they are.
     tip = refs.tip_before_agent(repo, f"refs/heads/{journal.branch}")
-    user_switched = repo.branch() != journal.branch and not refs.agent_moved_last(repo, "HEAD")
-    if not tip or user_switched or operation_under_way(repo, since=until):
-        # The user has moved on, so the files are theirs.
-        no_work = Work(journal.base, repo.objects.commit(journal.base).tree)
-        journal._replace(work=journal.work or no_work, cleared=True).save(workspace.store)
-        return notes
+    if not tip or _user_has_moved_on(workspace, journal, tip, until):
+        work = journal.work or Work(journal.base, journal.resumed)
+        journal._replace(work=work, cleared=True, left_alone=True).save(workspace.store)
+        return [*notes, f"Git was used here after run {journal.run}, so the files were left alone."]
     journal = journal._replace(base=tip)
     moves = undo_moves(workspace, journal, crashed=True)
     workspace.tree.ignored = frozenset(journal.ignored)
@@ -154,6 +154,17 @@ def _move_work_to_ref(workspace: Workspace, journal: Journal) -> list[str]:
     notes += workspace.move_leftovers(journal.run, journal.iteration)
     journal._replace(cleared=True).save(workspace.store)
     return notes
+
+
+def _user_has_moved_on(workspace: Workspace, journal: Journal, tip: str, until: float) -> bool:
+    """Return whether the user has done more with git than add commits, so the files are theirs."""
+    repo = workspace.repo
+    confined = journal.mark.confined
+    if repo.branch() != journal.branch and (confined or not refs.agent_moved_last(repo, "HEAD")):
+        return True
+    if operation_under_way(repo, since=0 if confined else until):
+        return True
+    return workspace.watch(journal).may_have_changed_files(tip)
 
 
 def _keep_later_changes(workspace: Workspace, journal: Journal, work: Work) -> list[str]:

@@ -78,8 +78,9 @@ def _rebase(iteration: PendingIteration, tip: str, result: Result) -> Result:
     """Move to the remote's tip, apply done work there, and return the result after that."""
     context = iteration.context
     iteration.keep_work()
-    iteration.add_notes(context.workspace.keep_late_changes(iteration.journal))
-    fast_forward(context, iteration.journal.base, tip)
+    with context.workspace.watch(iteration.journal).exclusively():
+        iteration.add_notes(context.workspace.keep_late_changes(iteration.journal))
+        fast_forward(context, iteration.journal.base, tip)
     iteration.save(iteration.journal._replace(base=tip))
     if not result.done:
         return result

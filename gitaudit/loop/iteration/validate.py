@@ -28,16 +28,20 @@ class Validated(NamedTuple):
 
 
 def validate(
-    setup: CheckSetup, config: Config, candidate: Candidate, snapshot: Callable[[], str]
+    setup: CheckSetup,
+    config: Config,
+    candidate: Candidate,
+    snapshot: Callable[[], str],
+    may_restore: Callable[[], bool] = lambda: True,
 ) -> Validated:
     """Regenerate the stale generated files, then run the checks. Stop at the first failure.
 
     If `runs_commands` is true, the work tree must hold the candidate. `snapshot` returns the work
-    tree as a tree, and is called after the generators have run.
+    tree as a tree, and is called after the generators have run. `may_restore` is passed on.
     """
     tree = candidate.tree
     if stale_groups(config, candidate.paths):
-        result = _regenerate(setup, config, candidate)
+        result = _regenerate(setup, config, candidate, may_restore)
         tree = snapshot()
         if not result.done:
             return Validated(result, tree)
@@ -49,11 +53,15 @@ def runs_commands(setup: CheckSetup, config: Config, candidate: Candidate) -> bo
     return bool(setup.settings.checks or stale_groups(config, candidate.paths))
 
 
-def _regenerate(setup: CheckSetup, config: Config, candidate: Candidate) -> Result:
+def _regenerate(
+    setup: CheckSetup, config: Config, candidate: Candidate, may_restore: Callable[[], bool]
+) -> Result:
     groups = stale_groups(config, candidate.paths)
     timeout = setup.settings.caps.check_timeout
     try:
-        made = regenerate(setup.repo, config, groups, setup.sandbox, timeout, setup.should_stop)
+        made = regenerate(
+            setup.repo, config, groups, setup.sandbox, timeout, setup.should_stop, may_restore
+        )
     except GeneratorError as error:
         reason, _, output = error.message.partition("\n")
         if setup.should_stop():

@@ -6,6 +6,7 @@ It is stored as intent.json, so the names of Journal's fields and the order of W
 from typing import NamedTuple
 
 from gitaudit.loop.workspace.git_files import SavedFiles
+from gitaudit.loop.workspace.person import Mark
 from gitaudit.loop.workspace.refs import SavedRefs
 from gitaudit.loop.workspace.store import JOURNAL, StateStore
 
@@ -57,10 +58,18 @@ class Journal(NamedTuple):
     """The commits made for this iteration. Once one is on the branch, it is recorded."""
     sandbox: str | None = None
     withheld: tuple[str, ...] = ()
+    mark: Mark = Mark(confined=False)
+    left_alone: bool = False
+    """Whether a person has used git since, so that the files are no longer the loop's to reset."""
+    stopped: str | None = None
+    """What that person did, if the run stopped for it and did not crash."""
 
     def ref(self, kind: str = "attempts") -> str:
         """Return the ref that keeps this iteration's work or, with "rescued", later changes."""
         return f"refs/gitaudit/{kind}/{self.run}/{self.iteration}"
+
+    def how_it_ended(self) -> str:
+        return f"Run {self.run} {'stopped' if self.stopped else 'died'} on {self.task}"
 
     def save(self, store: StateStore) -> "Journal":
         """Write the journal to disk, and return it."""
@@ -74,6 +83,7 @@ def read_journal(store: StateStore) -> Journal | None:
         return None
     fields["refs"] = fields["refs"] and SavedRefs(*fields["refs"])
     fields["work"] = fields["work"] and Work(*fields["work"])
+    fields["mark"] = Mark(*fields.get("mark", [False]))
     return Journal(**fields)
 
 

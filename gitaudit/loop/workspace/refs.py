@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from gitaudit.git.graph import walk
 from gitaudit.git.refs import read_reflog, store_stash, update_ref
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import Repo, config_parameters
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.util.files import write_atomic
 
 AGENT_EMAIL = "agent@gitaudit.invalid"
-_STASH = "refs/stash"
+STASH = "refs/stash"
 # The committer goes into each reflog entry, which is how the agent's moves are told from a user's.
 _AGENT_CONFIG = f"""\
 [committer]
@@ -29,7 +29,7 @@ program = false
 [gpg "x509"]
 program = false
 """
-_MAX_MOVES = 1000
+MAX_MOVES = 1000
 
 
 class SavedRefs(NamedTuple):
@@ -50,17 +50,15 @@ def agent_environment(repo: Repo, store: StateStore) -> dict[str, str]:
     pattern = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
     # One variable, since agents that hide secrets from commands would drop GIT_CONFIG_KEY_0.
     keys = (f"includeIf.gitdir:{pattern}.path", f"includeIf.gitdir:{pattern}/.path")
-    variables = {
-        "GIT_CONFIG_PARAMETERS": " ".join(f"{_quoted(key)}={_quoted(str(config))}" for key in keys)
-    }
+    variables = {"GIT_CONFIG_PARAMETERS": config_parameters(dict.fromkeys(keys, str(config)))}
     if "GIT_COMMITTER_EMAIL" in os.environ:
         variables["GIT_COMMITTER_EMAIL"] = AGENT_EMAIL
     return variables
 
 
 def save_refs(repo: Repo) -> SavedRefs:
-    branches = repo.refs("refs/heads", _STASH)
-    has_stash = branches.pop(_STASH, None)
+    branches = repo.refs("refs/heads", STASH)
+    has_stash = branches.pop(STASH, None)
     return SavedRefs(branches, _stash(repo) if has_stash else [])
 
 
@@ -88,13 +86,13 @@ def restore_refs(
         for entry in reversed(dropped):
             commit, _, message = entry.partition(" ")
             store_stash(repo, commit, message)
-            restored[_STASH] = None
+            restored[STASH] = None
     return restored
 
 
 def tip_before_agent(repo: Repo, ref: str) -> str | None:
     """Return the commit at which someone other than an agent last put `ref`, by its reflog."""
-    moves = read_reflog(repo, ref, _MAX_MOVES)
+    moves = read_reflog(repo, ref, MAX_MOVES)
     if not moves:
         return repo.resolve(ref)
     return next((move.commit for move in moves if move.email != AGENT_EMAIL), None)
@@ -118,9 +116,4 @@ def starting_point(repo: Repo, head: str, known: Iterable[str]) -> str | None:
 
 
 def _stash(repo: Repo) -> list[str]:
-    return [f"{entry.commit} {entry.message}" for entry in read_reflog(repo, _STASH)]
-
-
-def _quoted(word: str) -> str:
-    """Quote for GIT_CONFIG_PARAMETERS, which needs quotes even where a shell would not."""
-    return "'" + word.replace("'", r"'\''") + "'"
+    return [f"{entry.commit} {entry.message}" for entry in read_reflog(repo, STASH)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git.cherry_pick import unsigned_commit
+from gitaudit.git.operations import operation_under_way
 from gitaudit.git.refs import update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import (
@@ -126,7 +127,8 @@ class WorkTree:
         self.ignored = frozenset(ignored)
         tip = self._repo.resolve("HEAD")
         has_other_files = False
-        if tip and self._repo.branch() == branch and tip in (old, new):
+        is_as_left = self._repo.branch() == branch and not operation_under_way(self._repo)
+        if tip and is_as_left and tip in (old, new):
             if old == new:  # a check was running, and the index may hold a repository that it made
                 self.reset_index(old)
             tree = self.snapshot(old).tree

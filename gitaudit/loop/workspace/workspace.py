@@ -4,18 +4,16 @@ import os
 from collections.abc import Mapping
 from subprocess import CompletedProcess
 
+from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo, environment_outside_git, failure
 from gitaudit.loop.workspace.git_files import GitFiles
 from gitaudit.loop.workspace.journal import Journal
+from gitaudit.loop.workspace.person import Watch
 from gitaudit.loop.workspace.steering import Steering
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import WorkTree
 from gitaudit.runs.folders import iteration_folder
 from gitaudit.util.text import listed
-
-# An agent can write hooks, or the files that they run. The loop's own git runs outside the sandbox,
-# within reach of the keys, so it runs no hook; the loop calls the gate itself.
-_NO_HOOKS = f"'core.hooksPath'='{os.devnull}' 'core.fsmonitor'='false'"
 
 
 class _LoopRepo(Repo):
@@ -34,8 +32,10 @@ class Workspace:
         environment = environment_outside_git()
         self.store = StateStore(Repo(root, environment).git_dir)
         # Git leaves a temporary file if it is killed while it signs; here, the next run finds it.
-        environment |= {"GIT_CONFIG_PARAMETERS": _NO_HOOKS, "TMPDIR": str(self.store.temporary)}
-        self.repo: Repo = _LoopRepo(root, environment)
+        environment["TMPDIR"] = str(self.store.temporary)
+        # An agent can write the files that hooks run. The loop's own git runs outside the sandbox,
+        # within reach of the keys, so it runs no hook; the loop calls the gate itself.
+        self.repo = without_hooks(_LoopRepo(root, environment))
         self.tree = WorkTree(self.repo, self.store)
         self.steering = Steering(self.repo, self.store)
         self.git_files = GitFiles(self.repo)
@@ -44,6 +44,10 @@ class Workspace:
         """Return the iteration's private folder, or a path below it."""
         folder = iteration_folder(self.repo.common_dir, journal.run, journal.iteration)
         return os.path.join(folder, *below)
+
+    def watch(self, journal: Journal) -> Watch:
+        """Return what tells whether a person has used git here since the iteration began."""
+        return Watch(self.repo, journal.branch, journal.base, journal.mark)
 
     def keep_late_changes(self, journal: Journal) -> list[str]:
         """Keep at a ref any change since the last snapshot, and return a note if there was one."""
