@@ -12,11 +12,13 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from gitaudit.git.patch import patch_lines
+from gitaudit.git.patch import PatchLine, patch_lines
 from gitaudit.git.repo import Repo
+from gitaudit.leaks.known import KnownSecrets
 from gitaudit.report.compare import compare
 from gitaudit.report.detail import Detail, iteration_detail
 from gitaudit.report.model import Iteration, Report, Run, seconds_by_step, tally, total_diff
+from gitaudit.util.secrets.mask import mask_lines, mask_secrets
 from gitaudit.util.shipped import shipped
 from gitaudit.util.text import counted, printable
 from gitaudit.util.times import END_OF_TIME, format_duration
@@ -44,13 +46,19 @@ def environment() -> Environment:
     )
     templates.globals |= {"formatting": formatting, "summary": summary, "counted": counted}
     templates.globals |= {"tally": tally, "total_diff": total_diff, "review_lines": review_lines}
-    templates.globals |= {"patch_lines": patch_lines}
+    templates.globals |= {"patch_lines": _masked_patch_lines, "masked": mask_secrets}
     templates.filters |= {"duration": format_duration, "when": formatting.local_time}
     return templates
 
 
 def _printable_value(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _masked_patch_lines(patch: str) -> list[PatchLine]:
+    lines = patch_lines(patch)
+    texts = mask_lines([line.text for line in lines])
+    return [line._replace(text=text) for line, text in zip(lines, texts, strict=True)]
 
 
 def render_report(
@@ -94,6 +102,8 @@ def render_report(
 def _details(report: Report) -> dict[str, Detail]:
     """Return the log entries and diffs of the newest iterations, by commit."""
     repos = {source.name: Repo.open(source.path) for source in report.sources}
+    for repo in repos.values():
+        KnownSecrets().read_ignored_files(repo)  # so that their values are masked
     rows = [
         (run.repository, each)
         for run in (*report.unverified, *report.runs)

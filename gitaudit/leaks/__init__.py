@@ -1,0 +1,1 @@
+"""Finds the credentials that a change would publish."""

@@ -1,0 +1,93 @@
+"""Reads the secret values in a project's ignored files, such as `.env`."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.git.status import read_status
+from gitaudit.util.secrets.known import secrets_in_environment, secrets_in_file
+from gitaudit.util.secrets.mask import mask_from_now_on
+
+MAX_FILE_BYTES = 100_000
+MAX_FILES = 200
+_MAX_FOLDERS = 200
+_SETTINGS_FILE = re.compile(
+    r"(?i)(?:^|[._-])env(?:$|[._-])|^\.\w+rc$|secret|credential|token|password|settings|config"
+    r"|\.(?:json|ya?ml|toml|ini|cfg|cnf|conf|properties|tfvars|vars|key|pem)$|^id_[a-z0-9]+$"
+)
+# What tools download or write is full of other people's examples.
+_BUILD_FOLDER = re.compile(
+    r"node_modules|vendor|target|dist|build|out|coverage|site-packages|__pycache__|\.?v?env"
+    r"|\.(?:git|next|nuxt|tox|nox|gradle|terraform|yarn)|.*cache"
+)
+
+
+class Source(NamedTuple):
+    """Where a secret value is kept."""
+
+    name: str
+    """The variable or setting."""
+    file: str | None = None
+    """The ignored file; None for the environment."""
+
+
+class KnownSecrets:
+    """The secret values in this process's environment and in a work tree's ignored files."""
+
+    def __init__(self) -> None:
+        found = secrets_in_environment(os.environ)
+        self.sources = {value: Source(name) for value, name in found.items()}
+        self._files_read: set[tuple[Path, int]] = set()
+
+    def read_ignored_files(self, repo: Repo) -> None:
+        """Add the values that the ignored files hold now, and mask them from now on.
+
+        Earlier values stay, since an agent may delete a file after reading it.
+        """
+        ignored = () if repo.bare else read_status(repo).ignored
+        for path in _settings_files(repo.folder, ignored):
+            with suppress(OSError):
+                self._read(Path(repo.folder, path), path)
+        mask_from_now_on(self.sources)
+
+    def _read(self, file: Path, path: str) -> None:
+        status = file.stat()
+        version = (file, status.st_ctime_ns)
+        if status.st_size > MAX_FILE_BYTES or version in self._files_read:
+            return
+        self._files_read.add(version)
+        for value, name in secrets_in_file(file.name, searchable_text(file.read_bytes())).items():
+            self.sources.setdefault(value, Source(name, path))
+
+
+def searchable_text(data: bytes) -> str:
+    """Return any file's bytes as text. Without its NULs, ASCII reads the same in UTF-16."""
+    return data.replace(b"\0", b"").decode("utf-8-sig", "ignore").replace("\r\n", "\n")
+
+
+def _settings_files(root: str, ignored: Iterable[str]) -> Iterator[str]:
+    """Yield the ignored files that are named like settings or keys, the shallowest first."""
+    paths = deque(sorted(ignored, key=lambda path: path.count("/")))
+    files = folders = 0
+    while paths and files < MAX_FILES:
+        path = paths.popleft()
+        full_path = os.path.join(root, path)
+        name = os.path.basename(path)
+        if _SETTINGS_FILE.search(name) and os.path.isfile(full_path):
+            files += 1
+            yield path
+        elif folders < _MAX_FOLDERS and _may_hold_settings(full_path):
+            folders += 1
+            with suppress(OSError):
+                paths += (f"{path}/{entry}" for entry in sorted(os.listdir(full_path)))
+
+
+def _may_hold_settings(path: str) -> bool:
+    is_checkout = os.path.lexists(os.path.join(path, ".git"))
+    is_built = _BUILD_FOLDER.fullmatch(os.path.basename(path))
+    return os.path.isdir(path) and not (is_built or is_checkout)

@@ -1,0 +1,97 @@
+import pytest
+
+from gitaudit.util.secrets import secret_variables
+from gitaudit.util.secrets.known import secrets_in_environment, secrets_in_file
+from tests.support.credentials import GITHUB_TOKEN, token
+
+VALUE = "plum-Tree-41"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("GH_TOKEN", "DB_PASS", "MYSQL_PWD", "PGPASSWORD", "SECRET_KEY_BASE", "STRIPE_KEY"),
+        *("AWS_SECRET_ACCESS_KEY", "AWS_BEARER_TOKEN_BEDROCK", "TF_TOKEN_app_terraform_io"),
+        *("npm_config__authToken", "OPENAI_APIKEY", "API_KEY_2", "AZURE_DEVOPS_EXT_PAT"),
+        *("COMPOSER_AUTH", "BW_SESSION", "ORG_GRADLE_PROJECT_signingPassword", "SSHPASS"),
+    ],
+)
+def test_a_variable_is_secret_by_its_name(name):
+    assert secret_variables({name: VALUE}) == {name}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        GITHUB_TOKEN,
+        "postgres://app:postgres@db/app",
+        "redis://:p@ss@db",
+        f"https://{token(32)}@errors.example.com/1",
+        f"https://example.com/hook?access_token={token(20)}",
+        f"Authorization: Bearer {token(30)}",
+        f'{{"auths": {{"example.com": {{"auth": "{token(24)}"}}}}}}',
+        f"Server=db;Password={token(10)}1;",
+    ],
+)
+def test_a_variable_is_secret_by_its_value(value):
+    assert secret_variables({"SETTING": value}) == {"SETTING"}
+
+
+def test_ordinary_variables_are_not_secret():
+    ordinary = {
+        "PATH": f"/opt/token:/nix/store/{token(32)}-python3/bin",
+        "PWD": "/home/ada/secrets",
+        "SSH_AUTH_SOCK": f"/tmp/ssh-{token(12)}/agent.1",
+        "SSH_ASKPASS": "ksshaskpass",
+        "GOOGLE_APPLICATION_CREDENTIALS": "/home/ada/key.json",
+        "DATABASE_URL": "postgres://app@db:5432/app",
+        "REMOTE_URL": "ssh://git@example.com:22/a@b",
+        "TOKEN_URL": "https://example.com/oauth/token",
+        "TOKENIZERS_PARALLELISM": "false",
+        "MAX_TOKENS": "4096",
+        "TOKEN_LIMIT": "4096",
+        "USE_TOKEN": "true",
+        "PASSWORD_STORE_DIR": "store",
+        "GIT_CONFIG_KEY_0": "safe.directory",
+        "GIT_AUTHOR_NAME": "Ada",
+        "STRIPE_PUBLISHABLE_KEY": f"pk_live_{token(24)}",
+        "DESKTOP_SESSION": "gnome",
+        "LS_COLORS": "rs=0:di=01;34:*.key=00;90:",
+        "GITHUB_SHA": token(40, alphabet="0123456789abcdef"),
+        "EMPTY_TOKEN": "",
+    }
+    assert secret_variables(ordinary) == set()
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("x7#kq2", "postgres", "development", "password123", "dev-secret-key", "changeme-now"),
+        *("your-api-key-here", "<paste the token>", "${OTHER_TOKEN}", "xxxxxxxxxxxx", "./a/key"),
+    ],
+)
+def test_a_short_value_a_word_or_a_placeholder_is_not_guarded(value):
+    assert secrets_in_environment({"A_TOKEN": value}) == {}
+    assert secrets_in_file(".env", f"A_TOKEN={value}\n") == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".env", f"PORT=80000000\nDB_PASS={VALUE} # staging\n"),
+        (".envrc", f"export STRIPE_KEY='{VALUE}'\n"),
+        (".env", f"DATABASE_URL=postgres://app:{VALUE}@db/app\n"),
+        (".npmrc", f"//registry.example.com/:_authToken={VALUE}\n"),
+        (".netrc", f"machine example.com login ada password {VALUE}\n"),
+        ("secrets.yml", f"production:\n  secret_key_base: {VALUE}\n"),
+        ("local.json", f'{{"key": "blue-and-green", "clientSecret": "{VALUE}", "id": "x"}}'),
+        ("settings.py", f'SECRET_KEY = "{VALUE}"\nAPI_TOKEN = os.environ["A_1_TOKEN"]\n'),
+    ],
+)
+def test_the_secret_in_a_settings_file(name, text):
+    assert list(secrets_in_file(name, text)) == [VALUE]
+
+
+def test_a_file_that_is_one_key():
+    assert list(secrets_in_file("master.key", f"{token(32)}\n")) == [token(32)]
+    assert secrets_in_file("build.conf", f"{token(32)}\n") == {}
