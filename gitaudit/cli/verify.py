@@ -9,6 +9,7 @@ from gitaudit.gate.policy import Policy, policy_in_folder
 from gitaudit.gate.verify import Verification, verify
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.litter import is_litter
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import paint, print_json, progress_line, say
 from gitaudit.views.violations import format_violations, github_annotations
@@ -87,7 +88,7 @@ def command(
 
 def _policy_in(folder: str) -> Policy:
     policy = policy_in_folder(folder)
-    if os.listdir(folder) and not policy.adopted:
+    if not all(map(is_litter, os.listdir(folder))) and not policy.adopted:
         raise GitauditError(
             f"{folder} holds neither config.toml nor keys/",
             "Name a folder laid out like .gitaudit/; an empty one gives the default policy.",

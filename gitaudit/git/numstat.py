@@ -24,6 +24,8 @@ class FileLines(NamedTuple):
     path: str
     added: int
     removed: int
+    binary: bool = False
+    """Whether it is a binary file that was not renamed."""
 
 
 def all_but(paths: Sequence[str]) -> list[str]:
@@ -44,10 +46,11 @@ def line_counts(
         for field in output:
             if "\t" in field:
                 added, removed, path = field.split("\t", 2)
+                is_binary = added == "-" and bool(path)
                 if not path:  # a rename: the old and the new path follow
                     _, path = next(output), next(output)
                 lines = (0, 0) if added == "-" else (int(added), int(removed))
-                files.append(FileLines(path, *lines))
+                files.append(FileLines(path, *lines, is_binary))
             else:
                 if commit:
                     yield commit, files
@@ -55,6 +58,17 @@ def line_counts(
                 files = []
     if commit:
         yield commit, files
+
+
+def file_sizes(repo: Repo, files: Sequence[tuple[str, str]]) -> list[int]:
+    """Return the size in bytes of each pair of a commit and a path; 0 for a file that is gone."""
+    if not files:
+        return []
+    # Git answers a name that it cannot find with that name, so none may hold a line break.
+    names = ["" if "\n" in path else f"{commit}:{path}" for commit, path in files]
+    asked = b"".join(os.fsencode(name) + b"\n" for name in names)
+    answers = repo.run("cat-file", "--batch-check=%(objectsize)", input=asked, env=NO_LAZY_FETCH)
+    return [int(answer) if answer.isdigit() else 0 for answer in answers.split(b"\n")[:-1]]
 
 
 @contextmanager

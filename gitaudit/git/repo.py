@@ -49,6 +49,7 @@ _FIXED_SETTINGS = (
     "color.ui=false",
     "core.fsmonitor=false",  # names a program, which a repository made by an agent could set
     "core.quotePath=false",
+    "core.safecrlf=false",  # with it, git will not store a file for its line endings
     "diff.ignoreSubmodules=none",
     "diff.noprefix=false",
     "i18n.commitEncoding=UTF-8",
@@ -119,6 +120,12 @@ class Repo:
         earlier = self._environment.get("GIT_CONFIG_PARAMETERS", "")
         parameters = f"{earlier} {config_parameters(settings)}".lstrip()
         return type(self)(self.folder, self._environment | {"GIT_CONFIG_PARAMETERS": parameters})
+
+    def at(self, folder: str) -> Self:
+        """Return the repository whose root is `folder`, with this one's environment."""
+        other = type(self)(folder, self._environment)
+        other.bare = False
+        return other
 
     @cached_property
     def bare(self) -> bool:

@@ -8,50 +8,53 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from gitaudit.git.config import submodule_paths
-from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
+from gitaudit.git.diff import FileChange, TreeEntry, tree_changes, tree_entries
 from gitaudit.git.hidden_edits import sparing_hidden_edits
-from gitaudit.git.repo import Repo, failure
+from gitaudit.git.objects import object_sizes
+from gitaudit.git.repo import Repo
+from gitaudit.git.staging import NOTICING_EDITS, Staged, stage_all
 from gitaudit.git.write import nul_list, scratch_index, set_entries, write_tree
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.globs import with_parents
+from gitaudit.util.litter import is_litter
 from gitaudit.util.text import listed
 
+# GitHub warns of a file of this size, and refuses one of twice that. History never lets go of it.
+MAX_FILE_BYTES = 50_000_000
 _SUBMODULE_MODE = "160000"
 
 
 class Snapshot(NamedTuple):
     tree: str
-    """Every file that is not ignored, except for the paths in the fields below."""
+    """Every file that is not ignored, except for litter and the paths in the fields below."""
     changes: list[FileChange]
     """How `tree` differs from the base."""
     exposed: list[str]
     """New files that were ignored earlier, and no longer are."""
     unreadable: list[str]
-    """Files that git cannot read."""
+    """Files that git cannot read, or refuses for their name or kind."""
     nested: list[str]
     """Repositories inside this one that the base does not have as submodules."""
     replaced: list[str]
-    """The nested repositories that stand where the base has a file."""
+    """The paths left out of `tree` that stand where the base has a file."""
+    oversized: Mapping[str, int]
+    """The size of each file that has grown too large."""
+    closed: list[str]
+    """The paths that git had no permission to look at."""
 
     @property
     def unstorable(self) -> list[str]:
         """The paths whose contents git could not store."""
-        return [*self.unreadable, *self.nested]
+        return [*self.unreadable, *self.nested, *self.oversized]
 
     def require_readable(self) -> Self:
         """Return this snapshot, or raise if it lacks a file that it therefore cannot restore."""
         if self.unreadable:
             raise GitauditError(
                 f"git cannot read {listed(self.unreadable)}",
-                "Fix the permissions, or ignore it in .gitignore.",
+                "Fix its permissions or its name, or ignore it in .gitignore.",
             )
         return self
-
-
-class _Staged(NamedTuple):
-    changed: bool
-    refused: list[str]
-    """Unreadable files, and repositories that have no commit."""
 
 
 def take_snapshot(
@@ -61,28 +64,33 @@ def take_snapshot(
     ignored: Collection[str] = (),
     *,
     new_submodules: bool = False,
+    max_bytes: int | None = None,
 ) -> Snapshot:
     """Store the work tree, and compare it with the commit or tree `base`.
 
     `index` is the environment of a private index to update; the default is a copy of the user's.
     `ignored` holds files and folders to leave out even if no rule ignores them any more.
     With `new_submodules`, a nested repository is taken if .gitmodules declares it.
+    A file that grows past `max_bytes` is left out.
     """
     if index is None:
         with _copied_index(repo) as copy:
-            return take_snapshot(repo, base, copy, ignored, new_submodules=new_submodules)
-    refused = _stage_all(repo, index).refused
-    return _write_snapshot(repo, base, index, ignored, refused, new_submodules)
+            return take_snapshot(
+                repo, base, copy, ignored, new_submodules=new_submodules, max_bytes=max_bytes
+            )
+    staged = stage_all(repo, index)
+    return _write_snapshot(repo, base, index, ignored, staged, new_submodules, max_bytes)
 
 
 def snapshot_if_changed(
     repo: Repo, base: str, index: Mapping[str, str], ignored: Collection[str] = ()
 ) -> Snapshot | None:
-    """Do as `take_snapshot`, or return None if `index` already holds every file."""
-    staged = _stage_all(repo, index)
+    """Do as `take_snapshot` with MAX_FILE_BYTES, or return None if `index` holds every file."""
+    staged = stage_all(repo, index)
     if not staged.changed and not staged.refused:
         return None
-    return _write_snapshot(repo, base, index, ignored, staged.refused)
+    taken = _write_snapshot(repo, base, index, ignored, staged, max_bytes=MAX_FILE_BYTES)
+    return None if all(map(is_litter, [*staged.changed, *staged.refused])) else taken
 
 
 def snapshot(repo: Repo) -> str:
@@ -103,7 +111,8 @@ def reset_index(repo: Repo, tree: str, index: Mapping[str, str] | None = None) -
 def reset_files(repo: Repo, tree: str, index: Mapping[str, str]) -> None:
     """Make `index` and the files that it tracks those of `tree`. Take a snapshot first."""
     with sparing_hidden_edits(repo, tree, index):
-        repo.run("read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=index)
+        options = ("--reset", "-u", "--no-recurse-submodules")
+        repo.run(*NOTICING_EDITS, "read-tree", *options, tree, env=index)
 
 
 def check_out(repo: Repo, entries: Mapping[str, TreeEntry | None]) -> None:
@@ -141,60 +150,66 @@ def _copied_index(repo: Repo) -> Iterator[dict[str, str]]:
         yield index
 
 
-def _stage_all(repo: Repo, index: Mapping[str, str]) -> _Staged:
-    options = ("--all", "--verbose", "--ignore-errors", "--no-warn-embedded-repo")
-    arguments = ("-c", "core.safecrlf=false", "add", *options)
-    added = repo.attempt(*arguments, env=index)
-    if not added.returncode:
-        return _Staged(bool(added.stdout), [])
-    refused = repo.paths(
-        "ls-files", "-z", "--others", "--modified", "--exclude-standard", env=index
-    )
-    paths = [Path(repo.root, path) for path in refused]
-    # Any other cause, such as a full disk, must not look like a complete snapshot.
-    if added.returncode != 1 or not paths or any(map(_is_storable, paths)):
-        raise failure(arguments, added.stderr)
-    return _Staged(bool(added.stdout), [path.rstrip("/") for path in refused])
-
-
 def _write_snapshot(
     repo: Repo,
     base: str | None,
     index: Mapping[str, str],
     ignored: Collection[str],
-    refused: list[str],
+    staged: Staged,
     new_submodules: bool = False,
+    max_bytes: int | None = None,
 ) -> Snapshot:
-    """Write the staged tree, less exposed files and nested repositories.
+    """Write the staged tree, less litter, exposed or oversized files, and nested repositories.
 
-    This must follow every `_stage_all`: with a nested repository still in the index, the next
+    This must follow every `stage_all`: with a nested repository still in the index, the next
     `git add` would obey that repository's config.
     """
     tree = write_tree(repo, index)
     changes = tree_changes(repo, base, tree)
-    exposed = [each.path for each in changes if not each.old and is_within(each.path, ignored)]
-    gitlinks = [each for each in changes if _is_repo(each.new) and not _is_repo(each.old)]
+    litter = [change for change in changes if change.new and is_litter(change.path)]
+    others = [change for change in changes if not (change.new and is_litter(change.path))]
+    exposed = [each.path for each in others if not each.old and is_within(each.path, ignored)]
+    gitlinks = [each for each in others if is_repo(each.new) and not is_repo(each.old)]
     if gitlinks and new_submodules:
         declared = submodule_paths(repo, tree)
         gitlinks = [change for change in gitlinks if change.path not in declared]
-    if left_out := [*exposed, *(change.path for change in gitlinks)]:
-        set_entries(repo, dict.fromkeys(left_out), index)
+    oversized = _grown_beyond(repo, others, max_bytes) if max_bytes else {}
+    left_out = {change.path: change.old for change in (*litter, *oversized)}
+    left_out |= dict.fromkeys([*exposed, *(change.path for change in gitlinks)])
+    if left_out:
+        set_entries(repo, left_out, index)
         tree = write_tree(repo, index)
         changes = tree_changes(repo, base, tree)
-    without_commit = [path for path in refused if Path(repo.root, path).is_dir()]
+    refused = [path for path in staged.refused if not is_litter(path)]
+    without_commit = [path for path in refused if os.path.isdir(Path(repo.root, path))]
+    replaced = [change.path for change in (*gitlinks, *oversized) if change.old]
+    if refused:
+        replaced += tree_entries(repo, tree, *refused).keys() & set(refused)
     return Snapshot(
         tree,
         changes,
         exposed,
         unreadable=[path for path in refused if path not in without_commit],
         nested=[*without_commit, *(change.path for change in gitlinks)],
-        replaced=[change.path for change in gitlinks if change.old],
+        replaced=replaced,
+        oversized={change.path: size for change, size in oversized.items()},
+        closed=staged.closed,
     )
 
 
-def _is_repo(entry: TreeEntry | None) -> bool:
+def _grown_beyond(repo: Repo, changes: list[FileChange], limit: int) -> dict[FileChange, int]:
+    """Return the changes that take a file past `limit` bytes, each with the file's size."""
+    written = [(change, change.new.id) for change in changes if change.new]
+    sizes = object_sizes(repo, [blob for _, blob in written]) if written else {}
+    large = {change: sizes[blob] for change, blob in written if sizes.get(blob, 0) > limit}
+    if old := [change.old.id for change in large if change.old]:
+        sizes = object_sizes(repo, old)
+    return {
+        change: size
+        for change, size in large.items()
+        if not change.old or sizes.get(change.old.id, 0) <= limit
+    }
+
+
+def is_repo(entry: TreeEntry | None) -> bool:
     return entry is not None and entry.mode == _SUBMODULE_MODE
-
-
-def _is_storable(path: Path) -> bool:
-    return path.is_symlink() or (path.is_file() and os.access(path, os.R_OK))

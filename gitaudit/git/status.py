@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.litter import is_litter
 
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1, "!": 1}
 _PATHS_SHOWN = 10
@@ -20,6 +21,7 @@ class Status(NamedTuple):
 
 
 def read_status(repo: Repo) -> Status:
+    """Return the status, without a desktop's litter such as .DS_Store."""
     headers: dict[str, str] = {}
     paths: dict[str, list[str]] = {kind: [] for kind in _FIELDS_BEFORE_PATH}
     for line in repo.paths(
@@ -32,7 +34,9 @@ def read_status(repo: Repo) -> Status:
             headers[name] = value
         else:
             path = line.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
-            paths[kind].append(path.rstrip("/"))
+            is_deletion = kind == "1" and "D" in line[2:4]
+            if is_deletion or not is_litter(path):
+                paths[kind].append(path.rstrip("/"))
     return Status(
         head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],

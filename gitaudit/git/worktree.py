@@ -26,6 +26,12 @@ def has_uncommitted_changes(repo: Repo, path: str) -> bool:
     return bool(repo.text("status", "--porcelain", "--untracked-files=all", "--", path))
 
 
+def last_commit_time(repo: Repo, *, apart_from: str) -> int:
+    """Return the date of HEAD's newest commit that changes any file but the path `apart_from`."""
+    others = f":(top,literal,exclude){apart_from}"
+    return int(repo.text("log", "-1", "--format=%ct", "--", others, env=_PATHSPEC_MAGIC) or 0)
+
+
 def attribute(repo: Repo, path: str, name: str) -> str:
     """Return a gitattribute's value for `path`, or else "set", "unset" or "unspecified"."""
     _path, _name, value = repo.paths("check-attr", "-z", name, "--", path)

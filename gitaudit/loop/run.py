@@ -103,9 +103,11 @@ def _run_to_end(context: Context, stack: ExitStack, ready: Callable[[], object])
 
     try:
         try:
+            context.warn(context.workspace.backup.save(context.run))
             ending = _do_tasks(context, stack, ready)
         except PersonAtWork as found:
             ending = stop_for_person(context, found)
+        context.warn(context.workspace.backup.close())
         context.workspace.store.remove(RUN)
     except Exception as error:
         ending = _after_error(context, error)
@@ -125,6 +127,7 @@ def _do_tasks(context: Context, stack: ExitStack, ready: Callable[[], object]) -
     list_tasks(context)
     if context.backlog.remaining(context.backlog.tasks):
         try_checks(context)
+    context.warn(context.workspace.put_back_files())
     ready()
     choice = _first_task(context)
     while isinstance(choice, NextTask):
@@ -184,7 +187,9 @@ def _dry_run(context: Context, request: Request) -> int:
     elif request.worktree or context.workspace.store.read(ADVANCE):
         context.inform("The checks were skipped, since a real run would start from other files.")
     else:
+        context.warn(context.workspace.backup.save(context.run))
         try_checks(context, takes_steering=False)
+        context.warn(context.workspace.backup.close())
     context.inform("That was a dry run: no agent was started, and nothing was committed.")
     return 0
 

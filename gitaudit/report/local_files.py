@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from gitaudit.git.repo import Repo
 from gitaudit.report.model import Finding, FindingKind, LocalFiles, Run
 from gitaudit.runs import folders
+from gitaudit.util.litter import is_litter
 
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -35,7 +36,7 @@ def _images_in(folder: str) -> list[str]:
     if os.path.islink(folder):
         return []
     paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    images = (path for path in paths if path.lower().endswith(_IMAGES))
+    images = (path for path in paths if path.lower().endswith(_IMAGES) and not is_litter(path))
     return sorted(path for path in images if os.path.isfile(path) and not os.path.islink(path))
 
 

@@ -92,6 +92,8 @@ class Diff(NamedTuple):
     """The lines added and removed outside generated files and lock files."""
     test_growth: int = 0
     """The lines of tests added, minus those removed."""
+    binary_bytes: int = 0
+    """The size of the binary files that it adds or changes."""
 
 
 class Iteration(NamedTuple):

@@ -25,7 +25,7 @@ from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
 from gitaudit.report.model import AgentCommit, Diff, Finding, FindingKind, Iteration, Run, Source
-from gitaudit.report.sizes import DiffMeasurer, LineCounts
+from gitaudit.report.sizes import DiffMeasurer, LineCounts, measure_binaries
 from gitaudit.review.notes import read_reviews
 
 Progress = Callable[[int, int], None]
@@ -63,6 +63,7 @@ def read_repository(
             found.add(judgement)
             if progress:
                 progress(done, len(window.commits))
+    measure_binaries(repo, sizes)
     if window.commits and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.files import state_folder
 
 LIVE_FILE = "gitaudit-live"
 _RETRY_SECONDS = 0.005
@@ -112,9 +113,7 @@ def _lock(git_dir: str) -> int:
 
 def _live_loops_folder() -> str:
     """Return the folder that holds a link to each live loop's git directory."""
-    # Not platformdirs: importing it would be a tenth of what `status` takes.
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return os.path.join(state, "gitaudit", "live")
+    return state_folder("live")
 
 
 def require_no_loop(repo: Repo) -> None:

@@ -17,6 +17,7 @@ from gitaudit.signing.verdict import (
     Verdict,
 )
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.litter import is_litter
 
 MAX_KEY_FILE_BYTES = 1_000_000
 MAX_SIGNATURE_BYTES = 100_000
@@ -194,7 +195,7 @@ def _read_key_file(path: str, data: bytes) -> list[_KeyInFile]:
 
 
 def _is_ignored(path: str) -> bool:
-    return path.rpartition("/")[2] in (".gitkeep", ".keep", ".DS_Store", "README.md")
+    return path.rpartition("/")[2] in (".gitkeep", ".keep", "README.md") or is_litter(path)
 
 
 def _parse_signature(armoured: bytes) -> Any:

@@ -15,6 +15,7 @@ from gitaudit.signing.keyring import Keyring
 from gitaudit.signing.programs import note_user_agent, terminal_for_pinentry
 from gitaudit.signing.verdict import Key
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.files import saved_files_folder
 from gitaudit.util.shipped import shipped
 
 TRY_SECONDS = 20.0
@@ -65,11 +66,12 @@ def try_signing(repo: Repo, signing: Signing, seconds: float = TRY_SECONDS) -> C
 
 
 def private_paths(repo: Repo | None = None) -> list[str]:
-    """Return what a sandbox must hide: private keys, and the sockets of key agents."""
+    """Return what a sandbox must hide: private keys, key agents' sockets, and saved files."""
     home = Path.home()
     runtime = Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
     paths = [
         key_store.keys_folder(),
+        Path(saved_files_folder()),
         home / ".gnupg",
         home / ".ssh",
         Path(f"/run/user/{os.getuid()}/gnupg"),

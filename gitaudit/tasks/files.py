@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gitaudit.tasks.model import Task
 from gitaudit.util.errors import GitauditError, LimitError
+from gitaudit.util.litter import is_litter
 from gitaudit.util.text import file_text
 
 MAX_FILE_BYTES = 8_000_000
@@ -70,4 +71,5 @@ class WorkTree(Files):
 
     def names_in(self, folder: str) -> list[str]:
         path = self._root / folder
-        return sorted(os.listdir(path)) if path.is_dir() else []
+        names = os.listdir(path) if path.is_dir() else []
+        return sorted(name for name in names if not is_litter(name))

@@ -6,6 +6,18 @@ from contextlib import suppress
 AnyPath = str | os.PathLike[str]
 
 
+def state_folder(name: str) -> str:
+    """Return the path of a folder in `~/.local/state/gitaudit`."""
+    # Not platformdirs: importing it would be a tenth of what `status` takes.
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(state, "gitaudit", name)
+
+
+def saved_files_folder() -> str:
+    """Return the folder where runs keep their copies of the user's ignored files."""
+    return state_folder("saved")
+
+
 def write_atomic(path: AnyPath, data: bytes, mode: int | None = None) -> None:
     """Replace a file in one step. Without `mode`, a file that exists keeps its permissions."""
     folder, name = os.path.split(path)
@@ -25,6 +37,14 @@ def write_atomic(path: AnyPath, data: bytes, mode: int | None = None) -> None:
     finally:
         with suppress(OSError):
             os.unlink(draft)
+
+
+def changed_at(path: AnyPath) -> float:
+    """Return when the path last changed or, if it was removed, when its folder did."""
+    nearest = os.path.abspath(path)
+    while not os.path.lexists(nearest):
+        nearest = os.path.dirname(nearest)
+    return os.lstat(nearest).st_ctime
 
 
 def unused_path(wanted: AnyPath) -> str:

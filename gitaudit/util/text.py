@@ -34,6 +34,16 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def format_size(size: int) -> str:
+    """Return a number of bytes as in `512 B`, `1.5 kB` or `200 MB`."""
+    scaled = float(size)
+    for unit in ("B", "kB", "MB"):
+        if scaled < 999.5:
+            return f"{scaled:.3g} {unit}"
+        scaled /= 1000
+    return f"{round(scaled, 1):,g} GB"
+
+
 def file_text(name: str, data: bytes) -> str:
     """Decode a UTF-8 file and drop any BOM.
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from gitaudit.util.text import format_size
 from gitaudit.util.times import format_duration
 
 if TYPE_CHECKING:
@@ -57,7 +58,11 @@ def total_cost(tally: "Tally") -> str:
 
 
 def diff_size(diff: "Diff | None") -> str:
-    return UNKNOWN if diff is None else f"+{diff.added:,} −{diff.removed:,}"
+    """Return a size as in `+12 −3`, or `+12 −3 (1.5 MB)` if binary files were written."""
+    if diff is None:
+        return UNKNOWN
+    binary = f" ({format_size(diff.binary_bytes)})" if diff.binary_bytes else ""
+    return f"+{diff.added:,} −{diff.removed:,}{binary}"
 
 
 def longest_first(steps: Mapping[str, float] | None) -> list[tuple[str, float]]:

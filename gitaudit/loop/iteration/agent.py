@@ -23,6 +23,7 @@ from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shel
 from gitaudit.sandbox.tee import tee_output
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.transcripts.writer import TranscriptWriter
+from gitaudit.util.litter import is_litter
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 from gitaudit.util.times import format_duration
@@ -80,7 +81,8 @@ def agent_never_started(workspace: Workspace, journal: Journal) -> bool:
     # A plain command need not read its stdin, so it counts from the moment that it is started.
     prompted = receipt.exists() if journal.agent == PLAIN else _has_content(receipt)
     printed = _has_content(Path(workspace.folder(journal, STREAM_FILE)))
-    took_screenshots = any(Path(workspace.folder(journal, SCREENSHOTS)).glob("*"))
+    artifacts = Path(workspace.folder(journal, SCREENSHOTS)).glob("*")
+    took_screenshots = not all(is_litter(file.name) for file in artifacts)
     return not (prompted or printed or took_screenshots)
 
 

@@ -12,6 +12,7 @@ from gitaudit.git.snapshot import Snapshot
 from gitaudit.git.write import hash_file
 from gitaudit.log.entries import MAX_FIELD_LENGTH
 from gitaudit.loop.iteration.collect_changes import Changes, collect_changes, without_changes
+from gitaudit.loop.iteration.repair_files import repair_files
 from gitaudit.loop.result import Result, conflict_result, refused_result
 from gitaudit.loop.workspace.journal import Journal, Work
 from gitaudit.loop.workspace.refs import starting_point
@@ -40,6 +41,7 @@ def take_agent_work(
     is the task list with this task ticked: an agent may make that one edit to it.
     """
     repo = workspace.repo
+    repair = repair_files(workspace, journal)
     workspace.steering.collect_file(journal.base)
     found = workspace.tree.snapshot(journal.base)
     rebased, conflicts = _rebase_if_agent_moved(repo, journal, found, moves)
@@ -52,7 +54,9 @@ def take_agent_work(
         if change.path != LOCK_PATH and not _is_tick(repo, change, ticks)
     }
     forbidden.update(violation.path for violation in changes.violations if violation.path)
-    notes = list(moves.notes)
+    notes = [*moves.notes, *repair.notes]
+    if found.exposed:
+        notes += workspace.backup.put_back(undo=found.exposed, settle=False)
     if forbidden:
         notes.append(f"Undid changes that the agent may not make: {listed(sorted(forbidden))}.")
     set_aside = bool(
@@ -72,7 +76,7 @@ def take_agent_work(
         work=Work(journal.base, code, changes.appended, tuple(notes), set_aside),
         paths=[change.path for change in (*changes.code, *changes.generated)],
         generated={change.path: change.new for change in changes.generated},
-        problem=_problem(changes, moves, conflicts),
+        problem=_problem(changes, moves, conflicts) or repair.problem,
     )
 
 

@@ -11,11 +11,11 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import FileChange
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
-from gitaudit.git.snapshot import Snapshot
+from gitaudit.git.snapshot import MAX_FILE_BYTES, Snapshot
 from gitaudit.log.rotation import added_text
 from gitaudit.loop.result import Result
 from gitaudit.util.errors import LimitError
-from gitaudit.util.text import listed
+from gitaudit.util.text import format_size, listed
 
 
 @dataclass
@@ -43,7 +43,7 @@ def collect_changes(
     task_files: Collection[str] = (),
 ) -> Changes:
     """Sort and judge a snapshot's changes, as an agent's work on `base`. This writes nothing."""
-    changes = Changes(problem=_snapshot_problem(snapshot))
+    changes = Changes(problem=snapshot_problem(snapshot))
     for change in snapshot.changes:
         path = change.path
         exposes_files = bool(snapshot.exposed) and posixpath.basename(path) == ".gitignore"
@@ -97,17 +97,27 @@ def _appended_text(repo: Repo, policy: Policy, log: FileChange) -> str:
     return added_text(old, new, policy.config.log)
 
 
-def _snapshot_problem(snapshot: Snapshot) -> Result | None:
+def snapshot_problem(snapshot: Snapshot) -> Result | None:
+    """Return why work cannot be done if its snapshot leaves something out."""
     if snapshot.exposed:
         return Result(
             "refused",
             f"the work would commit the user's ignored files: {listed(snapshot.exposed)}",
             advice="Leave those ignored. If the task needs them tracked, a person must do that.",
         )
+    if snapshot.oversized:
+        files = [f"{path} ({format_size(size)})" for path, size in snapshot.oversized.items()]
+        return Result(
+            "failed",
+            f"too large to commit, at over {format_size(MAX_FILE_BYTES)}: {listed(files)}",
+            advice="Hosts refuse such files, and history keeps them for ever. Ignore the file in "
+            ".gitignore, make it smaller or track it with Git LFS. A person can still commit it.",
+        )
     if snapshot.unstorable:
         return Result(
             "failed",
             f"git cannot store {listed(snapshot.unstorable)}",
-            advice="Leave no unreadable file, and no git repository, inside the work tree.",
+            advice="Leave no git repository inside the work tree, and no file that is unreadable, "
+            "is a pipe or a socket, or has a name or an encoding that `git add` refuses.",
         )
     return None

@@ -23,6 +23,7 @@ from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.workspace.journal import Journal, Work
 from gitaudit.loop.workspace.person import PersonAtWork
 from gitaudit.loop.workspace.refs import save_refs
+from gitaudit.loop.workspace.submodule_edits import save_submodules
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.runs.events import record_facts
 from gitaudit.runs.folders import create_iteration
@@ -117,6 +118,7 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         ignored=status.ignored,
         steering=tuple(workspace.steering.waiting()),
         refs=save_refs(context.repo) if can_write_git else None,
+        submodules=save_submodules(context.repo),
         git_files=workspace.git_files.save() if can_write_git else None,
         mark=context.take_mark(),
     )

@@ -40,6 +40,8 @@ def land(iteration: PendingIteration, result: Result) -> Committed:
     if iteration.kept_commits and not record.kept:
         delete_ref(context.repo, journal.ref())
     close_journal(context, journal, record.status)
+    context.workspace.unlogged.clear()
+    context.warn(context.workspace.put_back_files())
     if on_this_branch:
         context.backlog.add_iteration(record)
         push_iteration(context, tip, record)

@@ -29,6 +29,7 @@ from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Record, Stop
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.transcripts.writer import TranscriptWriter
+from gitaudit.util.litter import is_litter
 
 
 class Live(NamedTuple):
@@ -113,6 +114,7 @@ class PendingIteration:
 
     def commit(self, result: Result, code: str) -> Committed:
         """Make the iteration's commit. If the gate refuses done work, commit that refusal."""
+        self.add_notes(self.context.workspace.backup.put_back())
         try:
             return self._commit(result, code)
         except Refused as refusal:
@@ -191,15 +193,16 @@ class PendingIteration:
     def _entry_data(self, result: Result) -> EntryData:
         workspace = self.context.workspace
         folder = workspace.folder(self.journal, SCREENSHOTS)
+        names = os.listdir(folder) if os.path.isdir(folder) else []
         return EntryData(
             harness=f"gitaudit {__version__}",
             title=self.journal.title,
             summary=read_summary(self.attempt.outcome.final_message),
             detail=result.detail,
-            notes=self.work.notes,
+            notes=[*self.context.workspace.unlogged, *self.work.notes],
             appended=self.work.appended,
             steering=workspace.steering.text(list(self.journal.steering)),
-            screenshots=sorted(os.listdir(folder)) if os.path.isdir(folder) else (),
+            screenshots=sorted(name for name in names if not is_litter(name)),
         )
 
     def _check_setup(self, live: Live, sees_person: Lookout) -> CheckSetup:

@@ -47,6 +47,7 @@ def recover_work_tree(workspace: Workspace, run: str, started: float) -> list[st
     setting and no key, so it is called before anything is read that the agent could have changed.
     """
     notes = []
+    until = float("inf")
     if crashed := workspace.store.read(RUN):
         crashed_run, since = crashed
         end_run_processes(crashed_run)
@@ -58,11 +59,12 @@ def recover_work_tree(workspace: Workspace, run: str, started: float) -> list[st
     if workspace.tree.finish_advance(ref):
         notes.append(f"Files that the last run left in the work tree are at {ref}.")
     journal = read_journal(workspace.store)
-    if not journal or journal.cleared:
-        return notes
-    if landed := _landed_commit(workspace, journal):
-        return notes + _clean_after_landing(workspace, journal, landed)
-    return notes + _move_work_to_ref(workspace, journal)
+    if journal and not journal.cleared:
+        if landed := _landed_commit(workspace, journal):
+            notes += _clean_after_landing(workspace, journal, landed)
+        else:
+            notes += _move_work_to_ref(workspace, journal)
+    return notes + _close_backup(workspace, until)
 
 
 def record_unfinished(context: Context, result: Result, reason: StopReason) -> Committed | None:
@@ -106,6 +108,14 @@ def record_unfinished(context: Context, result: Result, reason: StopReason) -> C
     return committed if attempt.agent_started else None
 
 
+def _close_backup(workspace: Workspace, until: float) -> list[str]:
+    """Put back the files that the crashed run deleted, and note that for its log entry."""
+    notes = workspace.backup.close(until)
+    if notes and (journal := read_journal(workspace.store)) and journal.work:
+        journal._replace(work=journal.work.with_notes(*notes)).save(workspace.store)
+    return notes
+
+
 def _signing_for(context: Context, agent: str) -> Signing:
     """Return the crashed agent's way of signing, or this run's if that agent's key is gone."""
     if agent != context.adapter.name:
@@ -139,13 +149,15 @@ def _move_work_to_ref(workspace: Workspace, journal: Journal) -> list[str]:
     moves = undo_moves(workspace, journal, crashed=True)
     workspace.tree.ignored = frozenset(journal.ignored)
     workspace.tree.reset_index(tip)
-    if (work := journal.work) is None:
+    if journal.work:
+        work = journal.work
+        notes += _keep_later_changes(workspace, journal, work)
+    else:
+        notes += workspace.backup.put_back(until=until)
         taken = take_agent_work(workspace, policy_at(repo, tip), journal, moves, ticks={}).work
         work = taken.with_notes(*notes)
         journal = journal._replace(work=work).save(workspace.store)
         notes += taken.notes
-    else:
-        notes += _keep_later_changes(workspace, journal, work)
     has_work = work.tree != repo.objects.commit(work.base).tree
     if has_work and not agent_never_started(workspace, journal):
         keep_tree(repo, journal.ref(), work.tree, [work.base], "Work that a crash cut short")

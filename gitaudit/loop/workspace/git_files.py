@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
-from gitaudit.util.files import move_aside, unused_path, write_atomic
+from gitaudit.util.files import changed_at, move_aside, unused_path, write_atomic
 
 SavedFiles = dict[str, list[int | str] | None]
 """For each path, its mode and its bytes in hex or its link's target; None if it is missing."""
@@ -41,7 +41,7 @@ class GitFiles:
         for _ in range(2):
             for name in sorted(saved.keys() | self.save().keys()):
                 path = Path(name)
-                if _read(path) != saved.get(name) and _changed_at(path) <= until:
+                if _read(path) != saved.get(name) and changed_at(path) <= until:
                     _replace(path, saved.get(name), Path(backup, path.name))
                     restored.append(os.path.relpath(path, self._hooks.parent))
             if not restored:
@@ -57,12 +57,6 @@ def _read(path: Path) -> list[int | str] | None:
     if stat.S_ISLNK(mode):
         return [mode, os.readlink(path)]
     return [mode, path.read_bytes().hex() if stat.S_ISREG(mode) else ""]
-
-
-def _changed_at(path: Path) -> float:
-    """Return when the path last changed or, if it was removed, when its folder did."""
-    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
-    return nearest.lstat().st_ctime
 
 
 def _replace(path: Path, saved: list[int | str] | None, backup: Path) -> None:

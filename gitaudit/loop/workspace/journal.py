@@ -9,6 +9,7 @@ from gitaudit.loop.workspace.git_files import SavedFiles
 from gitaudit.loop.workspace.person import Mark
 from gitaudit.loop.workspace.refs import SavedRefs
 from gitaudit.loop.workspace.store import JOURNAL, StateStore
+from gitaudit.loop.workspace.submodule_edits import SavedSubmodules
 
 
 class Work(NamedTuple):
@@ -63,6 +64,7 @@ class Journal(NamedTuple):
     """Whether a person has used git since, so that the files are no longer the loop's to reset."""
     stopped: str | None = None
     """What that person did, if the run stopped for it and did not crash."""
+    submodules: SavedSubmodules | None = None
 
     def ref(self, kind: str = "attempts") -> str:
         """Return the ref that keeps this iteration's work or, with "rescued", later changes."""

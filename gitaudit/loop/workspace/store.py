@@ -19,6 +19,10 @@ JOURNAL = "intent"
 """The iteration under way: the fields of a Journal."""
 ADVANCE = "advance"
 """A move of the branch that the files may not have followed yet."""
+BACKUP = "backup"
+"""Which of the user's files are saved, and where, until the run ends."""
+MARKS = "marks"
+"""The marks that the private index lacks. It is written whenever that index is loaded."""
 CLAIMANT = "claimant"
 """The id of the last run that claimed tasks on a shared branch."""
 STEERED = "steered"
@@ -38,9 +42,12 @@ class StateStore:
         shutil.rmtree(self.temporary, ignore_errors=True)
         self.temporary.mkdir(exist_ok=True)
 
+    def path(self, name: str) -> Path:
+        return self.folder / f"{name}.json"
+
     def read(self, name: str) -> Any:
         """Return the value in NAME.json, or None if there is no such file."""
-        path = self.folder / f"{name}.json"
+        path = self.path(name)
         try:
             return json.loads(path.read_bytes())
         except FileNotFoundError:
@@ -52,10 +59,10 @@ class StateStore:
             ) from None
 
     def write(self, name: str, value: object) -> None:
-        write_atomic(self.folder / f"{name}.json", json.dumps(value).encode())
+        write_atomic(self.path(name), json.dumps(value).encode())
 
     def remove(self, name: str) -> None:
-        (self.folder / f"{name}.json").unlink(missing_ok=True)
+        self.path(name).unlink(missing_ok=True)
 
     @contextmanager
     def until_done(self, name: str, value: object) -> Iterator[None]:

@@ -4,15 +4,22 @@ import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git.cherry_pick import unsigned_commit
+from gitaudit.git.config import is_true
+from gitaudit.git.diff import tree_changes
+from gitaudit.git.hidden_edits import Marks, hidden_changes, set_marks, unedited_marks
 from gitaudit.git.operations import operation_under_way
 from gitaudit.git.refs import update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import (
+    MAX_FILE_BYTES,
     Snapshot,
+    check_out,
+    is_repo,
     is_within,
     reset_files,
     reset_index,
@@ -20,8 +27,11 @@ from gitaudit.git.snapshot import (
     take_snapshot,
 )
 from gitaudit.git.status import read_status
-from gitaudit.loop.workspace.store import ADVANCE, StateStore
-from gitaudit.util.files import move_aside
+from gitaudit.git.submodules import check_out_submodule
+from gitaudit.git.write import write_tree
+from gitaudit.loop.workspace.permissions import make_accessible, make_parents_writable
+from gitaudit.loop.workspace.store import ADVANCE, MARKS, StateStore
+from gitaudit.util.files import changed_at, move_aside
 
 
 class _Advance(NamedTuple):
@@ -57,17 +67,23 @@ class WorkTree:
         """The tree of the last snapshot, until the loop changes the files or the index."""
 
     def load_index(self, ignored: Collection[str]) -> None:
-        """Copy git's index to the private one, so that unchanged files are not read again."""
+        """Copy git's index to the private one, so that unchanged files are not read again.
+
+        Marks such as assume-unchanged are left out unless they hide an edit of the user's, so that
+        a snapshot sees the agent's.
+        """
         self.ignored = frozenset(ignored)
         self._snapshot_tree = None
+        marks = unedited_marks(self._repo)
+        self._store.write(MARKS, marks)
         if self._git_index.exists():
-            _copy_index(self._git_index, self._private_index)
+            self._copy_index(self._git_index, self._private_index, marked=False)
         else:
             self._private_index.unlink(missing_ok=True)
 
     def save_index(self) -> None:
         """Replace git's index with the private one."""
-        _copy_index(self._private_index, self._git_index)
+        self._copy_index(self._private_index, self._git_index, marked=True)
 
     def reset_index(self, commit: str) -> None:
         """Make the private index hold the tree of `commit`, and change no file."""
@@ -76,7 +92,14 @@ class WorkTree:
 
     def snapshot(self, base: str) -> Snapshot:
         """Store every file that is not ignored, and compare the result with `base`."""
-        return self._remember(take_snapshot(self._repo, base, self._env, self.ignored))
+        taken = self._take_snapshot(base)
+        if make_accessible(self._repo.root, [*taken.closed, *taken.unreadable], self._loaded_at):
+            taken = self._take_snapshot(base)
+        return self._remember(taken)
+
+    def hidden_changes(self) -> list[str]:
+        """Return the files that differ from their commit, and that a snapshot overlooks."""
+        return hidden_changes(self._repo, self._env)
 
     def keep_changes(self, base: str, ref: str) -> bool:
         """Keep the files at `ref` if any changed since the last snapshot or restore; say if so."""
@@ -90,9 +113,19 @@ class WorkTree:
 
     def restore(self, tree: str) -> None:
         """Make the files those of `tree`. Call `snapshot` or `keep_changes` first."""
-        if tree != self._snapshot_tree:
-            self._snapshot_tree = None
-            reset_files(self._repo, tree, self._env)
+        if tree == self._snapshot_tree:
+            return
+        repo = self._repo
+        changes = tree_changes(repo, self._snapshot_tree or write_tree(repo, self._env), tree)
+        self._snapshot_tree = None
+        make_parents_writable(repo.root, [change.path for change in changes])
+        reset_files(repo, tree, self._env)
+        for change in changes:
+            if change.new and is_repo(change.new):
+                check_out_submodule(repo, change.path, change.new.id)
+        if self._is_sparse:  # git writes nothing outside the cone, yet the checks need all the work
+            work = {change.path: change.new for change in tree_changes(repo, "HEAD", tree)}
+            check_out(repo, {path: entry for path, entry in work.items() if entry})
 
     def advance(self, branch: str, old: str, new: str, reason: str) -> None:
         """Move the branch from `old` to `new`, and then the files."""
@@ -143,21 +176,42 @@ class WorkTree:
     def move_untracked(self, folder: str) -> list[str]:
         """Move every untracked path, such as a nested repository, to `folder`; return the paths."""
         untracked = read_status(self._repo).untracked
-        paths = [path for path in untracked if not is_within(path, self.ignored)]
+        paths = [path for path in untracked if not self._is_users(path)]
+        make_parents_writable(self._repo.root, [f"{path}/" for path in paths])
         for path in paths:
             move_aside(Path(self._repo.root, path), Path(folder, path))
         return paths
 
+    @cached_property
+    def _is_sparse(self) -> bool:
+        return is_true(self._repo, "core.sparseCheckout")
+
+    @property
+    def _loaded_at(self) -> float:
+        """When the index was last loaded. What has changed since is the run's doing."""
+        return changed_at(self._store.path(MARKS))
+
+    def _is_users(self, path: str) -> bool:
+        """Return whether `path` was ignored, and is not a new file in an ignored folder's place."""
+        is_new = path in self.ignored and changed_at(Path(self._repo.root, path)) > self._loaded_at
+        return is_within(path, self.ignored) and not is_new
+
+    def _take_snapshot(self, base: str) -> Snapshot:
+        return take_snapshot(self._repo, base, self._env, self.ignored, max_bytes=MAX_FILE_BYTES)
+
+    def _copy_index(self, source: Path, target: Path, *, marked: bool) -> None:
+        # The time is copied too: git needs it to notice a file that changed just as it was indexed.
+        draft = target.with_name("gitaudit-index.new")
+        shutil.copy2(source, draft)
+        if marks := self._store.read(MARKS):
+            draft.with_name(f"{draft.name}.lock").unlink(missing_ok=True)  # left by a crash
+            set_marks(self._repo, Marks(*marks), {"GIT_INDEX_FILE": str(draft)}, on=marked)
+        os.replace(draft, target)
+
     def _remember(self, snapshot: Snapshot) -> Snapshot:
+        make_parents_writable(self._repo.root, snapshot.replaced)
         for path in snapshot.replaced:
-            # Rename the repository, or restoring the file that stood there would destroy it.
+            # Rename it, or restoring the file that stood there would destroy it.
             move_aside(Path(self._repo.root, path), Path(self._repo.root, path))
         self._snapshot_tree = None if snapshot.unstorable else snapshot.tree
         return snapshot
-
-
-def _copy_index(source: Path, target: Path) -> None:
-    # The time is copied too: git needs it to notice a file that changed just as it was indexed.
-    draft = target.with_name("gitaudit-index.new")
-    shutil.copy2(source, draft)
-    os.replace(draft, target)

@@ -6,6 +6,7 @@ from subprocess import CompletedProcess
 
 from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo, environment_outside_git, failure
+from gitaudit.loop.workspace.backup import Backup
 from gitaudit.loop.workspace.git_files import GitFiles
 from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.person import Watch
@@ -37,8 +38,11 @@ class Workspace:
         # within reach of the keys, so it runs no hook; the loop calls the gate itself.
         self.repo = without_hooks(_LoopRepo(root, environment))
         self.tree = WorkTree(self.repo, self.store)
+        self.backup = Backup(self.repo, self.store)
         self.steering = Steering(self.repo, self.store)
         self.git_files = GitFiles(self.repo)
+        self.unlogged: list[str] = []
+        """Notes from between two iterations, for the next log entry."""
 
     def folder(self, journal: Journal, *below: str) -> str:
         """Return the iteration's private folder, or a path below it."""
@@ -48,6 +52,12 @@ class Workspace:
     def watch(self, journal: Journal) -> Watch:
         """Return what tells whether a person has used git here since the iteration began."""
         return Watch(self.repo, journal.branch, journal.base, journal.mark)
+
+    def put_back_files(self) -> list[str]:
+        """Put back what was deleted outside an iteration. Return notes, which are logged later."""
+        notes = self.backup.put_back()
+        self.unlogged += notes
+        return notes
 
     def keep_late_changes(self, journal: Journal) -> list[str]:
         """Keep at a ref any change since the last snapshot, and return a note if there was one."""

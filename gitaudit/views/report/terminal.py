@@ -195,10 +195,11 @@ def _attempt_marks(attempts: Sequence[Iteration]) -> StyledLine:
 def diff_cell(diff: Diff | None) -> StyledLine:
     if diff is None:
         return []
-    added, removed = diff_size(diff).split(" ")
+    added, removed, *binary = diff_size(diff).split(" ", 2)
     return [
         (f"{added} ", "green" if diff.added else "dim"),
         (removed, "red" if diff.removed else "dim"),
+        *((f" {size}", "yellow") for size in binary),
     ]
 
 
