@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from gitaudit.git.config import submodule_paths
@@ -37,9 +38,9 @@ class Snapshot(NamedTuple):
     """Repositories inside this one that the base does not have as submodules."""
     replaced: list[str]
     """The paths left out of `tree` that stand where the base has a file."""
-    oversized: Mapping[str, int]
+    oversized: Mapping[str, int] = MappingProxyType({})
     """The size of each file that has grown too large."""
-    closed: list[str]
+    closed: Sequence[str] = ()
     """The paths that git had no permission to look at."""
 
     @property
@@ -173,7 +174,7 @@ def _write_snapshot(
     if gitlinks and new_submodules:
         declared = submodule_paths(repo, tree)
         gitlinks = [change for change in gitlinks if change.path not in declared]
-    oversized = _grown_beyond(repo, others, max_bytes) if max_bytes else {}
+    oversized = grown_beyond(repo, others, max_bytes) if max_bytes else {}
     left_out = {change.path: change.old for change in (*litter, *oversized)}
     left_out |= dict.fromkeys([*exposed, *(change.path for change in gitlinks)])
     if left_out:
@@ -197,7 +198,7 @@ def _write_snapshot(
     )
 
 
-def _grown_beyond(repo: Repo, changes: list[FileChange], limit: int) -> dict[FileChange, int]:
+def grown_beyond(repo: Repo, changes: list[FileChange], limit: int) -> dict[FileChange, int]:
     """Return the changes that take a file past `limit` bytes, each with the file's size."""
     written = [(change, change.new.id) for change in changes if change.new]
     sizes = object_sizes(repo, [blob for _, blob in written]) if written else {}

@@ -10,8 +10,8 @@ import re
 import shutil
 import stat
 from collections import defaultdict
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -137,6 +137,19 @@ class Backup:
         self._store.remove(BACKUP)
         BackupFolder(stored["folder"]).close()
         return notes + prune_backups()
+
+
+@contextmanager
+def backed_up(repo: Repo, run: str, tell: Callable[[str], None]) -> Iterator[None]:
+    """Save the files for the length of a block, and `tell` what had to be put back."""
+    backup = Backup(repo, StateStore(repo.git_dir))
+    notes = backup.close()  # after a crash
+    backup.save(run)
+    try:
+        yield
+    finally:
+        for note in (*notes, *backup.close()):
+            tell(note)
 
 
 class _Repair:
@@ -277,11 +290,17 @@ class _Repair:
             notes.append(
                 _NOTES[kind].format(
                     paths=listed(outermost),
-                    originals=self._folder.originals,
-                    replacements=self._folder.replacements,
+                    originals=_from_home(self._folder.originals),
+                    replacements=_from_home(self._folder.replacements),
                 )
             )
         return notes
+
+
+def _from_home(path: Path) -> Path:
+    """Return the path with `~` for the home folder, since notes go into the shared log."""
+    home = Path.home()
+    return "~" / path.relative_to(home) if path.is_relative_to(home) else path
 
 
 def _signature(path: str | Path) -> list[int]:
