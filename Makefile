@@ -46,7 +46,7 @@ mutants: .venv/.dev
 docs: .venv/.dev
 	$(BIN)/python docs/command_reference.py > docs/commands.md
 
-tools: $(GITAUDIT_TOOLS)/conda $(GITAUDIT_TOOLS)/agents $(GITAUDIT_TOOLS)/peers
+tools: $(addprefix $(GITAUDIT_TOOLS)/,conda agents node peers toolchains)
 
 $(GITAUDIT_TOOLS)/conda:
 	micromamba create --yes --quiet --prefix $@ -c conda-forge actionlint git gitea
@@ -54,6 +54,12 @@ $(GITAUDIT_TOOLS)/conda:
 $(GITAUDIT_TOOLS)/agents:
 	npm install --prefix $@ @anthropic-ai/claude-code @github/copilot @google/gemini-cli \
 		@openai/codex opencode-ai
+
+$(GITAUDIT_TOOLS)/node:
+	npm install --prefix $@ @anthropic-ai/sandbox-runtime pnpm
+
+$(GITAUDIT_TOOLS)/toolchains:
+	micromamba create --yes --quiet --prefix $@ -c conda-forge go-nocgo uv
 
 $(GITAUDIT_TOOLS)/peers:
 	$(PYTHON) -m venv $@

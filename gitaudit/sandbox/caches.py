@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,6 @@ _TOOL_CACHES = {
     "dotnet": ["~/.nuget/packages"],
     "java": ["~/.m2/repository", "~/.m2/wrapper", f"{_GRADLE}/caches", f"{_GRADLE}/wrapper"],
     "npm": ["${npm_config_cache:-~/.npm}"],
-    "pnpm": ["${PNPM_HOME:-${XDG_DATA_HOME:-~/.local/share}/pnpm}/store"],
     "yarn": ["~/.yarn/berry"],
 }
 _CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "GOMODCACHE", "PRE_COMMIT_HOME")
@@ -75,6 +75,11 @@ def user_cache() -> Path:
     return expand("${XDG_CACHE_HOME:-~/.cache}")
 
 
+def pnpm_store() -> Path:
+    data = "~/Library" if sys.platform == "darwin" else "~/.local/share"
+    return expand(f"${{PNPM_HOME:-${{XDG_DATA_HOME:-{data}}}/pnpm}}/store")
+
+
 def cache_folders() -> list[Path]:
     """Return the folders in which any program may keep a cache."""
     macos = expand("~/Library/Caches")
@@ -84,6 +89,8 @@ def cache_folders() -> list[Path]:
 def build_caches() -> list[Path]:
     """Return the caches of the build tools that are installed."""
     paths = [path for tool, paths in _TOOL_CACHES.items() if shutil.which(tool) for path in paths]
+    if shutil.which("pnpm"):
+        paths.append(str(pnpm_store()))
     if shutil.which("go"):
         paths.append((os.environ.get("GOPATH") or "~/go").partition(os.pathsep)[0] + "/pkg")
     paths += [os.environ.get(name, "") for name in _CACHE_VARIABLES]

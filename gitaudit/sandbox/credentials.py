@@ -4,7 +4,7 @@ import functools
 import re
 from xml.etree import ElementTree
 
-from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.secrets import secret_variables
 
 # How the name of a setting ends if it holds a login, or names a program that would give one.
 _SECRET_NAME = (
@@ -12,6 +12,7 @@ _SECRET_NAME = (
     r"|[._-]key|(?:api|private|access|secret|signing)key|extraheader|cookiefile|helper)"
 )
 _SECRET_SETTING = re.compile(rf"""(?i){_SECRET_NAME}["']?(?:\s*=|:?\s|:$)|^\s*key\s*=""")
+_SECTION = re.compile(r"\s*\[[^]]*\]")
 _SECRET_ELEMENT = re.compile(rf"(?i)(?:{_SECRET_NAME}|servers|apikeys|username)$")
 # Over HTTP, a user's name is often a token. Conda puts its token in the path.
 _URL_LOGIN = re.compile(
@@ -35,7 +36,7 @@ def without_credentials(path: str, data: bytes) -> bytes:
     for ending, kept in _KEPT_LINES.items():
         if path.endswith(ending):
             lines = [line for line in lines if kept.match(line)]
-    return mask_secrets("".join(lines)).encode(errors="surrogateescape")
+    return "".join(lines).encode(errors="surrogateescape")
 
 
 def without_url_logins(text: str) -> str:
@@ -55,11 +56,15 @@ def _harmless_lines(text: str) -> list[str]:
         line = without_url_logins(line)
         if line.lstrip().startswith(("#", ";")):
             continue
-        is_section = line.lstrip().startswith("[") and line.rstrip().endswith("]")
-        if not is_section and _SECRET_SETTING.search(line.rstrip()):
+        section = _SECTION.match(line)  # git lets a setting follow it on the same line
+        if section and _looks_secret(section[0]):
+            line = "[withheld]\n"
+        elif _SECRET_SETTING.search(
+            line[section.end() if section else 0 :].rstrip()
+        ) or _looks_secret(line):
             secret = line
-        else:
-            lines.append(line)
+            line = f"{section[0]}\n" if section else ""
+        lines.append(line)
     return lines
 
 
@@ -67,9 +72,15 @@ def _continues(setting: str, line: str) -> bool:
     """Return whether `line` is more of the value of `setting`."""
     if setting.rstrip().endswith("\\") or setting.count('"""') % 2 or setting.count("'''") % 2:
         return True
+    if "-----BEGIN" in setting and "-----END" not in setting:
+        return True
     if re.search(r"=\s*\[", setting) and setting.count("[") > setting.count("]"):
         return True
     return _indent(line) > _indent(setting) and not re.match(r"\s*(\[|[\w.-]+\s*=)", line)
+
+
+def _looks_secret(text: str) -> bool:
+    return bool(secret_variables({"TEXT": text}))
 
 
 def _indent(line: str) -> int:
@@ -84,7 +95,9 @@ def _clean_xml(data: bytes) -> bytes:
     for parent in list(root.iter()):
         parent.tag = parent.tag.rpartition("}")[2]  # Maven refuses the prefixes that Python adds
         for child in list(parent):
-            if _SECRET_ELEMENT.search(child.tag) or _SECRET_ELEMENT.search(child.get("key", "")):
+            is_named = any(map(_SECRET_ELEMENT.search, [child.tag, child.get("key", "")]))
+            value = without_url_logins(child.text or child.get("value", ""))
+            if is_named or _looks_secret(value):
                 parent.remove(child)
     root.attrib.clear()
-    return mask_secrets(without_url_logins(ElementTree.tostring(root, "unicode"))).encode()
+    return without_url_logins(ElementTree.tostring(root, "unicode")).encode()

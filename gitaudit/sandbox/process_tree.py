@@ -61,8 +61,10 @@ class ProcessTree:
 
     def pause_bubblewrap(self) -> None:
         """Pause bubblewrap, which would end all inside as soon as a launcher script has died."""
-        for process in _select({self._root_pid}, _is_bwrap):
-            process.suspend()
+        for process in _select({member.pid for member in self.members()}, _is_bwrap):
+            with suppress(*_UNREADABLE):
+                if not _is_bwrap(psutil.Process(process.ppid())):  # that one is init, inside
+                    process.suspend()
 
     def _members_among(self, pids: set[int]) -> list[psutil.Process]:
         members = _with_descendants(_select(pids, self._is_member), pids)

@@ -69,11 +69,11 @@ class Srt(NamedTuple):
         listed = {host.rpartition(":")[0].strip("[]") or host for host in hosts or ()}
         direct = ",".join(host for host in _LOOPBACK if host not in listed)
         inside = shlex.join(["exec", "env", f"NO_PROXY={direct}", f"no_proxy={direct}", *argv])
-        return ["env", f"PATH={self.path}", self.node, _LAUNCHER, json.dumps(job), inside]
+        return ["/usr/bin/env", f"PATH={self.path}", self.node, _LAUNCHER, json.dumps(job), inside]
 
     def with_log(self, command: Sequence[str]) -> list[str]:
         """Return `command` with the log open, at the descriptor that the launcher writes to."""
-        return ["sh", "-c", 'exec "$@" 9>>"$0"', self.log, *command]
+        return ["/bin/sh", "-c", 'exec "$@" 9>>"$0"', self.log, *command]
 
     def take_refused_hosts(self) -> list[str]:
         """Return the first hosts that were refused since the last call."""
@@ -94,7 +94,12 @@ def find_srt(folders: list[str], store: Store) -> Srt | None:
     package = Path(program).resolve().parent.parent
     if not (package / _LIBRARY).is_file() and (npm := shutil.which("npm", path=path)):
         # A version manager's shim is no link into the package.
-        listing = subprocess.run([npm, "root", "--global"], cwd="/", capture_output=True)
+        listing = subprocess.run(
+            [npm, "root", "--global"],
+            cwd="/",
+            env={**os.environ, "PATH": path},
+            capture_output=True,
+        )
         package = Path(os.fsdecode(listing.stdout.strip()) or "/", _PACKAGE)
     if not (package / _LIBRARY).is_file():  # another program has the same name
         return None

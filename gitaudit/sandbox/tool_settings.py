@@ -38,7 +38,13 @@ _REGISTRY_LOGINS = (
     "~/.m2/settings-security.xml",
     *(f"{_CONFIG}/composer/auth.json", "~/.composer/auth.json"),
 )
-_PROJECT_SETTINGS = (".npmrc", ".yarnrc.yml", "bunfig.toml", ".mvn/settings.xml")
+_PROJECT_SETTINGS = (
+    ".npmrc",
+    "pnpm-workspace.yaml",
+    ".yarnrc.yml",
+    "bunfig.toml",
+    ".mvn/settings.xml",
+)
 _NAMED_FILE = re.compile(
     r"""(?im)^\s*(?:excludesfile|attributesfile|sslcainfo|cainfo|cafile|cert)\s*=\s*["']?([^"'\r\n]+)"""
 )
@@ -85,6 +91,12 @@ def files_named_in(settings: Iterable[str]) -> list[str]:
 def variables_named_in(settings: Iterable[str]) -> set[str]:
     """Return the variables that these files refer to, as in `_authToken=${NPM_TOKEN}`."""
     return set(_find_all(_VARIABLE, settings))
+
+
+def names_pnpm_store(settings: Iterable[str]) -> bool:
+    """Return whether these files or the environment say where pnpm keeps its store."""
+    pattern = re.compile(r"(?i)store[-_]?dir")
+    return any(_find_all(pattern, settings)) or any(map(pattern.search, os.environ))
 
 
 def _find_all(pattern: re.Pattern[str], files: Iterable[str]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from gitaudit.config.loop_toml import SandboxSettings, Settings
 from gitaudit.git.repo import Repo
 from gitaudit.sandbox import srt, tool_settings
 from gitaudit.sandbox.bubblewrap import Bubblewrap
-from gitaudit.sandbox.caches import user_cache
+from gitaudit.sandbox.caches import pnpm_store, user_cache
 from gitaudit.sandbox.mounts import Access, Mounts, mounts_for
 from gitaudit.sandbox.paths import path_outside, stop_searching
 from gitaudit.sandbox.variables import Secrets, find_secrets
@@ -141,13 +141,13 @@ def open_sandbox(
     if settings.prefix:
         return sandbox._replace(prefix=_checked_prefix(settings, repo.root))
     mounts = mounts_for(repo, settings, commands)
-    confined = sandbox._replace(mounts=mounts, variables=_variables_inside())
+    confined = sandbox._replace(mounts=mounts, variables=_variables_inside(repo.root, files))
     needs_runtime = settings.hosts is not None or sys.platform != "linux"
     runtime = srt.find_srt(outside, mounts.store) if needs_runtime else None
     if settings.hosts is not None and not runtime:
         raise GitauditError(
             "`hosts` is set, and needs Anthropic's sandbox-runtime, whose `srt` is not on PATH",
-            f"{srt.INSTALL} Or take `hosts` out from {SETTINGS_PLACE}.",
+            f"{srt.INSTALL} Or remove `hosts` {SETTINGS_PLACE}.",
         )
     found: Sandbox | str = confined
     if sys.platform == "linux":
@@ -175,7 +175,7 @@ def _checked_prefix(settings: SandboxSettings, root: str) -> tuple[str, ...]:
     if settings.hosts is not None:
         raise GitauditError(
             "`hosts` cannot limit the network of a sandbox that `prefix` starts",
-            f"Limit it in that sandbox, and take `hosts` out from {SETTINGS_PLACE}.",
+            f"Limit it in that sandbox, and remove `hosts` {SETTINGS_PLACE}.",
         )
     prefix = tuple(word.replace("{root}", root) for word in settings.prefix)
     if not shutil.which(prefix[0]):
@@ -186,13 +186,19 @@ def _checked_prefix(settings: SandboxSettings, root: str) -> tuple[str, ...]:
     return prefix
 
 
-def _variables_inside() -> dict[str, str]:
-    return {
+def _variables_inside(root: str, settings_files: list[str]) -> dict[str, str]:
+    variables = {
         "PATH": os.pathsep.join(os.get_exec_path()),  # with the work tree's folders
         "TMPDIR": tempfile.gettempdir(),  # the sandbox-runtime would name a folder that is missing
         # Chromium will not start without a profile to write.
         "CHROME_CONFIG_HOME": str(user_cache() / "gitaudit-chrome"),
     }
+    # Pnpm would give up a store that it cannot hard-link from, and then refuse its node_modules.
+    if shutil.which("pnpm") and not tool_settings.names_pnpm_store(settings_files):
+        variables["pnpm_config_store_dir"] = str(pnpm_store())
+        if os.path.exists(os.path.join(root, "pnpm-lock.yaml")):  # npm warns of this older name
+            variables["npm_config_store_dir"] = str(pnpm_store())
+    return variables
 
 
 def _with_bubblewrap(sandbox: Sandbox, folders: list[str]) -> Sandbox | str:
@@ -229,7 +235,8 @@ def _with_runtime(sandbox: Sandbox, runtime: srt.Srt) -> Sandbox:
 
 
 def _env(arguments: list[str]) -> list[str]:
-    return ["env", *arguments] if arguments else []
+    # By its full path, since at first PATH may still lead into the work tree.
+    return ["/usr/bin/env", *arguments] if arguments else []
 
 
 def _assignments(variables: Mapping[str, str]) -> list[str]:

@@ -149,6 +149,9 @@ def _iteration(
         "checks": record.checks and "{} of {} passed".format(*record.checks),
         "reason": iteration.done and record.reason,
         "denied": record.denied,
+        "sandbox": record.sandbox,
+        "withheld": ", ".join(record.withheld or ()),
+        "network": record.refused_hosts and f"refused {', '.join(record.refused_hosts)}",
         "diff": iteration.diff
         and iteration.diff.files
         and f"{counted(iteration.diff.files, 'file')}, {diff_size(iteration.diff)}",

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from gitaudit.record import Tokens, parse_records
-from tests.support.mock_model import CACHED, OUTPUT, UNCACHED
-from tests.support.real_agents import MODELS, run_with_agent
+from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, UNCACHED
+from tests.support.real_agents import MODELS, SUBSCRIPTIONS, run_with_agent
 
 pytestmark = pytest.mark.real
 every_agent = pytest.mark.parametrize("agent", MODELS)
@@ -87,6 +87,25 @@ def test_in_the_sandbox_it_works_with_what_it_once_wrote_outside(project, agent,
     work(project, agent, [{"say": "Not yet."}], bubblewrap=False, code=1)
     finish_task(project, agent, outside)
     assert not list(project.path.glob(".git/gitaudit/runs/*/1/settings/*"))
+
+
+@pytest.mark.parametrize("agent", SUBSCRIPTIONS)  # Copilot's token is never renewed
+def test_in_the_sandbox_it_renews_a_subscriptions_login_which_checks_cannot_read(project, agent):
+    login = Path.home() / SUBSCRIPTIONS[agent][1]
+    model = "openai/gpt-5.5" if agent == "opencode" else MODELS[agent]
+    flags = ["--model", model, "--check", f"test ! -e {login}"]
+    record = work(project, agent, [write(project), DONE], *flags, subscription=True)
+    assert record.status == "done"
+    assert RENEWED_TOKEN in login.read_text()
+
+
+@every_agent
+def test_with_hosts_it_reaches_its_provider_and_no_other_host(project, agent):
+    project.commit({".gitaudit/loop.toml": "[sandbox]\nhosts = []\n"})
+    script = [write(project), {"say": "Fetching.", "run": "curl http://127.0.0.3:9/"}, DONE]
+    record = work(project, agent, script)
+    assert (record.status, record.sandbox) == ("done", "srt")
+    assert "127.0.0.3" in record.refused_hosts
 
 
 def test_codex_with_its_default_model_is_named_priced_and_confined(project, outside):

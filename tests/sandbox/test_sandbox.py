@@ -10,31 +10,13 @@ import psutil
 import pytest
 
 from gitaudit.config.loop_toml import SandboxSettings
-from gitaudit.sandbox.mounts import Access
-from gitaudit.sandbox.process import run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
 from gitaudit.signing.key_store import keys_folder
 from gitaudit.util.errors import GitauditError
 from tests.support.repos import Clone, run
+from tests.support.sandboxed import inside, program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap needs Linux")
-
-
-def inside(clone, **settings):
-    sandbox = open_sandbox(clone.open(), SandboxSettings(**settings))
-    assert sandbox.confines, sandbox.problem
-
-    def sh(command, *writable, read_only=(), **options):
-        argv = sandbox.wrap(shell(command), writable, access=Access(read_only=read_only))
-        return run_process(argv, cwd=str(clone.path), timeout=60, **options)
-
-    return sh
-
-
-def program(path, script):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
 
 
 def is_refused(done):
@@ -148,6 +130,7 @@ def test_the_work_trees_programs_and_modules_are_found_only_inside(clone, monkey
     monkeypatch.setenv("PATH", str(clone.path / ".venv/bin"), prepend=os.pathsep)
     monkeypatch.syspath_prepend(clone.path)
     repo = clone.open()
+    program(clone.path / ".venv/bin/env", "exit 1")
     sandbox = open_sandbox(repo, SandboxSettings())
     program(clone.path / ".venv/bin/git", "echo theirs")
     assert run(*sandbox.wrap(["git"])).stdout == "theirs\n"
@@ -281,3 +264,16 @@ def test_a_missing_or_broken_bubblewrap_is_no_sandbox_and_says_why(clone, tmp_pa
     broken = open_sandbox(clone.open(), SandboxSettings())
     assert not broken.confines and "uid map: Permission denied" in broken.problem
     assert broken.wrap(["a"]) == Sandbox().wrap(["a"]) == ["a"]
+
+
+def test_hosts_that_cannot_be_enforced_stop_the_run_before_it_starts(clone, tmp_path, monkeypatch):
+    with pytest.raises(GitauditError, match="cannot limit the network of a sandbox that `prefix`"):
+        open_sandbox(clone.open(), SandboxSettings(prefix=("env",), hosts=()))
+    clone.commit({"tasks.md": "- [ ] T-1: One\n", ".gitaudit/loop.toml": "[sandbox]\nhosts = []\n"})
+    program(tmp_path / "bin/srt", "echo a tool for subtitles")
+    program(tmp_path / "bin/npm", "echo /no/packages")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    done = clone.gitaudit("run", "--command", "touch ran", code=64)
+    assert "npm install -g @anthropic-ai/sandbox-runtime" in done.stderr
+    assert not (clone.path / "ran").exists()
+    assert "`srt` is not on PATH" in clone.gitaudit("doctor", code=1).stdout

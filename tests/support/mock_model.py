@@ -4,13 +4,34 @@ A script is a list of answers, given in order: {"say": TEXT}, with {"write": [PA
 {"run": COMMAND} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]}; or {"hang": True}.
 """
 
+import base64
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import chain, repeat
 
 UNCACHED, CACHED, OUTPUT = 900, 300, 40
 SIDE_ANSWER = {"say": "A title"}
+_CODE_ASSIST_ACCOUNT = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy"}
+
+
+def _dummy_token(expires):
+    """Return an unsigned JSON web token, since some agents read the date in theirs."""
+    claims = json.dumps({"exp": expires, "https://api.openai.com/auth": {}}).encode()
+    return f"e30.{base64.urlsafe_b64encode(claims).decode().rstrip('=')}.dummy"
+
+
+EXPIRED_TOKEN = _dummy_token(1)
+RENEWED_TOKEN = _dummy_token(2**33)
+RENEWED_LOGIN = {
+    "access_token": RENEWED_TOKEN,
+    "id_token": RENEWED_TOKEN,
+    "refresh_token": "renewed",
+    "token_type": "Bearer",
+    "expires_in": 36000,
+    "scope": "user:inference user:profile",
+}
 
 
 def tool_call(answer, offered):
@@ -114,11 +135,20 @@ def _frame(event):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
+        if path.endswith("/token"):
+            return self._send(200, "application/json", json.dumps(RENEWED_LOGIN))
+        if self.headers.get("Authorization") == f"Bearer {EXPIRED_TOKEN}":
+            return self.send_error(401)
+        if path.endswith(":loadCodeAssist"):
+            return self._send(200, "application/json", json.dumps(_CODE_ASSIST_ACCOUNT))
         events = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if not events:
             return self.send_error(404)
+        request = json.loads(body)
+        is_code_assist = "request" in request  # Gemini's API for subscribers wraps each message
+        request |= request.get("request", {})
         offered = set(_tool_names([request, *request.get("input", [])], top=True))
         # A call that offers no tools is the agent's own business, such as naming the session.
         serial, answer = next(self.server.answers) if offered else (0, SIDE_ANSWER)
@@ -129,6 +159,8 @@ class _Handler(BaseHTTPRequestHandler):
             error = {"code": status, "type": "invalid_request_error", "message": message}
             return self._send(status, "application/json", json.dumps({"error": error}))
         stream = events(serial, request.get("model"), answer["say"], tool_call(answer, offered))
+        if is_code_assist:
+            stream = ({"response": event} for event in stream)
         return self._send(200, "text/event-stream", "".join(map(_frame, stream)))
 
     def _send(self, status, content_type, body):
@@ -142,8 +174,18 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def serve(script, port):
-    """Answer in the background. The last answer is repeated once the script has run out."""
-    server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
-    server.answers = enumerate(chain(script, repeat(script[-1])), 1)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+def serve(script, port, certificate=None):
+    """Answer in the background. The last answer is repeated once the script has run out.
+
+    With a file that holds a certificate and its key, answer HTTPS on port 443 as well.
+    """
+    answers = enumerate(chain(script, repeat(script[-1])), 1)
+    servers = [ThreadingHTTPServer(("127.0.0.1", port), _Handler)]
+    if certificate:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate)
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 443), _Handler))
+        servers[1].socket = context.wrap_socket(servers[1].socket, server_side=True)
+    for server in servers:
+        server.answers = answers
+        threading.Thread(target=server.serve_forever, daemon=True).start()

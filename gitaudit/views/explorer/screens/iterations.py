@@ -149,6 +149,7 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
         counted(record.turns, "turn") if record.turns else None,
         record.tokens and f"{record.tokens.input:,} tokens in, {record.tokens.output:,} out",
         record.denied and f"denied {record.denied}",
+        record.refused_hosts and f"sandbox refused {', '.join(record.refused_hosts)}",
         diff_size(landed) if landed else None,
     )
 
