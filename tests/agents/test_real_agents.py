@@ -1,6 +1,7 @@
 """The real agent CLIs under `gitaudit run`, with its default flags and a scripted model."""
 
 import re
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -94,7 +95,8 @@ def test_in_the_sandbox_it_renews_a_subscriptions_login_which_checks_cannot_read
     login = Path.home() / SUBSCRIPTIONS[agent][1]
     model = "openai/gpt-5.5" if agent == "opencode" else MODELS[agent]
     flags = ["--model", model, "--check", f"test ! -e {login}"]
-    record = work(project, agent, [write(project), DONE], *flags, subscription=True)
+    script = [{"say": "Writing it.", "run": f"echo {shlex.quote(GREET)} > greet.py"}, DONE]
+    record = work(project, agent, script, *flags, subscription=True)
     assert record.status == "done"
     assert RENEWED_TOKEN in login.read_text()
 

@@ -105,13 +105,14 @@ def test_as_on_macos_the_runtime_applies_the_same_paths_and_leaves_the_network_o
 ):
     clone = Clone.init(home / "project")
     write(home / "notes", "SECRET")
+    (clone.path / ".git/hooks").mkdir()  # on Linux, the runtime mounts on it
     write(home / ".npmrc", "fund=false\n_auth=SECRET\n")
     write(home / ".cache/pip/wheel", "mine")
     monkeypatch.setenv("PATH", str(program(home / "bin/tool", "echo tool").parent), prepend=":")
     monkeypatch.setattr(sys, "platform", "darwin")
     sandbox = open_sandbox(clone.open(), SandboxSettings())
     script = (
-        f"grep -rl SECRET {home}; tool; cat ~/.npmrc; git config user.name; {fetch(OTHER)}; "
+        f"grep -rls SECRET {home}; tool; cat ~/.npmrc; git config user.name; {fetch(OTHER)}; "
         "echo theirs > ~/.cache/pip/wheel; cat ~/.cache/pip/wheel; touch file .git/file"
     )
     done = with_servers(*sandbox.wrap(["sh", "-c", script]), cwd=clone.path, code=1)

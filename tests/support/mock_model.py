@@ -84,6 +84,7 @@ def openai_events(serial, model, text, call):
     elif call:
         items.append({"type": "function_call", "arguments": json.dumps(call[1])})
     if call:
+        items[-1] |= {"id": f"fc_{serial}", "status": "completed"}
         items[-1] |= {"name": call[0], "call_id": f"call_{serial}"}
     usage = {
         "input_tokens": UNCACHED + CACHED,
@@ -93,7 +94,12 @@ def openai_events(serial, model, text, call):
     }
     response = {"id": f"resp_{serial}", "model": model}
     yield {"type": "response.created", "response": response}
-    yield from ({"type": "response.output_item.done", "item": item} for item in items)
+    for index, item in enumerate(items):
+        place = {"output_index": index, "item_id": item.get("id")}
+        if item["type"] == "message":
+            yield {"type": "response.output_item.added", **place, "item": {**item, "content": []}}
+            yield {"type": "response.output_text.delta", **place, "delta": text}
+        yield {"type": "response.output_item.done", **place, "item": item}
     yield {"type": "response.completed", "response": {**response, "usage": usage}}
 
 
@@ -137,7 +143,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
-        if path.endswith("/token"):
+        if path.endswith(("/token", "/tokeninfo")):
             return self._send(200, "application/json", json.dumps(RENEWED_LOGIN))
         if self.headers.get("Authorization") == f"Bearer {EXPIRED_TOKEN}":
             return self.send_error(401)
