@@ -1,7 +1,7 @@
 """Builds bubblewrap's command line."""
 
 import os
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitaudit.sandbox.caches import Store, installed_in_caches
@@ -65,9 +65,15 @@ class Bubblewrap(NamedTuple):
         if not own:  # the home is read-only
             return ["--tmpfs", path]
         # An overlay costs milliseconds, so an empty cache gets none.
-        if mount.kind == "cache" and any(Path(path).glob("*")):
+        if mount.kind == "cache" and _holds_files(path):
             if self.overlays and (work := store.cache(path, "work")):
                 return ["--overlay-src", path, "--overlay", own, work, path]
             if path in real_paths(installed_in_caches()):
                 return ["--ro-bind", path, path]
         return ["--bind", own, path]
+
+
+def _holds_files(folder: str) -> bool:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return any(entries)
+    return False

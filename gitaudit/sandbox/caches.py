@@ -20,7 +20,7 @@ _TOOL_CACHES = {
     "bun": ["~/.bun/install/cache"],
     "cargo": [f"{_CARGO}/registry", f"{_CARGO}/git"],
     "dotnet": ["~/.nuget/packages"],
-    "java": ["~/.m2/repository", "~/.m2/wrapper", f"{_GRADLE}/caches", f"{_GRADLE}/wrapper"],
+    "java": ["~/.m2/repository", "~/.m2/wrapper"],
     "npm": ["${npm_config_cache:-~/.npm}"],
     "yarn": ["~/.yarn/berry"],
 }
@@ -44,7 +44,8 @@ class Store(NamedTuple):
 
     def cache(self, path: str, part: str = "own") -> str | None:
         """Return the folder that gets what is written to `path`, or None if none can be made."""
-        return next(iter(make_folders([Path(self.folder, _name(path), part)])), None)
+        folder = os.path.join(self.folder, _name(path), part)
+        return folder if os.path.isdir(folder) or make_folders([folder]) else None
 
     def keep(self, path: str, data: bytes) -> str | None:
         """Return a file that holds `data` in place of `path`, or None if none can be written."""
@@ -81,9 +82,13 @@ def pnpm_store() -> Path:
 
 
 def cache_folders() -> list[Path]:
-    """Return the folders in which any program may keep a cache."""
-    macos = expand("~/Library/Caches")
-    return [user_cache(), macos] if macos.is_dir() else [user_cache()]
+    """Return the folders that builds write all over, and that also hold what is not theirs."""
+    folders = [user_cache()]
+    if sys.platform == "darwin":
+        folders.append(expand("~/Library/Caches"))
+    if shutil.which("java"):
+        folders.append(expand(_GRADLE))
+    return folders
 
 
 def build_caches() -> list[Path]:
@@ -94,8 +99,10 @@ def build_caches() -> list[Path]:
     if shutil.which("go"):
         paths.append((os.environ.get("GOPATH") or "~/go").partition(os.pathsep)[0] + "/pkg")
     paths += [os.environ.get(name, "") for name in _CACHE_VARIABLES]
-    # One that the user has never filled is simply a new folder in the sandbox's own ~/.cache.
-    filled = [user_cache() / name for name in _BUILD_CACHES if os.path.isdir(user_cache() / name)]
+    inner = [user_cache() / name for name in _BUILD_CACHES]
+    inner += [expand(f"{_GRADLE}/{name}") for name in ("caches", "wrapper")]
+    # One that the user has never filled is simply a new folder in one of the sandbox's own.
+    filled = filter(os.path.isdir, inner)
     return [*(path for path in map(expand, paths) if path.is_absolute()), *filled]
 
 
@@ -106,4 +113,4 @@ def installed_in_caches() -> list[Path]:
 
 
 def _name(path: str) -> str:
-    return f"{Path(path).name.lstrip('.')}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+    return f"{os.path.basename(path).lstrip('.')}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"

@@ -3,17 +3,18 @@
 import os
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.util.files import AnyPath
 
 
-def innermost(path: str, folders: Iterable[str]) -> str:
+def innermost(path: str, folders: Container[str]) -> str:
     """Return the innermost of `folders` that is or holds `path`, or "" if none does."""
-    holding = (folder for folder in folders if f"{path}/".startswith(f"{folder}/"))
-    return max(holding, key=len, default="")
+    while path and path not in folders:
+        path = path.rpartition("/")[0]
+    return path
 
 
 def real_paths(paths: Iterable[AnyPath]) -> list[str]:

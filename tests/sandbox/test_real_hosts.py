@@ -113,7 +113,8 @@ def test_as_on_macos_the_runtime_applies_the_same_paths_and_leaves_the_network_o
     sandbox = open_sandbox(clone.open(), SandboxSettings())
     script = (
         f"grep -rls SECRET {home}; tool; cat ~/.npmrc; git config user.name; {fetch(OTHER)}; "
-        "echo theirs > ~/.cache/pip/wheel; cat ~/.cache/pip/wheel; touch file .git/file"
+        "mkdir ~/.cache/pip; echo theirs > ~/.cache/pip/wheel; "
+        "cat ~/.cache/pip/wheel; touch file .git/file"
     )
     done = with_servers(*sandbox.wrap(["sh", "-c", script]), cwd=clone.path, code=1)
     assert done.stdout.splitlines() == ["tool", "fund=false", "Test User", "theirs"], done.stderr
