@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from gitaudit.agents.fields import read_lines
 
 Environment = Mapping[str, str]
+_URL = re.compile(r"https?://([^/]*@)?(?P<host>(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?)(/|$)")
 
 
 class Login(NamedTuple):
@@ -74,11 +74,8 @@ def azure_login() -> Login:
 
 def hosts_of(urls: Iterable[object]) -> tuple[str, ...]:
     """Return the host of each URL, with its port if it names one. What is no URL is left out."""
-    addresses = (url for url in urls if isinstance(url, str) and re.match(r"https?://\w", url))
-    hosts = (urlsplit(url).netloc.rpartition("@")[2].lower() for url in addresses)
-    return tuple(
-        host for host in hosts if re.fullmatch(r"(localhost|[\w-]+(\.[\w-]+)+)(:\d+)?", host)
-    )
+    found = (_URL.match(str(url).lower()) for url in urls)
+    return tuple(url["host"] for url in found if url)
 
 
 def is_on(environ: Environment, name: str) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.agents.adapter import Adapter, expand
+from gitaudit.agents.login import read_text
 from gitaudit.agents.registry import NAMES, PLAIN, adapter
 from gitaudit.sandbox.mounts import Access
 from gitaudit.sandbox.paths import make_folders
@@ -15,6 +16,9 @@ from gitaudit.sandbox.toolchains import is_script
 from gitaudit.sandbox.variables import PROXIES, matching
 from gitaudit.util.files import move_aside
 
+_COMMAND_SETTING = re.compile(
+    r'(?:command|bash|Helper|Refresh|Export)"?\s*[:=]\s*"((?:\\.|[^"\\])*)'
+)
 _SHARED_SKILLS = "~/.agents"
 _MACOS_KEYCHAINS = "~/Library/Keychains"
 
@@ -62,6 +66,7 @@ class AgentAccess:
             caches=agent.cache_paths(),
             variables=login_variables(agent, model),
             hosts=login.hosts,
+            commands=_commands_in(named),
         )
 
     def restore_settings(self, aside: str) -> list[str]:
@@ -89,6 +94,12 @@ class AgentAccess:
 def _files_named_by(variables: tuple[str, ...]) -> list[Path]:
     paths = (Path(os.environ[name]) for name in matching(os.environ, variables))
     return [path for path in paths if path.is_absolute() and os.path.isfile(path)]
+
+
+def _commands_in(settings: list[Path]) -> list[str]:
+    """Return the user's hooks and login helpers. A hook that is missing would guard nothing."""
+    found = (_COMMAND_SETTING.findall(read_text(file)) for file in settings)
+    return [command.replace('\\"', '"') for commands in found for command in commands]
 
 
 def _linked_from(settings: list[Path]) -> Iterator[Path]:

@@ -21,7 +21,7 @@ _TOOL_CACHES = {
     "cargo": [f"{_CARGO}/registry", f"{_CARGO}/git"],
     "dotnet": ["~/.nuget/packages"],
     "java": ["~/.m2/repository", "~/.m2/wrapper"],
-    "npm": ["${npm_config_cache:-~/.npm}"],
+    "npm": ["${npm_config_cache:-${NPM_CONFIG_CACHE:-~/.npm}}"],
     "yarn": ["~/.yarn/berry"],
 }
 _CACHE_VARIABLES = ("UV_CACHE_DIR", "PIP_CACHE_DIR", "GOCACHE", "GOMODCACHE", "PRE_COMMIT_HOME")
@@ -113,4 +113,6 @@ def installed_in_caches() -> list[Path]:
 
 
 def _name(path: str) -> str:
-    return f"{os.path.basename(path).lstrip('.')}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+    return (
+        f"{os.path.basename(path).lstrip('.')}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
+    )

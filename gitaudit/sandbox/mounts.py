@@ -26,7 +26,7 @@ from gitaudit.sandbox.paths import (
     real_paths,
     symlinks_to,
 )
-from gitaudit.sandbox.toolchains import toolchain_paths
+from gitaudit.sandbox.toolchains import named_programs, toolchain_paths
 from gitaudit.signing.signer import private_paths
 from gitaudit.util.files import AnyPath
 
@@ -53,6 +53,8 @@ class Access(NamedTuple):
     variables: Sequence[str] = ()
     """Secret variables, by names or patterns such as `AWS_*`."""
     hosts: Sequence[str] = ()
+    commands: Sequence[str] = ()
+    """Command lines. The scripts that they name are shown."""
 
 
 class Mounts(NamedTuple):
@@ -83,6 +85,8 @@ class Mounts(NamedTuple):
         settings = (path for path in real_paths(access.read_only) if not innermost(path, sockets))
         mounts |= dict.fromkeys(settings, Mount("read"))
         readable = list(access.readable)
+        for command in access.commands:
+            readable += named_programs(command, self.root)
         cleaned = list(self.git_settings)
         if registry_logins:
             readable += [*self.package_settings, *tool_settings.registry_login_files()]
@@ -142,7 +146,7 @@ def mounts_for(repo: Repo, settings: SandboxSettings, commands: Iterable[str]) -
     # A cache that the user has opened is shared as it is.
     for path in [*cache_folders, *real_paths(build_caches)]:
         if innermost(path, opened) not in ("", *homes):
-            del mounts[path]
+            mounts.pop(path, None)
     mounts |= dict.fromkeys(opened, Mount("write"))
     # In a linked work tree, `.git` is a file that says where git's directory is.
     git = [repo.common_dir, repo.git_dir, os.path.join(root, ".git")]

@@ -8,16 +8,16 @@ import json
 import os
 import shlex
 import shutil
+import string
 import subprocess
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.sandbox.caches import Store, installed_in_caches
 from gitaudit.sandbox.mounts import Mount, kind_at
-from gitaudit.sandbox.paths import innermost, real_paths
+from gitaudit.sandbox.paths import innermost, make_folders, real_paths
 
 _PACKAGE = "@anthropic-ai/sandbox-runtime"
 INSTALL = f"Install it with `npm install -g {_PACKAGE}`."
@@ -53,7 +53,7 @@ class Srt(NamedTuple):
                 "allowLocalBinding": True,
                 # Bubblewrap hides the sockets that matter, and builds make their own.
                 "allowAllUnixSockets": not paths,
-                "allowUnixSockets": real_paths([tempfile.gettempdir()]),
+                "allowUnixSockets": [_own_temp_folder()] if paths else [],
             },
             "filesystem": _path_rules(paths or {}),
             "allowPty": True,
@@ -111,16 +111,33 @@ def _path_rules(mounts: dict[str, Mount]) -> dict[str, object]:
         return [path for path, mount in mounts.items() if mount.kind in kinds]
 
     writable = paths_of("write")
-    # Its denials win over all that lies below them, so none may hold a writable path.
-    in_writable = [path for path in paths_of("read", "hidden") if innermost(path, writable)]
-    read_only = [path for path in in_writable if not any(innermost(w, [path]) for w in writable)]
+    closed = [path for path in paths_of("read", "hidden") if innermost(path, writable)]
     return {
         "disabled": not mounts,
         "denyRead": paths_of("hidden"),
         "allowRead": paths_of("read", "write"),
         "allowWrite": writable,
-        "denyWrite": read_only,
+        "denyWrite": [rule for path in closed for rule in _deny_around(path, writable)],
     }
+
+
+def _deny_around(folder: str, writable: list[str]) -> Iterator[str]:
+    """Yield the paths and globs that deny writing in `folder`, but not in `writable` below it.
+
+    A denial covers all that lies below it, and git's directory holds the agent's artifacts.
+    """
+    below = [Path(path).relative_to(folder) for path in writable if innermost(path, [folder])]
+    if not below:
+        yield folder
+    elif folder not in writable:
+        on_the_way = {path.parts[0] for path in below}
+        # Its globs have no negation, so new names are denied by their first character.
+        initials = set(string.ascii_letters + string.digits + "_") - {
+            name[0] for name in on_the_way
+        }
+        yield f"{folder}/[{''.join(sorted(initials))}]*"
+        for name in sorted(os.listdir(folder)):
+            yield from _deny_around(os.path.join(folder, name), writable)
 
 
 def without_mounting(
@@ -164,7 +181,17 @@ def without_mounting(
         for name, value in os.environ.items()
         if innermost(value, [home]) and any(innermost(path, [value]) for path in replaced)
     }
-    return paths, variables | {"HOME": new_home}
+    # Java takes the home from the account, and not from HOME.
+    java_options = f'{os.environ.get("JDK_JAVA_OPTIONS", "")} "-Duser.home={new_home}"'
+    variables |= {"HOME": new_home, "JDK_JAVA_OPTIONS": java_options.strip()}
+    return paths, variables | {"TMPDIR": _own_temp_folder()}
+
+
+def _own_temp_folder() -> str:
+    """Return where builds may make sockets. The user's own folder may hold an ssh-agent's."""
+    folder = os.path.realpath(f"/tmp/gitaudit-{os.getuid()}")
+    make_folders([folder])
+    return folder
 
 
 def _make_home(home: str, links: dict[str, str], store: Store) -> str:

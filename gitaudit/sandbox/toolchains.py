@@ -91,10 +91,10 @@ def toolchain_paths(root: str, hidden: list[str], commands: Iterable[str]) -> li
     finder.add(Path(gitaudit.__path__[0]))
     for folder in own_python():
         finder.add_prefix(Path(folder))
-    for folder in path_outside(root):
+    for folder in dict.fromkeys(path_outside(root)):
         finder.add_program_folder(Path(folder))
     for command in commands:
-        for program in _named_programs(command, root):
+        for program in named_programs(command, root):
             finder.add_program(program)
     for settings in Path(root).glob("*/pyvenv.cfg"):
         python = Path(os.path.realpath(settings.parent / "bin/python"))
@@ -128,7 +128,8 @@ class _Finder:
         reads_scripts = self._is_hidden(real.parent)
         with suppress(OSError), os.scandir(real) as entries:
             for entry in entries:
-                if entry.is_symlink() or reads_scripts:
+                # Most of the system's links only give a neighbour a second name.
+                if reads_scripts or (entry.is_symlink() and "/" in os.readlink(entry)):
                     self._follow(Path(entry))
 
     def add_program(self, program: Path) -> None:
@@ -184,7 +185,7 @@ def _interpreter_of(script: Path) -> Path | None:
     return None
 
 
-def _named_programs(command: str, root: str) -> Iterator[Path]:
+def named_programs(command: str, root: str) -> Iterator[Path]:
     """Yield the programs and scripts outside the work tree that a command line names by path."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import pytest
 
 from gitaudit.agents.registry import adapter
 from gitaudit.sandbox.agent_access import AgentAccess
-from tests.support.sandboxed import inside, link, write
+from tests.support.sandboxed import inside, link, program, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap needs Linux")
 
@@ -37,6 +38,19 @@ def test_an_agent_can_renew_its_login_and_leaves_no_settings_for_the_user(clone,
     assert str(aside) in done.stdout
 
 
+def claude():
+    return AgentAccess(adapter("claude"), None)
+
+
+def test_the_hooks_that_an_agents_settings_name_still_run(clone, home):
+    program(home / "my hooks/guard", "echo guarded")
+    hook = '"$HOME/my hooks/guard" --strict'
+    write(home / ".claude/settings.json", json.dumps({"hooks": [{"command": hook}]}))
+    sh = inside(clone)
+    assert sh(hook, access=claude().access).stdout == "guarded\n"
+    assert not sh(hook).ok
+
+
 def test_an_agent_on_a_cloud_gets_that_login_and_can_renew_it(clone, home, monkeypatch):
     for name in (".aws/credentials", ".aws/sso/cache/token", "identity", ".codex/auth.json"):
         write(home / name, "mine\n")
@@ -44,7 +58,7 @@ def test_an_agent_on_a_cloud_gets_that_login_and_can_renew_it(clone, home, monke
     sh = inside(clone)
 
     def seen():
-        access = AgentAccess(adapter("claude"), None).access
+        access = claude().access
         return sh("cd; grep -rl mine . | sort; echo > .aws/sso/cache/new", access=access)
 
     assert (seen().stdout, seen().ok) == ("", False)
@@ -60,8 +74,8 @@ def test_settings_kept_with_dotfiles_are_shown_and_a_link_that_an_agent_makes_is
     link(home / ".claude/skills/one", write(home / "dotfiles/one/SKILL.md", "skill\n").parent)
     write(home / "dotfiles/tokens", "SECRET")
     sh = inside(clone)
-    first = AgentAccess(adapter("claude"), None)
+    first = claude()
     assert sh("ln -s ~/dotfiles/tokens ~/.claude/status.sh", access=first.access).ok
     assert first.restore_settings(str(tmp_path)) == [str(home / ".claude/status.sh")]
     command = "cd ~/.claude; cat settings.json skills/one/SKILL.md ~/dotfiles/tokens"
-    assert sh(command, access=AgentAccess(adapter("claude"), None).access).stdout == "{}\nskill\n"
+    assert sh(command, access=claude().access).stdout == "{}\nskill\n"

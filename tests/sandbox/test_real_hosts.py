@@ -1,8 +1,10 @@
 """The sandbox-runtime, against servers on the loopback of a network namespace of the test's own."""
 
+import json
 import os
 import shlex
 import sys
+from fnmatch import fnmatchcase
 
 import pytest
 
@@ -114,10 +116,15 @@ def test_as_on_macos_the_runtime_applies_the_same_paths_and_leaves_the_network_o
     script = (
         f"grep -rls SECRET {home}; tool; cat ~/.npmrc; git config user.name; {fetch(OTHER)}; "
         "mkdir ~/.cache/pip; echo theirs > ~/.cache/pip/wheel; "
-        "cat ~/.cache/pip/wheel; touch file .git/file"
+        "cat ~/.cache/pip/wheel; touch file .git/runs/1/shot; echo > .git/HEAD"
     )
-    done = with_servers(*sandbox.wrap(["sh", "-c", script]), cwd=clone.path, code=1)
+    argv = sandbox.wrap(["sh", "-c", script], [clone.path / ".git/runs/1"])
+    done = with_servers(*argv, cwd=clone.path, code=2)
     assert done.stdout.splitlines() == ["tool", "fund=false", "Test User", "theirs"], done.stderr
     assert sandbox.kind == "srt" and f"reached {OTHER}" in done.stderr
-    assert (clone.path / "file").exists() and not (clone.path / ".git/file").exists()
+    assert (clone.path / "file").exists() and (clone.path / ".git/runs/1/shot").exists()
+    assert clone.git("branch", "--show-current") == "main"
+    # Only macOS applies globs, which keep new files such as `commondir` out of git's directory.
+    rules = json.loads(argv[-2])["config"]["filesystem"]["denyWrite"]
+    assert any(fnmatchcase(f"{clone.path}/.git/commondir", rule) for rule in rules)
     assert (home / ".cache/pip/wheel").read_text() == "mine"

@@ -149,7 +149,7 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
         counted(record.turns, "turn") if record.turns else None,
         record.tokens and f"{record.tokens.input:,} tokens in, {record.tokens.output:,} out",
         record.denied and f"denied {record.denied}",
-        record.refused_hosts and f"sandbox refused {', '.join(record.refused_hosts)}",
+        f"sandbox refused {', '.join(record.refused_hosts)}" if record.refused_hosts else None,
         diff_size(landed) if landed else None,
     )
 
