@@ -136,8 +136,9 @@ def _deny_around(folder: str, writable: list[str]) -> Iterator[str]:
             name[0] for name in on_the_way
         }
         yield f"{folder}/[{''.join(sorted(initials))}]*"
-        for name in sorted(os.listdir(folder)):
-            yield from _deny_around(os.path.join(folder, name), writable)
+        for child in sorted(Path(folder).iterdir()):
+            if not child.is_symlink():  # it would deny the link's target
+                yield from _deny_around(str(child), writable)
 
 
 def without_mounting(
