@@ -1,7 +1,8 @@
 """The iteration record: the facts of one iteration, kept as trailers on its commit."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
@@ -44,6 +45,28 @@ class Cost(NamedTuple):
 class Checks(NamedTuple):
     passed: int
     total: int
+
+
+class CheckRun(NamedTuple):
+    """One check's command, and how it ended."""
+
+    command: str
+    """Exactly as it ran, except that secrets are masked."""
+    passed: bool
+    committed: bool = True
+    """Whether the committed loop.toml names it."""
+    failed_before: bool = False
+    """Whether it already failed when the run began."""
+
+    @property
+    def verdict(self) -> str:
+        """Such as `passed`, or `failed (failed before the run)`."""
+        words = "passed" if self.passed else "failed"
+        if not self.committed:
+            words += " (not in loop.toml)"
+        if self.failed_before:
+            words += " (failed before the run)"
+        return words
 
 
 class StopReason(StrEnum):
@@ -129,6 +152,15 @@ class Record(NamedTuple):
     """The names of the secret variables that were kept from the agent."""
     refused_hosts: tuple[str, ...] | None = None
     """The hosts that the sandbox did not let a command reach."""
+    check_runs: tuple[CheckRun, ...] | None = None
+    skipped_checks: tuple[str, ...] | None = None
+    """The checks in the committed loop.toml that did not run, because others took their place."""
+    session: str | None = None
+    """The agent's own id for its session."""
+    change: str | None = None
+    """The digest of a done task's own change: see proof/change_digest.py."""
+    parent: str | None = None
+    """The start of the id of the commit that the change was checked on."""
 
     @property
     def attempt_ref(self) -> str:
@@ -153,6 +185,22 @@ class _Trailer(NamedTuple):
     read: Callable[..., Any]
     """Takes the pattern's groups."""
     write: Callable[[Any], str] = str
+    each: str | None = None
+    """For a tuple that is stored as one trailer for each item, that trailer's name.
+
+    Such a value is never cut or folded, so `write` must return one printable line.
+    """
+
+
+def quote(text: str, reserved: str = "") -> str:
+    """Return text as one line that `unquote` restores: as it is if it can be, or else as JSON."""
+    is_plain = text == one_line(text) and not text.startswith('"')
+    return text if is_plain and not set(text) & set(reserved) else json.dumps(text)
+
+
+def unquote(line: str) -> str:
+    """Undo `quote`. Raise ValueError if the quotes are broken."""
+    return str(json.loads(line)) if line.startswith('"') else line
 
 
 def _format_cost(cost: Cost) -> str:
@@ -212,9 +260,23 @@ _TRAILERS = {
     "sandbox": _TEXT,
     "withheld": _NAMES,
     "refused_hosts": _NAMES,
+    "check_runs": _Trailer(
+        r"(passed|failed)( \(not in loop\.toml\))?( \(failed before the run\))?: (.+)",
+        lambda verdict, added, before, command: CheckRun(
+            unquote(command), verdict == "passed", not added, bool(before)
+        ),
+        lambda check: f"{check.verdict}: {quote(check.command)}",
+        each="check",
+    ),
+    "skipped_checks": _Trailer("(.+)", unquote, quote, each="skipped-check"),
+    "session": _TEXT,
+    "change": _Trailer("(sha256:[0-9a-f]{64})", str),
+    "parent": _Trailer("([0-9a-f]{12,64})", str),
 }
 _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
-_FIELDS = {key.replace("_", "-"): key for key in _TRAILERS}
+_NAMES_BY_KEY = {key: form.each or key.replace("_", "-") for key, form in _TRAILERS.items()}
+_KEYS_BY_NAME = {name: key for key, name in _NAMES_BY_KEY.items()}
+_REPEATED = {key for key, form in _TRAILERS.items() if form.each}
 _REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
 # `git merge --squash` indents the messages that it gathers.
 _TRAILER_LINE = re.compile(r"^ {0,4}Gitaudit-([\w-]+):(.*)", re.MULTILINE | re.IGNORECASE)
@@ -226,13 +288,20 @@ def format_message(record: Record, title: str) -> str:
         subject = f"{record.task}: {title}"
     else:
         subject = f"log: {record.task} {record.status}: {record.reason or title}"
-    trailers = "".join(
-        f"{_trailer_name(key)}: {written}\n"
-        for key, value in record._asdict().items()
-        if value is not None
-        and (written := one_line(_TRAILERS[key].write(value), MAX_VALUE_LENGTH))
-    )
+    trailers = "".join(f"Gitaudit-{name.title()}: {value}\n" for name, value in facts_of(record))
     return f"{one_line(subject, MAX_SUBJECT_LENGTH)}\n\n{trailers}"
+
+
+def facts_of(record: Record) -> Iterator[tuple[str, str]]:
+    """Yield each fact that a record holds, as its name in lower case and one line of text."""
+    for key, value in record._asdict().items():
+        form = _TRAILERS[key]
+        if value is None:
+            continue
+        if form.each:
+            yield from ((form.each, form.write(item)) for item in value)
+        elif written := one_line(form.write(value), MAX_VALUE_LENGTH):
+            yield _NAMES_BY_KEY[key], written
 
 
 def read_trailers(message: str) -> list[tuple[str, str]]:
@@ -245,10 +314,22 @@ def read_trailers(message: str) -> list[tuple[str, str]]:
 
 
 def parse_records(message: str) -> ParsedRecords:
-    """Return the records in a commit message. A key that comes again starts the next record."""
-    groups: list[dict[str, str]] = []
-    for name, value in read_trailers(message):
-        if key := _FIELDS.get(name):
+    """Return the records in a commit message."""
+    return records_from(read_trailers(message))
+
+
+def records_from(facts: Iterable[tuple[str, str]]) -> ParsedRecords:
+    """Return the records that these facts make up. Unknown names are ignored.
+
+    A name that comes again starts the next record, unless a record can hold several of it.
+    """
+    groups: list[dict[str, Any]] = []
+    for name, value in facts:
+        key = _KEYS_BY_NAME.get(name)
+        if key in _REPEATED:
+            if groups:
+                groups[-1][key] = (*groups[-1].get(key, ()), value)
+        elif key:
             if not groups or key in groups[-1]:
                 groups.append({})
             groups[-1][key] = value
@@ -262,10 +343,10 @@ def parse_records(message: str) -> ParsedRecords:
 
 
 def _trailer_name(key: str) -> str:
-    return f"Gitaudit-{key.replace('_', '-').title()}"
+    return f"Gitaudit-{_NAMES_BY_KEY[key].title()}"
 
 
-def _record(trailers: dict[str, str]) -> Record:
+def _record(trailers: dict[str, Any]) -> Record:
     for key in _REQUIRED:
         if key not in trailers:
             raise ValueError(f"{_trailer_name(key)} is missing")
@@ -273,9 +354,11 @@ def _record(trailers: dict[str, str]) -> Record:
 
 
 @lru_cache(1024)  # half of a record repeats the one before, and so shares its memory too
-def _value(key: str, written: str) -> Any:
+def _value(key: str, written: str | tuple[str, ...]) -> Any:
+    if isinstance(written, tuple):
+        return tuple(_value(key, item) for item in written)
     match, read = _READERS[key]
-    found = len(written) <= MAX_VALUE_LENGTH and match(written)
+    found = (len(written) <= MAX_VALUE_LENGTH or key in _REPEATED) and match(written)
     if not found:
         raise ValueError(f"{_trailer_name(key)} cannot be {one_line(written, 60)!r}")
     return read(*found.groups())

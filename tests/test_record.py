@@ -1,6 +1,7 @@
 import pytest
 
 from gitaudit.record import (
+    CheckRun,
     Checks,
     Cost,
     Record,
@@ -88,3 +89,16 @@ def test_a_stop_reason_is_read_whether_or_not_it_is_known(stored, known):
     (record,) = parse_records(FORMAT_1.replace("blocked, 3 left", f"{stored}, 3 left")).records
     assert (record.stop.reason, record.stop.known_reason) == (stored, known)
     assert f"Gitaudit-Stop: {stored}, 3 left" in format_message(record, "Add login")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["make test", "a\nGitaudit-Status: failed\n", '"$X"  y', "é\t\x1b[2J\u2028", "x " * 900 + "y"],
+)
+def test_a_checks_command_comes_back_exactly(command):
+    runs = (CheckRun(command, True), CheckRun("passed: b", False, False, True))
+    record = RECORD._replace(check_runs=runs, skipped_checks=(command,), session="s-1")
+    message = format_message(record, "Add login")
+    assert parse_records(message * 2) == ((record, record), ())
+    assert "Check: failed (not in loop.toml) (failed before the run): passed: b\n" in message
+    assert message.replace("\n", "").isprintable()

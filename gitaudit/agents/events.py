@@ -80,3 +80,5 @@ class Outcome(NamedTuple):
     failure: Failure | None = None
     denied: tuple[str, ...] = ()
     """The tools that the agent asked for and was refused, each once."""
+    session: str | None = None
+    """The agent's own id for this session."""

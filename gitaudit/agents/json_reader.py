@@ -91,6 +91,9 @@ def _shorten(subject: str, keep_end: bool = False) -> str:
 class JsonReader(Reader):
     """A subclass implements `read`, and sets the attributes that make up the outcome."""
 
+    session_key = "session_id"
+    """The field in which the agent's events name their session. The first to do so counts."""
+
     def __init__(self, launch: Launch | None = None) -> None:
         super().__init__(launch)
         self.final_message = ""
@@ -101,6 +104,7 @@ class JsonReader(Reader):
         self.cost: float | None = None
         self.failure: Failure | None = None
         self.calls = ToolCalls()
+        self.session = ""
 
     @abstractmethod
     def read(self, kind: str, event: Fields) -> Iterable[Event]:
@@ -117,6 +121,7 @@ class JsonReader(Reader):
     def _read_line(self, line: bytes) -> list[Event]:
         fields = Fields(parse_json(line))
         if kind := fields.text("type"):
+            self.session = self.session or fields.text(self.session_key)
             with suppress(RecursionError):
                 events = list(self.read(kind, fields))
                 time = fields.timestamp("timestamp") if events else None
@@ -139,6 +144,7 @@ class JsonReader(Reader):
             cost=estimate_cost(by_model) if self.cost is None else Cost(round(self.cost, 6)),
             failure=failure,
             denied=tuple(self.calls.denied),
+            session=one_line(self.session, _MAX_NAME) or None,
         )
 
     def on_message(self, text: str) -> list[Event]:

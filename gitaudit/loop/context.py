@@ -37,6 +37,8 @@ class RunState:
     """For each task, the full reason why its last attempt in this run did not land."""
     push_error: str | None = None
     """Why the last commit did not reach the run's own branch on the remote."""
+    failed_before: set[str] = field(default_factory=set)
+    """The checks that already failed when the run began."""
 
 
 @dataclass(frozen=True)

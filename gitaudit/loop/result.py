@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gitaudit.agents.events import Outcome
 from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
-from gitaudit.record import Checks, IterationStatus
+from gitaudit.record import CheckRun, Checks, IterationStatus
 from gitaudit.util.text import listed
 
 _MAX_VIOLATIONS = 20
@@ -20,10 +20,14 @@ class Result(NamedTuple):
     checks: Checks | None = None
     advice: str = ""
     """How to fix it. This is shown to the next attempt, and is not logged."""
+    check_runs: tuple[CheckRun, ...] = ()
 
     @property
     def done(self) -> bool:
         return self.status == "done"
+
+    def with_checks_of(self, other: "Result") -> "Result":
+        return self._replace(checks=other.checks, check_runs=other.check_runs)
 
 
 def reported_result(outcome: Outcome, task_id: str, *, changed: bool) -> Result:

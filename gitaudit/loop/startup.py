@@ -208,6 +208,7 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     if refused := context.sandbox.take_refused_hosts():
         context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
     if result.status == "failed":
+        context.state.failed_before = {run.command for run in result.check_runs if not run.passed}
         tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
         context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])

@@ -5,7 +5,7 @@ import pytest
 from gitaudit.agents.registry import recognise
 from gitaudit.agents.signal import read_signal
 from gitaudit.record import Cost, Tokens
-from tests.support.captures import INDEX, capture, replay
+from tests.support.captures import INDEX, capture, read, replay
 
 # How it ends, the answers that its tokens cover, and its turns. A dash is "not reported".
 EXPECTED = """
@@ -186,3 +186,21 @@ def test_a_retry_is_a_notice(agent, tmp_path):
 
 def test_claude_gives_the_moment_that_a_plan_limit_ends(tmp_path):
     assert replay("claude/usage_limit_oauth", tmp_path)[1].failure.resets_at == 1798919926
+
+
+@pytest.mark.parametrize(
+    ("agent", "session"),
+    [
+        ("codex", "01a2d754-a3ed-7632-86f8-ada3dc6937ae"),
+        ("copilot", "01f303bd-385e-4882-a163-076d77725743"),
+        ("opencode", "ses_d28ab4cd8ffe6VYM4KHcwgsAhJ"),
+    ],
+)
+def test_the_agents_own_session_id(agent, session, tmp_path):
+    assert replay(f"{agent}/complete", tmp_path)[1].session == session
+
+
+@pytest.mark.parametrize(("agent", "kind"), [("claude", "system"), ("gemini", "init")])
+def test_the_first_event_names_the_session(agent, kind):
+    first = {"type": kind, "session_id": "f9d8e342"}
+    assert read(agent, first, first | {"session_id": "other"})[1].session == "f9d8e342"

@@ -34,13 +34,11 @@ def _command(launch: Launch) -> Command:
 
 
 class CodexReader(JsonReader):
-    _thread = ""
+    session_key = "thread_id"
     _working = False
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         match kind:
-            case "thread.started":
-                self._thread = event.text("thread_id")
             case "turn.started":
                 self._working = True
             case "item.started" if event["item"].text("type") in _TOOLS:
@@ -101,7 +99,7 @@ class CodexReader(JsonReader):
             self.usage = {"": read_tokens(usage, *_TOKEN_KEYS, input_includes_cache=True)}
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
-        if self.launch and re.fullmatch(r"[\w-]{1,64}", self._thread):
+        if self.launch and re.fullmatch(r"[\w-]{1,64}", self.session):
             self._read_session_log()
         if self._working and not self.ended and exit_code == 1:  # as it exits after a signal
             self.failure = STOPPED
@@ -118,7 +116,7 @@ class CodexReader(JsonReader):
         """
         has_usage = bool(self.usage)
         commands = deque[tuple[str, str]](maxlen=_MAX_OPEN_CALLS)
-        logs = expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self._thread}.jsonl")
+        logs = expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self.session}.jsonl")
         for line in (line for log in logs for line in read_lines(log)):
             entry = Fields(parse_json(line))
             facts = entry["payload"]

@@ -39,6 +39,7 @@ def _command_names(launch: Launch) -> list[str]:
 
 
 class CopilotReader(JsonReader):
+    session_key = "sessionId"
     _turn: str | None = None
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:

@@ -30,6 +30,8 @@ def _command(launch: Launch) -> Command:
 
 
 class OpenCodeReader(JsonReader):
+    session_key = "sessionID"
+
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         part = event["part"]
         match kind:

@@ -1,6 +1,6 @@
 """Runs the project's checks, and reports each one to whoever watches the run."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from gitaudit.agents.events import Event
@@ -9,7 +9,7 @@ from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
-from gitaudit.record import Checks
+from gitaudit.record import CheckRun, Checks
 from gitaudit.runs.events import EventLog
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox
@@ -57,6 +57,8 @@ class CheckSetup:
     """The folders outside the work tree that a check may write."""
     reporter: CheckReporter | None = None
     should_stop: Callable[[], bool] = lambda: False
+    failed_before: Collection[str] = ()
+    """The checks that already failed when the run began."""
 
 
 def run_checks(setup: CheckSetup) -> Result:
@@ -64,6 +66,7 @@ def run_checks(setup: CheckSetup) -> Result:
     commands = setup.settings.checks
     timeout = setup.settings.caps.check_timeout
     failures = []
+    runs = []
     for command in commands:
         if setup.reporter:
             setup.reporter.started(command)
@@ -79,6 +82,7 @@ def run_checks(setup: CheckSetup) -> Result:
             return Result("interrupted", f"stopped during `{command}`")
         if setup.reporter:
             setup.reporter.ended(command, finished)
+        runs.append(CheckRun(command, finished.ok, failed_before=command in setup.failed_before))
         if not finished.ok:
             problem = f"failed with exit code {finished.exit_code}"
             if finished.ending == "timeout":
@@ -86,7 +90,7 @@ def run_checks(setup: CheckSetup) -> Result:
             failures.append((f"`{command}` {problem}", finished.stdout.strip()))
     checks = Checks(len(commands) - len(failures), len(commands)) if commands else None
     if not failures:
-        return Result("done", checks=checks)
+        return Result("done", checks=checks, check_runs=tuple(runs))
     (reason, first_output), *others = failures
     detail = [first_output, *(f"{problem}\n{output}" for problem, output in others)]
-    return Result("failed", reason, "\n\n".join(detail).strip(), checks)
+    return Result("failed", reason, "\n\n".join(detail).strip(), checks, check_runs=tuple(runs))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from gitaudit.agents.events import Outcome
 from gitaudit.commits.create import create_commit
 from gitaudit.config.config_toml import LogConfig
+from gitaudit.config.loop_toml import settings_at
+from gitaudit.gate.policy import policy_at
 from gitaudit.git.diff import TreeEntry
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
@@ -15,8 +17,11 @@ from gitaudit.git.write import Signing, hash_file, write_blob
 from gitaudit.log.rotation import add_entry, rotate
 from gitaudit.loop.iteration.log_entry import EntryData, format_log_entry
 from gitaudit.loop.result import Result
+from gitaudit.proof.change_digest import change_digest
 from gitaudit.record import Record, format_message
 from gitaudit.util.secrets import mask_secrets
+
+_PARENT_LENGTH = 12
 
 
 class Attempt(NamedTuple):
@@ -53,6 +58,7 @@ def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> R
         turns = 0
     elif result.status == "interrupted" and turns == 0:
         turns = None
+    checks = (run._replace(command=mask_secrets(run.command)) for run in result.check_runs)
     return Record(
         run=attempt.run,
         iteration=attempt.iteration,
@@ -75,6 +81,8 @@ def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> R
         sandbox=attempt.sandbox,
         withheld=tuple(attempt.withheld) or None,
         refused_hosts=tuple(map(mask_secrets, attempt.refused_hosts)) or None,
+        check_runs=tuple(checks) or None,
+        session=outcome.session and mask_secrets(outcome.session),
     )
 
 
@@ -93,6 +101,10 @@ def create_iteration_commit(
 
     The tree `code` and the ticks go in only if the record's status is done.
     """
+    record = _compared_with_committed_checks(repo, base, record)
+    if record.status == "done":
+        change = change_digest(repo, policy_at(repo, base).config, record.source, base, code)
+        record = record._replace(change=change, parent=base[:_PARENT_LENGTH])
     texts = _log_files(repo, base, log, format_log_entry(record, entry))
     files = {path: write_blob(repo, text) for path, text in texts.items()}
     tree = base
@@ -104,6 +116,17 @@ def create_iteration_commit(
     message = format_message(record, mask_secrets(entry.title))
     commit = create_commit(repo, with_entries(repo, tree, files), base, message, signing)
     return IterationCommit(commit, files)
+
+
+def _compared_with_committed_checks(repo: Repo, base: str, record: Record) -> Record:
+    """Return the record, saying where the checks that ran are not those that `base` names."""
+    if not record.check_runs and record.status != "done":
+        return record
+    committed = [mask_secrets(command) for command in settings_at(repo, base).checks]
+    runs = [run._replace(committed=run.command in committed) for run in record.check_runs or ()]
+    ran = {run.command for run in runs}
+    skipped = [command for command in committed if command not in ran]
+    return record._replace(check_runs=tuple(runs) or None, skipped_checks=tuple(skipped) or None)
 
 
 def _log_files(repo: Repo, base: str, config: LogConfig, entry: str) -> dict[str, bytes]:

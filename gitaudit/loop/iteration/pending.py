@@ -109,7 +109,7 @@ class PendingIteration:
                 self.add_notes(workspace.keep_late_changes(self.journal))
             self.add_notes(workspace.steering.take_warnings())
         if validated.result.done:
-            return Validated(result._replace(checks=validated.result.checks), validated.tree)
+            return Validated(result.with_checks_of(validated.result), validated.tree)
         return validated
 
     def commit(self, result: Result, code: str) -> Committed:
@@ -120,7 +120,7 @@ class PendingIteration:
         except Refused as refusal:
             if not result.done:
                 raise
-            refused = refused_result(refusal.violations)._replace(checks=result.checks)
+            refused = refused_result(refusal.violations).with_checks_of(result)
         return self._commit(refused, code)
 
     def decide(self, record: Record) -> Decision:
@@ -213,6 +213,7 @@ class PendingIteration:
             context.sandbox,
             env=environment_for(context, self.journal),
             writable=[context.workspace.folder(self.journal, SCREENSHOTS)],
+            failed_before=context.state.failed_before,
             reporter=CheckReporter(context.events, live.clock, live.transcript),
             should_stop=lambda: context.interrupts.now() or sees_person(),
         )

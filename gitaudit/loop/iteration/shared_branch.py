@@ -42,7 +42,7 @@ def push_until_accepted(
             if not result.done:
                 raise push_refused(context, rejection_message)
             reason = f"{context.remote} refused the commit"
-            result = Result("refused", reason, rejection_message, result.checks)
+            result = Result("refused", reason, rejection_message).with_checks_of(result)
             rejections = 0
         result = _check_claim(iteration, shared, result)
         if code is None:
