@@ -5,19 +5,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
-from gitaudit.config.loop_toml import Caps
+from gitaudit.config.config_toml import LOCK_PATH, LOOP_PATH, Config, Generated
+from gitaudit.fresh.checkout import Checkout, Failure, open_scratch, untrusted_settings
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.gate.rules.generated_path import RULE
 from gitaudit.gate.violation import Violation
 from gitaudit.git.diff import tree_changes
 from gitaudit.git.repo import Repo
-from gitaudit.git.scratch import scratch_checkout
 from gitaudit.git.snapshot import Snapshot, check_out, restore_paths, take_snapshot
 from gitaudit.git.trees import matching_entries
 from gitaudit.git.write import write_blob
 from gitaudit.sandbox.process import Finished, run_process, shell
-from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
+from gitaudit.sandbox.wrapper import Sandbox
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher
 from gitaudit.util.text import counted, listed
@@ -114,29 +113,45 @@ def seal(
 
 
 def prove_generated(
-    repo: Repo, revision: str, config: Config, timeout: float = Caps().check_timeout
+    repo: Repo, revision: str, config: Config, copy: Sequence[str] = (), env: Sequence[str] = ()
 ) -> list[Violation]:
-    """Run the generators in a fresh checkout of `revision`; return where their output differs."""
+    """Run the generators in a fresh checkout of `revision`; return where their output differs.
+
+    That checkout gets only the ignored files in `copy`, and the secret variables in `env`.
+    """
     commit = repo.objects.commit(f"{revision}^{{commit}}").id
     violations: list[Violation] = []
-    for group in config.generated:
-        if not group.command:
-            continue
-        with scratch_checkout(repo, commit) as scratch:
-            violations += _prove(scratch, commit, group, timeout)
+    with open_scratch(repo, untrusted_settings(repo, commit, copy, env), download=True) as scratch:
+        for group in config.generated:
+            if not group.command:
+                continue
+            checkout = scratch.ready(commit)
+            if isinstance(checkout, Failure):
+                problem = "\n  ".join([checkout.reason, *checkout.last_lines(_OUTPUT_LINES)])
+                hint = f"Make `setup` in {LOOP_PATH} work in a fresh checkout."
+                violations.append(
+                    Violation(RULE, commit, group.paths[0], f"is not proven: {problem}", hint)
+                )
+            else:
+                violations += _prove(checkout, commit, group)
     return violations
 
 
-def _prove(scratch: Repo, commit: str, group: Generated, timeout: float) -> Iterator[Violation]:
+def _prove(checkout: Checkout, commit: str, group: Generated) -> Iterator[Violation]:
+    scratch = checkout.repo
+    sandbox = checkout.sandbox
+    timeout = checkout.settings.caps.check_timeout
     check_out(scratch, dict.fromkeys(_outputs_in(scratch, commit, group)))
-    sandbox = open_sandbox(scratch)  # the commit must not choose its own
     try:
         files = _generate(scratch, group, commit, _snapshot(scratch, commit), sandbox, timeout)
     except GeneratorError as error:
         hint = "Make the command work in a fresh checkout, and write only its `paths`."
         yield Violation(RULE, commit, group.paths[0], f"is not proven: {error.message}", hint)
         return
+    is_generated = matcher(group.paths)
     for path, committed, written in files.changes:
+        if not is_generated(path):  # `setup` wrote it
+            continue
         if not written:
             hint = "Remove it, then run `gitaudit regen`."
             yield Violation(RULE, commit, path, "is not written by its generator", hint)

@@ -41,6 +41,8 @@ class Sandbox(NamedTuple):
     hosts: tuple[str, ...] | None = None
     variables: Mapping[str, str] = {}
     """Those that are set inside."""
+    overrides: Mapping[str, str] = {}
+    """Those that keep commands to their own checkout. They are set with no sandbox too."""
     problem: str | None = None
     """Why there is none, and how to get one."""
 
@@ -56,6 +58,11 @@ class Sandbox(NamedTuple):
     def confines(self) -> bool:
         """Whether an agent inside may have its permission-bypass flag."""
         return self.kind != "none"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that a command starts with, before any secret is withheld."""
+        return {**os.environ, **self.variables, **self.overrides}
 
     def wrap(
         self,
@@ -79,11 +86,14 @@ class Sandbox(NamedTuple):
         if not self.mounts:
             # After the prefix, which may need a secret of its own to start a container.
             given = _assignments(env or {}) if self.prefix else []
-            return [*self.prefix, *_env([*withholding, *given]), *argv]
+            # Before the prefix, since this machine's paths mean nothing in a container.
+            overriding = _env(_assignments(self.overrides))
+            return [*overriding, *self.prefix, *_env([*withholding, *given]), *argv]
 
         access = access._replace(writable=[*access.writable, *writable])
         mounts = self.mounts.for_command(access, registry_logins=registry_logins)
         inside = {name: (env or {}).get(name, value) for name, value in self.variables.items()}
+        inside |= self.overrides
         paths = None
         if not self.bubblewrap:
             paths, redirections = srt.without_mounting(mounts, self.mounts.store)

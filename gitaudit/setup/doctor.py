@@ -1,5 +1,6 @@
 """`gitaudit doctor`: checks each part of the set-up, and says how to fix what fails."""
 
+import json
 import os
 import re
 import shlex
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOOP_PATH
 from gitaudit.config.loop_toml import settings_at, user_settings_path
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git import config as git_config
@@ -18,6 +19,7 @@ from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
+from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.hooks import chain, gitolite, merge_driver
 from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
 from gitaudit.setup.hooks.install import KEY_RULES_OFF
@@ -26,7 +28,7 @@ from gitaudit.signing.key_store import ANY_AGENT, user_keys
 from gitaudit.signing.programs import stop_signing_agents
 from gitaudit.signing.signer import agent_signing, enrolled_agent_key, try_signing, user_signing
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import counted
+from gitaudit.util.text import counted, listed
 
 OLDEST_GIT = (2, 39)
 EXPIRY_WARNING_DAYS = 30
@@ -54,6 +56,7 @@ def examine(repo: Repo) -> Iterator[tuple[str, Diagnosis]]:
             "signing": _signing,
             "agent's key": _agent_signing,
             "sandbox": _sandbox,
+            "new checkout": _fresh_checkout,
         }
     errors = set()
     try:
@@ -207,6 +210,23 @@ def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
         if not os.path.exists(os.path.join(repo.root, path)):
             hint = f"Correct `readable` {SETTINGS_PLACE}, or in {user_settings_path()}."
             yield Diagnosis("warning", f"cannot show {path}, which does not exist", hint)
+
+
+def _fresh_checkout(repo: Repo) -> Iterator[Diagnosis]:
+    settings = settings_at(repo)
+    if settings.setup:
+        yield Diagnosis("ok", f"is set up by {', '.join(settings.setup)}")
+    elif setup := detect_setup(repo):
+        yield Diagnosis("warning", "gets none of your packages", _offer("setup", setup))
+    if settings.copy:
+        yield Diagnosis("ok", f"gets a copy of {', '.join(settings.copy)}")
+    elif copy := detect_copy(repo):
+        yield Diagnosis("warning", f"does not get {listed(copy)}", _offer("copy", copy))
+
+
+def _offer(key: str, values: list[str]) -> str:
+    line = f"{key} = {json.dumps(values, ensure_ascii=False)}"
+    return f"If the checks need that, set this above the tables in {LOOP_PATH}, and commit:\n{line}"
 
 
 def _hooks(repo: Repo) -> Iterator[Diagnosis]:

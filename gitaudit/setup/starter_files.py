@@ -21,6 +21,7 @@ from gitaudit.git.worktree import is_ignored
 from gitaudit.log.rotation import NEW_LOG
 from gitaudit.setup.agents_md import committed_with_directive, directive_path
 from gitaudit.setup.detect import detect_checks, detect_log
+from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.worktree_file import read_file, spelling_on_disk
 from gitaudit.tasks.load import task_lists
 from gitaudit.util.errors import GitauditError
@@ -46,7 +47,7 @@ def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
     check_log_path(log_path, log)
     lists = task_lists(root)
     starter = spelling_on_disk(repo, "tasks.md")
-    loop = read_file(repo, LOOP_PATH) or _new_loop(lists or [starter], detect_checks(root))
+    loop = read_file(repo, LOOP_PATH) or _new_loop(repo, lists or [starter])
     files = {
         CONFIG_PATH: _with_open_branches(repo, written),
         LOOP_PATH: loop,
@@ -122,9 +123,11 @@ def _with_open_branches(repo: Repo, config: bytes) -> bytes:
     return edit_toml(config, add) if tips else config
 
 
-def _new_loop(task_lists: list[str], checks: list[str]) -> bytes:
+def _new_loop(repo: Repo, task_lists: list[str]) -> bytes:
     def fill(loop: Any) -> None:
-        loop["checks"] = checks
+        loop["checks"] = detect_checks(Path(repo.root))
+        loop["setup"] = detect_setup(repo)
+        loop["copy"] = detect_copy(repo)
         if len(task_lists) == 1:
             loop["tasks"] = task_lists[0]
         else:

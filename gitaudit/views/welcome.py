@@ -81,6 +81,10 @@ def _files(starter: Starter) -> None:
         _row("Checks", ", ".join(checks))
     else:
         _row("Checks", "none found: add your tests to `checks` in .gitaudit/loop.toml", "yellow")
+    if setup := starter.settings.setup:
+        _row("Setup", f"{', '.join(setup)}, in each fresh checkout")
+    if copy := starter.settings.copy:
+        _row("Copy", f"{', '.join(copy)}, to each fresh checkout")
 
 
 def _suggest_guards(paths: list[str], root: str) -> None:
