@@ -12,12 +12,28 @@ find_earlier() {
     case $follows in
     kept) earlier=${0%/*}/../hooks.before-gitaudit/$hook ;;
     hooksPath)
-        earlier=$(git config --type=path --get-all core.hooksPath | sed '/gitaudit-hooks$/d' | tail -n 1)
-        earlier=${earlier:-${0%/*}/../hooks}/$hook
+        folder=$(git config --type=path --get-all core.hooksPath | sed '/gitaudit-hooks$/d' | tail -n 1)
+        folder=${folder:-${0%/*}/../hooks}
+        earlier=$folder/$hook
         ;;
     *) return 1 ;;
     esac
     [ -f "$earlier" ] && [ -x "$earlier" ]
+}
+
+# Becomes the earlier hook. Git must give it its own folder as core.hooksPath, or it would not find
+# its neighbours. The include keeps that setting from any other repository that the hook enters.
+exec_earlier() {
+    if [ "$follows" = hooksPath ]; then
+        file=$(CDPATH='' cd -- "${0%/*}" && pwd)/earlier.config
+        [ "$(git config --file "$file" core.hooksPath)" = "$folder" ] ||
+            git config --file "$file" core.hooksPath "$folder"
+        here=$(git rev-parse --absolute-git-dir | sed 's/[][*?\]/\\&/g')
+        count=${GIT_CONFIG_COUNT:-0}
+        export "GIT_CONFIG_KEY_$count=includeIf.gitdir:$here.path" "GIT_CONFIG_VALUE_$count=$file"
+        export GIT_CONFIG_COUNT=$((count + 1))
+    fi
+    exec "$earlier" "$@"
 }
 
 # lefthook writes its hooks again whenever its config changes, and moves ours to NAME.old.
@@ -35,7 +51,7 @@ reclaim_from_lefthook() {
 # Exits if the earlier hook refuses.
 run_earlier() {
     status=0
-    if find_earlier; then "$earlier" "$@" || status=$?; fi
+    if find_earlier; then (exec_earlier "$@") || status=$?; fi
     reclaim_from_lefthook
     [ $status = 0 ] || exit $status
 }

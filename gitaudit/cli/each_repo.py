@@ -32,7 +32,7 @@ def for_each_repo(
         if paths:
             say(path, "cyan")
         try:
-            action(Repo.open(path))
+            action(Repo.open(path if paths else None))
         except GitauditError as error:
             codes.append(print_error(error))
         except OSError as error:

@@ -32,7 +32,7 @@ def command(targets: tuple[str, ...], selection: Selection) -> None:
         raise GitauditError(
             f"neither {addresses[0]} nor {addresses[1]} is a folder", "Give one address at most."
         )
-    repos = [Repo.open(folder) for folder in folders or ["."]]
+    repos = [Repo.open(folder) for folder in folders] or [Repo.open()]
     if not (sys.stdin.isatty() and sys.stderr.isatty() and sys.stdout.isatty()):
         raise GitauditError(
             "explore needs a terminal", "In a script, use `gitaudit runs`, `outline` or `show`."

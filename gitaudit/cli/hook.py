@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 from gitaudit import __version__
@@ -56,14 +57,17 @@ def pre_push(arguments: list[str]) -> int:
 
 def pre_receive(arguments: list[str]) -> int:
     from gitaudit.gate.push import incoming_push, judge_push
+    from gitaudit.git.default_branch import pinned_branch
 
     repo = Repo.of_hook()
     prefix = "".join(_option_values(arguments, "--prefix"))
-    push = incoming_push(repo, _input_lines())
-    if not push.updates:
-        return 0
     try:
+        push = incoming_push(repo, _input_lines())
+        if not push.updates:
+            return 0
         violations, notes = judge_push(repo, push, _option_values(arguments, "--root-key"))
+        if not violations and not pinned_branch(repo):
+            _pin_policy_branch(repo, push.branches_after())
     except GitauditError as error:
         if "--warn" not in arguments:
             raise
@@ -75,6 +79,14 @@ def pre_receive(arguments: list[str]) -> int:
     if not violations:
         _print_lines([f"gitaudit: {note}" for note in notes], "")
     return _refuse_push(violations, prefix)
+
+
+def _pin_policy_branch(repo: Repo, branches: dict[str, str]) -> None:
+    """Pin it for a host that was empty at install, or whose hook came from a template."""
+    from gitaudit.setup.hooks.policy_branch import pin_default
+
+    with suppress(OSError):  # a pusher need not be allowed to write there; `doctor` tells
+        pin_default(repo, branches)
 
 
 def merge_log(arguments: list[str]) -> int:

@@ -23,6 +23,9 @@ from gitaudit.views.output import say
     multiple=True,
     help="On a host: require that this key signed the first policy. Repeatable.",
 )
+@click.option(
+    "--branch", metavar="NAME", help="On a host: take the policy from this branch from now on."
+)
 @click.option("--host", type=click.Choice(list(HOSTS)), help="The kind of host, if not detected.")
 @click.option(
     "--print",
@@ -35,6 +38,7 @@ def command(
     paths: tuple[str, ...],
     warn: bool,
     root_keys: tuple[str, ...],
+    branch: str | None,
     host: str | None,
     only_print: bool,
     print_workflow: bool,
@@ -49,8 +53,10 @@ def command(
       gitaudit install-hooks
       gitaudit install-hooks --warn /srv/git/*.git
     """
-    if (only_print or print_workflow) and (paths or warn or root_keys):
-        raise click.UsageError("--print and --print-workflow take no REPO, --warn or --root-key.")
+    if (only_print or print_workflow) and (paths or warn or root_keys or branch):
+        raise click.UsageError(
+            "--print and --print-workflow take no REPO, --warn, --root-key or --branch."
+        )
     if print_workflow:
         click.echo(shipped("templates/github-workflow.yml").read_bytes(), nl=False)
         return 0
@@ -60,7 +66,7 @@ def command(
         return 0
 
     def install(repo: Repo) -> None:
-        done = install_hooks(repo, warn=warn, root_keys=root_keys, host=host)
+        done = install_hooks(repo, warn=warn, root_keys=root_keys, host=host, branch=branch)
         for line in done or ["Already installed; nothing changed"]:
             say(f"✓ {line}", "green")
         for line in notices(repo):
@@ -69,6 +75,8 @@ def command(
     arguments = ["install-hooks", *(f"--root-key={key}" for key in root_keys)]
     if warn:
         arguments.append("--warn")
+    if branch:
+        arguments.append(f"--branch={branch}")
     if host:
         arguments.append(f"--host={host}")
     return for_each_repo(paths, arguments, install)

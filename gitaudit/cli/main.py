@@ -103,7 +103,9 @@ def gitaudit(folders: tuple[str, ...]) -> None:
     New here? Try `gitaudit demo`, then run `gitaudit init` in your repository.
     """
     for folder in filter(None, folders):
-        os.chdir(folder)
+        from gitaudit.git.repo import enter_folder
+
+        enter_folder(folder)
 
 
 def _invoke() -> int:

@@ -57,7 +57,7 @@ def read_selected(
     selection = selection._replace(revisions=ranges)
     if not selection.has_scope:
         selection = selection._replace(since=default.since, last=default.last)
-    repos = [Repo.open(path) for path in paths or ["."]]
+    repos = [Repo.open(path) for path in paths] or [Repo.open()]
     with progress_line("Reading commits:") as progress:
         return read_report(repos, selection, fetch_first=fetch, progress=progress)
 

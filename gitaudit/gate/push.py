@@ -15,6 +15,7 @@ from gitaudit.git.default_branch import (
     ask_remote_head,
     host_default,
     list_branches,
+    policy_branch,
     remote_head,
 )
 from gitaudit.git.graph import MergeBases, first_parent_line, walk
@@ -26,11 +27,14 @@ from gitaudit.util.text import counted
 
 class Push(NamedTuple):
     head: str | None
-    """The branch that the host's HEAD names, which need not exist."""
+    """The host's pinned branch, or else the one that its HEAD names, which need not exist."""
     branches: Mapping[str, str]
     """The host's branches before the push."""
     updates: Mapping[str, str | None]
     """The new tip of each pushed branch; None deletes it."""
+
+    def branches_after(self) -> dict[str, str]:
+        return {name: tip for name, tip in {**self.branches, **self.updates}.items() if tip}
 
 
 class PushResult(NamedTuple):
@@ -41,7 +45,7 @@ class PushResult(NamedTuple):
 def judge_push(repo: Repo, push: Push, root_keys: Collection[str] = ()) -> PushResult:
     """Judge how each branch moves, and then every commit that is new to the host."""
     result = PushResult([], [])
-    after = {name: tip for name, tip in {**push.branches, **push.updates}.items() if tip}
+    after = push.branches_after()
     old_default = host_default(push.head, push.branches)
     new_default = host_default(push.head, after)
     old_tip = push.branches.get(old_default or "")
@@ -128,7 +132,7 @@ def incoming_push(repo: Repo, lines: list[list[str]]) -> Push:
         for _, new, ref in lines
         if ref.startswith(HEADS)
     }
-    return Push(repo.branch(), branches.local, updates)
+    return Push(policy_branch(repo, branches) or repo.branch(), branches.local, updates)
 
 
 def outgoing_push(repo: Repo, remote: str, lines: list[list[str]]) -> Push:

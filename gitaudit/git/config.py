@@ -4,9 +4,10 @@ Reads see every scope, as git does, unless `local` or `file` narrows them. Write
 repository's own config, or to `file`.
 """
 
+import re
 from typing import Literal, NamedTuple
 
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import Repo, config_parameters
 
 ValueType = Literal["bool", "path"]
 """`bool` gives "true" or "false" for every spelling; `path` expands a leading `~`."""
@@ -104,6 +105,13 @@ def unset(repo: Repo, key: str, value: str | None = None) -> bool:
         repo.run("config", "--local", "--fixed-value", "--unset-all", key, value)
         return True
     return False
+
+
+def include_parameters(repo: Repo, file: str) -> str:
+    """Return the GIT_CONFIG_PARAMETERS that apply a config file to this repository alone."""
+    pattern = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
+    keys = (f"includeIf.gitdir:{pattern}.path", f"includeIf.gitdir:{pattern}/.path")
+    return config_parameters(dict.fromkeys(keys, file))
 
 
 def _scope(file: str | None) -> list[str]:

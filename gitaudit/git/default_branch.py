@@ -3,12 +3,16 @@
 import os
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
+from gitaudit.util.errors import GitauditError
 
 USUAL_DEFAULTS = ("main", "master", "trunk")
 HEADS = "refs/heads/"
+PIN_FILES = ("gitaudit-branch", "custom_hooks/gitaudit-branch")
+"""Where a host names its policy's branch. GitLab's backups keep only the second."""
 _REMOTES = "refs/remotes/"
 
 
@@ -81,7 +85,7 @@ def default_name(repo: Repo, branches: Branches) -> str | None:
     default, and the current branch.
     """
     if repo.bare:
-        return host_default(branches.current, branches.local)
+        return policy_branch(repo, branches) or host_default(branches.current, branches.local)
     remote_defaults = {
         ref: target.removeprefix(ref.removesuffix("HEAD"))
         for ref, target in branches.aliases.items()
@@ -93,6 +97,27 @@ def default_name(repo: Repo, branches: Branches) -> str | None:
         if name and (name in branches.local or f"origin/{name}" in branches.remote):
             return name
     return None
+
+
+def pinned_branch(repo: Repo) -> str | None:
+    """Return the name that this host has pinned as its policy's branch, if any."""
+    for name in PIN_FILES:
+        with suppress(FileNotFoundError), open(os.path.join(repo.git_dir, name), "rb") as file:
+            return os.fsdecode(file.read()).strip()
+    return None
+
+
+def policy_branch(repo: Repo, branches: Branches) -> str | None:
+    """Return the pinned branch, or None if there is none. Raise if it is gone and others remain."""
+    name = pinned_branch(repo)
+    if not name or not branches.local:
+        return None
+    if name not in branches.local:
+        raise GitauditError(
+            f"this host takes its policy from the branch {name}, which is gone",
+            "If it was renamed, run `gitaudit install-hooks --branch NEW-NAME` on the host.",
+        )
+    return branches.aliases.get(HEADS + name, name).removeprefix(HEADS)
 
 
 def host_default(head: str | None, branches: Collection[str]) -> str | None:

@@ -5,7 +5,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from gitaudit.git.hidden_edits import hidden_edits
 from gitaudit.git.repo import Repo
+from gitaudit.git.status import read_status
+from gitaudit.util.globs import with_parents
 
 _MAX_WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
@@ -49,3 +52,19 @@ def carry_files(repo: Repo, old: str, new: str) -> None:
     """
     repo.attempt("update-index", "-q", "--refresh")
     repo.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+
+
+def differing_paths(repo: Repo) -> list[str]:
+    """Return the paths in the index whose files are edited or missing, hidden edits included."""
+    options = ("-z", "--name-only", "--no-renames", "--ignore-submodules=all")
+    edited = repo.paths("-c", "diff.autoRefreshIndex=true", "diff", *options)
+    return [*edited, *(file.path for file in hidden_edits(repo))]
+
+
+def untracked_paths(repo: Repo) -> list[str]:
+    """Return the untracked files, or their folder where it holds nothing tracked or ignored."""
+    status = read_status(repo)
+    holding_ignored = {parent for path in status.ignored for parent in with_parents(path)}
+    listing = repo.paths("ls-files", "-z", "--others", "--directory", "--exclude-standard")
+    whole = {path.rstrip("/") for path in listing} - holding_ignored
+    return [*whole, *(path for path in status.untracked if whole.isdisjoint(with_parents(path)))]

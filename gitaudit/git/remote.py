@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from gitaudit.git import lfs
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
@@ -31,6 +32,8 @@ class Remote:
         self.ref = f"refs/heads/{branch}"
         self._repo = repo
         self._location = ("-C", folder, f"--git-dir={repo.git_dir}")
+        self._folder = folder
+        self._lfs_settings = lfs.settings_version(repo, folder)
 
     def __str__(self) -> str:
         return f"{self.name}/{self.branch}"
@@ -50,11 +53,14 @@ class Remote:
         leases: Sequence[tuple[str, str]] = (),
         *,
         dry_run: bool = False,
+        has_files: bool = True,
     ) -> Pushed:
-        """Push all of the refs or none.
+        """Push all of the refs or none, after their Git LFS objects if the commits have files.
 
         A lease is a ref and the id that it must have on the remote; "" means no such ref.
         """
+        if has_files and not dry_run and (problem := self._upload_lfs(refspecs)):
+            return Pushed(False, problem)
         code, stdout, stderr = self._attempt(
             *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=no"),
             *(["--atomic"] if len(refspecs) > 1 else []),
@@ -72,6 +78,22 @@ class Remote:
             if line.startswith("remote:")
         ]
         return Pushed(not code, "\n".join(filter(None, from_host or rejections)))
+
+    def _upload_lfs(self, refspecs: Sequence[str]) -> str | None:
+        """Do what LFS's pre-push hook would. Return why that failed, or None."""
+        sources = [refspec.removeprefix("+").partition(":")[0] for refspec in refspecs]
+        if not (any(sources) and lfs.has_objects(self._repo)):
+            return None
+        if lfs.settings_version(self._repo, self._folder) != self._lfs_settings:
+            return (
+                f"{lfs.SETTINGS_FILE} changed during the run, and it says where Git LFS uploads "
+                "go. Look at it, then push yourself or run again."
+            )
+        code, stdout, stderr = self._attempt("lfs", "push", "--", self.name, *filter(None, sources))
+        if not code:
+            return None
+        self._run("ls-remote", "--", self.name, self.ref)  # raises if the network is to blame
+        return f"Git LFS could not upload: {one_line(stderr or stdout, 400)}"
 
     def _run(self, *arguments: str) -> None:
         code, _, stderr = self._attempt(*arguments)

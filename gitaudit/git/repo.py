@@ -60,6 +60,7 @@ _FIXED_SETTINGS = (
 SMALL_MAPS = ("-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=64m")
 _CAT_FILE = (*SMALL_MAPS, "cat-file", "--batch")
 _GIT = ["git", *(word for setting in _FIXED_SETTINGS for word in ("-c", setting))]
+_named_folders: set[str] = set()
 
 
 class GitError(GitauditError):
@@ -69,6 +70,12 @@ class GitError(GitauditError):
 def environment_outside_git() -> dict[str, str]:
     """Return the environment for another repository, an agent, a check or a generator."""
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+
+
+def enter_folder(path: str) -> None:
+    """Make `path` the current folder, which `Repo.open` then treats as named by the user."""
+    os.chdir(path)
+    _named_folders.add(os.getcwd())
 
 
 def config_parameters(settings: Mapping[str, str]) -> str:
@@ -88,12 +95,27 @@ class Repo:
         self._environment = {**environment, **_FIXED_VARIABLES}
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str] = ".") -> Self:
-        """Open the repository that holds `path`."""
+    def open(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """Open the repository that holds `path`, or else the current folder.
+
+        A bare repository that the user named opens even under `safe.bareRepository=explicit`.
+        """
+        is_named = path is not None or os.getcwd() in _named_folders
+        path = "." if path is None else path
         if not os.path.isdir(path):
             raise GitauditError(f"{os.fspath(path)} is not a folder", "Check the path.")
         repo = cls(os.path.realpath(path), environment_outside_git())
-        found = repo.attempt("rev-parse", "--is-bare-repository", "--show-cdup")
+        question = ("rev-parse", "--is-bare-repository", "--show-cdup")
+        found = repo.attempt(*question)
+        if os.fsencode(f"cannot use bare repository '{repo.folder}' ") in found.stderr:
+            if not is_named:
+                raise GitError(
+                    f"{repo.folder} is a bare repository, and safe.bareRepository is explicit",
+                    "If you trust it, name it: `gitaudit -C . COMMAND`.",
+                )
+            # Not GIT_DIR, which would also switch off git's check of who owns the repository.
+            repo = repo.with_settings({"safe.bareRepository": "all"})
+            found = repo.attempt(*question)
         if found.returncode:
             said = os.fsdecode(found.stderr).strip().removeprefix("fatal: ")
             if not said.startswith("not a git repository"):

@@ -25,6 +25,7 @@ from gitaudit.loop.workspace import refs
 from gitaudit.loop.workspace.journal import Journal, Work, drop_journal, read_journal
 from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
+from gitaudit.loop.workspace.unstaged import put_back
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import StopReason, parse_records
@@ -55,6 +56,7 @@ def recover_work_tree(workspace: Workspace, run: str, started: float) -> list[st
         until = _last_activity(workspace, crashed_run) + _GRACE_SECONDS
         clear_stale_locks(workspace.repo, since, until)
     workspace.store.write(RUN, [run, started])
+    notes += put_back(workspace.repo, workspace.store)
     ref = f"refs/gitaudit/rescued/{run}/0"
     if workspace.tree.finish_advance(ref):
         notes.append(f"Files that the last run left in the work tree are at {ref}.")
@@ -142,8 +144,8 @@ def _move_work_to_ref(workspace: Workspace, journal: Journal) -> list[str]:
     # Commits that the user has made since the crash stay where they are.
     tip = refs.tip_before_agent(repo, f"refs/heads/{journal.branch}")
     if not tip or _user_has_moved_on(workspace, journal, tip, until):
-        work = journal.work or Work(journal.base, journal.resumed)
-        journal._replace(work=work, cleared=True, left_alone=True).save(workspace.store)
+        known = journal.work or Work(journal.base, journal.resumed)
+        journal._replace(work=known, cleared=True, left_alone=True).save(workspace.store)
         return [*notes, f"Git was used here after run {journal.run}, so the files were left alone."]
     journal = journal._replace(base=tip)
     moves = undo_moves(workspace, journal, crashed=True)

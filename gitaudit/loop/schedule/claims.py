@@ -125,7 +125,8 @@ class SharedBranch:
         expires = time.time() + self._life
         message = f"Claim {name}\n\nRun: {self._run}\nExpires: {expires:.3f}"
         commit = unsigned_commit(self._repo, self._empty_tree, [], message)
-        pushed = self.remote.push([f"{commit}:{ref}"], [(ref, old.commit if old else "")])
+        lease = (ref, old.commit if old else "")
+        pushed = self.remote.push([f"{commit}:{ref}"], [lease], has_files=False)
         if pushed.ok:
             self._claims[name] = Claim(commit, self._run, expires)
         return pushed

@@ -1,13 +1,13 @@
 """Marks the commits and ref moves that an agent makes, so that they can be found and undone."""
 
 import os
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gitaudit.git.config import include_parameters
 from gitaudit.git.graph import walk
 from gitaudit.git.refs import read_reflog, store_stash, update_ref
-from gitaudit.git.repo import Repo, config_parameters
+from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.util.files import write_atomic
 
@@ -47,10 +47,8 @@ def agent_environment(repo: Repo, store: StateStore) -> dict[str, str]:
     """
     config = store.folder / "agent.gitconfig"
     write_atomic(config, _AGENT_CONFIG.encode())
-    pattern = re.sub(r"([][*?\\])", r"\\\1", repo.common_dir)
     # One variable, since agents that hide secrets from commands would drop GIT_CONFIG_KEY_0.
-    keys = (f"includeIf.gitdir:{pattern}.path", f"includeIf.gitdir:{pattern}/.path")
-    variables = {"GIT_CONFIG_PARAMETERS": config_parameters(dict.fromkeys(keys, str(config)))}
+    variables = {"GIT_CONFIG_PARAMETERS": include_parameters(repo, str(config))}
     if "GIT_COMMITTER_EMAIL" in os.environ:
         variables["GIT_COMMITTER_EMAIL"] = AGENT_EMAIL
     return variables

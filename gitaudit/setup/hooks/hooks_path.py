@@ -15,6 +15,8 @@ from gitaudit.setup.hooks.shims import render, write_if_changed
 from gitaudit.util.errors import GitauditError
 
 FOLDER = "gitaudit-hooks"
+_EARLIER = f"{FOLDER}/earlier.config"
+"""Gives the other folder's hooks their own `core.hooksPath` back. The shims keep it up to date."""
 
 _ALWAYS_CHAINED = (
     *("applypatch-msg", "pre-applypatch", "post-applypatch", "sendemail-validate"),
@@ -38,14 +40,19 @@ _INCLUDES = {
 def other_folder(repo: Repo) -> Path | None:
     """Return the folder that the user's `core.hooksPath` names, unless it is the default one."""
     own = Path(os.path.realpath(repo.common_dir), "hooks")
-    settings = config.get_all(repo, "core.hooksPath", type="path")
-    paths = [path for path in settings if path and not path.endswith(FOLDER)]
-    folder = Path(repo.folder, paths[-1]) if paths else own
+    folder = Path(repo.folder, _other_setting(repo) or own)
     return None if folder.resolve() == own else folder
 
 
+def _other_setting(repo: Repo) -> str | None:
+    settings = config.get_all(repo, "core.hooksPath", type="path")
+    return next((path for path in reversed(settings) if path and not path.endswith(FOLDER)), None)
+
+
 def is_active(repo: Repo) -> bool:
-    return (repo.setting("core.hooksPath") or "").endswith(FOLDER)
+    # The second is what a hook of the user's sees, and such a hook may run gitaudit.
+    last = [each for each in config.list_all(repo) if each.key == "core.hookspath"][-1:]
+    return any(each.value.endswith(FOLDER) or each.origin.endswith(_EARLIER) for each in last)
 
 
 def install(repo: Repo, hooks: Sequence[str], other: Path) -> list[str]:
@@ -62,6 +69,9 @@ def install(repo: Repo, hooks: Sequence[str], other: Path) -> list[str]:
         if config.get(repo, "core.hooksPath", file=file) != path:
             config.set_value(repo, "core.hooksPath", path, file=file)
             changed = True
+    # Written here too, since a pusher or a sandboxed agent may be unable to.
+    theirs = _other_setting(repo) or str(other)
+    config.set_value(repo, "core.hooksPath", theirs, file=os.path.join(repo.common_dir, _EARLIER))
     if not is_active(repo):
         changed = True
         _remove_includes(repo)

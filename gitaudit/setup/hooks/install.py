@@ -18,6 +18,7 @@ from gitaudit.setup.hooks.hosts import (
     read_options,
     write_options,
 )
+from gitaudit.setup.hooks.policy_branch import REPIN_HINT, head_warning, pin_branch, unpin_branch
 from gitaudit.setup.hooks.shims import CLONE_HOOKS, HOST_HOOKS, is_shim, write_if_changed
 from gitaudit.setup.worktree_file import read_file
 from gitaudit.signing.keyring import whole_fingerprint
@@ -27,17 +28,22 @@ KEY_RULES_OFF = "signature, iteration-record, protected-path and policy-change a
 
 
 def install_hooks(
-    repo: Repo, *, warn: bool = False, root_keys: Sequence[str] = (), host: str | None = None
+    repo: Repo,
+    *,
+    warn: bool = False,
+    root_keys: Sequence[str] = (),
+    host: str | None = None,
+    branch: str | None = None,
 ) -> list[str]:
     """Install the hooks in a clone or a bare repository. Return a line for each change."""
     options = HostOptions(warn, tuple(map(whole_fingerprint, root_keys)))
     if repo.bare:
         host = host or detect_host(repo)
-        option_changes = write_options(repo, HOSTS[host], options)
+        option_changes = pin_branch(repo, branch, host) + write_options(repo, HOSTS[host], options)
         return _install_on_host(repo, host) + option_changes
-    if warn or root_keys or host:
+    if warn or root_keys or host or branch:
         raise GitauditError(
-            f"--warn, --root-key and --host are for a bare repository, not {repo.folder}",
+            f"--warn, --root-key, --branch and --host are for a bare repository, not {repo.folder}",
             "Run this on the host. In a clone, use `gitaudit verify --root-key FINGERPRINT`.",
         )
     log = parse_config(read_file(repo, CONFIG_PATH)).log
@@ -50,6 +56,7 @@ def uninstall_hooks(repo: Repo) -> list[str]:
     done = _uninstall_chained(repo, CLONE_HOOKS + HOST_HOOKS) + hooks_path.uninstall(repo)
     for file in (*options_files(repo), Path(repo.git_dir, WATCH_FILE)):
         file.unlink(missing_ok=True)
+    unpin_branch(repo)
     for host in HOSTS.values():
         if host.drop_in and is_shim(file := Path(repo.common_dir, host.drop_in)):
             file.unlink()
@@ -107,6 +114,8 @@ def notices(repo: Repo) -> list[str]:
             "There is no branch here yet. The first push sets the baseline: history before "
             f"the commit that adopts gitaudit is not judged, and the first keys {trust}"
         ]
+    if warning := head_warning(repo):
+        lines.append(f"{warning}. {REPIN_HINT}")
     if options.warn:
         lines.append("Violations are reported but accepted. To refuse, run this without --warn.")
     if detect_host(repo) == "gitolite" and not gitolite.listed_shim(repo):
