@@ -11,6 +11,7 @@ from gitaudit.git.refs import Head, read_head
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
+from gitaudit.leaks.known import KnownSecrets
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.caps import NEEDS_A_PERSON, Counters
 from gitaudit.loop.schedule.claims import SharedBranch
@@ -59,6 +60,7 @@ class Context:
     events: EventLog
     interrupts: Interrupts
     state: RunState
+    secrets: KnownSecrets
     remote: Remote | None = None
     shared: SharedBranch | None = None
     """Set if other loops may push to the remote's branch too."""

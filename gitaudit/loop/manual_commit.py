@@ -17,6 +17,7 @@ from gitaudit.git.snapshot import Snapshot, check_out, reset_index, take_snapsho
 from gitaudit.git.worktree import refresh_index
 from gitaudit.git.write import set_entries
 from gitaudit.history.query import next_iteration_number
+from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight
 from gitaudit.loop.iteration.checks import CheckSetup
@@ -41,6 +42,7 @@ from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
 from gitaudit.tasks import Task
 from gitaudit.tasks.load import find_tasks, task_lists
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
+from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
 
 _RUN_NAME = re.compile(r"\w(?:[\w-]|\.(?=\w)){0,99}", re.ASCII)
@@ -92,13 +94,15 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
     backlog, task = _find_task(repo, given, settings)
     check_log_is_text(repo.objects.blob(f"{base}:{log.path}"), log)
 
+    secrets = KnownSecrets()
+    secrets.read_ignored_files(repo)
     found = take_snapshot(repo, base, new_submodules=True)
     changes = collect_changes(repo, policy, base, found)
     sandbox = Sandbox()  # none, unless checks and generators are run
     if given.status == "done":
         _require_committable(given, found, changes)
         sandbox = open_project_sandbox(repo, settings, policy.config)
-        result, tree = _validate(CheckSetup(repo, settings, sandbox), policy, base, found)
+        result, tree = _validate(CheckSetup(repo, settings, sandbox), policy, base, found, secrets)
     else:
         _require_log_intact(changes, log.path)
         result = Result(given.status)
@@ -173,13 +177,15 @@ def _require_log_intact(changes: Changes, log_path: str) -> None:
         raise Refused(violations)
 
 
-def _validate(setup: CheckSetup, policy: Policy, base: str, found: Snapshot) -> Validated:
+def _validate(
+    setup: CheckSetup, policy: Policy, base: str, found: Snapshot, secrets: KnownSecrets
+) -> Validated:
     candidate = Candidate(base, found.tree, [change.path for change in found.changes])
 
     def snapshot() -> str:
         return take_snapshot(setup.repo, base, new_submodules=True).tree
 
-    validated = validate(setup, policy.config, candidate, snapshot)
+    validated = validate(setup, policy.config, candidate, secrets, snapshot)
     if not validated.result.done:
         error = _not_committed(validated.result)
         if validated.result.status == "failed":
@@ -189,9 +195,9 @@ def _validate(setup: CheckSetup, policy: Policy, base: str, found: Snapshot) -> 
 
 
 def _not_committed(result: Result) -> GitauditError:
-    detail = result.detail.splitlines()[-_MAX_DETAIL_LINES:]
+    detail = mask_secrets(result.detail).splitlines()[-_MAX_DETAIL_LINES:]
     return GitauditError(
-        "\n".join([f"not committed: {result.reason}", *detail]),
+        "\n".join([mask_secrets(f"not committed: {result.reason}"), *detail]),
         f"{result.advice or 'Fix that.'}\n"
         f"Or record the attempt, with --status {result.status} --reason TEXT.",
         EXIT_VIOLATIONS,

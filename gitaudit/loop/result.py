@@ -6,7 +6,10 @@ from typing import NamedTuple
 from gitaudit.agents.events import Outcome
 from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
+from gitaudit.leaks.allowed import ALLOWED_PATH
+from gitaudit.leaks.scan import Leak
 from gitaudit.record import CheckRun, Checks, IterationStatus
+from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 
 _MAX_VIOLATIONS = 20
@@ -57,6 +60,23 @@ def refused_result(violations: Sequence[Violation]) -> Result:
     first, *others = map(_describe, shown)
     hints = dict.fromkeys(violation.hint for violation in shown)
     return Result("refused", first, "\n".join(others), advice="\n".join(hints))
+
+
+def leak_result(leaks: Sequence[Leak]) -> Result:
+    """Return the result of work that holds credentials. The first one is its reason."""
+    first, *others = leaks
+    allow = (
+        f"If that is no secret, a maintainer can add `{first.kind} {first.path}` to {ALLOWED_PATH}."
+    )
+    return Result(
+        "refused",
+        mask_secrets(str(first)),  # the path itself may hold it
+        mask_secrets("\n".join([*map(str, others), allow])),
+        advice=(
+            "Take the value out, and read it at run time from the environment or an ignored file. "
+            "In an example, write a plain placeholder such as YOUR_API_KEY."
+        ),
+    )
 
 
 def conflict_result(paths: Sequence[str], branch: str) -> Result:

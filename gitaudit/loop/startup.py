@@ -12,6 +12,7 @@ from gitaudit.git.index import locked_index
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
+from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight, worktrees
 from gitaudit.loop.context import Context, RunState
@@ -89,6 +90,10 @@ def open_context(
         create_branch(repo, branch)
     if not request.dry_run:
         preflight.clean_status(workspace, branch, backlog, attended=os.isatty(0))
+    secrets = KnownSecrets()
+    secrets.read_ignored_files(user)
+    if has_own_worktree:
+        secrets.read_ignored_files(repo)
     return Context(
         run=run,
         workspace=workspace,
@@ -100,6 +105,7 @@ def open_context(
         unconfined=request.unconfined,
         signing=signing,
         state=RunState(policy, tip=preflight.head_of(repo)),
+        secrets=secrets,
         backlog=backlog,
         events=open_events(settings),
         interrupts=interrupts,

@@ -8,6 +8,7 @@ from typing import TypeVar
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.remote import Unreachable
 from gitaudit.git.status import dirty_error, read_status
+from gitaudit.leaks.scan import find_leaks_in_history
 from gitaudit.loop.context import Context
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.schedule.claims import SharedBranch
@@ -118,7 +119,11 @@ def push_iteration(context: Context, commit: str, record: Record) -> None:
     is_last = record.stop is not None
     if not context.shared:
         context.state.push_error = _try_push(context, f"{commit}:{remote.ref}", retry=is_last)
-    if record.kept and context.settings.push.kept:
+    if not (record.kept and context.settings.push.kept):
+        return
+    if leaks := find_leaks_in_history(context.repo, context.secrets, commit, record.kept):
+        context.warn([f"{record.attempt_ref} is not pushed: {leaks[0]}."])
+    else:
         _try_push(context, f"+{record.kept}:{record.attempt_ref}", retry=is_last)
 
 

@@ -29,6 +29,7 @@ from gitaudit.runs.events import record_facts
 from gitaudit.runs.folders import create_iteration
 from gitaudit.tasks import Task
 from gitaudit.transcripts.writer import TranscriptWriter
+from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 
 _ENTRIES_IN_PROMPT = 3
@@ -185,6 +186,7 @@ def _take_work(context: Context, task: Task, journal: Journal) -> AgentWork:
     """Undo what the agent did to git itself, then take its work from the files."""
     workspace = context.workspace
     notes = undo_git_files(workspace, journal)
+    context.secrets.read_ignored_files(context.repo)
     ticks = context.backlog.tasks.ticked(task)
     with workspace.watch(journal).exclusively():
         moves = undo_moves(workspace, journal)
@@ -214,7 +216,7 @@ def _finish(
     lines += iteration.work.notes
     if generated := list(live.agent_work.generated):
         lines.append(f"Generated files were put back: {listed(generated)}.")
-    context.state.failures[journal.task] = "\n".join(filter(None, lines))
+    context.state.failures[journal.task] = mask_secrets("\n".join(filter(None, lines)))
     if result.status == "refused":
         live.transcript.add(Event("error", context.state.failures[journal.task], failed=True))
     return committed

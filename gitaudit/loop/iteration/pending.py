@@ -100,7 +100,9 @@ class PendingIteration:
             with workspace.watch(self.journal).exclusively():
                 workspace.tree.restore(tree)
                 self._stage(tree)
-        validated = validate(setup, config, candidate, self._snapshot, self._is_alone)
+        validated = validate(
+            setup, config, candidate, context.secrets, self._snapshot, self._is_alone
+        )
         if uses_work_tree:  # checks run the agent's code, which can do all that the agent can
             self.add_notes(undo_git_files(workspace, self.journal))
             sees_person.check()

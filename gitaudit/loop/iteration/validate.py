@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from gitaudit.config.config_toml import Config
 from gitaudit.generated.generators import GeneratorError, regenerate, stale_groups
+from gitaudit.leaks.known import KnownSecrets
+from gitaudit.leaks.scan import find_leaks
 from gitaudit.loop.iteration.checks import CheckSetup, run_checks
-from gitaudit.loop.result import Result, refused_result
+from gitaudit.loop.result import Result, leak_result, refused_result
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,11 @@ def validate(
     setup: CheckSetup,
     config: Config,
     candidate: Candidate,
+    secrets: KnownSecrets,
     snapshot: Callable[[], str],
     may_restore: Callable[[], bool] = lambda: True,
 ) -> Validated:
-    """Regenerate the stale generated files, then run the checks. Stop at the first failure.
+    """Regenerate stale files, look for credentials, and run the checks, until one fails.
 
     If `runs_commands` is true, the work tree must hold the candidate. `snapshot` returns the work
     tree as a tree, and is called after the generators have run. `may_restore` is passed on.
@@ -45,6 +48,8 @@ def validate(
         tree = snapshot()
         if not result.done:
             return Validated(result, tree)
+    if leaks := find_leaks(setup.repo, secrets, candidate.base, tree):
+        return Validated(leak_result(leaks), tree)
     return Validated(run_checks(setup), tree)
 
 
