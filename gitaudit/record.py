@@ -69,6 +69,34 @@ class CheckRun(NamedTuple):
         return words
 
 
+class FreshCheck(NamedTuple):
+    """How the checks ended in a fresh checkout, before a run's last commit."""
+
+    state: str
+    """`passed`, `failed`, `unknown` or `skipped`."""
+    reason: str | None = None
+    iteration: int | None = None
+    """The first iteration whose commit fails, if that was found."""
+    task: str | None = None
+
+    @property
+    def summary(self) -> str:
+        """Such as `passed`, or `failed since T-2 (iteration 3): why`."""
+        since = f" since {self.task} (iteration {self.iteration})" if self.iteration else ""
+        return f"{self.state}{since}: {self.reason}" if self.reason else f"{self.state}{since}"
+
+    @property
+    def advice(self) -> str:
+        if self.state == "failed":
+            return "Look for a file that git ignores, or a package that no lock file names."
+        if self.state == "unknown":
+            return (
+                "If a fresh checkout needs packages or ignored files, set `setup` or `copy` in "
+                ".gitaudit/loop.toml; `gitaudit doctor` suggests both."
+            )
+        return ""
+
+
 class StopReason(StrEnum):
     """Why a run ended. The values are stored in the Gitaudit-Stop trailer."""
 
@@ -161,6 +189,8 @@ class Record(NamedTuple):
     """The digest of a done task's own change: see proof/change_digest.py."""
     parent: str | None = None
     """The start of the id of the commit that the change was checked on."""
+    fresh_check: FreshCheck | None = None
+    """Only in the last record of a run that has checks and finished a task."""
 
     @property
     def attempt_ref(self) -> str:
@@ -272,6 +302,11 @@ _TRAILERS = {
     "session": _TEXT,
     "change": _Trailer("(sha256:[0-9a-f]{64})", str),
     "parent": _Trailer("([0-9a-f]{12,64})", str),
+    "fresh_check": _Trailer(
+        r"(\w+)(?: since (.+?) \(iteration ([1-9]\d{0,8})\))?(?:: (.+))?",
+        lambda state, task, number, reason: FreshCheck(state, reason, number and int(number), task),
+        lambda result: result.summary,
+    ),
 }
 _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
 _NAMES_BY_KEY = {key: form.each or key.replace("_", "-") for key, form in _TRAILERS.items()}

@@ -25,6 +25,8 @@ MARKS = "marks"
 """The marks that the private index lacks. It is written whenever that index is loaded."""
 CLAIMANT = "claimant"
 """The id of the last run that claimed tasks on a shared branch."""
+SET_UP = "set-up"
+"""A digest of `setup` and the files that it reads, as they were when it last succeeded."""
 STEERED = "steered"
 """The committed text of STEERING.md that has already been queued."""
 
