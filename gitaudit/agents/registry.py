@@ -13,7 +13,6 @@ _ALIASES = {"claude-code": "claude", "gemini-cli": "gemini", "cursor-agent": "cu
 _EVENT_PREFIXES = {
     "codex": ("thread.", "turn.", "item."),
     "copilot": ("session.", "user.", "assistant.", "tool."),
-    "cursor": ("tool_call",),
 }
 
 
@@ -41,12 +40,26 @@ def recognise(lines: Iterable[bytes]) -> str:
                 return name
         if "sessionID" in event or kind in ("step_start", "step_finish"):
             return "opencode"
-        if kind in ("init", "message") or "tool_id" in event or "stats" in event:
+        if (
+            (kind in ("init", "message") and _has_gemini_fields(event))
+            or "tool_id" in event
+            or "stats" in event
+        ):
             return "gemini"
         if "claude_code_version" in event or "total_cost_usd" in event or "id" in event["message"]:
             return "claude"
+        if "call_id" in event and "tool_call" in event:
+            return "cursor"
         if kind == "result" and "request_id" in event:
             return "cursor"
-        if kind in ("system", "assistant", "user", "result"):
+        if kind in ("system", "assistant", "user", "result") and _has_claude_fields(event):
             guess = "claude"
     return guess
+
+
+def _has_gemini_fields(event: Fields) -> bool:
+    return "session_id" in event or bool(event.text("role") and event.text("content"))
+
+
+def _has_claude_fields(event: Fields) -> bool:
+    return "subtype" in event or "result" in event or "content" in event["message"]

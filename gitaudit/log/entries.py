@@ -12,7 +12,9 @@ from gitaudit.util.times import iso_utc
 MAX_FIELD_LENGTH = 100_000
 
 _TIME = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
-_AUTHOR = rf"#+\s+\[?{_TIME}\]?\s+[-–—]\s+(.+?)(?: \((.*)\))?\s*"
+# Other loops put a task's id where gitaudit puts the agent.
+_TASK_ID = r"\[?(?-i:(?!GPT)[A-Z]+(?:-[A-Z]+)*)-?\d+\b|(?:task|story|iteration)\W*\d"
+_AUTHOR = rf"#+\s+\[?{_TIME}\]?\s+[-–—]\s+(?!{_TASK_ID})(.+?)(?: \((.*)\))?\s*"
 _FIELD = r"(?m)^[-*][^\S\n]+\*\*([^*\n]{1,80}?):?\*\*:?[^\S\n]*"
 
 

@@ -13,19 +13,22 @@ from gitaudit.tasks.markdown import (
     INVISIBLE_PREFIX,
     MarkdownLine,
     dependencies,
+    field,
     join_lines,
     priority,
     read_lines,
+    status_word,
     title_line,
+    unclosed_error,
     without_dependencies,
 )
-from gitaudit.tasks.model import Mark, Task, TaskState
+from gitaudit.tasks.model import Mark, Task, TaskState, are_done, known_state
+from gitaudit.tasks.sections import MAX_CONTEXT, Sections, names_criteria
 from gitaudit.util.errors import GitauditError, LimitError
 
 MAX_DEPTH = 20
 # A heading's task takes the first of these that any of its boxes has.
 _STATE_ORDER: tuple[TaskState, ...] = ("blocked", "open", "done", "skipped")
-_CONTEXT = 200  # how much of a heading or a parent is carried to each item below it
 _BOX = re.compile(
     INVISIBLE_PREFIX + r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])\s*)?"
     r"\[(\s{0,3}(?:[xX\u2713\u2714\u2705~/>!?-]\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
@@ -36,14 +39,15 @@ _BOX_STATES: dict[str, TaskState] = {
     **dict.fromkeys("!?", "blocked"),
     "-": "skipped",
 }
-_OPTIONAL = re.compile(
-    r"(?i)^\W*(?:(?:optional|future|nice[ -]to[ -]haves?)(?: (?:work|enhancements?|improvements?"
-    r"|features?|ideas?|tasks?|items?|plans?|extras?|considerations?))?|someday|out of scope)"
-    r"\s*(?:[^\w\s-]|- |$)|\((?:optional|future|nice[ -]to[ -]have)\)"
+_MILESTONE = re.compile(r"(?i)(?:m|ms|milestone|phase|e|epic|sprint)[-_]?\d")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
+_CRITERION = re.compile(r"(?i)(?:ac|sc)[-_]?\d")
+_PLACEHOLDER = re.compile(r"(?i)[\W_]*(?:none|nothing|n/a)(?: yet| currently| so far)?[\W_]*")
+_HELD_ITEM = re.compile(
+    r"(?i:[(\[]\**(blocked|deferred|skipped|on hold)\**(?:[)\]]|:))"
+    r"|^\W*(BLOCKED|DEFERRED|SKIPPED)\b"
 )
 _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
-
-_SECTION_PRIORITY = re.compile(r"(?i)\b(critical|high|medium|low)[ -]priority\b")
 
 
 class Checkbox(NamedTuple):
@@ -57,11 +61,15 @@ class Checkbox(NamedTuple):
     """`- [ ]*` is how Kiro writes an optional item."""
 
 
-def _read_box(line: MarkdownLine) -> Checkbox | None:
+def _read_box(path: str, line: MarkdownLine) -> Checkbox | None:
     found = None if line.literal else _BOX.match(line.text)
-    if not found or not found[4].strip():
+    if not found or not found[4].strip() or _PLACEHOLDER.fullmatch(found[4]):
         return None
     state = _BOX_STATES.get(found[2].strip()[:1], "open")
+    if state == "skipped" and ".kiro" in path.split("/"):  # there, `[-]` means in progress
+        state = "open"
+    if state == "open" and (held := _HELD_ITEM.search(found[4])):
+        state = known_state(held[1] or held[2]) or state
     ticked = found[2] if state == "done" else "x"
     mark = Mark(line.start + found.start(2), line.start + found.end(2), ticked, " ")
     task_id, title = leading_id(found[4].strip())
@@ -79,31 +87,6 @@ def _refuse_escaped_boxes(path: str, lines: list[MarkdownLine]) -> None:
             )
 
 
-class Sections:
-    """The headings above a line, and what they say about the tasks below them."""
-
-    def __init__(self, title_line: int) -> None:
-        self._title_line = title_line
-        self._headings: list[MarkdownLine] = []
-        self.name = ""
-        self.optional = False
-        self.priority: str | None = None
-
-    def enter(self, heading: MarkdownLine) -> None:
-        self._headings = [above for above in self._headings if above.level < heading.level]
-        self.name = heading.heading[:_CONTEXT]
-        self._headings.append(heading._replace(heading=self.name))
-        # The title of the whole file, such as "Future plans", is no section.
-        names = [
-            line.heading
-            for line in self._headings
-            if line.number != self._title_line or line.level > 1
-        ]
-        self.optional = any(_OPTIONAL.search(name) for name in names)
-        priorities = _SECTION_PRIORITY.findall("\n".join(names))
-        self.priority = priorities[-1].lower() if priorities else None
-
-
 class _Item(NamedTuple):
     box: Checkbox
     lines: list[MarkdownLine]
@@ -114,6 +97,8 @@ def _read_items(
     path: str, lines: list[MarkdownLine], sections: Sections, new_ids: IdGenerator
 ) -> list[Task]:
     """Return the tasks in the lines between two headings."""
+    if sections.holds_criteria:
+        return []
     return [
         task
         for item in _nest_items(path, lines)
@@ -121,11 +106,30 @@ def _read_items(
     ]
 
 
+def _criteria_lines(lines: list[MarkdownLine]) -> set[int]:
+    """Return the numbers of the lines in each list below a label such as `Success criteria:`."""
+    numbers = set()
+    label_indent = None
+    for line in lines:
+        text = line.text.lstrip()
+        indent = len(line.text) - len(text)
+        is_item = bool(_LIST_ITEM.match(text))
+        if names_criteria(text):
+            label_indent = indent + 1 if is_item else indent
+        elif text and label_indent is not None:
+            if indent > label_indent or (indent == label_indent and is_item):
+                numbers.add(line.number)
+            else:
+                label_indent = None
+    return numbers
+
+
 def _nest_items(path: str, lines: list[MarkdownLine]) -> list[_Item]:
     top: list[_Item] = []
     above: list[_Item] = []
+    criteria = _criteria_lines(lines)
     for line in lines:
-        box = _read_box(line)
+        box = None if line.number in criteria else _read_box(path, line)
         while above and _ends_item(above[-1], line, box):
             above.pop()
         if box:
@@ -167,17 +171,25 @@ def _tasks(
     title = without_dependencies(box.title)
     below: list[Task] = []
     parts = []
+    steps = []
     for child in item.children:
         family = _with_descendants(child)
-        if box.id and not any(member.box.id for member in family):
+        if box.id and not any(_names_task(member.box.id, box.id) for member in family):
             lines += [line for member in family for line in member.lines]
             marks += [member.box.mark for member in family if member.box.state != "skipped"]
+            steps += [member.box.state for member in family]
         else:
-            tasks = _tasks(path, child, title[:_CONTEXT], sections, new_ids)
+            tasks = _tasks(path, child, title[:MAX_CONTEXT], sections, new_ids)
             below += tasks
             if tasks[0].state != "optional":
                 parts.append(tasks[0].id)
-    optional = sections.optional or box.starred
+    state = box.state
+    if state == "open" and are_done(steps) and not parts:
+        state = "done"
+    elif state == "open":
+        state = "optional" if box.starred else sections.open_state
+    if state in ("blocked", "skipped"):  # what is held back is held back with its parts
+        below = [task._replace(state=state) if task.state == "open" else task for task in below]
     body = textwrap.dedent(join_lines(lines))
     if parent:
         body += "\n\n" if body else ""
@@ -186,14 +198,28 @@ def _tasks(
         id=box.id or new_ids.make(sections.name, parent, title),
         title=title,
         body=body,
-        state="optional" if optional and box.state == "open" else box.state,
+        state=state,
         priority=priority(box.title, lines) or sections.priority,
         depends_on=(*dependencies(box.title, lines), *parts),
         path=path,
         line=box.line.number,
         marks=tuple(marks),
+        parts=tuple(parts) if "open" not in steps else (),
     )
-    return [task, *below]
+    return [_with_written_hold(task, lines), *below]
+
+
+def _names_task(inner_id: str | None, outer_id: str) -> bool:
+    """Return whether an id below another is a task's, and not a criterion's such as `AC-1`."""
+    return bool(inner_id and (_CRITERION.match(outer_id) or not _CRITERION.match(inner_id)))
+
+
+def _with_written_hold(task: Task, lines: list[MarkdownLine]) -> Task:
+    """Return the task, held back if its text has a line such as `Status: deferred`."""
+    line = field("status", lines) if task.state == "open" else None
+    word = line and status_word(line)
+    state = known_state(word[0]) if word else None
+    return task._replace(state=state) if state in ("blocked", "skipped") else task
 
 
 def _with_descendants(item: _Item) -> list[_Item]:
@@ -202,7 +228,7 @@ def _with_descendants(item: _Item) -> list[_Item]:
 
 def read_markdown(path: str, text: str) -> list[Task]:
     """Return the tasks of a plan, of a checklist, or of a file that mixes the two."""
-    lines = read_lines(path, text)
+    lines, unclosed = read_lines(text)
     _refuse_escaped_boxes(path, lines)
     sections = Sections(title_line(lines))
     new_ids = IdGenerator()
@@ -221,6 +247,10 @@ def read_markdown(path: str, text: str) -> list[Task]:
             end = _next_heading(lines, start, 6)
             tasks += _read_items(path, lines[start:end], sections, new_ids)
         start = end
+    for opening in unclosed:
+        above = [task for task in tasks if task.line < opening.number]
+        if not above or above[-1].state != "done":
+            raise unclosed_error(path, opening)
     return _without_restarting_numbers(tasks, new_ids)
 
 
@@ -246,22 +276,27 @@ def _heading_task(
     task_id, title = leading_id(heading.heading)
     if not task_id or not task_id[0].isalpha():
         return None
-    boxes = [box for line in lines if (box := _read_box(line))]
-    inner_ids = [box.id for box in boxes] + [leading_id(line.heading)[0] for line in lines]
-    if any(inner and inner[0].isalpha() for inner in inner_ids):
+    boxes = [box for line in lines if (box := _read_box(path, line))]
+    criteria = _criteria_lines(lines)
+    inner_ids = [box.id for box in boxes if box.id and box.line.number not in criteria]
+    if inner_ids and _MILESTONE.match(task_id):
+        return None
+    inner_ids += filter(None, (leading_id(line.heading)[0] for line in lines))
+    if any(inner[0].isalpha() and _names_task(inner, task_id) for inner in inner_ids):
         return None
     if not _NUMBERED_TASK.match(task_id) and (heading.level == 1 or not (boxes or "-" in task_id)):
         return None
     states = {box.state for box in boxes} or {"open"}
     state = next(state for state in _STATE_ORDER if state in states)
-    return Task(
+    task = Task(
         id=task_id,
         title=without_dependencies(title) or heading.heading,
         body=join_lines(lines),
-        state="optional" if sections.optional and state == "open" else state,
+        state=sections.open_state if state == "open" else state,
         priority=priority(title, lines) or sections.priority,
         depends_on=dependencies(title, lines),
         path=path,
         line=heading.number,
         marks=tuple(box.mark for box in boxes if box.state in (state, "open", "done")),
     )
+    return _with_written_hold(task, lines)

@@ -1,49 +1,88 @@
-"""prd.json, backlog.json and .agent/tasks.json: an array of objects, bare or under a key."""
+"""JSON task lists: an array of objects, bare, under a key, or under Task Master's tags."""
 
-import json
 import posixpath
-import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import IdGenerator
-from gitaudit.tasks.model import Mark, Task, TaskState, normalise_word, rank, state_of
-from gitaudit.util.errors import GitauditError, LimitError
-from gitaudit.util.text import one_line
+from gitaudit.tasks.json_values import JsonValue, elements, format_field, members, parse, text_of
+from gitaudit.tasks.model import (
+    HOLD_FLAGS,
+    Mark,
+    Task,
+    are_done,
+    normalise_word,
+    rank,
+    with_holds,
+    with_status,
+)
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import file_text, one_line
 
 _LISTS = ("userstories", "items", "tasks", "stories", "features")
 _TITLES = ("title", "name", "description")
 _FLAGS = ("passes", "done", "completed")
 _DEPENDENCIES = ("dependson", "dependencies", "blockedby")
 _NOT_FOR_THE_AGENT = {"id", "title", "status", "priority", "completedat", *_FLAGS, *_DEPENDENCIES}
-_BETWEEN_VALUES = re.compile(r"[ \t\r\n,:]*")
-_DECODER = json.JSONDecoder(strict=False)
-
-
-class JsonValue(NamedTuple):
-    """A value and its place in the text, so that it can change while the layout stays."""
-
-    start: int
-    end: int
-    value: Any
+_DEFAULT_TAG = "master"
 
 
 def read_json(path: str, text: str, files: Files) -> list[Task]:
-    found: JsonValue | None = _parse(path, text)
-    if found and isinstance(found.value, dict):
-        top = _by_key(_members(text, found))
-        found = next((top[key] for key in _LISTS if key in top), None)
-    if not found or not isinstance(found.value, list):
-        raise GitauditError(
-            f"{path} holds no list of tasks",
-            'Make it an array, or put one under "userStories", "items" or "tasks".',
-        )
+    found = parse(path, text)
+    if isinstance(found.value, list):
+        return _read_array(path, text, found, files)
+    if isinstance(found.value, dict):
+        top = members(text, found)
+        for array in filter(None, map(_by_key(top).get, _LISTS)):
+            if isinstance(array.value, list):
+                return _read_array(path, text, array, files)
+        if tags := {name: tag for name, tag in top.items() if _is_tag(tag.value)}:
+            return _read_tags(path, text, tags, files)
+    raise GitauditError(
+        f"{path} holds no list of tasks in a form that gitaudit reads",
+        'Make it an array, or put one under "userStories", "items" or "tasks".',
+    )
+
+
+def _is_tag(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("tasks"), list)
+
+
+def _read_tags(path: str, text: str, tags: Mapping[str, JsonValue], files: Files) -> list[Task]:
+    """Return the tasks of Task Master's tags. Those outside the current tag are optional."""
+    current = _current_tag(path, tags, files)
+    tasks = []
+    for name, tag in tags.items():
+        prefix = "" if name == _DEFAULT_TAG else "-".join([*name.split(), ""])
+        for task in _read_array(path, text, members(text, tag)["tasks"], files):
+            is_aside = name != current and task.state in ("open", "blocked")
+            # A dependency on a subtask, such as 4.2, waits for its task.
+            needed = [other.partition(".")[0] for other in task.depends_on]
+            tasks.append(
+                task._replace(
+                    id=prefix + task.id,
+                    state="optional" if is_aside else task.state,
+                    depends_on=tuple(prefix + other for other in needed if other != task.id),
+                )
+            )
+    return tasks
+
+
+def _current_tag(path: str, tags: Collection[str], files: Files) -> str:
+    state_path = posixpath.normpath(f"{path}/../../state.json")
+    data = None if state_path.startswith("..") else files.read(state_path)
+    state = parse(state_path, file_text(state_path, data)).value if data else None
+    named = text_of(state.get("currentTag")) if isinstance(state, dict) else ""
+    return next(name for name in (named, _DEFAULT_TAG, *tags) if name in tags)
+
+
+def _read_array(path: str, text: str, array: JsonValue, files: Files) -> list[Task]:
     tasks = []
     new_ids = IdGenerator()
     line = 1
     position = 0
-    for item in _elements(text, found):
+    for item in elements(text, array):
         line += text.count("\n", position, item.start)
         position = item.start
         tasks.append(_task(Task("", "", path=path, line=line), text, item, files, new_ids))
@@ -53,54 +92,66 @@ def read_json(path: str, text: str, files: Files) -> list[Task]:
 def _task(base: Task, text: str, item: JsonValue, files: Files, new_ids: IdGenerator) -> Task:
     """Return `base`, which has only a path and a line, filled in from one JSON object."""
     fields = _by_key(item.value) if isinstance(item.value, dict) else {}
-    title = next((_text(fields[key]) for key in _TITLES if _text(fields.get(key))), "")
-    task_id = "-".join(_text(fields.get("id")).split())
+    title = next((text_of(fields[key]) for key in _TITLES if text_of(fields.get(key))), "")
+    task_id = "-".join(text_of(fields.get("id")).split())
     if not (title or task_id):
         raise GitauditError(
             f"{base.place}: this task has no id and no title",
             'Write it like {"id": "US-01", "title": "Add login", "passes": false}.',
         )
-    state, marks = _state(base.place, text, item)
+    flags = {flag: text_of(fields.get(flag)) for flag in HOLD_FLAGS}
+    base = with_holds(_with_state(base, text, item), flags)
     priority = _optional_text(fields.get("priority"))
-    if rank(priority) is None:
+    if rank(priority) is None and base.state != "done":
         raise GitauditError(
             f"{base.place}: {one_line(priority or '', 40)!r} is not a priority",
             "Use a number (the lowest goes first), or critical, high, medium or low.",
         )
-    spec = _read_spec(base, _text(fields.get("specfilepath")), files, needed=state == "open")
+    spec = _read_spec(base, text_of(fields.get("specfilepath")), files, needed=base.state == "open")
     described = {**item.value, **spec}
     return base._replace(
         id=task_id or new_ids.make(title),
-        title=(title if _text(fields.get("title")) else one_line(title, 200)) or task_id,
+        title=(title if text_of(fields.get("title")) else one_line(title, 200)) or task_id,
         body="\n\n".join(
-            _format_field(key, value)
+            format_field(key, value)
             for key, value in described.items()
             if normalise_word(key) not in _NOT_FOR_THE_AGENT and value not in (None, "", [], {})
         ),
-        state=state,
         priority=priority,
         depends_on=_dependencies(fields) + _dependencies(_by_key(spec)),
-        marks=marks,
     )
 
 
-def _state(place: str, text: str, item: JsonValue) -> tuple[TaskState, tuple[Mark, ...]]:
-    spans = _by_key(_members(text, item))
-    states = []
+def _with_state(task: Task, text: str, item: JsonValue) -> Task:
+    """Return the task with the state and the marks of its object. Subtasks are ticked with it."""
+    spans = _by_key(members(text, item))
+    readings = []
     marks = []
     for key in (*_FLAGS, "status"):
         if span := spans.get(key):
-            states.append(state_of(_text(span.value), place))
+            readings.append(with_status(task, text_of(span.value)))
             words = ('"done"', '"pending"') if key == "status" else ("true", "false")
             marks.append(Mark(span.start, span.end, *words))
     if not marks:
         end = max(span.end for span in spans.values())
-        return "open", (Mark(end, end, ', "passes": true', ""),)
+        return task._replace(marks=(Mark(end, end, ', "passes": true', ""),))
     # Where they differ the flag says whether it is done, and the status why it is not.
-    state = states[0]
-    if state == "open" and states[-1] != "done":
-        state = states[-1]
-    return state, tuple(marks)
+    task = readings[0]
+    if task.state == "open" and readings[-1].state != "done":
+        task = readings[-1]
+    subtasks = _subtasks(text, spans.get("subtasks"))
+    if task.state == "open" and are_done([each.state for each in subtasks]):
+        task = task._replace(state="done")
+    marks += [mark for each in subtasks if each.state != "skipped" for mark in each.marks]
+    return task._replace(marks=tuple(marks))
+
+
+def _subtasks(text: str, array: JsonValue | None) -> list[Task]:
+    """Return the state and marks of each subtask that has a status."""
+    if not array or not isinstance(array.value, list):
+        return []
+    items = (item for item in elements(text, array) if isinstance(item.value, dict))
+    return [_with_state(Task("", ""), text, item) for item in items if "status" in item.value]
 
 
 def _read_spec(base: Task, written: str, files: Files, needed: bool) -> dict[str, Any]:
@@ -110,7 +161,7 @@ def _read_spec(base: Task, written: str, files: Files, needed: bool) -> dict[str
     for folder in ("", posixpath.dirname(base.path)):
         path = posixpath.normpath(posixpath.join(folder, written.replace("\\", "/")))
         if "\0" not in path and (text := files.text(path)) is not None:
-            spec = _parse(path, text).value if path.lower().endswith(".json") else text
+            spec = parse(path, text).value if path.lower().endswith(".json") else text
             return spec if isinstance(spec, dict) else {"specification": spec}
     if needed:
         files.missing_spec(base, written)
@@ -121,61 +172,14 @@ def _dependencies(fields: Mapping[str, Any]) -> tuple[str, ...]:
     names: list[object] = []
     for key in _DEPENDENCIES:
         value = fields.get(key)
-        names += value if isinstance(value, list) else _text(value).split(",")
+        names += value if isinstance(value, list) else text_of(value).split(",")
     return tuple(filter(None, map(_optional_text, names)))
 
 
 def _optional_text(value: object) -> str | None:
-    text = _text(value)
+    text = text_of(value)
     return None if normalise_word(text) in ("", "none", "na", "nan") else text
 
 
 def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
     return {normalise_word(key): value for key, value in values.items()}
-
-
-def _text(value: object) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode().strip()  # JSON can spell half a character
-
-
-def _format_field(key: str, value: object) -> str:
-    """Format a field for the prompt: its key as a label, and an array as a Markdown list."""
-    label = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", _text(key)).capitalize()
-    if isinstance(value, list):
-        return "\n".join([f"{label}:", *(f"- {_text(item)}" for item in value)])
-    return _text(value) if label == "Description" else f"{label}: {_text(value)}"
-
-
-def _parse(path: str, text: str) -> JsonValue:
-    try:
-        value = _DECODER.decode(text)
-    except json.JSONDecodeError as error:
-        raise GitauditError(
-            f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}",
-            "Fix that line. JSON has straight quotes, no comments, and no comma before ] or }.",
-        ) from None
-    except (RecursionError, ValueError):
-        raise LimitError(
-            f"{path} nests too deep, or holds too long a number", "Simplify it."
-        ) from None
-    return JsonValue(len(text) - len(text.lstrip()), len(text.rstrip()), value)
-
-
-def _elements(text: str, container: JsonValue) -> Iterator[JsonValue]:
-    """Yield the items of an array, or the keys and values of an object in turn."""
-    position = container.start + 1
-    while between := _BETWEEN_VALUES.match(text, position):
-        if between.end() == container.end - 1:
-            return
-        value, position = _DECODER.raw_decode(text, between.end())
-        yield JsonValue(between.end(), position, value)
-
-
-def _members(text: str, container: JsonValue) -> dict[str, JsonValue]:
-    spans = _elements(text, container)
-    return {key.value: value for key, value in zip(spans, spans, strict=True)}

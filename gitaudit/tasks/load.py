@@ -5,12 +5,13 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 
+from gitaudit.tasks.beads import read_beads
 from gitaudit.tasks.checklist import read_markdown
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
 from gitaudit.tasks.model import Task
 from gitaudit.tasks.task_list import TaskList
-from gitaudit.tasks.tickets import is_markdown, is_numbered, read_tickets
+from gitaudit.tasks.tickets import holds_tickets, is_markdown, read_tickets
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.text import one_line, printable
 
@@ -20,6 +21,8 @@ _LIST_FILE = re.compile(
     r"@?(?:tasks|todo|(?:fix[_-]|implementation[_-])?plan|prd|backlog)\.md"
     r"|(?:prd|backlog|tasks)\.json"
 )
+_KNOWN_SUFFIXES = ("", ".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson")
+_TOOL_LISTS = (".taskmaster/tasks/tasks.json", ".beads/issues.jsonl")
 _TICKET_FOLDER = re.compile(r"tickets|tasks|(?:user[_-]?)?stories|backlog|issues")
 _SEARCHED_FOLDER = re.compile(
     r"\.agent|\.?ralph|\.rauf|scripts|scripts/ralph|docs|tasks|plans|docs/plans|specs"
@@ -43,6 +46,7 @@ def load_tasks(
         for task in read_tasks(path, files)
     ]
     if not tasks:
+        _refuse_other_format(path, files)
         raise GitauditError(
             f"{path} holds no tasks"
             if path in files.seen or files.names_in(path)
@@ -52,12 +56,26 @@ def load_tasks(
     return TaskList(path, tasks, files.seen)
 
 
+def _refuse_other_format(path: str, files: Files) -> None:
+    """Raise an error if a list seems empty only because its format is not one that is read."""
+    names = [path] if files.seen.get(path, b"").strip() else files.names_in(path)
+    for name in names:
+        suffix = posixpath.splitext(name)[1].lower()
+        if suffix not in _KNOWN_SUFFIXES or (name != path and "json" in suffix):
+            raise GitauditError(
+                f"{path} is in a format that gitaudit does not read ({suffix})",
+                "It reads Markdown checklists, plans and tickets, JSON lists, and beads' JSONL.",
+            )
+
+
 def read_tasks(path: str, files: Files) -> list[Task]:
     text = files.text(path)
     if text is None:
         tasks = read_tickets(path, files)
     elif path.lower().endswith(".json"):
         tasks = read_json(path, text, files)
+    elif path.lower().endswith((".jsonl", ".ndjson")):
+        tasks = read_beads(path, text)
     else:
         tasks = read_markdown(path, text)
     if len(tasks) > MAX_TASKS:
@@ -89,17 +107,20 @@ def find_tasks(root: str | os.PathLike[str]) -> str:
 
 
 def task_lists(root: str | os.PathLike[str]) -> list[str]:
-    """Return every file or folder in a usual place that holds tasks."""
+    """Return every file or folder in a usual place that holds tasks, or else other tools' lists."""
     files = WorkTree(root)
-    return [path for path in _candidates(files, "") if _holds_tasks(path, files)]
+    if usual := [path for path in _candidates(files, "") if _holds_tasks(path, files)]:
+        return usual
+    specs = [f".kiro/specs/{name}/tasks.md" for name in files.names_in(".kiro/specs")]
+    return [path for path in (*_TOOL_LISTS, *specs) if _holds_tasks(path, files)]
 
 
 def _candidates(files: WorkTree, folder: str) -> Iterator[str]:
     for name in files.names_in(folder):
         path = posixpath.join(folder, name)
         is_plan = folder.endswith("plans") and is_markdown(name)
-        tickets = files.names_in(path) if _TICKET_FOLDER.fullmatch(name.lower()) else []
-        if is_plan or _LIST_FILE.fullmatch(name.lower()) or any(map(is_numbered, tickets)):
+        has_tickets = _TICKET_FOLDER.fullmatch(name.lower()) and holds_tickets(path, files)
+        if is_plan or _LIST_FILE.fullmatch(name.lower()) or has_tickets:
             yield path
         elif _SEARCHED_FOLDER.fullmatch(path.lower()):
             yield from _candidates(files, path)

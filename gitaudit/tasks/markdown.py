@@ -1,11 +1,10 @@
 """What the Markdown formats share: lines, headings, and the fields written in a task's text."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from gitaudit.tasks.ids import ids_in
-from gitaudit.tasks.model import rank
+from gitaudit.tasks.ids import ids_in, leading_id
+from gitaudit.tasks.model import HOLD_FLAGS, rank
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import printable
 
@@ -15,6 +14,7 @@ _ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(INVISIBLE_PREFIX + r" {0,3}(#{1,6})\s+(.*)")
+_LIST_BOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[.\] ")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n|\n)*[\w-]+:(?s:.*?)\n---")
 _FIELD = r"(?im)^[ \t>*_+-]{{0,12}}(?:{})[*_ ]{{0,4}}:[*_ \t]*"
@@ -26,6 +26,7 @@ _DEPENDS_SECTION = re.compile(
     rf"(?im)^#+ +(?:{_DEPENDS}|dependencies):? *\n+((?:[^#\n].*(?:\n|\Z))+)"
 )
 _DEPENDS_INLINE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
+_STATUS = re.compile(r"(?i)\w[\w'\u2019]*(?:[ -](?!\d|(?:on|since|until|(?<=blocked )by)\b)\w+)?")
 _PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[^\w\n.-]{0,4}([\w.]+)")
 _PRIORITY_INLINE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
 
@@ -41,8 +42,14 @@ class MarkdownLine(NamedTuple):
     heading: str = ""
 
 
-def read_lines(path: str, text: str) -> list[MarkdownLine]:
-    lines = list(_lines(path, text))
+def read_lines(text: str) -> tuple[list[MarkdownLine], list[MarkdownLine]]:
+    """Return the lines, and those that open a code block or comment which is never closed.
+
+    Such a block would hide every task below it, so it is taken to end at the next task.
+    """
+    lines, unclosed = _lines(text, end_at_tasks=False)
+    if unclosed:
+        lines, unclosed = _lines(text, end_at_tasks=True)
     for index in range(_front_matter_lines(lines), len(lines)):
         line = lines[index]
         if line.literal:
@@ -54,13 +61,26 @@ def read_lines(path: str, text: str) -> list[MarkdownLine]:
             above = lines[index - 1]
             level = 2 if "-" in line.text else 1
             lines[index - 1] = above._replace(level=level, heading=above.text.strip())
-    return lines
+    return lines, unclosed
+
+
+def unclosed_error(path: str, opening: MarkdownLine) -> GitauditError:
+    fence = _FENCE.match(opening.text)
+    return GitauditError(
+        f"{path}, line {opening.number}: this {'code block' if fence else 'comment'} "
+        "is never closed",
+        f"End it with {fence[1] if fence else '-->'}.",
+    )
 
 
 def title_line(lines: list[MarkdownLine]) -> int:
     """Return the number of the first visible line, where a title would be."""
     shown = lines[_front_matter_lines(lines) :]
     return next((line.number for line in shown if line.text.strip() and not line.literal), 0)
+
+
+def front_matter(lines: list[MarkdownLine]) -> list[MarkdownLine]:
+    return lines[: _front_matter_lines(lines)]
 
 
 def _front_matter_lines(lines: list[MarkdownLine]) -> int:
@@ -72,15 +92,21 @@ def _starts_paragraph(lines: list[MarkdownLine], index: int) -> bool:
     return lines[index].text[:1].isalpha() and not (index and lines[index - 1].text.strip())
 
 
-def _lines(path: str, text: str) -> Iterator[MarkdownLine]:
+def _lines(text: str, end_at_tasks: bool) -> tuple[list[MarkdownLine], list[MarkdownLine]]:
+    lines: list[MarkdownLine] = []
+    unclosed = []
     fence = ""
     in_comment = False
     opened = 0
-    for number, found in enumerate(_LINE.finditer(text), 1):
+    for index, found in enumerate(_LINE.finditer(text)):
+        if end_at_tasks and (fence or in_comment) and _starts_task(found[1]):
+            unclosed.append(lines[opened])
+            fence = ""
+            in_comment = False
         line = found[1] if fence else _ODD_SPACE.sub(" ", found[1])
         literal = bool(fence) or in_comment
         if not literal:
-            opened = number
+            opened = index
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
@@ -90,12 +116,15 @@ def _lines(path: str, text: str) -> Iterator[MarkdownLine]:
         elif opening := _FENCE.match(line):
             literal = True
             fence = opening[1]
-        yield MarkdownLine(number, found.start(), line, literal)
-    if fence or in_comment:  # it would hide every task below it
-        raise GitauditError(
-            f"{path}, line {opened}: this {'code block' if fence else 'comment'} is never closed",
-            f"End it with {fence or '-->'}.",
-        )
+        lines.append(MarkdownLine(index + 1, found.start(), line, literal))
+    if fence or in_comment:
+        unclosed.append(lines[opened])
+    return lines, unclosed
+
+
+def _starts_task(line: str) -> bool:
+    heading = _HEADING.match(line)
+    return bool(leading_id(heading[2])[0] if heading else _LIST_BOX.match(line))
 
 
 def join_lines(lines: list[MarkdownLine]) -> str:
@@ -109,6 +138,16 @@ def field(name: str, lines: list[MarkdownLine]) -> MarkdownLine | None:
             value = line.text[found.end() :].rstrip(" \t\"'*")
             return line._replace(start=line.start + found.end(), text=value)
     return None
+
+
+def status_word(line: MarkdownLine) -> re.Match[str] | None:
+    """Find the status in a field's value, without a remark such as `on Monday` or a date."""
+    return _STATUS.search(line.text)
+
+
+def hold_fields(lines: list[MarkdownLine]) -> dict[str, str]:
+    """Return the value of each line such as `blocked: true`."""
+    return {flag: line.text for flag in HOLD_FLAGS if (line := field(flag, lines))}
 
 
 def dependencies(title: str, lines: list[MarkdownLine]) -> tuple[str, ...]:

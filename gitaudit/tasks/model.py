@@ -1,21 +1,30 @@
 """A task, whatever file it came from."""
 
 import re
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple
 
-from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
 
 TaskState = Literal["open", "done", "blocked", "skipped", "optional"]
 
 _STATUS_WORDS: dict[TaskState, str] = {
     "open": "open pending todo new ready backlog planned notstarted inprogress doing wip "
-    "started active review inreview failed failing false no 0",
+    "notdone incomplete approved readyfor started active "
+    "review inreview failed failing false no 0",
     "done": "done complete completed closed finished resolved passed passing true yes 1",
-    "blocked": "blocked onhold",
-    "skipped": "skipped cancelled canceled deferred wontdo wontfix draft",
+    "blocked": "blocked onhold paused",
+    "skipped": "skipped cancelled canceled deferred wontdo wontfix draft obsolete superseded "
+    "abandoned dropped rejected duplicate archived postponed parked icebox",
 }
 _STATES = {word: state for state, words in _STATUS_WORDS.items() for word in words.split()}
+HOLD_FLAGS: dict[str, TaskState] = {
+    "blocked": "blocked",
+    "deferred": "skipped",
+    "skipped": "skipped",
+    "skip": "skipped",
+}
+"""The fields, such as `blocked: true`, with which a user holds an open task back."""
 _UNRANKED = 1e9
 _RANKS = {
     **dict.fromkeys(("critical", "urgent", "highest"), 0),
@@ -47,6 +56,10 @@ class Task(NamedTuple):
     line: int = 1
     marks: tuple[Mark, ...] = ()
     """With none, history says whether the task is done."""
+    parts: tuple[str, ...] = ()
+    """The tasks that make up this one. It is done as soon as they are."""
+    question: str = ""
+    """What the user must clear up, if the task is blocked because its status is unknown."""
 
     @property
     def place(self) -> str:
@@ -62,15 +75,33 @@ def known_state(status: str) -> TaskState | None:
     return _STATES.get(normalise_word(status))
 
 
-def state_of(status: str, place: str) -> TaskState:
-    """Return the state that a status word means. An unknown word is an error at `place`."""
-    state = known_state(status) if status.strip() else "open"
-    if state is None:
-        raise GitauditError(
-            f"{place}: {one_line(status, 40)!r} is not a status that gitaudit knows",
-            "Use pending, in_progress, done, blocked or skipped.",
+def with_status(task: Task, status: str) -> Task:
+    """Return the task in the state that `status` means. An unknown word blocks it."""
+    if state := known_state(status) if status.strip() else "open":
+        return task._replace(state=state)
+    question = f"is it to be done? Its status, {one_line(status, 40)!r}, is not a known one"
+    return task._replace(state="blocked", question=question)
+
+
+def with_holds(task: Task, fields: Mapping[str, str]) -> Task:
+    """Return the task, held back if it is open and one of `HOLD_FLAGS` is set in `fields`."""
+    for flag, state in HOLD_FLAGS.items():
+        is_set = normalise_word(fields.get(flag, "")) not in (
+            "",
+            "false",
+            "no",
+            "0",
+            "none",
+            "null",
         )
-    return state
+        if is_set and task.state == "open":
+            return task._replace(state=state)
+    return task
+
+
+def are_done(states: Collection[TaskState]) -> bool:
+    """Return whether a task's parts, in these states, leave nothing to do."""
+    return "done" in states and all(state in ("done", "skipped") for state in states)
 
 
 def rank(priority: str | None) -> float | None:

@@ -2,14 +2,17 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from gitaudit.tasks.ids import normalise_id
-from gitaudit.tasks.model import Task, normalise_word, rank
+from gitaudit.tasks.model import Mark, Task, normalise_word, rank
+from gitaudit.tasks.tickets import finished_folder
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
+
+_FINISHED = ("done", "skipped")
 
 
 class TaskList:
@@ -22,15 +25,20 @@ class TaskList:
         self.path = path
         self.paths = tuple(files)
         self._files = files
-        self._by_id: dict[str, Task] = {}
-        for task in tasks:
-            self._add(task)
+        tasks = _with_unique_ids(tasks)
+        self._by_id = {task.id: task for task in tasks}
         self.tasks = [
             task._replace(depends_on=self._dependencies(task)) if task.depends_on else task
             for task in tasks
         ]
         self._by_id = {task.id: task for task in self.tasks}
         self._refuse_cycles()
+        self._parents = {part: task.id for task in self.tasks for part in task.parts}
+        for task in self.tasks:
+            if task.state == "done":
+                for parent in self._completed_by(task):
+                    self._by_id[parent.id] = parent._replace(state="done")
+        self.tasks = list(self._by_id.values())
 
     @property
     def left(self) -> list[Task]:
@@ -40,7 +48,7 @@ class TaskList:
     def waits_for(self, task: Task) -> list[str]:
         """Return the ids of the unfinished tasks that this one depends on."""
         states = ((other, self._by_id[other].state) for other in task.depends_on)
-        return [other for other, state in states if state not in ("done", "skipped")]
+        return [other for other, state in states if state not in _FINISHED]
 
     def next_open(self, skip: Collection[str] = ()) -> Task | None:
         """Return the open task that waits for none, by priority and then in the order written."""
@@ -64,38 +72,47 @@ class TaskList:
         raise GitauditError(f"{name} {problem} in {self.path}", self._did_you_mean(name, matches))
 
     def ticked(self, task: Task) -> dict[str, bytes]:
-        """Return the task's file, by path, marked done; nothing if the task has no mark."""
-        return self._with_state(self._by_id[task.id], done=True)
+        """Return, by path, the files that mark the task done, and each parent that it completes."""
+        task = self._by_id[task.id]
+        if task.state == "done":
+            return {}
+        return self._marked([task, *self._completed_by(task)], done=True)
 
     def reopened(self, task: Task) -> dict[str, bytes]:
-        """Return the task's file, by path, with the task marked open."""
-        if self.path not in (task.path, posixpath.dirname(task.path) or "."):
+        """Return, by path, the files that mark the task and its parents open."""
+        if folder := finished_folder(self.path, task.path):
             raise GitauditError(
-                f"{task.id} counts as done while it is in {posixpath.dirname(task.path)}/",
+                f"{task.id} counts as done while it is in {folder}/",
                 f"Move it back to {self.path}/ and commit that first.",
             )
-        return self._with_state(self._by_id[task.id], done=False)
+        family = [self._by_id[task.id], *self._ancestors(task)]
+        return self._marked([each for each in family if each.state == "done"], done=False)
 
-    def _with_state(self, task: Task, done: bool) -> dict[str, bytes]:
-        if not task.marks or (task.state == "done") == done:
-            return {}
-        data = self._files[task.path]
-        text = data.decode("utf-8-sig")
-        pieces = []
-        position = 0
-        for mark in sorted(task.marks):
-            pieces += [text[position : mark.start], mark.done if done else mark.open]
-            position = mark.end
-        byte_order_mark = data.removesuffix(text.encode())
-        return {task.path: byte_order_mark + "".join([*pieces, text[position:]]).encode()}
+    def _ancestors(self, task: Task) -> Iterator[Task]:
+        seen = {task.id}
+        while (parent := self._parents.get(task.id)) and parent not in seen:
+            seen.add(parent)
+            task = self._by_id[parent]
+            yield task
 
-    def _add(self, task: Task) -> None:
-        if first := self._by_id.get(task.id):
-            raise GitauditError(
-                f"{task.place}: the id {task.id} is used twice, first at {first.place}",
-                "Give each task its own id.",
-            )
-        self._by_id[task.id] = task
+    def _completed_by(self, task: Task) -> list[Task]:
+        """Return the open parents that have nothing left to do once this task is done."""
+        finished = {task.id}
+        parents = []
+        for parent in self._ancestors(task):
+            others = (self._by_id[part].state for part in parent.parts if part not in finished)
+            if parent.state != "open" or any(state in ("open", "blocked") for state in others):
+                break
+            finished.add(parent.id)
+            parents.append(parent)
+        return parents
+
+    def _marked(self, tasks: list[Task], done: bool) -> dict[str, bytes]:
+        marks: dict[str, list[Mark]] = defaultdict(list)
+        for task in tasks:
+            for mark in task.marks:
+                marks[task.path].append(mark)
+        return {path: _rewrite(self._files[path], marks[path], done) for path in marks}
 
     @cached_property
     def _ids_by_name(self) -> Mapping[tuple[str, str], list[str]]:
@@ -129,10 +146,11 @@ class TaskList:
     def _dependencies(self, task: Task) -> tuple[str, ...]:
         ids = []
         for name in task.depends_on:
-            matches = self._matching(name)
+            # Backlog.md leaves `task-7` in dependencies after a project has chosen its own prefix.
+            matches = self._matching(name) or self._matching(name.removeprefix("task-"))
             if len(matches) == 1:
                 ids += matches
-            elif task.state != "done":
+            elif task.state in ("open", "blocked"):
                 which = "names several tasks" if matches else "is not in the list"
                 raise GitauditError(
                     f"{task.place}: {task.id} depends on {name}, which {which}",
@@ -144,7 +162,7 @@ class TaskList:
         unfinished = {
             task.id: task.depends_on
             for task in self.tasks
-            if task.depends_on and task.state != "done"
+            if task.depends_on and task.state in ("open", "blocked")
         }
         try:
             TopologicalSorter(unfinished).prepare()
@@ -163,3 +181,33 @@ class TaskList:
         near = list(matches)[:5] or [ids[key] for key in get_close_matches(name.casefold(), ids)]
         described = [f"{task_id} ({one_line(self._by_id[task_id].title, 40)})" for task_id in near]
         return f"Did you mean {' or '.join(described)}?" if near else "`gitaudit tasks` lists them."
+
+
+def _with_unique_ids(tasks: list[Task]) -> list[Task]:
+    """Add a number to a finished task's id if another task has it too. Else that is an error."""
+    owners: dict[str, Task] = {}
+    for task in tasks:
+        first = owners.setdefault(task.id, task)
+        if first.state in _FINISHED:
+            owners[task.id] = task
+        elif first is not task and task.state not in _FINISHED:
+            raise GitauditError(
+                f"{task.place}: the id {task.id} is used twice, first at {first.place}",
+                "Give each task its own id.",
+            )
+    return [
+        task if owners[task.id] is task else task._replace(id=f"{task.id}~{number}")
+        for number, task in enumerate(tasks, 1)
+    ]
+
+
+def _rewrite(data: bytes, marks: list[Mark], done: bool) -> bytes:
+    """Return a file with these marks set, and no other byte changed."""
+    text = data.decode("utf-8-sig")
+    pieces = []
+    position = 0
+    for mark in sorted(marks):
+        pieces += [text[position : mark.start], mark.done if done else mark.open]
+        position = mark.end
+    byte_order_mark = data.removesuffix(text.encode())
+    return byte_order_mark + "".join([*pieces, text[position:]]).encode()

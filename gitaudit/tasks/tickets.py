@@ -1,32 +1,48 @@
-"""A folder of Markdown tickets, one task to a file."""
+"""A folder of Markdown tickets, one task to a file. Backlog.md's folder is one."""
 
 import posixpath
 import re
-from itertools import takewhile
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from typing import NamedTuple
 
 from gitaudit.tasks.files import Files
-from gitaudit.tasks.ids import leading_id
+from gitaudit.tasks.ids import leading_id, normalise_id
 from gitaudit.tasks.markdown import (
     MarkdownLine,
     dependencies,
     field,
+    front_matter,
+    hold_fields,
     join_lines,
     priority,
     read_lines,
+    status_word,
     title_line,
+    unclosed_error,
 )
-from gitaudit.tasks.model import Mark, Task, TaskState, known_state
+from gitaudit.tasks.model import Mark, Task, TaskState, known_state, with_holds, with_status
 from gitaudit.util.text import natural_order
 
-_DONE_FOLDERS = ("done", "completed", "closed", "archive")
+MAX_FOLDER_DEPTH = 4
+_DONE_FOLDERS = frozenset({"done", "completed", "closed", "archive"})
+_WORK_FOLDER = re.compile(
+    r"(?i)sprint|^(?:tasks|tickets|stories|backlog|to-?do|open|ready|doing|active|in.progress)$"
+)
+_OTHER_FOLDER = re.compile(r"(?i)[._].*|docs|decisions|milestones|drafts|templates|assets")
 _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
 # `US-04_login.md` and `us-04.md` hold an id, and `add-oauth2.md` does not.
 _ID_IN_NAME = re.compile(
     r"(?:(?:[A-Z][A-Z\d]*-){1,2}[A-Z]*|[A-Za-z]+[-_]?)\d+(?:\.\d+)*[a-z]?(?![^\W_])"
 )
-# One word or two, without a remark such as `on Monday`, `by US-03` or a date.
-_STATUS = re.compile(r"(?i)\w[\w'\u2019]*(?:[ -](?!\d|(?:on|since|until|(?<=blocked )by)\b)\w+)?")
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
+
+
+class _Ticket(NamedTuple):
+    task: Task
+    parent: str
+    """The id of the ticket that this one is a part of, or empty."""
 
 
 def is_markdown(name: str) -> bool:
@@ -37,47 +53,124 @@ def is_numbered(name: str) -> bool:
     return is_markdown(name) and bool(_ID_IN_NAME.match(name) or _NUMBER_IN_NAME.match(name))
 
 
+def finished_folder(folder: str, path: str) -> str | None:
+    """Return the folder, such as `done`, that makes the ticket at `path` count as done."""
+    below = posixpath.relpath(posixpath.dirname(path) or ".", folder)
+    is_finished = path != folder and not _DONE_FOLDERS.isdisjoint(below.lower().split("/"))
+    return posixpath.dirname(path) if is_finished else None
+
+
+def holds_tickets(folder: str, files: Files) -> bool:
+    """Return whether the folder, or one directly in it, has a numbered Markdown file."""
+    names = files.names_in(folder)
+    below = (inner for name in names for inner in files.names_in(posixpath.join(folder, name)))
+    return any(map(is_numbered, chain(names, below)))
+
+
 def read_tickets(folder: str, files: Files) -> list[Task]:
-    tasks = _tickets_in(folder, files)
-    for name in files.names_in(folder):
-        if name.lower() in _DONE_FOLDERS:
-            finished = _tickets_in(posixpath.join(folder, name), files)
-            tasks += [task._replace(state="done") for task in finished]
-    return tasks
-
-
-def _tickets_in(folder: str, files: Files) -> list[Task]:
+    """Return the tickets in a folder and its subfolders, and finished ones that they depend on."""
+    columns = _backlog_columns(folder, files)
+    tickets = list(_tickets_in(folder, files, columns))
+    known = {normalise_id(each.task.id) for each in tickets}
+    missing = {normalise_id(name) for each in tickets for name in each.task.depends_on} - known
+    for sibling in _finished_siblings(folder, files) if missing else []:
+        for each in _tickets_in(sibling, files, columns, "done"):
+            if normalise_id(each.task.id) in missing:
+                tickets.append(each)
+    parts = defaultdict(list)
+    for each in tickets:
+        parts[normalise_id(each.parent)].append(each.task.id)
     tasks = []
-    for name in sorted(files.names_in(folder), key=natural_order):
-        path = posixpath.normpath(posixpath.join(folder, name))
-        is_ticket = is_markdown(name) and not _NOT_A_TICKET.match(name)
-        if is_ticket and (text := files.text(path)) is not None:
-            tasks.append(_ticket(path, text))
+    for each in tickets:
+        own = tuple(parts.get(normalise_id(each.task.id), ()))
+        # A child may name its parent as a dependency, though it is the parent that waits.
+        needed = [n for n in each.task.depends_on if normalise_id(n) != normalise_id(each.parent)]
+        tasks.append(each.task._replace(parts=own, depends_on=(*needed, *own)))
     return tasks
 
 
-def _ticket(path: str, text: str) -> Task:
+def _finished_siblings(folder: str, files: Files) -> list[str]:
+    parent = posixpath.dirname(folder)
+    siblings = (name for name in files.names_in(parent or ".") if name.lower() in _DONE_FOLDERS)
+    return [posixpath.join(parent, name) for name in siblings]
+
+
+def _backlog_columns(folder: str, files: Files) -> list[str]:
+    """Return the statuses that Backlog.md's settings list, from the first to the last column."""
+    for place in (folder, posixpath.dirname(folder)):
+        settings = files.read(posixpath.join(place, "config.yml")) or b""
+        if found := re.search(r"(?m)^statuses: *\[(.*)\]", settings.decode(errors="replace")):
+            return [status.strip(" \"'") for status in found[1].split(",")]
+    return []
+
+
+def _tickets_in(
+    folder: str,
+    files: Files,
+    columns: list[str],
+    state: TaskState | None = None,
+    depth: int = 0,
+) -> Iterator[_Ticket]:
+    """Yield a folder's tickets, then its subfolders'. `state` is what its name gives to all."""
+    names = sorted(files.names_in(folder), key=natural_order)
+    # In a subfolder such as `notes`, a file with no number is not a ticket.
+    takes_all = not depth or state or _WORK_FOLDER.search(posixpath.basename(folder))
+    for name in names:
+        path = posixpath.normpath(posixpath.join(folder, name))
+        is_ticket = is_markdown(name) if takes_all else is_numbered(name)
+        if is_ticket and not _NOT_A_TICKET.match(name) and (text := files.text(path)) is not None:
+            yield _ticket(path, text, columns, state)
+    for name in names:
+        if depth < MAX_FOLDER_DEPTH and not is_markdown(name) and not _OTHER_FOLDER.fullmatch(name):
+            inner = posixpath.normpath(posixpath.join(folder, name))
+            yield from _tickets_in(inner, files, columns, state or _folder_state(name), depth + 1)
+
+
+def _folder_state(name: str) -> TaskState | None:
+    if name.lower() in _DONE_FOLDERS:
+        return "done"
+    state = known_state(name)
+    return state if state in ("blocked", "skipped") else None
+
+
+def _ticket(path: str, text: str, columns: list[str], state: TaskState | None) -> _Ticket:
     stem = posixpath.splitext(posixpath.basename(path))[0]
-    lines = read_lines(path, text)
+    lines, unclosed = read_lines(text)
     # Below the first section, `status: done` would be the ticket's subject, not its state.
     top = title_line(lines)
     head = [*takewhile(lambda line: line.level < 2 or line.number == top, lines)]
+    front = front_matter(lines)
     written_id = field("id", head)
-    written_title = field("title", head)
     heading = next((line.heading for line in head if line.level), "")
-    id_inside, title = leading_id(heading or (written_title.text if written_title else ""))
-    task_id = _ticket_id(stem, id_inside or (written_id.text if written_id else None))
-    state, marks = _status(field("status", head))
-    return Task(
+    id_in_heading = leading_id(heading)[0]
+    id_in_title, title = leading_id(_title_field(front) or heading or _title_field(head))
+    id_inside = id_in_heading or id_in_title or (written_id.text if written_id else None)
+    task_id = _ticket_id(stem, id_inside)
+    task = Task(
         id=task_id,
         title=title or re.sub("[_-]+", " ", stem.removeprefix(task_id)).strip() or stem,
         body=join_lines(lines),
-        state=state,
         priority=priority(title, lines),
-        depends_on=dependencies(title, lines),
+        depends_on=dependencies(title, front if field("dependencies", front) else lines),
         path=path,
-        marks=marks,
     )
+    task = with_holds(_with_status_line(task, field("status", head), columns), hold_fields(head))
+    if state and task.state != "done":
+        task = task._replace(state=state, question="")
+    if unclosed and task.state != "done":
+        raise unclosed_error(path, unclosed[0])
+    parent = field("parent_task_id", front)
+    return _Ticket(task, parent.text if parent else "")
+
+
+def _title_field(lines: list[MarkdownLine]) -> str:
+    """Return the value of `title:`, with the indented lines in which YAML continues it."""
+    line = field("title", lines)
+    if not line:
+        return ""
+    rest = takewhile(lambda below: below.text.startswith(" "), lines[line.number :])
+    first = re.sub(r"^[>|][-+]?$", "", line.text)
+    return " ".join([first, *(below.text.strip() for below in rest)]).strip().replace("''", "'")
 
 
 def _ticket_id(stem: str, id_inside: str | None) -> str:
@@ -87,7 +180,15 @@ def _ticket_id(stem: str, id_inside: str | None) -> str:
     return "-".join((id_inside or (number[0] if number else stem)).split())
 
 
-def _status(line: MarkdownLine | None) -> tuple[TaskState, tuple[Mark, ...]]:
-    if line and (words := _STATUS.search(line.text)) and (state := known_state(words[0])):
-        return state, (Mark(line.start + words.start(), line.start + words.end(), "done", "open"),)
-    return "open", ()
+def _with_status_line(task: Task, line: MarkdownLine | None, columns: list[str]) -> Task:
+    """Return the task with the state that its status line gives, and the mark to tick."""
+    word = line and status_word(line)
+    if not line or not word:
+        return task
+    if line.text in columns:
+        mark = Mark(line.start, line.start + len(line.text), columns[-1], columns[0])
+        status = {columns[0]: "open", columns[-1]: "done"}.get(line.text, line.text)
+        return with_status(task, status)._replace(marks=(mark,))
+    task = with_status(task, word[0])
+    mark = Mark(line.start + word.start(), line.start + word.end(), "done", "open")
+    return task if task.question else task._replace(marks=(mark,))

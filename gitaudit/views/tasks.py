@@ -55,6 +55,7 @@ def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, o
         "id": task.id,
         "title": task.title,
         "state": task.state,
+        "question": task.question or None,
         "priority": task.priority,
         "depends_on": task.depends_on,
         "waits_for": tasks.waits_for(task),
@@ -80,6 +81,8 @@ def _row(tasks: TaskList, task: Task, history: TaskHistory, is_next: bool) -> tu
 def _note(tasks: TaskList, task: Task, history: TaskHistory) -> str:
     if task.state == "done":
         return ""
+    if task.question:
+        return task.question
     if waits_for := tasks.waits_for(task):
         return f"after {', '.join(waits_for)}"
     if not history.attempts:

@@ -120,3 +120,10 @@ def test_the_environments_secrets_are_masked_from_eight_characters_longest_first
 
 def test_a_heading_names_no_model_when_there_is_none():
     assert format_entry(0, "claude", None, {}).startswith("### 1970-01-01T00:00:00Z - claude\n")
+
+
+@pytest.mark.parametrize(
+    ("author", "agent"), [("US-080", None), ("Task 3", None), ("gpt-5", "gpt-5")]
+)
+def test_another_loops_task_id_is_not_an_agent(author, agent):
+    assert parse_entry(f"## 2026-03-14 - {author}\n".encode()).agent == agent

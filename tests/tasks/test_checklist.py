@@ -227,7 +227,7 @@ def test_boxes_below_an_id_are_its_steps(tmp_path):
 def test_other_nested_boxes_are_tasks_that_come_before_their_parent(tmp_path):
     tasks = loaded(tmp_path, {"t.md": "- [ ] Login\n  - [ ] Form\n  - [ ] Session\n- [ ] Logout\n"})
     titles = [tasks.named(task_id).title for task_id in order(tmp_path, "t.md")]
-    assert titles == ["Form", "Session", "Login", "Logout"]
+    assert titles == ["Form", "Session", "Logout"]
     assert tasks.named("Form").body == "This is part of: Login"
 
 

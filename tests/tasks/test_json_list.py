@@ -104,7 +104,6 @@ def test_fields_however_they_are_typed(tmp_path, item):
         ('[\n{"id": 1},\n]', r"t.json, line \d: this is not valid JSON"),
         ('{"name": "x"}', "holds no list of tasks"),
         ('[\n"Add login"]', "line 2: this task has no id and no title"),
-        ('[{"id": 1, "status": "maybe"}]', "'maybe' is not a status"),
         ('[{"id": 1, "priority": "soon"}]', "'soon' is not a priority"),
         ('[{"id": 1, "dependsOn": [1]}]', "wait for each other: 1 -> 1"),
         ('[{"id": "a\\u001b[2J"}]', "an id must be plain text"),
@@ -126,3 +125,17 @@ def test_a_bad_list_names_the_cause(tmp_path, text, said):
 def test_half_a_character_in_a_nested_value_can_reach_the_prompt(tmp_path):
     (task,) = loaded(tmp_path, {"t.json": '[{"id": 1, "notes": {"cut": "a\\ud83d"}}]'}).tasks
     assert task.body == 'Notes: {"cut": "a?"}'
+
+
+@pytest.mark.parametrize(("current", "picked"), [(None, ["2"]), ("search", ["search-1"])])
+def test_task_master_works_through_its_current_tag(tmp_path, current, picked):
+    path = ".taskmaster/tasks/tasks.json"
+    pending = {"title": "Do", "status": "pending", "subtasks": [{"id": 1, "status": "pending"}]}
+    master = [{"id": 1, "status": "done"}, {"id": 2, "dependencies": [1, "1.2"], **pending}]
+    tags = {"master": {"tasks": master}, "search": {"tasks": [{"id": 1, **pending}]}}
+    state = json.dumps({"currentTag": current})
+    loaded(tmp_path, {path: json.dumps(tags), ".taskmaster/state.json": state})
+
+    assert order(tmp_path, path) == picked
+    ticked = json.loads((tmp_path / path).read_text())[current or "master"]["tasks"][-1]
+    assert ticked["status"] == ticked["subtasks"][0]["status"] == "done"

@@ -84,7 +84,7 @@ def test_a_ticket_in_the_done_folder_cannot_be_reopened_there(tmp_path):
         ("On hold until May", "blocked"),
         ("Won’t do", "skipped"),
         ("Not done", "open"),
-        ("Complete rewrite needed", "open"),
+        ("Complete rewrite needed", "blocked"),
     ],
 )
 def test_a_status_with_a_remark(tmp_path, status, state):
@@ -102,3 +102,36 @@ def test_a_status_with_a_remark(tmp_path, status, state):
 )
 def test_what_stands_above_the_title_hides_nothing(tmp_path, text):
     assert summary(loaded(tmp_path, {"t/04.md": text}, "t")) == [("US-4", "Pay", "done")]
+
+
+def backlog_ticket(number, status, more=""):
+    front = f"id: TASK-{number}\ntitle: >-\n  Part\n  {number}\nstatus: {status}\n{more}"
+    return f"---\n{front}---\n\n## Description\n\nSome words.\n"
+
+
+@pytest.mark.parametrize("path", ["backlog", "backlog/tasks"])
+def test_a_backlog_md_folder(tmp_path, path):
+    child = backlog_ticket(2.1, "Offen", "dependencies:\n  - TASK-1\nparent_task_id: TASK-2\n")
+    files = {
+        "backlog/config.yml": 'statuses: ["Offen", "In Progress", "Fertig"]\n',
+        "backlog/completed/task-1 - A.md": backlog_ticket(1, "Fertig"),
+        "backlog/tasks/task-2 - B.md": backlog_ticket(2, "In Progress"),
+        "backlog/tasks/task-2.1 - C.md": child,
+        "backlog/docs/doc-1 - Style.md": "# Style\n",
+    }
+    assert loaded(tmp_path, files, path).named("task-2").title == "Part 2"
+    assert order(tmp_path, path) == ["task-2.1"]
+    assert (tmp_path / "backlog/tasks/task-2 - B.md").read_text() == backlog_ticket(2, "Fertig")
+
+
+def test_tickets_in_subfolders(tmp_path):
+    names = [
+        "done/US-1.md",
+        "2026Sprint3/US-2.md",
+        "todo/logout.md",
+        "blocked/US-4.md",
+        "notes/x.md",
+    ]
+    tasks = loaded(tmp_path, {f"stories/{name}": "Words\n" for name in names}, "stories")
+    expected = {"US-1": "done", "US-2": "open", "logout": "open", "US-4": "blocked"}
+    assert {task.id: task.state for task in tasks.tasks} == expected

@@ -37,3 +37,9 @@ def test_a_saved_result_alone_gives_its_message_and_cost(tmp_path):
     (tmp_path / "1.json").write_text(json.dumps(result, indent=2))
     message, closing = StreamFile(str(tmp_path / "1.json")).rows()
     assert (message.text, closing.event.cost) == (result["result"], 0.02432)
+
+
+@pytest.mark.parametrize("kind", ["tool_call", "message", "user"])
+def test_a_stream_in_an_unknown_format_is_searched_as_text(clone, kind):
+    clone.write({"other.jsonl": f'{{"type": "{kind}", "payload": "fix the walrus"}}\n'})
+    assert "fix the walrus" in clone.gitaudit("search", "walrus", "other.jsonl").stdout

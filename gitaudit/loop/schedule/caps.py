@@ -30,6 +30,7 @@ _STATES_AND_CODES = {
 NEEDS_A_PERSON = ("blocked", "decide")
 """The statuses of an iteration whose task cannot go on without the user."""
 _SPENDS_NO_ATTEMPT = ("limit", "interrupted")
+_MAX_QUESTIONS = 10
 _FIRST_BACK_OFF = 15.0
 _MAX_DOUBLINGS = 6
 
@@ -169,6 +170,9 @@ def nothing_to_start(counters: Counters, remaining: Sequence[Task]) -> RunEnd:
             for last in skipped
         )
         return RunEnd(StopReason.KEPT_FAILING, "\n".join(failed))
+    if questions := [f"{task.id}: {task.question}" for task in remaining if task.question]:
+        advice = "Give it a status such as open, done or skipped, then run again."
+        return RunEnd(StopReason.DECIDE, "\n".join([*questions[:_MAX_QUESTIONS], advice]))
     ids = listed([task.id for task in remaining])
     return RunEnd(
         StopReason.BLOCKED, f"what is left is marked blocked, or waits for a task that is: {ids}"
