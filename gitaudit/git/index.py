@@ -9,14 +9,16 @@ from gitaudit.git.hidden_edits import hidden_edits
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.util.globs import with_parents
+from gitaudit.util.litter import is_litter
 
 _MAX_WAIT_SECONDS = 60
 _POLL_SECONDS = 0.05
 
 
 def index_holds(repo: Repo, tree: str) -> bool:
-    """Return whether exactly `tree` is staged."""
-    return repo.answer("diff-index", "--cached", "--quiet", tree, "--") is not None
+    """Return whether `tree` is what is staged, apart from a desktop's litter."""
+    differing = repo.paths("diff-index", "--cached", "--name-only", "-z", tree, "--")
+    return all(map(is_litter, differing))
 
 
 @contextmanager

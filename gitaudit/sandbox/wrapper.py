@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from gitaudit.config.config_toml import Config
 from gitaudit.config.loop_toml import SandboxSettings, Settings
+from gitaudit.git.lfs import PrivateStorage, private_storage
 from gitaudit.git.repo import Repo
 from gitaudit.sandbox import srt, tool_settings
 from gitaudit.sandbox.bubblewrap import Bubblewrap
@@ -43,6 +44,7 @@ class Sandbox(NamedTuple):
     """Those that are set inside."""
     overrides: Mapping[str, str] = {}
     """Those that keep commands to their own checkout. They are set with no sandbox too."""
+    lfs: PrivateStorage | None = None
     problem: str | None = None
     """Why there is none, and how to get one."""
 
@@ -90,10 +92,15 @@ class Sandbox(NamedTuple):
             overriding = _env(_assignments(self.overrides))
             return [*overriding, *self.prefix, *_env([*withholding, *given]), *argv]
 
+        if self.lfs:
+            writable = [*writable, self.lfs.folder]
         access = access._replace(writable=[*access.writable, *writable])
         mounts = self.mounts.for_command(access, registry_logins=registry_logins)
         inside = {name: (env or {}).get(name, value) for name, value in self.variables.items()}
         inside |= self.overrides
+        if self.lfs:
+            others = (env or {}).get("GIT_CONFIG_PARAMETERS", "")
+            inside["GIT_CONFIG_PARAMETERS"] = f"{others} {self.lfs.parameters}".lstrip()
         paths = None
         if not self.bubblewrap:
             paths, redirections = srt.without_mounting(mounts, self.mounts.store)
@@ -151,7 +158,9 @@ def open_sandbox(
     if settings.prefix:
         return sandbox._replace(prefix=_checked_prefix(settings, repo.root))
     mounts = mounts_for(repo, settings, commands)
-    confined = sandbox._replace(mounts=mounts, variables=_variables_inside(repo.root, files))
+    confined = sandbox._replace(
+        mounts=mounts, variables=_variables_inside(repo.root, files), lfs=private_storage(repo)
+    )
     needs_runtime = settings.hosts is not None or sys.platform != "linux"
     runtime = srt.find_srt(outside, mounts.store) if needs_runtime else None
     if settings.hosts is not None and not runtime:

@@ -14,15 +14,17 @@ from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOOP_PATH
 from gitaudit.config.loop_toml import settings_at, user_settings_path
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git import config as git_config
-from gitaudit.git.default_branch import default_branch
+from gitaudit.git.default_branch import default_branch, pinned_branch
 from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute
+from gitaudit.loop.workspace.unstaged import is_set_aside
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
 from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.hooks import chain, gitolite, merge_driver
 from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
 from gitaudit.setup.hooks.install import KEY_RULES_OFF
+from gitaudit.setup.hooks.policy_branch import REPIN_HINT, head_warning
 from gitaudit.setup.hooks.shims import CLONE_HOOKS, check_python, is_shim, python_of
 from gitaudit.signing.key_store import ANY_AGENT, user_keys
 from gitaudit.signing.programs import stop_signing_agents
@@ -86,6 +88,12 @@ def _git(repo: Repo) -> Iterator[Diagnosis]:
         yield Diagnosis("fault", f"{version} is too old", "Install git 2.39 or later.")
     else:
         yield Diagnosis("ok", version)
+    if not repo.bare and is_set_aside(repo):
+        yield Diagnosis(
+            "warning",
+            "`gitaudit commit --staged` has set your unstaged files aside",
+            "If it is no longer running, the next `gitaudit commit` or `run` puts them back.",
+        )
     if repo.shallow:
         yield Diagnosis(
             "warning", "a shallow clone cannot be verified", "Run `git fetch --unshallow`."
@@ -263,6 +271,14 @@ def _host(repo: Repo) -> Iterator[Diagnosis]:
     options = read_options(repo)
     pinned = f"root key {', '.join(options.root_keys)}" if options.root_keys else "no root key"
     yield Diagnosis("ok", f"this is {HOSTS[name].title}, with {pinned} pinned")
+    if branch := pinned_branch(repo):
+        warning = head_warning(repo)
+        yield Diagnosis("ok", f"the policy comes from {branch}, which is pinned")
+        if warning:
+            yield Diagnosis("warning", warning, REPIN_HINT)
+    elif _current_policy(repo).adopted:
+        message = "no branch is pinned, so moving HEAD would bring an older policy back"
+        yield Diagnosis("warning", message, "Run `gitaudit install-hooks --branch NAME`.")
     if options.warn:
         yield Diagnosis("warning", "violations are reported but accepted (--warn)", _INSTALL_HINT)
     if name == "gitolite" and not gitolite.listed_shim(repo):

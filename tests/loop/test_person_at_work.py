@@ -239,5 +239,6 @@ def test_looking_and_working_elsewhere_stop_nothing(tmp_path):
     project.loop(HONEST, worktree=True, on_event=person.at("step", step="Verifying"))
     project.git("checkout", "main")
     person = Person(project, "touch old; git status; git fetch . feat:copy; git tag v1; git gc")
+    project.run("sh", "-c", "touch .DS_Store; git add .DS_Store")
     project.loop(f"{WORK}; {DONE}", on_event=person.at("step", step="Verifying"))
     assert project.story("gitaudit/main") == project.story("main") == ["T-1 done"]
