@@ -1,0 +1,1 @@
+"""Reads agents' commits for tests that were switched off, and for loosened checks."""
