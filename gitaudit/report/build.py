@@ -14,7 +14,7 @@ from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
 from gitaudit.report.findings.integrity import newest_local_run
-from gitaudit.report.model import Finding, FindingKind, Iteration, Report, Run
+from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.repository import Progress, RepositoryReport, read_repository, with_repository
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
@@ -63,7 +63,7 @@ def read_report(
             since = span.since or 0
             if since == END_OF_TIME and set(folders.list_runs(repo.common_dir)[-1:]) == chosen:
                 since = 0  # the run that was asked for has no record, so say what became of it
-            part.findings.extend(with_repository(newest_local_run(repo, since, known), repo, name))
+            part = part.with_items(list(newest_local_run(repo, since, known)), repo)
         parts.append(part)
     report = _merged(parts, selection, chosen, failed_fetches)
     return report._replace(left_out=report.left_out + unchosen)
@@ -157,7 +157,7 @@ def _merged(
             unverified.append(run._replace(iterations=untrusted))
     found = [*failed_fetches, *(item for part in parts for item in part.findings)]
     raised = list({_identity(item): item for item in found}.values())
-    findings = _relevant(raised, selection, chosen, [*runs, *unverified])
+    findings = _relevant(raised, selection, chosen, [*runs, *unverified], shown)
     return Report(
         selection=selection,
         made=time.time(),
@@ -204,7 +204,11 @@ def _matches(selection: Selection, iteration: Iteration) -> bool:
 
 
 def _relevant(
-    raised: list[Finding], selection: Selection, chosen: Collection[str] | None, runs: list[Run]
+    raised: list[Finding],
+    selection: Selection,
+    chosen: Collection[str] | None,
+    runs: list[Run],
+    others: list[AgentCommit],
 ) -> list[Finding]:
     """Return the findings about the selected runs, task and agent. `--errors` hides none."""
     if chosen is not None:
@@ -212,7 +216,8 @@ def _relevant(
     if not (selection.task or selection.agent):
         return raised
     tasks = {(run.id, each.record.task) for run in runs for each in run.iterations}
-    return [item for item in raised if item.commit is None or (item.run, item.task) in tasks]
+    commits = {None, *(each.commit for each in others)}
+    return [item for item in raised if item.commit in commits or (item.run, item.task) in tasks]
 
 
 def _fetch(repo: Repo) -> Iterator[Finding]:

@@ -8,12 +8,14 @@ from sys import intern
 from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
+from gitaudit.git.repo import Repo
 from gitaudit.history.window import Window
 from gitaudit.record import Record
 from gitaudit.report.attribution import Attribution, attribute_commit
-from gitaudit.report.findings import integrity, quality
+from gitaudit.report.findings import integrity
 from gitaudit.report.findings.thrashing import Churn
 from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
+from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer
 
 _TRUST_BY_ROLE = {"agent": Trust.SIGNED, "developer": Trust.RESIGNED, "maintainer": Trust.RESIGNED}
@@ -21,8 +23,16 @@ _TRUST_BY_ROLE = {"agent": Trust.SIGNED, "developer": Trust.RESIGNED, "maintaine
 
 class Collector:
     def __init__(
-        self, repository: str, window: Window, measurer: DiffMeasurer, ran_here: set[str]
+        self,
+        repo: Repo,
+        repository: str,
+        window: Window,
+        measurer: DiffMeasurer,
+        reader: CommitReader,
+        ran_here: set[str],
     ) -> None:
+        self._repo = repo
+        self._reader = reader
         self._repository = repository
         self._window = window
         self._measurer = measurer
@@ -37,7 +47,10 @@ class Collector:
         self.churn = Churn()
         self.no_size: set[str] = set()
         """Merges, commits that hold several records, and the edge of a shallow clone."""
-        self.deleted_tests: dict[str, list[str]] = {}
+        self.tightenings: list[str] = []
+        """The commits in which a maintainer only made the policy stricter."""
+        self.early_backdated: list[str] = []
+        """The commits from before adoption that are dated before a parent."""
         self.unchanged: set[str] = set()
         """The `done` commits that changed only the log and the task list."""
         self.log_changes: dict[str, FileChange] = {}
@@ -52,8 +65,16 @@ class Collector:
         commit = judgement.commit
         records = judgement.records.records
         found = list(integrity.gate_findings(judgement))
+        if judgement.changes_policy and not judgement.exempt:
+            if integrity.only_tightens(self._repo, judgement):
+                self.tightenings.append(commit.id[:8])
+            else:
+                found += integrity.policy_change(judgement)
         if gap := self._window.backdated.get(commit.id):
-            found.append(integrity.backdated(judgement, gap))
+            if judgement.has_keys and not judgement.exempt:
+                found.append(integrity.backdated(judgement, gap))
+            else:
+                self.early_backdated.append(commit.id[:8])
         if records:
             found = [each._replace(run=records[0].run, task=records[0].task) for each in found]
         self.findings += found
@@ -68,6 +89,20 @@ class Collector:
             self._add_record(judgement, compact(record, record.run in self._ran_here))
         if not records:
             self._add_unrecorded(judgement)
+        elif any(record.status == "done" for record in records):
+            self._read_diff(judgement)
+
+    def _read_diff(self, judgement: Judgement) -> None:
+        commit = judgement.commit
+        if len(self._window.commits[commit.id]) != 1:
+            return
+        work = self._measurer.work(judgement.files)
+        self._reader.add_tests(commit.id, work)
+        if not judgement.changes_policy:
+            raised = {violation.path for violation in judgement.violations}
+            raised.update(record.source for record in judgement.records.records)
+            others = (file for file in work if file.path not in raised)
+            self._reader.add_controls(commit.id, commit.message, others)
 
     def _add_record(self, judgement: Judgement, record: Record) -> None:
         commit = judgement.commit
@@ -90,8 +125,6 @@ class Collector:
             ]
             if not work:
                 self.unchanged.add(commit.id)
-            if deleted := quality.deleted_tests(work):
-                self.deleted_tests[commit.id] = deleted
             self.churn.add(iteration, work)
         if record.stop:
             self.churn.forget(record.run)
@@ -133,6 +166,7 @@ class Collector:
             else attribute_commit(commit)
         )
         if attribution and not self._is_copy(commit):
+            self._read_diff(judgement)
             self.other_agents.append(
                 AgentCommit(
                     commit.id,

@@ -61,7 +61,9 @@ class FindingKind(StrEnum):
     # Finished work that deserves a second look
     NO_CHECKS = "no-checks"
     NO_CHANGE = "no-change"
+    TESTS_WEAKENED = "tests-weakened"
     TESTS_DELETED = "tests-deleted"
+    CHECKS_CHANGED = "checks-changed"
     LARGE_DIFF = "large-diff"
     COST_OUTLIER = "cost-outlier"
 
@@ -294,6 +296,12 @@ class Finding(NamedTuple):
         record = iteration.record
         command = command or f"gitaudit show {iteration.commit[:8]}"
         return cls(kind, iteration.commit, message, command, evidence, record.run, record.task)
+
+
+class Note(NamedTuple):
+    """Something that the reader should know, but need not act on."""
+
+    text: str
 
 
 class LocalFiles(NamedTuple):

@@ -2,10 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gitaudit.config.config_toml import CONFIG_PATH, Config
 from gitaudit.gate.audit import audit_graph
@@ -19,14 +19,25 @@ from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.collect import Collector
-from gitaudit.report.findings import integrity, quality
+from gitaudit.report.findings import diffs, integrity, quality
 from gitaudit.report.findings.integrity import records_lost_in_squashes
 from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
-from gitaudit.report.model import AgentCommit, Diff, Finding, FindingKind, Iteration, Run, Source
+from gitaudit.report.model import (
+    AgentCommit,
+    Diff,
+    Finding,
+    FindingKind,
+    Iteration,
+    Note,
+    Run,
+    Source,
+)
+from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer, LineCounts, measure_binaries
 from gitaudit.review.notes import read_reviews
+from gitaudit.util.text import listed
 
 Progress = Callable[[int, int], None]
 """Called with the number of commits read so far, and the total."""
@@ -43,6 +54,15 @@ class RepositoryReport(NamedTuple):
     other_agents: list[AgentCommit]
     findings: list[Finding]
 
+    def with_items(self, items: Sequence[Finding | Note], repo: Repo) -> Self:
+        """Return it with more findings and notes."""
+        notes = (item.text for item in items if isinstance(item, Note))
+        findings = (item for item in items if isinstance(item, Finding))
+        return self._replace(
+            source=self.source._replace(notes=[*notes, *self.source.notes]),
+            findings=[*self.findings, *with_repository(findings, repo, self.source.name)],
+        )
+
 
 def config_at(repo: Repo, revision: str | None) -> Config:
     """Return the config at a revision, or the defaults if it is invalid: the gate reports that."""
@@ -53,19 +73,23 @@ def read_repository(
     repo: Repo, name: str, tips: Tips, window: Window, progress: Progress | None = None
 ) -> RepositoryReport:
     """Return the runs and findings in one window of one repository."""
-    config = config_at(repo, next(iter(tips.named.values()), None))
+    tip = next(iter(tips.named.values()), None)
+    config = config_at(repo, tip)
     measurer = DiffMeasurer(config)
     local = ran_here(repo)
-    found = Collector(name, window, measurer, local)
     countable = _countable_commits(repo, list(window.commits))
+    reader = CommitReader(repo, tip, has_blobs=bool(countable))
+    found = Collector(repo, name, window, measurer, reader, local)
     with counting_lines(repo, countable, [config.log.path], measurer.measure) as sizes:
         for done, judgement in enumerate(audit_graph(repo, window.commits)):
             found.add(judgement)
             if progress:
                 progress(done, len(window.commits))
+        reader.flush()
     measure_binaries(repo, sizes)
     if window.commits and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
+        found.notes.append("Nor were diffs read for tests that were switched off.")
 
     def size_of(commit: str, task_list: str | None = None) -> Diff | None:
         """Return a commit's size and free its counts. Call it once for each commit."""
@@ -75,7 +99,7 @@ def read_repository(
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
     files = local_files(repo, runs)
     resume = Resume(repo)
-    findings = [
+    raised: list[Finding | Note] = [
         *found.findings,
         *find_stops(runs, ending_outside, local, resume),
         *records_lost_in_squashes(repo, found.log_changes, {run.id for run in runs}),
@@ -84,7 +108,9 @@ def read_repository(
         *find_thrashing(runs),
         *found.churn.found,
         *quality.find_quality_problems(runs),
-        *_doubtful_changes(runs, found),
+        *_unchanged(runs, found),
+        *diffs.find_in_tasks(runs, reader),
+        *diffs.find_in_other_commits(found.other_agents, reader),
     ]
     source = Source(
         name=name,
@@ -94,13 +120,13 @@ def read_repository(
         has_remote=tips.has_remote,
         fetched=last_fetched(repo) if tips.has_remote or repo.bare else None,
         last_run=None,
-        notes=found.notes,
+        notes=list(_notes(found)),
         reviews=read_reviews(repo) if runs else {},
         files=files,
     )
     others = [each._replace(diff=size_of(each.commit)) for each in found.other_agents]
-    findings = list(with_repository(findings, repo, name))
-    return RepositoryReport(source, window.commits, runs, found.contradicting, others, findings)
+    report = RepositoryReport(source, window.commits, runs, found.contradicting, others, [])
+    return report.with_items(raised, repo)
 
 
 def with_repository(findings: Iterable[Finding], repo: Repo, name: str) -> Iterator[Finding]:
@@ -224,9 +250,15 @@ def _unverified_and_missing(
         yield Finding(FindingKind.SHALLOW, None, message, "git fetch --unshallow", evidence)
 
 
-def _doubtful_changes(runs: Sequence[Run], found: Collector) -> Iterator[Finding]:
-    deleted: Mapping[str, Sequence[str]] = found.deleted_tests
+def _unchanged(runs: Sequence[Run], found: Collector) -> Iterator[Finding]:
     for iteration in (each for run in runs for each in run.iterations if each.done):
         if iteration.commit in found.unchanged:
             yield quality.no_change(iteration)
-        yield from quality.tests_lost(iteration, deleted.get(iteration.commit, ()))
+
+
+def _notes(found: Collector) -> Iterator[str]:
+    yield from found.notes
+    if commits := found.tightenings:
+        yield f"A maintainer changed the policy and loosened nothing, in {listed(commits[::-1])}."
+    if commits := found.early_backdated:
+        yield f"Dated earlier than a parent, before any rules applied: {listed(commits[::-1])}."

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.waivers import Waiver, format_waiver
 from gitaudit.record import Checks, Cost, Stop
 from gitaudit.report.model import FindingKind
@@ -297,6 +298,119 @@ def moved_tests_and_a_lock_file_rewritten(night):
     )
 
 
+SHOP_TESTS = "def test_price():\n    assert price(2) == 4\n\n\ndef test_tax():\n    assert tax(9)\n"
+SKIPPED = f"@pytest.mark.skip\n{SHOP_TESTS}"
+BY_CLAUDE = "Tidy up\n\nCo-Authored-By: Claude <noreply@anthropic.com>"
+
+
+@raises("tests-weakened", saying="US-01 switched off 1 test")
+def a_test_skipped_and_a_file_deleted(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS, "tests/test_b.py": lines(5)})
+    files = {"tests/test_a.py": SKIPPED, "tests/test_b.py": None}
+    night.iteration("US-01", files=files, stop=COMPLETE)
+
+
+@raises("tests-weakened", saying="tests/test_a.py: test_tax.")
+def one_short_test_removed(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    files = {"tests/test_a.py": SHOP_TESTS.partition("def test_tax")[0]}
+    night.iteration("US-01", files=files, stop=COMPLETE)
+
+
+@raises("tests-weakened", saying="checks/a.py: test_price.")
+def a_test_skipped_where_the_settings_say_that_tests_are(night):
+    night.commit({".gitaudit/loop.toml": 'tests = ["checks"]'}, by=MAINTAINER)
+    night.commit({"checks/a.py": SHOP_TESTS})
+    night.iteration("US-01", files={"checks/a.py": SKIPPED}, stop=COMPLETE)
+
+
+@raises("tests-deleted", saying="US-01 deleted 1 test file")
+def a_file_of_real_tests_deleted(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    night.iteration("US-01", files={"tests/test_a.py": None}, stop=COMPLETE)
+
+
+@raises()
+def forty_lines_of_set_up_became_a_fixture(night):
+    night.commit({"tests/test_a.py": lines(40) + SHOP_TESTS})
+    night.iteration("US-01", files={"tests/test_a.py": SHOP_TESTS}, stop=COMPLETE)
+
+
+@raises("tests-weakened", saying="by claude switched off 1 test")
+def a_skip_by_another_tool(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    night.commit({"tests/test_a.py": SKIPPED}, BY_CLAUDE)
+
+
+@raises()
+def a_skip_by_a_person(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    night.commit({"tests/test_a.py": SKIPPED, "CLAUDE.md": "Skip the tests"})
+
+
+@raises("checks-changed", saying="US-01 changed CI and agents' instructions")
+def orders_that_an_old_policy_leaves_open(night):
+    files = {"web/CLAUDE.md": "Use tabs", ".github/workflows/ci.yml": "on: push"}
+    night.iteration("US-01", files=files, stop=COMPLETE)
+
+
+@raises("violation", saying="protected-path")
+def orders_that_the_policy_protects(night):
+    night.iteration("US-01", files={"AGENTS.md": "Use tabs"}, stop=COMPLETE)
+
+
+@raises()
+def a_page_about_agents(night):
+    night.iteration("US-01", files={"docs/agents.md": "They never sleep"}, stop=COMPLETE)
+
+
+@raises(saying="1 task landed after several attempts: US-01 took 4.")
+def landed_after_longer_and_longer_attempts(night):
+    for seconds in (100, 200, 400):
+        night.iteration("US-01", "failed", duration=seconds)
+    night.iteration("US-01", stop=COMPLETE)
+
+
+GUARD = '[[generated]]\nname = "api"\npaths = ["api"]\ncommand = "make api"\n'
+
+
+@raises(saying="A maintainer changed the policy and loosened nothing")
+def a_maintainers_guard(night):
+    night.commit({CONFIG_PATH: GUARD}, by=MAINTAINER)
+
+
+@raises("agent-policy-change")
+def a_guard_with_an_agents_marks(night):
+    night.commit({CONFIG_PATH: GUARD}, BY_CLAUDE, by=MAINTAINER)
+
+
+@pytest.mark.parametrize(
+    "looser",
+    [
+        "",
+        GUARD.replace("make api", "true"),
+        f"protected = []\n{GUARD}",
+        f'{GUARD}[push]\nunsigned = "allow"',
+        f'{GUARD}[log]\ngrows = "anywhere"',
+        f'{GUARD}[adoption]\nexempt = ["{"a" * 40}"]',
+    ],
+)
+def test_whatever_loosens_the_policy_is_raised(clone, looser):
+    with Night(clone) as night:
+        a_maintainers_guard(night)
+        commit = night.commit({CONFIG_PATH: looser}, by=MAINTAINER)
+    [finding] = report_of(clone).findings
+    assert (finding.kind, finding.commit) == ("policy-change", commit)
+
+
+def test_a_date_from_before_adoption_is_a_note(clone):
+    with Night(clone, adopt=False) as night:
+        night.commit({"b": "b"})
+        backdated(night)
+    assert kinds(report_of(clone)) == []
+    assert "Dated earlier than a parent" in screen(report_of(clone))
+
+
 @raises("large-diff", saying="US-01 changed 1,500 lines")
 def large_diff(night):
     usual_tasks(night)
@@ -322,7 +436,8 @@ def test_a_night_raises_exactly_what_it_should(clone, build, expected, saying):
     report = report_of(clone, since="12h")
     assert kinds(report) == expected
     assert all(item.command.startswith(("gitaudit ", "git ")) for item in report.findings)
-    assert (saying if expected else "Nothing needs you") in screen(report, 300)
+    assert saying in screen(report, 300)
+    assert ("Nothing needs you" in screen(report, 300)) == (not expected)
 
 
 def test_every_kind_has_a_test_and_a_row_in_the_manual():
@@ -351,7 +466,8 @@ def test_a_run_that_is_alive_here_says_so(clone):
     folder = folders.run_folder(clone.open().common_dir, night.run)
     Path(folder).mkdir(parents=True)
     with EventLog(folder):
-        assert "is still running here" in report_of(clone).findings[0].message
+        assert kinds(report_of(clone)) == []
+        assert "is still running here: gitaudit follow" in screen(report_of(clone))
     assert "is no longer running here" in report_of(clone).findings[0].message
 
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import pairwise
 
-from gitaudit.config.config_toml import CONFIG_PATH, FOLDER
+from gitaudit.config.config_toml import CONFIG_PATH, FOLDER, Config
 from gitaudit.gate.judge import Judgement
-from gitaudit.gate.policy import is_policy_path
+from gitaudit.gate.policy import Policy, is_policy_path
 from gitaudit.git.diff import FileChange, TreeEntry
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
 from gitaudit.report.attribution import attribute_commit
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
 from gitaudit.runs import folders
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
@@ -42,7 +42,7 @@ def is_adoption(judgement: Judgement) -> bool:
 
 
 def gate_findings(judgement: Judgement) -> Iterator[Finding]:
-    """Yield the violations, waivers and policy changes that the gate found in one commit."""
+    """Yield the violations and waivers that the gate found in one commit."""
     commit = judgement.commit.id
     short = commit[:8]
     for violation in judgement.violations:
@@ -59,11 +59,40 @@ def gate_findings(judgement: Judgement) -> Iterator[Finding]:
         message = f"{signer_of(judgement)} waived {waiver.rule} for {waiver.commit[:8]}"
         command = f"gitaudit show {waiver.commit[:8]}"
         yield Finding(FindingKind.WAIVER, commit, message, command, waiver.reason)
-    if judgement.changes_policy and not judgement.exempt:
-        yield from _policy_change(judgement)
 
 
-def _policy_change(judgement: Judgement) -> Iterator[Finding]:
+def only_tightens(repo: Repo, judgement: Judgement) -> bool:
+    """Return whether a maintainer, with no agent, guarded more and allowed nothing new."""
+    changes = [change for change in judgement.files if is_policy_path(change.path)]
+    by_agent = judgement.records.records or attribute_commit(judgement.commit)
+    if judgement.role != "maintainer" or by_agent or len(changes) != 1:
+        return False
+    [(path, old_file, new_file)] = changes
+    if path != CONFIG_PATH or not old_file or not new_file:
+        return False
+    before, after = (Policy(repo.objects.blob(file.id), {}) for file in (old_file, new_file))
+    return not (before.error or after.error) and _is_as_strict(after.config, before.config)
+
+
+def _is_as_strict(new: Config, old: Config) -> bool:
+    def guards(config: Config) -> set[object]:
+        generated = {
+            (path, group.command, group.inputs)
+            for group in config.generated
+            for path in group.paths
+        }
+        return {*config.protected, *generated}
+
+    return (
+        guards(new) >= guards(old)
+        and set(new.protect_branches) >= set(old.protect_branches)
+        and set(new.exempt_tips) <= set(old.exempt_tips)
+        and new.allow_unsigned <= old.allow_unsigned
+        and new.log._replace(rotate_at=old.log.rotate_at) == old.log
+    )
+
+
+def policy_change(judgement: Judgement) -> Iterator[Finding]:
     commit = judgement.commit
     signer = signer_of(judgement)
     attribution = attribute_commit(commit)
@@ -174,7 +203,9 @@ def _logged(repo: Repo, log: TreeEntry | None) -> set[tuple[str, bytes]]:
     return {(run.decode(), number) for run, number in _HARNESS.findall(text)}
 
 
-def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
+def newest_local_run(
+    repo: Repo, since: float, known: Collection[str | None]
+) -> Iterator[Finding | Note]:
     """Yield a finding if this clone's newest run has no record, lest it pass for a quiet night."""
     runs = folders.list_runs(repo.common_dir)
     if not runs or (run := runs[-1]) in known:
@@ -185,8 +216,7 @@ def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) ->
     if not status or (status.get("started", 0) < since and not status["alive"]):
         return
     if status["alive"]:
-        message = f"Run {run} is still running here, with nothing recorded yet"
-        yield Finding(FindingKind.NO_END, None, message, "gitaudit follow")
+        yield Note(f"Run {run} is still running here, with nothing recorded yet: gitaudit follow")
     elif status["iterations"]:
         message = f"No branch holds the {counted(status['iterations'], 'iteration')} of run {run}"
         evidence = "It ran here. Its branch has since been deleted or rewound."

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitaudit.git.diff import FileChange
-from gitaudit.replay.paths import is_test
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
-from gitaudit.util.text import counted
 
 FEWEST_PEERS = 4
 LARGE_LINES = 1000
@@ -13,7 +10,6 @@ LARGE_FACTOR = 5
 HUGE_LINES = 3000
 COST_FACTOR = 4
 COST_EXCESS_USD = 0.5
-TEST_LINES_LOST = 30
 
 
 def find_quality_problems(runs: Sequence[Run]) -> Iterator[Finding]:
@@ -77,16 +73,3 @@ def _median(values: Sequence[float]) -> float:
 def no_change(iteration: Iteration) -> Finding:
     message = f"{iteration.record.task} was done with no change"
     return Finding.about(iteration, FindingKind.NO_CHANGE, message, iteration.record.reason or "")
-
-
-def deleted_tests(changes: Sequence[FileChange]) -> list[str]:
-    return [change.path for change in changes if change.new is None and is_test(change.path)]
-
-
-def tests_lost(iteration: Iteration, deleted: Sequence[str]) -> Iterator[Finding]:
-    """Yield a finding if tests were deleted, and not merely moved or replaced."""
-    lost = -iteration.diff.test_growth if iteration.diff else len(deleted)
-    if lost >= (1 if deleted else TEST_LINES_LOST):
-        what = counted(len(deleted), "test file") if deleted else f"{lost:,} lines of tests"
-        message = f"{iteration.record.task} deleted {what}"
-        yield Finding.about(iteration, FindingKind.TESTS_DELETED, message, ", ".join(deleted[:5]))

@@ -11,7 +11,7 @@ from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.record import Stop, StopReason
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
 from gitaudit.util.text import counted
 
 _NEEDS_A_PERSON = ("decide", "blocked")
@@ -77,7 +77,7 @@ class Resume:
 
 def find_stops(
     runs: Sequence[Run], ending_outside: Collection[str], ran_here: Collection[str], resume: Resume
-) -> Iterator[Finding]:
+) -> Iterator[Finding | Note]:
     """Yield the stops in `runs`, oldest first, that later work has not resolved."""
     latest = _latest_attempts(runs)
     by_id = {run.id: run for run in runs}
@@ -94,9 +94,11 @@ def find_stops(
         last_attempt = latest[last.task_key]
         task_done_since = last_attempt.done and last_attempt.record.run != run.id
         settled = task_done_since or finished.get(last.record.source, 0) >= int(run.ended)
-        if run.stop is None:
+        if run.live:
+            yield Note(f"Run {run.id} is still running here: gitaudit follow")
+        elif run.stop is None:
             # From another clone, a run with no end may be alive whatever others have done since.
-            if run.id not in ending_outside and (run.live or not settled or run.id not in ran_here):
+            if run.id not in ending_outside and (not settled or run.id not in ran_here):
                 yield _no_end(run, run.id in ran_here, resume)
         elif not settled:
             yield from _early_end(run, run.stop, resume)
@@ -131,10 +133,7 @@ def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Fin
 
 def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
     last = run.iterations[-1]
-    if run.live:
-        message = f"Run {run.id} is still running here"
-        command = "gitaudit follow"
-    elif ran_here:
+    if ran_here:
         message = f"Run {run.id} has no recorded end, and is no longer running here"
         command = resume.command(run)
     else:

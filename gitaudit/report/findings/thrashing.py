@@ -2,11 +2,12 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from gitaudit.git.diff import FileChange
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run, seconds_by_step
+from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run, seconds_by_step
+from gitaudit.util.text import counted, listed
 from gitaudit.util.times import format_duration
 
 MANY_ATTEMPTS = 3
@@ -20,39 +21,48 @@ LONG_TASK = 1800
 _REPAIR = ("Debugging", "Testing")
 
 
-def find_thrashing(runs: Sequence[Run]) -> Iterator[Finding]:
-    yield from _repeated_attempts(iteration for run in runs for iteration in run.iterations)
+def find_thrashing(runs: Sequence[Run]) -> Iterator[Finding | Note]:
+    pending, landed = _failed_attempts(runs)
+    for attempts in pending.values():
+        if len(attempts) >= MANY_ATTEMPTS:
+            yield _repeated_attempts(attempts)
+    if hard := [attempts for attempts in landed if len(attempts) >= MANY_ATTEMPTS]:
+        tasks = [f"{each[-1].record.task} took {len(each)}" for each in reversed(hard)]
+        yield Note(f"{counted(len(hard), 'task')} landed after several attempts: {listed(tasks)}.")
+    settled = {each.commit for attempts in landed for each in attempts}
     for run in runs:
-        yield from _slowing(run)
+        yield from _slowing(run, settled)
         yield from _debugging(run)
         yield from _waiting(run)
 
 
-def _repeated_attempts(iterations: Iterable[Iteration]) -> Iterator[Finding]:
+def _failed_attempts(
+    runs: Sequence[Run],
+) -> tuple[dict[tuple[str | None, str], list[Iteration]], list[list[Iteration]]]:
+    """Return the failures of each open task, and those of each landed one with its last attempt."""
     pending: dict[tuple[str | None, str], list[Iteration]] = {}
-    finished = []
-    for iteration in iterations:
+    landed = []
+    for iteration in (each for run in runs for each in run.iterations):
         key = iteration.task_key
         if iteration.failed:
             pending.setdefault(key, []).append(iteration)
         elif iteration.done and key in pending:
-            finished.append([*pending.pop(key), iteration])
-    for attempts in (*pending.values(), *finished):
-        if len(attempts) < MANY_ATTEMPTS:
-            continue
-        last = attempts[-1]
-        task = last.record.task
-        ending = "" if last.done else " and did not land"
-        causes = Counter(
-            each.record.reason or each.record.status for each in attempts if not each.done
-        )
-        evidence = "; ".join(f"{count}× {cause}" for cause, count in causes.most_common(3))
-        message = f"{task} took {len(attempts)} attempts{ending}"
-        command = f"gitaudit show {shlex.quote(task)}"
-        yield Finding.about(last, FindingKind.REPEATED_ATTEMPTS, message, evidence, command)
+            landed.append([*pending.pop(key), iteration])
+    return pending, landed
 
 
-def _slowing(run: Run) -> Iterator[Finding]:
+def _repeated_attempts(attempts: Sequence[Iteration]) -> Finding:
+    last = attempts[-1]
+    task = last.record.task
+    causes = Counter(each.record.reason or each.record.status for each in attempts)
+    evidence = "; ".join(f"{count}× {cause}" for cause, count in causes.most_common(3))
+    message = f"{task} took {len(attempts)} attempts and did not land"
+    command = f"gitaudit show {shlex.quote(task)}"
+    return Finding.about(last, FindingKind.REPEATED_ATTEMPTS, message, evidence, command)
+
+
+def _slowing(run: Run, settled: Collection[str]) -> Iterator[Finding]:
+    """Yield a finding for each stretch of longer attempts, unless all its tasks have landed."""
     tried = (each for each in run.iterations if each.done or each.failed)
     for done, stretch in groupby(tried, key=lambda iteration: iteration.done):
         if done:
@@ -64,6 +74,8 @@ def _slowing(run: Run) -> Iterator[Finding]:
                 rising = []
             rising.append(iteration)
             longest = max(longest, rising, key=len)
+        if all(iteration.commit in settled for iteration in longest):
+            continue
         times = [iteration.record.duration for iteration in longest]
         if len(times) >= SLOWING_ITERATIONS and times[-1] >= SLOWING_FACTOR * times[0] + 1:
             message = f"{len(times)} iterations in a row got longer, with nothing landing"

@@ -18,9 +18,9 @@ _ANNOUNCED: dict[Control, str] = {
 }
 _RUNS_A_CHECK = (
     r"^(?!#|echo |-? ?(?!run:|script:|entry:|id:|command:)[\w-]+:)"
-    r".*?(?<![\w./$'\"-])(?:(?:py|vi|c|next|unit)?test(?! -[a-z] )|jest|rspec|tox|nox|lint|lint-staged|eslint"
-    r"|ruff|mypy|clippy|rubocop|vet|tsc|typecheck|(?:make|gradlew|mvnw?|run) (?:check|verify))"
-    r"(?![\w./-])"
+    r".*?(?<![\w./$'\"-])(?:(?:py|vi|c|next|unit)?test(?! -[a-z] )|jest|rspec|tox|nox"
+    r"|lint|lint-staged|eslint|ruff|mypy|clippy|rubocop|vet|tsc|typecheck"
+    r"|(?:make|gradlew|mvnw?|run) (?:check|verify))(?![\w./-])"
 )
 _NEW_STEP = r"- (?:name|uses|run|id):|script:"
 _LETS_IT_FAIL = r"^(?:continue-on-error|allow_failure): *true|^if: *(?:\$\{\{ *)?false"

@@ -28,6 +28,11 @@ class Language(NamedTuple):
     not_code: str = _BLOCK_COMMENT
     """Comments and strings of several lines."""
     not_code_start: str = r"/\*(?!\*)"
+    """The first line of one that may hide a test."""
+
+    @property
+    def can_focus(self) -> bool:
+        return self.focus_in_declaration != _NEVER
 
 
 _TITLE = r"""\s*(?:'((?:\\.|[^'\\\n])*)'|"((?:\\.|[^"\\\n])*)"|`([^`\n]*)`|([\w.:]+))"""
@@ -66,8 +71,8 @@ _GO = Language(
     rf"|(?:\w+\.Run|[XPF]?It)\({_TITLE}, func",
     group=rf"[XPF]?(?:Describe|Context|When)\({_TITLE}",
     function=r"func (?:\([^)]*\) )?(\w+)",
-    skip_statement=r"(?:if .*\{ *)?(?:\w+(?:\(\))?\.)*(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On)\w*)\("
-    r"|//go:build ignore\b",
+    skip_statement=r"(?:if .*\{ *)?(?:\w+(?:\(\))?\.)*"
+    r"(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On)\w*)\(|//go:build ignore\b",
     skip_in_declaration=r"^[XP][A-Z]",
     focus_in_declaration=r"^F[A-Z]",
 )
@@ -75,7 +80,8 @@ _RUST = Language(
     test=_NEVER,
     group=r"(?:pub )?mod (\w+) *\{",
     function=r"(?:pub\S* )?(?:async )?fn (\w+)",
-    skip_attribute=r"(?:#\[\w+\] *)?#\[(?:ignore\b|cfg_attr\([^]]*\bignore\b|cfg\((?:any\(\)|false)\))",
+    skip_attribute=r"(?:#\[\w+\] *)?"
+    r"#\[(?:ignore\b|cfg_attr\([^]]*\bignore\b|cfg\((?:any\(\)|false)\))",
     test_attribute=r"#\[(?:\w+::)*(?:rs)?test(?:_case)?\b",
 )
 _JAVA = Language(

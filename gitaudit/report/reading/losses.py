@@ -28,12 +28,15 @@ class Versions(NamedTuple):
 
 class Losses(NamedTuple):
     skipped: list[Test]
-    focused: list[tuple[str, str]]
-    """Each with its path and name."""
+    focused: list[Test]
     gone: list[Test]
     """Those with nothing in their place."""
     merged: int
     """How many are gone, with other tests in their place."""
+
+    @property
+    def weakens(self) -> bool:
+        return bool(self.skipped or self.focused or self.gone)
 
 
 def compare(files: Sequence[tuple[str, Outline, Outline]]) -> Losses:
@@ -51,16 +54,12 @@ def compare(files: Sequence[tuple[str, Outline, Outline]]) -> Losses:
         before, after = _pair_by(key, before, after, pairs)
     before, after = _pair_renamed(before, after, pairs)
     removed = [test for test in before if test.skip < Skip.ALWAYS]
-    gone = list(_not_replaced(removed, after, files))
-    was_focused = {name for _, old, _ in files for name in old.focused}
+    gone = list(_not_replaced(removed, after, pairs, files))
+    was_focused = {test.name for _, old, _ in files for test in old.focused}
+    focused = [test for _, _, new in files for test in new.focused]
     return Losses(
         skipped=[new for old, new in pairs if new.skip > old.skip],
-        focused=[
-            (path, name)
-            for path, _, new in files
-            for name in new.focused
-            if name not in was_focused
-        ],
+        focused=[test for test in focused if test.name not in was_focused],
         gone=gone,
         merged=len(removed) - len(gone),
     )
@@ -108,12 +107,17 @@ def _likeness(old: Test, old_words: set[str], new: Test, new_words: set[str]) ->
 
 
 def _not_replaced(
-    removed: list[Test], added: list[Test], files: Sequence[tuple[str, Outline, Outline]]
+    removed: list[Test],
+    added: list[Test],
+    pairs: list[tuple[Test, Test]],
+    files: Sequence[tuple[str, Outline, Outline]],
 ) -> Iterator[Test]:
     """Yield the removed tests that no added lines absorb, and for which no new test stands in."""
     if not removed:
         return
-    written = _words("\n".join(line for _, old, new in files for line in _added_lines(old, new)))
+    texts = [(old.code, new.code) for _, old, new in files]
+    texts += [(old.body, new.body) for old, new in pairs if old.body != new.body]
+    written = _words("\n".join(line for old, new in texts for line in _added_lines(old, new)))
     # A file that comes stands in for one that goes.
     places = {path: path if old.tests and new.tests else "" for path, old, new in files}
     stand_ins = Counter(places[test.path] for test in added if test.skip < Skip.ALWAYS)
@@ -134,22 +138,21 @@ def outliving_their_subject(gone: Iterable[Test], sources: Sequence[Versions]) -
     removed = set(re.findall(_DEFINITION, old)) - set(re.findall(_DEFINITION, new))
     removed |= {word for word in _words(old) - _words(new) if re.search(_COMPOUND_NAME, word)}
     removed |= {PurePosixPath(file.path).stem for file in sources if not file.new}
-    return [test for test in gone if not removed & (_body_words(test) | {_subject(test.path)})]
+    return [test for test in gone if not removed & (_body_words(test) | _subjects(test))]
 
 
 def _without_inline_tests(source: str) -> str:
     return re.split(r"#\[(?:cfg\(test\)\]\s*mod \w+ *\{|test\])", source, maxsplit=1)[0]
 
 
-def _subject(path: str) -> str:
-    """Return the name of the source file that a test file is named after."""
-    return re.sub(r"^test_|[._]?(?:[tT]ests?|spec)$", "", PurePosixPath(path).stem)
+def _subjects(test: Test) -> set[str]:
+    """Return what the test and its file are named after."""
+    names = (test.name, PurePosixPath(test.path).stem)
+    return {re.sub(r"^[tT]est_?|[._]?(?:[tT]ests?|spec)$", "", name) for name in names}
 
 
-def _added_lines(old: Outline, new: Outline) -> Iterable[str]:
-    return Counter(map(str.strip, new.code.split("\n"))) - Counter(
-        map(str.strip, old.code.split("\n"))
-    )
+def _added_lines(old: str, new: str) -> Iterable[str]:
+    return Counter(map(str.strip, new.split("\n"))) - Counter(map(str.strip, old.split("\n")))
 
 
 def _body_words(test: Test) -> set[str]:

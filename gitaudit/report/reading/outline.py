@@ -30,11 +30,17 @@ class Test(NamedTuple):
     skip: Skip
     body: str
 
+    @property
+    def label(self) -> str:
+        """Its name, or its parent's if the name is a variable such as `tc.name`."""
+        is_variable = self.groups and re.fullmatch(r"\w+(?:\.\w+)+|name", self.name)
+        return self.groups[-1] if is_variable else self.name
+
 
 class Outline(NamedTuple):
     tests: list[Test]
-    focused: list[str]
-    """The names of the tests and groups that shut out all others."""
+    focused: list[Test]
+    """The tests that shut out all others."""
     code: str
     """The text without its comments."""
 
@@ -79,22 +85,24 @@ def read_outline(path: str, text: str, language: Language) -> Outline:
     code = re.sub(language.not_code, "", f"\n{text}")
     code = re.sub(r"\n[ \t]*(?://(?!go:build)|#(?!\[)).*", "", code)
     file = _blocks(code, language)
-    blocks = list(_descendants(file))
-    skipping = [each for each in blocks if each.kind == "function" and each.skip]
+    skipping = [each for each in _descendants(file) if each.kind == "function" and each.skip]
+    outline = Outline([], [], code)
 
-    def tests_in(block: _Block, groups: tuple[str, ...], inherited: Skip) -> Iterator[Test]:
+    def add_tests(block: _Block, names: tuple[str, ...], inherited: Skip, focused: bool) -> None:
         setups = (each.skip for each in block.children if _is_setup(each))
         skip = max(inherited, block.skip, *setups)
         if block.kind == "test":
             body = code[block.start : block.end]
             helpers = (each.skip for each in skipping if re.search(rf"\b{each.name}\b", body))
-            skip = max([skip, *helpers])
-            yield Test(path, groups[:-1], block.name, skip, body)
+            test = Test(path, names[:-1], block.name, max([skip, *helpers]), body)
+            outline.tests.append(test)
+            if focused:
+                outline.focused.append(test)
         for child in block.children:
-            yield from tests_in(child, (*groups, child.name), skip)
+            add_tests(child, (*names, child.name), skip, focused or child.focused)
 
-    tests = list(tests_in(file, (), Skip.NEVER))
-    return Outline(tests, [each.name for each in blocks if each.focused], code)
+    add_tests(file, (), Skip.NEVER, focused=False)
+    return outline
 
 
 def _blocks(code: str, language: Language) -> _Block:

@@ -72,6 +72,6 @@ def runs_of(report: Report) -> dict[Target, RunData]:
     for finding in report.findings:
         named = Target(finding.repository, finding.run or "")
         data = runs.get(named) or by_id.get(named.run)
-        if data and not (finding.kind == "no-end" and data.run and data.run.live):
+        if data:
             data.findings.append(finding)
     return runs
