@@ -37,7 +37,7 @@ WALKS = {"README.md": "new", "docs/first-night.md": "new", "docs/from-ralph.md":
 
 ENROL_ADA = "gpg --export --armor ada@example.com | gitaudit key add developer ada -"
 DOCTOR_THE_LOG = "echo '# Log' > log.md; git commit -q --no-verify -am Tidy"
-START_A_RUN = "touch ~/slow; gitaudit run --detach"
+START_A_RUN = "touch $WORLD/bin/slow; gitaudit run --detach"
 END_THE_RUN = "gitaudit stop --now || true; gitaudit follow"
 PUT_IN_THE_IMAGE = "mkdir -p /opt/gitaudit/bin; ln -s $(command -v gitaudit) /opt/gitaudit/bin"
 GITLAB_PROJECT = "/var/opt/gitlab/git-data/repositories/@hashed/ab/cd/HASH.git"
@@ -254,7 +254,7 @@ def test_the_task_lists_shown_can_be_read(tmp_path, language, name):
 
 
 def test_the_trailers_shown_are_the_whole_record():
-    rows = re.findall(r"(?m)^\| `(Gitaudit-\w+)` \| `([^`]+)` \|", PAGES["docs/formats.md"])
+    rows = re.findall(r"(?m)^\| `(Gitaudit-[\w-]+)` \| `([^`]+)` \|", PAGES["docs/formats.md"])
     message = "Subject\n\n" + "".join(f"{key}: {value}\n" for key, value in rows)
     [record] = parse_records(re.sub(r"\w*…", "0" * 64, message)).records
     assert [field for field in Record._fields if getattr(record, field) is None] == []

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from gitaudit.agents.adapter import Adapter, expand
@@ -27,7 +28,13 @@ def adapter_in_use(chosen: Adapter, command: str | None) -> Adapter:
     """Return `chosen`, or for a plain command that starts a known agent, that agent's adapter."""
     if chosen.name != PLAIN:
         return chosen
-    programs = {os.path.basename(word) for word in re.findall(r"[^\s;&|()'\"]+", command or "")}
+    words = re.findall(r"[^\s;&|()'\"]+", command or "")
+    # After an option, as in `--model claude`, it is no program.
+    programs = {
+        os.path.basename(word)
+        for before, word in pairwise(["", *words])
+        if not before.startswith("-")
+    }
     return next((each for each in map(adapter, NAMES) if each.program in programs), chosen)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gitaudit.agents.registry import adapter
-from gitaudit.sandbox.agent_access import AgentAccess
+from gitaudit.sandbox.agent_access import AgentAccess, adapter_in_use
 from tests.support.sandboxed import inside, link, program, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap needs Linux")
@@ -36,6 +36,19 @@ def test_an_agent_can_renew_its_login_and_leaves_no_settings_for_the_user(clone,
     [aside] = Path(clone.path, ".git/gitaudit/runs").glob("*/1/settings")
     assert {path.name for path in aside.iterdir()} == {"settings.json", "CLAUDE.md"}
     assert str(aside) in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("cat prompt.md |~/bin/claude -p", "claude"),
+        ("timeout 60 cursor-agent", "cursor"),
+        ("aider --model gemini", "command"),
+        ("./claude.sh", "command"),
+    ],
+)
+def test_a_plain_command_gets_the_login_of_the_agent_that_it_starts(command, name):
+    assert adapter_in_use(adapter("command"), command).name == name
 
 
 def claude():

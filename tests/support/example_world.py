@@ -11,11 +11,11 @@ from pathlib import Path
 from tests.support.home import isolated_environment, stop_gpg_agents
 from tests.support.manual import PROJECT
 
-# Stands in for every agent CLI. While ~/night exists it needs two attempts, and at last gets stuck.
+# Stands in for every agent CLI. While `night` exists it needs two attempts, and at last gets stuck.
 AGENT = r"""#!/bin/sh
 case "$*" in *--version* | *--help*) exit ;; esac
 cat > /dev/null
-case "$0" in *codex) exec cat "$HOME/codex.jsonl" ;; esac
+case "$0" in *codex) exec cat "$WORLD/codex.jsonl" ;; esac
 echo '{"type":"system","subtype":"init","model":"scripted"}'
 for n in $(seq 22); do
     call='{"type":"tool_use","id":"'$n'","name":"Bash","input":{"command":"rm -rf migration"}}'
@@ -24,9 +24,9 @@ for n in $(seq 22); do
     echo '{"type":"user","message":{"content":['"$said"']}}'
 done
 [ -n "$GITAUDIT_TASK" ] && echo "$GITAUDIT_ITERATION" >> "$GITAUDIT_TASK.txt"
-[ -e "$HOME/slow" ] && sleep 60
+[ -e "$WORLD/bin/slow" ] && sleep 60
 says='<promise>DONE</promise>'
-[ -e "$HOME/night" ] && case $GITAUDIT_ITERATION in
+[ -e "$WORLD/night" ] && case $GITAUDIT_ITERATION in
     1 | 3 | 5) says='Half of it is there.' ;;
     7) says='<promise>BLOCKED:No API key</promise>' ;;
 esac
@@ -89,7 +89,7 @@ gpg --export --armor forge@example.com > host-key.asc
 gitaudit key add developer bob bob.pub
 gitaudit guard src/database.types.ts --name db-types --command 'make types' --input schema.sql
 gitaudit guard vendor
-touch ~/night; gitaudit run || test $? = 2; rm ~/night
+touch $WORLD/night; gitaudit run || test $? = 2; rm $WORLD/night
 git branch feature && git push -qu origin main
 mkdir history && claude < /dev/null | tee history/7.json > history/iteration-7.json
 gitaudit comment add latest/7 'Why did it stop here?'
@@ -122,7 +122,7 @@ class World:
             "TMPDIR": str(self.path / "tmp"),
             "GIT_EDITOR": "echo Message >",
         }
-        shutil.copy(PROJECT / "tests/data/agents/codex/complete.jsonl", self.home / "codex.jsonl")
+        shutil.copy(PROJECT / "tests/data/agents/codex/complete.jsonl", self.path / "codex.jsonl")
         for name, text in (FILES | STAND_INS | {f"bin/{name}": AGENT for name in PROGRAMS}).items():
             (self.path / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).write_text(text)

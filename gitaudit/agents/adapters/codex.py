@@ -164,7 +164,8 @@ def _login(model: str | None) -> Login:
     login = Login(
         variables=(
             *("OPENAI_API_KEY", "OPENAI_IDENTITY_TOKEN_FILE", "CODEX_API_KEY"),
-            *("CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", *filter(None, variables)),
+            *("CODEX_ACCESS_TOKEN", "CODEX_CA_CERTIFICATE", "CODEX_*_URL_OVERRIDE"),
+            *filter(None, variables),
         ),
         hosts=("api.openai.com", "auth.openai.com", "chatgpt.com", *hosts_of(urls)),
     )

@@ -132,7 +132,7 @@ def _login(model: str | None) -> Login:
     services = ("generativelanguage", "cloudcode-pa", "oauth2")
     login = Login(
         variables=(
-            *("GEMINI_API_KEY", "GEMINI_CLI_CUSTOM_HEADERS"),
+            *("GEMINI_API_KEY*", "GEMINI_CLI_CUSTOM_HEADERS"),
             *("GOOGLE_API_KEY", "GOOGLE_CLOUD_ACCESS_TOKEN"),
         ),
         hosts=(*(f"{each}.googleapis.com" for each in services), *hosts_of(map(environ.get, urls))),
