@@ -10,6 +10,7 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.git.repo import Repo
+from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log import worktree
 from gitaudit.log.entries import LogEntry
 from gitaudit.util.errors import GitauditError
@@ -139,6 +140,7 @@ def add(
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     if not (text + intent + actions + errors + lesson).strip():
         raise GitauditError("the entry is empty", 'Say what was done: `gitaudit log add "TEXT"`.')
+    KnownSecrets().read_ignored_files(repo)  # so that their values are masked
     fields = {
         "Harness": harness,
         "Task": task,

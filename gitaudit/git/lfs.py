@@ -1,14 +1,16 @@
 """Git LFS, whose filter writes inside git's directory, and whose uploads are a hook's job."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git import config
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import MAX_BLOB_BYTES, Repo
 
 SETTINGS_FILE = ".lfsconfig"
+_POINTER = rb"version https://git-lfs\S+\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\n"
 
 
 class PrivateStorage(NamedTuple):
@@ -19,8 +21,20 @@ class PrivateStorage(NamedTuple):
 
 def has_objects(repo: Repo) -> bool:
     """Return whether this clone holds any LFS object, which a push might need to upload."""
-    storage = Path(repo.common_dir, repo.setting("lfs.storage") or "lfs")
-    return any(storage.glob("objects/*/*/*"))
+    return any(_storage(repo).glob("objects/*/*/*"))
+
+
+def content_of(repo: Repo, blob: bytes) -> bytes:
+    """Return what a blob points to, if this clone has that and can read it; else the blob."""
+    if not (pointer := re.match(_POINTER, blob)):
+        return blob
+    oid = pointer[1].decode()
+    file = Path(_storage(repo), "objects", oid[:2], oid[2:4], oid)
+    return file.read_bytes() if file.is_file() and file.stat().st_size <= MAX_BLOB_BYTES else blob
+
+
+def _storage(repo: Repo) -> Path:
+    return Path(repo.common_dir, repo.setting("lfs.storage") or "lfs")
 
 
 def settings_version(repo: Repo, root: str) -> tuple[bytes | None, ...]:

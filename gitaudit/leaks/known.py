@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
-from gitaudit.util.secrets.known import secrets_in_environment, secrets_in_file
+from gitaudit.util.build_output import is_build_output
+from gitaudit.util.secrets.known import UNNAMED, secrets_in_environment, secrets_in_file
 from gitaudit.util.secrets.mask import mask_from_now_on
 
 MAX_FILE_BYTES = 100_000
@@ -20,20 +21,19 @@ _SETTINGS_FILE = re.compile(
     r"(?i)(?:^|[._-])env(?:$|[._-])|^\.\w+rc$|secret|credential|token|password|settings|config"
     r"|\.(?:json|ya?ml|toml|ini|cfg|cnf|conf|properties|tfvars|vars|key|pem)$|^id_[a-z0-9]+$"
 )
-# What tools download or write is full of other people's examples.
-_BUILD_FOLDER = re.compile(
-    r"node_modules|vendor|target|dist|build|out|coverage|site-packages|__pycache__|\.?v?env"
-    r"|\.(?:git|next|nuxt|tox|nox|gradle|terraform|yarn)|.*cache"
-)
 
 
 class Source(NamedTuple):
     """Where a secret value is kept."""
 
     name: str
-    """The variable or setting."""
+    """The variable or setting, or UNNAMED."""
     file: str | None = None
     """The ignored file; None for the environment."""
+
+    def __str__(self) -> str:
+        what = "a secret" if self.name == UNNAMED else f"the value of {self.name}"
+        return f"{what} from {self.file or 'the environment'}"
 
 
 class KnownSecrets:
@@ -81,13 +81,14 @@ def _settings_files(root: str, ignored: Iterable[str]) -> Iterator[str]:
         if _SETTINGS_FILE.search(name) and os.path.isfile(full_path):
             files += 1
             yield path
-        elif folders < _MAX_FOLDERS and _may_hold_settings(full_path):
+        elif folders < _MAX_FOLDERS and _may_hold_settings(root, path):
             folders += 1
             with suppress(OSError):
                 paths += (f"{path}/{entry}" for entry in sorted(os.listdir(full_path)))
 
 
-def _may_hold_settings(path: str) -> bool:
-    is_checkout = os.path.lexists(os.path.join(path, ".git"))
-    is_built = _BUILD_FOLDER.fullmatch(os.path.basename(path))
-    return os.path.isdir(path) and not (is_built or is_checkout)
+def _may_hold_settings(root: str, path: str) -> bool:
+    """Return whether a path is a folder of the user's: packages are full of others' examples."""
+    folder = os.path.join(root, path)
+    is_checkout = os.path.lexists(os.path.join(folder, ".git"))
+    return os.path.isdir(folder) and not (is_checkout or is_build_output(root, path))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from gitaudit.git import lfs
 from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
 from gitaudit.git.graph import walk
 from gitaudit.git.grep import tree_holds
@@ -114,8 +115,7 @@ def _hits(text: str, known: KnownSecrets, *, shapes: bool) -> Iterator[_Hit]:
     for value, source in known.sources.items():
         if (start := text.find(value)) >= 0:
             seen.append(value)
-            place = source.file or "the environment"
-            yield _Hit(value, start, source.name, f"the value of {source.name} from {place}")
+            yield _Hit(value, start, source.name, str(source))
     if not shapes:
         return
     for shape in find_shapes(text[:_MAX_SHAPE_CHARACTERS]):
@@ -130,7 +130,7 @@ def _text(repo: Repo, entry: TreeEntry | None) -> str:
     if entry and entry.mode != _SUBMODULE_MODE:
         with suppress(LimitError):
             data = repo.objects.blob(entry.id)
-    return searchable_text(data or b"")
+    return searchable_text(lfs.content_of(repo, data or b""))
 
 
 def _added_lines(old: str, new: str) -> str:

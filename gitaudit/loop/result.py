@@ -65,9 +65,8 @@ def refused_result(violations: Sequence[Violation]) -> Result:
 def leak_result(leaks: Sequence[Leak]) -> Result:
     """Return the result of work that holds credentials. The first one is its reason."""
     first, *others = leaks
-    allow = (
-        f"If that is no secret, a maintainer can add `{first.kind} {first.path}` to {ALLOWED_PATH}."
-    )
+    lines = listed(list(dict.fromkeys(f"`{leak.kind} {leak.path}`" for leak in leaks)))
+    allow = f"To allow this, a person can add {lines} to {ALLOWED_PATH}, one to a line."
     return Result(
         "refused",
         mask_secrets(str(first)),  # the path itself may hold it

@@ -45,6 +45,7 @@ KINDS = {
 }
 MAX_PREVIEW_LENGTH = 200
 PREVIEWS_PER_SECOND = 20
+_FREE_TEXT = ("text", "command", "reason", "message", "title")
 _CHECKPOINT_FILE = "progress.json"
 _CHECKPOINT_BYTES = 16_384
 _TAIL_INTERVAL = 0.05
@@ -82,9 +83,10 @@ class EventLog:
         now = time.time()
         if kind == "step" and facts["step"] == self.progress.step:
             return
+        if kind == "output" and not self._has_room_for_preview(now):
+            return
+        facts = _masked(facts)
         if kind == "output":
-            if not self._has_room_for_preview(now):
-                return
             facts["text"] = one_line(str(facts["text"])[:2000], MAX_PREVIEW_LENGTH)
         self._seq += 1
         event: RunEvent = {"schema": SCHEMA, "seq": self._seq, "time": round(now, 3), "kind": kind}
@@ -112,6 +114,15 @@ class EventLog:
             path = os.path.join(self._folder, _CHECKPOINT_FILE)
             write_atomic(path, json.dumps([self._size, vars(self.progress)]).encode(), 0o600)
             self._checkpointed = self._size
+
+
+def _masked(facts: dict[str, object]) -> dict[str, object]:
+    from gitaudit.util.secrets import mask_secrets  # here, because `status` imports this module
+
+    return {
+        name: mask_secrets(fact) if name in _FREE_TEXT and isinstance(fact, str) else fact
+        for name, fact in facts.items()
+    }
 
 
 def record_facts(record: "Record", commit: str | None) -> dict[str, object]:

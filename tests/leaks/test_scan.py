@@ -1,3 +1,4 @@
+import shutil
 import string
 
 import pytest
@@ -71,6 +72,13 @@ def test_a_real_value_is_found_wherever_it_is_put(clone, monkeypatch):
         f"the name c/{VALUE}.txt holds the value of DB_PASS from .env",
         "line 3 of tests/d.py holds the value of DEPLOY_TOKEN from the environment",
     ]
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs Git LFS")
+def test_what_git_lfs_holds_is_read(clone):
+    clone.git("lfs", "install", "--local", "--skip-repo")
+    [leak] = leaks(clone, {".gitattributes": "*.bin filter=lfs\n", "a.bin": GITHUB_TOKEN})
+    assert leak.path == "a.bin" and GITHUB_TOKEN not in clone.git("show", "HEAD:a.bin")
 
 
 def test_ignored_folders_are_read_but_not_those_of_packages(clone):

@@ -7,25 +7,13 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from gitaudit.util.build_output import is_build_output
 from gitaudit.util.litter import is_litter
 
 MAX_FILE_BYTES = 250_000_000
 MAX_BYTES = 1_000_000_000
 MAX_FILES = 10_000
 
-_BUILD_FOLDERS = frozenset(
-    {
-        *("build", "dist", "out", "target", "obj", "_build", "coverage", "htmlcov", ".cache"),
-        *("node_modules", "bower_components", ".pnpm-store", ".next", ".nuxt", ".svelte-kit"),
-        *(".angular", ".astro", ".turbo", ".parcel-cache", ".vite", ".nyc_output", ".docusaurus"),
-        *("storybook-static", "test-results", "playwright-report", "vendor", "deps", "Pods"),
-        *("__pycache__", ".venv", ".tox", ".nox", ".eggs", ".hypothesis", ".pixi", ".gradle"),
-        *(".build", "DerivedData", ".dart_tool", ".stack-work", "dist-newstyle", ".zig-cache"),
-    }
-)
-# Caches, virtualenvs, conda environments and CMake's folders can have any name.
-_BUILD_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt")
-_BUILD_SUFFIXES = (".pyc", ".o", ".class", ".tsbuildinfo", ".egg-info", ".coverage", ".eslintcache")
 _PROCESS_SUFFIXES = (".pid", ".swp")  # put back, they would say that a program is still running
 
 
@@ -33,17 +21,6 @@ class Chosen(NamedTuple):
     paths: list[str]
     """Files, links and folders."""
     too_large: list[str]
-
-
-def is_build_output(root: str, path: str) -> bool:
-    """Return whether the file or folder `path` is known to be a build's or a package manager's."""
-    if path.endswith(_BUILD_SUFFIXES):
-        return True
-    folder = os.path.join(root, path)
-    return os.path.isdir(folder) and (
-        os.path.basename(path) in _BUILD_FOLDERS
-        or any(os.path.lexists(os.path.join(folder, marker)) for marker in _BUILD_MARKERS)
-    )
 
 
 def choose_files(root: str, ignored: Iterable[str], max_bytes: int) -> Chosen:

@@ -11,6 +11,9 @@ from gitaudit.util.secrets.values import could_be_secret, is_path, looks_generat
 Known = dict[str, str]
 """The name of the variable or setting that holds each secret value, by that value."""
 
+UNNAMED = "secret"
+"""Stands for the name of a value that has none, such as a key file's."""
+
 _PASSWORDS = (URL_PASSWORD, PASSWORD_ARGUMENT)
 _SWITCHES = {"", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"}
 # A line of a .env, INI, TOML, YAML, npmrc or properties file, or a pair in JSON.
@@ -39,13 +42,15 @@ def secrets_in_environment(environ: Mapping[str, str]) -> Known:
 
 def secrets_in_file(file_name: str, text: str) -> Known:
     """Return the secret values in the text of a settings file, or of a file that is one key."""
-    known = {
-        shape.value: shape.kind
+    shapes = [
+        shape
         for shape in find_shapes(text)
         if shape.looks_real or (shape.kind in _PASSWORDS and could_be_secret(shape.value))
-    }
+    ]
+    known = {shape.value: UNNAMED for shape in shapes}
     for found in re.finditer(_SETTING, text):
         name = found["name"]
+        known |= {each.value: name for each in shapes if found.start() <= each.start < found.end()}
         bare = re.split(r"\s#", found["bare"] or "")[0].strip()
         value = found["double"] or found["single"] or bare
         is_secret = is_secret_variable_name if name.isupper() else is_secret_name
@@ -54,7 +59,7 @@ def secrets_in_file(file_name: str, text: str) -> Known:
     whole = text.strip()
     is_key_file = file_name.endswith(".key") or any(map(is_secret_name, file_name.split(".")))
     if is_key_file and re.fullmatch(r"[\w+/.-]+=*", whole) and looks_generated(whole):
-        known.setdefault(whole, "key")
+        known.setdefault(whole, UNNAMED)
     return known
 
 

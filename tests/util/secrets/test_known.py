@@ -92,6 +92,10 @@ def test_the_secret_in_a_settings_file(name, text):
     assert list(secrets_in_file(name, text)) == [VALUE]
 
 
+def test_a_password_in_an_address_is_named_after_its_setting():
+    assert secrets_in_file(".env", f"A=b\nDB_URL=mysql://a:{VALUE}@db\nC=d") == {VALUE: "DB_URL"}
+
+
 def test_a_file_that_is_one_key():
     assert list(secrets_in_file("master.key", f"{token(32)}\n")) == [token(32)]
     assert secrets_in_file("build.conf", f"{token(32)}\n") == {}
