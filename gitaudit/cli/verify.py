@@ -4,7 +4,8 @@ import os
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import json_option, path_from_root
+from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import Policy, policy_in_folder
 from gitaudit.gate.verify import Verification, verify
 from gitaudit.git.repo import Repo
@@ -34,8 +35,24 @@ from gitaudit.views.violations import format_violations, github_annotations
     "--onto", metavar="REV", help="Check a branch that will be merged into REV, by REV's policy."
 )
 @click.option(
-    "--regenerate", is_flag=True, help="Also run the generators in a scratch checkout, and compare."
+    "--regenerate", is_flag=True, help="Also run the generators in a fresh checkout, and compare."
 )
+@click.option(
+    "--recheck", is_flag=True, help="Also run each done task's recorded checks and replay again."
+)
+@click.option(
+    "--copy",
+    metavar="GLOB",
+    multiple=True,
+    help="Copy these ignored files, such as .env, into each fresh checkout. Repeatable.",
+)
+@click.option(
+    "--env",
+    metavar="NAME",
+    multiple=True,
+    help="Pass this secret variable to the commands in each fresh checkout. Repeatable.",
+)
+@click.option("--unconfined", is_flag=True, help="Let --recheck run where there is no sandbox.")
 @click.option("--github", is_flag=True, help="Also print annotations for GitHub Actions.")
 @json_option
 def command(
@@ -44,30 +61,67 @@ def command(
     root_keys: tuple[str, ...],
     onto: str | None,
     regenerate: bool,
+    recheck: bool,
+    copy: tuple[str, ...],
+    env: tuple[str, ...],
+    unconfined: bool,
     github: bool,
     as_json: bool,
 ) -> int:
     """Check that every commit in RANGE follows the rules. The default is all of HEAD's history.
 
-    It exits 1 if a rule is broken.
+    It exits 1 if a rule is broken, or if --recheck runs a command and it fails.
 
     \b
     Example:
       gitaudit verify
       gitaudit verify HEAD~1..HEAD --json
+      gitaudit verify --recheck HEAD~1..HEAD
     """
     if folder and root_keys:
         raise click.UsageError("--policy names the keys itself, so it takes no --root-key.")
+    if (copy or env) and not (recheck or regenerate):
+        raise click.UsageError("--copy and --env are for --recheck and --regenerate.")
+    if unconfined and not recheck:
+        raise click.UsageError("--unconfined is for --recheck.")
     repo = Repo.open()
+    copy = tuple(path_from_root(repo, glob) for glob in copy)
+    recorded: list[Judgement] = []
+
+    def keep_if_recorded(judgement: Judgement) -> None:
+        if recheck and judgement.records.records:
+            recorded.append(judgement._replace(files=[]))
+
     fixed = _policy_in(folder) if folder else None
     with progress_line("Verifying") as progress:
         result = verify(
-            repo, revisions, fixed=fixed, onto=onto, root_keys=root_keys, progress=progress
+            repo,
+            revisions,
+            fixed=fixed,
+            onto=onto,
+            root_keys=root_keys,
+            progress=progress,
+            on_judged=keep_if_recorded,
         )
     if regenerate and result.newest:
         from gitaudit.generated.generators import prove_generated
 
-        result.violations.extend(prove_generated(repo, result.newest, result.policy.config))
+        config = result.policy.config
+        result.violations.extend(prove_generated(repo, result.newest, config, copy, env))
+    if not as_json:
+        if github:
+            for annotation in github_annotations(result.violations):
+                say(annotation)
+        _print(result, " ".join(revisions) or "HEAD")
+    rechecked = {}
+    all_hold = True
+    if recheck:
+        from gitaudit.cli.rechecking import recheck_records
+        from gitaudit.views.recheck import result_json
+
+        results = recheck_records(repo, recorded, copy, env, unconfined=unconfined, as_json=as_json)
+        rechecked["rechecked"] = [result_json(each) for each in results]
+        all_hold = not any(each.is_doubtful for each in results)
     if as_json:
         print_json(
             {
@@ -76,14 +130,10 @@ def command(
                 "signatures_checked": result.policy.has_keys,
                 "violations": [found.as_json() for found in result.violations],
                 "waivers": [waiver._asdict() for waiver in result.waivers],
+                **rechecked,
             }
         )
-    else:
-        if github:
-            for annotation in github_annotations(result.violations):
-                say(annotation)
-        _print(result, " ".join(revisions) or "HEAD")
-    return EXIT_VIOLATIONS if result.violations else 0
+    return EXIT_VIOLATIONS if result.violations or not all_hold else 0
 
 
 def _policy_in(folder: str) -> Policy:

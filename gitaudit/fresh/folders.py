@@ -21,7 +21,7 @@ _SEARCHED_UPWARDS = ("node_modules", ".venv")
 def scratch_folder(originals: Sequence[str]) -> Iterator[Path]:
     """Yield a private folder, above which no tool can find packages or one of `originals`."""
     # The first choice is hidden from the agents of other runs, which can write to the others.
-    wanted = [expand(_OWN_PLACE), tempfile.gettempdir(), "/var/tmp"]
+    wanted = [str(expand(_OWN_PLACE)), tempfile.gettempdir(), "/var/tmp"]
     places = [Path(place) for place in make_folders(wanted) if os.access(place, os.W_OK)]
     parent = next((place for place in places if _lends_nothing(place, originals)), places[0])
     _remove_dead(parent)

@@ -41,7 +41,8 @@ def isolated(
             changed[name] = value
     if _has_editable_install([Path(site.getusersitepackages())], others):
         changed["PYTHONNOUSERSITE"] = "1"
-    return sandbox._replace(overrides=changed)
+    mounts = sandbox.mounts and sandbox.mounts.protecting(others)
+    return sandbox._replace(overrides=changed, mounts=mounts)
 
 
 def _moved(folder: str, moves: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.audit import Audit, shallow_error
+from gitaudit.gate.judge import Judgement
 from gitaudit.gate.mainline import Scope, mainline_tip, scope_around
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
@@ -32,6 +33,7 @@ def verify(
     onto: str | None = None,
     root_keys: Collection[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
+    on_judged: Callable[[Judgement], object] = lambda judgement: None,
 ) -> Verification:
     """Judge `revisions`, or all of HEAD's history. `onto` stands in for the default branch."""
     tip = _commit(repo, onto) if onto else mainline_tip(repo)
@@ -57,6 +59,7 @@ def verify(
             checked += 1
         violations += found.violations
         waivers += found.waivers
+        on_judged(found)
         progress(checked, len(wanted))
     violations += audit.mainline.check_root_key()
     waivers = list(dict.fromkeys([*waivers, *(waiver for _, waiver in audit.waived)]))

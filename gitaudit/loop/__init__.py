@@ -7,6 +7,7 @@ startup         builds the Context, and tries the checks before any work
 manual_commit   `gitaudit commit`: records work that was done outside the loop
 revert          `gitaudit revert`: undoes a task
 iteration/      one iteration: run the agent, validate its changes, commit, recover
+worktree_setup  makes the work tree of `--worktree` work, or refuses it
 preflight       refuses a run that could not succeed
 sync            fetches from and pushes to the remote
 worktrees       the separate work tree of `--worktree`

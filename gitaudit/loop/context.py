@@ -47,6 +47,8 @@ class Context:
     """The settings and collaborators of a run, which are fixed when it starts."""
 
     run: str
+    user: Repo
+    """The checkout in which the command was given. Without `--worktree`, the run works there."""
     workspace: Workspace
     branch: str
     settings: Settings
@@ -71,6 +73,10 @@ class Context:
     @property
     def repo(self) -> Repo:
         return self.workspace.repo
+
+    @property
+    def has_own_worktree(self) -> bool:
+        return self.repo.root != self.user.root
 
     @property
     def deadline(self) -> float:

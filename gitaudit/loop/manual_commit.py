@@ -35,7 +35,7 @@ from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import keep_tree
-from gitaudit.record import Cost, IterationStatus, Record, Stop, StopReason
+from gitaudit.record import Cost, FreshCheck, IterationStatus, Record, Stop, StopReason
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
@@ -122,6 +122,8 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
         record = record._replace(kept=keep_tree(repo, record.attempt_ref, code, [base], message))
     tasks_left = len(backlog.tasks_after(record).left) if backlog else 0
     record = record._replace(stop=Stop(StopReason.RECORDED, tasks_left))
+    if result.done and settings.checks:
+        record = record._replace(fresh_check=FreshCheck("skipped", "`gitaudit commit` made it"))
 
     entry = EntryData(
         harness=given.harness or f"gitaudit {__version__} commit",

@@ -1,7 +1,9 @@
 """Starts a run: gathers and checks what it needs, then says what it will do."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from gitaudit.agents.registry import PLAIN
 from gitaudit.config.config_toml import PROMPT_PATH
@@ -14,11 +16,12 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log.worktree import check_log_is_text
-from gitaudit.loop import preflight, worktrees
+from gitaudit.loop import preflight, worktree_setup, worktrees
 from gitaudit.loop.context import Context, RunState
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
 from gitaudit.loop.iteration.prompt import read_template
 from gitaudit.loop.request import Request
+from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.workspace.person import PersonAtWork, Watch
@@ -27,6 +30,7 @@ from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
+from gitaudit.sandbox.process import Finished
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_project_sandbox
 from gitaudit.tasks import find_tasks
 from gitaudit.util.text import counted, listed, one_line
@@ -61,6 +65,10 @@ def open_context(
     uses_users_list = has_own_worktree and worktrees.follow_checkout(repo, user, request.branch)
     head = preflight.head_of(repo)
     settings = request.applied_to(settings_at(repo, head))
+    if has_own_worktree:
+        if not request.branch:
+            settings = worktree_setup.with_users_setup(settings, user)
+        worktree_setup.add_missing_files(repo, user, settings)
     list_repo = user if uses_users_list else repo
     backlog = Backlog(list_repo, settings.tasks or find_tasks(list_repo.root), request.names)
 
@@ -76,6 +84,8 @@ def open_context(
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
     sandbox = open_project_sandbox(repo, settings, policy.config)
+    if has_own_worktree:
+        sandbox = worktree_setup.own_packages_only(sandbox, repo, user)
     remote = shared = None
     if request.push:
         remote = Remote(repo, settings.push.remote, request.branch or f"gitaudit/{run}", user.root)
@@ -96,6 +106,7 @@ def open_context(
         secrets.read_ignored_files(repo)
     return Context(
         run=run,
+        user=user,
         workspace=workspace,
         branch=branch,
         settings=settings,
@@ -180,13 +191,70 @@ def list_tasks(context: Context) -> None:
     context.emit_task_counts()
 
 
+@dataclass(frozen=True)
+class _FailureKeeper(CheckReporter):
+    failed: dict[str, Finished] = field(default_factory=dict)
+
+    def ended(self, command: str, finished: Finished) -> None:
+        super().ended(command, finished)
+        if not finished.ok:
+            self.failed[command] = finished
+
+
 def try_checks(context: Context, *, takes_steering: bool = True) -> None:
-    """Run the checks before any work, warn if they fail, and undo what they write."""
-    workspace = context.workspace
-    repo = context.repo
+    """Run the checks before any work, warn if they fail, and undo what they write.
+
+    A work tree of the run's own is set up first. Raises if it cannot do what the user's can.
+    """
+    is_set_up_now = context.has_own_worktree and worktree_setup.needs_setup(context)
+    if is_set_up_now:
+        _set_up(context)
     if not context.settings.checks:
         context.warn(["No checks are set, so a task is done as soon as the agent says so."])
         return
+    result, failed = _run_checks(context, takes_steering)
+    if result.status == "failed" and context.has_own_worktree:
+        if context.settings.setup and not is_set_up_now:  # an agent may have changed the packages
+            _set_up(context)
+            result, failed = _run_checks(context, takes_steering)
+        worktree_setup.require_as_able_as_checkout(context, failed)
+    if refused := context.sandbox.take_refused_hosts():
+        context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
+    if result.status == "failed":
+        context.state.failed_before = set(failed)
+        tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
+        warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
+        context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])
+
+
+def _set_up(context: Context) -> None:
+    with _undoing_writes(context, "`setup`", takes_steering=True):
+        failure = worktree_setup.set_up(context)
+    if failure and failure.stage != "stopped":
+        raise worktree_setup.setup_error(context, failure)
+
+
+def _run_checks(context: Context, takes_steering: bool) -> tuple[Result, dict[str, Finished]]:
+    """Return the result, and how each check that failed ended."""
+    reporter = _FailureKeeper(context.events)
+    setup = CheckSetup(
+        context.repo,
+        context.settings,
+        context.sandbox,
+        env=agent_environment(context.repo, context.workspace.store),
+        reporter=reporter,
+        should_stop=context.interrupts.now,
+    )
+    with _undoing_writes(context, "The checks", takes_steering=takes_steering):
+        result = run_checks(setup)
+    return result, reporter.failed
+
+
+@contextmanager
+def _undoing_writes(context: Context, writer: str, *, takes_steering: bool) -> Iterator[None]:
+    """Undo what the block writes to files that git does not ignore, and keep that at a ref."""
+    workspace = context.workspace
+    repo = context.repo
     head = preflight.head_of(repo)
     workspace.tree.load_index(read_status(repo).ignored)
     before = workspace.tree.snapshot(head).tree
@@ -194,38 +262,22 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     watch = Watch(repo, repo.branch() or context.branch, head, mark)  # a dry run stays where it is
     context.events.emit("step", step="Verifying")
     with workspace.tree.undo_after_crash(context.branch, head, before):
-        result = run_checks(
-            CheckSetup(
-                repo,
-                context.settings,
-                context.sandbox,
-                env=agent_environment(repo, workspace.store),
-                reporter=CheckReporter(context.events),
-                should_stop=context.interrupts.now,
-            )
-        )
+        yield
         with locked_index(repo):
             if not (action := watch.persons_action()):
                 if takes_steering:
                     workspace.steering.collect_file(head)
-                _undo_what_checks_wrote(context, head, before)
+                _undo_writes(context, writer, head, before)
     if action:  # raised out here, or the next run would reset the person's files
         raise PersonAtWork(action)
-    if refused := context.sandbox.take_refused_hosts():
-        context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
-    if result.status == "failed":
-        context.state.failed_before = {run.command for run in result.check_runs if not run.passed}
-        tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
-        warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
-        context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])
 
 
-def _undo_what_checks_wrote(context: Context, head: str, before: str) -> None:
+def _undo_writes(context: Context, writer: str, head: str, before: str) -> None:
     workspace = context.workspace
     ref = f"refs/gitaudit/rescued/{context.run}/0"
     if workspace.tree.keep_changes(head, ref):
         workspace.tree.restore(before)
-        context.warn([f"The checks changed files that git does not ignore; those are at {ref}."])
+        context.warn([f"{writer} changed files that git does not ignore; those are at {ref}."])
         if before == context.repo.objects.commit(head).tree:  # so nothing untracked is the user's
             context.warn(workspace.move_leftovers(context.run, 0))
 

@@ -72,6 +72,12 @@ class Mounts(NamedTuple):
     git_settings: tuple[str, ...]
     package_settings: tuple[str, ...]
 
+    def protecting(self, paths: Iterable[str]) -> "Mounts":
+        """Return these mounts with `paths` read-only, even in /tmp, unless the user opened them."""
+        common = dict(self.common)
+        _protect(common, list(paths), list(self.chosen))
+        return self._replace(common=common)
+
     def for_command(self, access: Access, *, registry_logins: bool = False) -> dict[str, Mount]:
         """Return the mounts of one command, each after the one that holds it."""
         mounts = dict(self.common)

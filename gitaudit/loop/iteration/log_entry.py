@@ -41,6 +41,8 @@ class EntryData(NamedTuple):
     """What the agent itself added to the log."""
     steering: str = ""
     screenshots: Sequence[str] = ()
+    fresh_output: str = ""
+    """The end of what a command wrote as it failed in a fresh checkout."""
 
 
 def read_summary(final_message: str) -> Summary:
@@ -87,6 +89,8 @@ def _deviations(record: Record, entry: EntryData) -> str:
     detail = mask_secrets(entry.detail).strip().split("\n")
     lines.append(_truncate("\n".join(detail[-_MAX_DETAIL_LINES:])))
     lines += entry.notes
+    if record.fresh_check and record.fresh_check.state in ("failed", "unknown"):
+        lines += [f"Fresh checkout: {record.fresh_check.summary}", _truncate(entry.fresh_output)]
     if record.denied:
         lines.append(f"The agent was denied: {record.denied}")
     if record.refused_hosts:

@@ -14,6 +14,7 @@ from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import environment_for
 from gitaudit.loop.iteration.agent_work import AgentWork
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup
+from gitaudit.loop.iteration.closing_check import Closing, closing_check
 from gitaudit.loop.iteration.commit import Attempt, build_record, create_iteration_commit
 from gitaudit.loop.iteration.log_entry import EntryData, read_summary
 from gitaudit.loop.iteration.step_clock import StepClock
@@ -69,6 +70,8 @@ class PendingIteration:
     """For an iteration that was cut short: how its run ended."""
     kept_commits: dict[str, str] = field(default_factory=dict, init=False)
     """The commit that `keep_work` made at the attempt ref, by its tree."""
+    closings: dict[tuple[str, str], Closing | None] = field(default_factory=dict, init=False)
+    """The closing check of each parent and tree, so that a second push does not repeat it."""
 
     @property
     def work(self) -> Work:
@@ -161,19 +164,35 @@ class PendingIteration:
         if isinstance(decision.after, RunEnd):
             stop = Stop(decision.after.reason, decision.tasks_left)
         record = record._replace(stop=stop)
+        fresh_output = ""
+        if stop and (closing := self._closing_check(record, code)):
+            record = record._replace(fresh_check=closing.result)
+            fresh_output = closing.output
         task = context.backlog.find(record.task) if result.done else None
         commit = create_iteration_commit(
             context.repo,
             self.signing,
             context.state.policy.config.log,
             record,
-            self._entry_data(result),
+            self._entry_data(result)._replace(fresh_output=fresh_output),
             base=self.journal.base,
             code=code,
             ticks=context.backlog.tasks.ticked(task) if task else {},
         )
         self.save(self.journal._replace(landings=(*self.journal.landings, commit.id)))
         return Committed(commit.id, record, result, decision)
+
+    def _closing_check(self, record: Record, code: str) -> Closing | None:
+        base = self.journal.base
+        key = (base, code if record.status == "done" else base)
+        if key not in self.closings:
+            closing = self.closings[key] = closing_check(self.context, record, base, code)
+            if closing and closing.began:  # it took time, and it ran the agent's code
+                workspace = self.context.workspace
+                self.add_notes(undo_git_files(workspace, self.journal))
+                with workspace.watch(self.journal).exclusively():
+                    self.add_notes(workspace.keep_late_changes(self.journal))
+        return self.closings[key]
 
     def _record(self, result: Result) -> Record:
         kept = None

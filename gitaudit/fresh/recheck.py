@@ -1,0 +1,131 @@
+"""Runs the checks and replays that records name again, to see whether each record holds."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from gitaudit.config.loop_toml import Settings
+from gitaudit.fresh.checkout import Failure, Scratch, untrusted_settings
+from gitaudit.gate.judge import Judgement
+from gitaudit.git.repo import Repo
+from gitaudit.record import Record, parse_records
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.secrets.mask import MASK
+
+# A forge signs whatever message a pull request's author wrote.
+_TRUSTED_ROLES = ("agent", "developer", "maintainer")
+_OUTPUT_LINES = 10
+
+
+class Claim(NamedTuple):
+    """A record that says that a task is done."""
+
+    commit: str
+    record: Record
+    obstacle: str | None = None
+    """Why none of its commands will be run."""
+    settings: Settings = Settings()
+
+    @property
+    def commands(self) -> list[str]:
+        """The recorded checks that can be run, which a masked one cannot."""
+        runs = () if self.obstacle else self.record.check_runs or ()
+        return [run.command for run in runs if MASK not in run.command]
+
+
+class Rechecked(NamedTuple):
+    claim: Claim
+    state: Literal["held", "failed", "unknown", "not-run"]
+    """`unknown`: a command failed, and it may be this machine's fault."""
+    reason: str = ""
+    output: Sequence[str] = ()
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.state in ("failed", "unknown")
+
+
+def claims_in(judgement: Judgement) -> Iterator[Claim]:
+    """Yield the done records of a commit, each with any reason not to run its commands."""
+    for record in judgement.records.records:
+        if record.status == "done":
+            yield Claim(judgement.commit.id, record, _obstacle(judgement, record))
+
+
+def with_settings(repo: Repo, claim: Claim, copy: Sequence[str], env: Sequence[str]) -> Claim:
+    """Return the claim with its commit's `setup`, and what the user asked to copy and pass."""
+    if claim.obstacle:
+        return claim
+    try:
+        return claim._replace(settings=untrusted_settings(repo, claim.commit, copy, env))
+    except GitauditError as error:
+        return claim._replace(obstacle=error.message)
+
+
+def commands_of(claims: Iterable[Claim]) -> list[str]:
+    """Return each command line that rechecking these claims runs, once."""
+    runnable = [claim for claim in claims if claim.commands]
+    setup = [command for claim in runnable for command in claim.settings.setup]
+    checks = [command for claim in runnable for command in claim.commands]
+    return list(dict.fromkeys([*setup, *checks]))
+
+
+def _obstacle(judgement: Judgement, record: Record) -> str | None:
+    signature = judgement.signature
+    if signature.state != "good" or not signature.key or signature.key.role not in _TRUSTED_ROLES:
+        return "no person's or agent's key in the policy signed it"
+    if parse_records(judgement.commit.message).records != (record,):
+        return "its commit was squashed or reworded, so it is not the one that was checked"
+    if not record.checks:
+        return "it was done with no checks"
+    if not record.check_runs:
+        return "its record names no commands, as none from gitaudit 0.2.0 does"
+    if all(MASK in run.command for run in record.check_runs):
+        return "its commands hold a masked secret"
+    return None
+
+
+class Rechecker:
+    """Rechecks claims, oldest first, each in a fresh checkout of its commit."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch = scratch
+        self._repo = scratch.user
+        self._starts: dict[str, str | None] = {}
+        """For each run, the parent of its first claim."""
+        self._fails_at_start: dict[tuple[str, str], bool] = {}
+
+    def recheck(self, claim: Claim) -> Rechecked:
+        if claim.obstacle:
+            return Rechecked(claim, "not-run", claim.obstacle)
+        parent = next(iter(self._repo.objects.commit(claim.commit).parents), None)
+        self._starts.setdefault(claim.record.run, parent)
+        self._scratch.settings = claim.settings
+        if failure := self._try_twice(claim.commit, claim.commands):
+            return self._after_failure(claim, failure)
+        if len(claim.commands) < len(claim.record.check_runs or ()):
+            return Rechecked(claim, "not-run", "a check holds a masked secret; the others pass")
+        return Rechecked(claim, "held")
+
+    def _try_twice(self, commit: str, commands: Sequence[str]) -> Failure | None:
+        """Return a failure only if it happens again, since a test may be flaky."""
+        scratch = self._scratch
+        return scratch.try_commit(commit, commands) and scratch.try_commit(commit, commands)
+
+    def _after_failure(self, claim: Claim, failure: Failure) -> Rechecked:
+        output = failure.last_lines(_OUTPUT_LINES)
+        if failure.stage != "check" or self._scratch.missing_large_files:
+            return Rechecked(claim, "unknown", failure.reason, output)
+        if self._fails_only_here(claim, failure.command):
+            reason = f"{failure.reason}, and fails here before the task too"
+            return Rechecked(claim, "unknown", reason, output)
+        return Rechecked(claim, "failed", failure.reason, output)
+
+    def _fails_only_here(self, claim: Claim, command: str) -> bool:
+        """Return whether a check fails before the run, where the record says that it passed."""
+        start = self._starts[claim.record.run]
+        runs = claim.record.check_runs or ()
+        if not start or any(run.command == command and run.failed_before for run in runs):
+            return False
+        if (start, command) not in self._fails_at_start:
+            self._fails_at_start[start, command] = bool(self._scratch.try_commit(start, [command]))
+        return self._fails_at_start[start, command]
