@@ -18,6 +18,7 @@ def stop_for_person(context: Context, found: PersonAtWork) -> RunEnd:
     lines = [f"{found.message}, so the run stopped. Nothing of theirs was undone."]
     journal = read_journal(workspace.store)
     if journal and journal.run == context.run:
+        context.events.emit("step", step="Committing")  # the last event dates the iteration's end
         # Work that was not yet taken is mixed with the person's, so no attempt may resume from it.
         work = journal.work or Work(journal.base, journal.resumed)
         if ref := _keep_files(context, journal):
