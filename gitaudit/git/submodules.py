@@ -46,6 +46,13 @@ def check_out_submodule(repo: Repo, path: str, commit: str) -> None:
         submodule.attempt("checkout", "--quiet", "--detach", "--no-overwrite-ignore", commit)
 
 
+def bring_back_submodule(repo: Repo, path: str, index: Mapping[str, str]) -> None:
+    """Check out a submodule whose folder was removed, if that needs nothing from the network."""
+    options = ("--quiet", "--checkout", "--recursive", "--no-fetch")
+    offline = {**index, "GIT_ALLOW_PROTOCOL": "none"}
+    repo.attempt("submodule", "update", *options, "--", path, env=offline)
+
+
 def move_head(submodule: Repo, commit: str) -> None:
     """Detach HEAD at `commit` and make the index match. No file and no branch changes."""
     submodule.run("update-ref", "--no-deref", "HEAD", commit)

@@ -1,6 +1,7 @@
 """Finds what an agent changed inside submodules, which no commit of this repository can hold."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,16 +9,16 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, take_snapshot
 from gitaudit.git.status import read_status
-from gitaudit.git.submodules import all_submodules, is_published, move_head
+from gitaudit.git.submodules import all_submodules, is_published, move_head, open_submodule
 from gitaudit.loop.workspace.ignored_files import is_build_output
-from gitaudit.loop.workspace.permissions import make_parents_writable
+from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.util.files import move_aside
 from gitaudit.util.globs import with_parents
 from gitaudit.util.litter import is_litter
 
 SavedSubmodules = dict[str, list[str]]
-"""By path: HEAD, the tree of the files, and the ignored paths. Empty for an empty folder."""
+"""By path: git's directory, HEAD, the files' tree and the ignored paths, unless it is empty."""
 
 
 class SubmoduleEdits(NamedTuple):
@@ -34,7 +35,7 @@ def save_submodules(repo: Repo) -> SavedSubmodules:
                 saved[path] = []
         elif (status := read_status(submodule)).head:
             files = take_snapshot(submodule, status.head).tree if status.dirty else status.head
-            saved[path] = [status.head, files, *status.ignored]
+            saved[path] = [submodule.git_dir, status.head, files, *status.ignored]
     return saved
 
 
@@ -46,12 +47,11 @@ def undo_submodule_edits(
     A move to a commit that others can fetch is no edit: it can land.
     """
     edits = SubmoduleEdits([], [])
-    if not saved:
-        return edits
-    for path, submodule in reversed(list(all_submodules(repo))):
-        if path not in saved:
-            continue
-        if submodule:
+    for path, state in saved.items():
+        if state:
+            _relink_if_needed(repo, path, state)
+    for path in reversed(saved):
+        if submodule := open_submodule(repo, path):
             changed = _undo(submodule, saved[path], ref)
             place = f"at {ref} in that submodule"
         else:
@@ -79,12 +79,26 @@ def uncommitted_in_submodules(repo: Repo) -> list[str]:
     return paths
 
 
+def _relink_if_needed(repo: Repo, path: str, saved: list[str]) -> None:
+    """Give a submodule its `.git` again, unless it is all gone and the user had not edited it."""
+    git_dir, head, files = saved[:3]
+    folder = Path(repo.root, path)
+    if os.path.lexists(folder / ".git") or not os.path.isdir(git_dir):
+        return
+    if folder.is_dir() or (files != head and not os.path.lexists(folder)):
+        with suppress(OSError):  # a file stands in the place of a folder above it
+            if is_direct(repo.root, f"{path}/"):
+                folder.mkdir(parents=True, exist_ok=True)
+                link = os.fsencode(os.path.relpath(git_dir, folder))
+                (folder / ".git").write_bytes(b"gitdir: %b\n" % link)
+
+
 def _undo(submodule: Repo, saved: list[str], ref: str) -> list[str]:
     """Put one submodule back as it was saved if it was edited, and return the edited paths."""
     status = read_status(submodule)
     if not (head := status.head):
         return []
-    old_head, old_files, *ignored = saved or [head, head]
+    old_head, old_files, *ignored = saved[1:] or [head, head]
     if head == old_head == old_files and not status.dirty:
         return []
     found = take_snapshot(submodule, head, ignored=set(ignored))

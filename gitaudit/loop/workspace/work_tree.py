@@ -27,7 +27,7 @@ from gitaudit.git.snapshot import (
     take_snapshot,
 )
 from gitaudit.git.status import read_status
-from gitaudit.git.submodules import check_out_submodule
+from gitaudit.git.submodules import bring_back_submodule, check_out_submodule
 from gitaudit.git.write import write_tree
 from gitaudit.loop.workspace.permissions import make_accessible, make_parents_writable
 from gitaudit.loop.workspace.store import ADVANCE, MARKS, StateStore
@@ -121,8 +121,10 @@ class WorkTree:
         make_parents_writable(repo.root, [change.path for change in changes])
         reset_files(repo, tree, self._env)
         for change in changes:
-            if change.new and is_repo(change.new):
+            if change.new and is_repo(change.new) and is_repo(change.old):
                 check_out_submodule(repo, change.path, change.new.id)
+            elif is_repo(change.new):
+                bring_back_submodule(repo, change.path, self._env)
         if self._is_sparse:  # git writes nothing outside the cone, yet the checks need all the work
             work = {change.path: change.new for change in tree_changes(repo, "HEAD", tree)}
             check_out(repo, {path: entry for path, entry in work.items() if entry})

@@ -55,3 +55,18 @@ def test_files_put_in_a_submodule_that_is_not_checked_out(project):
     project.loop(f"echo fix > lib/code; {HONEST}", attempts=1, code=None)
     assert project.story() == ["T-1 failed"]
     assert list(project.path.glob(".git/gitaudit/runs/*/1/leftovers/lib/code"))
+
+
+@pytest.mark.parametrize("does", ["rm -rf lib", "git rm -qf lib", "rm lib/.git lib/code"])
+@pytest.mark.parametrize("other", ["", "mine\n"])
+def test_a_failed_attempt_that_removes_a_submodule(project, does, other):
+    project.lib.write({"other": other})
+    project.loop(f"{does}; {HONEST}", checks=("false",), attempts=2, code=None)
+    assert (project.lib.read("code"), project.lib.read("other")) == ("second\n", other)
+    assert project.git("status", "--porcelain", "--ignore-submodules=dirty") == ""
+
+
+def test_a_task_can_remove_a_submodule(project):
+    project.loop(f"git rm -qf lib; {DONE}")
+    assert project.changed() == [".gitmodules", "lib", "log.md", "tasks.md"]
+    project.assert_sound()
