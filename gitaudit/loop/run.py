@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
-from gitaudit.loop import preflight, worktrees
+from gitaudit.loop import preflight, worktree_setup, worktrees
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.iterate import iterate
 from gitaudit.loop.iteration.person_stop import stop_for_person
@@ -184,6 +184,8 @@ def _dry_run(context: Context, request: Request) -> int:
     list_tasks(context)
     if journal := read_journal(context.workspace.store):
         context.warn([f"{journal.how_it_ended()}; a run would first recover that."])
+    elif request.worktree and not request.branch:
+        worktree_setup.rehearse(context)
     elif request.worktree or context.workspace.store.read(ADVANCE):
         context.inform("The checks were skipped, since a real run would start from other files.")
     else:

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.config.loop_toml import Settings, settings_at
-from gitaudit.fresh.checkout import Checkout, Failure, Watcher, add_files, originals_of
+from gitaudit.fresh.checkout import (
+    Checkout,
+    Failure,
+    Watcher,
+    add_files,
+    open_scratch,
+    originals_of,
+)
 from gitaudit.fresh.files import lacking_files, matching_files
 from gitaudit.fresh.isolation import isolated
 from gitaudit.git.diff import tree_changes, tree_entries
@@ -39,6 +46,10 @@ _PACKAGE_FOLDERS = ("node_modules", ".venv", "venv", "vendor")
 _NOT_WORTH_NAMING = re.compile(r"(^|/)(__pycache__|\.\w+_cache|\.DS_Store|\.idea|\.vscode)$|\.pyc$")
 _COMMAND_NOT_FOUND = 127
 _OUTPUT_LINES = 8
+_HOW_TO_FIX = (
+    f"In {LOOP_PATH}, set `setup` to the commands that install your packages, and `copy` to the "
+    "ignored files that the checks need; `gitaudit doctor` suggests both."
+)
 
 
 def with_users_setup(settings: Settings, user: Repo) -> Settings:
@@ -92,6 +103,25 @@ def set_up(context: Context) -> Failure | None:
     return failure
 
 
+def rehearse(context: Context) -> None:
+    """Try `setup` and the checks as a new work tree would, in a checkout that is thrown away."""
+    settings = context.settings
+    if not (settings.setup or settings.checks):
+        return
+    context.inform("Trying `setup` and the checks in a fresh checkout of HEAD.")
+    with open_scratch(context.user, settings, _watcher(context)) as scratch:
+        scratch.environment = context.sandbox.environment
+        scratch.commands = [*settings.setup, *settings.checks]
+        failure = scratch.try_commit(context.state.tip, settings.checks, registry_logins=True)
+    if not failure:
+        context.inform("They pass there.")
+    elif failure.stage == "check":
+        tail = [f"  {line}" for line in failure.last_lines(_OUTPUT_LINES)]
+        context.warn(["\n".join([f"In a fresh checkout, {failure.reason}.", *tail, _HOW_TO_FIX])])
+    else:
+        raise setup_error(context, failure)
+
+
 def setup_error(context: Context, failure: Failure) -> GitauditError:
     message = f"the work tree could not be set up: {mask_secrets(failure.reason)}"
     hints = [f"Correct `setup` in {LOOP_PATH}, and commit.", context.sandbox.advice()]
@@ -123,8 +153,7 @@ def require_as_able_as_checkout(context: Context, failed: dict[str, Finished]) -
         message = f"`{mask_secrets(command)}` {problem}, which lacks {listed(lacking, 8)}"
         raise GitauditError(
             "\n  ".join([message, *tail]),
-            f"In {LOOP_PATH}, set `setup` to the commands that install your packages, and `copy` "
-            "to the ignored files that the checks need; `gitaudit doctor` suggests both.\n"
+            f"{_HOW_TO_FIX}\n"
             "Commit that, and any other change that the checks need. No agent was started.",
         )
 

@@ -83,6 +83,15 @@ def test_what_a_check_overwrites_in_the_users_checkout_is_kept(tmp_path):
     assert project.git("show", f"{ref}:draft") == "mine"
 
 
+def test_a_dry_run_tries_a_fresh_checkout_and_makes_no_work_tree(tmp_path):
+    project = create(tmp_path, f"{INSTALL}{NO_SANDBOX}")
+    project.write({".env": ""})
+    options = {"checks": (NEEDS_BOTH,), "worktree": True, "dry_run": True}
+    assert "In a fresh checkout, `test -e .env" in notices(project.loop(**options))
+    assert "They pass there" in notices(project.loop(copy=(".env",), **options))
+    assert not (tmp_path / "work.gitaudit").exists()
+
+
 def test_a_failed_setup_stops_the_run(tmp_path):
     project = create(tmp_path, f'setup = ["echo no such package; false"]\n{NO_SANDBOX}')
     with pytest.raises(GitauditError, match=r"could not be set up.*\n  no such package"):
