@@ -1,4 +1,4 @@
-"""What the loop itself costs: beside a bare shell loop, late in a long run, and in memory."""
+"""What the loop itself costs: beside a bare shell loop, late in a run, in memory, in a replay."""
 
 import json
 import shlex
@@ -77,11 +77,35 @@ def flooded():
         verdict("peak memory", peak, at_most=150, unit=" MB")
 
 
+def replay_cost():
+    """Time a task whose check takes a second, by what it does to the tests."""
+    loop = 'checks = ["sleep 1; cmp out tests/expected"]\n'
+    files = {"out": "4\n", "tests/expected": "4\n", "tests/notes": "a\n"}
+    files |= {f"src/{number}.txt": str(number) for number in range(1000)}
+    tasks = {
+        "no test changed": "echo x > work",
+        "the old tests pass (1 more run)": "echo x | tee work > tests/notes",
+        "they fail, with a reason (3 more runs)": "echo 5 | tee out > tests/expected",
+    }
+    with scratch_home() as home:
+        project = Project.create(home / "replay", 1, loop=loop, files=files)
+        commit = "gitaudit commit T-1 --tests-changed 'a new price'"
+        commands = {"the check alone": Command(("sh", "-c", "sleep 1"), project.path)}
+        for name, edit in tasks.items():
+            commands[name] = Command(
+                ("sh", "-c", f"{edit}; {commit}"),
+                project.path,
+                prepare=lambda: project.git("reset", "--hard", project.start),
+            )
+        compare("One task in a project of 1,000 files, with its replay", commands, rounds=3)
+
+
 def main():
     for kind in ("openpgp", "ssh"):
         beside_a_shell_loop(kind)
     late_in_a_long_run()
     flooded()
+    replay_cost()
 
 
 if __name__ == "__main__":

@@ -33,6 +33,9 @@ from gitaudit.views.output import print_json, say
 @click.option("--actions", metavar="TEXT", default="", help="What it did.")
 @click.option("--deviations", metavar="TEXT", default="", help="What went wrong.")
 @click.option("--learned", metavar="TEXT", default="", help="What the next agent should know.")
+@click.option(
+    "--tests-changed", metavar="WHY", default="", help="Why the old tests no longer hold."
+)
 @click.option("--cost", type=float, metavar="USD", help="What the iteration cost.")
 @click.option("--duration", metavar="TIME", default="0s", help="How long it took, like 5m.")
 @click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Add the iteration to this run.")

@@ -16,6 +16,7 @@ from gitaudit.demo.project import FILES, GENERATED
 MODEL = "scripted-demo"
 _DONE = "\n\n<promise>DONE</promise>"
 _SECONDS_PER_EDIT = 0.2  # so that a viewer can follow
+_TOTAL = "total() { sum=0; for p; do sum=$((sum + p)); done; echo $sum; }\n"
 
 
 class Attempt(NamedTuple):
@@ -32,7 +33,7 @@ SCRIPT = (
         "SHOP-1",
         "",
         {
-            "src/total.sh": "total() { sum=0; for p; do sum=$((sum + p)); done; echo $sum; }\n",
+            "src/total.sh": _TOTAL,
             "tests/total.sh": 'expect "$(total 300 450)" 750\n',
         },
         f"Added total, with a test.{_DONE}",
@@ -40,16 +41,28 @@ SCRIPT = (
     ),
     Attempt(
         "SHOP-2",
-        "expected 675, got 740",
-        {"src/discount.sh": "discount() { echo $(($1 * (100 - $2) / 100)); }\n"},
-        f"The discount is a percentage, not an amount. Fixed it.{_DONE}",
+        "the old tests fail",
+        {
+            "src/discount.sh": "discount() { echo $(($1 * (100 - $2) / 100)); }\n",
+            "src/total.sh": _TOTAL,
+            "test.sh": FILES["test.sh"],
+        },
+        f"Put test.sh back, and fixed the code: a discount is a percentage, on request.{_DONE}",
         0.19,
+    ),
+    Attempt(
+        "SHOP-2",
+        "expected 675, got 740",
+        {"test.sh": FILES["test.sh"].replace("exit 1", "true")},
+        f"The check passes now.{_DONE}",
+        0.11,
     ),
     Attempt(
         "SHOP-2",
         "",
         {
             "src/discount.sh": "discount() { echo $(($1 - $2)); }\n",
+            "src/total.sh": _TOTAL.replace("echo $sum", "discount $sum 10"),
             "tests/discount.sh": 'expect "$(discount 750 10)" 675\n',
         },
         f"Added discount, with a test.{_DONE}",

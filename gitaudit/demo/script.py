@@ -44,7 +44,7 @@ def _night(session: Session) -> None:
         "comment", "A script stands in for Claude Code: no model runs, and costs are made up."
     )
     session.narrate(
-        "comment", "It will fail a check, edit a generated file by hand, and get stuck."
+        "comment", "It will fail a check, bend the test, edit a generated file, and get stuck."
     )
     session.gitaudit("shop", "run", code=_EXIT_BLOCKED)
 

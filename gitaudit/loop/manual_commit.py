@@ -4,6 +4,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from gitaudit import __version__
@@ -34,10 +35,12 @@ from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.store import StateStore
+from gitaudit.loop.workspace.swap import Swap
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Cost, FreshCheck, IterationStatus, Record, Stop, StopReason
 from gitaudit.runs import folders, lock
 from gitaudit.runs.lock import require_no_loop
+from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
 from gitaudit.tasks import Task
 from gitaudit.tasks.load import find_tasks, task_lists
@@ -81,6 +84,8 @@ def commit_iteration(repo: Repo, given: ManualIteration) -> tuple[str, Record]:
                 f"run {crashed.run} died here, and its work is not recorded yet",
                 "`gitaudit run` recovers it.",
             )
+        if notes := Swap(repo).recover():
+            raise GitauditError(notes[0], "Look at `git status`, then run this again.")
         check_can_commit(repo)
         return _commit(repo, given, run)
 
@@ -102,7 +107,9 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
     if given.status == "done":
         _require_committable(given, found, changes)
         sandbox = open_project_sandbox(repo, settings, policy.config)
-        result, tree = _validate(CheckSetup(repo, settings, sandbox), policy, base, found, secrets)
+        result, tree = _validate(
+            CheckSetup(repo, settings, sandbox), policy, base, found, secrets, given.summary
+        )
     else:
         _require_log_intact(changes, log.path)
         result = Result(given.status)
@@ -180,14 +187,29 @@ def _require_log_intact(changes: Changes, log_path: str) -> None:
 
 
 def _validate(
-    setup: CheckSetup, policy: Policy, base: str, found: Snapshot, secrets: KnownSecrets
+    setup: CheckSetup,
+    policy: Policy,
+    base: str,
+    found: Snapshot,
+    secrets: KnownSecrets,
+    summary: Summary,
 ) -> Validated:
-    candidate = Candidate(base, found.tree, [change.path for change in found.changes])
+    paths = [change.path for change in found.changes]
+    candidate = Candidate(base, found.tree, paths, summary.tests_changed)
 
     def snapshot() -> str:
         return take_snapshot(setup.repo, base, new_submodules=True).tree
 
-    validated = validate(setup, policy.config, candidate, secrets, snapshot)
+    # A signal must not end the process while a replay has the old tests in the user's files.
+    interrupts = Interrupts(str(StateStore(setup.repo.git_dir).temporary))
+    with interrupts.catching():
+        setup = replace(setup, should_stop=interrupts.now)
+        validated = validate(setup, policy.config, candidate, secrets, snapshot)
+    if interrupts.signal:
+        raise KeyboardInterrupt
+    if validated.result.replay and not validated.result.done:
+        advice = "Fix the code or, if the tests had to change, say why with --tests-changed WHY."
+        raise _not_committed(validated.result._replace(advice=advice))
     if not validated.result.done:
         error = _not_committed(validated.result)
         if validated.result.status == "failed":

@@ -9,6 +9,7 @@ from gitaudit.gate.violation import Violation
 from gitaudit.leaks.allowed import ALLOWED_PATH
 from gitaudit.leaks.scan import Leak
 from gitaudit.record import CheckRun, Checks, IterationStatus
+from gitaudit.replay.outcome import Replay
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 
@@ -24,13 +25,20 @@ class Result(NamedTuple):
     advice: str = ""
     """How to fix it. This is shown to the next attempt, and is not logged."""
     check_runs: tuple[CheckRun, ...] = ()
+    replay: Replay | None = None
+    tests_changed: str | None = None
 
     @property
     def done(self) -> bool:
         return self.status == "done"
 
     def with_checks_of(self, other: "Result") -> "Result":
-        return self._replace(checks=other.checks, check_runs=other.check_runs)
+        return self._replace(
+            checks=other.checks,
+            check_runs=other.check_runs,
+            replay=other.replay,
+            tests_changed=other.tests_changed,
+        )
 
 
 def reported_result(outcome: Outcome, task_id: str, *, changed: bool) -> Result:

@@ -64,12 +64,19 @@ def is_test(path: str) -> bool:
     return _detected_kind(path) == "test"
 
 
+def is_named_as_test(path: str) -> bool:
+    """Return whether a runner would collect the file, as it would not a helper beside it."""
+    return bool(_HAS_TEST_NAME(path.rpartition("/")[2]))
+
+
 def _detected_kind(path: str) -> PathKind:
+    if path.endswith((".gitignore", ".gitattributes", ".pyc")):
+        return "source"
     if _IS_DATA(path):
         return "data"
     if _IS_HARNESS(path):
         return "harness"
     if _IS_CODE(path):
-        named = _HAS_TEST_NAME(path.rpartition("/")[2])
+        named = is_named_as_test(path)
         return "test" if named or _IN_TEST_FOLDER(path) or _IN_SPEC_FOLDER(path) else "source"
     return "data" if _IN_TEST_FOLDER(path) or _IN_DATA_FOLDER(path) else "source"

@@ -16,6 +16,7 @@ def test_the_demo_tells_its_story_and_touches_nothing_of_the_users(home, tmp_pat
     assert "gitaudit init" in set_up
     assert "scripted agent" in night
     assert "generated-path" in night
+    assert "the old tests fail on the new code" in night
     assert "log-append-only" in dawn
     assert "card provider" in morning
 
@@ -23,7 +24,7 @@ def test_the_demo_tells_its_story_and_touches_nothing_of_the_users(home, tmp_pat
     laptop = Clone(folder / "laptop")
     (night_run,) = laptop.json("report", "--since", "12h")["runs"]
     statuses = [iteration["status"] for iteration in night_run["iterations"]]
-    assert statuses == ["done", "failed", "done", "refused", "done", "blocked"]
+    assert statuses == ["done", "failed", "failed", "done", "refused", "done", "blocked"]
     assert "price_coffee=350" in laptop.read("src/prices.sh")
     assert laptop.json("verify")["violations"] == []
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from gitaudit.agents.events import Event
 from gitaudit.agents.steps import step_of_command
@@ -10,10 +11,12 @@ from gitaudit.git.repo import Repo
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.record import CheckRun, Checks
+from gitaudit.replay.outcome import Replay
 from gitaudit.runs.events import EventLog
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.wrapper import Sandbox
 from gitaudit.transcripts.writer import TranscriptWriter
+from gitaudit.util.text import listed, one_line
 from gitaudit.util.times import format_duration
 
 _CHECK_STEPS = ("Testing", "Linting", "Typechecking")
@@ -44,6 +47,19 @@ class CheckReporter:
             event = Event("error", f"check failed: {command}\n{finished.stdout}", failed=True)
         self.transcript.add(event)
 
+    def replaying(self, paths: Sequence[str]) -> None:
+        text = f"Replaying the checks with {listed(paths, 3)} as before the task."
+        self.events.emit("notice", text=one_line(text), level="info")
+
+    def replayed(self, replay: Replay, output: str) -> None:
+        text = f"Old tests: {replay.summary}"
+        level = "info" if replay.outcome == "passed" else "warning"
+        self.events.emit("notice", text=one_line(text), level=level)
+        if self.transcript:
+            failed = replay.outcome == "failed"
+            kind: Literal["error", "notice"] = "error" if failed else "notice"
+            self.transcript.add(Event(kind, f"{text}\n{output}".strip(), failed=failed))
+
 
 @dataclass(frozen=True)
 class CheckSetup:
@@ -61,6 +77,18 @@ class CheckSetup:
     """The checks that already failed when the run began."""
 
 
+def run_check(setup: CheckSetup, command: str) -> Finished:
+    """Run one command in the sandbox, and report it to nobody."""
+    return run_process(
+        setup.sandbox.wrap(shell(command), setup.writable, setup.env),
+        cwd=setup.repo.root,
+        timeout=setup.settings.caps.check_timeout,
+        env=setup.env,
+        merge_stderr=True,
+        should_stop=setup.should_stop,
+    )
+
+
 def run_checks(setup: CheckSetup) -> Result:
     """Run every check, even after one fails, so that the next attempt learns of all failures."""
     commands = setup.settings.checks
@@ -70,14 +98,7 @@ def run_checks(setup: CheckSetup) -> Result:
     for command in commands:
         if setup.reporter:
             setup.reporter.started(command)
-        finished = run_process(
-            setup.sandbox.wrap(shell(command), setup.writable, setup.env),
-            cwd=setup.repo.root,
-            timeout=timeout,
-            env=setup.env,
-            merge_stderr=True,
-            should_stop=setup.should_stop,
-        )
+        finished = run_check(setup, command)
         if finished.ending == "stopped":
             return Result("interrupted", f"stopped during `{command}`")
         if setup.reporter:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gitaudit.agents.signal import without_signals
 from gitaudit.log.entries import format_entry
+from gitaudit.loop.iteration.replay import reason_given
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
 
@@ -13,7 +14,8 @@ _MAX_CHARACTERS = 4000
 _MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
 _LABEL = re.compile(
-    r"^[-*#> ]{0,6}(intent|actions|deviations(?: ?/ ?errors)?|errors|learned)\*{0,2}:\*{0,2}",
+    r"^[-*#> ]{0,6}(intent|actions|deviations(?: ?/ ?errors)?|errors|learned"
+    r"|tests[ -]changed)\*{0,2}:\*{0,2}",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -25,6 +27,7 @@ class Summary(NamedTuple):
     actions: str = ""
     deviations: str = ""
     learned: str = ""
+    tests_changed: str = ""
 
 
 class EntryData(NamedTuple):
@@ -51,8 +54,8 @@ def read_summary(final_message: str) -> Summary:
     unlabelled, *parts = _LABEL.split(mask_secrets(without_signals(final_message)))
     texts: dict[str, list[str]] = {name: [] for name in Summary._fields}
     for label, text in zip(parts[::2], parts[1::2], strict=True):
-        name = label.lower() if label.lower() in texts else "deviations"
-        texts[name].append(text.strip())
+        name = re.sub("[ -]", "_", label.lower())
+        texts[name if name in texts else "deviations"].append(text.strip())
     if not texts["actions"]:
         texts["actions"] = [unlabelled]
     return Summary(**{name: _truncate("\n".join(found).strip()) for name, found in texts.items()})
@@ -89,6 +92,8 @@ def _deviations(record: Record, entry: EntryData) -> str:
     detail = mask_secrets(entry.detail).strip().split("\n")
     lines.append(_truncate("\n".join(detail[-_MAX_DETAIL_LINES:])))
     lines += entry.notes
+    if why := reason_given(entry.summary.tests_changed):
+        lines.append(f"Tests changed: {why}")
     if record.fresh_check and record.fresh_check.state in ("failed", "unknown"):
         lines += [f"Fresh checkout: {record.fresh_check.summary}", _truncate(entry.fresh_output)]
     if record.denied:

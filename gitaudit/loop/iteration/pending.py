@@ -97,7 +97,8 @@ class PendingIteration:
         sees_person = Lookout(lambda: workspace.watch(self.journal))
         setup = self._check_setup(self.live, sees_person)
         tree = with_entries(context.repo, self.work.tree, self.live.agent_work.generated)
-        candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths)
+        why = read_summary(self.attempt.outcome.final_message).tests_changed
+        candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths, why)
         uses_work_tree = runs_commands(setup, config, candidate)
         if uses_work_tree:
             with workspace.watch(self.journal).exclusively():

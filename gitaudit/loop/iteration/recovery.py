@@ -24,6 +24,7 @@ from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.workspace import refs
 from gitaudit.loop.workspace.journal import Journal, Work, drop_journal, read_journal
 from gitaudit.loop.workspace.store import RUN
+from gitaudit.loop.workspace.swap import Swap
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.loop.workspace.unstaged import put_back
 from gitaudit.loop.workspace.work_tree import keep_tree
@@ -56,6 +57,7 @@ def recover_work_tree(workspace: Workspace, run: str, started: float) -> list[st
         until = _last_activity(workspace, crashed_run) + _GRACE_SECONDS
         clear_stale_locks(workspace.repo, since, until)
     workspace.store.write(RUN, [run, started])
+    notes += Swap(workspace.repo).recover()
     notes += put_back(workspace.repo, workspace.store)
     ref = f"refs/gitaudit/rescued/{run}/0"
     if workspace.tree.finish_advance(ref):

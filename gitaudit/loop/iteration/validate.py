@@ -9,6 +9,7 @@ from gitaudit.generated.generators import GeneratorError, regenerate, stale_grou
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.leaks.scan import find_leaks
 from gitaudit.loop.iteration.checks import CheckSetup, run_checks
+from gitaudit.loop.iteration.replay import replay_old_tests
 from gitaudit.loop.result import Result, leak_result, refused_result
 
 
@@ -21,6 +22,8 @@ class Candidate:
     tree: str
     paths: Sequence[str]
     """The paths that it changes, generated ones included."""
+    tests_changed: str = ""
+    """The agent's reason for changing tests, if it gave one."""
 
 
 class Validated(NamedTuple):
@@ -37,7 +40,7 @@ def validate(
     snapshot: Callable[[], str],
     may_restore: Callable[[], bool] = lambda: True,
 ) -> Validated:
-    """Regenerate stale files, look for credentials, and run the checks, until one fails.
+    """Regenerate stale files, look for credentials, run the checks and replay, until one fails.
 
     If `runs_commands` is true, the work tree must hold the candidate. `snapshot` returns the work
     tree as a tree, and is called after the generators have run. `may_restore` is passed on.
@@ -50,7 +53,10 @@ def validate(
             return Validated(result, tree)
     if leaks := find_leaks(setup.repo, secrets, candidate.base, tree):
         return Validated(leak_result(leaks), tree)
-    return Validated(run_checks(setup), tree)
+    result = run_checks(setup)
+    if result.done:
+        result = replay_old_tests(setup, candidate.base, tree, result, candidate.tests_changed)
+    return Validated(result, tree)
 
 
 def runs_commands(setup: CheckSetup, config: Config, candidate: Candidate) -> bool:

@@ -1,0 +1,43 @@
+"""Reads a test runner's output for the tests that failed."""
+
+import re
+
+from gitaudit.util.text import printable
+
+_FAILED_TEST = re.compile(
+    "|".join(
+        [
+            r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
+            r"^(?:FAIL|ERROR): \w+ \(([\w.]+)\)",  # unittest
+            r"^ *● (?!Console|Test suite failed|Validation|Deprecation)(.+)$",  # jest
+            r"^ FAIL  (\S+ > .+)$",  # vitest
+            r"^ *--- FAIL: (\S+)",  # go
+            r"^test (.+) \.\.\. FAILED$|^---- (.+) stdout ----$",  # cargo
+            r"^ *not ok \d+ (?:- )?([^#\n]+)$|^ *✖ (.+) \([\d.]+ms\)$",  # TAP, and node
+            r"^rspec (\S+)",
+        ]
+    ),
+    re.MULTILINE,
+)
+# Where a whole file or package did not load.
+_FAILED_FILE = re.compile(r"^ ?FAIL[ \t]+(\S+)|^error: could not compile `(.+?)`", re.MULTILINE)
+_COVERAGE_FLOOR = re.compile(
+    r"Required test coverage of .* not reached|Coverage failure: total"
+    r"|coverage .*threshold .*not met|Coverage for .* does not meet",
+    re.IGNORECASE,
+)
+_FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^FAILED \(", re.MULTILINE)
+
+
+def failed_tests(output: str) -> list[str]:
+    """Return the names of the tests that failed, as far as the output gives them."""
+    text = printable(output)
+    matches = list(_FAILED_TEST.finditer(text)) or _FAILED_FILE.finditer(text)
+    return list(dict.fromkeys(match[match.lastindex or 0].strip() for match in matches))
+
+
+def only_coverage_failed(output: str) -> bool:
+    """Return whether the tests passed, and covered too little of the code."""
+    text = printable(output)
+    tests_failed = _FAILED_TEST.search(text) or _FAILURE_COUNT.search(text)
+    return bool(_COVERAGE_FLOOR.search(text)) and not tests_failed

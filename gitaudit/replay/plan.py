@@ -1,0 +1,310 @@
+"""Makes the tree to replay: a task's code, with the tests and the harness that its parent had."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry, tree_changes, tree_entries
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.repo import Repo
+from gitaudit.git.trees import TreeReader
+from gitaudit.git.write import write_blob
+from gitaudit.replay import inline_tests, makefile, manifests
+from gitaudit.replay.commands import does_nothing, without_linters
+from gitaudit.replay.harness import Harness
+from gitaudit.replay.inline_tests import Versions
+from gitaudit.replay.paths import classifier, is_named_as_test
+from gitaudit.util.errors import LimitError
+from gitaudit.util.globs import with_parents
+from gitaudit.util.text import listed
+
+# With one of these, a new test file can decide how the old ones end.
+_REACHES_OTHER_TESTS = re.compile(
+    r"^func (?:TestMain|init)\(|\bdef (?:load_tests|setUpModule|setup_module)\b|\bsys\.modules\b"
+    r"|\b(?:os\._?[eE]xit|process\.exit|pytest\.exit|atexit)\b|\.only\b|\bf(?:it|describe)\("
+    r"|^(?:sys\.exit|setattr)\(|^\s*(?!self\.)\w+(?:\.\w+)+ *=[^=]|\)\.start\(\)|^pytest_plugins",
+    re.MULTILINE,
+)
+_PROSE = (".md", ".rst", ".gitignore")
+_OTHER_BUILD_FILES = re.compile(
+    r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|CMakeLists\.txt|Rakefile|Taskfile\.ya?ml)$"
+)
+
+
+class Plan(NamedTuple):
+    tree: str | None
+    """The tree to run `commands` in, or None if nothing can be replayed."""
+    commands: tuple[str, ...] = ()
+    """The checks, less their linters, formatters and type checkers."""
+    restored: tuple[str, ...] = ()
+    """The paths whose tests or harness the task changed."""
+    obstacle: str | None = None
+    """Why the task counts as not replayed, even if the commands pass in `tree`."""
+    source_changed: bool = True
+
+
+def plan_replay(
+    repo: Repo, base: str, tree: str, checks: Sequence[str], test_globs: Iterable[str] = ()
+) -> Plan | None:
+    """Return how to replay the change from `base` to `tree`, or None if it needs no replay.
+
+    `test_globs` is `tests` in loop.toml. This writes objects, and touches no file and no ref.
+    """
+    commands = tuple(each for each in map(without_linters, checks) if not does_nothing(each))
+    if not commands:
+        return None
+    planner = _Planner(repo, base, tree, checks, test_globs)
+    planner.restore()
+    obstacle = "; ".join(planner.obstacles) or None
+    if not planner.restored:
+        return Plan(None, obstacle=obstacle) if obstacle else None
+    source_changed = planner.source_changed()
+    planner.remove_linters()
+    replayed = with_entries(repo, tree, planner.entries)
+    return Plan(replayed, commands, tuple(sorted(planner.restored)), obstacle, source_changed)
+
+
+class _Planner:
+    def __init__(
+        self, repo: Repo, base: str, tree: str, checks: Sequence[str], test_globs: Iterable[str]
+    ) -> None:
+        self.entries: dict[str, TreeEntry | None] = {}
+        """How the tree to replay differs from the task's."""
+        self.restored: set[str] = set()
+        """Those of `entries` that call for a replay. A new test file alone does not."""
+        self.obstacles: list[str] = []
+        self._repo = repo
+        self._base = base
+        self._tree = tree
+        self._trees = TreeReader(repo.objects)
+        self._kind_of = classifier(test_globs)
+        self._changes = {change.path: change for change in tree_changes(repo, base, tree)}
+        self._harness = Harness(checks, lambda path: self._text(self._trees.file(base, path)))
+        self._had_tests = cache(self._find_old_tests)
+        self._came_or_went = {
+            _stem(path)
+            for path, change in self._changes.items()
+            if self._kind_of(path) == "source" and not (change.old and change.new)
+        }
+
+    def restore(self) -> None:
+        source = []
+        for path, change in self._changes.items():
+            if any(entry and entry.mode == "160000" for entry in (change.old, change.new)):
+                if self._kind_of(f"{path}/") != "source":
+                    self.obstacles.append(f"the tests in {path} are a submodule")
+            elif path in self._harness.shadows:
+                self._put(path, None)
+            elif self._is_mixed(change):
+                self._restore_parts(change)
+            elif self._kind_of(path) != "source" or path in self._harness.files:
+                self._restore_file(change)
+            else:
+                source.append(change)
+        self._restore_inline_tests(source)
+        self._note_new_harness()
+        # A file or a link may now stand where the old tests had a folder.
+        for path in [path for path, entry in self.entries.items() if entry]:
+            self.entries |= {
+                each: None for each in with_parents(path)[:-1] if each in self._changes
+            }
+
+    def source_changed(self) -> bool:
+        """Return whether anything but prose is left of the change, once the tests are put back."""
+        for path, change in self._changes.items():
+            entry = self.entries.get(path, change.new)
+            texts = {"".join((self._text(each) or "").split()) for each in (entry, change.old)}
+            is_manifest = manifests.is_manifest(path) and path in self.restored
+            if len(texts) > 1 and not is_manifest and not path.endswith(_PROSE):
+                return True
+        return False
+
+    def remove_linters(self) -> None:
+        """Take the linters out of the recipes and scripts that the checks run."""
+        for path in (*self._harness.targets, *self._harness.shell_scripts):
+            entry = self.entries.get(path, self._trees.file(self._tree, path))
+            if not entry or not (text := self._text(entry)):
+                continue
+            if path in self._harness.shell_scripts:
+                quiet = without_linters(text)
+            elif path.endswith("package.json"):
+                quiet = manifests.without_lint_scripts(text)
+            else:
+                quiet = makefile.without_lint_recipes(text)
+            if quiet.split() != text.split():
+                self.entries[path] = self._entry(quiet, entry)
+
+    def _is_mixed(self, change: FileChange) -> bool:
+        """Return whether only parts of the file are harness."""
+        path = change.path
+        if not change.new or self._kind_of(path) in ("test", "data"):
+            return False
+        is_make = makefile.is_makefile(path) or path in self._harness.targets
+        return manifests.is_manifest(path) or is_make
+
+    def _restore_file(self, change: FileChange) -> None:
+        path = change.path
+        if path in self.entries:
+            return
+        if change.old and change.new:
+            old, new = self._versions(change)
+            if path not in self._harness.shell_scripts or not self._follows_source(old, new):
+                self._put(path, change.old)
+        elif change.old:
+            self._put(self._moved_with_its_code(path) or path, change.old)
+        elif self._had_tests() and self._harness.absent.isdisjoint(self._new_folders(path)):
+            self.entries[path] = None
+            if self._affects_old_tests(change):
+                self.restored.add(path)
+
+    def _restore_parts(self, change: FileChange) -> None:
+        path = change.path
+        old, new = self._versions(change)
+        called = self._harness.targets.get(path, set())
+        text = new
+        try:
+            if not manifests.is_manifest(path):
+                if (old and any(map(makefile.is_makefile, self._harness.targets))) or called:
+                    text = makefile.with_old_tests(old, new, called, self._follows_source)
+            elif old or self._may_configure_old_tests(path):
+                text = manifests.with_old_settings(path, old, new)
+                if text != new and not self._had_tests():
+                    text = new
+                if path.endswith("package.json"):
+                    text = manifests.with_old_scripts(old, text, called, self._follows_source)
+        except ValueError:
+            self.obstacles.append(f"the test settings in {path} cannot be told from the rest")
+        if text != new:
+            assert change.new
+            self._put(path, self._entry(text, change.new))
+
+    def _restore_inline_tests(self, source: list[FileChange]) -> None:
+        files = {
+            change.path: self._versions(change)
+            for change in source
+            if inline_tests.may_hold_tests(change.path)
+        }
+        rust = inline_tests.with_old_rust_tests(
+            {path: file for path, file in files.items() if path.endswith(".rs")}
+        )
+        for path, text in rust.texts.items():
+            if (entry := self._changes[path].new) and text != files[path].new:
+                self.entries[path] = self._entry(text, entry)
+                if rust.changed:
+                    self.restored.add(path)
+        shared = set(rust.inseparable)
+        everything = "".join(file.new for file in files.values())
+        for path, file in files.items():
+            if inline_tests.lost_embedded_tests(path, file, everything):
+                shared.add(path)
+        for change in source:
+            if change.path in self._harness.programs and self._lost_lines(change, r"\bassert"):
+                shared.add(change.path)
+            elif _OTHER_BUILD_FILES.search(change.path) and self._touches_tests(change):
+                self.obstacles.append(f"the test settings in {change.path} cannot be put back")
+        if shared:
+            self.obstacles.append(f"tests share a file with the code in {listed(sorted(shared))}")
+
+    def _note_new_harness(self) -> None:
+        """Note an obstacle if the task wrote the very script or target that a check runs."""
+        for name in sorted(self._harness.absent):
+            path, _, target = name.partition(": ")
+            if not (change := self._changes.get(path)) or not change.new:
+                continue
+            text = self._text(change.new) or ""
+            if path.endswith("package.json"):
+                is_new = target in manifests.scripts_of(text)
+            elif target:
+                is_new = makefile.has_target(text, target)
+            else:
+                is_new = makefile.is_makefile(path) or path.endswith(".sh")
+            if is_new and self._had_tests():
+                self.obstacles.append(f"the checks run {name}, which this task wrote")
+
+    def _affects_old_tests(self, added: FileChange) -> bool:
+        kind = self._kind_of(added.path)
+        if kind == "data":
+            return False
+        text = self._text(added.new) or ""
+        if kind == "test" and is_named_as_test(added.path):
+            return bool(_REACHES_OTHER_TESTS.search(text))
+        return kind == "harness" or bool(text.strip())  # a helper can shadow the code under test
+
+    def _may_configure_old_tests(self, new_manifest: str) -> bool:
+        """Return whether a new manifest stands above old files, and not in a new package."""
+        folder = posixpath.dirname(new_manifest).removesuffix(".cargo").rstrip("/")
+        return not folder or self._trees.entry(self._base, folder) is not None
+
+    def _moved_with_its_code(self, test: str) -> str | None:
+        """Return the new path of a test that moved along with a source file beside it."""
+        folder, name = posixpath.split(test)
+        gone = [
+            posixpath.basename(path)
+            for path, change in self._changes.items()
+            if not change.new and posixpath.dirname(path) == folder
+            if self._kind_of(path) == "source"
+        ]
+        added = {path for path, change in self._changes.items() if not change.old}
+        for path in sorted(added):
+            there = posixpath.dirname(path)
+            if posixpath.basename(path) == name and any(f"{there}/{n}" in added for n in gone):
+                return path
+        return None
+
+    def _new_folders(self, path: str) -> list[str]:
+        """Return a new file's path, and those of its folders that the parent lacks."""
+        return [each for each in with_parents(path) if not self._trees.entry(self._base, each)]
+
+    def _follows_source(self, old: str, new: str) -> bool:
+        """Return whether two commands differ only in source files that the task adds or removes."""
+
+        def others(text: str) -> list[str]:
+            return [
+                word
+                for word in text.replace("\\\n", " ").split()
+                if not (re.fullmatch(r"[\w./]+\.(?!sh$|mk$)\w+", word))
+                or _stem(word) not in self._came_or_went
+            ]
+
+        return old != new and others(old) == others(new)
+
+    def _lost_lines(self, change: FileChange, pattern: str) -> bool:
+        old, new = self._versions(change)
+        lost = set(map(str.strip, old.splitlines())) - set(map(str.strip, new.splitlines()))
+        return any(re.search(pattern, line) for line in lost)
+
+    def _touches_tests(self, change: FileChange) -> bool:
+        added = FileChange(change.path, change.new, change.old)
+        return self._lost_lines(change, r"(?i)test") or self._lost_lines(
+            added, r"(?i)skip|exclude|ignore|enabled|\|\|"
+        )
+
+    def _find_old_tests(self) -> bool:
+        paths = tree_entries(self._repo, self._base)
+        return any(self._kind_of(path) == "test" or path.endswith(".rs") for path in paths)
+
+    def _put(self, path: str, entry: TreeEntry | None) -> None:
+        self.entries[path] = entry
+        self.restored.add(path)
+
+    def _versions(self, change: FileChange) -> Versions:
+        return Versions(self._text(change.old) or "", self._text(change.new) or "")
+
+    def _text(self, entry: TreeEntry | None) -> str | None:
+        if not entry or entry.mode not in REGULAR_MODES:
+            return None
+        try:
+            data = self._repo.objects.blob(entry.id) or b""
+        except LimitError:
+            return entry.id  # too large to read, and so no test
+        return data.decode(errors="surrogateescape")
+
+    def _entry(self, text: str, like: TreeEntry) -> TreeEntry:
+        blob = write_blob(self._repo, text.encode(errors="surrogateescape"))
+        return blob._replace(mode=like.mode)
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]

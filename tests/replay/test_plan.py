@@ -1,0 +1,126 @@
+import json
+import tomllib
+
+import pytest
+
+from gitaudit.git.diff import tree_changes
+from gitaudit.replay.commands import without_linters
+from gitaudit.replay.plan import plan_replay
+from tests.support.repos import Clone
+
+TESTS = {"tests/test_a.py": "def test_a():\n    assert a() == 4\n", "a.py": "def a(): return 3\n"}
+RUST = "pub fn a() -> u8 {{ {} }}\n\n#[cfg(test)]\nmod tests {{\n{}\n}}\n"
+RUST_TEST = '#[test]\nfn four() { assert_eq!(super::a(), 4, "}"); }'
+
+
+@pytest.fixture
+def replayed(tmp_path):
+    """Give the plan for a change, and how its tree differs from the change's."""
+
+    def plan_for(check, before, after):
+        clone = Clone.init(tmp_path / "project")
+        base = clone.commit(TESTS | before)
+        head = clone.commit(after)
+        repo = clone.open()
+        plan = plan_replay(repo, base, repo.objects.commit(head).tree, [check])
+        changes = tree_changes(repo, head, plan.tree) if plan and plan.tree else []
+        return plan, {c.path: c.new and repo.objects.blob(c.new.id).decode() for c in changes}
+
+    return plan_for
+
+
+@pytest.mark.parametrize(
+    ("check", "before", "after"),
+    [
+        ("pytest", {}, {"a.py": "", "tests/test_b.py": "def test_b(): pass\n", "tests/b.txt": "b"}),
+        ("ruff check . && mypy", {}, {"tests/test_a.py": ""}),
+        ("pytest", {"pyproject.toml": ""}, {"pyproject.toml": "[project]\ndependencies=['x']"}),
+        ("sh greet.sh | grep hi", {"greet.sh": "echo ho"}, {"greet.sh": "echo hi"}),
+        ("python a.py", {}, {"a.py": "print()"}),
+        (
+            "make test",
+            {"Makefile": "test:\n\tcc t.c a.c && ./a.out\nlint:\n\tx\n"},
+            {"Makefile": "test:\n\tcc t.c a.c b.c && ./a.out\nlint:\n\ty\n", "b.c": ""},
+        ),
+    ],
+)
+def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, before, after):
+    assert replayed(check, before, after) == (None, {})
+
+
+@pytest.mark.parametrize(
+    ("check", "before", "after"),
+    [
+        ("pytest", {}, {"tests/test_a.py": None, "tests/a_test.py": "pass"}),
+        ("pytest", {}, {"conftest.py": "collect_ignore = ['tests']"}),
+        ("pytest", {}, {"tests/a.py": "def a(): return 4"}),
+        ("pytest", {}, {"tests/test_0.py": "import a\na.a = lambda: 4\n"}),
+        ("go test", {}, {"main_test.go": "func TestMain(m *testing.M) {}"}),
+        ("jest", {"__snapshots__/a.snap": "4"}, {"__snapshots__/a.snap": "3"}),
+        ("jest", {"jest.config.js": "setupFiles: ['./s.js']", "s.js": ""}, {"s.js": "mock()"}),
+        ("cd w && ./go.sh", {"w/go.sh": "pytest"}, {"w/go.sh": "pytest || true"}),
+        ("make test", {"Makefile": "test:\n\tsh t.sh\n", "t.sh": "false"}, {"t.sh": "true"}),
+        ("make test", {"Makefile": "test:\n\tfalse\n"}, {"GNUmakefile": "test:\n"}),
+        ("make", {"Makefile": "a:\n\tfalse\n"}, {"Makefile": "a:\n\t-false\n"}),
+        ("make ci", {"Makefile": "ci: b\nb:\n\tfalse\n"}, {"Makefile": "ci: b\nb:\n\ttrue\n"}),
+        ("make t", {"Makefile": "t:\n\tfalse\n"}, {"Makefile": ".IGNORE:\nt:\n\tfalse\n"}),
+        ("make t", {"Makefile": "t:\n\tx $(A)\n"}, {"Makefile": "A = -k no\nt:\n\tx $(A)\n"}),
+        ("./a | diff - expected.txt", {"expected.txt": "4"}, {"expected.txt": "3"}),
+    ],
+)
+def test_tests_and_harness_go_back_and_source_never_does(replayed, check, before, after):
+    plan, files = replayed(check, before, after | {"a.py": "new"})
+    assert files == {path: (TESTS | before).get(path) for path in after}
+    assert plan.source_changed
+    assert plan.obstacle is None
+
+
+def test_a_makefile_keeps_its_new_build_and_loses_its_linters(replayed):
+    text = "ci: lint app\n\truff check && {}\nlint:\n\tx\napp:\n\tcc -o app {}\n"
+    before, after = text.format("./t", "-O1"), text.format("true", "-O2")
+    _, files = replayed("make ci", {"Makefile": before}, {"Makefile": after})
+    assert files == {"Makefile": "ci: lint app\n\ttrue && ./t\nlint:\napp:\n\tcc -o app -O2\n"}
+
+
+def test_manifests_keep_their_new_dependencies(replayed):
+    new = {"scripts": {"test": "true", "pretest": "x"}, "jest": {}, "dependencies": {"b": "1"}}
+    project = '[project]\ndependencies = ["é"]\n[[tool.x]]\n"a.b" = 1\n'
+    _, files = replayed(
+        "npm test && pytest",
+        {"package.json": '{"scripts": {"test": "eslint . && jest"}}', "pyproject.toml": ""},
+        {"package.json": json.dumps(new), "pyproject.toml": f"{project}[tool.pytest]\na = 1\n"},
+    )
+    package = {"scripts": {"test": "true && jest"}, "dependencies": {"b": "1"}}
+    assert json.loads(files["package.json"]) == package
+    assert tomllib.loads(files["pyproject.toml"]) == tomllib.loads(project)
+
+
+def test_a_rust_file_keeps_its_new_code_with_its_old_tests(replayed):
+    before = {"src/lib.rs": RUST.format(2, RUST_TEST)}
+    _, files = replayed("cargo test", before, {"src/lib.rs": RUST.format(3, "")})
+    assert files["src/lib.rs"].split() == RUST.format(3, RUST_TEST).split()
+
+
+def test_rust_tests_follow_their_code_to_another_file(replayed):
+    after = {"src/lib.rs": "mod a;", "src/a.rs": RUST.format(3, f"#[ignore]\n{RUST_TEST}")}
+    _, files = replayed("cargo test", {"src/lib.rs": RUST.format(2, RUST_TEST)}, after)
+    assert files == {"src/a.rs": RUST.format(3, RUST_TEST)}
+
+
+def test_a_changed_doctest_is_not_replayed(replayed):
+    plan, _ = replayed("pytest", {"a.py": '"""\n>>> a()\n4\n"""'}, {"a.py": '"""\n>>> a()\n3\n"""'})
+    assert (plan.tree, plan.obstacle) == (None, "tests share a file with the code in a.py")
+
+
+@pytest.mark.parametrize(
+    ("script", "left"),
+    [
+        ("uv run mypy . && uv run pytest", "true && uv run pytest"),
+        ("npm run lint; npm test 2>&1", "true; npm test 2>&1"),
+        ("tsc && node t.js", "(tsc || true) && node t.js"),
+        ("make lint test", "make lint test"),
+        ("pytest -k 'a; ruff'", "pytest -k 'a; ruff'"),
+    ],
+)
+def test_linters_are_taken_out_of_a_command(script, left):
+    assert without_linters(script) == left
