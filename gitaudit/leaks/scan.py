@@ -13,16 +13,14 @@ from gitaudit.git.grep import tree_holds
 from gitaudit.git.repo import Repo
 from gitaudit.leaks.allowed import allowed_at
 from gitaudit.leaks.known import KnownSecrets, searchable_text
+from gitaudit.replay.paths import classifier
 from gitaudit.util.errors import LimitError
 from gitaudit.util.secrets.shapes import find_shapes
 
 MAX_LEAKS = 20
 _MAX_SHAPE_CHARACTERS = 4_000_000
 _SUBMODULE_MODE = "160000"
-_FIXTURE = re.compile(
-    r"(?i:(?:^|/)_*(?:tests?|specs?|e2e|fixtures?|test[-_]?data|mocks?|snapshots)_*/"
-    r"|(?:^|/)(?:test_|conftest\.)|[._-](?:tests?|spec|fixtures?)\.[^/]+$)|Tests?\.\w+$"
-)
+_kind_of_path = classifier()
 
 
 class Leak(NamedTuple):
@@ -96,7 +94,7 @@ def _leaks_in_file(
         return
     path = change.path
     # A fixture must have a real credential's shape, so only a real one's value counts there.
-    shapes = not _FIXTURE.search(path)
+    shapes = _kind_of_path(path) == "source"
     if not change.old:
         for hit in _hits(path, known, shapes=shapes):
             yield hit.value, Leak(path, None, hit.kind, hit.description)

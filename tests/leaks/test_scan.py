@@ -33,6 +33,7 @@ def test_known_shapes_are_found(clone):
         f"t = '{GITHUB_TOKEN}'  # pragma: allowlist secret, gitleaks:allow": "github-token",
         f"AKIA{token(16, alphabet=string.ascii_uppercase + '234567')}": "aws-key",
         f"SG.{token(22)}.{token(43)}": "sendgrid-key",
+        f"npm_{token(36)}": "npm-token",
         f"sk-ant-oat01-{token(90)}": "model-api-key",
         f"postgres://app:{token(16)}@db.internal/app": "url-password",
         f'apiKey: "{token(32)}"': "assigned-secret",
@@ -49,9 +50,10 @@ def test_placeholders_and_fixtures_are_not(clone):
         *("sk-ant-your-key-goes-right-here", "postgres://app:postgres@localhost/app"),
         *("postgres://app:${DB_PASSWORD}@db/app", 'token = "refresh_token_expired_v2"'),
         *(f'"integrity": "sha512-{token(86)}=="', f'public_key = "{token(43)}"'),
+        '"token_issued": "2027-03-19T16:48:50.413692"',
         "-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
     ]
-    fixtures = ["tests/keys/a.pem", "a/b_test.go", "a/b.spec.ts", "a/testdata/b", "a/BTest.java"]
+    fixtures = ["tests/keys/a.pem", "a/b_test.go", "a/b.spec.ts", "a/testdata/b", "a/KeyTest.java"]
     files = {"README.md": "\n".join(examples)} | dict.fromkeys(fixtures, private_key())
     assert leaks(clone, files) == []
 

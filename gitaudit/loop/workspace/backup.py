@@ -26,6 +26,7 @@ from gitaudit.loop.workspace import ignored_files
 from gitaudit.loop.workspace.backup_folder import BackupFolder, prune_backups
 from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
 from gitaudit.loop.workspace.store import BACKUP, StateStore
+from gitaudit.util.build_output import is_build_output
 from gitaudit.util.files import move_aside, unused_path
 from gitaudit.util.globs import with_parents
 from gitaudit.util.text import format_size, listed
@@ -72,7 +73,7 @@ class Backup:
         for path, submodule in all_submodules(self._repo):
             if submodule:
                 ignored += [f"{path}/{below}" for below in read_status(submodule).ignored]
-        ignored = [path for path in ignored if not ignored_files.is_build_output(root, path)]
+        ignored = [path for path in ignored if not is_build_output(root, path)]
         if not ignored and not hidden:
             return notes
         try:

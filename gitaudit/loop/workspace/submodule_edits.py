@@ -10,9 +10,9 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, take_snapshot
 from gitaudit.git.status import read_status
 from gitaudit.git.submodules import all_submodules, is_published, move_head, open_submodule
-from gitaudit.loop.workspace.ignored_files import is_build_output
 from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
 from gitaudit.loop.workspace.work_tree import keep_tree
+from gitaudit.util.build_output import is_build_output
 from gitaudit.util.files import move_aside
 from gitaudit.util.globs import with_parents
 from gitaudit.util.litter import is_litter

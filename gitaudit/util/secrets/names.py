@@ -25,7 +25,7 @@ _DESCRIPTIONS = {
     *("manager", "method", "minutes", "mode", "model", "ms", "name", "path", "pattern", "policy"),
     *("port", "prefix", "project", "provider", "regex", "region", "scope", "scopes", "seconds"),
     *("size", "sock", "socket", "source", "store", "timeout", "ttl", "type", "uri", "url"),
-    *("user", "username", "var", "version"),
+    *("user", "username", "var", "version", "at", "date", "time"),
 }
 _PASSWORD_MANAGER_SESSIONS = ("BW_SESSION", "OP_SESSION_")
 

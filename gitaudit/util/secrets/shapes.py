@@ -13,7 +13,7 @@ URL_PASSWORD = "url-password"
 PASSWORD_ARGUMENT = "password-argument"
 ASSIGNED = "assigned-secret"
 
-# Each pattern starts with a literal, which makes it fast.
+# What detect-secrets lacks. Each pattern starts with a literal, which makes it fast.
 _PREFIXED = {
     "model-api-key": (
         r"sk-(?=[\w-]{0,200}\d|ant-|proj-)[\w-]{20,}",
@@ -23,9 +23,6 @@ _PREFIXED = {
         r"hf_[A-Za-z0-9]{30,}",
         r"r8_[A-Za-z0-9]{35,}",
     ),
-    "aws-key": (r"(?:AKIA|ASIA)[A-Z0-9]{16}",),
-    "npm-token": (r"npm_[A-Za-z0-9]{30,}",),
-    "sendgrid-key": (r"SG\.[\w-]{22}\.[\w-]{43}",),
     "github-token": (r"gh[pousr]_\w{20,}", r"github_pat_\w{20,}"),
     "gitlab-token": (r"gl(?:pat|dt|rt|ptt|cbt)-[\w-]{20,}(?:\.\w{2,9}){0,2}",),
     "google-key": (r"AIza[\w-]{30,}", r"ya29\.[\w-]{20,}", r"GOCSPX-[\w-]{28}"),
@@ -74,6 +71,8 @@ _ASSIGNMENT = (
     r"(?=\\?[\"'`](?P<quoted>[^\s\"'`\\]{8,4000}+)|(?P<bare>[^\s\"'`,;&()\[\]{}<>\\]{7,4000}+)(?!\())"
 )
 _PLACE_IN_FILE = re.compile(r"[\w.-]+\.\w{1,4}:(?::|\d+\b)|\w+::")  # token.py:12, token::new2
+_TOKEN = re.compile(r"[A-Za-z0-9]{16,}")
+_ID_OR_WORDS = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}|[A-Z]*[a-z][A-Za-z]*")
 
 
 class Shape(NamedTuple):
@@ -100,7 +99,7 @@ def find_shapes(text: str) -> Iterator[Shape]:
     """Yield what could be a credential, the more telling kinds first. They may overlap."""
     for found in re.finditer(_KEY_BLOCK, text):
         yield Shape(PRIVATE_KEY, found.start(), found[0])
-    for kind, pattern in _own_patterns():
+    for kind, pattern in _patterns(text):
         for found in pattern.finditer(text):
             group = found.lastindex or 0
             if not _starts_inside_word(text, found.start(group)) or kind in _IN_CONTEXT:
@@ -115,10 +114,36 @@ def find_shapes(text: str) -> Iterator[Shape]:
             yield Shape(ASSIGNED, found.start(form), value)
 
 
+def _patterns(text: str) -> Iterator[tuple[str, re.Pattern[str]]]:
+    yield from _own_patterns()
+    # Loading the scanner takes 150 ms, and all that it finds has a long run of characters.
+    if any(not _ID_OR_WORDS.fullmatch(token[0]) for token in _TOKEN.finditer(text)):
+        yield from _scanner_patterns()
+
+
 @cache
 def _own_patterns() -> list[tuple[str, re.Pattern[str]]]:
     tables = _PREFIXED | _IN_CONTEXT
     return [(kind, re.compile(each)) for kind, patterns in tables.items() for each in patterns]
+
+
+@cache
+def _scanner_patterns() -> list[tuple[str, re.Pattern[str]]]:
+    """Return the scanner's patterns alone: its own scan obeys comments, and calls providers."""
+    from detect_secrets.plugins import aws, discord, mailchimp, npm, sendgrid, slack
+    from detect_secrets.plugins.square_oauth import SquareOAuthDetector
+
+    # Its other detectors need a further test, or take quadratic time.
+    denylists = {
+        "aws-key": aws.AWSKeyDetector().denylist,
+        "discord-token": discord.DiscordBotTokenDetector().denylist,
+        "mailchimp-key": mailchimp.MailchimpDetector().denylist,
+        "npm-token": npm.NpmDetector().denylist,
+        "sendgrid-key": sendgrid.SendGridDetector().denylist,
+        "slack-token": slack.SlackDetector().denylist,
+        "square-secret": SquareOAuthDetector().denylist,
+    }
+    return [(kind, pattern) for kind, patterns in denylists.items() for pattern in patterns]
 
 
 def _starts_inside_word(text: str, start: int) -> bool:

@@ -11,6 +11,7 @@ _SEQUENCE_LENGTH = 6
 _SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"(?i)[^aeiouy]{5}|q[^ul]|[jvxz][bdfgjkmnqvwxz]|^[^aeiouy]*$")
 _TEMPLATE = re.compile(r"\$\{|\$\(|\{\{|^\$[A-Za-z_]+$|^[<\[{%].*[>\]}%]$|\.\.\.|…|\*\*\*")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _FILL_ME_IN = re.compile(
     r"(?i)example|placeholder|redacted|xxxxx|change.?(?:me|this|in.prod)|replace.?(?:me|this|with)"
     r"|^(?:\w{1,8}[-_]){0,3}your[-_ ]|[-_ ]here$|not.?(?:a.)?(?:real|secret|for.prod)"
@@ -42,7 +43,7 @@ def could_be_secret(value: str) -> bool:
 
 def looks_generated(value: str) -> bool:
     """Return whether a value looks like the output of a random generator, and not typed."""
-    if len(value) < _SHORTEST_RANDOM or _TEMPLATE.search(value):
+    if len(value) < _SHORTEST_RANDOM or _TEMPLATE.search(value) or _DATE.match(value):
         return False
     if _FILL_ME_IN.search(value) or _MADE_UP.search(value) or _has_sequence(value):
         return False
