@@ -26,6 +26,7 @@ _COVERAGE_FLOOR = re.compile(
     r"|coverage .*threshold .*not met|Coverage for .* does not meet",
     re.IGNORECASE,
 )
+_NO_TESTS = re.compile(r"\bno tests ran\b|^No test(?:s| files) found", re.IGNORECASE | re.MULTILINE)
 _FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^FAILED \(", re.MULTILINE)
 
 
@@ -36,8 +37,14 @@ def failed_tests(output: str) -> list[str]:
     return list(dict.fromkeys(match[match.lastindex or 0].strip() for match in matches))
 
 
-def only_coverage_failed(output: str) -> bool:
-    """Return whether the tests passed, and covered too little of the code."""
+def why_inconclusive(output: str) -> str | None:
+    """Return why a runner failed although none of its tests did, if that is so."""
     text = printable(output)
-    tests_failed = _FAILED_TEST.search(text) or _FAILURE_COUNT.search(text)
-    return bool(_COVERAGE_FLOOR.search(text)) and not tests_failed
+    if _FAILED_TEST.search(text) or _FAILURE_COUNT.search(text):
+        return None
+    if _COVERAGE_FLOOR.search(text):
+        return "only a coverage floor fails with the old tests"
+    # After an error, such as a path that is not found, pytest says that no tests ran too.
+    if _NO_TESTS.search(text) and "ERROR" not in text:
+        return "the checks find no old test to run"
+    return None

@@ -11,7 +11,7 @@ from gitaudit.loop.iteration.checks import CheckSetup, run_check
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.swap import Swap
 from gitaudit.replay.outcome import Replay
-from gitaudit.replay.output import failed_tests, only_coverage_failed
+from gitaudit.replay.output import failed_tests, why_inconclusive
 from gitaudit.replay.paths import classifier
 from gitaudit.replay.plan import Plan, plan_replay
 from gitaudit.util.secrets import mask_secrets
@@ -84,15 +84,15 @@ def _replay(
     if setup.reporter:
         setup.reporter.replaying(plan.restored)
     last = _run_in(setup, tree, plan.tree, plan.commands)
-    if last and last.failures and not all(map(only_coverage_failed, last.failures.values())):
+    if last and last.failures and not all(map(why_inconclusive, last.failures.values())):
         # All of them, since a later command may use what an earlier one builds.
         last = _run_in(setup, tree, plan.tree, plan.commands)
     if last is None or setup.should_stop():
         return None, ""
-    if all(map(only_coverage_failed, last.failures.values())):
+    if all(map(why_inconclusive, last.failures.values())):
         obstacle = plan.obstacle
         if last.failures:
-            obstacle = "only a coverage floor fails with the old tests"
+            obstacle = why_inconclusive(next(iter(last.failures.values())))
         elif rewritten := [path for path in last.rewritten if path in plan.restored]:
             obstacle = f"the checks themselves rewrite {listed(rewritten)}"
         return Replay("not replayed" if obstacle else "passed", obstacle), ""

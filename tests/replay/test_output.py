@@ -1,0 +1,27 @@
+import pytest
+
+from gitaudit.replay.output import failed_tests, why_inconclusive
+
+FLOOR = "FAIL Required test coverage of 90% not reached. Total coverage: 80.00%\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "name"),
+    [
+        ("\x1b[31mFAILED\x1b[0m t/test_a.py::test_a[1] - assert 5 == 4", "t/test_a.py::test_a[1]"),
+        ("FAIL ./a.test.js\n  ● price › four\n", "price › four"),
+        (" FAIL  a.test.js > four\r\n", "a.test.js > four"),
+        ("--- FAIL: TestA (0.00s)\nFAIL\ta\t0.002s", "TestA"),
+        ("FAIL\tshop/a [build failed]", "shop/a"),
+        ("test tests::four ... FAILED\n---- tests::four stdout ----", "tests::four"),
+    ],
+)
+def test_the_failed_test_is_named(output, name):
+    assert failed_tests(output) == [name]
+
+
+def test_a_failure_is_inconclusive_only_if_no_test_failed():
+    assert "coverage" in why_inconclusive(f"{FLOOR}3 passed")
+    assert "no old test" in why_inconclusive("no tests ran in 0.01s")
+    assert why_inconclusive(f"{FLOOR}1 failed, 2 passed") is None
+    assert why_inconclusive("") is None
