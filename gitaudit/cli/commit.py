@@ -40,6 +40,12 @@ from gitaudit.views.output import print_json, say
 @click.option("--duration", metavar="TIME", default="0s", help="How long it took, like 5m.")
 @click.option("--run", metavar="ID", envvar="GITAUDIT_RUN", help="Add the iteration to this run.")
 @click.option("--harness", metavar="NAME", help="The loop or program that ran the agent.")
+@click.option(
+    "--leave-out",
+    metavar="PATH",
+    multiple=True,
+    help="A hidden edit, or one in a submodule, that is no part of the task.",
+)
 @tasks_option
 @json_option
 def command(as_json: bool, **facts: Any) -> None:

@@ -14,7 +14,7 @@ from gitaudit.commits.user_commit import check_can_commit
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git.repo import Repo
-from gitaudit.git.snapshot import Snapshot, check_out, reset_index, take_snapshot
+from gitaudit.git.snapshot import MAX_FILE_BYTES, Snapshot, check_out, reset_index, take_snapshot
 from gitaudit.git.worktree import refresh_index
 from gitaudit.git.write import set_entries
 from gitaudit.history.query import next_iteration_number
@@ -33,7 +33,9 @@ from gitaudit.loop.iteration.log_entry import EntryData, Summary
 from gitaudit.loop.iteration.validate import Candidate, Validated, validate
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
+from gitaudit.loop.workspace.backup import backed_up
 from gitaudit.loop.workspace.journal import read_journal
+from gitaudit.loop.workspace.left_out import check_left_out
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.swap import Swap
 from gitaudit.loop.workspace.work_tree import keep_tree
@@ -67,6 +69,7 @@ class ManualIteration(NamedTuple):
     run: str | None = None
     harness: str | None = None
     tasks_path: str | None = None
+    leave_out: tuple[str, ...] = ()
 
 
 def commit_iteration(repo: Repo, given: ManualIteration) -> tuple[str, Record]:
@@ -101,15 +104,18 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
 
     secrets = KnownSecrets()
     secrets.read_ignored_files(repo)
-    found = take_snapshot(repo, base, new_submodules=True)
+    found = take_snapshot(repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES)
     changes = collect_changes(repo, policy, base, found)
     sandbox = Sandbox()  # none, unless checks and generators are run
+    notes: list[str] = []
     if given.status == "done":
+        notes += check_left_out(repo, found, log.path, given.leave_out)
         _require_committable(given, found, changes)
         sandbox = open_project_sandbox(repo, settings, policy.config)
-        result, tree = _validate(
-            CheckSetup(repo, settings, sandbox), policy, base, found, secrets, given.summary
-        )
+        with backed_up(repo, run, notes.append):
+            result, tree = _validate(
+                CheckSetup(repo, settings, sandbox), policy, base, found, secrets, given.summary
+            )
     else:
         _require_log_intact(changes, log.path)
         result = Result(given.status)
@@ -136,6 +142,7 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
         harness=given.harness or f"gitaudit {__version__} commit",
         title=given.title or task.title,
         summary=given.summary,
+        notes=notes,
         appended=changes.appended,
     )
     ticks = task_list.ticked(task) if task_list else {}
@@ -198,7 +205,7 @@ def _validate(
     candidate = Candidate(base, found.tree, paths, summary.tests_changed)
 
     def snapshot() -> str:
-        return take_snapshot(setup.repo, base, new_submodules=True).tree
+        return take_snapshot(setup.repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES).tree
 
     # A signal must not end the process while a replay has the old tests in the user's files.
     interrupts = Interrupts(str(StateStore(setup.repo.git_dir).temporary))

@@ -27,6 +27,7 @@ from gitaudit.loop.workspace.backup_folder import BackupFolder, prune_backups
 from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
 from gitaudit.loop.workspace.store import BACKUP, StateStore
 from gitaudit.util.build_output import is_build_output
+from gitaudit.util.errors import GitauditError
 from gitaudit.util.files import move_aside, unused_path
 from gitaudit.util.globs import with_parents
 from gitaudit.util.text import format_size, listed
@@ -142,12 +143,18 @@ class Backup:
 
 @contextmanager
 def backed_up(repo: Repo, run: str, tell: Callable[[str], None]) -> Iterator[None]:
-    """Save the files for the length of a block, and `tell` what had to be put back."""
+    """Save the files for the length of a block, and `tell` what had to be put back.
+
+    An error from the block says that too.
+    """
     backup = Backup(repo, StateStore(repo.git_dir))
     notes = backup.close()  # after a crash
     backup.save(run)
     try:
         yield
+    except GitauditError as error:
+        error.hint = "\n".join([*notes, *backup.close(), error.hint]).strip()
+        raise
     finally:
         for note in (*notes, *backup.close()):
             tell(note)
