@@ -193,6 +193,10 @@ class Record(NamedTuple):
     """Only in the last record of a run that has checks and finished a task."""
 
     @property
+    def address(self) -> str:
+        return f"{self.run}/{self.iteration}"
+
+    @property
     def attempt_ref(self) -> str:
         return f"refs/gitaudit/attempts/{self.run}/{self.iteration}"
 

@@ -10,6 +10,7 @@ from gitaudit.gate.judge import Judge, Judgement
 from gitaudit.gate.mainline import Scope, mainline_tip, order_along, scope_around, with_adoption
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.policy_chain import PolicyChain, touches_policy
+from gitaudit.gate.rules.iteration_record import check_entries
 from gitaudit.gate.rules.signature import REVOKED_HINT
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import TRAILER, Waiver, read_waivers
@@ -80,16 +81,31 @@ class Audit:
 
     def _with_later_revocation(self, found: Judgement) -> Judgement:
         """Return the judgement, with a violation added if its key has since been revoked."""
-        key = found.signature.key
-        if self._scope.by_clock or found.exempt or not key or found.signature.state != "good":
+        if self._scope.by_clock or found.exempt:
             return found
-        if key.fingerprint not in self._revoked:
+        if found.entries:
+            found = self._with_revoked_entries(found)
+        verdict = self._as_of_now(found.signature)
+        if verdict is found.signature:
             return found
-        verdict = Verdict("revoked", key, f"its key, {key.path}, has since been revoked")
         revoked = Violation("signature", found.commit.id, None, verdict.detail, REVOKED_HINT)
         return found._replace(
             signature=verdict, violations=[revoked, *found.violations], waivers=[]
         )
+
+    def _with_revoked_entries(self, found: Judgement) -> Judgement:
+        entries = [
+            entry._replace(signature=self._as_of_now(entry.signature)) for entry in found.entries
+        ]
+        revoked = [entry for entry in entries if entry not in found.entries]
+        violations = check_entries(found.commit.id, revoked, self.mainline.policy)
+        return found._replace(entries=entries, violations=[*found.violations, *violations])
+
+    def _as_of_now(self, verdict: Verdict) -> Verdict:
+        key = verdict.key
+        if verdict.state != "good" or not key or key.fingerprint not in self._revoked:
+            return verdict
+        return Verdict("revoked", key, f"its key, {key.path}, has since been revoked")
 
     @cached_property
     def _revoked(self) -> set[str]:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
 from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.gate.added_entries import EntryRecord, added_entries, read_records
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import make_change
 from gitaudit.gate.policy import Policies, Policy, is_policy_path
+from gitaudit.gate.repository_id import RepositoryIds
 from gitaudit.gate.rules import iteration_record, judge_paths, one_commit_per_task, signature
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, read_waivers
@@ -16,6 +18,7 @@ from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
+from gitaudit.proof.signed_entry import SignedEntry, check_signature
 from gitaudit.record import ParsedRecords, parse_records
 from gitaudit.signing.verdict import Role, Verdict
 
@@ -37,6 +40,8 @@ class Judgement(NamedTuple):
     changes_policy: bool = False
     """False for a merge that only brings in another commit's change."""
     role: Role | None = None
+    entries: Sequence[EntryRecord] = ()
+    """The records in the entries that it adds. Not read if an agent's key signed the commit."""
 
 
 class Judge:
@@ -49,6 +54,7 @@ class Judge:
         self.finished.look_back_from(boundary(graph))
         self._merge_bases = MergeBases(repo, graph)
         self._by_clock = by_clock
+        self._repository_ids = RepositoryIds(repo, self.policies)
 
     def judge(self, commit: Commit, diffs: Sequence[list[FileChange]], policy: Policy) -> Judgement:
         """Apply every rule to a commit, given its diff from each parent."""
@@ -68,10 +74,21 @@ class Judge:
             role=role,
             records=records,
         )
+        entries = []
+        if role != "agent":
+            # A squash can hold a night's entries together with the enrolment of their key.
+            enrols = policy_paths and (role == "maintainer" or not policy.has_keys)
+            signers = self.policies.at(commit.tree) if enrols else policy
+            added = added_entries(self.store, commit.parents, diffs, policy.config.log)
+            entries = [
+                EntryRecord(record, title, _by_agent(self.check_entry(entry, commit, signers)))
+                for entry, record, title in read_records(added)
+            ]
         violations = [
             *signature.check(change, policy),
             *judge_paths(change, policy),
             *iteration_record.check(change, policy),
+            *iteration_record.check_entries(commit.id, entries, policy),
             *one_commit_per_task.check(change, policy, self.finished),
         ]
         waivers = read_waivers(message) if role == "maintainer" else []
@@ -85,7 +102,15 @@ class Judge:
             has_keys=policy.has_keys,
             changes_policy=bool(policy_paths),
             role=role,
+            entries=entries,
         )
+
+    def check_entry(self, entry: SignedEntry, commit: Commit, policy: Policy) -> Verdict:
+        """Verify an entry that a commit adds, by that commit's date. Any role may have signed."""
+        verdict = check_signature(entry, policy.keyring, self.expiry_time(commit))
+        if verdict.key and not self._repository_ids.includes(entry.repository, commit.id):
+            return Verdict("bad", None, "it was signed for another repository")
+        return verdict
 
     def exempt(self, commit: Commit, files: list[FileChange], policy: Policy) -> Judgement:
         """Return the judgement of a commit to which no rule applies."""
@@ -122,6 +147,12 @@ class Judge:
         renewed = self.policies.at(commit.tree).keyring.check(commit, expiry_time)
         same_key = renewed.key and renewed.key.fingerprint == key.fingerprint
         return renewed if renewed.state == "good" and same_key else None
+
+
+def _by_agent(verdict: Verdict) -> Verdict:
+    if verdict.state == "good" and verdict.key and verdict.key.role != "agent":
+        return Verdict("bad", None, f"its key, {verdict.key.path}, is not an agent's")
+    return verdict
 
 
 def _role(verdict: Verdict, policy: Policy) -> Role | None:

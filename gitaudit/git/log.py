@@ -9,7 +9,7 @@ from gitaudit.git.stream import fields, streaming
 from gitaudit.util.times import END_OF_TIME
 
 FIRST_BATCH = 500
-_FORMAT = "--format=%H %ct %P%n%B"
+_FORMAT = "--format=%H %ct %P%n%at %ae%n%B"
 
 
 class LoggedCommit(NamedTuple):
@@ -17,6 +17,8 @@ class LoggedCommit(NamedTuple):
     time: int
     parents: list[str]
     message: str
+    author_email: str
+    author_time: int
 
 
 def search_commits(
@@ -122,9 +124,11 @@ def _in_batches(
 
 
 def _parse(text: str) -> LoggedCommit:
-    header, _, message = text.lstrip("\n").partition("\n")
+    header, author, message = text.lstrip("\n").split("\n", 2)
+    authored, _, email = author.partition(" ")
     commit, date, parents = header.split(" ", 2)
-    return LoggedCommit(commit, min(int(date or 0), END_OF_TIME), parents.split(), message)
+    time = min(int(date or 0), END_OF_TIME)
+    return LoggedCommit(commit, time, parents.split(), message, email, int(authored or 0))
 
 
 def _grep(texts: Sequence[str]) -> list[str]:

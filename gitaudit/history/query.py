@@ -1,16 +1,17 @@
-"""Reads the records in git's history, without checking their signatures.
+"""Reads the records in git's history. Unlike a report, it verifies no commit's signature.
 
 A run that ends between two iterations leaves a closing record, which only says why it stopped.
 That is not an iteration, so it is left out unless the caller asks for it.
 """
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.git.log import LoggedCommit, count_commits, newest_commits, search_commits
 from gitaudit.git.repo import Repo
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
 
 RECENT_COMMITS = 1000
 """How many commits outside a window are searched for the rest of a run, or for the last one."""
@@ -28,14 +29,17 @@ def iterations_among(records: Iterable[Record]) -> list[Record]:
     return [record for record in records if not record.only_closes]
 
 
-def records_in(commit: LoggedCommit, *, with_closing: bool = False) -> list[FoundRecord]:
-    """Return the records in one commit, newest first. A squash holds several."""
-    records: Sequence[Record] = parse_records(commit.message).records
-    if not with_closing:
-        records = iterations_among(records)
-    # Git's squash lists the newest commit first, and a host's the oldest.
-    records = sorted(records, key=lambda record: (record.started, record.iteration), reverse=True)
-    return [FoundRecord(commit.id, commit.time, record) for record in records]
+def records_in(
+    repo: Repo, commits: Iterable[LoggedCommit], containing: str = "", *, with_closing: bool = False
+) -> Iterator[tuple[LoggedCommit, list[FoundRecord]]]:
+    """Yield each commit with its records, newest first. A squash holds several."""
+    from gitaudit.history.records import with_records  # loads the gate
+
+    for commit, held in with_records(repo, commits, containing):
+        records = held if with_closing else iterations_among(held)
+        # Git's squash lists the newest commit first, and a host's the oldest.
+        records = sorted(records, key=lambda each: (each.started, each.iteration), reverse=True)
+        yield commit, [FoundRecord(commit.id, commit.time, record) for record in records]
 
 
 def find_records(
@@ -48,14 +52,11 @@ def find_records(
     walk: bool = True,
     all_branches: bool = False,
 ) -> Generator[FoundRecord, None, None]:
-    """Yield the records of the commits whose message contains some text, newest first."""
-    texts = [_RUN_TRAILER, containing]
-    commits = search_commits(
-        repo, revisions, texts, limit=max_commits, walk=walk, all_branches=all_branches
-    )
-    with closing(commits):
-        for commit in commits:
-            yield from records_in(commit, with_closing=with_closing)
+    """Yield the records of the commits whose message or entries have some text, newest first."""
+    with closing(search_commits(repo, revisions, walk=walk, all_branches=all_branches)) as commits:
+        read = records_in(repo, commits, containing, with_closing=with_closing)
+        for records in islice((found for _, found in read if found), max_commits):
+            yield from records
 
 
 def recent_records(
@@ -68,10 +69,10 @@ def recent_records(
 
 def next_iteration_number(repo: Repo, tip: str, run: str) -> int:
     """Return the number that the next record of `run` takes on top of `tip`."""
-    with closing(find_records(repo, [tip], f"{_RUN_TRAILER} {run}", with_closing=True)) as found:
+    with closing(find_records(repo, [tip], run, with_closing=True)) as found:
         return next((each.record.iteration for each in found if each.record.run == run), 0) + 1
 
 
 def count_recorded(repo: Repo, revisions: Sequence[str]) -> int:
-    """Return how many commits hold a record."""
+    """Return how many commits hold a record in their trailers."""
     return count_commits(repo, revisions, _RUN_TRAILER)

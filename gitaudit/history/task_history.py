@@ -122,11 +122,11 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
     pending = {task_id for task_ids in origins.tasks.values() for task_id in task_ids}
     reverts = Reverts(repo)
     seen: set[tuple[str, int]] = set()
-    for commit in children_first(repo, "HEAD"):
+    for commit, records in records_in(repo, children_first(repo, "HEAD")):
         if not pending:
             return
         reverts.add(commit)
-        for found in records_in(commit):
+        for found in records:
             record = found.record
             in_this_list = record.source is None or record.source in origins.paths
             if (

@@ -10,12 +10,15 @@ from gitaudit.util.text import one_line, printable
 from gitaudit.util.times import iso_utc
 
 MAX_FIELD_LENGTH = 100_000
+RECORD_BULLET = "- **Record**: "
+SIGNATURE_BULLET = "- **Signature**: "
 
 _TIME = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
 # Other loops put a task's id where gitaudit puts the agent.
 _TASK_ID = r"\[?(?-i:(?!GPT)[A-Z]+(?:-[A-Z]+)*)-?\d+\b|(?:task|story|iteration)\W*\d"
 _AUTHOR = rf"#+\s+\[?{_TIME}\]?\s+[-–—]\s+(?!{_TASK_ID})(.+?)(?: \((.*)\))?\s*"
 _FIELD = r"(?m)^[-*][^\S\n]+\*\*([^*\n]{1,80}?):?\*\*:?[^\S\n]*"
+_PROOF = rf"(?:\n{re.escape(RECORD_BULLET)}.*)?\n{re.escape(SIGNATURE_BULLET)}[0-9a-f]+ \S+"
 
 
 class LogEntry(NamedTuple):
@@ -24,7 +27,7 @@ class LogEntry(NamedTuple):
     agent: str | None
     model: str | None
     text: str
-    """All of the entry, heading included."""
+    """The entry with its heading, and without its proof."""
 
     @property
     def fields(self) -> dict[str, str]:
@@ -53,8 +56,13 @@ def _bullet(name: str, value: str) -> str:
     return "\n".join([f"- **{name}**:", *quoted])
 
 
+def without_proof(text: str) -> str:
+    """Return entries without their Record and Signature lines, which are for verifying them."""
+    return re.sub(_PROOF, "", text)
+
+
 def parse_entry(block: bytes) -> LogEntry:
-    text = block.decode(errors="replace")
+    text = without_proof(block.decode(errors="replace"))
     heading = text.partition("\n")[0]
     author = re.fullmatch(_AUTHOR, heading[:400], re.IGNORECASE)
     agent, model = author.groups() if author else (None, None)

@@ -9,12 +9,15 @@ from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
 from gitaudit.git.repo import Repo
+from gitaudit.history.records import HeldRecord, records_of
 from gitaudit.history.window import Window
 from gitaudit.record import Record
 from gitaudit.report.attribution import Attribution, attribute_commit
+from gitaudit.report.code_proof import CodeProver
 from gitaudit.report.findings import integrity
+from gitaudit.report.findings.checks import edited_trailers
 from gitaudit.report.findings.thrashing import Churn
-from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
+from gitaudit.report.model import AgentCommit, Code, Finding, Iteration, Trust
 from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer
 
@@ -29,10 +32,12 @@ class Collector:
         window: Window,
         measurer: DiffMeasurer,
         reader: CommitReader,
+        prover: CodeProver,
         ran_here: set[str],
     ) -> None:
         self._repo = repo
         self._reader = reader
+        self._prover = prover
         self._repository = repository
         self._window = window
         self._measurer = measurer
@@ -63,7 +68,8 @@ class Collector:
     def add(self, judgement: Judgement) -> None:
         """Take in one judged commit. Parents come before their children."""
         commit = judgement.commit
-        records = judgement.records.records
+        held = records_of(judgement)
+        records = [each.record for each in held]
         found = list(integrity.gate_findings(judgement))
         if judgement.changes_policy and not judgement.exempt:
             if integrity.only_tightens(self._repo, judgement):
@@ -85,9 +91,12 @@ class Collector:
         self.at_shallow_edge |= at_edge
         if len(records) > 1 or len(commit.parents) > 1 or at_edge:
             self.no_size.add(commit.id)
-        for record in records:
-            self._add_record(judgement, compact(record, record.run in self._ran_here))
-        if not records:
+        is_alone = max(len(held), len(judgement.entries)) == 1
+        for each in held:
+            self._add_record(judgement, each, is_alone=is_alone)
+        if judgement.entries:
+            self._compare_with_trailers(judgement)
+        if not records and not judgement.entries:
             self._add_unrecorded(judgement)
         elif any(record.status == "done" for record in records):
             self._read_diff(judgement)
@@ -100,24 +109,32 @@ class Collector:
         self._reader.add_tests(commit.id, work)
         if not judgement.changes_policy:
             raised = {violation.path for violation in judgement.violations}
-            raised.update(record.source for record in judgement.records.records)
+            raised.update(record.source for record, _ in records_of(judgement))
             others = (file for file in work if file.path not in raised)
             self._reader.add_controls(commit.id, commit.message, others)
 
-    def _add_record(self, judgement: Judgement, record: Record) -> None:
+    def _add_record(self, judgement: Judgement, held: HeldRecord, *, is_alone: bool) -> None:
         commit = judgement.commit
-        state = judgement.signature.state
-        key = judgement.signature.key
+        record = compact(held.record, held.record.run in self._ran_here)
+        entry = held.entry
+        state, key, _ = entry.signature if entry else judgement.signature
         trust = (
             _TRUST_BY_ROLE.get(key.role, Trust.UNVERIFIED)
             if key and state == "good"
             else Trust.UNVERIFIED
         )
-        signer = integrity.signer_of(judgement)
+        signer = key and intern(f"{key.role}/{key.name}")
         done = record.status == "done"
-        title = _title(commit.message, record) if done else ""
+        title = ""
+        code = None
+        if done:
+            title = entry.title if entry else _title(commit.message, record)
+            if trust is Trust.SIGNED and not entry:
+                code = Code.CHECKED
+            elif record.change:
+                self._prover.add(judgement, record, is_alone=is_alone)
         iteration = Iteration(
-            record, commit.id, title, trust, signer and intern(signer), state, None
+            record, commit.id, title, trust, signer, state, None, from_entry=bool(entry), code=code
         )
         if self._keep(iteration) and done and commit.id not in self.no_size:
             work = [
@@ -128,6 +145,15 @@ class Collector:
             self.churn.add(iteration, work)
         if record.stop:
             self.churn.forget(record.run)
+
+    def _compare_with_trailers(self, judgement: Judgement) -> None:
+        """Raise trailers that were edited to say something other than the signed entry."""
+        commit = judgement.commit.id
+        signed = [each.record for each in judgement.entries if each.signature.state == "good"]
+        trailers = judgement.records.records
+        # A host may cut a squash's long message short, so only a commit's own trailers count.
+        if len(trailers) == 1 and len(judgement.entries) == 1 and signed not in ([], [*trailers]):
+            self.findings.append(edited_trailers(commit, signed[0], trailers[0]))
 
     def _keep(self, new: Iteration) -> bool:
         """Keep the more trusted copy of an iteration, and return whether that is `new`.
@@ -149,9 +175,10 @@ class Collector:
             self.contradicting.append(lesser)
         return better is new
 
-    def _trust_order(self, iteration: Iteration) -> tuple[bool, bool, bool]:
+    def _trust_order(self, iteration: Iteration) -> tuple[bool, ...]:
         on_main_branch = iteration.commit not in self._window.other_branches
-        return iteration.verified, iteration.trust == Trust.SIGNED, on_main_branch
+        is_signed = iteration.trust == Trust.SIGNED
+        return iteration.verified, is_signed, is_signed and not iteration.from_entry, on_main_branch
 
     def _add_unrecorded(self, judgement: Judgement) -> None:
         commit = judgement.commit

@@ -19,9 +19,18 @@ _Key = TypeVar("_Key")
 class Trust(StrEnum):
     """Who vouches for a record."""
 
-    SIGNED = "signed"  # by an agent's key
+    SIGNED = "signed"  # by an agent's key: the commit, or its log entry
     RESIGNED = "re-signed"  # by a person's key, as after a rebase
     UNVERIFIED = "unverified"
+
+
+class Code(StrEnum):
+    """How a commit's code relates to the change that its record was checked with."""
+
+    CHECKED = "checked"  # the same change on the same parent
+    REBASED = "rebased"  # the same change on another parent
+    ALTERED = "altered"  # another change, under the record's trailers
+    UNPROVEN = "unproven"  # as after a squash
 
 
 class FindingKind(StrEnum):
@@ -46,6 +55,7 @@ class FindingKind(StrEnum):
     POLICY_CHANGE = "policy-change"
     MISSING_ITERATION = "missing-iteration"
     ALTERED_RECORD = "altered-record"
+    CODE_ALTERED = "code-altered"
     BACKDATED = "backdated"
     TRANSCRIPT = "transcript"
     SHALLOW = "shallow"
@@ -112,10 +122,14 @@ class Iteration(NamedTuple):
     """None where it cannot be known: in a squash of several records, or a partial clone."""
     reverted: bool = False
     """A later commit undid it, with `gitaudit revert` or `git revert`."""
+    from_entry: bool = False
+    """The signer and the signature are those of the log entry, and not of the commit."""
+    code: Code | None = None
+    """None unless it is done, and for a rewritten commit whose record has no digest."""
 
     @property
     def address(self) -> str:
-        return f"{self.record.run}/{self.record.iteration}"
+        return self.record.address
 
     @property
     def task_key(self) -> tuple[str | None, str]:

@@ -18,8 +18,9 @@ from gitaudit.git.repo import GitError, Repo
 from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
+from gitaudit.report.code_proof import CodeProver
 from gitaudit.report.collect import Collector
-from gitaudit.report.findings import diffs, integrity, quality
+from gitaudit.report.findings import checks, diffs, integrity, quality
 from gitaudit.report.findings.integrity import records_lost_in_squashes
 from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
@@ -79,13 +80,15 @@ def read_repository(
     local = ran_here(repo)
     countable = _countable_commits(repo, list(window.commits))
     reader = CommitReader(repo, tip, has_blobs=bool(countable))
-    found = Collector(repo, name, window, measurer, reader, local)
+    prover = CodeProver(repo, config.log.path, has_blobs=bool(countable))
+    found = Collector(repo, name, window, measurer, reader, prover, local)
     with counting_lines(repo, countable, [config.log.path], measurer.measure) as sizes:
         for done, judgement in enumerate(audit_graph(repo, window.commits)):
             found.add(judgement)
             if progress:
                 progress(done, len(window.commits))
         reader.flush()
+        prover.flush()
     measure_binaries(repo, sizes)
     if window.commits and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
@@ -96,7 +99,12 @@ def read_repository(
         known = countable and commit not in found.no_size
         return (sizes.pop(commit) or LineCounts()).without_tick(task_list) if known else None
 
-    runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, size_of)
+    def completed(iteration: Iteration) -> Iteration:
+        record = iteration.record
+        code = iteration.code or prover.answer(iteration.commit, record)
+        return iteration._replace(diff=size_of(iteration.commit, record.source), code=code)
+
+    runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, completed)
     files = local_files(repo, runs)
     resume = Resume(repo)
     raised: list[Finding | Note] = [
@@ -109,6 +117,8 @@ def read_repository(
         *found.churn.found,
         *quality.find_quality_problems(runs),
         *_unchanged(runs, found),
+        *(checks.altered_code(*each) for each in prover.altered),
+        *checks.find_other_checks(runs),
         *diffs.find_in_tasks(runs, reader),
         *diffs.find_in_other_commits(found.other_agents, reader),
     ]
@@ -168,7 +178,7 @@ def _assemble(
     tips: Tips,
     window: Window,
     found: Collector,
-    size_of: Callable[[str, str | None], Diff | None],
+    completed: Callable[[Iteration], Iteration],
 ) -> tuple[list[Run], set[str], set[str]]:
     """Return the runs, the ids of those that start before the window, and that end after it."""
     runs = []
@@ -178,10 +188,7 @@ def _assemble(
     while found.runs:  # popping frees each run as its copy is made
         run, numbered = found.runs.popitem()
         iterations = [
-            each._replace(
-                diff=size_of(each.commit, each.record.source),
-                reverted=each.commit in reverted,
-            )
+            completed(each._replace(reverted=True) if each.commit in reverted else each)
             for _, each in sorted(numbered.items())
         ]
         first = iterations[0]

@@ -94,8 +94,12 @@ class Keyring:
             return Verdict("bad", None, f"it has {commit.defect or 'a second signature'}")
         if header != (b"gpgsig-sha256" if len(commit.id) == 64 else b"gpgsig"):
             return Verdict("bad", None, "its signature is for another kind of repository")
+        return self.check_document(payload, armoured, at, "git")
+
+    def check_document(self, payload: bytes, armoured: bytes, at: float, namespace: str) -> Verdict:
+        """Verify a detached signature. An SSH signature must be in this namespace."""
         try:
-            signature = _parse_signature(armoured)
+            signature = _parse_signature(armoured, namespace)
         except Unsupported as error:
             return Verdict("unsupported", None, f"its signature cannot be checked: {error}")
         except Malformed as error:
@@ -198,14 +202,14 @@ def _is_ignored(path: str) -> bool:
     return path.rpartition("/")[2] in (".gitkeep", ".keep", "README.md") or is_litter(path)
 
 
-def _parse_signature(armoured: bytes) -> Any:
+def _parse_signature(armoured: bytes, namespace: str) -> Any:
     """Return an OpenPGP or an SSH signature. Its issuer matches only keys of its own kind."""
     from gitaudit.signing import openpgp, ssh
 
     if len(armoured) > MAX_SIGNATURE_BYTES:
         raise Malformed(f"it is larger than {MAX_SIGNATURE_BYTES:,} bytes")
     if armoured.startswith(b"-----BEGIN SSH "):
-        return ssh.parse_signature(armoured)
+        return ssh.parse_signature(armoured, namespace)
     if armoured.startswith(b"-----BEGIN SIGNED MESSAGE"):
         raise Unsupported("it is an X.509 signature; sign with OpenPGP or SSH")
     return openpgp.parse_signature(armoured)

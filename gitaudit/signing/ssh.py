@@ -12,7 +12,6 @@ from gitaudit.signing.verdict import Malformed, Unsupported, Validity
 
 _BEGIN, _END = b"-----BEGIN SSH SIGNATURE-----\n", b"\n-----END SSH SIGNATURE-----\n"
 _MAGIC = b"SSHSIG"
-_NAMESPACE = b"git"
 _HASHES = {b"sha256": sha256, b"sha512": sha512}
 _KEY_LINE = re.compile(rb"((?:ssh|ecdsa|sk)-\S+)[ \t]+(AAAA\S+)")
 
@@ -40,13 +39,14 @@ class Signature(NamedTuple):
     """The whole public key of the signer."""
     hash_name: bytes
     value: bytes
+    namespace: bytes
 
     @property
     def signer(self) -> str:
         return _fingerprint(self.issuer)
 
 
-def parse_signature(armoured: bytes) -> Signature:
+def parse_signature(armoured: bytes, purpose: str = "git") -> Signature:
     if not (armoured.startswith(_BEGIN) and armoured.endswith(_END)):
         raise Malformed("it is not one armoured signature")
     data = decode_base64(armoured[len(_BEGIN) : -len(_END)])
@@ -55,12 +55,12 @@ def parse_signature(armoured: bytes) -> Signature:
     (issuer, namespace, _reserved, hash_name, value), rest = unpack(data[10:], 5)
     if rest:
         raise Malformed("it has bytes left over")
-    if namespace != _NAMESPACE:
-        raise Malformed("it was made for something other than git")
+    if namespace != purpose.encode():
+        raise Malformed(f"it was made for something other than {purpose}")
     if hash_name not in _HASHES:
         raise Malformed("it names an unknown hash")
     _key_type(issuer)
-    return Signature(issuer, hash_name, value)
+    return Signature(issuer, hash_name, value, namespace)
 
 
 def parse_keys(data: bytes) -> list["PublicKey"]:
@@ -102,7 +102,7 @@ class PublicKey:
     def verify(self, signature: Signature, payload: bytes) -> Validity | None:
         """Verify a signature. Return the key's validity, or None if this key did not make it."""
         digest = _HASHES[signature.hash_name](payload).digest()
-        signed = _MAGIC + pack(_NAMESPACE, b"", signature.hash_name, digest)
+        signed = _MAGIC + pack(signature.namespace, b"", signature.hash_name, digest)
         return _ALWAYS_VALID if self._verifier(signature.value, signed) else None
 
     @cached_property

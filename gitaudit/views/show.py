@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gitaudit.git.repo import Repo
 from gitaudit.report.build import Found
 from gitaudit.report.detail import Detail, commit_detail, iteration_detail
-from gitaudit.report.model import Iteration, Report, Run, tally
+from gitaudit.report.model import Code, Iteration, Report, Run, tally
 from gitaudit.util.text import counted, printable
 from gitaudit.util.times import format_duration, iso_utc
 from gitaudit.views.formatting import (
@@ -19,6 +19,7 @@ from gitaudit.views.formatting import (
 )
 from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary
+from gitaudit.views.report.checks import checks_text, code_text, command_lines
 from gitaudit.views.report.data import Json, iteration_json, run_summary_json
 from gitaudit.views.report.terminal import (
     diff_cell,
@@ -146,7 +147,9 @@ def _iteration(
         "turns": record.turns,
         "tokens": record.tokens
         and "{:,} in, {:,} out, {:,} cache read, {:,} cache write".format(*record.tokens),
-        "checks": record.checks and "{} of {} passed".format(*record.checks),
+        "session": record.session,
+        "code": iteration.code is Code.REBASED and record.checks and code_text(iteration),
+        "checks": checks_text(iteration, "{} of {} passed"),
         "reason": iteration.done and record.reason,
         "denied": record.denied,
         "sandbox": record.sandbox,
@@ -162,6 +165,9 @@ def _iteration(
     for name, fact in facts.items():
         if fact:
             yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim"))
+        if name == "checks":
+            for line in command_lines(iteration):
+                yield from wrapped(line, "", width, (f"  {'':12}", "dim"))
     screenshots = files.screenshots if files else ()
     for path in screenshots:
         yield [(f"  {'screenshot':12}", "dim"), *cell(path)]

@@ -27,6 +27,7 @@ from gitaudit.util.times import iso_utc
 
 AGENT, DEVELOPER, MAINTAINER = "agent/claude", "developer/dev", "maintainer/lead"
 COMPLETE = Stop("complete", 0)
+_AGENT_AUTHOR = "claude (gitaudit) <claude@gitaudit.invalid>"
 _PACK_KINDS = {"commit": 1, "tree": 2, "blob": 3}
 
 
@@ -122,7 +123,8 @@ class Night:
             files = {f"src/{self.number % 50}.py": f"# {self.run} {self.number}\n"}
         log = self.log_files(record, title)
         message = format_message(record, title)
-        return self.commit((files or {}) | log, message, by=by, seconds=int(min(duration, 86400)))
+        header = {"seconds": int(min(duration, 86400)), "author": _AGENT_AUTHOR}
+        return self.commit((files or {}) | log, message, by=by, **header)
 
     def log_files(self, record, title):
         """The log with an entry for `record`, rotated if that is due."""

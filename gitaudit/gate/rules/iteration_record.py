@@ -1,15 +1,24 @@
-"""`iteration-record`: an agent's commit carries one record and adds a log entry."""
+"""`iteration-record`: an agent's commit carries one record and adds a log entry.
 
-from collections.abc import Iterator
+In anyone else's commit, an entry that holds a record is signed by an agent's key.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import Final
 
+from gitaudit.gate.added_entries import EntryRecord
 from gitaudit.gate.change import Change
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
 from gitaudit.log.layout import count_entries, divide, is_log_file
+from gitaudit.util.text import listed
 
 RULE: Final = "iteration-record"
 _RECORD_IT = "Undo it with `git reset --soft HEAD^`, and record the work with `gitaudit commit`."
+_RESTORE_IT = (
+    "Leave each entry as the agent wrote it, or a maintainer can "
+    f"`gitaudit waive COMMIT {RULE}`. Reports do not count such a record."
+)
 
 
 def check(change: Change, policy: Policy) -> Iterator[Violation]:
@@ -26,6 +35,19 @@ def check(change: Change, policy: Policy) -> Iterator[Violation]:
     elif not _adds_entry(change, policy):
         message = "an agent's commit adds no entry"
         yield change.violation(RULE, policy.config.log.path, message, _RECORD_IT)
+
+
+def check_entries(
+    commit: str, entries: Sequence[EntryRecord], policy: Policy
+) -> Iterator[Violation]:
+    """Yield one violation for each way in which these entries lack an agent's signature."""
+    addresses: dict[str, list[str]] = {}
+    for record, _, signature in entries:
+        if policy.has_keys and signature.state != "good":
+            addresses.setdefault(signature.detail, []).append(record.address)
+    for fault, refused in addresses.items():
+        message = f"the log entry of {listed(refused, 3)} proves nothing: {fault}"
+        yield Violation(RULE, commit, policy.config.log.path, message, _RESTORE_IT)
 
 
 def _adds_entry(change: Change, policy: Policy) -> bool:

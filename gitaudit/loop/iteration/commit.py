@@ -9,6 +9,7 @@ from gitaudit.commits.create import create_commit
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.gate.policy import policy_at
+from gitaudit.gate.repository_id import id_for_signing
 from gitaudit.git.diff import TreeEntry
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
@@ -18,6 +19,8 @@ from gitaudit.log.rotation import add_entry, rotate
 from gitaudit.loop.iteration.log_entry import EntryData, format_log_entry
 from gitaudit.loop.result import Result
 from gitaudit.proof.change_digest import change_digest
+from gitaudit.proof.entry_record import with_record
+from gitaudit.proof.signed_entry import sign_entry
 from gitaudit.record import Record, format_message
 from gitaudit.util.secrets import mask_secrets
 
@@ -105,7 +108,10 @@ def create_iteration_commit(
     if record.status == "done":
         change = change_digest(repo, policy_at(repo, base).config, record.source, base, code)
         record = record._replace(change=change, parent=base[:_PARENT_LENGTH])
-    texts = _log_files(repo, base, log, format_log_entry(record, entry))
+    unsigned = with_record(format_log_entry(record, entry), record)
+    texts = _log_files(
+        repo, base, log, sign_entry(repo, signing, id_for_signing(repo, base), unsigned)
+    )
     files = {path: write_blob(repo, text) for path, text in texts.items()}
     tree = base
     if record.status == "done":

@@ -7,6 +7,7 @@ from gitaudit.agents.events import Event, Outcome
 from gitaudit.git.cherry_pick import cherry_pick
 from gitaudit.git.remote import Unreachable
 from gitaudit.git.status import read_status
+from gitaudit.log.entries import parse_entry
 from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, agent_never_started, launch_for, prompt_receipt
@@ -172,7 +173,7 @@ def _prompt(context: Context, task: Task, journal: Journal, last_failure: str) -
     log = context.repo.objects.blob(f"{journal.base}:{config.log.path}") or b""
     entries = divide(log, config.log).entries
     oldest_first = entries[::-1] if config.log.grows == "top" else entries
-    log_tail = b"\n\n".join(oldest_first[-_ENTRIES_IN_PROMPT:]).decode(errors="replace")
+    log_tail = "\n\n".join(parse_entry(entry).text for entry in oldest_first[-_ENTRIES_IN_PROMPT:])
     if reverted := context.backlog.reverts.get(task.id):
         last_failure += f"\nAn earlier attempt landed, and was then reverted:\n{reverted}"
     steering = context.workspace.steering.text(list(journal.steering))

@@ -32,8 +32,9 @@ class Backlog:
 
     def read_new_commits(self, old: str, new: str) -> None:
         """Update from others' commits. If all are iterations on this list, skip the history."""
-        for commit in reversed(list(search_commits(self._repo, [new, f"^{old}"]))):
-            records = [each.record for each in records_in(commit, with_closing=True)]
+        commits = search_commits(self._repo, [new, f"^{old}"])
+        for commit, found in reversed(list(records_in(self._repo, commits, with_closing=True))):
+            records = [each.record for each in found]
             if commit.parents != [old] or [each.source for each in records] != [self.tasks.path]:
                 self.read_history()
                 return

@@ -7,6 +7,7 @@ from typing import Any
 from gitaudit.report.compare import Group, compare
 from gitaudit.report.model import (
     AgentCommit,
+    Code,
     Diff,
     Iteration,
     Report,
@@ -23,7 +24,7 @@ Json = dict[str, Any]
 _CSV_COLUMNS = (
     *("repository", "run", "number", "task", "title", "status", "reason", "agent", "model"),
     *("started", "seconds", "turns", "cost_usd", "cost_estimated", "files", "added", "removed"),
-    *("trust", "signer", "commit"),
+    *("trust", "signer", "commit", "code"),
 )
 
 
@@ -124,6 +125,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
     record = iteration.record
     address = iteration.address
     files = source.files.get(address)
+    is_altered = iteration.code is Code.ALTERED
     return {
         "commit": iteration.commit,
         "number": record.iteration,
@@ -142,7 +144,12 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "cost_usd": iteration.cost_usd,
         "cost_estimated": bool(record.cost and record.cost.estimated),
         "steps": record.steps and dict(record.steps),
-        "checks": record.checks and record.checks._asdict(),
+        "checks": record.checks._asdict() if record.checks and not is_altered else None,
+        "check_runs": [check._asdict() for check in record.check_runs or () if not is_altered],
+        "skipped_checks": record.skipped_checks or [],
+        "change": record.change,
+        "code": iteration.code,
+        "session": record.session,
         "denied": record.denied,
         "sandbox": record.sandbox,
         "withheld": list(record.withheld or ()),
@@ -152,6 +159,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "signer": iteration.signer,
         "signature": iteration.signature,
         "trust": iteration.trust,
+        "proof": "entry" if iteration.from_entry else "commit",
         "transcript": files and files.transcript,
         "screenshots": files.screenshots if files else [],
         "review": _review_json(source, address),

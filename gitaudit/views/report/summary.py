@@ -15,6 +15,8 @@ from gitaudit.report.model import (
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import local_time, money, percent, sparkline, time_span, total_cost
+from gitaudit.views.report.checks import checks_text as checks_text  # for the HTML template
+from gitaudit.views.report.checks import code_texts
 
 UNVERIFIED_HEADING = (
     "Not verified: no trusted key signed these records, so they are not in the totals"
@@ -124,11 +126,17 @@ def run_facts(run: Run, report: Report) -> list[str]:
         time_span(run.started, run.ended),
         (where + (run.branch or "")).removesuffix(": "),
         ", ".join(run.agents) + models,
+        *code_texts(run.iterations),
     ]
 
 
 def signature_text(iteration: Iteration) -> str:
-    """Say who signed an iteration's commit, or what is wrong with its signature."""
+    """Say who signed an iteration's record, or what is wrong with its signature."""
+    text = _signature_state(iteration)
+    return f"{text} in the log" if iteration.from_entry else text
+
+
+def _signature_state(iteration: Iteration) -> str:
     if iteration.trust in (Trust.SIGNED, Trust.RESIGNED):
         return f"{iteration.trust} by {iteration.signer}"
     if iteration.signature == "good":

@@ -17,6 +17,7 @@ from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.session import Session
 from gitaudit.views.explorer.core.table import TableColumn, TableScreen
 from gitaudit.views.formatting import diff_size, money
+from gitaudit.views.report.checks import checks_text
 from gitaudit.views.report.summary import signature_text
 
 
@@ -145,7 +146,7 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
     )
     yield cells.facts_line(f"commit {iteration.commit[:8]}", signed, record.agent, record.model)
     yield cells.facts_line(
-        record.checks and "{}/{} checks passed".format(*record.checks),
+        checks_text(iteration, "{}/{} checks passed"),
         counted(record.turns, "turn") if record.turns else None,
         record.tokens and f"{record.tokens.input:,} tokens in, {record.tokens.output:,} out",
         record.denied and f"denied {record.denied}",

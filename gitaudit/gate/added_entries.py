@@ -1,0 +1,96 @@
+"""Finds the signed entries that a commit adds to the log, and the records in them."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.git.diff import REGULAR_MODES, FileChange
+from gitaudit.log.entries import RECORD_BULLET, SIGNATURE_BULLET, parse_entry
+from gitaudit.log.layout import divide, for_archive, is_archive, is_log_file, normalise
+from gitaudit.proof.entry_record import record_in, title_in
+from gitaudit.proof.signed_entry import SignedEntry, split_signature
+from gitaudit.record import Record
+from gitaudit.signing.verdict import Verdict
+
+_MARKS = (RECORD_BULLET.encode(), SIGNATURE_BULLET.encode())
+_DAY = 86400
+
+
+class EntryRecord(NamedTuple):
+    """A record as its log entry gives it."""
+
+    record: Record
+    title: str
+    signature: Verdict
+    """Good only if an agent's key signed this very entry, for this repository."""
+
+
+def added_entries(
+    store: BlobCache, parents: Sequence[str], diffs: Sequence[list[FileChange]], log: LogConfig
+) -> list[SignedEntry]:
+    """Return the entries with a signature or a record that no parent has, given each one's diff."""
+    changes = [[file for file in diff if is_log_file(file.path, log)] for diff in diffs]
+    if not all(changes):
+        return []
+    added = list(_added(store, changes[0], log))
+    for files in changes[1:]:
+        if added:
+            also_new = set(_added(store, files, log))
+            added = [entry for entry in added if entry in also_new]
+    for parent in parents:
+        added = _not_archived(store, parent, added, log)
+    return added
+
+
+def read_records(entries: Sequence[SignedEntry]) -> Iterator[tuple[SignedEntry, Record, str]]:
+    """Yield each entry that holds a record, with that record and its task's title."""
+    for entry in entries:
+        text = entry.text.decode(errors="replace")
+        if record := record_in(text):
+            yield entry, record, title_in(text, record)
+
+
+def _added(store: BlobCache, files: list[FileChange], log: LogConfig) -> Iterator[SignedEntry]:
+    olds = [normalise(store.read(file.old)) for file in files]
+    news = [normalise(store.read(file.new)) for file in files]
+    for old, new in zip(olds, news, strict=True):
+        text = new.removeprefix(old)
+        if not any(mark in text for mark in _MARKS):
+            continue
+        for block in dict.fromkeys(divide(text, for_archive(log)).entries):
+            entry = split_signature(block)
+            has_mark = any(mark in block for mark in _MARKS)
+            if has_mark and not _is_old(entry, olds, news):
+                yield entry
+
+
+def _is_old(entry: SignedEntry, olds: list[bytes], news: list[bytes]) -> bool:
+    """Return whether it was there before, even in other words: another rule refuses an edit."""
+    if any(entry.text in old for old in olds):
+        return True
+    signature = entry.signature.encode()
+    before = sum(old.count(signature) for old in olds)
+    return bool(signature) and before >= sum(new.count(signature) for new in news)
+
+
+def _not_archived(
+    store: BlobCache, commit: str, entries: list[SignedEntry], log: LogConfig
+) -> list[SignedEntry]:
+    """Return the entries that the commit's archives lack. Only those late enough are read."""
+    folder = store.trees.entry(commit, log.archive) if entries else None
+    if folder is None or store.trees.file(commit, log.archive):
+        return entries
+    oldest = min(parse_entry(entry.text).time or 0 for entry in entries)
+    # An archive is named for its day, in any time zone.
+    first_day = time.strftime("%Y-%m-%d", time.gmtime(max(oldest - _DAY, 0)))
+    for name, file in store.trees.children(folder.id).items():
+        if (
+            name >= first_day
+            and is_archive(f"{log.archive}/{name}", log)
+            and file.mode in REGULAR_MODES
+        ):
+            archive = normalise(store.read(file))
+            entries = [entry for entry in entries if entry.text not in archive]
+    return entries

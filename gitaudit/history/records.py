@@ -1,0 +1,108 @@
+"""The one reader of a commit's records: from its log entries, or else from its trailers.
+
+A squash or a rebase loses the agent's signature on the commit, and often the trailers too. The
+entries that the commit adds are signed by themselves, so they count first.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from gitaudit.config.config_toml import CONFIG_PATH, LogConfig
+from gitaudit.gate.added_entries import EntryRecord, added_entries, read_records
+from gitaudit.gate.audit import audit
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.judge import Judgement
+from gitaudit.gate.mainline import mainline_tip
+from gitaudit.gate.policy import Policies
+from gitaudit.git.diff import commit_changes
+from gitaudit.git.log import LoggedCommit
+from gitaudit.git.repo import Repo
+from gitaudit.record import Record, parse_records
+from gitaudit.signing.key_store import AGENT_DOMAIN
+
+_FIRST_BATCH = 8
+_LARGEST_BATCH = 4096
+_BEFORE_ADOPTION = 500
+"""After a batch this large with no gitaudit in it, older commits' entries are not looked for."""
+
+
+class HeldRecord(NamedTuple):
+    record: Record
+    entry: EntryRecord | None
+    """None if only the trailers hold it, so that the commit's own signature is all its proof."""
+
+
+def records_of(judgement: Judgement) -> list[HeldRecord]:
+    """Return a commit's records, without any whose entry the gate refused."""
+    held = [
+        HeldRecord(entry.record, entry)
+        for entry in judgement.entries
+        if entry.signature.state == "good" or not judgement.has_keys
+    ]
+    in_entries = {entry.record.address for entry in judgement.entries}
+    trailers = judgement.records.records
+    return held + [HeldRecord(each, None) for each in trailers if each.address not in in_entries]
+
+
+def with_records(
+    repo: Repo, commits: Iterable[LoggedCommit], containing: str = ""
+) -> Iterator[tuple[LoggedCommit, Sequence[Record]]]:
+    """Yield each commit with its records, given the commits newest first.
+
+    Trailers with no entry are taken at their word. With `containing`,
+    a record may be missed unless its text has that in it, in any letter case.
+    """
+    waiting = iter(commits)
+    wanted = containing.lower()
+    size = _FIRST_BATCH
+    is_adopted = True
+    while batch := list(islice(waiting, size)):
+        rewritten = [commit for commit in batch if is_adopted and not _is_as_made(commit)]
+        from_entries = _read_entries(repo, rewritten, wanted) if rewritten else {}
+        for commit in batch:
+            if commit.id in from_entries:
+                yield commit, from_entries[commit.id]
+            elif wanted in commit.message.lower():
+                yield commit, parse_records(commit.message).records
+            else:
+                yield commit, ()
+        if len(rewritten) >= _BEFORE_ADOPTION:
+            is_adopted = any(repo.objects.blob(f"{each.id}:{CONFIG_PATH}") for each in rewritten)
+        size = min(size * 8, _LARGEST_BATCH)
+
+
+def _is_as_made(commit: LoggedCommit) -> bool:
+    """Return whether it looks as the loop made it, so that its trailers say all its entry does."""
+    return (
+        commit.author_email.endswith(f"@{AGENT_DOMAIN}")
+        and commit.author_time == commit.time
+        and commit.message.count("\nGitaudit-Run:") == 1
+    )
+
+
+def _read_entries(
+    repo: Repo, commits: Sequence[LoggedCommit], wanted: str
+) -> dict[str, list[Record]]:
+    """Return the records of those commits that add an entry with a record and the wanted text."""
+    store = BlobCache(repo)
+    log = _log_config(store)
+    pairs = [(each.id, parent) for each in commits for parent in tuple(each.parents) or (None,)]
+    changes = iter(list(commit_changes(repo, pairs)))
+    diffs = [list(islice(changes, len(commit.parents) or 1)) for commit in commits]
+    logs = (file for each in diffs for file in each[0] if file.path == log.path)
+    store.fetch([side.id for file in logs for side in (file.old, file.new) if side])
+    adding = [
+        commit.id
+        for commit, diff in zip(commits, diffs, strict=True)
+        for entries in [added_entries(store, commit.parents, diff, log)]
+        if any(wanted.encode() in entry.text.lower() for entry, _, _ in read_records(entries))
+    ]
+    judgements = audit(repo, adding) if adding else ()
+    return {found.commit.id: [each.record for each in records_of(found)] for found in judgements}
+
+
+def _log_config(store: BlobCache) -> LogConfig:
+    policies = Policies(store)
+    policy = policies.at(mainline_tip(store.repo))
+    return (policy if policy.adopted else policies.at(store.repo.resolve("HEAD"))).config.log

@@ -1,0 +1,55 @@
+"""Writes a record into its log entry, and reads it back.
+
+The entry's `Record` line holds the same facts as the trailers, as `name value; name value`,
+without those that the heading and the Harness and Task lines give already.
+"""
+
+import re
+
+from gitaudit.log.entries import RECORD_BULLET
+from gitaudit.record import Record, facts_of, quote, records_from, unquote
+
+_OPENING = (
+    r"### (?P<started>\S+) - (?P<agent>.+?)(?: \((?P<model>.*)\))?\n\n"
+    r"- \*\*Harness\*\*: .*, run (?P<run>\S+), iteration (?P<iteration>\d+)\n"
+    r"- \*\*Task\*\*: (?P<task>.+?): .*\((?P<status>\w+)\)\n"
+)
+_FACT = r'(?:^|; )([a-z][\w-]*) ("(?:[^"\\]|\\.)*"|[^;]*)'
+
+
+def with_record(entry: str, record: Record) -> str:
+    """Return a formatted entry with the line that completes its record."""
+    facts = list(facts_of(record))
+    opening = _opening_facts(entry)
+    if set(opening) <= set(facts):  # else a name has confused the pattern, so spell out everything
+        facts = [fact for fact in facts if fact not in opening]
+    line = "; ".join(f"{name} {quote(value, reserved=';')}" for name, value in facts)
+    return f"{entry}{RECORD_BULLET}{line}\n"
+
+
+def record_in(entry: str) -> Record | None:
+    """Return the record that an entry holds, or None if it has none that can be read."""
+    _, found, rest = entry.partition(f"\n{RECORD_BULLET}")
+    if not found:
+        return None
+    try:
+        written = re.findall(_FACT, rest.partition("\n")[0])
+        facts = [(name, unquote(value)) for name, value in written]
+    except ValueError:
+        return None
+    if "run" not in dict(facts):
+        facts = _opening_facts(entry) + facts
+    records, problems = records_from(facts)
+    return records[0] if len(records) == 1 and not problems else None
+
+
+def title_in(entry: str, record: Record) -> str:
+    """Return the title of the entry's task, or nothing."""
+    pattern = rf"(?m)^- \*\*Task\*\*: {re.escape(record.task)}: (.*) \({record.status}\)$"
+    found = re.search(pattern, entry)
+    return found[1] if found else ""
+
+
+def _opening_facts(entry: str) -> list[tuple[str, str]]:
+    found = re.match(_OPENING, entry)
+    return [(name, value) for name, value in found.groupdict().items() if value] if found else []

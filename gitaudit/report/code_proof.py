@@ -1,0 +1,78 @@
+"""Tells whether a rewritten commit still holds the change that its record was checked with."""
+
+from typing import NamedTuple
+
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.judge import Judgement
+from gitaudit.gate.policy import Policies
+from gitaudit.git.diff import FileChange
+from gitaudit.git.edited_lines import hash_edits
+from gitaudit.git.repo import Repo
+from gitaudit.proof.change_digest import digest_of, own_changes
+from gitaudit.record import Record
+from gitaudit.report.model import Code
+
+_BATCH = 1000
+
+
+class _Question(NamedTuple):
+    commit: str
+    record: Record
+    trees: tuple[str, str]
+    changes: list[FileChange]
+    if_same: Code
+    otherwise: Code
+
+
+class CodeProver:
+    """Compares digests, with one git process for many commits."""
+
+    def __init__(self, repo: Repo, log_path: str, *, has_blobs: bool) -> None:
+        self._repo = repo
+        self._log_path = log_path
+        self._has_blobs = has_blobs
+        self._policies = Policies(BlobCache(repo))
+        self._waiting: list[_Question] = []
+        self._answers: dict[tuple[str, str], Code] = {}
+        self.altered: list[tuple[str, Record]] = []
+        """Each commit that kept its trailers and not its code. Complete after `flush`."""
+
+    def add(self, judgement: Judgement, record: Record, *, is_alone: bool) -> None:
+        """Ask about a done record in a commit that no agent's key signed."""
+        commit = judgement.commit
+        has_parent = len(commit.parents) == 1 and self._repo.objects.read(commit.parents[0])
+        if not (has_parent and self._has_blobs):
+            self._answers[commit.id, record.address] = Code.UNPROVEN
+            return
+        parent = self._repo.objects.commit(commit.parents[0])
+        config = self._policies.at(parent.tree).config
+        same_parent = record.parent and parent.id.startswith(record.parent)
+        kept_trailers = is_alone and judgement.records.records
+        self._waiting.append(
+            _Question(
+                commit.id,
+                record,
+                (parent.tree, commit.tree),
+                own_changes(judgement.files, config, record.source),
+                if_same=Code.CHECKED if same_parent else Code.REBASED,
+                otherwise=Code.ALTERED if kept_trailers else Code.UNPROVEN,
+            )
+        )
+        if len(self._waiting) >= _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        """Answer all that has been asked."""
+        trees = {each.trees for each in self._waiting}
+        edits = hash_edits(self._repo, trees, [self._log_path]) if trees else {}
+        for each in self._waiting:
+            is_same = digest_of(each.changes, edits) == each.record.change
+            code = each.if_same if is_same else each.otherwise
+            self._answers[each.commit, each.record.address] = code
+            if code is Code.ALTERED:
+                self.altered.append((each.commit, each.record))
+        self._waiting = []
+
+    def answer(self, commit: str, record: Record) -> Code | None:
+        """Return what was found for a record in a commit, or None if that was not asked."""
+        return self._answers.get((commit, record.address)) if self._answers else None

@@ -1,0 +1,250 @@
+"""A night's records outlive the ways in which teams merge, and only as the agent signed them."""
+
+import re
+
+import pytest
+
+from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.gate.verify import verify
+from gitaudit.history.task_history import load_with_history
+from gitaudit.report.build import look_up
+from gitaudit.views.show import show_lines
+from tests.support.keys import ssh_key
+from tests.support.loops import NO_SANDBOX, Project, costing
+from tests.support.reports import kinds, report_of, screen
+
+CONFIG = 'format = 1\n[log]\nrotate_at = 2500\n[push]\nunsigned = "allow"\n'
+LOOP = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
+AGENT = (
+    'if [ "$GITAUDIT_ITERATION" = 1 ]; then touch broken; else rm -f broken; fi; '
+    f'echo "$GITAUDIT_TASK" >> shared.txt; {costing(1.25)}'
+)
+STORY = [("T-1", "failed"), ("T-1", "done"), ("T-2", "done")]
+
+
+def night_in(path, **adoption):
+    """Three iterations on the branch `night`, while main, which is checked out, moves on."""
+    lines = "".join(f"{number}\n" for number in range(9))
+    project = Project.create(path, 2, LOOP, {"shared.txt": lines}, config=CONFIG, **adoption)
+    project.git("switch", "-qc", "night")
+    project.loop(AGENT, agent="claude")
+    project.git("switch", "-q", "main")
+    project.commit({"shared.txt": f"top\n{lines}"}, "Move on")
+    return project
+
+
+@pytest.fixture
+def project(tmp_path):
+    return night_in(tmp_path / "project")
+
+
+def squash(project, *options, edit=None):
+    project.git("merge", "-q", "--squash", "night")
+    if edit:
+        project.write({"log.md": edit(project.read("log.md"))})
+    project.git("commit", "-qa", *(options or ("-m", "Night (#1)")))
+
+
+def cherry_pick(project, *options):
+    project.git("cherry-pick", *options, "main..night")
+
+
+def rebase(project, *options):
+    project.git("rebase", "-q", *options, "main", "night")
+    project.git("switch", "-qC", "main")
+
+
+def main_alone(project):
+    return project.clone_to(project.path.with_name("clone"), "--single-branch")
+
+
+def story(report):
+    return [(each.record.task, each.record.status) for each in report.iterations]
+
+
+def attempts(clone):
+    _, history = load_with_history(clone.open(), "tasks.md")
+    return {task: [each.record.status for each in past.attempts] for task, past in history.items()}
+
+
+def shown(clone, address):
+    repo = clone.open()
+    lines = show_lines(repo, look_up(repo, address), 200, False)
+    return "\n".join("".join(text for text, _ in line) for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("merge", "code"),
+    [
+        (lambda project: project.git("merge", "-q", "--no-edit", "night"), "checked"),
+        (squash, "unproven"),
+        (lambda project: squash(project, "--no-edit", "--no-gpg-sign"), "unproven"),
+        (rebase, "rebased"),
+        (lambda project: rebase(project, "--no-gpg-sign"), "rebased"),
+        (cherry_pick, "rebased"),
+    ],
+    ids=["merge", "squash", "squash with trailers", "rebase", "unsigned rebase", "cherry-pick"],
+)
+def test_main_alone_tells_the_same_night(project, merge, code):
+    records = project.records("night")
+    assert project.git("ls-tree", "night", "log")  # it was rotated
+    merge(project)
+    clone = main_alone(project)
+    report = report_of(clone)
+    assert [each.record._replace(steps=None, transcript=None) for each in report.iterations] == [
+        record._replace(steps=None, transcript=None) for record in records
+    ]
+    assert (story(report), report.tally.cost_usd, kinds(report)) == (STORY, 3.75, [])
+    assert {(each.trust, each.signer) for each in report.iterations} == {("signed", "agent/agent")}
+    assert [(each.title, each.code) for each in report.iterations] == [
+        ("", None), ("Task 1", code), ("Task 2", code)
+    ]  # fmt: skip
+    assert attempts(clone) == {"T-1": ["done", "failed"], "T-2": ["done"]}
+    assert story(report_of(clone, last=1)) == story(report_of(clone, run=records[0].run)) == STORY
+    assert verify(clone.open()).violations == []
+    words = {"unproven": "code not proven", "rebased": "checks passed before the rebase"}
+    for text in (shown(clone, "T-2"), screen(report, 200)):
+        assert [each for each in words if words[each] in text] == [code] * (code in words)
+    both = report_of(project)
+    assert (story(both), kinds(both)) == (STORY, [])
+
+
+def test_openpgp_entries_outlive_a_squash_and_crlf(tmp_path):
+    project = night_in(tmp_path / "project", kind="openpgp")
+    squash(project, edit=lambda log: log.replace("\n", "\r\n"))
+    report = report_of(main_alone(project))
+    assert (story(report), kinds(report)) == (STORY, [])
+
+
+def test_the_merge_driver_keeps_entries_proven(project):
+    project.gitaudit("install-hooks")
+    project.gitaudit("log", "add", "Meanwhile, on main")
+    project.commit()
+    squash(project)
+    report = report_of(main_alone(project))
+    assert (story(report), kinds(report)) == (STORY, [])
+
+
+def test_amended_code_no_longer_claims_its_checks(project):
+    rebase(project)
+    project.commit({"broken": ""}, project.git("log", "-1", "--format=%B"), "--amend")
+    clone = main_alone(project)
+    [finding] = report_of(clone).findings
+    assert (finding.kind, finding.commit, finding.task) == ("code-altered", clone.head, "T-2")
+    assert "passed" not in shown(clone, "HEAD")
+    [iteration] = clone.json("show", "HEAD")["iterations"]
+    assert (iteration["code"], iteration["checks"], iteration["check_runs"]) == (
+        "altered",
+        None,
+        [],
+    )
+
+
+def test_edited_trailers_do_not_outweigh_the_entry(project):
+    project.git("switch", "-q", "night")
+    message = project.git("log", "-1", "--format=%B").replace("1.25 USD", "0.01 USD")
+    project.commit(None, message, "--amend")
+    report = report_of(project)
+    assert (report.tally.cost_usd, kinds(report)) == (3.75, ["altered-record"])
+    assert report.iterations[-1].code == "checked"
+
+
+def last_line(replace):
+    return lambda log: re.sub(r".*\n\Z", replace, log)
+
+
+@pytest.mark.parametrize(
+    ("edit", "fault"),
+    [
+        (lambda log: log.replace("Task 2 (done)", "Task two (done)"), "does not verify"),
+        (last_line(""), "no signature"),
+        (last_line("- **Signature**: 0123 AAAA\n"), "malformed"),
+    ],
+)
+def test_an_edited_entry_is_raised_and_not_counted(project, edit, fault):
+    squash(project, "--no-edit", edit=edit)  # the trailers are there too, under a person's key
+    clone = main_alone(project)
+    report = report_of(clone)
+    [violation] = verify(clone.open()).violations
+    assert violation.rule == "iteration-record" and fault in violation.message
+    assert story(report) == STORY[:2] and "violation" in kinds(report)
+    assert attempts(clone) == {"T-1": ["done", "failed"], "T-2": []}
+    host = Project.init(project.path.with_name("host"), "--bare")
+    project.git("push", "-q", host.path, "main~:refs/heads/main")
+    host.gitaudit("install-hooks")
+    assert "iteration-record" in project.run("git", "push", host.path, "main", code=1).stderr
+
+
+def test_an_entry_from_another_repository_with_the_same_keys_proves_nothing(project, tmp_path):
+    other = Project.create(tmp_path / "other", config=CONFIG, team=project.team)
+    entry = "### " + project.git("show", "night:log.md").rpartition("\n### ")[2]
+    other.commit({"log.md": f"{other.read('log.md')}\n{entry}\n"})
+    report = report_of(other)
+    assert (story(report), kinds(report)) == ([], ["violation"])
+    assert "another repository" in report.findings[0].message
+
+
+def test_only_an_agents_key_in_the_policy_proves_an_entry(project):
+    key = f"{KEYS_PATH}/agent/agent.pub"
+    start = project.head
+    changes = {
+        "which is not in the policy": ssh_key("agent").file("agent"),
+        "is not an agent's": {key: None} | project.team.agent.file("developer"),
+        "is revoked": {key: None} | project.team.agent.file("revoked"),
+    }
+    for fault, files in changes.items():
+        project.git("reset", "-q", "--hard", start)
+        project.commit(files)
+        squash(project)
+        [violation] = verify(project.open()).violations
+        assert fault in violation.message
+        assert story(report_of(project, revisions=("main",))) == []
+
+
+def test_a_later_revocation_reaches_entries(project):
+    squash(project)
+    project.commit({f"{KEYS_PATH}/agent/agent.pub": None} | project.team.agent.file("revoked"))
+    clone = main_alone(project)
+    [violation] = verify(clone.open()).violations
+    assert "has since been revoked" in violation.message
+    assert (story(report_of(clone)), attempts(clone)) == ([], {"T-1": [], "T-2": []})
+
+
+def test_a_copy_adds_nothing_and_raises_nothing(project):
+    squash(project)
+    project.commit(ssh_key("agent").file("agent"), "Replace the key")
+    [archive] = (project.path / "log").iterdir()
+    entries = archive.read_text() + "\n### " + project.read("log.md").partition("\n### ")[2]
+    project.commit({"log.md": f"{project.read('log.md')}\n{entries}"})
+    report = report_of(project, revisions=("main^!",))
+    assert (report.all_runs, kinds(report), verify(project.open()).violations) == ([], [], [])
+
+
+def test_a_night_run_in_a_shallow_clone_is_proven_in_a_whole_one(tmp_path):
+    project = Project.create(tmp_path / "project", 1, LOOP)
+    project.commit(ssh_key("other").file("developer"))
+    shallow = Project(project.clone_to(tmp_path / "shallow", "--depth=1").path)
+    shallow.loop()
+    project.git("fetch", "-q", shallow.path, "main:night")
+    squash(project)
+    [iteration] = report_of(project, revisions=("main",)).iterations
+    assert (iteration.trust, iteration.code) == ("signed", "checked")
+
+
+def test_a_squash_can_hold_the_adoption_too(tmp_path):
+    before = Project.init(tmp_path / "project")
+    root = before.commit({"a": "a"})
+    project = Project.create(before.path, 1, LOOP)
+    project.loop()
+    project.git("reset", "-q", "--soft", root)
+    project.commit(None, "Adopt gitaudit, and try it")
+    report = report_of(project)
+    assert (story(report), kinds(report)) == ([("T-1", "done")], [])
+
+
+def test_the_proof_is_left_out_of_prompts_and_the_printed_log(project):
+    project.git("switch", "-q", "night")
+    project.commit({"tasks.md": project.read("tasks.md") + "- [ ] T-3: Three\n"})
+    project.loop(f"cat > prompt.txt; {costing(1)}", agent="claude")
+    for text in (project.read("prompt.txt"), project.gitaudit("log").stdout):
+        assert "Task 2 (done)" in text and "**Record**" not in text and "**Signature**" not in text
