@@ -47,7 +47,7 @@ AROUND = {
     "gitaudit key re": (ENROL_ADA, ""),
     "gitaudit revert": ("gitaudit run US-04", ""),
     "gitaudit waive": (DOCTOR_THE_LOG, "gitaudit verify"),
-    "gitaudit commit": ("echo work >> README.md", "gitaudit verify"),
+    "gitaudit commit": ("echo work >> README.md; git add README.md", "gitaudit verify"),
     "gitaudit stop": (START_A_RUN, END_THE_RUN),
     "gitaudit run --worktree": ("", "gitaudit follow"),
     "gitaudit skill uninstall": ("gitaudit skill install --user", ""),

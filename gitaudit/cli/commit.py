@@ -1,5 +1,7 @@
 """`gitaudit commit`."""
 
+import signal
+from functools import partial
 from typing import Any
 
 import click
@@ -8,6 +10,7 @@ from gitaudit.cli.options import json_option, tasks_option
 from gitaudit.config.loop_toml import MAX_CAP
 from gitaudit.git.repo import Repo
 from gitaudit.record import STATUSES
+from gitaudit.util.text import one_line
 from gitaudit.util.times import parse_duration
 from gitaudit.views.output import print_json, say
 
@@ -46,18 +49,19 @@ from gitaudit.views.output import print_json, say
     multiple=True,
     help="A hidden edit, or one in a submodule, that is no part of the task.",
 )
+@click.option("--staged", is_flag=True, help="Take and check only what is staged.")
 @tasks_option
 @json_option
 def command(as_json: bool, **facts: Any) -> None:
     """Commit one iteration made outside `run`, with a log entry and the agent's signature.
 
     If the status is done, it runs the generators, the rules and the checks. If they pass, it
-    commits every change in the work tree and ticks the task. With any other status it commits only
-    the log entry, and leaves your files as they are.
+    commits every change in the work tree, lists the new files among them, and ticks the task. With
+    any other status it commits only the log entry, and leaves your files as they are.
 
     \b
     Example:
-      gitaudit commit US-04 --agent claude --actions "Added the login form"
+      gitaudit commit US-04 --staged --agent claude --actions "Added the login form"
       gitaudit commit US-05 --status blocked --reason "No API key"
       gitaudit commit fix-typo --title "Fix a typo in the README"
     """
@@ -74,13 +78,21 @@ def command(as_json: bool, **facts: Any) -> None:
     if facts["status"] != "done" and not facts["reason"]:
         raise click.UsageError(f"--status {facts['status']} needs a --reason.")
     summary = Summary(*(facts.pop(name) for name in Summary._fields))
-    commit, record = commit_iteration(repo, ManualIteration(summary=summary, **facts))
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that unstaged files are put back
+        signal.signal(number, signal.default_int_handler)
+    given = ManualIteration(summary=summary, **facts)
+    commit, record, new_files = commit_iteration(repo, given, partial(say, err=True))
     if as_json:
         print_json(
             {
                 "commit": commit,
                 **{name: getattr(record, name) for name in ("run", "iteration", "task", "status")},
+                "new_files": new_files,
             }
         )
     else:
         say(f"{commit[:8]} {record.task} {record.status} ({record.run}/{record.iteration})")
+        for path in new_files:
+            say(f"  new file: {one_line(path, len(path))}")
+        if new_files and not given.staged:
+            say("Every change in the work tree was taken. To choose, use `git add` and --staged.")

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,8 +12,12 @@ from gitaudit import __version__
 from gitaudit.agents.events import Outcome
 from gitaudit.commits.create import Refused, land_commit
 from gitaudit.commits.user_commit import check_can_commit
+from gitaudit.config.config_toml import LOCK_PATH
 from gitaudit.config.loop_toml import Settings, settings_at
 from gitaudit.gate.policy import Policy, policy_at
+from gitaudit.git.diff import tree_changes
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import MAX_FILE_BYTES, Snapshot, check_out, reset_index, take_snapshot
 from gitaudit.git.worktree import refresh_index
@@ -30,6 +35,7 @@ from gitaudit.loop.iteration.commit import (
     create_iteration_commit,
 )
 from gitaudit.loop.iteration.log_entry import EntryData, Summary
+from gitaudit.loop.iteration.staged import check_index, index_snapshot, tick_unstaged_list
 from gitaudit.loop.iteration.validate import Candidate, Validated, validate
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
@@ -38,6 +44,7 @@ from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.left_out import check_left_out
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.swap import Swap
+from gitaudit.loop.workspace.unstaged import only_staged, put_back
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Cost, FreshCheck, IterationStatus, Record, Stop, StopReason
 from gitaudit.runs import folders, lock
@@ -69,31 +76,53 @@ class ManualIteration(NamedTuple):
     run: str | None = None
     harness: str | None = None
     tasks_path: str | None = None
+    staged: bool = False
     leave_out: tuple[str, ...] = ()
 
 
-def commit_iteration(repo: Repo, given: ManualIteration) -> tuple[str, Record]:
-    """Commit the iteration, and return the commit and its record.
+class ManualCommit(NamedTuple):
+    id: str
+    record: Record
+    new_files: list[str]
+    """The files that it adds to the repository."""
+
+
+def commit_iteration(
+    repo: Repo, given: ManualIteration, tell: Callable[[str], None] = lambda _: None
+) -> ManualCommit:
+    """Commit the iteration. `tell` gets what the user should know meanwhile.
 
     On a refusal or a failed check, nothing is committed and the work stays in the files.
     """
     if given.run and not _RUN_NAME.fullmatch(given.run):
         raise GitauditError(f"{given.run!r} cannot name a run", "Use letters, digits and -.")
+    repo = without_hooks(repo)  # the agent may have edited what they run
     require_no_loop(repo)
     run = given.run or _new_run(repo)
     with lock.claim(repo.git_dir, run=run, root=repo.root, common_dir=repo.common_dir):
         if crashed := read_journal(StateStore(repo.git_dir)):
             raise GitauditError(
-                f"run {crashed.run} died here, and its work is not recorded yet",
+                f"run {crashed.run} {'stopped' if crashed.stopped else 'died'} here, "
+                "and its work is not recorded yet",
                 "`gitaudit run` recovers it.",
             )
         if notes := Swap(repo).recover():
             raise GitauditError(notes[0], "Look at `git status`, then run this again.")
+        for note in put_back(repo, StateStore(repo.git_dir)):
+            tell(note)
         check_can_commit(repo)
-        return _commit(repo, given, run)
+        if given.staged:
+            check_index(repo)
+        if not (given.staged and given.status == "done"):
+            return _commit(repo, given, run)
+        with only_staged(repo, tell) as unstaged:
+            made = _commit(repo, given, run)
+        if unstaged and made.record.source:
+            tick_unstaged_list(repo, made.record.source, made.record.task, unstaged)
+        return made
 
 
-def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
+def _commit(repo: Repo, given: ManualIteration, run: str) -> ManualCommit:
     base = preflight.head_of(repo)
     policy = policy_at(repo, base)
     settings = settings_at(repo, base)
@@ -104,7 +133,10 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
 
     secrets = KnownSecrets()
     secrets.read_ignored_files(repo)
-    found = take_snapshot(repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES)
+    if given.staged:
+        found = index_snapshot(repo, base)
+    else:
+        found = take_snapshot(repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES)
     changes = collect_changes(repo, policy, base, found)
     sandbox = Sandbox()  # none, unless checks and generators are run
     notes: list[str] = []
@@ -150,7 +182,8 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> tuple[str, Record]:
         repo, signing, log, record, entry, base=base, code=code, ticks=ticks
     )
     _land(repo, commit, record)
-    return commit.id, record
+    new_files = [change.path for change in tree_changes(repo, base, code) if not change.old]
+    return ManualCommit(commit.id, record, new_files if result.done else [])
 
 
 def _find_task(
@@ -181,9 +214,10 @@ def _require_committable(given: ManualIteration, found: Snapshot, changes: Chang
     if changes.problem:
         raise _not_committed(changes.problem)
     if found.changes == changes.log and not given.reason:
-        raise GitauditError(
-            "nothing has changed", "If the task needed no change, say why with --reason."
-        )
+        hint = "If the task needed no change, say why with --reason."
+        if given.staged:
+            raise GitauditError("nothing is staged", f"Stage the work with `git add`. {hint}")
+        raise GitauditError("nothing has changed", hint)
 
 
 def _require_log_intact(changes: Changes, log_path: str) -> None:
@@ -205,7 +239,14 @@ def _validate(
     candidate = Candidate(base, found.tree, paths, summary.tests_changed)
 
     def snapshot() -> str:
-        return take_snapshot(setup.repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES).tree
+        """Return the work with what the generators wrote, and nothing else from the files."""
+        files = take_snapshot(setup.repo, base, new_submodules=True, max_bytes=MAX_FILE_BYTES).tree
+        generated = {
+            change.path: change.new
+            for change in tree_changes(setup.repo, found.tree, files)
+            if change.path == LOCK_PATH or policy.group_of(change.path)
+        }
+        return with_entries(setup.repo, found.tree, generated)
 
     # A signal must not end the process while a replay has the old tests in the user's files.
     interrupts = Interrupts(str(StateStore(setup.repo.git_dir).temporary))
