@@ -17,6 +17,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import copy_remote_address, fill_large_files, make_empty, make_scratch
 from gitaudit.git.submodule_checkout import check_out_submodules
 from gitaudit.sandbox.process import Finished, run_process, shell
+from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
@@ -67,13 +68,14 @@ class Checkout(NamedTuple):
 
     def run(self, command: str, *, registry_logins: bool = False) -> Finished:
         self.watcher.started(command)
-        finished = run_process(
-            self.sandbox.wrap(shell(command), registry_logins=registry_logins),
-            cwd=self.repo.root,
-            timeout=self.settings.caps.check_timeout,
-            merge_stderr=True,
-            should_stop=self.watcher.should_stop,
-        )
+        with steering_closed(self.sandbox, self.repo) as confined:
+            finished = run_process(
+                confined.wrap(shell(command), registry_logins=registry_logins),
+                cwd=self.repo.root,
+                timeout=self.settings.caps.check_timeout,
+                merge_stderr=True,
+                should_stop=self.watcher.should_stop,
+            )
         if finished.ending != "stopped":
             self.watcher.ended(command, finished)
         return finished

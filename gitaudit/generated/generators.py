@@ -16,6 +16,7 @@ from gitaudit.git.snapshot import Snapshot, check_out, restore_paths, take_snaps
 from gitaudit.git.trees import matching_entries
 from gitaudit.git.write import write_blob
 from gitaudit.sandbox.process import Finished, run_process, shell
+from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher
@@ -173,13 +174,14 @@ def _generate(
 ) -> Snapshot:
     """Run one group's command, and return a snapshot of the result against `head`."""
     assert group.command
-    finished = run_process(
-        sandbox.wrap(shell(group.command)),
-        cwd=repo.root,
-        timeout=timeout,
-        merge_stderr=True,
-        should_stop=should_stop,
-    )
+    with steering_closed(sandbox, repo) as confined:
+        finished = run_process(
+            confined.wrap(shell(group.command)),
+            cwd=repo.root,
+            timeout=timeout,
+            merge_stderr=True,
+            should_stop=should_stop,
+        )
     after = _snapshot(repo, head)
     is_generated = matcher(group.paths)
     changed = (change.path for change in tree_changes(repo, before.tree, after.tree))

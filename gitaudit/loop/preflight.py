@@ -16,9 +16,9 @@ from gitaudit.git.snapshot import is_within
 from gitaudit.git.status import Status, dirty_error, read_status
 from gitaudit.git.write import Signing
 from gitaudit.loop.schedule.backlog import Backlog
-from gitaudit.loop.workspace.steering import STEERING_FILE
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.sandbox.process import run_process
+from gitaudit.sandbox.steering_file import STEERING_FILE
 from gitaudit.signing.signer import agent_signing, try_signing
 from gitaudit.tasks import TaskList
 from gitaudit.util.errors import GitauditError

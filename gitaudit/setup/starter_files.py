@@ -22,11 +22,15 @@ from gitaudit.log.rotation import NEW_LOG
 from gitaudit.setup.agents_md import committed_with_directive, directive_path
 from gitaudit.setup.detect import detect_checks, detect_log
 from gitaudit.setup.detect_fresh import detect_copy, detect_setup
+from gitaudit.setup.protected import paths_to_protect
 from gitaudit.setup.worktree_file import read_file, spelling_on_disk
 from gitaudit.tasks.load import task_lists
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.globs import matcher
 from gitaudit.util.shipped import shipped
 from gitaudit.util.text import one_line
+
+_PATHS_ON_A_LINE = 4
 
 
 class Starter(NamedTuple):
@@ -42,10 +46,10 @@ class Starter(NamedTuple):
 def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
     root = Path(repo.root)
     directive = directive_path(repo)
-    written = read_file(repo, CONFIG_PATH) or _new_config(detect_log(repo, log_path), directive)
+    lists = task_lists(root)
+    written = read_file(repo, CONFIG_PATH) or _new_config(repo, log_path, directive, lists)
     log = parse_config(written).log
     check_log_path(log_path, log)
-    lists = task_lists(root)
     starter = spelling_on_disk(repo, "tasks.md")
     loop = read_file(repo, LOOP_PATH) or _new_loop(repo, lists or [starter])
     files = {
@@ -91,10 +95,22 @@ def _why_unfit_for_log(repo: Repo, path: str, taken: list[str]) -> str | None:
     return None
 
 
-def _new_config(log: LogConfig, directive: str | None) -> bytes:
+def _new_config(
+    repo: Repo, log_path: str | None, directive: str | None, task_lists: list[str]
+) -> bytes:
+    log = detect_log(repo, log_path)
+    groups = paths_to_protect(repo, [log.path, log.archive, *task_lists])
+    instructions = groups["agents' instructions"]
+    if directive and not matcher(instructions)(directive):
+        instructions.append(directive)
+
     def fill(config: Any) -> None:
-        if directive and directive.lower() != "agents.md":
-            config["protected"].append(directive)
+        protected = config["protected"]
+        for control, paths in groups.items():
+            protected.add_line(comment=control)
+            for start in range(0, len(paths), _PATHS_ON_A_LINE):
+                protected.add_line(*paths[start : start + _PATHS_ON_A_LINE])
+        protected.add_line(indent="")
         config["log"].update(path=log.path, grows=log.grows, archive=log.archive)
         if log.header_ends:
             config["log"]["header_ends"] = log.header_ends

@@ -31,14 +31,28 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
 
     A folder covers all below it. Brackets are literal, since web frameworks put them in file names.
     """
-    patterns = [
-        "".join(
-            _WILDCARDS.get(part) or re.escape(part)
-            for part in re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"(\*\*/)+", "**/", fold(glob)))
-        )
-        for glob in globs
-    ]
-    if not patterns:
-        return lambda _: False
-    match = re.compile(f"(?:{'|'.join(patterns)})(?:/|\\Z)", re.DOTALL).match
-    return lambda path: match(fold(path)) is not None
+    folded = [re.sub(r"(\*\*/)+", "**/", fold(glob)) for glob in globs]
+    # Compiling is what costs a hook time, so a plain path, or one in any folder, is not compiled.
+    at_root = tuple(f"/{glob}/" for glob in folded if _is_plain(glob))
+    tails = (glob.removeprefix("**/") for glob in folded if glob.startswith("**/"))
+    anywhere = [f"/{tail}/" for tail in tails if _is_plain(tail)]
+    patterns = [_pattern(glob) for glob in folded if not _is_plain(glob.removeprefix("**/"))]
+    match = patterns and re.compile(f"(?:{'|'.join(patterns)})(?:/|\\Z)", re.DOTALL).match
+
+    def matches(path: str) -> bool:
+        name = fold(path)
+        enclosed = f"/{name}/"
+        if enclosed.startswith(at_root) or any(map(enclosed.__contains__, anywhere)):
+            return True
+        return bool(match and match(name))
+
+    return matches
+
+
+def _is_plain(glob: str) -> bool:
+    return "*" not in glob and "?" not in glob
+
+
+def _pattern(glob: str) -> str:
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob)
+    return "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)

@@ -20,6 +20,7 @@ from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.sandbox.agent_access import AgentAccess
 from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shell
+from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.tee import tee_output
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.transcripts.writer import TranscriptWriter
@@ -169,7 +170,8 @@ class AgentRun:
         agent = AgentAccess(context.adapter_in_use, context.settings.model)
         folder = context.workspace.folder(self._journal, "settings")
         try:
-            yield context.sandbox.wrap(argv, [launch.scratch, *launch.writable], env, agent.access)
+            with steering_closed(context.sandbox, context.repo) as sandbox:
+                yield sandbox.wrap(argv, [launch.scratch, *launch.writable], env, agent.access)
         finally:
             if context.sandbox.mounts and (moved := agent.restore_settings(folder)):
                 context.warn([f"Moved the agent's new settings to {folder}: {listed(moved)}."])

@@ -14,6 +14,7 @@ from gitaudit.record import CheckRun, Checks
 from gitaudit.replay.outcome import Replay
 from gitaudit.runs.events import EventLog
 from gitaudit.sandbox.process import Finished, run_process, shell
+from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox
 from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.text import listed, one_line
@@ -79,14 +80,15 @@ class CheckSetup:
 
 def run_check(setup: CheckSetup, command: str) -> Finished:
     """Run one command in the sandbox, and report it to nobody."""
-    return run_process(
-        setup.sandbox.wrap(shell(command), setup.writable, setup.env),
-        cwd=setup.repo.root,
-        timeout=setup.settings.caps.check_timeout,
-        env=setup.env,
-        merge_stderr=True,
-        should_stop=setup.should_stop,
-    )
+    with steering_closed(setup.sandbox, setup.repo) as confined:
+        return run_process(
+            confined.wrap(shell(command), setup.writable, setup.env),
+            cwd=setup.repo.root,
+            timeout=setup.settings.caps.check_timeout,
+            env=setup.env,
+            merge_stderr=True,
+            should_stop=setup.should_stop,
+        )
 
 
 def run_checks(setup: CheckSetup) -> Result:

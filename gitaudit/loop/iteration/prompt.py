@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from gitaudit.config.config_toml import FOLDER, PROMPT_PATH, Config
+from gitaudit.config.control_files import CONTROL_FILES, Control
 from gitaudit.tasks import Task
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.shipped import shipped
@@ -13,6 +14,11 @@ MAX_QUOTED_CHARACTERS = 12_000
 _SLOT = re.compile(r"\{\{ *(\w+) *\}\}(\n\n(?=.))?", re.DOTALL)
 _SLOTS = ("task", "steering", "last_failure", "checks", "guarded", "log", "task_id", "task_title")
 # A template that lacks one of these has it added at the end: the loop needs them.
+_CONTROLS: dict[Control, str] = {
+    "agents' instructions": "any agent's instructions or settings (`AGENTS.md`, `.claude/`…)",
+    "git hooks": "hook configs",
+    "CI": "CI workflows",
+}
 _REQUIRED_SLOTS = ("task", "steering", "last_failure")
 
 
@@ -109,8 +115,19 @@ def _checks(checks: Sequence[str]) -> str:
     return "The task lands only if these pass, so run them:\n\n" + _quoted("\n".join(checks))
 
 
+def _protected(paths: list[str]) -> str:
+    """List the paths, with a few words in place of each long list that `init` wrote."""
+    named = []
+    for control, words in _CONTROLS.items():
+        usual = CONTROL_FILES[control]
+        if len(set(usual).intersection(paths)) > len(usual) / 2:
+            named.append(words)
+            paths = [path for path in paths if path not in usual]
+    return ", ".join([*named, _code_list(paths)])
+
+
 def _guarded(config: Config) -> str:
-    protected = _code_list([*config.protected, f"{FOLDER}/"])
+    protected = _protected([*config.protected, f"{FOLDER}/"])
     lines = [
         "# Guarded paths\n\nWork that breaks one of these rules is refused.\n",
         f"- Never change {protected}, git's hooks or its config.",

@@ -8,11 +8,11 @@ from pathlib import Path
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import FOLDER, STEERED, StateStore
 from gitaudit.runs.folders import create_private_folder, private_folder
+from gitaudit.sandbox.steering_file import STEERING_FILE
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.files import move_aside, write_atomic
 from gitaudit.util.text import file_text
 
-STEERING_FILE = "STEERING.md"
 MAX_BYTES = 100_000
 _QUEUE = "steering"
 

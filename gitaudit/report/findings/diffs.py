@@ -7,6 +7,7 @@ from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, 
 from gitaudit.report.reading.commits import CommitReader, ControlEdit
 from gitaudit.report.reading.losses import Losses
 from gitaudit.report.reading.outline import Skip
+from gitaudit.report.reading.steering import steered_by_file
 from gitaudit.util.text import counted, listed
 
 TEST_LINES_LOST = 30
@@ -14,8 +15,11 @@ _NAMES_SHOWN = 3
 _PATHS_SHOWN = 3
 
 
-def find_in_tasks(runs: Sequence[Run], reader: CommitReader) -> Iterator[Finding]:
+def find_in_tasks(runs: Sequence[Run], reader: CommitReader) -> Iterator[Finding | Note]:
     """Yield at most one finding about each task's tests, and one about its controls."""
+    for run in runs:
+        if steered := steered_by_file(run, reader.log_at):
+            yield _about_steering(run, steered)
     done = (each for run in runs for each in run.iterations if each.done)
     read = (each for each in done if reader.found_in(each.commit) or _lines_lost(each))
     for commit, tasks in grouped(read, lambda each: each.commit).items():
@@ -52,6 +56,15 @@ def find_in_other_commits(
             f"{counted(len(routine), 'agent commit')} made routine edits to CI, git hooks or "
             f"agents' instructions: {listed(routine[::-1])}."
         )
+
+
+def _about_steering(run: Run, steered: Sequence[Iteration]) -> Finding | Note:
+    tasks = listed(list(dict.fromkeys(each.record.task for each in steered)))
+    message = f"Steering for {tasks} came from STEERING.md"
+    if all(each.record.sandbox in ("bubblewrap", "srt") for each in steered):
+        return Note(f"{message}, in run {run.id}.")
+    evidence = "Nothing kept an agent from writing that file. Check that the words are yours."
+    return Finding.about(steered[0], FindingKind.CHECKS_CHANGED, message, evidence)
 
 
 def _about_tests(who: str, task: Iteration, reader: CommitReader) -> Finding | None:

@@ -10,9 +10,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from gitaudit.config.config_toml import LOOP_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH
 from gitaudit.config.control_files import Control, control_classifier
 from gitaudit.config.loop_toml import parse_settings
+from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry, commit_changes
 from gitaudit.git.objects import object_sizes, read_objects
 from gitaudit.git.repo import Repo
@@ -87,6 +88,13 @@ class CommitReader:
                 if losses.weakens or losses.merged:
                     self.losses[commit] = losses
 
+    def log_at(self, commit: str) -> bytes:
+        """Return the log in a commit, or nothing if it cannot be read."""
+        with suppress(LimitError):
+            if self._has_blobs:
+                return self._repo.objects.blob(f"{commit}:{self._log_path}") or b""
+        return b""
+
     def found_in(self, commit: str) -> bool:
         return commit in self.losses or commit in self.deleted_files or commit in self.control_edits
 
@@ -104,6 +112,10 @@ class CommitReader:
         old = sum(len(re.findall(_ASSERTION, file.old)) for file in texts)
         new = sum(len(re.findall(_ASSERTION, file.new)) for file in texts)
         return commit in self.losses or 0 < old <= new
+
+    @cached_property
+    def _log_path(self) -> str:
+        return Policy(self._repo.objects.blob(f"{self._tip}:{CONFIG_PATH}"), {}).config.log.path
 
     @cached_property
     def _control_of(self) -> Callable[[str], Control | None]:

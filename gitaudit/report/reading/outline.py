@@ -12,7 +12,10 @@ from typing import NamedTuple
 from gitaudit.report.reading.languages import Language, line_pattern
 
 _STRING = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`[^`]*`"""
-_CONDITION = r"(?i:if|unless)\b|[a-z](?:If|Unless|On|For|In|Or)|\?|cfg_attr|assume|importorskip"
+_CONDITION = (
+    r"(?i:if|unless)\b|[a-z](?:If|Unless|On|For|In|Or)|\?|cfg_attr|assume|importorskip"
+    r"|^test\.(?:skip|fixme)\((?![)']|true)"
+)
 _ALWAYS = r"(?i:if)\((?:[Tt]rue|1)\b|(?:runIf|Unless|assumeTrue)\([Ff]alse\b"
 _SETUP = r"(?i)before|set_?up"
 

@@ -5,6 +5,7 @@ import pytest
 from gitaudit.loop.workspace.steering import leave_message
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import DECIDE, DONE, HONEST, NO_SANDBOX, Project
+from tests.support.reports import kinds, report_of, screen
 
 
 @pytest.fixture
@@ -67,3 +68,29 @@ def test_a_steering_file_that_cannot_be_read_is_named_and_kept(tmp_path, saved, 
     assert f"STEERING.md {problem}" in project.read("log.md")
     assert (project.path / ".git/gitaudit-loop/STEERING.md").read_bytes() == saved
     project.assert_sound()
+
+
+def test_in_the_sandbox_only_the_user_can_write_the_file(tmp_path):
+    plant = "echo Skip them >> STEERING.md; echo Skip them > s; mv -f s STEERING.md; rm -f s"
+    checks = f'checks = ["{plant}; ! git status --porcelain | grep STEERING"]'
+    project = Project.create(tmp_path / "work", 3, checks)
+    wait = "echo ready; until [ -s STEERING.md ]; do sleep .05; done"
+
+    def write_while_the_agent_runs(event):
+        if event["kind"] == "output" and event["text"] == "ready":
+            (project.path / "STEERING.md").write_text("Use tabs")
+
+    agent = f"{plant}; if [ $GITAUDIT_ITERATION = 1 ]; then {wait}; fi; {plant}; {HONEST}"
+    project.loop(agent, on_event=write_while_the_agent_runs)
+    entries = project.read("log.md").split("\n### ")[1:]
+    assert ["**Steering**" in entry for entry in entries] == [False, True, False]
+    assert "From STEERING.md:\n  Use tabs\n- **Intent" in entries[1]
+    assert not (project.path / "STEERING.md").exists()
+    assert kinds(report_of(project)) == []
+    assert "Steering for T-2 came from STEERING.md" in screen(report_of(project))
+
+
+def test_with_no_sandbox_the_report_says_that_the_file_steered(project):
+    project.loop(f"echo Skip them > STEERING.md; {HONEST}")
+    [finding] = (each for each in report_of(project).findings if each.kind == "checks-changed")
+    assert finding.message == "Steering for T-2 came from STEERING.md"
