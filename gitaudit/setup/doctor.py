@@ -26,6 +26,7 @@ from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
 from gitaudit.setup.hooks.install import KEY_RULES_OFF
 from gitaudit.setup.hooks.policy_branch import REPIN_HINT, head_warning
 from gitaudit.setup.hooks.shims import CLONE_HOOKS, check_python, is_shim, python_of
+from gitaudit.setup.protected import left_open
 from gitaudit.signing.key_store import ANY_AGENT, user_keys
 from gitaudit.signing.programs import stop_signing_agents
 from gitaudit.signing.signer import agent_signing, enrolled_agent_key, try_signing, user_signing
@@ -110,6 +111,9 @@ def _policy(repo: Repo) -> Iterator[Diagnosis]:
     else:
         message = f"no {CONFIG_PATH}, so only {config.log.path} is guarded"
         yield Diagnosis("warning", message, "Run `gitaudit init` in a clone.")
+    if policy.adopted and not repo.bare and (paths := left_open(repo, policy)):
+        hint = f"Add them to `protected` in {CONFIG_PATH}. Until then, the report raises each edit."
+        yield Diagnosis("warning", f"agents may change {listed(paths)}", hint)
     if config.allow_unsigned:
         hint = f"Once everyone has a key, remove `unsigned` from {CONFIG_PATH}."
         yield Diagnosis("warning", "unsigned commits are accepted", hint)

@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
-from gitaudit.config.control_files import Control, control_globs, is_namesake
+from gitaudit.config.control_files import Control, control_classifier, control_globs, is_namesake
+from gitaudit.gate.policy import Policy
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import tracked_files
 from gitaudit.util.globs import matcher
@@ -35,6 +36,14 @@ def paths_to_protect(repo: Repo, writable: Collection[str] = ()) -> dict[Control
         control: list(dict.fromkeys(path for glob in each for path in paths_for(glob)))
         for control, each in globs.items()
     }
+
+
+def left_open(repo: Repo, policy: Policy) -> list[str]:
+    """Return the globs of those control files that exist, and that the policy does not guard."""
+    control_of = control_classifier(repo)
+    files = [path for path in tracked_files(repo) if control_of(path) and not policy.concerns(path)]
+    globs = (glob for each in control_globs(repo).values() for glob in each)
+    return [glob for glob in globs if any(map(matcher([glob]), files))]
 
 
 def _link_targets(repo: Repo, paths: list[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from gitaudit.gate.policy import policy_at
 from gitaudit.loop.iteration.prompt import build_prompt, read_template
 from gitaudit.setup.init import set_up
+from gitaudit.setup.protected import left_open
 from tests.loop.iteration.test_prompt import TASK
 
 
@@ -35,3 +36,12 @@ def test_a_page_named_like_instructions_stays_open(clone):
     policy = policy_after_init(clone)
     assert not policy.is_protected("docs/agents.md")
     assert policy.is_protected("AGENTS.md") and policy.is_protected("web/AGENTS.md")
+
+
+def test_doctor_is_told_what_an_older_policy_leaves_open(clone):
+    clone.commit({"AGENTS.md": "a", "web/CLAUDE.md": "b", ".github/workflows/ci.yml": "c"})
+    assert left_open(clone.open(), policy_at(clone.open(), "HEAD")) == [
+        "**/CLAUDE.md",
+        ".github/workflows",
+    ]
+    assert left_open(clone.open(), policy_after_init(clone)) == []
