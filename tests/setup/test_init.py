@@ -165,7 +165,7 @@ def test_a_moved_clone_keeps_the_users_signers(clone, home):
 def test_a_linked_agents_file_stays_a_link(clone):
     (clone.path / "AGENTS.md").symlink_to("CLAUDE.md")
     clone.commit({"CLAUDE.md": "Be kind\n"})
-    assert "CLAUDE.md" in init(clone).starter.config.protected
+    assert "**/CLAUDE.md" in init(clone).starter.config.protected
     assert (clone.path / "AGENTS.md").is_symlink() and "work log" in clone.read("CLAUDE.md")
 
 

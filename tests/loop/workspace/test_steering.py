@@ -84,7 +84,7 @@ def test_in_the_sandbox_only_the_user_can_write_the_file(tmp_path):
     project.loop(agent, on_event=write_while_the_agent_runs)
     entries = project.read("log.md").split("\n### ")[1:]
     assert ["**Steering**" in entry for entry in entries] == [False, True, False]
-    assert "From STEERING.md:\n  Use tabs\n- **Intent" in entries[1]
+    assert "From STEERING.md:\n  > Use tabs\n- **Intent" in entries[1]
     assert not (project.path / "STEERING.md").exists()
     assert kinds(report_of(project)) == []
     assert "Steering for T-2 came from STEERING.md" in screen(report_of(project))
