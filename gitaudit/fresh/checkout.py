@@ -60,11 +60,20 @@ class Checkout(NamedTuple):
 
     def set_up(self, *, registry_logins: bool = False) -> Failure | None:
         """Run `setup`. Give `registry_logins` only to a commit and files that no agent changed."""
+        if registry_logins and self.settings.setup:
+            self.empty_caches()  # they hold code, which an agent's commands may have written
         return self._first_failure("setup", self.settings.setup, registry_logins)
 
     def check(self, commands: Iterable[str]) -> Failure | None:
         """Run checks until one fails."""
         return self._first_failure("check", commands, False)
+
+    def empty_caches(self) -> None:
+        """Remove what sandboxed commands have written to this work tree's own caches."""
+        if self.sandbox.mounts:
+            for written in Path(self.sandbox.mounts.store.folder).glob("*/own"):
+                if not written.parent.is_symlink():
+                    remove_folder(written.parent)
 
     def run(self, command: str, *, registry_logins: bool = False) -> Finished:
         self.watcher.started(command)
@@ -138,6 +147,7 @@ class Scratch:
     """Command lines that the user chose. The sandbox shows the programs that they name."""
     missing_large_files: Sequence[str] = ()
     """The files of the last checkout that are still Git LFS pointers."""
+    last: Checkout | None = None
 
     def ready(self, commit: str, *, registry_logins: bool = False) -> Checkout | Failure:
         """Replace the last checkout with one of `commit`, and set it up."""
@@ -152,7 +162,7 @@ class Scratch:
         self.missing_large_files = fill_large_files(repo, self.user)
         sandbox = open_sandbox(repo, self.settings.sandbox, self.commands)
         sandbox = isolated(sandbox, repo.root, self.originals, self.environment)
-        checkout = Checkout(repo, sandbox, self.settings, self.watcher)
+        checkout = self.last = Checkout(repo, sandbox, self.settings, self.watcher)
         if sandbox.prefix and not _starts_in(checkout):
             return Failure("files", "the sandbox's `prefix` starts elsewhere: use {root} in it")
         return checkout.set_up(registry_logins=registry_logins) or checkout
@@ -197,7 +207,10 @@ def open_scratch(
         # Some builds take the project's name from its folder.
         root = folder / "checkout" / (Path(originals[0]).name or "project")
         root.parent.mkdir()
-        yield Scratch(user, settings, originals, root, watcher, download)
+        scratch = Scratch(user, settings, originals, root, watcher, download)
+        yield scratch
+        if scratch.last:
+            scratch.last.empty_caches()
 
 
 def untrusted_settings(

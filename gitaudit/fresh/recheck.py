@@ -72,7 +72,7 @@ def commands_of(claims: Iterable[Claim]) -> list[str]:
 def _obstacle(judgement: Judgement, record: Record) -> str | None:
     signature = judgement.signature
     if signature.state != "good" or not signature.key or signature.key.role not in _TRUSTED_ROLES:
-        return "no person's or agent's key in the policy signed it"
+        return "no person's or agent's key in the policy signed its commit"
     if parse_records(judgement.commit.message).records != (record,):
         return "its commit was squashed or reworded, so it is not the one that was checked"
     if not record.checks:

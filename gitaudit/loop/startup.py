@@ -209,6 +209,7 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     is_set_up_now = context.has_own_worktree and worktree_setup.needs_setup(context)
     if is_set_up_now:
         _set_up(context)
+    worktree_setup.require_agent_on_path(context)
     if not context.settings.checks:
         context.warn(["No checks are set, so a task is done as soon as the agent says so."])
         return

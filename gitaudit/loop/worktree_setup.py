@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 from pathlib import Path
 
 from gitaudit.config.config_toml import LOOP_PATH
@@ -128,6 +129,22 @@ def setup_error(context: Context, failure: Failure) -> GitauditError:
     return GitauditError(
         "\n  ".join([message, *failure.last_lines(_OUTPUT_LINES)]), "\n".join(filter(None, hints))
     )
+
+
+def require_agent_on_path(context: Context) -> None:
+    """Raise if the agent's program is found only in the user's own packages."""
+    command = context.settings.command
+    program = command.split()[0] if command else context.adapter.program
+    found = shutil.which(program)
+    if not found or "/" in program or "PATH" not in context.sandbox.overrides:
+        return
+    if not context.sandbox.prefix and not shutil.which(
+        program, path=context.sandbox.overrides["PATH"]
+    ):
+        raise GitauditError(
+            f"{program} is only in {os.path.dirname(found)}, which the work tree does not use",
+            "Install it with `setup` or outside the project, or give its full path with --command.",
+        )
 
 
 def require_as_able_as_checkout(context: Context, failed: dict[str, Finished]) -> None:

@@ -156,3 +156,14 @@ def test_a_folder_that_a_crash_left_is_removed_and_one_in_use_is_not():
         with scratch_folder([]):
             assert (os.path.isdir(left), in_use.is_dir()) == (False, True)
     assert not in_use.exists()
+
+
+def test_caches_last_from_one_checkout_to_the_next_but_never_meet_a_registrys_login(clone, home):
+    clone.commit({"app": ""})
+    settings = Settings(setup=("test ! -e ~/.cache/planted",))
+    with open_scratch(clone.open(), settings) as scratch:
+        assert scratch.try_commit(clone.head, ["touch ~/.cache/planted"]) is None
+        assert scratch.try_commit(clone.head, []).stage == "setup"
+        check = "touch ~/.cache/left"
+        assert scratch.try_commit(clone.head, [check], registry_logins=True) is None
+    assert not list(home.rglob("left"))

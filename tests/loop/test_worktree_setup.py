@@ -133,5 +133,7 @@ def test_the_agent_and_the_checks_do_not_run_the_users_virtualenv(tmp_path, monk
     project.write({"tools/borrowed": "#!/bin/sh\n"})
     (project.path / "tools/borrowed").chmod(0o755)
     monkeypatch.setenv("PATH", str(project.path / "tools"), prepend=":")
+    with pytest.raises(GitauditError, match="borrowed is only in"):
+        project.loop("borrowed --now", worktree=True)
     with pytest.raises(GitauditError, match=r"passes in your checkout.* lacks tools"):
         project.loop(checks=("borrowed",), worktree=True)
