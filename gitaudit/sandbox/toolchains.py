@@ -26,6 +26,7 @@ _VERSION_MANAGERS = (
     "${NVM_DIR:-~/.nvm}",
     f"${{FNM_DIR:-{_DATA}/fnm}}",
     "${VOLTA_HOME:-~/.volta}",
+    f"${{PNPM_HOME:-{_DATA}/pnpm}}/.tools",  # the versions of pnpm that projects pin
     "${NODENV_ROOT:-~/.nodenv}",
     "${RUSTUP_HOME:-~/.rustup}",
     "${GOENV_ROOT:-~/.goenv}",

@@ -167,3 +167,11 @@ def test_caches_last_from_one_checkout_to_the_next_but_never_meet_a_registrys_lo
         check = "touch ~/.cache/left"
         assert scratch.try_commit(clone.head, [check], registry_logins=True) is None
     assert not list(home.rglob("left"))
+
+
+def test_setup_finds_the_version_of_pnpm_that_the_project_pins(clone, home, monkeypatch):
+    monkeypatch.delenv("PNPM_HOME", raising=False)
+    clone.commit({"app": ""})
+    pinned = ".local/share/pnpm/.tools/pnpm/10.0.0/bin/pnpm"
+    Clone(home).write({pinned: ""})
+    assert failure_of(clone, setup=(f"test -e ~/{pinned}",), sandbox=SandboxSettings()) is None
