@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -17,7 +18,8 @@ def fold(path: str) -> str:
 
 def literal_prefix(glob: str) -> str:
     """Return the leading folders of a glob that have no wildcard, or all of a plain path."""
-    return re.sub(r"/?[^/]*[*?].*", "", glob, flags=re.DOTALL)
+    before, wildcard, _ = glob.replace("?", "*").partition("*")
+    return before.rpartition("/")[0] if wildcard else glob
 
 
 def with_parents(path: str) -> list[str]:
@@ -31,20 +33,25 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
 
     A folder covers all below it. Brackets are literal, since web frameworks put them in file names.
     """
-    folded = [re.sub(r"(\*\*/)+", "**/", fold(glob)) for glob in globs]
-    # Compiling is what costs a hook time, so a plain path, or one in any folder, is not compiled.
+    folded = list(map(fold, globs))
+    # Compiling is what costs a hook time. So a plain path, or one in any folder, needs no pattern,
+    # and the rest are compiled only for a path that holds the longest plain part of one.
     at_root = tuple(f"/{glob}/" for glob in folded if _is_plain(glob))
     tails = (glob.removeprefix("**/") for glob in folded if glob.startswith("**/"))
     anywhere = [f"/{tail}/" for tail in tails if _is_plain(tail)]
-    patterns = [_pattern(glob) for glob in folded if not _is_plain(glob.removeprefix("**/"))]
-    match = patterns and re.compile(f"(?:{'|'.join(patterns)})(?:/|\\Z)", re.DOTALL).match
+    wild = [glob for glob in folded if not _is_plain(glob.removeprefix("**/"))]
+    clues = [max(glob.replace("?", "*").split("*"), key=len) for glob in wild]
+
+    @cache
+    def pattern() -> re.Pattern[str]:
+        return re.compile(f"(?:{'|'.join(map(_pattern, wild))})(?:/|\\Z)", re.DOTALL)
 
     def matches(path: str) -> bool:
         name = fold(path)
         enclosed = f"/{name}/"
         if enclosed.startswith(at_root) or any(map(enclosed.__contains__, anywhere)):
             return True
-        return bool(match and match(name))
+        return any(map(enclosed.__contains__, clues)) and bool(pattern().match(name))
 
     return matches
 
@@ -54,5 +61,5 @@ def _is_plain(glob: str) -> bool:
 
 
 def _pattern(glob: str) -> str:
-    parts = re.split(r"(\*\*/|\*\*|\*|\?)", glob)
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", re.sub(r"(\*\*/)+", "**/", glob))
     return "".join(_WILDCARDS.get(part) or re.escape(part) for part in parts)

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH
 from gitaudit.config.control_files import Control, control_classifier
-from gitaudit.config.loop_toml import parse_settings
 from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry, commit_changes
 from gitaudit.git.objects import object_sizes, read_objects
@@ -124,8 +123,11 @@ class CommitReader:
     @cached_property
     def _kind_of(self) -> Callable[[str], PathKind]:
         settings = self._repo.objects.blob(f"{self._tip}:{LOOP_PATH}") if self._tip else None
-        with suppress(GitauditError):  # `run` and `doctor` report bad settings
-            return classifier(parse_settings(settings).tests)
+        if settings and re.search(rb"(?im)^[^#\n]*\btests\W*=(?!\s*\[\])", settings):
+            from gitaudit.config.loop_toml import parse_settings  # slow to import, seldom needed
+
+            with suppress(GitauditError):  # `run` and `doctor` report bad settings
+                return classifier(parse_settings(settings).tests)
         return classifier()
 
     def _test_files(self, changes: Sequence[FileChange]) -> list[_TestFile]:

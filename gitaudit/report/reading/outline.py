@@ -67,6 +67,8 @@ def landmarks(text: str, language: Language) -> list[str]:
 
 def may_lose_tests(old: list[str], new: list[str], language: Language) -> bool:
     """Return whether any old landmark is missing, or a new one does more than declare a test."""
+    if not old:  # a skip that arrives with a new test is no loss
+        return any(re.search(language.focus_in_declaration, _declaration(line)) for line in new)
     kept = 0
     for line in new:
         if kept < len(old) and line == old[kept]:
@@ -81,7 +83,7 @@ def _only_declares(line: str, language: Language) -> bool:
     if not found or found.lastgroup not in ("test", "group", "test_attribute"):
         return False
     switches = (language.skip_in_declaration, language.focus_in_declaration)
-    return not any(re.search(switch, _declaration(found)) for switch in switches)
+    return not any(re.search(switch, _declaration(line)) for switch in switches)
 
 
 def read_outline(path: str, text: str, language: Language) -> Outline:
@@ -132,7 +134,7 @@ def _blocks(code: str, language: Language) -> _Block:
             block.skip = skip_next
             if kind == "function" and test_next:
                 block.kind = "test"
-            declaration = _declaration(found)
+            declaration = _declaration(line)
             if re.search(language.skip_in_declaration, declaration):
                 block.skip = _skip_of(declaration)
             block.focused = bool(re.search(language.focus_in_declaration, declaration))
@@ -143,8 +145,8 @@ def _blocks(code: str, language: Language) -> _Block:
     return stack[0]
 
 
-def _declaration(found: re.Match[str]) -> str:
-    return re.sub(_STRING, "''", found[0].lstrip())
+def _declaration(line: str) -> str:
+    return re.sub(_STRING, "''", line.lstrip())
 
 
 def _skip_of(line: str) -> Skip:
