@@ -40,7 +40,7 @@ def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     tails = (glob.removeprefix("**/") for glob in folded if glob.startswith("**/"))
     anywhere = [f"/{tail}/" for tail in tails if _is_plain(tail)]
     wild = [glob for glob in folded if not _is_plain(glob.removeprefix("**/"))]
-    clues = [max(glob.replace("?", "*").split("*"), key=len) for glob in wild]
+    clues = [max(glob.replace("?", "*").split("*"), key=len).strip("/") for glob in wild]
 
     @cache
     def pattern() -> re.Pattern[str]:

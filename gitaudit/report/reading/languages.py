@@ -50,7 +50,7 @@ _PYTHON = Language(
     group=r"class (\w+)",
     function=r"(?:async )?def (\w+)",
     skip_statement=r"(?:if .*: *)?(?:pytest\.(?:skip|xfail)|self\.skipTest)\("
-    r"|(?:\w+ = )?pytest\.importorskip\(|raise (?:\w+\.)*SkipTest|__test__ = False"
+    r"|(?:\w++ = )?pytest\.importorskip\(|raise (?:\w+\.)*SkipTest|__test__ = False"
     r"|pytestmark\b[^=\n]*= *(?:\[[^]]*?)?(?:pytest\.)?mark\.(?:skip|xfail)",
     skip_attribute=r"@(?:\w+\.)*(?:skip|xfail|expectedFailure)",
     not_code=r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''",
@@ -68,10 +68,10 @@ _JAVASCRIPT = Language(
 )
 _GO = Language(
     test=r"func (?:\([^)]*\) )?((?:Test|Fuzz)(?!Main\b)\w*)\("
-    rf"|(?:\w+\.Run|[XPF]?It)\({_TITLE}, func",
+    rf"|(?:\w++\.Run|[XPF]?It)\({_TITLE}, func",
     group=rf"[XPF]?(?:Describe|Context|When)\({_TITLE}",
     function=r"func (?:\([^)]*\) )?(\w+)",
-    skip_statement=r"(?:if .*\{ *)?(?:\w+(?:\(\))?\.)*"
+    skip_statement=r"(?:if .*\{ *)?(?:\w++(?:\(\))?\.)*+"
     r"(?:Skip(?:f|Now)?|[sS]kip(?:If|Unless|On)\w*)\(|//go:build ignore\b",
     skip_in_declaration=r"^[XP][A-Z]",
     focus_in_declaration=r"^F[A-Z]",
