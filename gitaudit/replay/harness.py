@@ -15,7 +15,7 @@ from gitaudit.replay.commands import (
     without_linters,
     words,
 )
-from gitaudit.replay.makefile import has_target, recipes_that_test
+from gitaudit.replay.makefile import has_target, included_by, recipes_that_test
 from gitaudit.replay.manifests import scripts_of
 
 _MAKEFILES = {
@@ -35,6 +35,10 @@ _RUNNER_CONFIGS = (
     ),
 )
 _SETUP_FILES = re.compile(r"(?:setupFiles\w*|globalSetup|\brequire)\"?\s*:\s*(\[[^]]*\]|\S+)")
+_IMPORTED_SETTINGS = re.compile(
+    r"""(?:\bfrom|\brequire\()\s*["'](\.[\w./-]*(?:config|base|shared|preset|test)[\w./-]*)["']"""
+)
+_SHELL_FUNCTION = re.compile(r"^\s*(?:function\s|[\w:-]+\s*\(\))", re.MULTILINE)
 _USES_A_RUNNER = re.compile(r"\b(?:pytest|unittest)\b(?!\.mock)|node:test|node:assert")
 
 
@@ -49,6 +53,8 @@ class Harness:
         """Files that the commands run, and which may as well be the code under test."""
         self.targets: dict[str, set[str]] = defaultdict(set)
         """For each Makefile and package.json, the targets or scripts that are called."""
+        self.read_with: dict[str, str] = {}
+        """For each Makefile, its text and that of those which it includes or is included by."""
         self.shadows: set[str] = set()
         """The Makefiles that make would prefer to the parent's, if they existed."""
         self.absent: set[str] = set()
@@ -57,10 +63,19 @@ class Harness:
         self._followed: set[tuple[str, str]] = set()
         for check in checks:
             self._follow(without_linters(check), "")
-        for config in _RUNNER_CONFIGS:
-            for listed in _SETUP_FILES.findall(read(config) or ""):
-                paths = re.findall(r"[\w./-]+\.[cm]?[jt]sx?", listed)
-                self.files |= {_join("", path.lstrip("/")) for path in paths}
+        for folder in {"", *map(posixpath.dirname, self.targets)}:
+            for config in _RUNNER_CONFIGS:
+                self._follow_config(read(_join(folder, config)) or "", folder)
+
+    def _follow_config(self, text: str, folder: str) -> None:
+        """Note the setup files that a JavaScript runner's config lists, and what it extends."""
+        for listed in _SETUP_FILES.findall(text):
+            paths = re.findall(r"[\w./-]+\.[cm]?[jt]sx?", listed)
+            self.files |= {_join(folder, path.lstrip("/")) for path in paths}
+        for name in _IMPORTED_SETTINGS.findall(text):
+            if "/src/" not in name:
+                endings = ("", ".js", ".cjs", ".mjs", ".ts", ".mts")
+                self.files |= {_join(folder, name + ending) for ending in endings}
 
     def _follow(self, script: str, folder: str, inside: str | None = None) -> None:
         """Note what a script runs. `inside` is its path, if it is a file of its own."""
@@ -98,14 +113,29 @@ class Harness:
                 targets.add(word)
         paths = [_join(folder, name) for name in names]
         for position, path in enumerate(paths):
-            if (text := self._read(path)) is not None:
+            if self._read(path) is not None:
                 self.shadows.update(paths[:position])
+                files = self._with_included(path, folder)
+                text = "\n".join(files.values())
+                self.read_with |= dict.fromkeys(files, text)
                 self.absent |= {f"{path}: {each}" for each in targets if not has_target(text, each)}
-                self.targets[path] |= targets or {""}
+                for file in files:
+                    self.targets[file] |= targets or {""}
                 for recipe in recipes_that_test(text, self.targets[path]):
                     self._follow(without_linters(recipe), folder)
                 return
         self.absent.update(paths)
+
+    def _with_included(self, makefile: str, folder: str) -> dict[str, str]:
+        """Return the text of a Makefile, and of each that it includes at any depth."""
+        files: dict[str, str] = {}
+        waiting = [makefile]
+        while waiting:
+            path = waiting.pop(0)
+            if path not in files:
+                files[path] = self._read(path) or ""
+                waiting += [_join(folder, name) for name in included_by(files[path])]
+        return files
 
     def _follow_package(self, arguments: list[str], folder: str) -> None:
         path = _join(folder, "package.json")
@@ -145,6 +175,8 @@ class Harness:
             return
         # If nothing is passed to a script, and nothing reads its output, its exit code is all.
         is_verdict = is_shell and not inside and not after and "|" not in before
+        # A sourced file with functions may be the code under test. One without holds settings.
+        is_verdict |= previous in (".", "source") and not _SHELL_FUNCTION.search(text)
         starts_tests = runs_tests(text) if is_shell else _USES_A_RUNNER.search(text)
         if starts_tests or has_test_name(stem) or (is_verdict and not has_build_name(stem)):
             self.files.add(path)

@@ -41,20 +41,32 @@ def recipes_that_test(text: str, targets: Collection[str]) -> list[str]:
     ]
 
 
+def included_by(text: str) -> list[str]:
+    """Return the files that a Makefile includes, unless a variable or a pattern names them."""
+    lines = re.findall(r"(?m)^ *(?:-|s)?include +([^#\n]*)", text)
+    return [name for line in lines for name in line.split() if re.fullmatch(r"[\w./-]+", name)]
+
+
 def has_target(text: str, target: str) -> bool:
     return any(block.kind == "rule" and target in block.name.split() for block in _parse(text))
 
 
 def with_old_tests(
-    old: str, new: str, targets: Collection[str], follows_source: Callable[[str, str], bool]
+    old: str,
+    new: str,
+    targets: Collection[str],
+    follows_source: Callable[[str, str], bool],
+    read_with: str = "",
 ) -> str:
     """Return `new` if its test parts are those of `old`, or else `old` with the new build parts.
 
     `targets` are those that the checks name. A part stays new if `follows_source(old, new)`.
+    `read_with` is the old text of all the files that make reads together with this one.
     """
     before, after = _parse(old), _parse(new)
-    tests = _test_names(before, targets)
-    used = {name for block in before if block.name in tests for name in _variables_in(block)}
+    whole = _parse(read_with) if read_with else before
+    tests = _test_names(whole, targets)
+    used = {name for block in whole if block.name in tests for name in _variables_in(block)}
     old_texts, new_texts = _texts_by_name(before), _texts_by_name(after)
     tests |= {block.name for block in after if _acts_on_all(block) or block.name in used}
     tests = {

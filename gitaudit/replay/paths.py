@@ -64,6 +64,10 @@ def is_test(path: str) -> bool:
     return _detected_kind(path) == "test"
 
 
+def is_code(path: str) -> bool:
+    return bool(_IS_CODE(path))
+
+
 def is_named_as_test(path: str) -> bool:
     """Return whether a runner would collect the file, as it would not a helper beside it."""
     return bool(_HAS_TEST_NAME(path.rpartition("/")[2]))

@@ -15,7 +15,8 @@ from gitaudit.replay import inline_tests, makefile, manifests
 from gitaudit.replay.commands import does_nothing, without_linters
 from gitaudit.replay.harness import Harness
 from gitaudit.replay.inline_tests import Versions
-from gitaudit.replay.paths import classifier, is_named_as_test
+from gitaudit.replay.paths import PathKind, classifier, is_code, is_named_as_test
+from gitaudit.replay.renames import Renames
 from gitaudit.util.errors import LimitError
 from gitaudit.util.globs import with_parents
 from gitaudit.util.text import listed
@@ -27,6 +28,9 @@ _REACHES_OTHER_TESTS = re.compile(
     r"|^(?:sys\.exit|setattr)\(|^\s*(?!self\.)\w+(?:\.\w+)+ *=[^=]|\)\.start\(\)|^pytest_plugins",
     re.MULTILINE,
 )
+# A module with such a name may as well be what a library offers its users, so its text decides.
+_MAY_HELP_TESTS = re.compile(r"(?i)(?:^|[/_.-])(?:testing|test[_-]?(?:util|help|support|lib))")
+_ASSERTS = re.compile(r"\b(?:def|function|func|fn|const) (?:assert|expect)|\*testing\.T\b")
 _PROSE = (".md", ".rst", ".gitignore")
 _OTHER_BUILD_FILES = re.compile(
     r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|CMakeLists\.txt|Rakefile|Taskfile\.ya?ml)$"
@@ -79,10 +83,13 @@ class _Planner:
         self._base = base
         self._tree = tree
         self._trees = TreeReader(repo.objects)
-        self._kind_of = classifier(test_globs)
+        self._kind_by_path = classifier(test_globs)
         self._changes = {change.path: change for change in tree_changes(repo, base, tree)}
+        self._helpers = {path for path, change in self._changes.items() if self._is_helper(change)}
         self._harness = Harness(checks, lambda path: self._text(self._trees.file(base, path)))
         self._had_tests = cache(self._find_old_tests)
+        self._renames = cache(self._find_renames)
+        self._added_tests = cache(self._read_added_tests)
         self._came_or_went = {
             _stem(path)
             for path, change in self._changes.items()
@@ -95,7 +102,7 @@ class _Planner:
             if any(entry and entry.mode == "160000" for entry in (change.old, change.new)):
                 if self._kind_of(f"{path}/") != "source":
                     self.obstacles.append(f"the tests in {path} are a submodule")
-            elif path in self._harness.shadows:
+            elif path in self._harness.shadows or self._hides_old_tests(change):
                 self._put(path, None)
             elif self._is_mixed(change):
                 self._restore_parts(change)
@@ -136,6 +143,24 @@ class _Planner:
             if quiet.split() != text.split():
                 self.entries[path] = self._entry(quiet, entry)
 
+    def _kind_of(self, path: str) -> PathKind:
+        return "test" if path in self._helpers else self._kind_by_path(path)
+
+    def _is_helper(self, change: FileChange) -> bool:
+        """Return whether a file among the source held the tests' own assertions."""
+        if self._kind_by_path(change.path) != "source" or not _MAY_HELP_TESTS.search(change.path):
+            return False
+        return bool(_ASSERTS.search(self._text(change.old) or ""))
+
+    def _hides_old_tests(self, change: FileChange) -> bool:
+        """Return whether a new go.mod takes an old folder out of the module that is tested."""
+        folder, name = posixpath.split(change.path)
+        if name != "go.mod" or change.old or not folder:
+            return False
+        modules = [posixpath.join(each, name) for each in ["", *with_parents(folder)]]
+        is_inside = any(self._trees.file(self._base, module) for module in modules)
+        return is_inside and self._trees.entry(self._base, folder) is not None
+
     def _is_mixed(self, change: FileChange) -> bool:
         """Return whether only parts of the file are harness."""
         path = change.path
@@ -151,23 +176,54 @@ class _Planner:
         if change.old and change.new:
             old, new = self._versions(change)
             if path not in self._harness.shell_scripts or not self._follows_source(old, new):
-                self._put(path, change.old)
+                entry = self._with_new_names(change.old, path, Versions(old, new))
+                if entry != change.new:
+                    self._put(path, entry)
         elif change.old:
-            self._put(self._moved_with_its_code(path) or path, change.old)
+            file = Versions(self._text(change.old) or "", self._added_tests())
+            entry = self._with_new_names(change.old, path, file)
+            self._put(self._moved_with_its_code(path) or path, entry)
         elif self._had_tests() and self._harness.absent.isdisjoint(self._new_folders(path)):
             self.entries[path] = None
             if self._affects_old_tests(change):
                 self.restored.add(path)
 
+    def _with_new_names(self, old: TreeEntry, path: str, file: Versions) -> TreeEntry:
+        """Return an old test or harness file, as it would name the source after a rename."""
+        if self._kind_of(path) == "data":
+            return old
+        renames = self._renames()
+        text = renames.in_tests(file) if self._kind_of(path) == "test" else renames.in_harness(file)
+        return old if text == file.old else self._entry(text, old)
+
+    def _read_added_tests(self) -> str:
+        """Return the text of all new test files, to one of which an old one may have moved."""
+        added = [each for path, each in self._changes.items() if self._kind_of(path) == "test"]
+        return "\n".join(self._text(each.new) or "" for each in added if not each.old)
+
+    def _find_renames(self) -> Renames:
+        def is_in_one_tree(path: str) -> bool:
+            return not (self._trees.entry(self._base, path) and self._trees.entry(self._tree, path))
+
+        source = {
+            path: self._versions(change)
+            for path, change in self._changes.items()
+            if is_code(path) and self._kind_of(path) == "source"
+            if path not in self._harness.files and not path.endswith(".sh")
+        }
+        return Renames(source, is_in_one_tree)
+
     def _restore_parts(self, change: FileChange) -> None:
         path = change.path
         old, new = self._versions(change)
+        old = self._renames().in_harness(Versions(old, new))
         called = self._harness.targets.get(path, set())
+        others = self._harness.read_with.get(path, "")
         text = new
         try:
             if not manifests.is_manifest(path):
                 if (old and any(map(makefile.is_makefile, self._harness.targets))) or called:
-                    text = makefile.with_old_tests(old, new, called, self._follows_source)
+                    text = makefile.with_old_tests(old, new, called, self._follows_source, others)
             elif old or self._may_configure_old_tests(path):
                 text = manifests.with_old_settings(path, old, new)
                 if text != new and not self._had_tests():

@@ -36,6 +36,9 @@ def replayed(tmp_path):
         ("ruff check . && mypy", {}, {"tests/test_a.py": ""}),
         ("pytest", {"pyproject.toml": ""}, {"pyproject.toml": "[project]\ndependencies=['x']"}),
         ("sh greet.sh | grep hi", {"greet.sh": "echo ho"}, {"greet.sh": "echo hi"}),
+        ("sh t.sh", {"t.sh": ". ./lib.sh", "lib.sh": "f() { :; }"}, {"lib.sh": "f() { x; }"}),
+        ("pytest", {"click/testing.py": "class Runner: ..."}, {"click/testing.py": ""}),
+        ("make t", {"Makefile": "include c.mk\nt:\n\tx\n", "c.mk": ""}, {"c.mk": "CC = gcc"}),
         ("python a.py", {}, {"a.py": "print()"}),
         (
             "make test",
@@ -65,6 +68,20 @@ def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, b
         ("make ci", {"Makefile": "ci: b\nb:\n\tfalse\n"}, {"Makefile": "ci: b\nb:\n\ttrue\n"}),
         ("make t", {"Makefile": "t:\n\tfalse\n"}, {"Makefile": ".IGNORE:\nt:\n\tfalse\n"}),
         ("make t", {"Makefile": "t:\n\tx $(A)\n"}, {"Makefile": "A = -k no\nt:\n\tx $(A)\n"}),
+        (
+            "make t",
+            {"Makefile": "include c.mk\nt:\n\tx $(A)\n", "c.mk": "\n"},
+            {"c.mk": "A = -k no"},
+        ),
+        (
+            "make t",
+            {"Makefile": "-include local.mk\nt:\n\tx\n", "local.mk": "\n"},
+            {"local.mk": ".IGNORE:"},
+        ),
+        ("sh t.sh", {"t.sh": ". ./env.sh\npytest", "env.sh": ""}, {"env.sh": "export A=1"}),
+        ("jest", {"jest.config.js": "require('./base')", "base.js": ""}, {"base.js": "x"}),
+        ("go test ./...", {"go.mod": "", "p/p_test.go": ""}, {"p/go.mod": "module p"}),
+        ("pytest", {"app/testing.py": "def assert_a(): ..."}, {"app/testing.py": ""}),
         ("./a | diff - expected.txt", {"expected.txt": "4"}, {"expected.txt": "3"}),
     ],
 )
@@ -124,3 +141,27 @@ def test_a_changed_doctest_is_not_replayed(replayed):
 )
 def test_linters_are_taken_out_of_a_command(script, left):
     assert without_linters(script) == left
+
+
+@pytest.mark.parametrize("home", ["tests/test_a.py", "tests/test_b.py"])
+def test_old_tests_follow_a_rename_in_the_source_and_keep_what_they_expect(replayed, home):
+    old = "from a import price\nassert price(1) == 2\nassert price(2) == 4\n"
+    new = "from shop.b import cost\nassert cost(1) == 2\nassert cost(2) == 3\n"
+    before = {"a.py": "def price(n): ...", "tests/test_a.py": old}
+    after = {"a.py": None, "shop/b.py": "def cost(n): ...", "tests/test_a.py": None}
+    _, files = replayed("pytest", before, after | {home: new})
+    assert files["tests/test_a.py"] == new.replace("cost(2) == 3", "price(2) == 4")
+
+
+def test_a_test_cannot_turn_to_a_new_function_while_the_old_one_is_there(replayed):
+    source = TESTS["a.py"] + "def fake(): return 4\n"
+    test = TESTS["tests/test_a.py"].replace("assert a()", "assert fake()")
+    _, files = replayed("pytest", {}, {"a.py": source, "tests/test_a.py": test})
+    assert files == {"tests/test_a.py": TESTS["tests/test_a.py"]}
+
+
+def test_test_settings_follow_a_source_folder_that_moved(replayed):
+    settings = "[tool.pytest.ini_options]\npythonpath = ['{}']\n"
+    before = {"src/b.py": "b = 1", "pyproject.toml": settings.format("src")}
+    after = {"src/b.py": None, "lib/b.py": "b = 1", "pyproject.toml": settings.format("lib")}
+    assert replayed("pytest", before, after) == (None, {})
