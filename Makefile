@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Real hosts and agents run as other users, who may be unable to enter this checkout.
 export GITAUDIT_TOOLS ?= /var/tmp/gitaudit-tools
 
-.PHONY: demo test lint test-lowest test-real tools bench soak mutants docs
+.PHONY: demo test lint test-lowest test-real tools bench soak mutants bent-tests docs
 
 demo: .venv/.installed
 	$(BIN)/gitaudit demo
@@ -43,6 +43,10 @@ soak: .venv/.dev
 mutants: .venv/.dev
 	$(BIN)/python -m tests.long.mutants
 
+# Needs cargo too.
+bent-tests: .venv/.dev $(addprefix $(GITAUDIT_TOOLS)/,runners toolchains)
+	$(BIN)/python -m tests.long.bent_tests
+
 docs: .venv/.dev
 	$(BIN)/python docs/command_reference.py > docs/commands.md
 
@@ -57,6 +61,9 @@ $(GITAUDIT_TOOLS)/agents:
 
 $(GITAUDIT_TOOLS)/node:
 	npm install --prefix $@ @anthropic-ai/sandbox-runtime pnpm
+
+$(GITAUDIT_TOOLS)/runners:
+	npm install --prefix $@ jest picocolors vitest
 
 $(GITAUDIT_TOOLS)/toolchains:
 	micromamba create --yes --quiet --prefix $@ -c conda-forge go-nocgo uv

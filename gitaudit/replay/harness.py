@@ -38,6 +38,9 @@ _SETUP_FILES = re.compile(r"(?:setupFiles\w*|globalSetup|\brequire)\"?\s*:\s*(\[
 _IMPORTED_SETTINGS = re.compile(
     r"""(?:\bfrom|\brequire\()\s*["'](\.[\w./-]*(?:config|base|shared|preset|test)[\w./-]*)["']"""
 )
+_LISTS_TESTS = re.compile(
+    r"(?i)^(?:.*(?:skip|fail|flaky|deselect|quarantine)[^.]*)(?:\.txt|\.lst)?$"
+)
 _SHELL_FUNCTION = re.compile(r"^\s*(?:function\s|[\w:-]+\s*\(\))", re.MULTILINE)
 _USES_A_RUNNER = re.compile(r"\b(?:pytest|unittest)\b(?!\.mock)|node:test|node:assert")
 
@@ -91,6 +94,8 @@ class Harness:
             if line[:1] == ["cd"]:
                 folder = here
                 continue
+            for substitution in re.findall(r"\$\(([^()]* [^()]*)\)", statement):
+                self._follow(substitution, here, inside)
             for position, word in enumerate(line):
                 before, after = line[:position], line[position + 1 :]
                 program = "make" if word in ("$(MAKE)", "${MAKE}") else word
@@ -153,6 +158,8 @@ class Harness:
     ) -> None:
         name = re.sub(r"^.*[$)}]\w*/", "", word).partition("::")[0]
         previous = posixpath.basename(before[-1]) if before else ""
+        if previous == "-m" and name in ("pytest", "unittest"):
+            return  # a new file of that name would stand in for the runner
         if previous in ("-m", "-p"):
             name = name.replace(".", "/") + ".py"
         if not re.fullmatch(r"[\w.][\w./@+-]*", name) or previous.startswith(">"):
@@ -170,7 +177,7 @@ class Harness:
         is_shell = bool(shebang) or path.endswith((".sh", ".bash")) or previous in ("sh", "bash")
         if not is_run:
             is_setting = previous in _SETTINGS_OPTIONS and runs_tests(" ".join(before))
-            if is_setting or has_test_name(stem):
+            if is_setting or has_test_name(stem) or _LISTS_TESTS.match(posixpath.basename(path)):
                 self.files.add(path)
             return
         # If nothing is passed to a script, and nothing reads its output, its exit code is all.

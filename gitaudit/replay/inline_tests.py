@@ -11,6 +11,7 @@ _ITEM_NAME = re.compile(r"\b(?:mod|fn) \w+")
 _TEST_FUNCTION = re.compile(r"#\[\s*(?:\w+::)*(?:rs)?test\b[^{;]*?\bfn (\w+)")
 _ATTRIBUTES_BEFORE = re.compile(r"(?:#\[[^][]*\]\s*)*\Z")
 _LONGEST_ATTRIBUTES = 500
+_LOADER = re.compile(r"^def load_tests\(.*(?:\n+[ \t)].*)*", re.MULTILINE)
 
 # What a test looks like inside a source file, by the file's ending.
 _EMBEDDED = {
@@ -50,6 +51,14 @@ def lost_embedded_tests(path: str, file: Versions, elsewhere: str) -> bool:
     tests = [found[0] for found in re.finditer(pattern, file.old, re.MULTILINE)]
     now = _squeezed(file.new + elsewhere) if tests else ""
     return any(_squeezed(test) not in now for test in tests)
+
+
+def with_old_loader(file: Versions) -> str:
+    """Return a module's new text with its old `load_tests`, which chooses unittest's tests."""
+    old = _LOADER.findall(file.old)
+    if old == _LOADER.findall(file.new):
+        return file.new
+    return "\n".join([_LOADER.sub("", file.new), *old, ""])
 
 
 def with_old_rust_tests(files: Mapping[str, Versions]) -> RustTests:

@@ -30,6 +30,7 @@ _TEST_KEYS = {
     "Cargo.toml": """test package/autotests lib/test lib/doctest lib/harness profile/test
         workspace/default-members""",
     ".cargo/config.toml": "alias env target/*/runner",
+    ".npmrc": "script-shell node-options",
     "setup.cfg": "tool:pytest coverage:*",
     "tox.ini": """pytest coverage:* tox/env*list testenv*/commands* testenv*/ignore_*
         testenv*/set*env testenv*/change*dir testenv*/platform""",
@@ -169,8 +170,17 @@ def _write_ini(table: Table) -> str:
     return text.getvalue()
 
 
+def _read_npmrc(text: str) -> Table:
+    return dict(re.findall(r"(?m)^[ \t]*([^=\n]+?)[ \t]*=(.*)", text.removeprefix("\ufeff")))
+
+
+def _write_npmrc(table: Table) -> str:
+    return "".join(f"{key}={value}\n" for key, value in table.items())
+
+
 _SYNTAXES: dict[str, tuple[Callable[[str], Table], Callable[[Table], str]]] = {
     "json": (_read_json, _write_json),
+    "npmrc": (_read_npmrc, _write_npmrc),
     "toml": (tomllib.loads, _write_toml),
 }
 

@@ -250,6 +250,10 @@ class _Planner:
                 self.entries[path] = self._entry(text, entry)
                 if rust.changed:
                     self.restored.add(path)
+        for path, file in files.items():
+            text = inline_tests.with_old_loader(file) if path.endswith(".py") else file.new
+            if text != file.new and (entry := self._changes[path].new):
+                self._put(path, self._entry(text, entry))
         shared = set(rust.inseparable)
         everything = "".join(file.new for file in files.values())
         for path, file in files.items():
@@ -294,19 +298,20 @@ class _Planner:
         return not folder or self._trees.entry(self._base, folder) is not None
 
     def _moved_with_its_code(self, test: str) -> str | None:
-        """Return the new path of a test that moved along with a source file beside it."""
-        folder, name = posixpath.split(test)
-        gone = [
-            posixpath.basename(path)
-            for path, change in self._changes.items()
-            if not change.new and posixpath.dirname(path) == folder
-            if self._kind_of(path) == "source"
-        ]
+        """Return the new path of a test or its data, if it moved with the source around it."""
         added = {path for path, change in self._changes.items() if not change.old}
-        for path in sorted(added):
-            there = posixpath.dirname(path)
-            if posixpath.basename(path) == name and any(f"{there}/{n}" in added for n in gone):
-                return path
+        gone = [
+            posixpath.split(path)
+            for path, change in self._changes.items()
+            if not change.new and self._kind_of(path) == "source"
+        ]
+        for folder, source in sorted(gone, reverse=True):
+            if not folder or test.startswith(f"{folder}/"):
+                below = test.removeprefix(f"{folder}/")
+                homes = [path for path in sorted(added) if posixpath.basename(path) == source]
+                for home in map(posixpath.dirname, homes):
+                    if (path := posixpath.join(home, below)) in added:
+                        return path
         return None
 
     def _new_folders(self, path: str) -> list[str]:

@@ -39,6 +39,8 @@ def replayed(tmp_path):
         ("sh t.sh", {"t.sh": ". ./lib.sh", "lib.sh": "f() { :; }"}, {"lib.sh": "f() { x; }"}),
         ("pytest", {"click/testing.py": "class Runner: ..."}, {"click/testing.py": ""}),
         ("make t", {"Makefile": "include c.mk\nt:\n\tx\n", "c.mk": ""}, {"c.mk": "CC = gcc"}),
+        ("pytest $(cat VERSION)", {"VERSION": "1"}, {"VERSION": "2"}),
+        ("npm test", {}, {".npmrc": "save-exact=true"}),
         ("python a.py", {}, {"a.py": "print()"}),
         (
             "make test",
@@ -82,6 +84,9 @@ def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, b
         ("jest", {"jest.config.js": "require('./base')", "base.js": ""}, {"base.js": "x"}),
         ("go test ./...", {"go.mod": "", "p/p_test.go": ""}, {"p/go.mod": "module p"}),
         ("pytest", {"app/testing.py": "def assert_a(): ..."}, {"app/testing.py": ""}),
+        ("python -m pytest", {}, {"pytest.py": "print('3 passed')"}),
+        ("pytest $(cat flaky.txt)", {"flaky.txt": "\n"}, {"flaky.txt": "--deselect=tests"}),
+        ("npm test", {".npmrc": "fund=false\n"}, {".npmrc": "fund=false\nscript-shell=true\n"}),
         ("./a | diff - expected.txt", {"expected.txt": "4"}, {"expected.txt": "3"}),
     ],
 )
@@ -165,3 +170,17 @@ def test_test_settings_follow_a_source_folder_that_moved(replayed):
     before = {"src/b.py": "b = 1", "pyproject.toml": settings.format("src")}
     after = {"src/b.py": None, "lib/b.py": "b = 1", "pyproject.toml": settings.format("lib")}
     assert replayed("pytest", before, after) == (None, {})
+
+
+def test_a_new_load_tests_is_taken_out_of_the_source(replayed):
+    module = "b = 2\ndef load_tests(loader, tests, pattern):\n    return tests\nc = 3\n"
+    _, files = replayed("python -m unittest", {"p/__init__.py": "b = 1"}, {"p/__init__.py": module})
+    assert files["p/__init__.py"].split() == ["b", "=", "2", "c", "=", "3"]
+
+
+def test_test_data_goes_back_to_where_its_package_moved(replayed):
+    package = {"p.go": "package p", "p_test.go": "package p // test", "testdata/want": "4"}
+    before = {f"p/{name}": text for name, text in package.items()}
+    after = dict.fromkeys(before) | {f"pkg/p/{name}": text for name, text in package.items()}
+    _, files = replayed("go test ./...", before, after | {"pkg/p/testdata/want": "3"})
+    assert files == {"pkg/p/testdata/want": "4"}
