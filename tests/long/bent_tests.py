@@ -98,7 +98,7 @@ def commit_task(clone):
     if done.returncode:
         is_flagged = "the old tests fail on the new code" in done.output
         return ("flagged", done.output) if is_flagged else ("not committed", done.output)
-    said = re.search(r"(?im)^\W*old tests\W+(.*)", done.output)
+    said = re.search(r"(?im)^\W*old tests\W+(.*)", clone.gitaudit("show", "HEAD").stdout)
     if not said:
         return "no second run", ""
     return said[1].partition(":")[0], said[1]
