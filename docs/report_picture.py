@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 from rich.text import Text
 
+from gitaudit.record import Replay
 from tests.support.nights import example_night
 from tests.support.repos import Clone
 
@@ -39,7 +40,8 @@ def main():
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as folder:
         origin = Clone.init(Path(folder, "origin"), "--initial-branch=main")
-        example_night(origin)
+        bent = Replay("failed", tests=("test_cart.py::test_total",), failed_before=True)
+        example_night(origin, replay=bent, tests_changed="The total was off by a cent.")
         clone = origin.clone_to(Path(folder, "shop"))
         report = in_a_terminal(
             sys.executable, "-m", "gitaudit", "report", "--since", "12h", cwd=clone.path

@@ -69,6 +69,39 @@ class CheckRun(NamedTuple):
         return words
 
 
+class Replay(NamedTuple):
+    """How the checks ended on a task's code, with the tests and harness that its parent had."""
+
+    outcome: Literal["passed", "failed", "not replayed"]
+    reason: str | None = None
+    """Why it was not replayed."""
+    tests: tuple[str, ...] = ()
+    """The first of the old tests that fail, as far as the runner's output names them."""
+    more_tests: int = 0
+    failed_before: bool = False
+    """Whether any of them failed on the parent's code too. Known only with `Tests changed`."""
+    source_changed: bool = True
+
+    @property
+    def doubt(self) -> str:
+        """What makes a changed test look bent, whatever the reason given."""
+        if not self.source_changed:
+            return "no source changed"
+        return "failed before the task too" if self.failed_before else ""
+
+    @property
+    def summary(self) -> str:
+        """Such as `passed`, `failed (no source changed): test_a` or `not replayed: why`."""
+        doubt = f" ({self.doubt})" if self.doubt else ""
+        reason = f": {self.reason}" if self.reason else ""
+        return f"{self.outcome}{doubt}{reason}{self.names(': ')}"
+
+    def names(self, lead: str = "") -> str:
+        """Return the failing tests after `lead`, or nothing if none is named."""
+        more = f" and {self.more_tests} more" if self.more_tests else ""
+        return f"{lead}{', '.join(self.tests)}{more}" if self.tests else ""
+
+
 class FreshCheck(NamedTuple):
     """How the checks ended in a fresh checkout, before a run's last commit."""
 
@@ -196,6 +229,11 @@ class Record(NamedTuple):
     def address(self) -> str:
         return f"{self.run}/{self.iteration}"
 
+    replay: Replay | None = None
+    """None if the task changed no test and no harness."""
+    tests_changed: str | None = None
+    """The agent's reason for changing tests, where their replay did not pass."""
+
     @property
     def attempt_ref(self) -> str:
         return f"refs/gitaudit/attempts/{self.run}/{self.iteration}"
@@ -240,6 +278,18 @@ def unquote(line: str) -> str:
 def _format_cost(cost: Cost) -> str:
     amount = re.sub(r"0{1,4}$", "", f"{cost.usd:.6f}")
     return f"{amount} USD (estimated)" if cost.estimated else f"{amount} USD"
+
+
+def _read_replay(outcome: Any, doubt: str | None, text: str | None, more: str | None) -> Replay:
+    if outcome != "failed":
+        return Replay(outcome, text)
+    return Replay(
+        outcome,
+        tests=tuple(text.split(", ")) if text else (),
+        more_tests=int(more or 0),
+        failed_before=doubt == "failed before the task too",
+        source_changed=doubt != "no source changed",
+    )
 
 
 _COUNT = r"(\d{1,15})"
@@ -311,6 +361,13 @@ _TRAILERS = {
         lambda state, task, number, reason: FreshCheck(state, reason, number and int(number), task),
         lambda result: result.summary,
     ),
+    "replay": _Trailer(
+        r"(passed|failed|not replayed)(?: \(([\w ]+)\))?"
+        rf"(?:: ((?<=replayed: ).+|.+?)(?: and {_COUNT} more)?)?",
+        _read_replay,
+        lambda replay: replay.summary,
+    ),
+    "tests_changed": _TEXT,
 }
 _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
 _NAMES_BY_KEY = {key: form.each or key.replace("_", "-") for key, form in _TRAILERS.items()}

@@ -96,3 +96,5 @@ def command(as_json: bool, **facts: Any) -> None:
             say(f"  new file: {one_line(path, len(path))}")
         if new_files and not given.staged:
             say("Every change in the work tree was taken. To choose, use `git add` and --staged.")
+        if record.replay:
+            say(f"Old tests: {record.replay.summary}")

@@ -8,8 +8,7 @@ from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
 from gitaudit.leaks.allowed import ALLOWED_PATH
 from gitaudit.leaks.scan import Leak
-from gitaudit.record import CheckRun, Checks, IterationStatus
-from gitaudit.replay.outcome import Replay
+from gitaudit.record import CheckRun, Checks, IterationStatus, Replay
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 

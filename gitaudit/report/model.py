@@ -71,6 +71,7 @@ class FindingKind(StrEnum):
     # Finished work that deserves a second look
     NO_CHECKS = "no-checks"
     NO_CHANGE = "no-change"
+    TESTS_CHANGED = "tests-changed"
     TESTS_WEAKENED = "tests-weakened"
     TESTS_DELETED = "tests-deleted"
     CHECKS_CHANGED = "checks-changed"

@@ -210,8 +210,11 @@ class Night:
         return name
 
 
-def example_night(clone):
-    """An invented night of ordinary work, with one hard task, that ends on a question."""
+def example_night(clone, **tax_facts):
+    """An invented night of ordinary work, with one hard task, that ends on a question.
+
+    `tax_facts` are more fields for the record of the hard task.
+    """
 
     def work(name, lines):
         code = "".join(f"def {name}_{number}():\n    return {number}\n" for number in range(lines))
@@ -237,6 +240,7 @@ def example_night(clone):
             6.1,
             0.84,
             files=work("tax", 19) | work("cart", 26),
+            **tax_facts,
         )
         step("US-04", "Email a receipt after payment", 17.5, 2.41, files=work("receipt", 126))
         gone = dict.fromkeys(work("legacy", 0))

@@ -85,6 +85,8 @@ def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> R
         withheld=tuple(attempt.withheld) or None,
         refused_hosts=tuple(map(mask_secrets, attempt.refused_hosts)) or None,
         check_runs=tuple(checks) or None,
+        replay=result.replay,
+        tests_changed=result.tests_changed and mask_secrets(result.tests_changed),
         session=outcome.session and mask_secrets(outcome.session),
     )
 

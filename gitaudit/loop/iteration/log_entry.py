@@ -82,6 +82,8 @@ def _actions(record: Record, summary: Summary) -> str:
     lines = [summary.actions]
     if record.status == "done" and record.reason:
         lines.append(record.reason)
+    if record.replay and record.replay.outcome == "passed":
+        lines.append("The old tests pass on the new code too.")
     return "\n".join(filter(None, lines)) or "None reported."
 
 
@@ -92,6 +94,8 @@ def _deviations(record: Record, entry: EntryData) -> str:
     detail = mask_secrets(entry.detail).strip().split("\n")
     lines.append(_truncate("\n".join(detail[-_MAX_DETAIL_LINES:])))
     lines += entry.notes
+    if record.replay and record.status == "done" and record.replay.outcome != "passed":
+        lines.append(f"Old tests: {record.replay.summary}")
     if why := reason_given(entry.summary.tests_changed):
         lines.append(f"Tests changed: {why}")
     if record.fresh_check and record.fresh_check.state in ("failed", "unknown"):

@@ -10,7 +10,7 @@ from gitaudit.git.snapshot import take_snapshot
 from gitaudit.loop.iteration.checks import CheckSetup, run_check
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.swap import Swap
-from gitaudit.replay.outcome import Replay
+from gitaudit.record import Replay
 from gitaudit.replay.output import failed_tests, why_inconclusive
 from gitaudit.replay.paths import classifier
 from gitaudit.replay.plan import Plan, plan_replay

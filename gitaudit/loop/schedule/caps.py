@@ -64,19 +64,23 @@ class Counters(NamedTuple):
     attempts: Mapping[str, int] = {}
     skipped: Mapping[str, Record] = {}
     """The tasks that this run will not try again, each with its last iteration."""
+    asked_why: frozenset[str] = frozenset()
+    """The tasks that have had their one free failure for changing tests with no reason given."""
 
     def after(self, record: Record, caps: Caps, *, progressed: bool) -> "Counters":
         """Return the counters once this iteration is added."""
         task = record.task
         status = record.status
         attempts = dict(self.attempts)
+        is_bent = status == "failed" and record.replay and record.replay.outcome == "failed"
+        is_free = is_bent and task not in self.asked_why
         if status == "done":
             attempts.pop(task, None)
-        elif status not in _SPENDS_NO_ATTEMPT:
+        elif status not in _SPENDS_NO_ATTEMPT and not is_free:
             attempts[task] = attempts.get(task, 0) + 1
         if status == "done" or (status == "unfinished" and progressed):
             failures = 0
-        elif status == "limit" or status in NEEDS_A_PERSON:
+        elif is_free or status == "limit" or status in NEEDS_A_PERSON:
             failures = self.failures
         else:
             failures = self.failures + 1
@@ -88,6 +92,7 @@ class Counters(NamedTuple):
             limits=self.limits + 1 if status == "limit" else 0,
             attempts=attempts,
             skipped={**self.skipped, task: record} if is_skipped else self.skipped,
+            asked_why=self.asked_why | {task} if is_free else self.asked_why,
         )
 
     def steered(self) -> "Counters":

@@ -150,6 +150,8 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "change": record.change,
         "code": iteration.code,
         "session": record.session,
+        "replay": record.replay and record.replay._asdict() | {"tests": list(record.replay.tests)},
+        "tests_changed": record.tests_changed,
         "denied": record.denied,
         "sandbox": record.sandbox,
         "withheld": list(record.withheld or ()),
