@@ -83,6 +83,7 @@ def _replay(
         return Replay("not replayed", plan.obstacle), ""
     if setup.reporter:
         setup.reporter.replaying(plan.restored)
+    Swap(setup.repo).drop_bytecode(change.path for change in tree_changes(setup.repo, base, tree))
     last = _run_in(setup, tree, plan.tree, plan.commands)
     if last and last.failures and not all(map(why_inconclusive, last.failures.values())):
         # All of them, since a later command may use what an earlier one builds.
