@@ -20,6 +20,12 @@ _CONTROLS: dict[Control, str] = {
     "CI": "CI workflows",
 }
 _REQUIRED_SLOTS = ("task", "steering", "last_failure")
+# This is in no template, so that one which a project has edited cannot lack it.
+_CHANGED_TESTS = (
+    "If you change or remove a test, or change how tests run, the loop also runs the old tests on "
+    "your code. If the task requires them to fail, say why on a line `Tests changed: why` in your "
+    "final message. Without that line, such work does not land."
+)
 
 
 def read_template(data: bytes | None) -> str:
@@ -64,6 +70,8 @@ def build_prompt(
     used = {slot[1].lower() for slot in _SLOT.finditer(template)}
     pieces = [_SLOT.sub(fill, template).strip()]
     pieces += [parts[name] for name in _REQUIRED_SLOTS if name not in used]
+    if checks and "checks" not in used:
+        pieces.append(_CHANGED_TESTS)
     if "<promise>" not in template.lower():
         pieces.append(_how_to_finish())
     return "\n\n".join(filter(None, pieces)) + "\n"
@@ -112,7 +120,8 @@ def _last_failure(failure: str | None) -> str:
 def _checks(checks: Sequence[str]) -> str:
     if not checks:
         return ""
-    return "The task lands only if these pass, so run them:\n\n" + _quoted("\n".join(checks))
+    commands = _quoted("\n".join(checks))
+    return f"The task lands only if these pass, so run them:\n\n{commands}\n\n{_CHANGED_TESTS}"
 
 
 def _protected(paths: list[str]) -> str:
