@@ -39,9 +39,14 @@ def create_commit(
     message: str,
     signing: Signing | None,
     judge: Judge = require_gate_passes,
+    *,
+    merged: str | None = None,
 ) -> str:
-    """Sign a commit, judge it and return its id. No ref names it until `land_commit`."""
-    commit = _sign(repo, tree, [parent] if parent else [], message, signing)
+    """Sign a commit, judge it and return its id. No ref names it until `land_commit`.
+
+    `merged` is the second parent of a merge.
+    """
+    commit = _sign(repo, tree, list(filter(None, [parent, merged])), message, signing)
     judge(repo, commit)
     return commit
 

@@ -43,13 +43,14 @@ def create_user_commit(
     *,
     judge: Judge = require_gate_passes,
     unattended: bool = False,
+    merged: str | None = None,
 ) -> str:
     """Create a commit with the user's own key, as `create_commit` does, and return its id."""
     try:
         signing = user_signing(repo)
         if signing and unattended:
             try_signing(repo, signing)  # this times out on a passphrase that nobody will type
-        return create_commit(repo, tree, parent, message, signing, judge)
+        return create_commit(repo, tree, parent, message, signing, judge, merged=merged)
     finally:
         stop_signing_agents()
 

@@ -5,6 +5,7 @@ without those that the heading and the Harness and Task lines give already.
 """
 
 import re
+from collections.abc import Iterable
 
 from gitaudit.log.entries import RECORD_BULLET
 from gitaudit.record import Record, facts_of, quote, records_from, unquote
@@ -23,8 +24,17 @@ def with_record(entry: str, record: Record) -> str:
     opening = _opening_facts(entry)
     if set(opening) <= set(facts):  # else a name has confused the pattern, so spell out everything
         facts = [fact for fact in facts if fact not in opening]
-    line = "; ".join(f"{name} {quote(value, reserved=';')}" for name, value in facts)
-    return f"{entry}{RECORD_BULLET}{line}\n"
+    return f"{entry}{RECORD_BULLET}{format_facts(facts)}\n"
+
+
+def format_facts(facts: Iterable[tuple[str, str]]) -> str:
+    """Return facts as one line of `name value; name value`."""
+    return "; ".join(f"{name} {quote(value, reserved=';')}" for name, value in facts)
+
+
+def parse_facts(line: str) -> list[tuple[str, str]]:
+    """Undo `format_facts`. Raise ValueError if its quotes are broken."""
+    return [(name, unquote(value)) for name, value in re.findall(_FACT, line)]
 
 
 def record_in(entry: str) -> Record | None:
@@ -33,8 +43,7 @@ def record_in(entry: str) -> Record | None:
     if not found:
         return None
     try:
-        written = re.findall(_FACT, rest.partition("\n")[0])
-        facts = [(name, unquote(value)) for name, value in written]
+        facts = parse_facts(rest.partition("\n")[0])
     except ValueError:
         return None
     if "run" not in dict(facts):

@@ -66,12 +66,13 @@ def _read_box(path: str, line: MarkdownLine) -> Checkbox | None:
     if not found or not found[4].strip() or _PLACEHOLDER.fullmatch(found[4]):
         return None
     state = _BOX_STATES.get(found[2].strip()[:1], "open")
-    if state == "skipped" and ".kiro" in path.split("/"):  # there, `[-]` means in progress
+    skipped = None if ".kiro" in path.split("/") else "-"  # there, `[-]` means in progress
+    if state == "skipped" and not skipped:
         state = "open"
     if state == "open" and (held := _HELD_ITEM.search(found[4])):
         state = known_state(held[1] or held[2]) or state
     ticked = found[2] if state == "done" else "x"
-    mark = Mark(line.start + found.start(2), line.start + found.end(2), ticked, " ")
+    mark = Mark(line.start + found.start(2), line.start + found.end(2), ticked, " ", skipped)
     task_id, title = leading_id(found[4].strip())
     indent = len(found[1].expandtabs(4))
     return Checkbox(line, indent, state, mark, task_id, title or found[4].strip(), bool(found[3]))

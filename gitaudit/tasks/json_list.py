@@ -130,7 +130,7 @@ def _with_state(task: Task, text: str, item: JsonValue) -> Task:
     for key in (*_FLAGS, "status"):
         if span := spans.get(key):
             readings.append(with_status(task, text_of(span.value)))
-            words = ('"done"', '"pending"') if key == "status" else ("true", "false")
+            words = ('"done"', '"pending"', '"deferred"') if key == "status" else ("true", "false")
             marks.append(Mark(span.start, span.end, *words))
     if not marks:
         end = max(span.end for span in spans.values())

@@ -9,7 +9,7 @@ from gitaudit.tasks.beads import read_beads
 from gitaudit.tasks.checklist import read_markdown
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
-from gitaudit.tasks.model import Task
+from gitaudit.tasks.model import Task, as_dropped
 from gitaudit.tasks.task_list import TaskList
 from gitaudit.tasks.tickets import holds_tickets, is_markdown, read_tickets
 from gitaudit.util.errors import GitauditError, LimitError
@@ -33,11 +33,12 @@ def load_tasks(
     root: str | os.PathLike[str],
     path: str | os.PathLike[str],
     done_in_history: Collection[str] = (),
+    dropped: Collection[str] = (),
 ) -> TaskList:
     """Load the list at `path`, which is absolute or from `root`.
 
     `done_in_history` holds the ids that history says are done. It counts only for tasks that have
-    no mark to tick, such as tickets.
+    no mark to tick, such as tickets. `dropped` holds the ids that a review dropped.
     """
     files = WorkTree(root)
     path = files.relative(path)
@@ -45,6 +46,7 @@ def load_tasks(
         task._replace(state="done") if not task.marks and task.id in done_in_history else task
         for task in read_tasks(path, files)
     ]
+    tasks = [as_dropped(task) if task.id in dropped else task for task in tasks]
     if not tasks:
         _refuse_other_format(path, files)
         raise GitauditError(

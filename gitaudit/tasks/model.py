@@ -42,6 +42,8 @@ class Mark(NamedTuple):
     end: int
     done: str
     open: str
+    skipped: str | None = None
+    """None where the format has no word for it."""
 
 
 class Task(NamedTuple):
@@ -60,6 +62,8 @@ class Task(NamedTuple):
     """The tasks that make up this one. It is done as soon as they are."""
     question: str = ""
     """What the user must clear up, if the task is blocked because its status is unknown."""
+    dropped: bool = False
+    """A review dropped it. Unlike any other skipped task, it holds back those that depend on it."""
 
     @property
     def place(self) -> str:
@@ -96,6 +100,14 @@ def with_holds(task: Task, fields: Mapping[str, str]) -> Task:
         )
         if is_set and task.state == "open":
             return task._replace(state=state)
+    return task
+
+
+def as_dropped(task: Task) -> Task:
+    """Return a task that a review dropped. If its file could say so and does not, it is back."""
+    has_skip_mark = any(mark.skipped for mark in task.marks)
+    if task.state == "skipped" or (task.state != "done" and not has_skip_mark):
+        return task._replace(state="skipped", dropped=True)
     return task
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from gitaudit.tasks.ids import normalise_id
-from gitaudit.tasks.model import Mark, Task, normalise_word, rank
+from gitaudit.tasks.model import Mark, Task, TaskState, normalise_word, rank
 from gitaudit.tasks.tickets import finished_folder
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
@@ -47,8 +47,8 @@ class TaskList:
 
     def waits_for(self, task: Task) -> list[str]:
         """Return the ids of the unfinished tasks that this one depends on."""
-        states = ((other, self._by_id[other].state) for other in task.depends_on)
-        return [other for other, state in states if state not in _FINISHED]
+        others = (self._by_id[other] for other in task.depends_on)
+        return [other.id for other in others if other.state not in _FINISHED or other.dropped]
 
     def next_open(self, skip: Collection[str] = ()) -> Task | None:
         """Return the open task that waits for none, by priority and then in the order written."""
@@ -76,7 +76,7 @@ class TaskList:
         task = self._by_id[task.id]
         if task.state == "done":
             return {}
-        return self._marked([task, *self._completed_by(task)], done=True)
+        return self._marked([task, *self._completed_by(task)], "done")
 
     def reopened(self, task: Task) -> dict[str, bytes]:
         """Return, by path, the files that mark the task and its parents open."""
@@ -86,7 +86,16 @@ class TaskList:
                 f"Move it back to {self.path}/ and commit that first.",
             )
         family = [self._by_id[task.id], *self._ancestors(task)]
-        return self._marked([each for each in family if each.state == "done"], done=False)
+        return self._marked([each for each in family if each.state == "done"], "open")
+
+    def with_states(self, states: Mapping[str, TaskState]) -> dict[str, bytes]:
+        """Return, by path, the files that mark each of these tasks done, open or skipped."""
+        marks: dict[str, list[tuple[Mark, TaskState]]] = defaultdict(list)
+        for task_id, state in states.items():
+            task = self._by_id[task_id]
+            for mark in task.marks:
+                marks[task.path].append((mark, state))
+        return {path: _rewrite(self._files[path], marks[path]) for path in marks}
 
     def _ancestors(self, task: Task) -> Iterator[Task]:
         seen = {task.id}
@@ -107,12 +116,8 @@ class TaskList:
             parents.append(parent)
         return parents
 
-    def _marked(self, tasks: list[Task], done: bool) -> dict[str, bytes]:
-        marks: dict[str, list[Mark]] = defaultdict(list)
-        for task in tasks:
-            for mark in task.marks:
-                marks[task.path].append(mark)
-        return {path: _rewrite(self._files[path], marks[path], done) for path in marks}
+    def _marked(self, tasks: list[Task], state: TaskState) -> dict[str, bytes]:
+        return self.with_states({task.id: state for task in tasks})
 
     @cached_property
     def _ids_by_name(self) -> Mapping[tuple[str, str], list[str]]:
@@ -201,13 +206,16 @@ def _with_unique_ids(tasks: list[Task]) -> list[Task]:
     ]
 
 
-def _rewrite(data: bytes, marks: list[Mark], done: bool) -> bytes:
+def _rewrite(data: bytes, marks: list[tuple[Mark, TaskState]]) -> bytes:
     """Return a file with these marks set, and no other byte changed."""
     text = data.decode("utf-8-sig")
     pieces = []
     position = 0
-    for mark in sorted(marks):
-        pieces += [text[position : mark.start], mark.done if done else mark.open]
+    for mark, state in sorted(marks, key=lambda pair: (pair[0].start, pair[0].end, pair[0].done)):
+        word = {"done": mark.done, "open": mark.open, "skipped": mark.skipped}[state]
+        if word is None:
+            continue
+        pieces += [text[position : mark.start], word]
         position = mark.end
     byte_order_mark = data.removesuffix(text.encode())
     return byte_order_mark + "".join([*pieces, text[position:]]).encode()
