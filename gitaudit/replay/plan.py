@@ -193,7 +193,8 @@ class _Planner:
         if self._kind_of(path) == "data":
             return old
         renames = self._renames()
-        text = renames.in_tests(file) if self._kind_of(path) == "test" else renames.in_harness(file)
+        calls_source = self._kind_of(path) == "test" or path.endswith("conftest.py")
+        text = renames.in_tests(file) if calls_source else renames.in_harness(file)
         return old if text == file.old else self._entry(text, old)
 
     def _read_added_tests(self) -> str:

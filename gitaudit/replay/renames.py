@@ -13,6 +13,8 @@ _DEFINITION = re.compile(
     r"|\b(?:export|pub) +(?:const|let|static) +|\bexports\.)(\w+)"
 )
 _NAMES_A_MODULE = re.compile(r"\b(?:import|from|require|use|patch|mock)\b")
+_WORD = re.compile(r"\w+(?:-\w+)*")
+_QUALIFIER = re.compile(r"\w+(?=(?:\.|::)\w)")
 
 
 class Renames:
@@ -35,8 +37,9 @@ class Renames:
         """Return the old text, with the new form of each line in which only such names changed."""
 
         def without_names(line: str) -> str:
-            paths = self._paths if _NAMES_A_MODULE.search(line) else set()
-            return _without(line, self._definitions | paths)
+            if _NAMES_A_MODULE.search(line):
+                return _without(line, self._definitions | self._paths)
+            return _without(_without(line, self._paths, _QUALIFIER), self._definitions)
 
         return _with_new_lines(file, without_names)
 
@@ -54,9 +57,9 @@ def _names(paths: Collection[str], is_in_one_tree: Callable[[str], bool]) -> set
     return {posixpath.basename(path).partition(".")[0] for path in changed} - {""}
 
 
-def _without(line: str, names: Collection[str]) -> str:
+def _without(line: str, names: Collection[str], words: re.Pattern[str] = _WORD) -> str:
     """Return the line with one mark for each of these names, or for a dotted path of them."""
-    marked = re.sub(r"\w+(?:-\w+)*", lambda word: "\0" if word[0] in names else word[0], line)
+    marked = words.sub(lambda word: "\0" if word[0] in names else word[0], line)
     return re.sub(r"\0(?:(?:[./]|::)\0)+", "\0", marked)
 
 

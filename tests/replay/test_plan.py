@@ -184,3 +184,11 @@ def test_test_data_goes_back_to_where_its_package_moved(replayed):
     after = dict.fromkeys(before) | {f"pkg/p/{name}": text for name, text in package.items()}
     _, files = replayed("go test ./...", before, after | {"pkg/p/testdata/want": "3"})
     assert files == {"pkg/p/testdata/want": "4"}
+
+
+def test_old_tests_follow_a_renamed_package_but_not_in_the_text_that_they_expect(replayed):
+    test = "import {0}\n{0}.debug = True\nassert name() == '{0}'\n"
+    before = {"old/core.py": "debug = False", "tests/test_a.py": test.format("old")}
+    after = {"old/core.py": None, "new/core.py": "debug = False"}
+    _, files = replayed("pytest", before, after | {"tests/test_a.py": test.format("new")})
+    assert files["tests/test_a.py"] == test.format("new").replace("== 'new'", "== 'old'")
