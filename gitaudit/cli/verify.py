@@ -89,7 +89,7 @@ def command(
     recorded: list[Judgement] = []
 
     def keep_if_recorded(judgement: Judgement) -> None:
-        if recheck and judgement.records.records:
+        if recheck and (judgement.records.records or judgement.entries):
             recorded.append(judgement._replace(files=[]))
 
     fixed = _policy_in(folder) if folder else None

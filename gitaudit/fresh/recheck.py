@@ -7,6 +7,7 @@ from gitaudit.config.loop_toml import Settings
 from gitaudit.fresh.checkout import Failure, Scratch, untrusted_settings
 from gitaudit.gate.judge import Judgement
 from gitaudit.git.repo import Repo
+from gitaudit.history.records import records_of
 from gitaudit.record import Record, parse_records
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets.mask import MASK
@@ -46,7 +47,7 @@ class Rechecked(NamedTuple):
 
 def claims_in(judgement: Judgement) -> Iterator[Claim]:
     """Yield the done records of a commit, each with any reason not to run its commands."""
-    for record in judgement.records.records:
+    for record, _ in records_of(judgement):
         if record.status == "done":
             yield Claim(judgement.commit.id, record, _obstacle(judgement, record))
 

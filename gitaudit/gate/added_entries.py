@@ -1,6 +1,5 @@
 """Finds the signed entries that a commit adds to the log, and the records in them."""
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,14 +7,20 @@ from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.git.diff import REGULAR_MODES, FileChange
 from gitaudit.log.entries import RECORD_BULLET, SIGNATURE_BULLET, parse_entry
-from gitaudit.log.layout import divide, for_archive, is_archive, is_log_file, normalise
+from gitaudit.log.layout import (
+    divide,
+    earliest_archive_name,
+    for_archive,
+    is_archive,
+    is_log_file,
+    normalise,
+)
 from gitaudit.proof.entry_record import record_in, title_in
 from gitaudit.proof.signed_entry import SignedEntry, split_signature
 from gitaudit.record import Record
 from gitaudit.signing.verdict import Verdict
 
 _MARKS = (RECORD_BULLET.encode(), SIGNATURE_BULLET.encode())
-_DAY = 86400
 
 
 class EntryRecord(NamedTuple):
@@ -83,8 +88,7 @@ def _not_archived(
     if folder is None or store.trees.file(commit, log.archive):
         return entries
     oldest = min(parse_entry(entry.text).time or 0 for entry in entries)
-    # An archive is named for its day, in any time zone.
-    first_day = time.strftime("%Y-%m-%d", time.gmtime(max(oldest - _DAY, 0)))
+    first_day = earliest_archive_name(oldest)
     for name, file in store.trees.children(folder.id).items():
         if (
             name >= first_day

@@ -13,6 +13,7 @@ from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import UnknownAddress, resolve
+from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import records_in
 from gitaudit.history.reverts import Reverts
 from gitaudit.record import Cost, Record
@@ -29,7 +30,7 @@ class Attempt(NamedTuple):
     commit: str
     record: Record
     reverted: str | None
-    """If it was undone, the message of the commit that did that."""
+    """If it was undone, the message or the log entry of the commit that did that."""
 
 
 class TaskHistory(NamedTuple):
@@ -121,6 +122,7 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
     """Yield the attempts, newest first, until the walk has passed the origin of every task."""
     pending = {task_id for task_ids in origins.tasks.values() for task_id in task_ids}
     reverts = Reverts(repo)
+    logged = LoggedReverts(repo, "HEAD")
     seen: set[tuple[str, int]] = set()
     for commit, records in records_in(repo, children_first(repo, "HEAD")):
         if not pending:
@@ -135,7 +137,8 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
                 and (record.run, record.iteration) not in seen
             ):
                 seen.add((record.run, record.iteration))
-                yield Attempt(commit.id, record, reverts.message_for(commit.id))
+                reverted = reverts.message_for(commit.id) or logged.entry_for(record)
+                yield Attempt(commit.id, record, reverted)
         pending.difference_update(origins.tasks.get(commit.id, ()))
 
 

@@ -1,6 +1,7 @@
 """Splits a log file into an editable header, a preamble and entries."""
 
 import re
+import time
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import LogConfig
@@ -94,6 +95,12 @@ def _trimmed(block: bytes) -> bytes:
 def is_archive(path: str, config: LogConfig) -> bool:
     folder, _, name = path.rpartition("/")
     return folder == config.archive and bool(re.fullmatch(r"\d{4}-\d\d-\d\d.*-log.*\.md", name))
+
+
+def earliest_archive_name(written: float) -> str:
+    """Return text that sorts before the name of any archive with an entry of this time."""
+    day_before = max(written - 86400, 0)  # an archive is named for its day, in any time zone
+    return time.strftime("%Y-%m-%d", time.gmtime(day_before))
 
 
 def is_log_file(path: str, config: LogConfig) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.git.diff import merge_text
+from gitaudit.git.merging import is_merging_default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.log.growth import in_order
 from gitaudit.log.layout import Layout, divide, for_archive, heading_of, oldest_first, saved_like
@@ -19,15 +20,19 @@ def merge_files(repo: Repo, log: LogConfig, base: str, ours: str, theirs: str, p
     Only an editable header can conflict.
     """
     clean = True
+    # The default branch's entries go first, so that a squash onto it will only append.
+    theirs_first = is_merging_default_branch(repo)
 
-    def merge_header(old: bytes, mine: bytes, other: bytes) -> bytes:
+    def merge_header(old: bytes, first: bytes, second: bytes) -> bytes:
         nonlocal clean
+        mine, other = (second, first) if theirs_first else (first, second)
         text, clean = merge_text(repo, old, mine, other)
         return text
 
     config = log if path == log.path else for_archive(log)
     old, mine, other = (Path(file).read_bytes() for file in (base, ours, theirs))
-    Path(ours).write_bytes(merge_logs(old, mine, other, config, merge_header))
+    first, second = (other, mine) if theirs_first else (mine, other)
+    Path(ours).write_bytes(merge_logs(old, first, second, config, merge_header))
     return clean
 
 

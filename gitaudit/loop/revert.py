@@ -18,12 +18,15 @@ from gitaudit.git.graph import walk
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
+from gitaudit.history.logged_reverts import REVERTS_FIELD
+from gitaudit.history.query import find_records
 from gitaudit.history.reverts import REVERTS_TRAILER
-from gitaudit.history.task_history import load_with_history
+from gitaudit.history.task_history import Attempt, load_with_history
 from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
-from gitaudit.record import MAX_SUBJECT_LENGTH, parse_records
+from gitaudit.proof.change_digest import change_digest
+from gitaudit.record import MAX_SUBJECT_LENGTH, Record, parse_records
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_project_sandbox
 from gitaudit.tasks import Task, TaskList
@@ -59,14 +62,17 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     config = current_config(repo)
     tasks, history = load_with_history(repo, path)
     task = tasks.named(name)
-    if not (done_by := history[task.id].done_by):
+    if not (attempt := history[task.id].finished_by):
         raise GitauditError(
             f"{task.id} is reverted already"
             if history[task.id].reverted
             else f"no iteration on this branch finished {task.id}",
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )
-    done = repo.objects.commit(done_by)
+    done = repo.objects.commit(attempt.commit)
+    is_squash = _holds_other_work(repo, config, done, attempt.record)
+    if is_squash and not keep_code:
+        raise GitauditError(f"{done.id[:12]} squashes {task.id} with other work", _by_hand(task))
     plan = _Plan() if keep_code else _plan(repo, config, tasks, task, done)
     files = tasks.reopened(task)
     _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
@@ -74,9 +80,11 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     try:
         changed = _apply(repo, config, plan, before)
         code = [path for path in changed if path != LOCK_PATH]
-        entry = user_entry(repo, _entry_fields(task, done, reason, code))
+        entry = user_entry(repo, _entry_fields(task, attempt, reason, code))
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
-        commit = commit_as_user(repo, files, _message(task, done, reason), changed)
+        # To name a squash would be to revert all of its tasks.
+        message = _message(task, None if is_squash else done.id, reason)
+        commit = commit_as_user(repo, files, message, changed)
     except BaseException:
         written = {LOCK_PATH, *(change.path for change in plan.changes)}
         regenerated = matcher(glob for group in plan.to_regenerate for glob in group.paths)
@@ -91,11 +99,24 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     return Reverted(task, done.id, commit, code, dependents)
 
 
+def _holds_other_work(repo: Repo, config: Config, done: Commit, record: Record) -> bool:
+    """Return whether a commit has more than this task's work, and is not just an amended copy."""
+    held = find_records(repo, [done.id], walk=False)
+    if sum(each.record.status == "done" for each in held) > 1:
+        return True
+    if not record.change or parse_records(done.message).records == (record,):
+        return False
+    if not done.parents:
+        return True
+    return record.change != change_digest(repo, config, record.source, done.parents[0], done.tree)
+
+
+def _by_hand(task: Task) -> str:
+    return f"Undo it by hand and commit, then run `gitaudit revert {task.id} --keep-code`."
+
+
 def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
     """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
-    by_hand = f"Undo it by hand and commit, then run `gitaudit revert {task.id} --keep-code`."
-    if sum(record.status == "done" for record in parse_records(done.message).records) > 1:
-        raise GitauditError(f"{done.id[:12]} squashes {task.id} with other tasks", by_hand)
     task_changes = tree_changes(repo, done.parents[0] if done.parents else None, done.id)
     changed_since = [change.path for change in tree_changes(repo, done.id, "HEAD")]
     affected_since = stale_groups(config, changed_since)
@@ -109,7 +130,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
         raise GitauditError(
             f"{task.id} was not reverted, and nothing changed: "
             f"later commits build on it in {listed(merged.conflicts)}\n{later}",
-            f"Revert those first, newest first. Otherwise:\n{by_hand}",
+            f"Revert those first, newest first. Otherwise:\n{_by_hand(task)}",
             EXIT_VIOLATIONS,
         )
     return _Plan(tree_changes(repo, "HEAD", merged.tree), to_regenerate)
@@ -173,18 +194,20 @@ def _apply(repo: Repo, config: Config, plan: _Plan, before: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _entry_fields(task: Task, done: Commit, reason: str, code: list[str]) -> dict[str, str]:
-    action = f"Undid {done.id[:12]} in {listed(code)}" if code else "Left the code as it is"
+def _entry_fields(task: Task, done: Attempt, reason: str, code: list[str]) -> dict[str, str]:
+    action = f"Undid {done.commit[:12]} in {listed(code)}" if code else "Left the code as it is"
     return {
         "Harness": "gitaudit revert",
         "Task": f"{task.id}: {task.title}",
+        REVERTS_FIELD: done.record.address,
         "Intent": f"Revert {task.id}",
         "Actions": f"{action}, and reopened the task.",
         "Deviations/Errors": reason or "No reason was given.",
     }
 
 
-def _message(task: Task, done: Commit, reason: str) -> str:
+def _message(task: Task, undone: str | None, reason: str) -> str:
     subject = one_line(mask_secrets(f"Revert {task.id}: {task.title}"), MAX_SUBJECT_LENGTH)
     why = f"Reason: {one_line(mask_secrets(reason), 2000)}\n\n" if reason else ""
-    return f"{subject}\n\n{why}{REVERTS_TRAILER}: {done.id}\n"
+    trailer = f"{REVERTS_TRAILER}: {undone}" if undone else ""
+    return f"{subject}\n\n{why}{trailer}".rstrip() + "\n"

@@ -15,6 +15,7 @@ from gitaudit.git.numstat import counting_lines
 from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.remote import last_fetched
 from gitaudit.git.repo import GitError, Repo
+from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
@@ -184,11 +185,11 @@ def _assemble(
     runs = []
     starting_outside = set()
     ending_outside = set()
-    reverted = _reverted_commits(repo, tips, window, found)
+    reverted = _reverted_tasks(repo, tips, window, found)
     while found.runs:  # popping frees each run as its copy is made
         run, numbered = found.runs.popitem()
         iterations = [
-            completed(each._replace(reverted=True) if each.commit in reverted else each)
+            completed(each._replace(reverted=True) if each.address in reverted else each)
             for _, each in sorted(numbered.items())
         ]
         first = iterations[0]
@@ -206,8 +207,8 @@ def _assemble(
     return runs, starting_outside, ending_outside
 
 
-def _reverted_commits(repo: Repo, tips: Tips, window: Window, found: Collector) -> set[str]:
-    """Return the commits of finished tasks that were undone, in the window or after it.
+def _reverted_tasks(repo: Repo, tips: Tips, window: Window, found: Collector) -> set[str]:
+    """Return the addresses of done iterations that were undone, in the window or after it.
 
     As in `gitaudit tasks`, the current branch decides for the commits that it holds. For any
     other commit, its own branch does.
@@ -218,14 +219,17 @@ def _reverted_commits(repo: Repo, tips: Tips, window: Window, found: Collector) 
     oldest = min(done, key=lambda iteration: iteration.ended).commit
     head = repo.resolve("HEAD")
     reverts_on = cache(lambda tip: read_reverts(repo, tip, after=oldest))
+    logged_on = cache(lambda tip: LoggedReverts(repo, tip))
     reverted = set()
     for iteration in done:
         commit = found.copies_on_main.get(iteration.commit, iteration.commit)
         tip = tips.named.get(window.branch_of(commit) or "")
         on_head = head and any(map(reverts_on(head).message_for, (commit, iteration.commit)))
         on_branch = tip and reverts_on(tip).message_for(commit)
+        on_head = on_head or (head and logged_on(head).entry_for(iteration.record))
+        on_branch = on_branch or (tip and logged_on(tip).entry_for(iteration.record))
         if on_head or (on_branch and not (head and repo.is_ancestor(commit, head))):
-            reverted.add(iteration.commit)
+            reverted.add(iteration.address)
     return reverted
 
 

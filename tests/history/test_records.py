@@ -116,10 +116,15 @@ def test_openpgp_entries_outlive_a_squash_and_crlf(tmp_path):
     assert (story(report), kinds(report)) == (STORY, [])
 
 
-def test_the_merge_driver_keeps_entries_proven(project):
+@pytest.mark.parametrize("branch_is_updated", [False, True])
+def test_the_merge_driver_keeps_entries_proven(project, branch_is_updated):
     project.gitaudit("install-hooks")
     project.gitaudit("log", "add", "Meanwhile, on main")
     project.commit()
+    if branch_is_updated:  # as a host asks when a pull request conflicts
+        project.git("switch", "-q", "night")
+        project.git("merge", "-q", "--no-edit", "main")
+        project.git("switch", "-q", "main")
     squash(project)
     report = report_of(main_alone(project))
     assert (story(report), kinds(report)) == (STORY, [])
@@ -248,3 +253,39 @@ def test_the_proof_is_left_out_of_prompts_and_the_printed_log(project):
     project.loop(f"cat > prompt.txt; {costing(1)}", agent="claude")
     for text in (project.read("prompt.txt"), project.gitaudit("log").stdout):
         assert "Task 2 (done)" in text and "**Record**" not in text and "**Signature**" not in text
+
+
+def reverted(clone):
+    _, history = load_with_history(clone.open(), "tasks.md")
+    in_report = [each.record.task for each in report_of(clone).iterations if each.reverted]
+    assert in_report == [task for task, past in history.items() if past.reverted]
+    return in_report
+
+
+@pytest.mark.parametrize("merge", [squash, rebase])
+def test_a_revert_outlives_a_rewrite_too(project, merge):
+    project.git("switch", "-q", "night")
+    project.gitaudit("revert", "T-2")
+    project.gitaudit("log", "add", "So that the revert is archived")
+    project.gitaudit("log", "add", "x" * 600)
+    project.commit()
+    project.gitaudit("log", "rotate", "--force")
+    assert "Reverts" not in project.read("log.md")
+    project.git("switch", "-q", "main")
+    merge(project)
+    assert reverted(main_alone(project)) == ["T-2"]
+
+
+def test_reverting_one_task_of_a_squash_leaves_the_others(project):
+    squash(project)
+    assert "squashes T-1 with other" in project.gitaudit("revert", "T-1", code=64).stderr
+    project.gitaudit("revert", "T-1", "--keep-code")
+    assert reverted(main_alone(project)) == ["T-1"]
+
+
+def test_a_revert_does_not_undo_a_persons_work_in_the_same_squash(tmp_path):
+    project = Project.create(tmp_path / "project", 1)
+    project.loop()
+    project.git("reset", "-q", "--soft", project.start)
+    project.commit({"mine.txt": "by hand"}, "Night (#1)")
+    assert "squashes T-1 with other" in project.gitaudit("revert", "T-1", code=64).stderr

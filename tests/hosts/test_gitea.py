@@ -6,6 +6,7 @@ from tests.support.gitea import USER, running_gitea
 from tests.support.hooked import DOCTORED, LOG, assert_refuses_a_doctored_log
 from tests.support.host_user import OWNER, as_owner
 from tests.support.keys import adopt
+from tests.support.loops import NO_SANDBOX, Project, costing
 from tests.support.repos import run
 
 pytestmark = pytest.mark.real
@@ -80,6 +81,43 @@ def test_a_rebase_button_drops_signatures_and_is_refused(gitea, team, clone, nam
     assert status == 409
     assert "signature" in said["message"]
     assert clone.git("ls-remote", "origin", "main").split()[0] == clone.head
+
+
+@pytest.mark.parametrize("kind", ["ssh", "openpgp"])
+def test_a_rotated_night_is_proven_after_every_merge_button(gitea, installed, tmp_path, name, kind):
+    config = 'format = 1\n[log]\nrotate_at = 2000\n[push]\nunsigned = "allow"\n'
+    forge = {".gitaudit/keys/forge/gitea.pub": (gitea.folder / "forge.pub").read_text()}
+    loop = f'checks = ["true"]\n{NO_SANDBOX}'
+    project = Project.create(tmp_path / "project", 3, loop, forge, config=config, kind=kind)
+    project.git("switch", "-qc", "night")
+    project.loop(costing(1.25), agent="claude")
+    assert project.git("ls-tree", "night", "log")
+    project.git("switch", "-q", "main")
+    project.commit({"elsewhere": "1"})
+    buttons = {
+        "merge": "checked",
+        "fast-forward-only": "checked",
+        "squash": "unproven",
+        "rebase": "rebased",
+        "rebase-merge": "rebased",
+    }
+    for style, code in buttons.items():
+        hosted = f"{name}-{style}"
+        gitea.create(hosted)
+        run(installed, "install-hooks", gitea.path(hosted))
+        main = project.start if style == "fast-forward-only" else "main"
+        project.git("push", gitea.url(hosted), f"{main}:refs/heads/main", "night")
+        assert gitea.merge(hosted, "night", style) == (200, None)
+        run("git", "clone", "-q", "--single-branch", gitea.url(hosted), tmp_path / style)
+        clone = Project(tmp_path / style)
+        report = clone.json("report", "--strict")
+        [night] = report["runs"]
+        assert [(each["task"], each["trust"], each["code"]) for each in night["iterations"]] == [
+            (task, "signed", code) for task in ("T-1", "T-2", "T-3")
+        ]
+        assert report["totals"]["cost_usd"] == 3.75
+        assert [task["cost_usd"] for task in clone.json("tasks")["tasks"]] == [1.25] * 3
+        assert clone.json("verify")["violations"] == []
 
 
 @pytest.mark.parametrize(("style", "lands"), [("merge", True), ("squash", False)])

@@ -49,9 +49,21 @@ def key_file(signer):
     return {f"{KEYS_PATH}/{signer}.pub": f"ssh-ed25519 {public}\n"}
 
 
-def _signature(signer, payload):
+def entry_signature(signer, payload):
+    """One word, as in the Signature line of a log entry."""
+    return "".join(_signature(signer, payload, b"gitaudit-entry").split("\n ")[1:-1])
+
+
+def repository_id(root, signers):
+    """What entries are signed for, where these keys were the first."""
+    digests = (hashlib.sha256(_key(signer)[1]).digest() for signer in signers)
+    prints = sorted(f"SHA256:{base64.b64encode(each).decode().rstrip('=')}" for each in digests)
+    return hashlib.sha256(" ".join([root, *prints]).encode()).hexdigest()[:12]
+
+
+def _signature(signer, payload, namespace=b"git"):
     key, public = _key(signer)
-    scope = _strings(b"git", b"", b"sha512")
+    scope = _strings(namespace, b"", b"sha512")
     signed = key.sign(b"SSHSIG" + scope + _strings(hashlib.sha512(payload).digest()))
     blob = b"SSHSIG\0\0\0\1" + _strings(public) + scope + _strings(_strings(b"ssh-ed25519", signed))
     lines = textwrap.wrap(base64.b64encode(blob).decode(), 70, break_on_hyphens=False)
@@ -150,8 +162,9 @@ class Night:
         root = root or self._tree({})
         person = header.get("author", "Test User <user@example.com>")
         when = f"{int(header.get('date', self.clock))} +0000"
+        merged = (header.get("merge") or "").split()  # several ids make an octopus
         head = f"tree {root.hex()}\n"
-        head += "".join(f"parent {each}\n" for each in (self.head, header.get("merge")) if each)
+        head += "".join(f"parent {each}\n" for each in (self.head, *merged) if each)
         head += f"author {person} {when}\ncommitter {person} {when}\n"
         if by:
             field = "gpgsig" if self._format == "sha1" else "gpgsig-sha256"

@@ -10,14 +10,19 @@ from typing import NamedTuple
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LogConfig
 from gitaudit.gate.push import Push, judge_push
 from gitaudit.gate.verify import verify
+from gitaudit.history.query import find_records
+from gitaudit.history.selection import Selection
 from gitaudit.log.merge import merge_logs
 from gitaudit.log.rotation import add_entry, rotate
+from gitaudit.record import Record, format_message
+from gitaudit.report.build import read_report
 from tests.support.gate import broken
-from tests.support.nights import Night, key_file
+from tests.support.nights import Night, entry_signature, key_file, repository_id
 
 LOG = "log.md"
-STAFF = ("maintainer/lead", "developer/ann", "developer/bob", "forge/host")
+STAFF = ("maintainer/lead", "developer/ann", "developer/bob", "forge/host", "agent/bot")
 TAMPERS = ("edit", "drop", "swap", "insert", "delete", "unsigned", "stranger", "grab")
+FORGERIES = ("edited", "bare", "foreign", "by a person", "by a stranger")
 
 
 class Node(NamedTuple):
@@ -27,14 +32,33 @@ class Node(NamedTuple):
     signer: str | None
     ancestors: dict
     """Itself included, oldest first."""
+    message: str
 
 
-def merge_base(one, other):
-    return [node for node in one.ancestors.values() if node.id in other.ancestors][-1]
+def merge_base(one, *others):
+    shared = [
+        node for node in one.ancestors.values() if all(node.id in o.ancestors for o in others)
+    ]
+    return shared[-1]
+
+
+def merged_keys(parents):
+    """Each further side joins those before it, from the newest commit that it shares with any."""
+    found, seen = keys(parents[0].files), set(parents[0].ancestors)
+    for side in parents[1:]:
+        base = [node for node in side.ancestors.values() if node.id in seen][-1]
+        theirs, old = keys(side.files), keys(base.files)
+        found = (found & theirs) | ((found | theirs) - old)
+        seen |= side.ancestors.keys()
+    return found
 
 
 def ledger(files):
     return [path for path in files if path == LOG or path.startswith("log/")]
+
+
+def has_title(log):
+    return log.startswith(b"# Log")
 
 
 def keys(files):
@@ -44,6 +68,16 @@ def keys(files):
 class Model:
     def __init__(self, grows):
         self.direction = -1 if grows == "top" else 1
+        self.genuine = {}
+        """The run of each entry that the agent signed, by the entry's text."""
+
+    def records(self, files):
+        texts = (entry for path in ledger(files) for entry in self.entries(files, path))
+        return {text for text in texts if b"**Record**" in text}
+
+    def counted(self, tip):
+        """The runs that an honest history proves."""
+        return sorted(self.genuine[entry] for entry in self.records(tip.files))
 
     def entries(self, files, path):
         """Oldest first."""
@@ -51,7 +85,7 @@ class Model:
 
     def verdict(self, tip):
         line = [tip]
-        while line[0].parents:
+        while line[0].parents and keys(line[0].parents[0].files):  # back to the adoption
             line.insert(0, line[0].parents[0])
         found, policy = set(), keys(line[0].files)
         for step in line[1:]:
@@ -72,14 +106,14 @@ class Model:
     def rules(self, node, role):
         if role is None:
             yield "signature"
-        first, last = node.parents[0], node.parents[-1]
-        base = merge_base(first, last)
-        ours, theirs, old = keys(first.files), keys(last.files), keys(base.files)
-        if role != "maintainer" and keys(node.files) != (ours & theirs) | ((ours | theirs) - old):
+        if role != "maintainer" and keys(node.files) != merged_keys(node.parents):
             yield "policy-change"
-        for path in {*ledger(first.files), *ledger(last.files)}:
-            if not self.only_grew(node, base, path):
+        for path in {path for parent in node.parents for path in ledger(parent.files)}:
+            if not self.only_grew(node, merge_base(*node.parents), path):
                 yield "log-append-only"
+        new = self.records(node.files).difference(*(self.records(p.files) for p in node.parents))
+        if not new <= self.genuine.keys():
+            yield "iteration-record"
 
     def only_grew(self, node, base, path):
         sides = [self.entries(parent.files, path) for parent in node.parents]
@@ -87,6 +121,8 @@ class Model:
             return path in base.files and any(path not in each.files for each in node.parents)
         if path != LOG and len(sides) == 1 and node.files[path].startswith(base.files[path]):
             return True  # any archive may be appended to, whichever way its log runs
+        if len(sides) == 1 and has_title(base.files[path]) != has_title(node.files[path]):
+            return False
         now = self.entries(node.files, path)
         archives = [other for other in ledger(node.files) if path == LOG != other]
         archived = {entry for other in archives for entry in self.entries(node.files, other)}
@@ -107,7 +143,11 @@ class Model:
 
 
 class History:
-    """A main branch and two others, which append, rotate, merge and change keys."""
+    """A main branch and two others, which append, record, rotate, change keys and are merged.
+
+    gitaudit may be adopted after a few commits. Branches land by a merge, an octopus merge, a
+    squash or a rebase.
+    """
 
     def __init__(self, night, seed):
         self.random, self.night, self.count = random.Random(seed), night, 0
@@ -117,20 +157,32 @@ class History:
         files = {CONFIG_PATH: f'# {seed}\n[log]\ngrows = "{self.config.grows}"\n', LOG: b"# Log\n"}
         for signer in STAFF:
             files |= key_file(signer)
-        self.branches = dict.fromkeys(["main", "one", "two"], self.commit((), files, "lead"))
+        earlier = []
+        for number in range(self.random.choice([0, 0, 1, 3])):
+            earlier = [self.commit(earlier, {"draft": f"{seed} {number}"}, None)]
+        adoption = self.commit(earlier, files, "lead")
+        self.repository = repository_id(next(iter(adoption.ancestors)), STAFF)
+        self.branches = dict.fromkeys(["main", "one", "two"], adoption)
         steps = self.random.randint(6, 20)
         tamper_at = self.random.randrange(steps * 3 // 2)
         for step in range(steps):
             self.step(self.random.choice(["main", *self.branches]), step == tamper_at)
+        if self.random.random() < 0.3:
+            self.merge("main", ["one", "two"], tampered=False)
         for branch in ("one", "two"):
-            self.merge("main", branch, tampered=False)
+            self.bring_in(branch, tampered=False)
         self.tip = self.branches["main"]
 
     def step(self, branch, tampered):
-        action = self.random.choices(["append", "rotate", "keys", "merge"], [6, 2, 1, 4])[0]
+        action = self.random.choices(
+            ["append", "record", "rotate", "keys", "merge"], [4, 3, 2, 1, 4]
+        )[0]
+        if action == "merge" and branch == "main":
+            return self.bring_in(self.random.choice(["one", "two"]), tampered)
         if action == "merge":
-            other = self.random.choice(["one", "two"]) if branch == "main" else "main"
-            return self.merge(branch, other, tampered)
+            return self.merge(branch, ["main"], tampered)
+        if action == "record":
+            return self.record(branch, self.random.choice(FORGERIES) if tampered else None)
         files, signer = (
             dict(self.branches[branch].files),
             self.random.choice(["lead", "ann", "bob"]),
@@ -148,20 +200,74 @@ class History:
             )
         return self.land(branch, [self.branches[branch]], files, signer, tampered)
 
-    def merge(self, branch, other, tampered):
-        ours, theirs = self.branches[branch], self.branches[other]
-        if theirs.id in ours.ancestors:
-            return
-        base, files = merge_base(ours, theirs).files, {}
-        for path in sorted({*ours.files, *theirs.files}):
-            old, mine, new = base.get(path), ours.files.get(path), theirs.files.get(path)
+    def record(self, branch, forgery):
+        """The agent's commit of one iteration, or a person's commit with a forged entry."""
+        self.count += 1
+        record = Record(f"run{self.count}", 1, "T-1", "failed", "bot", 1772323200, 1.0)
+        entry = (
+            "### 2026-03-01T00:00:00Z - bot\n\n"
+            f"- **Harness**: test, run {record.run}, iteration 1\n"
+            "- **Task**: T-1: Try (failed)\n- **Record**: duration 1.0s\n"
+        )
+        repository = "0" * 12 if forgery == "foreign" else self.repository
+        signer = {"by a person": "ann", "by a stranger": "mallory"}.get(forgery, "bot")
+        signature = entry_signature(signer, f"gitaudit-entry {repository}\n{entry}".encode())
+        if forgery != "bare":
+            entry += f"- **Signature**: {repository} {signature}\n"
+        if forgery == "edited":
+            entry = entry.replace("duration 1.0s", "duration 2.0s")
+        if forgery:
+            self.is_honest = False
+        else:
+            self.model.genuine[entry.encode().removeprefix(b"### ").strip()] = record.run
+        tip = self.branches[branch]
+        files = tip.files | {LOG: add_entry(tip.files.get(LOG, b"# Log\n"), entry, self.config)}
+        message = format_message(record, "Try")
+        self.branches[branch] = self.commit([tip], files, "ann" if forgery else "bot", message)
+
+    def bring_in(self, branch, tampered):
+        """Land a branch on main, by one of a host's buttons. A rewritten one starts afresh."""
+        style = self.random.choice(["merge", "merge", "squash", "rebase"])
+        main, theirs = self.branches["main"], self.branches[branch]
+        own = [node for node in theirs.ancestors.values() if node.id not in main.ancestors]
+        if style == "merge" or not own:
+            return self.merge("main", [branch], tampered)
+        signer = self.random.choice(["lead", "host", "ann"])
+        if style == "squash" or any(len(node.parents) > 1 for node in own):
+            files = self.merged(merge_base(main, theirs).files, main.files, theirs.files)
+            self.land("main", [main], files, signer, tampered)
+        else:
+            for node in own:
+                files = self.merged(node.parents[0].files, main.files, node.files)
+                message = node.message if files != main.files else "Empty"
+                main = self.branches["main"] = self.commit([main], files, signer, message)
+        self.branches[branch] = self.branches["main"]
+        return None
+
+    def merge(self, branch, others, tampered):
+        parents = [self.branches[branch]]
+        files, seen = parents[0].files, set(parents[0].ancestors)
+        for theirs in (self.branches[other] for other in others):
+            if theirs.id not in seen:
+                base = [node for node in theirs.ancestors.values() if node.id in seen][-1]
+                # The driver puts the default branch's entries first, whichever side that is.
+                sides = (files, theirs.files) if branch == "main" else (theirs.files, files)
+                files = self.merged(base.files, *sides)
+                parents.append(theirs)
+                seen |= theirs.ancestors.keys()
+        if len(parents) > 1:
+            signer = self.random.choice(["lead", "host", "host", "ann"])
+            self.land(branch, parents, files, signer, tampered)
+
+    def merged(self, base, ours, theirs):
+        files = {}
+        for path in sorted({*ours, *theirs}):
+            old, mine, new = base.get(path), ours.get(path), theirs.get(path)
             if mine in (old, new) or new == old:
                 files[path] = mine if new == old else new
             else:
                 files[path] = merge_logs(old or b"", mine or b"", new or b"", self.config, max)
-        files = {path: data for path, data in files.items() if data is not None}
-        signer = self.random.choice(["lead", "host", "host", "ann"])
-        self.land(branch, [ours, theirs], files, signer, tampered)
+        return {path: data for path, data in files.items() if data is not None}
 
     def land(self, branch, parents, files, signer, tampered):
         if tampered:
@@ -195,13 +301,13 @@ class History:
         # Entries share lines, and now and then a heading, as real ones do.
         return f"### 2026-03-14T02:{self.count // 2:02} - agent\n\n- work {self.count}\n- None\n"
 
-    def commit(self, parents, files, signer):
+    def commit(self, parents, files, signer, message="Change"):
         self.night.head = parents[0].id if parents else None
         removed = dict.fromkeys(parents[0].files) if parents else {}
-        merged = {"merge": parents[1].id} if len(parents) > 1 else {}
-        commit = self.night.commit(removed | files, by=signer, **merged)
+        merged = " ".join(parent.id for parent in parents[1:])
+        commit = self.night.commit(removed | files, message, by=signer, merge=merged)
         ancestors = {key: node for parent in parents for key, node in parent.ancestors.items()}
-        node = Node(commit, tuple(parents), files, signer, ancestors)
+        node = Node(commit, tuple(parents), files, signer, ancestors, message)
         ancestors[commit] = node
         return node
 
@@ -218,8 +324,18 @@ def check_histories(clone, seeds):
         # The gate and the model could agree in refusing what gitaudit itself appended and merged.
         log_faults = [rule for _, rule in expected if rule == "log-append-only"]
         assert not (history.is_honest and log_faults), f"an honest log, seed {seed}"
+        if history.is_honest and not expected:
+            counted = history.model.counted(tip)
+            report = read_report([repo], Selection.from_flags(everything=True))
+            assert sorted(each.record.run for each in report.iterations) == counted, f"seed {seed}"
+            found = {each.record.run for each in find_records(repo, [tip.id])}
+            assert sorted(found) == counted, f"history, seed {seed}"
         middle = tip
-        while middle.parents and (history.random.random() < 0.7 or history.model.verdict(middle)):
+        while (
+            middle.parents
+            and keys(middle.parents[0].files)
+            and (history.random.random() < 0.7 or history.model.verdict(middle))
+        ):
             middle = middle.parents[0]
         for old, new, due in ((None, middle, set()), (middle, tip, expected)):
             push = Push("main", {"main": old.id} if old else {}, {"main": new.id})
