@@ -13,6 +13,11 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
+from gitaudit.report.findings.fresh_check import (
+    failures_found_later,
+    fresh_check_failures,
+    fresh_check_notes,
+)
 from gitaudit.report.findings.integrity import newest_local_run
 from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.repository import Progress, RepositoryReport, read_repository, with_repository
@@ -56,6 +61,7 @@ def read_report(
     for name, repo in named.items():
         window = scan(repo, tips[name], span, newest)
         part = read_repository(repo, name, tips[name], window, progress)
+        part = _with_closing_checks(part, repo, name)
         if not (part.runs or part.other_agents):
             part = part._replace(source=part.source._replace(last_run=_last_run(repo)))
         if not (newest or window.has_end):
@@ -74,6 +80,7 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     [name] = _by_name([repo])
     tips = find_tips(repo)
     part = read_repository(repo, name, tips, window_of(repo, commits))
+    part = _with_closing_checks(part, repo, name)
     about_runs = (
         FindingKind.NO_END,
         FindingKind.MISSING_ITERATION,
@@ -82,6 +89,8 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
         FindingKind.SLOWING,
     )
     findings = [item for item in part.findings if item.kind not in about_runs]
+    later = failures_found_later(repo, part.runs, list(tips.named.values()))
+    findings += with_repository(later, repo, name)
     return _merged([part._replace(findings=findings)], selection, None, ())
 
 
@@ -114,6 +123,17 @@ def look_up(repo: Repo, address: str) -> Found:
         runs=_only_iteration(report.runs, name), unverified=_only_iteration(report.unverified, name)
     )
     return Found("iteration", name, report)
+
+
+def _with_closing_checks(part: RepositoryReport, repo: Repo, name: str) -> RepositoryReport:
+    """Return the part with what each run's last verified record says of a fresh checkout."""
+    runs = []
+    for run in part.runs:
+        results = (each.record.fresh_check for each in reversed(run.iterations) if each.verified)
+        runs.append(run._replace(fresh_check=next(results, None)))
+    failures = with_repository(fresh_check_failures(repo, runs), repo, name)
+    source = part.source._replace(notes=[*part.source.notes, *fresh_check_notes(runs)])
+    return part._replace(runs=runs, findings=[*part.findings, *failures], source=source)
 
 
 def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from gitaudit.history.selection import Selection
-from gitaudit.record import Record, Stop
+from gitaudit.record import FreshCheck, Record, Stop
 from gitaudit.util.times import END_OF_TIME
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ class FindingKind(StrEnum):
     CHURN = "churn"
 
     # Finished work that deserves a second look
+    FRESH_CHECK_FAILED = "fresh-check-failed"
     NO_CHECKS = "no-checks"
     NO_CHANGE = "no-change"
     TESTS_CHANGED = "tests-changed"
@@ -235,6 +236,8 @@ class Run(NamedTuple):
     """Some of its iterations lie outside the window."""
     live: bool = False
     """Its loop is running on this machine."""
+    fresh_check: FreshCheck | None = None
+    """The result of its closing check."""
 
     @property
     def started(self) -> float:

@@ -161,6 +161,7 @@ def _iteration(
         and iteration.diff.files
         and f"{counted(iteration.diff.files, 'file')}, {diff_size(iteration.diff)}",
         "kept work": _kept_work(iteration, detail),
+        "fresh check": record.fresh_check and record.fresh_check.summary,
         "run ended": record.stop and f"{record.stop.reason}, {record.stop.tasks_left} left",
         "transcript": files and files.transcript and f"gitaudit outline {iteration.address}",
     }

@@ -119,13 +119,14 @@ def outcome(run: Run) -> str:
 
 
 def run_facts(run: Run, report: Report) -> list[str]:
-    """Return when the run took place, on which branch, and with which agents."""
+    """Return when the run took place, on which branch, with which agents, and its closing check."""
     models = f" ({', '.join(run.models)})" if run.models else ""
     where = f"{run.repository}: " if len(report.sources) > 1 else ""
     return [
         time_span(run.started, run.ended),
         (where + (run.branch or "")).removesuffix(": "),
         ", ".join(run.agents) + models,
+        f"fresh checkout: {run.fresh_check.state}" if run.fresh_check else "",
         *code_texts(run.iterations),
     ]
 
