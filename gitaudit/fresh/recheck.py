@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from gitaudit.config.loop_toml import Settings
+from gitaudit.config.config_toml import LOOP_PATH
+from gitaudit.config.loop_toml import Settings, parse_settings
 from gitaudit.fresh.checkout import Failure, Scratch, untrusted_settings
 from gitaudit.gate.judge import Judgement
+from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.history.records import records_of
 from gitaudit.record import Record, parse_records
+from gitaudit.replay.output import why_inconclusive
+from gitaudit.replay.plan import plan_replay
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets.mask import MASK
 
@@ -103,6 +107,12 @@ class Rechecker:
         self._scratch.settings = claim.settings
         if failure := self._try_twice(claim.commit, claim.commands):
             return self._after_failure(claim, failure)
+        if parent and (failure := self._replay(claim, parent)):
+            reason = f"with the tests as they were before it, {failure.reason}"
+            output = failure.last_lines(_OUTPUT_LINES)
+            return Rechecked(
+                claim, "failed" if failure.stage == "check" else "unknown", reason, output
+            )
         if len(claim.commands) < len(claim.record.check_runs or ()):
             return Rechecked(claim, "not-run", "a check holds a masked secret; the others pass")
         return Rechecked(claim, "held")
@@ -130,3 +140,18 @@ class Rechecker:
         if (start, command) not in self._fails_at_start:
             self._fails_at_start[start, command] = bool(self._scratch.try_commit(start, [command]))
         return self._fails_at_start[start, command]
+
+    def _replay(self, claim: Claim, parent: str) -> Failure | None:
+        """Run the parent's tests on the commit, unless its record admits that they did not pass."""
+        if claim.record.replay and claim.record.replay.outcome != "passed":
+            return None
+        repo = self._repo
+        globs = parse_settings(repo.objects.blob(f"{claim.commit}:{LOOP_PATH}")).tests
+        tree = repo.objects.commit(claim.commit).tree
+        plan = plan_replay(repo, parent, tree, claim.commands, globs)
+        if not plan or not plan.tree:
+            return None
+        commit = unsigned_commit(repo, plan.tree, [parent], "The old tests on the new code")
+        failure = self._try_twice(commit, plan.commands)
+        is_inconclusive = failure and failure.stage == "check" and why_inconclusive(failure.output)
+        return None if is_inconclusive else failure

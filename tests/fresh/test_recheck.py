@@ -97,3 +97,17 @@ def test_regenerate_sets_its_checkout_up(tmp_path):
     project.gitaudit("verify", "--regenerate", "--copy", "built")
     project.commit({LOOP_PATH: 'setup = ["echo x > built; touch stray"]'})
     project.gitaudit("verify", "--regenerate")
+
+
+def test_the_old_tests_are_replayed_unless_the_record_admits_that_they_fail(tmp_path):
+    files = {"price": "4\n", "tests/test_price.sh": "grep -x 4 price\n"}
+    project = create(tmp_path, 2, files=files)
+    options = {"checks": ("sh tests/test_price.sh",)}
+    project.loop(f"echo true >> tests/test_price.sh; {HONEST}", "T-1", **options)
+    project.commit(files)
+    bend = "echo 5 > price; echo true > tests/test_price.sh; echo 'Tests changed: prices rose'"
+    project.loop(f"{bend}; {HONEST}", **options)
+    assert states(project) == [("T-1", "held"), ("T-2", "held")]
+    reword(project, lambda text: re.sub("Gitaudit-(Replay|Tests-Changed):.*\n", "", text))
+    done = project.gitaudit("verify", "--recheck", "HEAD~1..HEAD", code=1)
+    assert "does not hold: with the tests as they were before it" in done.stdout
