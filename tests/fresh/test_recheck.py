@@ -21,6 +21,9 @@ def states(project, *options, code=0, env=None):
 
 
 def reword(project, change, *options):
+    """Change the trailers, and leave no signed log entry that would take their place."""
+    project.write({"log.md": project.git("show", "HEAD~1:log.md") + "\n\n## An entry\n"})
+    project.git("add", "log.md")
     message = change(project.git("log", "-1", "--format=%B"))
     project.git("commit", "--amend", "--no-verify", "-m", message, *options)
 
