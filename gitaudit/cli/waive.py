@@ -19,7 +19,8 @@ from gitaudit.views.output import say
 def command(commit: str, rule: str, reason: str) -> None:
     """Excuse COMMIT from RULE, with a commit that you sign as a maintainer.
 
-    If COMMIT is a range, it excuses each commit in the range that breaks RULE.
+    If COMMIT is a range, it excuses each commit in the range that breaks RULE. Where the policy has
+    no keys, anyone may do this.
 
     \b
     Example:

@@ -7,6 +7,7 @@ from itertools import islice
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.judge import Judge, Judgement
+from gitaudit.gate.keyless_merges import with_merged_policies
 from gitaudit.gate.mainline import Scope, mainline_tip, order_along, scope_around, with_adoption
 from gitaudit.gate.policy import Policy
 from gitaudit.gate.policy_chain import PolicyChain, touches_policy
@@ -138,6 +139,9 @@ class MainlinePass:
             mainline = with_adoption(
                 repo, scope.graph, mainline, lambda commit: policies.at(commit).adopted
             )
+        self._graph = scope.graph
+        if not scope.fixed and (mainline.adoption or policies.at(mainline.start).adopted):
+            self._graph, mainline = with_merged_policies(self.judge, scope.graph, mainline)
         self._mainline = mainline
         first_policy = scope.fixed or policies.at(mainline.start)
         self._chain = PolicyChain(self.judge, first_policy, scope.root_keys)
@@ -157,13 +161,14 @@ class MainlinePass:
         may_set_policy = set() if scope.fixed else set(self._mainline.line)
         skipped = () if scope.with_exempt else self.before_adoption
         ids = [commit for commit in self._mainline.order if commit not in skipped]
-        for commit, diffs in _read_with_diffs(judge.store, scope.graph, ids, self._log_of):
-            if commit.parents != scope.graph[commit.id]:  # a shallow clone ends here
+        for commit, diffs in _read_with_diffs(judge.store, self._graph, ids, self._log_of):
+            if commit.parents != self._graph[commit.id]:  # a shallow clone ends here
                 if not scope.with_exempt:
                     raise shallow_error(commit.id)
                 if commit.id in may_set_policy:
                     self._chain.policy = judge.policies.at(commit.tree)
-                yield judge.exempt(commit, [], self.policy)
+                if commit.id in scope.graph:
+                    yield judge.exempt(commit, [], self.policy)
                 continue
             if commit.id in self.before_adoption or commit.id in self._exempt_by_policy():
                 found = judge.exempt(commit, diffs[0], self.policy)
@@ -171,7 +176,10 @@ class MainlinePass:
             else:
                 found = judge.judge(commit, diffs, self.policy)
             self._chain.note(found)
-            yield self._chain.advance(found) if commit.id in may_set_policy else found
+            if commit.id in may_set_policy:
+                found = self._chain.advance(found)
+            if commit.id in scope.graph:
+                yield found
 
     def check_root_key(self) -> list[Violation]:
         """Refuse a mainline that has no keys though a root key is pinned. Call this last."""

@@ -1,7 +1,7 @@
 """Judges one commit by one policy. gate/mainline.py says which policy that is."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
@@ -9,9 +9,11 @@ from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.added_entries import EntryRecord, added_entries, read_records
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import make_change
+from gitaudit.gate.mainline import with_landed_keys
 from gitaudit.gate.policy import Policies, Policy, is_policy_path
 from gitaudit.gate.repository_id import RepositoryIds
 from gitaudit.gate.rules import iteration_record, judge_paths, one_commit_per_task, signature
+from gitaudit.gate.rules.protected_path import is_closed
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver, read_waivers
 from gitaudit.git.commit import Commit
@@ -42,6 +44,19 @@ class Judgement(NamedTuple):
     role: Role | None = None
     entries: Sequence[EntryRecord] = ()
     """The records in the entries that it adds. Not read if an agent's key signed the commit."""
+    unvouched: Sequence["Unvouched"] = ()
+    """What it changes that is closed to agents, if neither they nor a person signed it."""
+
+    @property
+    def by_person(self) -> bool:
+        """Whether an enrolled person's key signed it."""
+        return _is_person(self.signature)
+
+
+class Unvouched(NamedTuple):
+    path: str
+    group: str | None
+    """The name of its generated group, if that is what closes it."""
 
 
 class Judge:
@@ -91,7 +106,8 @@ class Judge:
             *iteration_record.check_entries(commit.id, entries, policy),
             *one_commit_per_task.check(change, policy, self.finished),
         ]
-        waivers = read_waivers(message) if role == "maintainer" else []
+        # With no keys anyone may change the policy, and so anyone may make an exception to it.
+        waivers = read_waivers(message) if role == "maintainer" or not policy.has_keys else []
         return Judgement(
             commit,
             change.files,
@@ -103,6 +119,11 @@ class Judge:
             changes_policy=bool(policy_paths),
             role=role,
             entries=entries,
+            unvouched=(
+                list(_closed_to_agents(change.guarded, policy))
+                if policy.has_keys and role not in (None, "agent") and not _is_person(verdict)
+                else ()
+            ),
         )
 
     def check_entry(self, entry: SignedEntry, commit: Commit, policy: Policy) -> Verdict:
@@ -149,6 +170,20 @@ class Judge:
         return renewed if renewed.state == "good" and same_key else None
 
 
+def _is_person(verdict: Verdict) -> bool:
+    state, key, _ = verdict
+    return state == "good" and key is not None and key.role in ("maintainer", "developer")
+
+
+def _closed_to_agents(files: Sequence[FileChange], policy: Policy) -> Iterator[Unvouched]:
+    for file in files:
+        group = policy.group_of(file.path)
+        if group and not group.command:
+            yield Unvouched(file.path, group.name)
+        elif is_closed(file, policy):
+            yield Unvouched(file.path, None)
+
+
 def _by_agent(verdict: Verdict) -> Verdict:
     if verdict.state == "good" and verdict.key and verdict.key.role != "agent":
         return Verdict("bad", None, f"its key, {verdict.key.path}, is not an agent's")
@@ -158,7 +193,8 @@ def _by_agent(verdict: Verdict) -> Verdict:
 def _role(verdict: Verdict, policy: Policy) -> Role | None:
     if verdict.state == "good" and verdict.key:
         return verdict.key.role
-    return "developer" if verdict.state == "unsigned" and policy.config.allow_unsigned else None
+    has_no_key = verdict.state in ("unsigned", "unknown", "unsupported")
+    return "developer" if has_no_key and policy.config.allow_unsigned else None
 
 
 # A loop judges commit after commit; what was learnt about its run need not be read again.
@@ -174,4 +210,8 @@ def judge_next(repo: Repo, commit_id: str) -> list[Violation]:
     parents = list[str | None](commit.parents) or [None]
     judge.finished.look_back_from(commit.parents)
     diffs = [tree_changes(repo, parent, commit.tree) for parent in parents]
-    return judge.judge(commit, diffs, judge.policies.at(parents[0])).violations
+    policy = judge.policies.at(parents[0])
+    found = judge.judge(commit, diffs, policy)
+    if found.signature.state == "unknown" and policy.has_keys:
+        found = judge.judge(commit, diffs, with_landed_keys(repo, policy))
+    return found.violations

@@ -6,13 +6,16 @@ policy is the adoption.
 """
 
 from collections.abc import Callable, Collection
+from copy import copy
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
-from gitaudit.gate.policy import Policy
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.policy import Policies, Policy
 from gitaudit.git.default_branch import default_branch
 from gitaudit.git.graph import Graph, boundary, commits_touching, first_parent_line, walk
 from gitaudit.git.repo import Repo
+from gitaudit.signing.keyring import Keyring
 
 
 class Scope(NamedTuple):
@@ -103,6 +106,16 @@ def mainline_tip(repo: Repo) -> str | None:
     if tip and repo.objects.read(f"{tip}:{CONFIG_PATH}"):
         return tip
     return repo.resolve("HEAD") if repo.objects.read(f"HEAD:{CONFIG_PATH}") else tip
+
+
+def with_landed_keys(repo: Repo, policy: Policy) -> Policy:
+    """Return a branch's policy with the mainline's keys too, which may be newer than the branch."""
+    landed = Policies(BlobCache(repo)).at(mainline_tip(repo)).keyring.files
+    if not policy.has_keys or landed == policy.keyring.files:
+        return policy
+    widened = copy(policy)
+    widened.keyring = Keyring({**policy.keyring.files, **landed})
+    return widened
 
 
 def scope_around(repo: Repo, wanted: Graph, tip: str | None) -> Scope:

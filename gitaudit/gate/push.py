@@ -18,7 +18,7 @@ from gitaudit.git.default_branch import (
     policy_branch,
     remote_head,
 )
-from gitaudit.git.graph import MergeBases, first_parent_line, walk
+from gitaudit.git.graph import Graph, MergeBases, first_parent_line, first_parents_since, walk
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.globs import matcher
@@ -85,7 +85,7 @@ def _judge_default(
     line = first_parent_line(graph, new)
     displaced = old is not None and (not line or graph[line[0]][:1] != (old,))
     if old and displaced and (refusal := policy_change.check_displaced_tip(repo, old, new)):
-        result.violations.append(refusal)
+        result.violations.extend(_judge_pull_merge(repo, old, new, graph, root_keys, refusal))
         return
     audit = Audit(repo, Scope(graph, new, by_clock=True, baseline=old is None, root_keys=root_keys))
     for found in audit.judgements():
@@ -99,6 +99,29 @@ def _judge_default(
         f"{violation.rule} is waived for {waiver.commit[:12]}: {waiver.reason}"
         for violation, waiver in audit.waived
     )
+
+
+def _judge_pull_merge(
+    repo: Repo, old: str, new: str, graph: Graph, root_keys: Collection[str], refusal: Violation
+) -> list[Violation]:
+    """Judge a push that makes the old tip a second parent, across a change of policy.
+
+    Where people need no keys it may land, if its commits leave today's policy alone and obey it,
+    and if `verify` will pass both sides in their new order.
+    """
+    policy = Policies(BlobCache(repo)).at(old)
+    if not (policy.has_keys and policy.config.allow_unsigned):
+        return [refusal]
+    as_branch = list(Audit(repo, Scope(graph, old, by_clock=True)).judgements())
+    if any(found.changes_policy for found in as_branch):
+        return [refusal]
+    if violations := [violation for found in as_branch for violation in found.violations]:
+        return violations
+    fork = next(iter(first_parents_since(repo, new, old).values()), ())[:1]
+    both_sides = walk(repo, new, *(f"^{commit}" for commit in fork))
+    audit = Audit(repo, Scope(both_sides, new, root_keys=root_keys))
+    is_clean = not any(found.violations for found in audit.judgements())
+    return [] if is_clean else [refusal]
 
 
 def _judge_new_default(

@@ -83,9 +83,11 @@ class TestPolicy:
             "policy-change"
         }
 
-    def test_allowing_unsigned_commits_lets_no_stranger_in(self, clone):
+    def test_allowing_unsigned_commits_lets_no_stranger_change_the_policy(self, clone):
         adopt(clone, config='[push]\nunsigned = "allow"\n')
-        assert rules_broken_by(clone, env=ssh_key("stranger").env) == {"signature"}
+        stranger = ssh_key("stranger")
+        grab = stranger.file("maintainer")
+        assert rules_broken_by(clone, grab, env=stranger.env) == {"policy-change"}
 
     def test_a_merge_that_takes_one_of_two_changed_configs_answers_for_it(self, clone):
         team = adopt(clone)
@@ -96,8 +98,9 @@ class TestPolicy:
         commit = merge(clone, "side", None, "-s", "ours", env=team.developer.env)
         assert verified(clone) == {(commit, "policy-change")}
 
-    def test_with_no_keys_nobody_can_waive(self, clone):
+    def test_with_no_keys_anyone_can_waive(self, clone):
         clone.commit({"log.md": TITLE})
         edit = clone.commit({"log.md": ""})
-        clone.commit(None, format_waiver(Waiver(edit, "log-append-only", "Why")), env=UNSIGNED)
         assert verified(clone) == {(edit, "log-append-only")}
+        clone.commit(None, format_waiver(Waiver(edit, "log-append-only", "Why")), env=UNSIGNED)
+        assert verified(clone) == set()

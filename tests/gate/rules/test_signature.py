@@ -32,6 +32,14 @@ def test_where_unsigned_commits_are_allowed_they_have_a_developers_rights(clone)
     assert verdict(clone, {CONFIG_PATH: ""}, env=UNSIGNED) == {"policy-change"}
 
 
+def test_where_unsigned_commits_are_allowed_an_unknown_key_is_like_none(clone):
+    team = adopt(clone, config='[push]\nunsigned = "allow"\n')
+    for stranger in (ssh_key("stranger"), openpgp_key("stranger")):
+        assert verdict(clone, env=stranger.env) == set()
+    clone.commit(dict.fromkeys(team.developer.file("developer")) | team.developer.file("revoked"))
+    assert verdict(clone, env=team.developer.env) == {"signature"}
+
+
 def test_retiring_keeps_the_past_and_revoking_invalidates_it(clone, team):
     work = clone.commit(env=team.developer.env)
     clone.commit(dict.fromkeys(team.developer.file("developer")))
