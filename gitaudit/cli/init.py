@@ -13,16 +13,23 @@ from gitaudit.views.welcome import show_adopted, show_joined
 
 
 @click.command("init")
-@click.option("--ssh", is_flag=True, help="Make the agent's key an SSH key, not an OpenPGP one.")
+@click.option("--ssh", is_flag=True, help="Make agents' keys SSH keys, not OpenPGP ones.")
 @click.option("--log", type=click.Path(), help="The log file, if it is not found automatically.")
-def command(ssh: bool, log: str | None) -> None:
+@click.option(
+    "--require-keys/--no-require-keys",
+    default=None,
+    help="Whether people and bots must sign too. By default they must, unless history shows "
+    "other people.",
+)
+def command(ssh: bool, log: str | None, require_keys: bool | None) -> None:
     """Set up this repository: write the config, make keys, install hooks and commit.
 
     The signed commit holds only gitaudit's files and the log; your other changes stay as they are.
     Fetch first: commits already on the branches that this clone knows are exempt from the rules.
 
-    If the repository already uses gitaudit, nothing is committed. It installs the hooks, makes an
-    agent key, and prints the command that a maintainer runs to enrol that key.
+    If the repository already uses gitaudit, it installs the hooks, makes a key for each agent, and
+    prints the command that a maintainer runs to enrol them. It then commits nothing, unless a
+    maintainer changes whether keys are required.
 
     \b
     Example:
@@ -32,7 +39,7 @@ def command(ssh: bool, log: str | None) -> None:
     repo = Repo.open()
     check_python(sys.executable)
     log = log and path_from_root(repo, log)
-    done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt())
+    done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt(), require_keys=require_keys)
     if isinstance(done, Adopted):
         show_adopted(done, repo.root)
     else:

@@ -8,9 +8,10 @@ import click
 
 from gitaudit.cli.options import json_option
 from gitaudit.commits.create import Refused
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys import changes
-from gitaudit.setup.keys.changes import find_key, head_keyring, key_name
+from gitaudit.setup.keys.changes import find_key, head_keyring, key_name, landed_keyring
 from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.setup.keys.local_keys import (
     NamedKey,
@@ -20,7 +21,7 @@ from gitaudit.setup.keys.local_keys import (
     use_enrolled_key,
 )
 from gitaudit.signing.keyring import MAX_KEY_FILE_BYTES
-from gitaudit.signing.public_keys import read_public_keys
+from gitaudit.signing.public_keys import KeyBundle, read_public_keys
 from gitaudit.signing.renewal import parse_lifetime
 from gitaudit.signing.renewal import renew as renew_key
 from gitaudit.util.errors import GitauditError
@@ -63,7 +64,7 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
       gitaudit key make --agent codex --expires 1y
     """
     repo = _open_clone()
-    keyring = head_keyring(repo)
+    keyring = landed_keyring(repo)
     agent = None if agent is None else key_name(agent)
     if expires and (ssh or not agent):
         raise GitauditError("only an agent's OpenPGP key can expire", "Drop --expires.")
@@ -71,8 +72,10 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
     if agent:
         kind = "ssh" if ssh else "openpgp" if expires else None
         lifetime = parse_lifetime(expires or "never")
+        committer = config.committer(repo)
+        email = committer.email if committer else None
         named_key = find_or_make_agent_key(
-            keyring, agent, kind, expires=lifetime, new=new or bool(expires)
+            keyring, agent, kind, expires=lifetime, new=new or bool(expires), email=email
         )
         _enrol(repo, "agent", named_key, as_maintainer=bool(me and me.role == "maintainer"))
         return
@@ -83,7 +86,7 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
     role = me.role if me else "developer"
     _enrol(repo, role, named_key, as_maintainer=role == "maintainer")
     use_for_signing()
-    trust_policy_keys(repo, head_keyring(repo))
+    trust_policy_keys(repo, landed_keyring(repo))
     view.show_own_key(named_key)
 
 
@@ -93,7 +96,10 @@ def make(agent: str | None, ssh: bool, expires: str | None, new: bool) -> None:
 )
 @click.argument("name")
 @click.argument("key", metavar="KEY", nargs=-1, required=True, type=click.Path())
-def add(role: str, name: str, key: tuple[str, ...]) -> None:
+@click.option(
+    "--and", "more", metavar="NAME KEY", nargs=2, multiple=True, help="Another key for this role."
+)
+def add(role: str, name: str, key: tuple[str, ...], more: tuple[tuple[str, str], ...]) -> None:
     """Enrol a public key, or change its role.
 
     KEY is a file, - for standard input, or the text that `gitaudit key make` printed.
@@ -103,14 +109,20 @@ def add(role: str, name: str, key: tuple[str, ...]) -> None:
       gitaudit key add developer ada ada.pub
       gpg --export --armor ada@example.com | gitaudit key add maintainer ada -
     """
-    typed = " ".join(key)
+    given = [(name, " ".join(key)), *more]
+    offered = {key_name(holder): _read_key(typed, role) for holder, typed in given}
+    if len(offered) < len(given):
+        raise GitauditError("two of those keys have one name", "Give each its own.")
+    _add(_open_clone(), role, offered)
+
+
+def _read_key(typed: str, role: str) -> KeyBundle:
     if re.match(r"openpgp:|\S+ AAAA|-----BEGIN", typed):
-        offered = read_public_keys(os.fsencode(typed), "that key")
-    else:
-        with click.open_file(typed, "rb") as file:
-            source = "standard input" if typed == "-" else typed
-            offered = read_public_keys(file.read(MAX_KEY_FILE_BYTES + 1), source)
-    _enrol(_open_clone(), role, NamedKey(key_name(name), offered, None), as_maintainer=True)
+        return read_public_keys(os.fsencode(typed), "that key")
+    with click.open_file(typed, "rb") as file:
+        source = "standard input" if typed == "-" else typed
+        offered = read_public_keys(file.read(MAX_KEY_FILE_BYTES + 1), source)
+    return offered if role == "agent" else changes.without_agents_keys(offered)
 
 
 @command.command("list")
@@ -147,7 +159,7 @@ def renew(name: str, expires: str) -> None:
     try:
         _enrol(repo, key.role, named_key, as_maintainer=bool(me and me.role == "maintainer"))
     except Refused:  # an expired maintainer may enrol their own renewal only if no other can
-        view.show_request(named_key, key.role, keyring)
+        view.show_request([named_key], key.role, keyring)
 
 
 @command.command()
@@ -203,14 +215,18 @@ def _open_clone() -> Repo:
 
 
 def _enrol(repo: Repo, role: str, named_key: NamedKey, *, as_maintainer: bool) -> None:
-    if not named_key.listed and not as_maintainer:
-        view.show_request(named_key, role, head_keyring(repo))
-    elif not named_key.listed and (
-        commit := changes.add_key(repo, role, named_key.name, named_key.public)
-    ):
-        view.show_change(
-            f"Enrolled {named_key.name} as {role}", commit, named_key.public.fingerprints
-        )
+    if named_key.listed:
+        view.show_enrolled(named_key.listed)
+    elif as_maintainer:
+        _add(repo, role, {named_key.name: named_key.public})
     else:
-        listed = find_key(head_keyring(repo), named_key.public.fingerprints[0])
-        say(f"{listed.name} is enrolled as {listed.role} already.")
+        view.show_request([named_key], role, landed_keyring(repo))
+
+
+def _add(repo: Repo, role: str, offered: dict[str, KeyBundle]) -> None:
+    if commit := changes.add_keys(repo, role, offered):
+        fingerprints = [each for bundle in offered.values() for each in bundle.fingerprints]
+        view.show_change(f"Enrolled {', '.join(offered)} as {role}", commit, fingerprints)
+        return
+    for bundle in offered.values():
+        view.show_enrolled(find_key(head_keyring(repo), bundle.fingerprints[0]))

@@ -27,6 +27,7 @@ COMMANDS = {
         "uninstall-hooks": "Remove the hooks and restore what was there.",
         "guard": "Protect generated files from edits by hand.",
         "key": "Make, add, list, renew, retire and revoke keys.",
+        "confirm": "Accept loop settings that no enrolled person signed.",
         "doctor": "Check the set-up, and say how to fix it.",
         "demo": "Watch a scripted run; it needs no account.",
         "skill": "Teach a coding agent to debug runs.",

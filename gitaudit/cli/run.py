@@ -106,10 +106,15 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
       gitaudit run US-04 --dry-run
       gitaudit run --worktree --push --detach --dollars 20
     """
+    from gitaudit.cli.confirm import ask_on_terminal
     from gitaudit.loop.run import run_loop
+    from gitaudit.loop.startup import settings_in_use
     from gitaudit.views.run.live import choose_mode, watcher
     from gitaudit.views.run.notify import notifier
 
+    repo = Repo.open()
+    request = _request(repo, dict(options))
+    ask_on_terminal(repo, settings_in_use(request))
     on_ready = _detach(quiet=ndjson) if detach and not options["dry_run"] else None
     mode = "plain" if on_ready and not ndjson else choose_mode(ndjson)
 
@@ -125,8 +130,8 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
 
             yield listen
 
-    repo = Repo.open()
-    return run_loop(repo, _request(repo, options), listeners, on_ready)
+    # Opened again: a detached run must not share the git processes of the one that forked it.
+    return run_loop(Repo.open(), request, listeners, on_ready)
 
 
 def _request(repo: Repo, options: dict[str, Any]) -> Request:

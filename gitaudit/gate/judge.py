@@ -212,6 +212,6 @@ def judge_next(repo: Repo, commit_id: str) -> list[Violation]:
     diffs = [tree_changes(repo, parent, commit.tree) for parent in parents]
     policy = judge.policies.at(parents[0])
     found = judge.judge(commit, diffs, policy)
-    if found.signature.state == "unknown" and policy.has_keys:
+    if found.signature.state == "unknown" and policy.has_keys and not found.changes_policy:
         found = judge.judge(commit, diffs, with_landed_keys(repo, policy))
     return found.violations

@@ -56,6 +56,11 @@ def commits_touching(repo: Repo, revisions: Iterable[str], paths: Sequence[str])
     return walk(repo, "--full-history", "--", *paths, revisions=revisions)
 
 
+def file_history(repo: Repo, tip: str, path: str) -> Graph:
+    """Return the commits that explain a file's content at `tip`, each with the ones before it."""
+    return walk(repo, tip, "--", path)
+
+
 def first_commit_touching(repo: Repo, tip: str, path: str) -> str | None:
     """Return the oldest commit on the tip's first-parent line that changes `path`."""
     return next(iter(walk(repo, "--first-parent", tip, "--", path)), None)

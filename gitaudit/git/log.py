@@ -4,6 +4,7 @@ import sys
 from collections.abc import Generator, Iterator, Sequence
 from typing import NamedTuple
 
+from gitaudit.git.config import Identity
 from gitaudit.git.repo import Repo
 from gitaudit.git.stream import fields, streaming
 from gitaudit.util.times import END_OF_TIME
@@ -93,6 +94,14 @@ def dates_and_parents(
             date, *ids = line.split(" ")
             commit, *parents = map(sys.intern, ids)  # each id comes again as a parent
             yield commit, int(date), tuple(parents)
+
+
+def authors(repo: Repo, limit: int) -> list[tuple[Identity, Identity]]:
+    """Return each author of the branches' newest commits, as written and as .mailmap has them."""
+    options = ("--no-commit-header", "--format=%an%x00%ae%x00%aN%x00%aE", f"--max-count={limit}")
+    lines = repo.text("rev-list", *options, "--branches", "--remotes").split("\n")
+    rows = (line.split("\0") for line in dict.fromkeys(lines) if line)
+    return [(Identity(*row[:2]), Identity(*row[2:])) for row in rows]
 
 
 def range_ends(repo: Repo, revision: str) -> list[str]:

@@ -48,6 +48,7 @@ from gitaudit.loop.workspace.unstaged import only_staged, put_back
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Cost, FreshCheck, IterationStatus, Record, Stop, StopReason
 from gitaudit.runs import folders, lock
+from gitaudit.runs.confirmation import SANDBOX, require_confirmed
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
@@ -143,6 +144,7 @@ def _commit(repo: Repo, given: ManualIteration, run: str) -> ManualCommit:
     if given.status == "done":
         notes += check_left_out(repo, found, log.path, given.leave_out)
         _require_committable(given, found, changes)
+        require_confirmed(repo, base, SANDBOX)
         sandbox = open_project_sandbox(repo, settings, policy.config)
         with backed_up(repo, run, notes.append):
             result, tree = _validate(

@@ -9,6 +9,7 @@ from gitaudit.agents.registry import NAMES, PLAIN, adapter
 from gitaudit.commits.create import land_commit
 from gitaudit.commits.user_commit import create_user_commit
 from gitaudit.config.loop_toml import Settings
+from gitaudit.gate.mainline import with_landed_keys
 from gitaudit.gate.policy import Policy
 from gitaudit.git.operations import require_no_operation
 from gitaudit.git.repo import Repo
@@ -61,6 +62,7 @@ def check_command(settings: Settings, root: str) -> None:
 
 def checked_signing(repo: Repo, policy: Policy, agent: str) -> Signing:
     """Return how the agent signs, after checking that the policy accepts a trial signature."""
+    policy = with_landed_keys(repo, policy)
     signing = agent_signing(repo, policy.keyring, agent)
     trial = try_signing(repo, signing)
     if policy.keyring and (verdict := policy.keyring.check(trial, time.time())).state != "good":

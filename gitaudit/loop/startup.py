@@ -28,6 +28,7 @@ from gitaudit.loop.workspace.person import PersonAtWork, Watch
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.store import RUN
 from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.runs.confirmation import SETTINGS, require_confirmed
 from gitaudit.runs.events import EventLog
 from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.process import Finished
@@ -64,6 +65,7 @@ def open_context(
     # The user's list may not be committed yet; it is copied only once nothing can be refused.
     uses_users_list = has_own_worktree and worktrees.follow_checkout(repo, user, request.branch)
     head = preflight.head_of(repo)
+    require_confirmed(repo, head, settings_in_use(request))
     settings = request.applied_to(settings_at(repo, head))
     if has_own_worktree:
         if not request.branch:
@@ -123,6 +125,11 @@ def open_context(
         remote=remote,
         shared=shared,
     )
+
+
+def settings_in_use(request: Request) -> list[str]:
+    """Return the settings that may need confirming, without those that the command line gives."""
+    return [name for name in SETTINGS if name not in request.settings]
 
 
 def emit_run_started(context: Context, *, dry_run: bool = False) -> None:

@@ -28,6 +28,7 @@ from gitaudit.loop.preflight import head_of
 from gitaudit.loop.workspace.store import SET_UP
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import parse_records
+from gitaudit.runs.confirmation import require_confirmed
 from gitaudit.runs.folders import iteration_folder
 from gitaudit.runs.lock import live_loop
 from gitaudit.sandbox.process import Finished
@@ -55,6 +56,7 @@ _HOW_TO_FIX = (
 
 def with_users_setup(settings: Settings, user: Repo) -> Settings:
     """Return `settings` with the user's `setup` and `copy`, which an unmerged branch may lack."""
+    require_confirmed(user, "HEAD", ["copy"])
     own = settings_at(user)
     return settings._replace(setup=own.setup or settings.setup, copy=own.copy or settings.copy)
 

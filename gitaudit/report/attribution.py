@@ -59,6 +59,11 @@ def attribute_commit(commit: Commit) -> Attribution | None:
     return Attribution(agent or "ralph", (found[1] or found[2]) if found else None, not agent)
 
 
+def is_agent(name: str, address: str) -> bool:
+    """Return whether an author is a coding agent or a loop."""
+    return bool(_agent_named(name, address) or _LOOP_AUTHOR.fullmatch(name.lower()))
+
+
 def _agent_named(name: str, address: str) -> str | None:
     name = name.strip().lower()
     address = address.strip().lower()

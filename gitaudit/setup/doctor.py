@@ -19,6 +19,7 @@ from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute
 from gitaudit.loop.workspace.unstaged import is_set_aside
+from gitaudit.runs.confirmation import require_confirmed
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
 from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.hooks import chain, gitolite, merge_driver
@@ -115,8 +116,7 @@ def _policy(repo: Repo) -> Iterator[Diagnosis]:
         hint = f"Add them to `protected` in {CONFIG_PATH}. Until then, the report raises each edit."
         yield Diagnosis("warning", f"agents may change {listed(paths)}", hint)
     if config.allow_unsigned:
-        hint = f"Once everyone has a key, remove `unsigned` from {CONFIG_PATH}."
-        yield Diagnosis("warning", "unsigned commits are accepted", hint)
+        yield Diagnosis("ok", "only agents need keys: an unsigned one passes for a person")
     name, tip = default_branch(repo)
     if policy.adopted and not policy_at(repo, tip).adopted:
         yield Diagnosis("warning", f"it takes effect once it is on {name}", "Merge this branch.")
@@ -157,11 +157,14 @@ def _signing(repo: Repo) -> Iterator[Diagnosis]:
         "Run `gitaudit key make`, have a maintainer run the command that it prints, and pull."
     )
     signing = user_signing(repo)
+    keyless = Diagnosis("ok", "you have no enrolled key, and need none")
+    if signing is None and policy.config.allow_unsigned:
+        yield keyless
+        return
     if signing is None:
         agents_only = not user_keys() and enrolled_agent_key(policy.keyring, _agent(repo))
-        harmless = agents_only or policy.config.allow_unsigned
         yield Diagnosis(
-            "warning" if harmless else "fault", "your own commits are not signed", enrol_hint
+            "warning" if agents_only else "fault", "your own commits are not signed", enrol_hint
         )
         return
     try:
@@ -175,6 +178,8 @@ def _signing(repo: Repo) -> Iterator[Diagnosis]:
         return
     if verdict.key and verdict.state == "expired":
         yield Diagnosis("fault", verdict.detail, f"Run `gitaudit key renew {verdict.key.name}`.")
+    elif verdict.state in ("unknown", "unsupported") and policy.config.allow_unsigned:
+        yield keyless
     elif verdict.state != "good" or not verdict.key or verdict.key.role == "agent":
         yield Diagnosis(
             "fault", f"a commit of yours would be refused: {verdict.detail}", enrol_hint
@@ -207,6 +212,8 @@ def _agent(repo: Repo) -> str:
 
 
 def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
+    if repo.resolve("HEAD"):
+        require_confirmed(repo, "HEAD")
     settings = settings_at(repo).sandbox
     sandbox = open_sandbox(repo, settings)
     if sandbox.confines:

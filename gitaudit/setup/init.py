@@ -3,19 +3,21 @@
 from typing import NamedTuple
 
 from gitaudit.commits.user_commit import check_can_commit, commit_as_user, refuse_uncommitted
-from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.gate.policy import policy_at
+from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
+from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git.default_branch import default_branch
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import conflicted_files
 from gitaudit.setup.agents_md import keeping_edits
 from gitaudit.setup.detect import looks_generated
 from gitaudit.setup.hooks.install import install_hooks
+from gitaudit.setup.key_policy import KeyPolicy, choose_key_policy, with_key_policy
+from gitaudit.setup.keys.changes import branch_policy, head_keyring
 from gitaudit.setup.keys.git_config import restore_signing_settings, trust_policy_keys
 from gitaudit.setup.keys.local_keys import (
     NamedKey,
     PassphraseNotice,
-    find_or_make_agent_key,
+    find_or_make_agent_keys,
     find_or_make_user_key,
     use_enrolled_key,
 )
@@ -32,6 +34,12 @@ Adopt gitaudit
 From here on, commits are signed by a key in .gitaudit/keys, and the log only
 grows. To get your key enrolled, run `gitaudit key make`.
 """
+KEYLESS_MESSAGE = """\
+Adopt gitaudit
+
+From here on, agents sign their work and the log only grows. People and bots
+commit as before. To run agents yourself, run `gitaudit init`.
+"""
 
 
 class Adopted(NamedTuple):
@@ -42,7 +50,8 @@ class Adopted(NamedTuple):
     default_branch: str
     starter: Starter
     user: NamedKey
-    agent: NamedKey
+    agents: list[NamedKey]
+    key_policy: KeyPolicy
     generated: list[str]
     """Paths that look generated."""
 
@@ -51,8 +60,13 @@ class Joined(NamedTuple):
     """The result of `init` in a repository that had already adopted gitaudit."""
 
     user: Key | None
-    agent: NamedKey
+    agents: list[NamedKey]
     keyring: Keyring
+    require_keys: bool
+    commit: str | None
+    """The commit that changed whether keys are required, if that was asked for."""
+    merge_first: str | None
+    """The default branch, if this branch is from before the adoption."""
 
 
 def set_up(
@@ -61,6 +75,7 @@ def set_up(
     ssh: bool = False,
     log: str | None = None,
     announce: PassphraseNotice | None = None,
+    require_keys: bool | None = None,
 ) -> Adopted | Joined:
     kind = "ssh" if ssh else None
     if repo.bare:
@@ -68,31 +83,38 @@ def set_up(
             f"{repo.folder} is a bare repository",
             "Run `gitaudit init` in a clone, and `gitaudit install-hooks` here.",
         )
-    policy = policy_at(repo, repo.resolve("HEAD"))
+    policy = branch_policy(repo)
     if not policy.keyring:
-        return _adopt(repo, kind, log, announce)
+        return _adopt(repo, kind, log, announce, require_keys)
     check_log_path(log, policy.config.log)
-    return _join(repo, policy.keyring, kind)
+    return _join(repo, policy, kind, require_keys)
 
 
 def _adopt(
-    repo: Repo, kind: str | None, log: str | None, announce: PassphraseNotice | None
+    repo: Repo,
+    kind: str | None,
+    log: str | None,
+    announce: PassphraseNotice | None,
+    require_keys: bool | None,
 ) -> Adopted:
     branch, default = _check_can_adopt(repo)
     starter = starter_files(repo, log)
+    key_policy = choose_key_policy(repo, require_keys)
+    config = {CONFIG_PATH: with_key_policy(starter.files[CONFIG_PATH], key_policy.require_keys)}
+    message = MESSAGE if key_policy.require_keys else KEYLESS_MESSAGE
     no_keys = Keyring({})
     user, use_for_signing = find_or_make_user_key(repo, no_keys, announce)
-    agent = find_or_make_agent_key(no_keys, kind=kind)
+    agents = find_or_make_agent_keys(repo, no_keys, kind)
     try:
         use_for_signing()
         if not announce and not user.made and (signing := user_signing(repo)):
             try_signing(repo, signing)  # with no terminal, a passphrase prompt would never end
         keys = {
             f"{KEYS_PATH}/{role}/{key.name}{SUFFIXES[key.public.kind]}": key.public.file()
-            for role, key in (("maintainer", user), ("agent", agent))
+            for role, key in [("maintainer", user), *(("agent", agent) for agent in agents)]
         }
         with keeping_edits(repo, starter.directive, starter.config.log.path):
-            commit = commit_as_user(repo, starter.files | keys, MESSAGE)
+            commit = commit_as_user(repo, starter.files | config | keys, message)
     except BaseException:
         stop_signing_agents()
         restore_signing_settings(repo)
@@ -100,15 +122,31 @@ def _adopt(
     trust_policy_keys(repo, policy_at(repo, commit).keyring)
     install_hooks(repo)
     generated = looks_generated(repo, starter.config)
-    return Adopted(commit, branch, default, starter, user, agent, generated)
+    return Adopted(commit, branch, default, starter, user, agents, key_policy, generated)
 
 
-def _join(repo: Repo, keyring: Keyring, kind: str | None) -> Joined:
-    agent = find_or_make_agent_key(keyring, kind=kind)
+def _join(repo: Repo, policy: Policy, kind: str | None, require_keys: bool | None) -> Joined:
+    keyring = policy.keyring
     user = use_enrolled_key(repo, keyring)
+    is_strict = not policy.config.allow_unsigned
+    commit = None
+    if require_keys is not None and require_keys != is_strict:
+        commit = _change_key_policy(repo, require_keys)
+        is_strict = require_keys
+    agents = find_or_make_agent_keys(repo, keyring, kind)
     trust_policy_keys(repo, keyring)
     install_hooks(repo)
-    return Joined(user, agent, keyring)
+    is_older = not policy_at(repo, repo.resolve("HEAD")).has_keys
+    merge_first = default_branch(repo).name if is_older else None
+    return Joined(user, agents, keyring, is_strict, commit, merge_first)
+
+
+def _change_key_policy(repo: Repo, require_keys: bool) -> str:
+    head_keyring(repo)  # raises on a branch from before the adoption
+    refuse_uncommitted(repo, CONFIG_PATH)
+    config = with_key_policy(repo.objects.blob(f"HEAD:{CONFIG_PATH}") or b"", require_keys)
+    subject = "Require a key for every commit" if require_keys else "Let people commit with no key"
+    return commit_as_user(repo, {CONFIG_PATH: config}, f"{subject}\n")
 
 
 def _check_can_adopt(repo: Repo) -> tuple[str, str]:

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 ANY_AGENT = "agent"
 """The owner of the key that signs for every agent without one of its own."""
 AGENT_DOMAIN = "gitaudit.invalid"
+AGENT_COMMENT = "gitaudit agent"
+"""Tells an agent's OpenPGP key from its user's, which has the same address."""
 _SSH_WITH_NO_CIPHER = b"\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU"  # "openssh-key-v1", then "none"
 
 
@@ -83,10 +85,13 @@ def agent_key_name(agent: str) -> str:
     return file_name(f"{agent} {socket.gethostname().partition('.')[0]}")
 
 
-def make_agent_key(agent: str, kind: str | None = None, expires: str = "0") -> LocalKey:
+def make_agent_key(
+    agent: str, kind: str | None = None, expires: str = "0", email: str | None = None
+) -> LocalKey:
     """Make and store a key for an agent. `expires` is in gpg's syntax.
 
-    It has no passphrase, since nobody is there to type one.
+    It has no passphrase, since nobody is there to type one. `email` is the committer's: a host
+    shows an OpenPGP signature as verified only if the key has that address.
     """
     name = agent_key_name(agent)
     kind = kind or default_kind()
@@ -94,7 +99,7 @@ def make_agent_key(agent: str, kind: str | None = None, expires: str = "0") -> L
         if kind == "ssh":
             _make_ssh(key, name, passphrase=False)
         else:
-            _make_openpgp(key, name, expires)
+            _make_openpgp(key, name, email or f"agent@{AGENT_DOMAIN}", expires)
     return key
 
 
@@ -144,7 +149,7 @@ def _make_ssh(key: LocalKey, comment: str, *, passphrase: bool) -> None:
     )
 
 
-def _make_openpgp(key: LocalKey, name: str, expires: str) -> None:
+def _make_openpgp(key: LocalKey, name: str, email: str, expires: str) -> None:
     with scratch_gpg() as gpg:
         made = gpg.gen_key(
             gpg.gen_key_input(
@@ -152,7 +157,8 @@ def _make_openpgp(key: LocalKey, name: str, expires: str) -> None:
                 key_curve="ed25519",
                 key_usage="sign",
                 name_real=name.encode("ascii", "ignore").decode(),
-                name_email=f"agent@{AGENT_DOMAIN}",
+                name_comment=AGENT_COMMENT,
+                name_email=email,
                 expire_date=expires,
                 no_protection=True,
             )

@@ -107,6 +107,11 @@ class PublicKey:
         ends = [part.validity.expires for part in self._components.values() if part.signs]
         return None if None in ends else max(filter(None, ends), default=None)
 
+    @property
+    def user_ids(self) -> list[str]:
+        names = (part.body for part in self._parts if part.tag == packets.USER_ID)
+        return [name.decode(errors="replace") for name in names]
+
     def check_usable(self) -> None:
         if not any(part.signs for part in self._components.values()):
             raise Malformed("it holds a key that cannot sign")

@@ -29,6 +29,12 @@ class KeyBundle(NamedTuple):
         return b"".join(map(_text, copies.values()))
 
 
+def has_user_id(key: PublicKey, text: str) -> bool:
+    """Return whether it is an OpenPGP key with `text` in one of its user ids."""
+    user_ids = key.user_ids if isinstance(key, openpgp.PublicKey) else []
+    return any(text.lower() in user_id.lower() for user_id in user_ids)
+
+
 def read_public_keys(data: bytes, source: str) -> KeyBundle:
     """Parse public keys and check that they can sign. Errors call the data `source`."""
     prefix = openpgp.LINE_PREFIX.encode()

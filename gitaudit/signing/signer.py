@@ -93,11 +93,19 @@ def _has_expired(key: Key) -> bool:
     return key.expires is not None and key.expires <= time.time()
 
 
+def _stands_in_for_revoked(key: LocalKey, keyring: Keyring, agent: str) -> bool:
+    """Return whether it is the machine's shared key, and the agent's own one was revoked."""
+    owner = key_store.file_name(agent)
+    own = {each.fingerprint for each in _local_keys_for(agent) if each.owner == owner}
+    revoked = {each.fingerprint for each in keyring.keys if each.role == "revoked"}
+    return key.owner != owner and not own.isdisjoint(revoked)
+
+
 def _agent_key(keyring: Keyring, agent: str) -> LocalKey:
     if not keyring:
         return next(iter(_local_keys_for(agent)), None) or key_store.make_agent_key(ANY_AGENT)
     found = enrolled_agent_key(keyring, agent)
-    if found is None:
+    if found is None or _stands_in_for_revoked(found[0], keyring, agent):
         wanted = "agent key" if agent == ANY_AGENT else f"key for {agent}"
         raise GitauditError(
             f"this machine has no {wanted} that the policy lists",

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.setup.keys.local_keys import NamedKey, PassphraseNotice
+from gitaudit.setup.keys.local_keys import NamedKey, PassphraseNotice, enrol_command
 from gitaudit.signing.key_store import LocalKey
 from gitaudit.signing.keyring import Keyring
+from gitaudit.signing.verdict import Key
 from gitaudit.util.text import one_line
 from gitaudit.util.times import iso_utc
 from gitaudit.views.output import print_json, say
@@ -78,11 +79,16 @@ def show_change(what: str, commit: str, fingerprints: Sequence[str] = ()) -> Non
         say(f"  {fingerprint}", "dim")
 
 
-def show_request(named_key: NamedKey, role: str, keyring: Keyring) -> None:
+def show_enrolled(key: Key) -> None:
+    say(f"{key.name} is enrolled as {key.role} already.")
+
+
+def show_request(named_keys: Sequence[NamedKey], role: str, keyring: Keyring) -> None:
     maintainers = dict.fromkeys(key.name for key in keyring.keys if key.role == "maintainer")
     names = one_line(", ".join(maintainers), 50)
-    say(f"To enrol the key, a maintainer ({names}) runs this and pushes; then you pull:\n")
-    say(f"  {named_key.enrol_command(role)}\n", "cyan")
+    which = "the key" if len(named_keys) == 1 else "the keys"
+    say(f"To enrol {which}, a maintainer ({names}) runs this and pushes; then you pull:\n")
+    say(f"  {enrol_command(role, *named_keys)}\n", "cyan")
 
 
 def show_own_key(named_key: NamedKey) -> None:

@@ -4,15 +4,27 @@ import os
 import shlex
 
 from gitaudit.setup.init import Adopted, Joined
+from gitaudit.setup.key_policy import KeyPolicy
 from gitaudit.setup.keys.local_keys import NamedKey
 from gitaudit.setup.starter_files import Starter
-from gitaudit.util.text import counted, one_line
-from gitaudit.views.keys import KINDS, show_commands, show_passphrase_advice, show_request
+from gitaudit.util.text import counted, listed, one_line
+from gitaudit.views.keys import (
+    KINDS,
+    show_change,
+    show_commands,
+    show_passphrase_advice,
+    show_request,
+)
 from gitaudit.views.output import say
 
 _MAX_SUGGESTIONS = 5
 _GROWS = {"end": "oldest first", "top": "newest first", "anywhere": "lines go in anywhere"}
 _HOOKS = "check every commit, merge and push from this clone"
+_STRICT = "Every commit needs an enrolled key: one by a person or a bot without one is refused."
+_KEYLESS = """\
+Only agents need keys: people and bots commit as before.
+What that gives up: an agent that does not sign passes for a person. So the report raises
+changes to protected files that no enrolled person signed, and `run` asks before it uses them."""
 
 
 def show_adopted(done: Adopted, root: str) -> None:
@@ -21,7 +33,8 @@ def show_adopted(done: Adopted, root: str) -> None:
     _row("Settings", ".gitaudit/config.toml, loop.toml and prompt.md")
     _files(starter)
     _row("Your key", f"{_key(done.user)}: maintainer; `git commit` signs")
-    _row("Agent key", _key(done.agent))
+    for agent in done.agents:
+        _row("Agent key", _key(agent))
     _row("Hooks", _HOOKS)
     if open_branches := len(starter.config.exempt_tips):
         _row(
@@ -32,11 +45,7 @@ def show_adopted(done: Adopted, root: str) -> None:
         show_passphrase_advice(done.user.made)
     if done.generated:
         _suggest_guards(done.generated, root)
-    show_commands(
-        "Teammates now need keys. Once you push, each runs these and sends you the key's line:",
-        "gitaudit install-hooks",
-        "gitaudit key make",
-    )
+    _key_policy(done.key_policy)
     say("\nNext:")
     if done.branch != done.default_branch:
         say(f"  Merge {done.branch} into {done.default_branch}, where the policy takes effect.")
@@ -49,21 +58,54 @@ def show_adopted(done: Adopted, root: str) -> None:
 
 
 def show_joined(done: Joined) -> None:
-    say("This repository has adopted gitaudit already, so nothing was committed.\n", "green")
+    if done.commit:
+        show_change("Changed who needs a key", done.commit)
+        say(_STRICT if done.require_keys else _KEYLESS)
+        say()
+    else:
+        say("This repository has adopted gitaudit already, so nothing was committed.\n", "green")
     if done.user:
         _row("Your key", f"{done.user.name}: {done.user.role}; `git commit` signs")
-    else:
+    elif done.require_keys:
         _row("Your key", "none enrolled; to commit by hand here, run `gitaudit key make`")
-    state = "enrolled" if done.agent.listed else "not enrolled yet"
-    _row("Agent key", f"{_key(done.agent)}: {state}")
+    else:
+        _row("Your key", "none needed: commit as you always have")
+    for agent in done.agents:
+        _row("Agent key", f"{_key(agent)}: {'enrolled' if agent.listed else 'not enrolled yet'}")
     _row("Hooks", _HOOKS)
     say()
-    if not done.agent.listed:
-        show_request(done.agent, "agent", done.keyring)
-    say("Next:" if done.agent.listed else "After that:")
-    if not done.agent.listed:
+    waiting = [agent for agent in done.agents if not agent.listed]
+    if waiting:
+        show_request(waiting, "agent", done.keyring)
+    say("After that:" if waiting else "Next:")
+    if done.merge_first:
+        merge = f"git merge {shlex.quote(done.merge_first)}"
+        _step(merge, "once it is pulled: this branch is older than the log and the settings")
+    if waiting:
         _step("gitaudit key sync", "so that `git log --show-signature` knows the key")
     _step("gitaudit run", "work through the tasks")
+
+
+def _key_policy(chosen: KeyPolicy) -> None:
+    people = one_line(listed(chosen.others.people, 3))
+    if chosen.is_from_history:
+        say(f"\nHistory shows {f'other people: {people}' if people else 'no other people'}.")
+    else:
+        say()
+    if not chosen.require_keys:
+        say(_KEYLESS)
+        show_commands("To have everyone sign instead:", "gitaudit init --require-keys")
+        show_commands("A teammate who wants to run agents runs:", "gitaudit init")
+        return
+    say(_STRICT)
+    if bots := one_line(listed(chosen.others.bots, 3)):
+        say(f"That goes for {bots} too.", "yellow")
+    show_commands("To let people and bots go on with no keys:", "gitaudit init --no-require-keys")
+    show_commands(
+        "Teammates now need keys. Once you push, each runs these and sends you the key's line:",
+        "gitaudit install-hooks",
+        "gitaudit key make",
+    )
 
 
 def _files(starter: Starter) -> None:

@@ -50,7 +50,7 @@ def test_a_second_run_changes_nothing(clone):
     init(clone)
     before = clone.head, clone.read(".git/config"), key_store.agent_keys(), key_store.user_keys()
     again = init(clone)
-    assert again.agent.listed and again.user.role == "maintainer"
+    assert all(agent.listed for agent in again.agents) and again.user.role == "maintainer"
     assert (
         clone.head,
         clone.read(".git/config"),
@@ -147,7 +147,7 @@ def test_a_conflict_is_not_resolved_behind_the_users_back(clone):
 
 def test_another_log_is_not_silently_ignored_once_adopted(clone):
     init(clone)
-    assert init(clone, log="log.md").agent.listed
+    assert init(clone, log="log.md").agents[0].listed
     with pytest.raises(GitauditError, match="names another log"):
         init(clone, log="other.md")
 
@@ -296,8 +296,7 @@ def test_a_branch_from_before_adoption_is_not_adopted_again(clone):
     old = clone.commit()
     init(clone)
     clone.git("switch", "-c", "old", old)
-    with pytest.raises(GitauditError, match="main has adopted gitaudit"):
-        init(clone)
+    assert init(clone).merge_first == "main" and clone.head == old
 
 
 def test_sha256_and_a_linked_work_tree(tmp_path):

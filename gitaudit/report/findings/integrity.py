@@ -56,7 +56,8 @@ def gate_findings(judgement: Judgement) -> Iterator[Finding]:
             command = f"gitaudit verify {short}^!"
             yield Finding(FindingKind.VIOLATION, commit, message, command, _origin(judgement))
     for waiver in judgement.waivers:
-        message = f"{signer_of(judgement)} waived {waiver.rule} for {waiver.commit[:8]}"
+        who = signer_of(judgement) or f"Someone with no key ({judgement.commit.author.name})"
+        message = f"{who} waived {waiver.rule} for {waiver.commit[:8]}"
         command = f"gitaudit show {waiver.commit[:8]}"
         yield Finding(FindingKind.WAIVER, commit, message, command, waiver.reason)
 

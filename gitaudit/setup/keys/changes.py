@@ -5,15 +5,17 @@ from difflib import get_close_matches
 
 from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.gate.policy import policy_at
+from gitaudit.gate.mainline import mainline_tip, with_landed_keys
+from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git.log import mainline_changing
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys.git_config import trust_policy_keys
 from gitaudit.signing import key_store
 from gitaudit.signing.keyring import Keyring, parse_key_file, public_key
-from gitaudit.signing.public_keys import KeyBundle
+from gitaudit.signing.public_keys import KeyBundle, has_user_id
 from gitaudit.signing.verdict import SUFFIXES, Key
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import listed
 
 _SHORTEST_FINGERPRINT = 8
 
@@ -29,15 +31,52 @@ def head_keyring(repo: Repo) -> Keyring:
     return keyring
 
 
+def landed_keyring(repo: Repo) -> Keyring:
+    """Return the keys of this branch and of the default branch, which may have newer ones."""
+    policy = branch_policy(repo)
+    return policy.keyring if policy.has_keys else head_keyring(repo)
+
+
+def branch_policy(repo: Repo) -> Policy:
+    """Return HEAD's policy with the default branch's keys, or that branch's if HEAD has none."""
+    own = policy_at(repo, repo.resolve("HEAD"))
+    return with_landed_keys(repo, own) if own.has_keys else policy_at(repo, mainline_tip(repo))
+
+
 def key_name(typed: str) -> str:
     if name := key_store.file_name(typed):
         return name
     raise GitauditError(f"{typed!r} cannot name a key", "Use letters and digits, like ada-laptop.")
 
 
-def add_key(repo: Repo, role: str, name: str, offered: KeyBundle) -> str | None:
-    """Enrol a key, update it, or change its role. Return the commit, or None if nothing changed."""
+def add_keys(repo: Repo, role: str, offered: Mapping[str, KeyBundle]) -> str | None:
+    """Enrol keys by name, update them, or change their role, all in one commit.
+
+    Return the commit, or None if nothing changed.
+    """
     keyring = head_keyring(repo)
+    changes: dict[str, bytes | None] = {}
+    for name, bundle in offered.items():
+        changes |= _with_key(keyring, role, name, bundle)
+    if not changes:
+        return None
+    subject = f"Enrol {listed(list(offered), 3)} as {role}"
+    if changes.keys() <= keyring.files.keys():
+        subject = f"Update the key {listed(list(changes), 3)}"
+    fingerprints = [each for bundle in offered.values() for each in bundle.fingerprints]
+    return _commit(repo, changes, subject, fingerprints)
+
+
+def without_agents_keys(offered: KeyBundle) -> KeyBundle:
+    """Return a person's keys without their agents', which gpg exports under the same address."""
+    own = [key for key in offered.keys if not has_user_id(key, f"({key_store.AGENT_COMMENT})")]
+    return offered._replace(keys=own or offered.keys)
+
+
+def _with_key(
+    keyring: Keyring, role: str, name: str, offered: KeyBundle
+) -> dict[str, bytes | None]:
+    """Return the new content of each file that enrolling a key changes; None deletes the file."""
     same = [key for key in keyring.keys if key.fingerprint in offered.fingerprints]
     if any(key.role == "revoked" for key in same):
         raise GitauditError(
@@ -54,9 +93,8 @@ def add_key(repo: Repo, role: str, name: str, offered: KeyBundle) -> str | None:
     older = [key for old in old_paths for key in parse_key_file(offered.kind, keyring.files[old])]
     data = offered.file(older)
     if old_paths == [path] and data == KeyBundle(offered.kind, older).file():
-        return None
-    subject = f"Update the key {path}" if old_paths == [path] else f"Enrol {name} as {role}"
-    return _commit(repo, {**dict.fromkeys(old_paths), path: data}, subject, offered.fingerprints)
+        return {}
+    return {**dict.fromkeys(old_paths), path: data}
 
 
 def retire_key(repo: Repo, key: Key) -> str:

@@ -2,16 +2,19 @@
 
 import itertools
 import shlex
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from gitaudit.agents.registry import NAMES, adapter
+from gitaudit.git import config
 from gitaudit.git.repo import Repo
 from gitaudit.setup.keys.git_config import change_signing_settings
 from gitaudit.signing import key_store, user_key
 from gitaudit.signing.keyring import Keyring
-from gitaudit.signing.public_keys import KeyBundle, read_public_keys
+from gitaudit.signing.public_keys import KeyBundle, has_user_id, read_public_keys
 from gitaudit.signing.signer import enrolled_agent_key
 from gitaudit.signing.user_key import UserKey
 from gitaudit.signing.verdict import Key
@@ -31,9 +34,23 @@ class NamedKey(NamedTuple):
     made: key_store.LocalKey | None = None
     """Set if it was made just now."""
 
-    def enrol_command(self, role: str) -> str:
-        """Return the command that a maintainer runs to enrol this key."""
-        return shlex.join(["gitaudit", "key", "add", role, self.name, self.public.keys[0].line])
+
+def enrol_command(role: str, first: NamedKey, *more: NamedKey) -> str:
+    """Return the command that a maintainer runs to enrol these keys."""
+    words = ["gitaudit", "key", "add", role, first.name, first.public.keys[0].line]
+    for key in more:
+        words += ["--and", key.name, key.public.keys[0].line]
+    return shlex.join(words)
+
+
+def find_or_make_agent_keys(repo: Repo, keyring: Keyring, kind: str | None) -> list[NamedKey]:
+    """Return a key for each agent CLI that is installed, and last the one for any other agent."""
+    installed = [name for name in NAMES if shutil.which(adapter(name).program)]
+    me = config.committer(repo)
+    return [
+        find_or_make_agent_key(keyring, agent, kind, email=me.email if me else None)
+        for agent in (*installed, key_store.ANY_AGENT)
+    ]
 
 
 def find_or_make_agent_key(
@@ -43,14 +60,15 @@ def find_or_make_agent_key(
     *,
     expires: str = "0",
     new: bool = False,
+    email: str | None = None,
 ) -> NamedKey:
-    """Return the agent's enrolled key, else its newest key, else a new one."""
+    """Return the agent's enrolled key, else its newest for this committer, else a new one."""
     enrolled = enrolled_agent_key(keyring, agent)
     listed = {key.fingerprint for key in keyring.keys}
     candidates = [
         key
         for key in key_store.agent_keys()
-        if key.fingerprint not in listed and not key.revoked_mark.exists()
+        if key.fingerprint not in listed and not key.revoked_mark.exists() and _suits(key, email)
     ]
     if enrolled:
         candidates.insert(0, enrolled[0])
@@ -60,9 +78,17 @@ def find_or_make_agent_key(
         if key.owner == key_store.file_name(agent) and kind in (None, key.kind)
     )
     found = None if new else next(fitting, None)
-    local = found or key_store.make_agent_key(agent, kind, expires)
-    public = read_public_keys(local.public.read_bytes(), str(local.public))
-    return _with_name(keyring, key_store.agent_key_name(agent), public, None if found else local)
+    local = found or key_store.make_agent_key(agent, kind, expires, email)
+    name = key_store.agent_key_name(agent)
+    return _with_name(keyring, name, _public(local), None if found else local)
+
+
+def _public(key: key_store.LocalKey) -> KeyBundle:
+    return read_public_keys(key.public.read_bytes(), str(key.public))
+
+
+def _suits(key: key_store.LocalKey, email: str | None) -> bool:
+    return key.kind == "ssh" or not email or has_user_id(_public(key).keys[0], f"<{email}>")
 
 
 def find_or_make_user_key(
