@@ -27,6 +27,7 @@ from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.proof.change_digest import change_digest
 from gitaudit.record import MAX_SUBJECT_LENGTH, Record, parse_records
+from gitaudit.runs.confirmation import SANDBOX, require_confirmed
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_project_sandbox
 from gitaudit.tasks import Task, TaskList
@@ -186,6 +187,7 @@ def _apply(repo: Repo, config: Config, plan: _Plan, before: str) -> list[str]:
         seal(repo, config, groups, only=paths)
         paths.append(LOCK_PATH)
     if plan.to_regenerate:
+        require_confirmed(repo, "HEAD", SANDBOX)
         settings = settings_at(repo)
         # An agent may have written the generator.
         sandbox = open_project_sandbox(repo, settings, config)

@@ -17,6 +17,7 @@ from gitaudit.report.code_proof import CodeProver
 from gitaudit.report.findings import integrity
 from gitaudit.report.findings.checks import edited_trailers
 from gitaudit.report.findings.thrashing import Churn
+from gitaudit.report.findings.unvouched import UnvouchedChanges
 from gitaudit.report.model import AgentCommit, Code, Finding, Iteration, Trust
 from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer
@@ -50,6 +51,7 @@ class Collector:
         self.findings: list[Finding] = []
         self.notes: list[str] = []
         self.churn = Churn()
+        self.unvouched = UnvouchedChanges()
         self.no_size: set[str] = set()
         """Merges, commits that hold several records, and the edge of a shallow clone."""
         self.tightenings: list[str] = []
@@ -84,6 +86,7 @@ class Collector:
         if records:
             found = [each._replace(run=records[0].run, task=records[0].task) for each in found]
         self.findings += found
+        self.unvouched.add(judgement)
         if judgement.changes_policy and integrity.is_adoption(judgement):
             self.notes.append(f"gitaudit was adopted in {commit.id[:8]}.")
         self.has_keys |= judgement.has_keys
@@ -110,6 +113,7 @@ class Collector:
         if not judgement.changes_policy:
             raised = {violation.path for violation in judgement.violations}
             raised.update(record.source for record, _ in records_of(judgement))
+            raised.update(change.path for change in judgement.unvouched)
             others = (file for file in work if file.path not in raised)
             self._reader.add_controls(commit.id, commit.message, others)
 

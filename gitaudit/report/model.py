@@ -51,6 +51,7 @@ class FindingKind(StrEnum):
     VIOLATION = "violation"
     UNVERIFIED = "unverified"
     AGENT_POLICY_CHANGE = "agent-policy-change"
+    UNSIGNED_CHANGE = "unsigned-change"
     WAIVER = "waiver"
     POLICY_CHANGE = "policy-change"
     MISSING_ITERATION = "missing-iteration"

@@ -110,6 +110,7 @@ def read_repository(
     resume = Resume(repo)
     raised: list[Finding | Note] = [
         *found.findings,
+        *found.unvouched.findings(),
         *find_stops(runs, ending_outside, local, resume),
         *records_lost_in_squashes(repo, found.log_changes, {run.id for run in runs}),
         *_unverified_and_missing(runs, found, starting_outside),

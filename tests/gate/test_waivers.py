@@ -41,3 +41,14 @@ def test_uncommitted_edits_are_refused_or_taken_as_they_are(clone):
         refuse_uncommitted(clone.open(), "a", "b")
     commit_as_user(clone.open(), {}, "Change\n", ["a"])
     assert clone.git("show", "HEAD:a") == "2"
+
+
+def test_with_no_keys_a_revert_that_cut_the_log_can_be_waived_and_is_reported(clone):
+    clone.commit({"log.md": "# Log\n", ".gitaudit/config.toml": ""})
+    clone.commit({"log.md": "# Log\n\n## 2027-01-01\nWork\n"})
+    clone.git("revert", "--no-edit", "HEAD")
+    clone.gitaudit("verify", code=1)
+    clone.gitaudit("waive", "HEAD", "log-append-only", "--reason", "Reverted by hand")
+    clone.gitaudit("verify")
+    [item] = clone.json("report", "--since", "1d")["attention"]
+    assert item["kind"] == "waiver" and item["message"].startswith("Someone with no key")
