@@ -66,7 +66,8 @@ def keys(files):
 
 
 class Model:
-    def __init__(self, grows):
+    def __init__(self, grows, is_keyless):
+        self.is_keyless = is_keyless
         self.direction = -1 if grows == "top" else 1
         self.genuine = {}
         """The run of each entry that the agent signed, by the entry's text."""
@@ -88,20 +89,46 @@ class Model:
         while line[0].parents and keys(line[0].parents[0].files):  # back to the adoption
             line.insert(0, line[0].parents[0])
         found, policy = set(), keys(line[0].files)
-        for step in line[1:]:
+        seen, is_refused = set(line[0].ancestors), False
+        for step in [each for node in line[1:] for each in (*self.joining(node), node)]:
             before = step.parents[0]
             roles = {path.split("/")[3][:-4]: path.split("/")[2] for path in policy}
             faults = set()
             for node in step.ancestors.values():
-                if node.id not in before.ancestors:
-                    faults |= {(node.id, rule) for rule in self.rules(node, roles.get(node.signer))}
-            if keys(step.files) != keys(before.files):
+                if node.id not in seen:
+                    seen.add(node.id)
+                    role = roles.get(node.signer, "developer" if self.is_keyless else None)
+                    faults |= {(node.id, rule) for rule in self.rules(node, role)}
+            is_in_force = keys(step.files) == policy and not is_refused
+            if keys(step.files) != keys(before.files) and not is_in_force:
                 if roles.get(step.signer) not in ("maintainer", "forge"):
                     faults.add((step.id, "policy-change"))
-                if all(rule != "policy-change" for _, rule in faults):
+                is_refused = any(rule == "policy-change" for _, rule in faults)
+                if not is_refused:
                     policy = keys(step.files)
             found |= faults
         return found
+
+    def lacks_authority(self, node):
+        """Whether it is a merge that takes the other side's keys, by someone who may not."""
+        if not self.is_keyless or len(node.parents) != 2:
+            return False
+        ours, theirs = (keys(parent.files) for parent in node.parents)
+        may = {f"{KEYS_PATH}/{role}/{node.signer}.pub" for role in ("maintainer", "forge")}
+        return ours != theirs == keys(node.files) and not may & ours
+
+    def joining(self, merge):
+        """The merged commits that join the mainline before such a merge, oldest first."""
+        if not self.lacks_authority(merge):
+            return []
+        ours, node = merge.parents
+        way = []
+        while keys(node.files) != keys(ours.files):
+            if node.id in ours.ancestors:
+                return []
+            way.insert(0, node)
+            node = node.parents[1 if self.lacks_authority(node) else 0]
+        return way
 
     def rules(self, node, role):
         if role is None:
@@ -145,16 +172,19 @@ class Model:
 class History:
     """A main branch and two others, which append, record, rotate, change keys and are merged.
 
-    gitaudit may be adopted after a few commits. Branches land by a merge, an octopus merge, a
-    squash or a rebase.
+    gitaudit may be adopted after a few commits, and people may need no keys. Branches land by a
+    merge, an octopus merge, a squash or a rebase.
     """
 
     def __init__(self, night, seed):
         self.random, self.night, self.count = random.Random(seed), night, 0
         self.is_honest = True
         self.config = LogConfig(grows=self.random.choice(["end", "top"]), rotate_at=1)
-        self.model = Model(self.config.grows)
-        files = {CONFIG_PATH: f'# {seed}\n[log]\ngrows = "{self.config.grows}"\n', LOG: b"# Log\n"}
+        self.model = Model(self.config.grows, is_keyless=seed % 3 == 0)
+        config = f'# {seed}\n[log]\ngrows = "{self.config.grows}"\n'
+        if self.model.is_keyless:
+            config += '[push]\nunsigned = "allow"\n'
+        files = {CONFIG_PATH: config, LOG: b"# Log\n"}
         for signer in STAFF:
             files |= key_file(signer)
         earlier = []
@@ -256,7 +286,9 @@ class History:
                 parents.append(theirs)
                 seen |= theirs.ancestors.keys()
         if len(parents) > 1:
-            signer = self.random.choice(["lead", "host", "host", "ann"])
+            keyless = ["lead", "host", "ann", "stranger", None]
+            strict = ["lead", "host", "host", "ann"]
+            signer = self.random.choice(keyless if self.model.is_keyless else strict)
             self.land(branch, parents, files, signer, tampered)
 
     def merged(self, base, ours, theirs):
