@@ -180,9 +180,11 @@ class _Planner:
                 if entry != change.new:
                     self._put(path, entry)
         elif change.old:
-            file = Versions(self._text(change.old) or "", self._added_tests())
-            entry = self._with_new_names(change.old, path, file)
-            self._put(self._moved_with_its_code(path) or path, entry)
+            home = self._moved_with_its_code(path) or path
+            # Relative imports of a test in another folder would not hold here.
+            beside = self._added_tests(posixpath.dirname(home))
+            file = Versions(self._text(change.old) or "", beside)
+            self._put(home, self._with_new_names(change.old, path, file))
         elif self._had_tests() and self._harness.absent.isdisjoint(self._new_folders(path)):
             self.entries[path] = None
             if self._affects_old_tests(change):
@@ -197,10 +199,14 @@ class _Planner:
         text = renames.in_tests(file) if calls_source else renames.in_harness(file)
         return old if text == file.old else self._entry(text, old)
 
-    def _read_added_tests(self) -> str:
-        """Return the text of all new test files, to one of which an old one may have moved."""
-        added = [each for path, each in self._changes.items() if self._kind_of(path) == "test"]
-        return "\n".join(self._text(each.new) or "" for each in added if not each.old)
+    def _read_added_tests(self, folder: str) -> str:
+        """Return the text of a folder's new tests, one of which may be an old one renamed."""
+        return "\n".join(
+            self._text(change.new) or ""
+            for path, change in self._changes.items()
+            if not change.old and posixpath.dirname(path) == folder
+            if self._kind_of(path) == "test"
+        )
 
     def _find_renames(self) -> Renames:
         def is_in_one_tree(path: str) -> bool:

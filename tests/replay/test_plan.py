@@ -192,3 +192,10 @@ def test_old_tests_follow_a_renamed_package_but_not_in_the_text_that_they_expect
     after = {"old/core.py": None, "new/core.py": "debug = False"}
     _, files = replayed("pytest", before, after | {"tests/test_a.py": test.format("new")})
     assert files["tests/test_a.py"] == test.format("new").replace("== 'new'", "== 'old'")
+
+
+def test_an_old_test_takes_no_relative_import_from_another_folder(replayed):
+    before = {"clock.ts": "code", "clock.spec.ts": "import './clock'"}
+    after = {"clock/index.ts": "code", "clock/index.spec.ts": "import './index'"}
+    _, files = replayed("vitest", before, dict.fromkeys(before) | after)
+    assert files["clock.spec.ts"] == "import './clock'"
