@@ -44,6 +44,13 @@ def test_known_shapes_are_found(clone):
     assert [(leak.line, leak.kind) for leak in found] == [(2, kind) for kind in kinds.values()]
 
 
+def test_a_pictures_bytes_that_spell_an_address_are_no_credential(clone):
+    noise = b"\x89PNG\0:\xff//\x16q:\x1eZ8v\xc3K2\x07mPx\x1b7Lw9Rt4@\x02"
+    address = f"\0postgres://app:{token(16)}@db.internal/app\0"
+    found = leaks(clone, {"logo.png": noise, "app.bin": address})
+    assert [leak.path for leak in found] == ["app.bin"]
+
+
 def test_placeholders_and_fixtures_are_not(clone):
     examples = [
         *(f"ghp_{'x' * 36}", f"ghp_{'1234567890abcdef' * 2}abcd", "AKIA" + "IOSFODNN7EXAMPLE"),

@@ -90,6 +90,8 @@ class Shape(NamedTuple):
         if self.value.startswith("-----BEGIN"):
             body = "".join(re.findall(r"[A-Za-z0-9+/]{40,}", self.value))
             return len(body) >= 60 and len(set(body)) > 30
+        if not self.value.isprintable():  # a picture's bytes can spell `://x:…@` by chance
+            return False
         if self.kind == ASSIGNED and not _is_token(self.value):
             return False
         return looks_generated(self.value)
