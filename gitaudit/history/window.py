@@ -79,7 +79,8 @@ def _range_tips(repo: Repo, revisions: Sequence[str], has_remote: bool) -> Tips:
         if not commits or None in commits:
             raise GitauditError(
                 f"{revision!r} is no revision or range in {repo.folder}",
-                "Give a branch, a commit or a range such as main..feature, or a repository's path.",
+                "Give a branch, a commit or a range such as main..feature, or a repository's path. "
+                "For a run or a task, use --run or --task.",
             )
         for end, commit in zip(ends, filter(None, commits), strict=True):
             if end.startswith("^"):
