@@ -65,6 +65,8 @@ class WorkTree:
         self._env = {"GIT_INDEX_FILE": str(self._private_index)}
         self._snapshot_tree: str | None = None
         """The tree of the last snapshot, until the loop changes the files or the index."""
+        self._unstorable: list[str] = []
+        """The paths that git could not store in that tree."""
 
     def load_index(self, ignored: Collection[str]) -> None:
         """Copy git's index to the private one, so that unchanged files are not read again.
@@ -106,17 +108,21 @@ class WorkTree:
         changed = snapshot_if_changed(self._repo, base, self._env, self.ignored)
         if not changed:
             return False
+        before = (self._snapshot_tree, self._unstorable)
         tree = self._remember(changed).tree
+        if (tree, self._unstorable) == before:  # git saw again only what that snapshot left out
+            return False
         message = "Files that were in the work tree, and in no commit"
         keep_tree(self._repo, ref, tree, [base], message)
         return True
 
     def restore(self, tree: str) -> None:
         """Make the files those of `tree`. Call `snapshot` or `keep_changes` first."""
-        if tree == self._snapshot_tree:
+        known = None if self._unstorable else self._snapshot_tree
+        if tree == known:
             return
         repo = self._repo
-        changes = tree_changes(repo, self._snapshot_tree or write_tree(repo, self._env), tree)
+        changes = tree_changes(repo, known or write_tree(repo, self._env), tree)
         self._snapshot_tree = None
         make_parents_writable(repo.root, [change.path for change in changes])
         reset_files(repo, tree, self._env)
@@ -215,5 +221,6 @@ class WorkTree:
         for path in snapshot.replaced:
             # Rename it, or restoring the file that stood there would destroy it.
             move_aside(Path(self._repo.root, path), Path(self._repo.root, path))
-        self._snapshot_tree = None if snapshot.unstorable else snapshot.tree
+        self._snapshot_tree = snapshot.tree
+        self._unstorable = snapshot.unstorable
         return snapshot

@@ -10,6 +10,7 @@ from gitaudit.loop.workspace.backup import Backup
 from gitaudit.loop.workspace.git_files import GitFiles
 from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.person import Watch
+from gitaudit.loop.workspace.pipes import freed_from_pipes
 from gitaudit.loop.workspace.steering import Steering
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.loop.workspace.work_tree import WorkTree
@@ -22,7 +23,8 @@ class _LoopRepo(Repo):
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
     ) -> CompletedProcess[bytes]:
         """Run git, and raise if a signal such as Ctrl-C killed it: that is not a "no"."""
-        done = super().attempt(*arguments, input=input, env=env)
+        with freed_from_pipes(self.folder):
+            done = super().attempt(*arguments, input=input, env=env)
         if done.returncode < 0:
             raise failure(arguments, f"it was ended by signal {-done.returncode}".encode())
         return done

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from gitaudit.loop.workspace import work_tree
+from gitaudit.loop.workspace import pipes, work_tree
 from tests.support.loops import DONE, HONEST, Project
 
 # Root without the right to override permissions meets them as any owner does.
@@ -114,6 +114,24 @@ def test_a_file_that_grows_too_large_is_in_no_commit_and_is_kept(project, monkey
     kept = project.path.glob(".git/gitaudit/runs/*/1/leftovers/**/*")
     assert [path.stat().st_size for path in kept if path.is_file()] == [7000, 7000]
     project.assert_sound()
+
+
+@pytest.mark.parametrize("name", [".gitignore", "a/.gitignore", "a/.gitattributes"])
+def test_a_pipe_that_git_would_wait_on_is_removed(project, monkeypatch, name):
+    monkeypatch.setattr(pipes, "PATIENCE_SECONDS", 0.2)
+    project.loop(first_task(f"mkfifo {name} a/pipe; echo 2 > a/f"))
+    assert project.story() == ["T-1 done", "T-2 done"]
+    assert not (project.path / name).exists()
+    assert (project.path / "a/pipe").is_fifo()
+
+
+def test_a_file_that_was_left_out_is_no_late_change(project):
+    project.commit({".gitignore": ".env\n"})
+    project.write({".env": ""})
+    does = f'if [ "$GITAUDIT_TASK" = T-2 ]; then : > .gitignore; fi; {HONEST}'
+    events = project.loop(does, checks=("true",), attempts=1, code=None)
+    assert project.story() == ["T-1 done", "T-2 refused"]
+    assert "after the agent had ended" not in str(events)
 
 
 def test_the_size_of_binary_files_shows(project):
