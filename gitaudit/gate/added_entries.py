@@ -1,11 +1,13 @@
 """Finds the signed entries that a commit adds to the log, and the records in them."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.blob_cache import BlobCache
-from gitaudit.git.diff import REGULAR_MODES, FileChange
+from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry
+from gitaudit.git.trees import FOLDER_MODE
 from gitaudit.log.entries import RECORD_BULLET, SIGNATURE_BULLET, parse_entry
 from gitaudit.log.layout import (
     divide,
@@ -20,6 +22,7 @@ from gitaudit.proof.signed_entry import SignedEntry, split_signature
 from gitaudit.record import Record
 from gitaudit.signing.verdict import Verdict
 
+_ARCHIVES_KEPT = 8
 _MARKS = (RECORD_BULLET.encode(), SIGNATURE_BULLET.encode())
 
 
@@ -32,21 +35,51 @@ class EntryRecord(NamedTuple):
     """Good only if an agent's key signed this very entry, for this repository."""
 
 
-def added_entries(
-    store: BlobCache, parents: Sequence[str], diffs: Sequence[list[FileChange]], log: LogConfig
-) -> list[SignedEntry]:
-    """Return the entries with a signature or a record that no parent has, given each one's diff."""
-    changes = [[file for file in diff if is_log_file(file.path, log)] for diff in diffs]
-    if not all(changes):
+class EntryFinder:
+    """Finds the entries with a signature or a record that a commit has, and no parent has."""
+
+    def __init__(self, store: BlobCache) -> None:
+        self._store = store
+        self._archive = lru_cache(_ARCHIVES_KEPT)(lambda file: normalise(store.read(file)))
+
+    def added(
+        self, parents: Sequence[str], diffs: Sequence[list[FileChange]], log: LogConfig
+    ) -> list[SignedEntry]:
+        """Return a commit's new entries, given its diff from each parent."""
+        changes = [[file for file in diff if is_log_file(file.path, log)] for diff in diffs]
+        if not all(changes):
+            return []
+        added = list(_added(self._store, changes[0], log))
+        for files in changes[1:]:
+            if added:
+                also_new = set(_added(self._store, files, log))
+                added = [entry for entry in added if entry in also_new]
+        for parent in parents:
+            if added:
+                added = self._not_archived(parent, added, log)
+        return added
+
+    def _not_archived(
+        self, commit: str, entries: list[SignedEntry], log: LogConfig
+    ) -> list[SignedEntry]:
+        """Return the entries that the commit's archives lack. Only those late enough are read."""
+        oldest = min(parse_entry(entry.text).time or 0 for entry in entries)
+        for file in _archives_since(self._store, commit, log, oldest):
+            entries = [entry for entry in entries if entry.text not in self._archive(file)]
+        return entries
+
+
+def _archives_since(store: BlobCache, commit: str, log: LogConfig, time: float) -> list[TreeEntry]:
+    """Return those of a commit's archives that can hold an entry of this time, or a later one."""
+    folder = store.trees.entry(commit, log.archive)
+    if folder is None or folder.mode != FOLDER_MODE:
         return []
-    added = list(_added(store, changes[0], log))
-    for files in changes[1:]:
-        if added:
-            also_new = set(_added(store, files, log))
-            added = [entry for entry in added if entry in also_new]
-    for parent in parents:
-        added = _not_archived(store, parent, added, log)
-    return added
+    first = earliest_archive_name(time)
+    return [
+        file
+        for name, file in store.trees.children(folder.id).items()
+        if name >= first and file.mode in REGULAR_MODES and is_archive(f"{log.archive}/{name}", log)
+    ]
 
 
 def read_records(entries: Sequence[SignedEntry]) -> Iterator[tuple[SignedEntry, Record, str]]:
@@ -78,23 +111,3 @@ def _is_old(entry: SignedEntry, olds: list[bytes], news: list[bytes]) -> bool:
     signature = entry.signature.encode()
     before = sum(old.count(signature) for old in olds)
     return bool(signature) and before >= sum(new.count(signature) for new in news)
-
-
-def _not_archived(
-    store: BlobCache, commit: str, entries: list[SignedEntry], log: LogConfig
-) -> list[SignedEntry]:
-    """Return the entries that the commit's archives lack. Only those late enough are read."""
-    folder = store.trees.entry(commit, log.archive) if entries else None
-    if folder is None or store.trees.file(commit, log.archive):
-        return entries
-    oldest = min(parse_entry(entry.text).time or 0 for entry in entries)
-    first_day = earliest_archive_name(oldest)
-    for name, file in store.trees.children(folder.id).items():
-        if (
-            name >= first_day
-            and is_archive(f"{log.archive}/{name}", log)
-            and file.mode in REGULAR_MODES
-        ):
-            archive = normalise(store.read(file))
-            entries = [entry for entry in entries if entry.text not in archive]
-    return entries

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary, proxy
 
 from gitaudit.config.config_toml import KEYS_PATH
-from gitaudit.gate.added_entries import EntryRecord, added_entries, read_records
+from gitaudit.gate.added_entries import EntryFinder, EntryRecord, read_records
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.change import make_change
 from gitaudit.gate.mainline import with_landed_keys
@@ -65,6 +65,7 @@ class Judge:
     def __init__(self, repo: Repo, graph: Graph, by_clock: bool) -> None:
         self.store = BlobCache(repo)
         self.policies = Policies(self.store)
+        self.entries = EntryFinder(self.store)
         self.finished = one_commit_per_task.FinishedTasks(repo)
         self.finished.look_back_from(boundary(graph))
         self._merge_bases = MergeBases(repo, graph)
@@ -94,7 +95,7 @@ class Judge:
             # A squash can hold a night's entries together with the enrolment of their key.
             enrols = policy_paths and (role == "maintainer" or not policy.has_keys)
             signers = self.policies.at(commit.tree) if enrols else policy
-            added = added_entries(self.store, commit.parents, diffs, policy.config.log)
+            added = self.entries.added(commit.parents, diffs, policy.config.log)
             entries = [
                 EntryRecord(record, title, _by_agent(self.check_entry(entry, commit, signers)))
                 for entry, record, title in read_records(added)

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, LogConfig
-from gitaudit.gate.added_entries import EntryRecord, added_entries, read_records
+from gitaudit.gate.added_entries import EntryFinder, EntryRecord, read_records
 from gitaudit.gate.audit import audit
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.judge import Judgement
@@ -92,10 +92,11 @@ def _read_entries(
     diffs = [list(islice(changes, len(commit.parents) or 1)) for commit in commits]
     logs = (file for each in diffs for file in each[0] if file.path == log.path)
     store.fetch([side.id for file in logs for side in (file.old, file.new) if side])
+    finder = EntryFinder(store)
     adding = [
         commit.id
         for commit, diff in zip(commits, diffs, strict=True)
-        for entries in [added_entries(store, commit.parents, diff, log)]
+        for entries in [finder.added(commit.parents, diff, log)]
         if any(wanted.encode() in entry.text.lower() for entry, _, _ in read_records(entries))
     ]
     judgements = audit(repo, adding) if adding else ()

@@ -54,9 +54,8 @@ def record_in(entry: str) -> Record | None:
 
 def title_in(entry: str, record: Record) -> str:
     """Return the title of the entry's task, or nothing."""
-    pattern = rf"(?m)^- \*\*Task\*\*: {re.escape(record.task)}: (.*) \({record.status}\)$"
-    found = re.search(pattern, entry)
-    return found[1] if found else ""
+    line = entry.partition(f"\n- **Task**: {record.task}: ")[2].partition("\n")[0]
+    return line.removesuffix(f" ({record.status})")
 
 
 def _opening_facts(entry: str) -> list[tuple[str, str]]:

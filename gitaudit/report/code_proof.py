@@ -76,3 +76,12 @@ class CodeProver:
     def answer(self, commit: str, record: Record) -> Code | None:
         """Return what was found for a record in a commit, or None if that was not asked."""
         return self._answers.get((commit, record.address)) if self._answers else None
+
+
+def without_later_passes(record: Record) -> Record:
+    """Return the record without a replay or a closing check that passed: they ran on other code."""
+    if record.replay and record.replay.outcome == "passed":
+        record = record._replace(replay=None)
+    if record.fresh_check and record.fresh_check.state == "passed":
+        record = record._replace(fresh_check=None)
+    return record

@@ -19,7 +19,7 @@ from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
 from gitaudit.history.window import Tips, Window
-from gitaudit.report.code_proof import CodeProver
+from gitaudit.report.code_proof import CodeProver, without_later_passes
 from gitaudit.report.collect import Collector
 from gitaudit.report.findings import checks, diffs, integrity, quality
 from gitaudit.report.findings.integrity import records_lost_in_squashes
@@ -28,6 +28,7 @@ from gitaudit.report.findings.thrashing import find_thrashing
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
 from gitaudit.report.model import (
     AgentCommit,
+    Code,
     Diff,
     Finding,
     FindingKind,
@@ -103,7 +104,10 @@ def read_repository(
     def completed(iteration: Iteration) -> Iteration:
         record = iteration.record
         code = iteration.code or prover.answer(iteration.commit, record)
-        return iteration._replace(diff=size_of(iteration.commit, record.source), code=code)
+        if code is Code.ALTERED:
+            record = without_later_passes(record)
+        diff = size_of(iteration.commit, record.source)
+        return iteration._replace(record=record, diff=diff, code=code)
 
     runs, starting_outside, ending_outside = _assemble(repo, name, tips, window, found, completed)
     files = local_files(repo, runs)
@@ -225,10 +229,13 @@ def _reverted_tasks(repo: Repo, tips: Tips, window: Window, found: Collector) ->
     for iteration in done:
         commit = found.copies_on_main.get(iteration.commit, iteration.commit)
         tip = tips.named.get(window.branch_of(commit) or "")
-        on_head = head and any(map(reverts_on(head).message_for, (commit, iteration.commit)))
-        on_branch = tip and reverts_on(tip).message_for(commit)
-        on_head = on_head or (head and logged_on(head).entry_for(iteration.record))
-        on_branch = on_branch or (tip and logged_on(tip).entry_for(iteration.record))
+        on_head = head and (
+            any(map(reverts_on(head).message_for, (commit, iteration.commit)))
+            or logged_on(head).entry_for(iteration.record)
+        )
+        on_branch = tip and (
+            reverts_on(tip).message_for(commit) or logged_on(tip).entry_for(iteration.record)
+        )
         if on_head or (on_branch and not (head and repo.is_ancestor(commit, head))):
             reverted.add(iteration.address)
     return reverted

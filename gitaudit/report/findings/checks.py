@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gitaudit.record import Record
+from gitaudit.record import Record, quote
 from gitaudit.report.model import Finding, FindingKind, Note, Run
 from gitaudit.util.text import listed, one_line
 
@@ -50,4 +50,5 @@ def find_other_checks(runs: Sequence[Run]) -> Iterator[Finding | Note]:
 
 
 def _commands(commands: Iterable[str]) -> str:
-    return listed([f"`{one_line(each, _COMMAND_WIDTH)}`" for each in dict.fromkeys(commands)], 3)
+    lines = (one_line(quote(command), _COMMAND_WIDTH) for command in dict.fromkeys(commands))
+    return listed([f"`{line}`" for line in lines], 3)

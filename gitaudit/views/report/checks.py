@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gitaudit.record import quote
 from gitaudit.report.model import Code, Iteration, grouped
 from gitaudit.util.text import listed
 
@@ -44,6 +45,6 @@ def command_lines(iteration: Iteration) -> Iterator[str]:
     record = iteration.record
     for check in record.check_runs or ():
         verdict = "ran on other code" if iteration.code is Code.ALTERED else check.verdict
-        yield f"{verdict}: {check.command}"
+        yield f"{verdict}: {quote(check.command)}"
     for command in record.skipped_checks or ():
-        yield f"not run, though loop.toml names it: {command}"
+        yield f"not run, though loop.toml names it: {quote(command)}"
