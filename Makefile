@@ -59,8 +59,10 @@ $(GITAUDIT_TOOLS)/agents:
 	npm install --prefix $@ @anthropic-ai/claude-code @github/copilot @google/gemini-cli \
 		@openai/codex opencode-ai
 
+# Without CI, lefthook would install its hooks in this repository.
 $(GITAUDIT_TOOLS)/node:
-	npm install --prefix $@ @anthropic-ai/sandbox-runtime pnpm
+	CI=true npm install --prefix $@ @anthropic-ai/sandbox-runtime pnpm @commitlint/cli \
+		@commitlint/config-conventional cspell lefthook lint-staged markdownlint-cli2 prettier
 
 $(GITAUDIT_TOOLS)/runners:
 	npm install --prefix $@ jest picocolors vitest

@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, get_args
 
+from gitaudit.util.folding import INDENT, unfold
 from gitaudit.util.text import one_line
 from gitaudit.util.times import iso_utc
 
@@ -375,7 +376,7 @@ _KEYS_BY_NAME = {name: key for key, name in _NAMES_BY_KEY.items()}
 _REPEATED = {key for key, form in _TRAILERS.items() if form.each}
 _REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
 # `git merge --squash` indents the messages that it gathers.
-_TRAILER_LINE = re.compile(r"^ {0,4}Gitaudit-([\w-]+):(.*)", re.MULTILINE | re.IGNORECASE)
+_TRAILER_LINE = re.compile(rf"(?im)^( {{0,4}})Gitaudit-([\w-]+):(.*(?:\n\1{INDENT}.*)*)")
 
 
 def format_message(record: Record, title: str) -> str:
@@ -406,7 +407,10 @@ def read_trailers(message: str) -> list[tuple[str, str]]:
     Git's own parser sees only the last paragraph, and stops at a `---` line.
     """
     body = message.partition("\n")[2]
-    return [(key.lower(), value.strip()) for key, value in _TRAILER_LINE.findall(body)]
+    return [
+        (key.lower(), unfold(value, margin).strip())
+        for margin, key, value in _TRAILER_LINE.findall(body)
+    ]
 
 
 def parse_records(message: str) -> ParsedRecords:

@@ -9,7 +9,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.setup.hooks.shims import check_python
 from gitaudit.setup.init import Adopted, set_up
 from gitaudit.views.keys import passphrase_prompt
-from gitaudit.views.welcome import show_adopted, show_joined
+from gitaudit.views.welcome import show_adopted, show_joined, show_trial
 
 
 @click.command("init")
@@ -24,7 +24,9 @@ from gitaudit.views.welcome import show_adopted, show_joined
 def command(ssh: bool, log: str | None, require_keys: bool | None) -> None:
     """Set up this repository: write the config, make keys, install hooks and commit.
 
-    The signed commit holds only gitaudit's files and the log; your other changes stay as they are.
+    The signed commit leaves your uncommitted changes as they are.
+    It follows the project's commit style, has its linters ignore the log, and adds its pre-commit
+    checks if they pass in a fresh checkout.
     Fetch first: commits already on the branches that this clone knows are exempt from the rules.
 
     If the repository already uses gitaudit, it installs the hooks, makes a key for each agent, and
@@ -39,7 +41,14 @@ def command(ssh: bool, log: str | None, require_keys: bool | None) -> None:
     repo = Repo.open()
     check_python(sys.executable)
     log = log and path_from_root(repo, log)
-    done = set_up(repo, ssh=ssh, log=log, announce=passphrase_prompt(), require_keys=require_keys)
+    done = set_up(
+        repo,
+        ssh=ssh,
+        log=log,
+        announce=passphrase_prompt(),
+        require_keys=require_keys,
+        started=show_trial,
+    )
     if isinstance(done, Adopted):
         show_adopted(done, repo.root)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from gitaudit.commits.message import in_project_style
 from gitaudit.gate.judge import judge_next
 from gitaudit.gate.violation import Violation
 from gitaudit.git.refs import update_ref
@@ -46,6 +47,7 @@ def create_commit(
 
     `merged` is the second parent of a merge.
     """
+    message = in_project_style(repo, tree, message)
     commit = _sign(repo, tree, list(filter(None, [parent, merged])), message, signing)
     judge(repo, commit)
     return commit

@@ -1,6 +1,7 @@
 """The settings in `.gitaudit/loop.toml`: tasks, agent, checks and caps."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import NamedTuple
@@ -53,12 +54,20 @@ class PushSettings(NamedTuple):
     """Seconds after which a claim that was not renewed counts as abandoned."""
 
 
+class CommitSettings(NamedTuple):
+    subject: str = "{task}: {title}"
+    """Of a done commit. If it is a conventional one, so is every other commit's."""
+    signoff: bool = False
+
+
 class Settings(NamedTuple):
     tasks: str | None = None
     agent: str | None = None
     model: str | None = None
     command: str | None = None
     checks: tuple[str, ...] = ()
+    hooks: tuple[str, ...] = ()
+    """The project's pre-commit checks, which run with a task's files staged, and may fix them."""
     setup: tuple[str, ...] = ()
     """The commands that make a fresh checkout ready, such as `npm ci`."""
     copy: tuple[str, ...] = ()
@@ -68,11 +77,17 @@ class Settings(NamedTuple):
     notify: str | None = None
     keep_going: bool = False
     caps: Caps = Caps()
+    commit: CommitSettings = CommitSettings()
     sandbox: SandboxSettings = SandboxSettings()
     push: PushSettings = PushSettings()
 
 
-_TABLES = {"caps": Caps._fields, "sandbox": SandboxSettings._fields, "push": PushSettings._fields}
+_TABLES = {
+    "caps": Caps._fields,
+    "sandbox": SandboxSettings._fields,
+    "push": PushSettings._fields,
+    "commit": CommitSettings._fields,
+}
 
 
 def settings_at(repo: Repo, revision: str = "HEAD") -> Settings:
@@ -114,12 +129,14 @@ def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
         model=_text(top, "model"),
         command=_text(top, "command"),
         checks=_texts(top, "checks"),
+        hooks=_texts(top, "hooks"),
         setup=_texts(top, "setup"),
         copy=top.paths("copy"),
         tests=top.paths("tests"),
         notify=_text(top, "notify"),
         keep_going=top.flag("keep_going", False),
         caps=_caps(top.table("caps")),
+        commit=_commit(top.table("commit")),
         sandbox=_sandbox(top.table("sandbox")),
         push=PushSettings(
             remote=_text(push, "remote") or default.remote,
@@ -157,6 +174,18 @@ def _caps(table: Table) -> Caps:
         if not is_cap(amount):
             raise table.error(key, f"must be above 0 and at most {MAX_CAP:,}", "No cap can be off.")
     return caps
+
+
+def _commit(table: Table) -> CommitSettings:
+    subject = _text(table, "subject") or CommitSettings().subject
+    names = set(re.findall(r"\{(\w*)\}", subject))
+    if not subject.isprintable() or not names or names - {"task", "title", "type"}:
+        raise table.error(
+            "subject",
+            "must be one line that uses {task}, {title} or {type}, and no other name",
+            'For example, subject = "{type}: {title} ({task})".',
+        )
+    return CommitSettings(subject, table.flag("signoff", False))
 
 
 def _duration(table: Table, key: str, default: float) -> float:

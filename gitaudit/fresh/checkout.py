@@ -12,9 +12,15 @@ from gitaudit.config.loop_toml import SandboxSettings, Settings, parse_settings
 from gitaudit.fresh.files import copy_ignored
 from gitaudit.fresh.folders import remove_folder, scratch_folder
 from gitaudit.fresh.isolation import isolated
+from gitaudit.fresh.own_text import may_blame_own_text, own_files, stand_ins
+from gitaudit.fresh.staged import staging
 from gitaudit.git.checkout import list_worktrees
+from gitaudit.git.cherry_pick import unsigned_commit
+from gitaudit.git.diff import empty_tree
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import copy_remote_address, fill_large_files, make_empty, make_scratch
+from gitaudit.git.snapshot import check_out
 from gitaudit.git.submodule_checkout import check_out_submodules
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
@@ -62,11 +68,31 @@ class Checkout(NamedTuple):
         """Run `setup`. Give `registry_logins` only to a commit and files that no agent changed."""
         if registry_logins and self.settings.setup:
             self.empty_caches()  # they hold code, which an agent's commands may have written
-        return self._first_failure("setup", self.settings.setup, registry_logins)
+        for command in self.settings.setup:
+            finished = self.run(command, registry_logins=registry_logins)
+            if failure := self._failure("setup", command, finished):
+                return failure
+        return None
 
     def check(self, commands: Iterable[str]) -> Failure | None:
-        """Run checks until one fails."""
-        return self._first_failure("check", commands, False)
+        """Run checks until one fails. One of `hooks` gets the commit's own change staged."""
+        for command in commands:
+            if command in self.settings.hooks:
+                failure = self.check_staged(command, self.repo.resolve("HEAD^"))
+            else:
+                failure = self._check(command)
+            if failure:
+                return failure
+        return None
+
+    def check_staged(self, hook: str, since: str | None) -> Failure | None:
+        """Run a pre-commit check with the change since a commit staged, or else every file."""
+        repo = self.repo
+        since = since or unsigned_commit(repo, empty_tree(repo), [], "No files")
+        tree = with_entries(repo, repo.objects.commit(since).tree, own_files(repo))
+        head = unsigned_commit(repo, tree, [since], "The log")
+        with staging(repo, self.sandbox, head, repo.objects.commit("HEAD").tree) as staged:
+            return self._replace(sandbox=staged.sandbox)._check(hook, staged.preamble)
 
     def empty_caches(self) -> None:
         """Remove what sandboxed commands have written to this work tree's own caches."""
@@ -75,11 +101,11 @@ class Checkout(NamedTuple):
                 if not written.parent.is_symlink():
                     remove_folder(written.parent)
 
-    def run(self, command: str, *, registry_logins: bool = False) -> Finished:
+    def run(self, command: str, *, registry_logins: bool = False, preamble: str = "") -> Finished:
         self.watcher.started(command)
         with steering_closed(self.sandbox, self.repo) as confined:
             finished = run_process(
-                confined.wrap(shell(command), registry_logins=registry_logins),
+                confined.wrap(shell(preamble + command), registry_logins=registry_logins),
                 cwd=self.repo.root,
                 timeout=self.settings.caps.check_timeout,
                 merge_stderr=True,
@@ -89,19 +115,25 @@ class Checkout(NamedTuple):
             self.watcher.ended(command, finished)
         return finished
 
-    def _first_failure(
-        self, stage: Literal["setup", "check"], commands: Iterable[str], registry_logins: bool
+    def _check(self, command: str, preamble: str = "") -> Failure | None:
+        finished = self.run(command, preamble=preamble)
+        if may_blame_own_text(self.repo, command, finished):
+            check_out(self.repo, stand_ins(self.repo))
+            finished = self.run(command, preamble=preamble)
+            check_out(self.repo, own_files(self.repo))
+        return self._failure("check", command, finished)
+
+    def _failure(
+        self, stage: Literal["setup", "check"], command: str, finished: Finished
     ) -> Failure | None:
-        for command in commands:
-            finished = self.run(command, registry_logins=registry_logins)
-            if finished.ending == "stopped":
-                return Failure("stopped", f"stopped during `{command}`")
-            if not finished.ok:
-                problem = f"failed with exit code {finished.exit_code}"
-                if finished.ending == "timeout":
-                    problem = f"did not end in {format_duration(self.settings.caps.check_timeout)}"
-                return Failure(stage, f"`{command}` {problem}", finished.stdout.strip(), command)
-        return None
+        if finished.ending == "stopped":
+            return Failure("stopped", f"stopped during `{command}`")
+        if finished.ok:
+            return None
+        problem = f"failed with exit code {finished.exit_code}"
+        if finished.ending == "timeout":
+            problem = f"did not end in {format_duration(self.settings.caps.check_timeout)}"
+        return Failure(stage, f"`{command}` {problem}", finished.stdout.strip(), command)
 
 
 def originals_of(repo: Repo) -> list[str]:
@@ -216,13 +248,16 @@ def open_scratch(
 def untrusted_settings(
     repo: Repo, commit: str, copy: Sequence[str] = (), env: Sequence[str] = ()
 ) -> Settings:
-    """Return the settings for verifying `commit`, which chooses its `setup` and nothing else.
+    """Return the settings for verifying `commit`, which chooses only `setup` and `hooks`.
 
     `copy` and `env` are the ignored files and the secret variables that the user asked to pass.
     """
     committed = parse_settings(repo.objects.blob(f"{commit}:{LOOP_PATH}"))
     return Settings(
-        setup=committed.setup, copy=tuple(copy), sandbox=SandboxSettings(env=tuple(env))
+        setup=committed.setup,
+        hooks=committed.hooks,
+        copy=tuple(copy),
+        sandbox=SandboxSettings(env=tuple(env)),
     )
 
 

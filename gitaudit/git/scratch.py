@@ -28,8 +28,19 @@ def make_empty(repo: Repo, root: Path) -> Repo:
 
 def make_scratch(repo: Repo, commit: str, root: Path) -> Repo:
     """Make a repository in the empty folder `root`, with `commit` checked out."""
-    common = Path(repo.common_dir)
     scratch = make_empty(repo, root)
+    borrow_history(repo, root)
+    if remote := promisor_remote(repo):
+        entries = tree_entries(repo, commit).values()
+        fetch_blobs(repo, remote, [each.id for each in entries if each.mode != "160000"])
+    scratch.run("update-ref", "--no-deref", "HEAD", commit)
+    scratch.run("read-tree", "-u", "--reset", "HEAD", env=_NO_DOWNLOADS)
+    return scratch
+
+
+def borrow_history(repo: Repo, root: Path) -> None:
+    """Give the empty repository at `root` the objects, tags and ignore rules of `repo`."""
+    common = Path(repo.common_dir)
     (root / ".git/objects/info/alternates").write_bytes(bytes(common / "objects") + b"\n")
     if repo.shallow:
         shutil.copy(common / "shallow", root / ".git")
@@ -40,12 +51,6 @@ def make_scratch(repo: Repo, commit: str, root: Path) -> Repo:
     refs = repo.refs("refs/tags", "refs/remotes")
     packed = "".join(f"{target} {ref}\n" for ref, target in refs.items())
     (root / ".git/packed-refs").write_bytes(os.fsencode(packed))
-    if remote := promisor_remote(repo):
-        entries = tree_entries(repo, commit).values()
-        fetch_blobs(repo, remote, [each.id for each in entries if each.mode != "160000"])
-    scratch.run("update-ref", "--no-deref", "HEAD", commit)
-    scratch.run("read-tree", "-u", "--reset", "HEAD", env=_NO_DOWNLOADS)
-    return scratch
 
 
 def fill_large_files(scratch: Repo, repo: Repo) -> list[str]:

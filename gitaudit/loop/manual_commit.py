@@ -238,7 +238,8 @@ def _validate(
     summary: Summary,
 ) -> Validated:
     paths = [change.path for change in found.changes]
-    candidate = Candidate(base, found.tree, paths, summary.tests_changed)
+    task_files = [setup.settings.tasks] if setup.settings.tasks else []
+    candidate = Candidate(base, found.tree, paths, summary.tests_changed, task_files)
 
     def snapshot() -> str:
         """Return the work with what the generators wrote, and nothing else from the files."""

@@ -19,6 +19,7 @@ from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight, worktree_setup, worktrees
 from gitaudit.loop.context import Context, RunState
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
+from gitaudit.loop.iteration.project_hooks import run_hooks
 from gitaudit.loop.iteration.prompt import read_template
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
@@ -217,7 +218,7 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
     if is_set_up_now:
         _set_up(context)
     worktree_setup.require_agent_on_path(context)
-    if not context.settings.checks:
+    if not (context.settings.checks or context.settings.hooks):
         context.warn(["No checks are set, so a task is done as soon as the agent says so."])
         return
     result, failed = _run_checks(context, takes_steering)
@@ -225,7 +226,9 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
         if context.settings.setup and not is_set_up_now:  # an agent may have changed the packages
             _set_up(context)
             result, failed = _run_checks(context, takes_steering)
-        worktree_setup.require_as_able_as_checkout(context, failed)
+        worktree_setup.require_as_able_as_checkout(
+            context, {check: failed[check] for check in context.settings.checks if check in failed}
+        )
     if refused := context.sandbox.take_refused_hosts():
         context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
     if result.status == "failed":
@@ -254,7 +257,9 @@ def _run_checks(context: Context, takes_steering: bool) -> tuple[Result, dict[st
         should_stop=context.interrupts.now,
     )
     with _undoing_writes(context, "The checks", takes_steering=takes_steering):
-        result = run_checks(setup)
+        head = context.repo.objects.commit("HEAD")
+        # With nothing staged this is quick, and still shows a missing program or a broken config.
+        result = run_checks(setup, run_hooks(setup, head.id, head.tree).finished)
     return result, reporter.failed
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from sys import intern
 
+from gitaudit.commits.message import title_in
 from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
@@ -132,7 +133,7 @@ class Collector:
         title = ""
         code = None
         if done:
-            title = entry.title if entry else _title(commit.message, record)
+            title = entry.title if entry else title_in(commit.message, record.task)
             if trust is Trust.SIGNED and not entry:
                 code = Code.CHECKED
             elif record.change:
@@ -215,15 +216,6 @@ class Collector:
             return False
         branch = self._window.branch_of(commit.id)
         return self._branches.setdefault(hash((commit.author, commit.message)), branch) != branch
-
-
-def _title(message: str, record: Record) -> str:
-    """Return the task's title. A squash lists the subject of each commit in its body."""
-    for line in message.split("\n"):
-        before, found, title = line.partition(f"{record.task}: ")
-        if found and not before.strip(" *-"):
-            return title
-    return message.partition("\n")[0]
 
 
 def compact(record: Record, has_transcript: bool) -> Record:

@@ -52,7 +52,8 @@ class Bubblewrap(NamedTuple):
             case "read":
                 return ["--ro-bind", path, path]
             case "write":
-                return ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
+                option = "--dev-bind" if path.startswith("/dev/") else "--bind"
+                return [option, mount.source or path, path]
             case "copy":
                 return ["--ro-bind", mount.source, path]
             case "symlink":

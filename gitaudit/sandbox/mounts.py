@@ -37,7 +37,7 @@ class Mount(NamedTuple):
     kind: Literal["hidden", "read", "write", "empty", "cache", "copy", "symlink"]
     """`empty` and `cache` can be written, in the store. A `cache` starts with the user's files."""
     source: str = ""
-    """The file that a `copy` shows, or the target of a `symlink`."""
+    """What a `copy` or a `write` shows in place of its own path, or the target of a `symlink`."""
 
 
 class Access(NamedTuple):

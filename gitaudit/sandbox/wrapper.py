@@ -186,7 +186,7 @@ def open_sandbox(
 def open_project_sandbox(repo: Repo, settings: Settings, config: Config) -> Sandbox:
     """Return the sandbox for the agent, checks, setup and generators that these settings name."""
     generators = [group.command for group in config.generated]
-    commands = [settings.command, *settings.checks, *settings.setup, *generators]
+    commands = [settings.command, *settings.checks, *settings.hooks, *settings.setup, *generators]
     return open_sandbox(repo, settings.sandbox, filter(None, commands))
 
 

@@ -21,6 +21,7 @@ from gitaudit.git.worktree import attribute
 from gitaudit.loop.workspace.unstaged import is_set_aside
 from gitaudit.runs.confirmation import require_confirmed
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
+from gitaudit.setup.conventions.offers import offers
 from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.hooks import chain, gitolite, merge_driver
 from gitaudit.setup.hooks.hosts import HOSTS, detect_host, read_options
@@ -31,6 +32,7 @@ from gitaudit.setup.protected import left_open
 from gitaudit.signing.key_store import ANY_AGENT, user_keys
 from gitaudit.signing.programs import stop_signing_agents
 from gitaudit.signing.signer import agent_signing, enrolled_agent_key, try_signing, user_signing
+from gitaudit.signing.verdict import Key
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, listed
 
@@ -61,6 +63,7 @@ def examine(repo: Repo) -> Iterator[tuple[str, Diagnosis]]:
             "agent's key": _agent_signing,
             "sandbox": _sandbox,
             "new checkout": _fresh_checkout,
+            "conventions": _conventions,
         }
     errors = set()
     try:
@@ -136,8 +139,9 @@ def _keys(repo: Repo) -> Iterator[Diagnosis]:
         yield Diagnosis("fault", "no maintainer's key can be used", hint)
     for path, problem in keyring.problems:
         yield Diagnosis("fault", f"{path}: {problem}", f"Fix or remove it in {KEYS_PATH}.")
+    yield from _forge_keys([key for key in keyring.keys if key.role == "forge"])
     for key in keyring.keys:
-        if key.expires is None or key.role == "revoked":
+        if key.expires is None or key.role in ("revoked", "forge"):
             continue
         days = (key.expires - time.time()) / 86_400
         hint = f"Run `gitaudit key renew {key.name}` on the machine that holds it."
@@ -147,6 +151,14 @@ def _keys(repo: Repo) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "warning", f"{key.path} expires in {counted(int(days) + 1, 'day')}", hint
             )
+
+
+def _forge_keys(keys: list[Key]) -> Iterator[Diagnosis]:
+    """Warn only if a host has no key left. It retires its own, and older merges still need them."""
+    soon = time.time() + EXPIRY_WARNING_DAYS * 86_400
+    if keys and all(key.expires is not None and key.expires < soon for key in keys):
+        hint = "Enrol the host's current key: `gitaudit key add forge NAME FILE`. Keep the old one."
+        yield Diagnosis("warning", "every forge key has expired, or soon will", hint)
 
 
 def _signing(repo: Repo) -> Iterator[Diagnosis]:
@@ -241,6 +253,14 @@ def _fresh_checkout(repo: Repo) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", f"gets a copy of {', '.join(settings.copy)}")
     elif copy := detect_copy(repo):
         yield Diagnosis("warning", f"does not get {listed(copy)}", _offer("copy", copy))
+
+
+def _conventions(repo: Repo) -> Iterator[Diagnosis]:
+    policy = policy_at(repo, "HEAD")
+    if policy.adopted:
+        yield from (Diagnosis("warning", *offer) for offer in offers(repo, policy.config.log))
+        if hooks := settings_at(repo).hooks:
+            yield Diagnosis("ok", f"each task's files go through {', '.join(hooks)}")
 
 
 def _offer(key: str, values: list[str]) -> str:

@@ -1,5 +1,6 @@
 """`gitaudit init`: adopts gitaudit in a repository, or sets up a clone of one that has."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitaudit.commits.user_commit import check_can_commit, commit_as_user, refuse_uncommitted
@@ -76,6 +77,7 @@ def set_up(
     log: str | None = None,
     announce: PassphraseNotice | None = None,
     require_keys: bool | None = None,
+    started: Callable[[str], object] = lambda command: None,
 ) -> Adopted | Joined:
     kind = "ssh" if ssh else None
     if repo.bare:
@@ -85,7 +87,7 @@ def set_up(
         )
     policy = branch_policy(repo)
     if not policy.keyring:
-        return _adopt(repo, kind, log, announce, require_keys)
+        return _adopt(repo, kind, log, announce, require_keys, started)
     check_log_path(log, policy.config.log)
     return _join(repo, policy, kind, require_keys)
 
@@ -96,9 +98,10 @@ def _adopt(
     log: str | None,
     announce: PassphraseNotice | None,
     require_keys: bool | None,
+    started: Callable[[str], object],
 ) -> Adopted:
     branch, default = _check_can_adopt(repo)
-    starter = starter_files(repo, log)
+    starter = starter_files(repo, log, started)
     key_policy = choose_key_policy(repo, require_keys)
     config = {CONFIG_PATH: with_key_policy(starter.files[CONFIG_PATH], key_policy.require_keys)}
     message = MESSAGE if key_policy.require_keys else KEYLESS_MESSAGE

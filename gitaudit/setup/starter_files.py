@@ -1,6 +1,7 @@
 """Builds the files that `init` commits. A file that already exists is kept."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import is_ignored
 from gitaudit.log.rotation import NEW_LOG
 from gitaudit.setup.agents_md import committed_with_directive, directive_path
+from gitaudit.setup.conventions.fit import Fitted, fit_conventions
 from gitaudit.setup.detect import detect_checks, detect_log
 from gitaudit.setup.detect_fresh import detect_copy, detect_setup
 from gitaudit.setup.protected import paths_to_protect
@@ -41,9 +43,13 @@ class Starter(NamedTuple):
     found_tasks: list[str]
     directive: str | None
     """The file with the instructions for agents; None if AGENTS.md cannot be changed."""
+    conventions: Fitted
 
 
-def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
+def starter_files(
+    repo: Repo, log_path: str | None = None, started: Callable[[str], object] = lambda command: None
+) -> Starter:
+    """Return the files. `started` is told of each command that tries the project's hooks."""
     root = Path(repo.root)
     directive = directive_path(repo)
     lists = task_lists(root)
@@ -70,8 +76,10 @@ def starter_files(repo: Repo, log_path: str | None = None) -> Starter:
     if repo.objects.blob(f"HEAD:{log.path}") is None:
         files[log.path] = found_log or NEW_LOG
     config = parse_config(files[CONFIG_PATH])
-    settings = parse_settings(loop)
-    return Starter(files, config, settings, found_log is not None, lists, directive)
+    fitted = fit_conventions(repo, loop, config.log, started)
+    files |= fitted.files
+    settings = parse_settings(files[LOOP_PATH])
+    return Starter(files, config, settings, found_log is not None, lists, directive, fitted)
 
 
 def check_log_path(named: str | None, log: LogConfig) -> None:

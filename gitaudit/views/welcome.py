@@ -1,8 +1,11 @@
 """What `gitaudit init` prints."""
 
+import json
 import os
 import shlex
 
+from gitaudit.config.config_toml import LogConfig
+from gitaudit.setup.conventions.fit import Fitted
 from gitaudit.setup.init import Adopted, Joined
 from gitaudit.setup.key_policy import KeyPolicy
 from gitaudit.setup.keys.local_keys import NamedKey
@@ -27,11 +30,16 @@ What that gives up: an agent that does not sign passes for a person. So the repo
 changes to protected files that no enrolled person signed, and `run` asks before it uses them."""
 
 
+def show_trial(command: str) -> None:
+    say(f"Trying your pre-commit checks in a fresh checkout: {one_line(command)}", "dim")
+
+
 def show_adopted(done: Adopted, root: str) -> None:
     starter = done.starter
     say(f"Adopted gitaudit on {done.branch}, in signed commit {done.commit[:7]}.\n", "green")
     _row("Settings", ".gitaudit/config.toml, loop.toml and prompt.md")
     _files(starter)
+    _conventions(starter.conventions, starter.config.log)
     _row("Your key", f"{_key(done.user)}: maintainer; `git commit` signs")
     for agent in done.agents:
         _row("Agent key", _key(agent))
@@ -127,6 +135,26 @@ def _files(starter: Starter) -> None:
         _row("Setup", f"{', '.join(setup)}, in each fresh checkout")
     if copy := starter.settings.copy:
         _row("Copy", f"{', '.join(copy)}, to each fresh checkout")
+
+
+def _conventions(fitted: Fitted, log: LogConfig) -> None:
+    commit, evidence = fitted.style
+    if evidence:
+        _row("Commits", f"conventional, to suit {evidence}: {commit.subject}")
+    if commit.signoff:
+        _row("Commits", "signed off in your name, as your history is; see [commit] in loop.toml")
+    if fitted.ignoring:
+        paths = dict.fromkeys(ignore.path for ignore in fitted.ignoring)
+        _row("Linters", f"leave the log alone: added it to {', '.join(paths)}")
+    for ignore in fitted.by_hand:
+        _row("Linters", f"add {', '.join(ignore.patterns(log))} to {ignore.place}", "yellow")
+    for hook in fitted.hooks:
+        _row("Your hooks", f"run on each task's files: {hook}")
+    for reason in dict.fromkeys(fitted.failed_hooks.values()):
+        _row("Your hooks", f"not added, since on HEAD {reason}", "yellow")
+    if fitted.failed_hooks:
+        hooks = json.dumps([*fitted.hooks, *fitted.failed_hooks])
+        _row("", f"to run them anyway, set hooks = {hooks} in loop.toml", "yellow")
 
 
 def _suggest_guards(paths: list[str], root: str) -> None:

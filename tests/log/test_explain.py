@@ -37,3 +37,17 @@ def test_a_log_that_was_saved_as_utf_16_is_told_so():
 def test_a_block_is_located_in_the_merge_or_else_in_a_parent():
     assert locate(b"b", b"a\r\nb\r\nb\r\n", [b"b\n"]) == ["+2: b"]
     assert locate(b"b", b"a\n", [b"a\n", b"b\n"]) == ["-1: b"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "lines"),
+    [
+        (">   x", "> x", ["-1: >···x", "+1: >·x"]),
+        ("x \t", "x", ["-1: x·→", "+1: x"]),
+        ("a\xa0b", "a b", ["-1: a<U+00A0>b", "+1: a·b"]),
+        ("x" * 200 + " ", "x" * 200, [f"-1: …{'x' * 50}·", f"+1: …{'x' * 50}"]),
+    ],
+)
+def test_a_change_of_whitespace_is_visible(old, new, lines):
+    what, shown = explain(f"{old}\n".encode(), f"{new}\n".encode(), LogConfig())
+    assert "whitespace only" in what and shown == lines

@@ -90,6 +90,14 @@ def test_a_key_that_will_soon_expire(clone):
     assert "gitaudit key renew ada" in found.hint
 
 
+def test_a_hosts_retired_key_is_never_to_be_renewed(clone):
+    retired = openpgp_key("github", expires="1d", created=time.time() - 10 * 86_400)
+    clone.commit(ssh_key("ada").file("maintainer") | retired.file("forge"))
+    assert "key add forge" in troubles(clone)["keys"].hint
+    clone.commit(ssh_key("github-now").file("forge"))
+    assert "keys" not in troubles(clone)
+
+
 def test_on_a_host(clone, host):
     clone.git("push", host.path, "main")
     assert troubles(host)["hooks"].state == "fault"

@@ -1,15 +1,19 @@
 """Runs the project's checks, and reports each one to whoever watches the run."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from gitaudit.agents.events import Event
 from gitaudit.agents.steps import step_of_command
 from gitaudit.config.loop_toml import Settings
+from gitaudit.fresh.own_text import may_blame_own_text, stand_ins
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
+from gitaudit.git.snapshot import take_snapshot
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
+from gitaudit.loop.workspace.swap import Swap
 from gitaudit.record import CheckRun, Checks
 from gitaudit.replay.outcome import Replay
 from gitaudit.runs.events import EventLog
@@ -76,6 +80,8 @@ class CheckSetup:
     should_stop: Callable[[], bool] = lambda: False
     failed_before: Collection[str] = ()
     """The checks that already failed when the run began."""
+    tripped_on_log: set[str] = field(default_factory=set)
+    """Filled with the commands that passed only with gitaudit's own text out of the way."""
 
 
 def run_check(setup: CheckSetup, command: str) -> Finished:
@@ -91,27 +97,53 @@ def run_check(setup: CheckSetup, command: str) -> Finished:
         )
 
 
-def run_checks(setup: CheckSetup) -> Result:
-    """Run every check, even after one fails, so that the next attempt learns of all failures."""
-    commands = setup.settings.checks
+def run_past_own_text(setup: CheckSetup, command: str) -> Finished:
+    """Run one command. If it may have failed on the log, run it again with a blank one."""
+    repo = setup.repo
+    finished = run_check(setup, command)
+    if not may_blame_own_text(repo, command, finished):
+        return finished
+    files = take_snapshot(repo, "HEAD").tree
+    with Swap(repo).holding(files, with_entries(repo, files, stand_ins(repo)), lambda path: False):
+        finished = run_check(setup, command)
+    if finished.ok:
+        setup.tripped_on_log.add(command)
+    return finished
+
+
+def run_checks(setup: CheckSetup, hooks: Mapping[str, Finished] | None = None) -> Result:
+    """Run every check, even after one fails, so that the next attempt learns of all failures.
+
+    `hooks` are the project's pre-commit checks, which have run already, and count as checks.
+    """
+    ended = list((hooks or {}).items())
+    for command in setup.settings.checks:
+        if any(finished.ending == "stopped" for _, finished in ended):
+            break
+        if setup.reporter:
+            setup.reporter.started(command)
+        finished = run_past_own_text(setup, command)
+        ended.append((command, finished))
+        if setup.reporter and finished.ending != "stopped":
+            setup.reporter.ended(command, finished)
+    return _result_of(setup, ended)
+
+
+def _result_of(setup: CheckSetup, ended: Sequence[tuple[str, Finished]]) -> Result:
+    """Return what follows from the way that these commands ended."""
     timeout = setup.settings.caps.check_timeout
     failures = []
     runs = []
-    for command in commands:
-        if setup.reporter:
-            setup.reporter.started(command)
-        finished = run_check(setup, command)
+    for command, finished in ended:
         if finished.ending == "stopped":
             return Result("interrupted", f"stopped during `{command}`")
-        if setup.reporter:
-            setup.reporter.ended(command, finished)
         runs.append(CheckRun(command, finished.ok, failed_before=command in setup.failed_before))
         if not finished.ok:
             problem = f"failed with exit code {finished.exit_code}"
             if finished.ending == "timeout":
                 problem = f"did not end in {format_duration(timeout)}"
             failures.append((f"`{command}` {problem}", finished.stdout.strip()))
-    checks = Checks(len(commands) - len(failures), len(commands)) if commands else None
+    checks = Checks(len(runs) - len(failures), len(runs)) if runs else None
     if not failures:
         return Result("done", checks=checks, check_runs=tuple(runs))
     (reason, first_output), *others = failures

@@ -130,7 +130,8 @@ def _compared_with_committed_checks(repo: Repo, base: str, record: Record) -> Re
     """Return the record, saying where the checks that ran are not those that `base` names."""
     if not record.check_runs and record.status != "done":
         return record
-    committed = [mask_secrets(command) for command in settings_at(repo, base).checks]
+    settings = settings_at(repo, base)
+    committed = [mask_secrets(command) for command in (*settings.hooks, *settings.checks)]
     runs = [run._replace(committed=run.command in committed) for run in record.check_runs or ()]
     ran = {run.command for run in runs}
     skipped = [command for command in committed if command not in ran]

@@ -98,14 +98,21 @@ class PendingIteration:
         setup = self._check_setup(self.live, sees_person)
         tree = with_entries(context.repo, self.work.tree, self.live.agent_work.generated)
         why = read_summary(self.attempt.outcome.final_message).tests_changed
-        candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths, why)
+        task_files = [self.journal.task_list, *self.journal.task_files]
+        candidate = Candidate(self.journal.base, tree, self.live.agent_work.paths, why, task_files)
         uses_work_tree = runs_commands(setup, config, candidate)
         if uses_work_tree:
             with workspace.watch(self.journal).exclusively():
                 workspace.tree.restore(tree)
                 self._stage(tree)
         validated = validate(
-            setup, config, candidate, context.secrets, self._snapshot, self._is_alone
+            setup,
+            config,
+            candidate,
+            context.secrets,
+            self._snapshot,
+            self._is_alone,
+            self._take_fixes,
         )
         if uses_work_tree:  # checks run the agent's code, which can do all that the agent can
             self.add_notes(undo_git_files(workspace, self.journal))
@@ -249,6 +256,14 @@ class PendingIteration:
             tree = workspace.tree.snapshot(self.journal.base).tree
             self._stage(tree)
         return tree
+
+    def _take_fixes(self, tree: str) -> None:
+        """Count the edits of the project's fixers as part of the work, not as late changes."""
+        workspace = self.context.workspace
+        self.add_notes(undo_git_files(workspace, self.journal))
+        with workspace.watch(self.journal).exclusively():
+            workspace.tree.reset_index(tree)
+            self._stage(tree)
 
     def _is_alone(self) -> bool:
         return not self.context.workspace.watch(self.journal).persons_action()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gitaudit.fresh.own_text import stand_ins
 from gitaudit.git.diff import tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.snapshot import take_snapshot
@@ -130,6 +131,8 @@ def _run_in(setup: CheckSetup, tree: str, wanted: str, commands: Sequence[str]) 
     # The first run of the checks may have rewritten snapshots. What else it wrote can stay.
     entries = {change.path: change.old for change in files.changes if is_test(change.path)}
     entries |= {change.path: change.new for change in tree_changes(repo, tree, wanted)}
+    if setup.tripped_on_log:
+        entries |= stand_ins(repo)
     failures = {}
     swapped = with_entries(repo, files.tree, entries)
     with Swap(repo).holding(files.tree, swapped, is_test) as rewritten:

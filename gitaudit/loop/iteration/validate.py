@@ -1,14 +1,16 @@
 """Tests work that is reported as done, for both `gitaudit run` and `gitaudit commit`."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import Config
 from gitaudit.generated.generators import GeneratorError, regenerate, stale_groups
+from gitaudit.git.edit_tree import with_entries
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.leaks.scan import find_leaks
 from gitaudit.loop.iteration.checks import CheckSetup, run_checks
+from gitaudit.loop.iteration.project_hooks import run_hooks
 from gitaudit.loop.iteration.replay import replay_old_tests
 from gitaudit.loop.result import Result, leak_result, refused_result
 
@@ -24,12 +26,14 @@ class Candidate:
     """The paths that it changes, generated ones included."""
     tests_changed: str = ""
     """The agent's reason for changing tests, if it gave one."""
+    task_files: Collection[str] = ()
+    """The task list's files or folder, which no fixer may change."""
 
 
 class Validated(NamedTuple):
     result: Result
     tree: str
-    """The tree to commit if the result is done: the candidate's, with regenerated files."""
+    """The tree to commit if the result is done: the candidate's, regenerated and fixed."""
 
 
 def validate(
@@ -39,11 +43,13 @@ def validate(
     secrets: KnownSecrets,
     snapshot: Callable[[], str],
     may_restore: Callable[[], bool] = lambda: True,
+    on_fixed: Callable[[str], object] = lambda tree: None,
 ) -> Validated:
-    """Regenerate stale files, look for credentials, run the checks and replay, until one fails.
+    """Regenerate stale files, run the hooks, look for credentials, then run the checks and replay.
 
     If `runs_commands` is true, the work tree must hold the candidate. `snapshot` returns the work
     tree as a tree, and is called after the generators have run. `may_restore` is passed on.
+    `on_fixed` is given the tree with the edits of the project's fixers, if they made any.
     """
     tree = candidate.tree
     if stale_groups(config, candidate.paths):
@@ -51,9 +57,19 @@ def validate(
         tree = snapshot()
         if not result.done:
             return Validated(result, tree)
+    hooks, fixes = run_hooks(setup, candidate.base, tree, candidate.task_files)
+    if fixes:
+        tree = with_entries(setup.repo, tree, fixes)
+        on_fixed(tree)
+    if stale_groups(config, list(fixes)):
+        fixed = replace(candidate, paths=[*candidate.paths, *fixes])
+        result = _regenerate(setup, config, fixed, may_restore)
+        tree = with_entries(setup.repo, snapshot(), fixes)
+        if not result.done:
+            return Validated(result, tree)
     if leaks := find_leaks(setup.repo, secrets, candidate.base, tree):
         return Validated(leak_result(leaks), tree)
-    result = run_checks(setup)
+    result = run_checks(setup, hooks)
     if result.done:
         result = replay_old_tests(setup, candidate.base, tree, result, candidate.tests_changed)
     return Validated(result, tree)
@@ -61,7 +77,9 @@ def validate(
 
 def runs_commands(setup: CheckSetup, config: Config, candidate: Candidate) -> bool:
     """Return whether `validate` would run anything in the work tree."""
-    return bool(setup.settings.checks or stale_groups(config, candidate.paths))
+    return bool(
+        setup.settings.checks or setup.settings.hooks or stale_groups(config, candidate.paths)
+    )
 
 
 def _regenerate(

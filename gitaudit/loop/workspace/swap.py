@@ -40,7 +40,7 @@ class Swap:
         shutil.rmtree(self._copies, ignore_errors=True)
         for path in entries:
             if self._is_file(path):
-                _copy(Path(self._repo.root, path), self._copies / path)
+                _copy(Path(self._repo.root, path), self._copy_of(path))
         self._store.write(_STATE, [self._repo.resolve("HEAD"), list(entries)])
         written: list[str] = []
         try:
@@ -85,6 +85,10 @@ class Swap:
                     if self._is_file(str(file.relative_to(self._repo.root))):
                         file.unlink()
 
+    def _copy_of(self, path: str) -> Path:
+        """Return a name that no linter's glob matches: some look inside git's directory too."""
+        return self._copies / f"{path}.orig"
+
     def _write(self, entries: Mapping[str, TreeEntry | None]) -> None:
         before = self._stamps(list(entries))
         for path in entries:
@@ -97,7 +101,7 @@ class Swap:
         for path in paths:
             self._remove(path)
         for path in paths:
-            copy = self._copies / path
+            copy = self._copy_of(path)
             if copy.is_symlink() or copy.is_file():
                 self._clear_the_way(path)
                 _copy(copy, Path(self._repo.root, path))
