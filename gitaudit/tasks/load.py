@@ -48,6 +48,11 @@ def load_tasks(
     ]
     tasks = [as_dropped(task) if task.id in dropped else task for task in tasks]
     if not tasks:
+        if is_markdown(path) and os.path.isdir(os.path.join(root, path)):
+            raise GitauditError(
+                f"{path} is a folder, and holds no tickets",
+                "Put a file of tasks in its place, or name a list with --tasks.",
+            )
         _refuse_other_format(path, files)
         raise GitauditError(
             f"{path} holds no tasks"

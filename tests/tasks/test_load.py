@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.tasks import find_tasks
+from gitaudit.tasks import find_tasks, load_tasks
 from gitaudit.util.errors import GitauditError
 
 BOX, ARRAY = "- [ ] One\n", '[{"id": 1, "passes": false}]'
@@ -35,3 +35,9 @@ def test_with_no_list_it_says_where_it_looked(clone):
     clone.write(NO_TASKS)
     with pytest.raises(GitauditError, match=r"found no tasks in tasks\.md"):
         find_tasks(clone.path)
+
+
+def test_a_folder_in_the_place_of_the_list_is_named(tmp_path):
+    (tmp_path / "tasks.md").mkdir()
+    with pytest.raises(GitauditError, match=r"tasks\.md is a folder"):
+        load_tasks(tmp_path, "tasks.md")
