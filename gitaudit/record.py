@@ -214,6 +214,8 @@ class Record(NamedTuple):
     """The names of the secret variables that were kept from the agent."""
     refused_hosts: tuple[str, ...] | None = None
     """The hosts that the sandbox did not let a command reach."""
+    not_restored: tuple[str, ...] | None = None
+    """The user's ignored files that were overwritten, or deleted and not put back."""
     check_runs: tuple[CheckRun, ...] | None = None
     skipped_checks: tuple[str, ...] | None = None
     """The checks in the committed loop.toml that did not run, because others took their place."""
@@ -345,6 +347,7 @@ _TRAILERS = {
     "sandbox": _TEXT,
     "withheld": _NAMES,
     "refused_hosts": _NAMES,
+    "not_restored": _NAMES,
     "check_runs": _Trailer(
         r"(passed|failed)( \(not in loop\.toml\))?( \(failed before the run\))?: (.+)",
         lambda verdict, added, before, command: CheckRun(

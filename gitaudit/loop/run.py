@@ -128,6 +128,8 @@ def _do_tasks(context: Context, stack: ExitStack, ready: Callable[[], object]) -
     if context.backlog.remaining(context.backlog.tasks):
         try_checks(context)
     context.warn(context.workspace.put_back_files())
+    # What the user's own checks rewrite, before any agent has run, is routine.
+    context.workspace.backup.not_restored.clear()
     ready()
     choice = _first_task(context)
     while isinstance(choice, NextTask):

@@ -156,6 +156,7 @@ def _iteration(
         "denied": record.denied,
         "sandbox": record.sandbox,
         "withheld": ", ".join(record.withheld or ()),
+        "not restored": ", ".join(record.not_restored or ()),
         "network": record.refused_hosts and f"refused {', '.join(record.refused_hosts)}",
         "diff": iteration.diff
         and iteration.diff.files

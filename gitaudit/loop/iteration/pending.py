@@ -31,6 +31,7 @@ from gitaudit.record import Record, Stop
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.litter import is_litter
+from gitaudit.util.secrets import mask_secrets
 
 
 class Live(NamedTuple):
@@ -217,7 +218,9 @@ class PendingIteration:
             attempt = attempt._replace(
                 duration=clock.seconds, steps=clock.spent(), transcript=self.live.transcript.digest
             )
-        return build_record(attempt, result, kept)
+        files = sorted(self.context.workspace.backup.not_restored)
+        not_restored = tuple(map(mask_secrets, files)) or None
+        return build_record(attempt, result, kept)._replace(not_restored=not_restored)
 
     def _entry_data(self, result: Result) -> EntryData:
         workspace = self.context.workspace

@@ -35,6 +35,9 @@ from gitaudit.util.text import format_size, listed
 # SQLite and git delete these themselves. Put back alone, they would corrupt what they belong to.
 _PART_OF = re.compile(r"(.*)-(?:wal|shm|journal)|((?:.*?/)?\.git)/.*", re.DOTALL)
 
+# Programs rewrite these all day, so a change to one is nothing to look into.
+_ROUTINE = re.compile(r"(?:^|/)(?:logs?|\.idea)/|\.log$")
+
 _NOTES = {
     "deleted": "Put back what the run had deleted, and git does not hold: {paths}.",
     "replaced": "Put back your {paths}. What the run had put there is in {replacements}.",
@@ -62,6 +65,8 @@ class Backup:
     """Lasts from `save` to `close`. All its state is on disk, so it outlasts a crash."""
 
     def __init__(self, repo: Repo, store: StateStore) -> None:
+        self.not_restored: set[str] = set()
+        """What `put_back` has found overwritten or lost, until the caller clears it."""
         self._repo = repo
         self._store = store
 
@@ -127,6 +132,7 @@ class Backup:
             return []
         repair = _Repair(self._repo, _Manifest(**stored))
         notes = repair.run(undo, until, settle)
+        self.not_restored.update(repair.not_restored())
         if repair.manifest_changed:
             self._store.write(BACKUP, vars(repair.manifest))
         return notes
@@ -201,6 +207,12 @@ class _Repair:
             manifest.unsaved = [path for path in manifest.unsaved if path not in lost]
             self.manifest_changed = True
         return self._notes()
+
+    def not_restored(self) -> list[str]:
+        """Return the files that `run` left other than the user had them, routine ones aside."""
+        kinds = ("changed", "tracked", "blocked", "lost")
+        paths = [path for kind in kinds for path in _outermost(self._done.get(kind, []))]
+        return [path for path in paths if not _ROUTINE.search(path)]
 
     def differs(self, path: str) -> bool:
         now = self._now(path)
@@ -293,16 +305,19 @@ class _Repair:
     def _notes(self) -> list[str]:
         notes = []
         for kind, paths in self._done.items():
-            named = set(paths)
-            outermost = [path for path in paths if named.isdisjoint(with_parents(path)[:-1])]
             notes.append(
                 _NOTES[kind].format(
-                    paths=listed(outermost),
+                    paths=listed(_outermost(paths)),
                     originals=_from_home(self._folder.originals),
                     replacements=_from_home(self._folder.replacements),
                 )
             )
         return notes
+
+
+def _outermost(paths: list[str]) -> list[str]:
+    named = set(paths)
+    return [path for path in paths if named.isdisjoint(with_parents(path)[:-1])]
 
 
 def _from_home(path: Path) -> Path:

@@ -57,6 +57,7 @@ class Workspace:
 
     def put_back_files(self) -> list[str]:
         """Put back what was deleted outside an iteration. Return notes, which are logged later."""
+        self.backup.not_restored.clear()  # the last iteration's record names those
         notes = self.backup.put_back()
         self.unlogged += notes
         return notes

@@ -73,6 +73,13 @@ def test_the_next_run_puts_back_what_a_killed_run_deleted(project, tmp_path):
     assert "Put back" in project.git("show", "HEAD^:log.md")
 
 
+def test_the_record_names_what_was_not_restored_unless_that_is_routine(project):
+    project.write({"tests.db": "", "data/server.log": ""})
+    does = "echo new > .env; echo line >> data/server.log; rm data/deep/rows"
+    project.loop(f"{does}; {HONEST}", checks=("echo row >> tests.db",))
+    assert [record.not_restored for record in project.records()] == [(".env",)]
+
+
 def test_an_overwritten_file_stays_and_its_original_outlasts_later_runs(project):
     project.loop("echo new > .env", attempts=1, code=None)
     project.loop(f"rm .env; {HONEST}")
