@@ -119,9 +119,16 @@ def _judge_pull_merge(
         return violations
     fork = next(iter(first_parents_since(repo, new, old).values()), ())[:1]
     both_sides = walk(repo, new, *(f"^{commit}" for commit in fork))
-    audit = Audit(repo, Scope(both_sides, new, root_keys=root_keys))
-    is_clean = not any(found.violations for found in audit.judgements())
-    return [] if is_clean else [refusal]
+    audit = Audit(repo, Scope(both_sides, new, root_keys=root_keys, with_exempt=True))
+    today = {found.commit.id: found for found in as_branch}
+    for found in audit.judgements():
+        now = today.get(found.commit.id, found)
+        # An older policy must not hide a change from reports, nor honour a waiver that is void now.
+        if found.violations or set(now.unvouched) - set(found.unvouched):
+            return [refusal]
+        if found.waivers != now.waivers:
+            return [refusal]
+    return []
 
 
 def _judge_new_default(

@@ -140,7 +140,10 @@ def _join(repo: Repo, policy: Policy, kind: str | None, require_keys: bool | Non
     trust_policy_keys(repo, keyring)
     install_hooks(repo)
     is_older = not policy_at(repo, repo.resolve("HEAD")).has_keys
-    merge_first = default_branch(repo).name if is_older else None
+    default = default_branch(repo).name
+    if repo.resolve(f"refs/remotes/origin/{default}"):
+        default = f"origin/{default}"
+    merge_first = default if is_older else None
     return Joined(user, agents, keyring, is_strict, commit, merge_first)
 
 

@@ -27,7 +27,8 @@ _STRICT = "Every commit needs an enrolled key: one by a person or a bot without 
 _KEYLESS = """\
 Only agents need keys: people and bots commit as before.
 What that gives up: an agent that does not sign passes for a person. So the report raises
-changes to protected files that no enrolled person signed, and `run` asks before it uses them."""
+changes to protected files that no enrolled person signed, and `run` asks before it takes
+`notify`, `command`, `copy` or `[sandbox]` from such a commit."""
 
 
 def show_trial(command: str) -> None:
@@ -88,7 +89,7 @@ def show_joined(done: Joined) -> None:
     say("After that:" if waiting else "Next:")
     if done.merge_first:
         merge = f"git merge {shlex.quote(done.merge_first)}"
-        _step(merge, "once it is pulled: this branch is older than the log and the settings")
+        _step(merge, "this branch is from before the adoption")
     if waiting:
         _step("gitaudit key sync", "so that `git log --show-signature` knows the key")
     _step("gitaudit run", "work through the tasks")

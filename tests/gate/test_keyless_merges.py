@@ -1,7 +1,8 @@
 import pytest
 
-from gitaudit.config.config_toml import CONFIG_PATH
+from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH
 from gitaudit.gate.audit import audit
+from gitaudit.gate.waivers import Waiver, format_waiver
 from tests.support.gate import merge, pushed, rules_broken_by, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key
 
@@ -72,6 +73,24 @@ def test_a_pull_does_not_get_round_a_newer_guard(clone):
     clone.commit({CONFIG_PATH: KEYLESS + GUARD})
     old = pull(clone, fork, {"out": "by hand"})
     assert rules(pushed(clone, old)) == {"generated-path"}
+
+
+def test_a_pull_does_not_pass_a_setting_off_as_older_than_the_adoption(clone):
+    fork = clone.commit({"a": "1"})
+    adopt(clone, config=KEYLESS)
+    old = pull(clone, fork, {LOOP_PATH: 'notify = "x"'})
+    assert rules(pushed(clone, old)) == {"policy-change"}
+
+
+def test_a_pull_does_not_revive_a_retired_maintainers_waiver(clone):
+    ann = ssh_key("ann")
+    adopt(clone, ann.file("maintainer"), config=KEYLESS)
+    fork = clone.head
+    old = clone.commit(dict.fromkeys(ann.file("maintainer")))
+    clone.git("reset", "--hard", fork)
+    clone.commit(None, format_waiver(Waiver(fork, "signature", "Why")), env=ann.env)
+    merge(clone, old, env=UNSIGNED)
+    assert rules(pushed(clone, old)) == {"policy-change"}
 
 
 def test_neither_side_of_a_merge_revives_a_retired_maintainer(clone):
