@@ -12,6 +12,12 @@ _TAG = re.compile(
     re.MULTILINE | re.DOTALL | re.IGNORECASE,
 )
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})")
+# What starts each part of the summary that the prompt asks for.
+SUMMARY_LABEL = re.compile(
+    r"^[-*#> ]{0,6}(intent|actions|deviations(?: ?/ ?errors)?|errors|learned"
+    r"|tests[ -]changed)\*{0,2}:\*{0,2}",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 SignalKind = Literal["done", "no-change", "blocked", "decide"]
 _WITH_REASON: tuple[SignalKind, ...] = ("no-change", "blocked", "decide")

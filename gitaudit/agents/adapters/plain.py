@@ -1,10 +1,13 @@
-"""Any other program, given with --command. Its final message is the last paragraph of stdout."""
+"""Any other program, given with --command. Its final message is the end of stdout."""
 
 import re
+from collections.abc import Sequence
+from itertools import takewhile
 
 from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, Reader
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.agents.failures import failure_from_exit
+from gitaudit.agents.signal import SUMMARY_LABEL, tags
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import printable
 
@@ -27,11 +30,19 @@ class PlainReader(Reader):
     def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
         self.drain()
         text = printable(self._tail.decode("utf-8-sig", errors="replace")).strip()
-        paragraph = re.split(r"\n[ \t]*\n", text)[-1].strip()
+        paragraphs = [each.strip() for each in re.split(r"\n\s*\n", text)]
+        last = paragraphs[-1]
         # A refusal is one line. More of stdout is likelier the work, such as a failed login test.
-        reason = stderr.strip() or ("" if "\n" in paragraph else paragraph)
+        reason = stderr.strip() or ("" if "\n" in last else last)
         failure = failure_from_exit(exit_code, reason, ended=exit_code == 0)
-        return Outcome(failure=failure) if failure else Outcome(paragraph)
+        return Outcome(failure=failure) if failure else Outcome(_final_message(paragraphs))
+
+
+def _final_message(paragraphs: Sequence[str]) -> str:
+    """Return the last paragraph, with the labelled ones that lead up to it."""
+    *earlier, last = paragraphs
+    summary = takewhile(lambda each: SUMMARY_LABEL.search(each) and not tags(each), earlier[::-1])
+    return "\n\n".join([*reversed(list(summary)), last])
 
 
 def _command(launch: Launch) -> Command:

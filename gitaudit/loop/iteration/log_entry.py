@@ -4,20 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gitaudit.agents.signal import without_signals
+from gitaudit.agents.signal import SUMMARY_LABEL, without_signals
 from gitaudit.log.entries import format_entry
 from gitaudit.loop.iteration.replay import reason_given
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import output_tail
 
 _MAX_CHARACTERS = 4000
 _MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
-_LABEL = re.compile(
-    r"^[-*#> ]{0,6}(intent|actions|deviations(?: ?/ ?errors)?|errors|learned"
-    r"|tests[ -]changed)\*{0,2}:\*{0,2}",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 class Summary(NamedTuple):
@@ -51,7 +47,7 @@ class EntryData(NamedTuple):
 def read_summary(final_message: str) -> Summary:
     """Split a final message at its labels. If it has no Actions, unlabelled text is used."""
     # Mask first: splitting or truncating could cut a secret in two, and hide it from the mask.
-    unlabelled, *parts = _LABEL.split(mask_secrets(without_signals(final_message)))
+    unlabelled, *parts = SUMMARY_LABEL.split(mask_secrets(without_signals(final_message)))
     texts: dict[str, list[str]] = {name: [] for name in Summary._fields}
     for label, text in zip(parts[::2], parts[1::2], strict=True):
         name = re.sub("[ -]", "_", label.lower())
@@ -91,8 +87,8 @@ def _deviations(record: Record, entry: EntryData) -> str:
     lines = []
     if record.status != "done":
         lines.append(f"{record.status.capitalize()}: {record.reason}")
-    detail = mask_secrets(entry.detail).strip().split("\n")
-    lines.append(_truncate("\n".join(detail[-_MAX_DETAIL_LINES:])))
+    detail = output_tail(mask_secrets(entry.detail).strip(), _MAX_DETAIL_LINES)
+    lines.append(_truncate("\n".join(detail)))
     lines += entry.notes
     if record.replay and record.status == "done" and record.replay.outcome != "passed":
         lines.append(f"Old tests: {record.replay.summary}")

@@ -1,5 +1,6 @@
 import pytest
 
+from gitaudit.agents.events import Outcome
 from gitaudit.agents.registry import adapter
 from tests.support.captures import DONE
 
@@ -20,7 +21,13 @@ def plain(stdout, exit_code=0, stderr=""):
     ],
 )
 def test_a_commands_final_message_is_its_last_paragraph(stdout, message):
-    assert plain(stdout) == (message, None, None, None, None, None, ())
+    assert plain(stdout) == Outcome(message)
+
+
+@pytest.mark.parametrize("log", ["Compiling", f"Actions: an earlier try\n{DONE}"])
+def test_the_summary_before_the_signal_is_part_of_the_final_message(log):
+    message = f"Done.\nActions: rounded once\n\n**Tests changed:** as the task asks\n\n{DONE}"
+    assert plain(f"Tests changed: stale\n\n{log}\n\n{message}\n").final_message == message
 
 
 def test_a_command_that_fails_gives_no_signal():
