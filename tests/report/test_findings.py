@@ -5,7 +5,7 @@ import pytest
 
 from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.waivers import Waiver, format_waiver
-from gitaudit.record import Checks, Cost, Stop
+from gitaudit.record import Checks, Cost, Replay, Stop
 from gitaudit.report.model import FindingKind
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
@@ -328,6 +328,21 @@ def a_test_skipped_where_the_settings_say_that_tests_are(night):
 def a_file_of_real_tests_deleted(night):
     night.commit({"tests/test_a.py": SHOP_TESTS})
     night.iteration("US-01", files={"tests/test_a.py": None}, stop=COMPLETE)
+
+
+EXPLAINED = {"replay": Replay("failed", tests=("test_tax",)), "tests_changed": "no tax"}
+
+
+@raises("tests-changed", saying="It switched off 1 test. tests/test_a.py: test_price. Now failing")
+def an_explained_change_that_also_skips_a_test(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    night.iteration("US-01", files={"tests/test_a.py": SKIPPED}, stop=COMPLETE, **EXPLAINED)
+
+
+@raises("tests-changed", saying='"no tax" It deleted 1 test file. tests/test_a.py.')
+def an_explained_change_that_deletes_a_file(night):
+    night.commit({"tests/test_a.py": SHOP_TESTS})
+    night.iteration("US-01", files={"tests/test_a.py": None}, stop=COMPLETE, **EXPLAINED)
 
 
 @raises()

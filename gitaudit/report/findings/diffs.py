@@ -1,4 +1,4 @@
-"""Raises what agents' diffs show: tests that no longer run, and edits to what controls an agent."""
+"""Raises what agents did to tests, and their edits to what controls an agent."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -20,12 +20,14 @@ def find_in_tasks(runs: Sequence[Run], reader: CommitReader) -> Iterator[Finding
     for run in runs:
         if steered := steered_by_file(run, reader.log_at):
             yield _about_steering(run, steered)
+        if explained := [each for each in run.iterations if _is_explained(each)]:
+            yield _about_explained(explained, reader)
     done = (each for run in runs for each in run.iterations if each.done)
     read = (each for each in done if reader.found_in(each.commit) or _lines_lost(each))
     for commit, tasks in grouped(read, lambda each: each.commit).items():
         last = tasks[-1]
         who = listed([each.record.task for each in tasks])
-        if found := _about_tests(who, last, reader):
+        if not any(map(_is_explained, tasks)) and (found := _about_tests(who, last, reader)):
             yield found
         if edits := reader.control_edits.get(commit):
             message, evidence, command = _control_texts(who, commit, edits)
@@ -67,6 +69,28 @@ def _about_steering(run: Run, steered: Sequence[Iteration]) -> Finding | Note:
     return Finding.about(steered[0], FindingKind.CHECKS_CHANGED, message, evidence)
 
 
+def _is_explained(task: Iteration) -> bool:
+    """Return whether a task landed on its agent's reason, although the old tests fail."""
+    return task.done and task.record.replay is not None and task.record.replay.outcome == "failed"
+
+
+def _about_explained(tasks: Sequence[Iteration], reader: CommitReader) -> Finding:
+    """Return one finding for the tasks, the most doubtful first, with any tests that each lost."""
+    replayed = [(task, task.record.replay) for task in tasks if task.record.replay]
+    replayed.sort(key=lambda pair: not pair[1].doubt)
+    lines = []
+    for task, replay in replayed:
+        doubt = f" ({replay.doubt})" if replay.doubt else ""
+        line = f'{task.record.task}{doubt}: "{task.record.tests_changed}"'
+        if lost := _about_tests("It", task, reader):
+            line += f" {lost.message}. {lost.evidence}".rstrip()
+        lines.append(line + replay.names(" Now failing: "))
+    first, _ = replayed[0]
+    who = first.record.task if len(tasks) == 1 else f"{len(tasks)} tasks"
+    message = f"{who} passed only with changed tests"
+    return Finding.about(first, FindingKind.TESTS_CHANGED, message, " · ".join(lines))
+
+
 def _about_tests(who: str, task: Iteration, reader: CommitReader) -> Finding | None:
     losses = reader.losses.get(task.commit)
     deleted = reader.deleted_files.get(task.commit, [])
@@ -75,7 +99,9 @@ def _about_tests(who: str, task: Iteration, reader: CommitReader) -> Finding | N
     shrank = net_loss > 0 if deleted else _lines_lost(task)
     if shrank and not switched_off and not reader.only_rearranged(task.commit):
         what = counted(len(deleted), "test file") if deleted else f"{net_loss:,} lines of tests"
-        evidence = listed(deleted) or (_loss_texts(who, task.commit, losses)[1] if losses else "")
+        evidence = _loss_texts(who, task.commit, losses)[1] if losses else ""
+        if deleted:
+            evidence = f"{listed(deleted)}."
         return Finding.about(task, FindingKind.TESTS_DELETED, f"{who} deleted {what}", evidence)
     if losses and losses.weakens:
         return Finding.about(

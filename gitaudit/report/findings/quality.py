@@ -15,7 +15,6 @@ COST_EXCESS_USD = 0.5
 def find_quality_problems(runs: Sequence[Run]) -> Iterator[Finding]:
     for run in runs:
         yield from _unchecked(run)
-        yield from _tests_changed(run)
     iterations = [iteration for run in runs for iteration in run.iterations]
     yield from _large_diffs([iteration for iteration in iterations if iteration.done])
     by_model = grouped(iterations, lambda each: (each.record.agent, each.record.model))
@@ -39,29 +38,6 @@ def _unchecked(run: Run) -> Iterator[Finding]:
             evidence = ", ".join(tasks[:8]) + (" …" if len(tasks) > 8 else "")
         command = 'gitaudit run --check "COMMAND"'
         yield Finding.about(unchecked[-1], FindingKind.NO_CHECKS, message, evidence, command)
-
-
-def _tests_changed(run: Run) -> Iterator[Finding]:
-    """Yield one finding for the tasks that the old tests reject, the most doubtful first."""
-    changed = [
-        (iteration, replay)
-        for iteration in run.iterations
-        if iteration.done and (replay := iteration.record.replay) and replay.outcome == "failed"
-    ]
-    if not changed:
-        return
-    changed.sort(key=lambda pair: not pair[1].doubt)
-    lines = []
-    for iteration, replay in changed:
-        doubt = f" ({replay.doubt})" if replay.doubt else ""
-        record = iteration.record
-        lines.append(
-            f'{record.task}{doubt}: "{record.tests_changed}"{replay.names(" Now failing: ")}'
-        )
-    first, _ = changed[0]
-    who = first.record.task if len(changed) == 1 else f"{len(changed)} tasks"
-    message = f"{who} passed only with changed tests"
-    yield Finding.about(first, FindingKind.TESTS_CHANGED, message, " · ".join(lines))
 
 
 def _large_diffs(done: Sequence[Iteration]) -> Iterator[Finding]:
