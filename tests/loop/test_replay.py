@@ -90,3 +90,28 @@ def test_a_commit_that_is_killed_during_the_replay_loses_nothing(tmp_path, numbe
     assert (project.path / "tests/new").exists()
     assert "--tests-changed WHY" in gitaudit(project, "commit", "T-1").stderr
     assert project.head == project.start
+
+
+def test_a_run_that_is_killed_during_the_replay_goes_on_from_the_agents_files(tmp_path):
+    check = "cmp out tests/out.txt || { rm ../armed && kill -9 $PPID; false; }"
+    project = shop(tmp_path, check, GOLDEN)
+    (tmp_path / "armed").touch()
+    killed = gitaudit(project, "run", "--command", f"{REGILD}; echo x > tests/new; {DONE}")
+    assert killed.returncode == -signal.SIGKILL
+    assert project.read("tests/out.txt") == "4\n"
+    project.loop(f"echo 'Tests changed: it is 5 now'; {DONE}")
+    assert project.story() == ["T-1 interrupted", "T-1 done"]
+    assert project.git("show", "HEAD:tests/out.txt", "HEAD:tests/new").split() == ["5", "x"]
+    project.assert_sound()
+
+
+def test_a_staged_commit_is_replayed_and_unstaged_edits_return(tmp_path):
+    project = shop(tmp_path, "cmp out tests/out.txt", GOLDEN)
+    subprocess.run(f"{REGILD}; git add -u", shell=True, cwd=project.path, check=True)
+    unstaged = {"out": "4\n", "tests/out.txt": "mine\n", "tests/draft": "mine too\n"}
+    project.write(unstaged)
+    assert "--tests-changed WHY" in gitaudit(project, "commit", "T-1", "--staged").stderr
+    project.gitaudit("commit", "T-1", "--staged", "--tests-changed", "it is 5 now")
+    assert project.records()[0].replay == Replay("failed")
+    assert project.git("show", "HEAD:out", "HEAD:tests/out.txt").split() == ["5", "5"]
+    assert {path: project.read(path) for path in unstaged} == unstaged

@@ -28,6 +28,12 @@ def test_the_shipped_prompt_says_all_that_an_iteration_needs():
     assert "{{" not in prompt
 
 
+@pytest.mark.parametrize("template", ["{{task}}\n\n{{checks}}\n\nSay <promise>", "Do {{task}}"])
+def test_a_template_that_predates_the_replay_still_gives_its_rule(template):
+    prompt = build_prompt(template, TASK, checks=["make test"])
+    assert prompt.count("`Tests changed: why`") == 1
+
+
 def test_an_empty_slot_leaves_no_gap_and_an_echo_is_no_signal():
     prompt = build_prompt(read_template(None), TASK)
     assert "\n\n\n" not in prompt and "last attempt" not in prompt
