@@ -26,7 +26,7 @@ from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
 from gitaudit.util.secrets import mask_secrets
-from gitaudit.util.text import listed
+from gitaudit.util.text import listed, output_tail
 from gitaudit.util.times import format_duration
 
 _MARKER = ".git/gitaudit-fresh"
@@ -42,7 +42,7 @@ class Failure(NamedTuple):
 
     def last_lines(self, number: int) -> list[str]:
         """Return the end of the output, with secrets masked."""
-        return mask_secrets(self.output).splitlines()[-number:]
+        return output_tail(mask_secrets(self.output), number)
 
 
 class Watcher(NamedTuple):

@@ -151,7 +151,7 @@ def _iteration(
         "code": iteration.code is Code.REBASED and record.checks and code_text(iteration),
         "checks": checks_text(iteration, "{} of {} passed"),
         "old tests": record.replay and record.replay.summary,
-        "tests changed": record.tests_changed,
+        "explained": record.tests_changed,
         "reason": iteration.done and record.reason,
         "denied": record.denied,
         "sandbox": record.sandbox,

@@ -1,6 +1,9 @@
+import os
+import py_compile
 import signal
 import subprocess
 import sys
+from itertools import takewhile
 
 import pytest
 
@@ -40,6 +43,7 @@ def test_a_changed_expectation_lands_once_it_is_explained_and_spends_no_attempt(
     assert done.tests_changed == "A is now 5"
     assert "== 5" in (project.path / "test_shop.py").read_text()
     assert "Tests changed: A is now 5" in (project.path / "log.md").read_text()
+    assert "  explained   A is now 5" in gitaudit(project, "show", "T-1").stdout
     assert "T-1 passed only with changed tests" in gitaudit(project, "report").stdout
     project.assert_sound()
 
@@ -55,6 +59,11 @@ def test_a_moved_test_lands(tmp_path):
     events = project.loop(f"mv test_shop.py test_prices.py; {DONE}")
     assert project.records()[0].replay == Replay("passed")
     assert "Old tests: passed" in str(notices(events))
+    before_the_outcome = takewhile(lambda event: "Old tests" not in event.get("text", ""), events)
+    assert [event["step"] for event in before_the_outcome if "step" in event][-2:] == [
+        "Testing",
+        "Verifying",
+    ]
     project.assert_sound()
 
 
@@ -115,3 +124,22 @@ def test_a_staged_commit_is_replayed_and_unstaged_edits_return(tmp_path):
     assert project.records()[0].replay == Replay("failed")
     assert project.git("show", "HEAD:out", "HEAD:tests/out.txt").split() == ["5", "5"]
     assert {path: project.read(path) for path in unstaged} == unstaged
+
+
+def test_bytecode_from_before_an_instant_edit_does_not_pass_the_checks(tmp_path):
+    project = shop(tmp_path)
+    source = project.path / "shop.py"
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    compiled_from = source.stat()
+    source.write_text("A = 5\n")
+    os.utime(source, ns=(compiled_from.st_atime_ns, compiled_from.st_mtime_ns))
+    assert gitaudit(project, "commit", "T-1").returncode
+    assert project.head == project.start
+
+
+def test_long_names_keep_their_end_and_a_tests_cases_count_once(tmp_path):
+    cases = f"printf 'FAILED {'deep/' * 20}test_a.py::%s\\n' test_x[1] test_x[2] test_y"
+    project = shop(tmp_path, f"cmp out tests/out.txt || {{ {cases}; false; }}", GOLDEN)
+    subprocess.run(REGILD, shell=True, cwd=project.path, check=True)
+    project.gitaudit("commit", "T-1", "--tests-changed", "new rule")
+    assert [name[-8:] for name in project.records()[0].replay.tests] == ["::test_x", "::test_y"]

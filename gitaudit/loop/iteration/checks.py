@@ -14,8 +14,7 @@ from gitaudit.git.snapshot import take_snapshot
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.swap import Swap
-from gitaudit.record import CheckRun, Checks
-from gitaudit.replay.outcome import Replay
+from gitaudit.record import CheckRun, Checks, Replay
 from gitaudit.runs.events import EventLog
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
@@ -53,6 +52,8 @@ class CheckReporter:
         self.transcript.add(event)
 
     def replaying(self, paths: Sequence[str]) -> None:
+        if self.clock:
+            self.clock.enter("Verifying")  # as Testing, it would look like an agent's struggle
         text = f"Replaying the checks with {listed(paths, 3)} as before the task."
         self.events.emit("notice", text=one_line(text), level="info")
 

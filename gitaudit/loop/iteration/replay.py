@@ -20,6 +20,7 @@ from gitaudit.util.text import listed, one_line
 
 _MAX_TESTS = 5
 _MAX_NAME_LENGTH = 80
+_PARAMETERS = re.compile(r"(::\w+)\[.*")  # of pytest's cases, which count as one test
 _NO_REASON = re.compile(r"(?i)\W*(?:(?:none|n/?a)(?: *[(,.;].*)?|no|yes|why|nothing)?\W*")
 _ADVICE = """\
 The checks pass only because you changed {paths}. Do one of these:
@@ -84,7 +85,6 @@ def _replay(
         return Replay("not replayed", plan.obstacle), ""
     if setup.reporter:
         setup.reporter.replaying(plan.restored)
-    Swap(setup.repo).drop_bytecode(change.path for change in tree_changes(setup.repo, base, tree))
     last = _run_in(setup, tree, plan.tree, plan.commands)
     if last and last.failures and not all(map(why_inconclusive, last.failures.values())):
         # All of them, since a later command may use what an earlier one builds.
@@ -104,8 +104,8 @@ def _replay(
             return None, ""
         both_fail = before.failures.keys() & last.failures.keys()
         failed_before = bool(set(before.tests) & set(last.tests) if last.tests else both_fail)
-    names = list(dict.fromkeys(last.tests))
-    shown = [one_line(mask_secrets(name), _MAX_NAME_LENGTH) for name in names[:_MAX_TESTS]]
+    names = list(dict.fromkeys(_PARAMETERS.sub(r"\1", name) for name in last.tests))
+    shown = [_shortened(name) for name in names[:_MAX_TESTS]]
     replay = Replay(
         "failed",
         tests=tuple(name.replace(", ", ",") for name in shown),
@@ -117,6 +117,12 @@ def _replay(
         f"`{command}` with the old tests:\n{text}" for command, text in last.failures.items()
     )
     return replay, "\n\n".join(outputs)
+
+
+def _shortened(name: str) -> str:
+    """Return a test's name, masked, and cut at the front: its end tells it from the others."""
+    name = one_line(mask_secrets(name))
+    return name if len(name) <= _MAX_NAME_LENGTH else f"…{name[1 - _MAX_NAME_LENGTH :]}"
 
 
 def _run_in(setup: CheckSetup, tree: str, wanted: str, commands: Sequence[str]) -> _Round | None:

@@ -13,6 +13,7 @@ from gitaudit.loop.iteration.checks import CheckSetup, run_checks
 from gitaudit.loop.iteration.project_hooks import run_hooks
 from gitaudit.loop.iteration.replay import replay_old_tests
 from gitaudit.loop.result import Result, leak_result, refused_result
+from gitaudit.loop.workspace.bytecode import drop_stale_bytecode
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ def validate(
     `on_fixed` is given the tree with the edits of the project's fixers, if they made any.
     """
     tree = candidate.tree
+    if runs_commands(setup, config, candidate):
+        drop_stale_bytecode(setup.repo, tree)
     if stale_groups(config, candidate.paths):
         result = _regenerate(setup, config, candidate, may_restore)
         tree = snapshot()

@@ -1,10 +1,9 @@
 """Swaps other files into the work tree for a while, and puts the real ones back byte for byte."""
 
-import glob
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,15 +74,6 @@ class Swap:
         self._keep_files()
         self._put_back(paths)
         return [f"A crash cut a replay short. Put the files back; the others are at {RESCUED_REF}."]
-
-    def drop_bytecode(self, paths: Iterable[str]) -> None:
-        """Remove the bytecode of these files: Python misses an edit within the same second."""
-        for path in map(Path, paths):
-            if path.suffix == ".py":
-                cache = Path(self._repo.root, path.parent, "__pycache__")
-                for file in cache.glob(f"{glob.escape(path.stem)}.*.pyc"):
-                    if self._is_file(str(file.relative_to(self._repo.root))):
-                        file.unlink()
 
     def _copy_of(self, path: str) -> Path:
         """Return a name that no linter's glob matches: some look inside git's directory too."""

@@ -1,5 +1,0 @@
-"""The outcome of a replay."""
-
-from gitaudit.record import Replay
-
-__all__ = ["Replay"]
