@@ -20,6 +20,7 @@ COMMANDS = {
         "stop": "Stop the current run.",
         "report": "Show what happened, what it cost and what needs you.",
         "show": "Show one run, task, iteration, commit or row.",
+        "review": "Accept, redo or drop each task, then merge.",
     },
     "Set up": {
         "init": "Set up this repository: config, keys and hooks.",

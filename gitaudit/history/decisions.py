@@ -4,7 +4,7 @@ The entry has one `Decision` line for each task. It is proof only if a person's 
 """
 
 import re
-import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, get_args
 
@@ -17,7 +17,7 @@ from gitaudit.git.diff import TreeEntry
 from gitaudit.git.first_parents import first_parents
 from gitaudit.git.repo import Repo
 from gitaudit.log.entries import parse_entry
-from gitaudit.log.layout import divide, for_archive
+from gitaudit.log.layout import divide, earliest_archive_name, for_archive
 from gitaudit.proof.entry_record import format_facts, parse_facts
 from gitaudit.proof.signed_entry import SignedEntry, split_signature
 from gitaudit.record import Record
@@ -27,7 +27,6 @@ Choice = Literal["accept", "redo", "drop"]
 CHOICES: tuple[Choice, ...] = get_args(Choice)
 PAST_TENSE: dict[Choice, str] = {"accept": "accepted", "redo": "sent back", "drop": "dropped"}
 _BULLET = "- **Decision**: "
-_DAY = 86400
 
 
 class Decision(NamedTuple):
@@ -78,8 +77,7 @@ class Decisions:
         self._repo = repo
         self._store = BlobCache(repo)
         self._policies = Policies(self._store)
-        # An archive is named for its day, in any time zone.
-        self._first_day = time.strftime("%Y-%m-%d", time.gmtime(max(since - _DAY, 0)))
+        self._first_day = earliest_archive_name(since)
         self._tips: dict[SignedEntry, str] = {}
         self._signers: dict[SignedEntry, Key | None] = {}
         self._claims: dict[str, list[tuple[Decision, SignedEntry]]] = {}
@@ -145,7 +143,6 @@ class Decisions:
 
     def _added_in(self, tip: str, entry: SignedEntry) -> str | None:
         """Return the commit on the tip's first-parent line that brought in an entry."""
-        from bisect import bisect_left
 
         def holds(commit: str) -> bool:
             signature = entry.signature.encode()

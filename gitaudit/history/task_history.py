@@ -13,6 +13,7 @@ from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import UnknownAddress, resolve
+from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import records_in
 from gitaudit.history.reverts import Reverts
@@ -31,6 +32,7 @@ class Attempt(NamedTuple):
     record: Record
     reverted: str | None
     """If it was undone, the message or the log entry of the commit that did that."""
+    decision: Decision | None = None
 
 
 class TaskHistory(NamedTuple):
@@ -53,6 +55,14 @@ class TaskHistory(NamedTuple):
         """The message that undid the task, if nothing has finished it since."""
         done = (attempt for attempt in self.attempts if attempt.record.status == "done")
         return next((attempt.reverted for attempt in done), None)
+
+    @property
+    def decision(self) -> Decision | None:
+        """The newest decision of a review, unless the task has been finished again since."""
+        for attempt in self.attempts:
+            if attempt.decision or attempt.record.status == "done":
+                return attempt.decision
+        return None
 
     @property
     def cost(self) -> Cost | None:
@@ -78,11 +88,16 @@ def task_list_path(repo: Repo, asked: str | None = None) -> str:
 def load_with_history(repo: Repo, path: str) -> tuple[TaskList, dict[str, TaskHistory]]:
     """Return the work tree's list, with the states that history gives, and each task's history."""
     history = read_task_history(repo, load_tasks(repo.root, path))
-    return load_tasks(repo.root, path, done_in_history(history)), history
+    return load_tasks(repo.root, path, done_in_history(history), dropped_in(history)), history
 
 
 def done_in_history(history: dict[str, TaskHistory]) -> set[str]:
     return {task_id for task_id, past in history.items() if past.done_by}
+
+
+def dropped_in(history: dict[str, TaskHistory]) -> set[str]:
+    decisions = (past.decision for past in history.values())
+    return {decision.task for decision in decisions if decision and decision.choice == "drop"}
 
 
 def task_named(repo: Repo, path: str, name: str) -> str:
@@ -112,9 +127,12 @@ def task_named(repo: Repo, path: str, name: str) -> str:
 def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
     """Return the history of each task in the list."""
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
-    if repo.resolve("HEAD"):
-        for attempt in _attempts(repo, find_origins(repo, tasks)):
-            attempts[attempt.record.task].append(attempt)
+    head = repo.resolve("HEAD")
+    if head and (found := list(_attempts(repo, find_origins(repo, tasks)))):
+        decisions = Decisions(repo, [head], since=min(each.record.started for each in found))
+        for attempt in found:
+            record = attempt.record
+            attempts[record.task].append(attempt._replace(decision=decisions.on(record)))
     return {task_id: TaskHistory(found) for task_id, found in attempts.items()}
 
 

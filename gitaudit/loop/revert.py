@@ -1,7 +1,7 @@
 """`gitaudit revert`: undoes a task's code in a new commit that logs why and reopens the task."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +9,9 @@ from typing import NamedTuple
 from gitaudit.commits.user_commit import check_can_commit, commit_as_user
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import settings_at
-from gitaudit.generated.generators import regenerate, seal, stale_groups
-from gitaudit.git.cherry_pick import cherry_pick
+from gitaudit.generated.generators import regenerate, seal
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
-from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.graph import walk
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
@@ -22,9 +20,9 @@ from gitaudit.history.logged_reverts import REVERTS_FIELD
 from gitaudit.history.query import find_records
 from gitaudit.history.reverts import REVERTS_TRAILER
 from gitaudit.history.task_history import Attempt, load_with_history
-from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
+from gitaudit.loop.merge import undo_work
 from gitaudit.proof.change_digest import change_digest
 from gitaudit.record import MAX_SUBJECT_LENGTH, Record, parse_records
 from gitaudit.runs.confirmation import SANDBOX, require_confirmed
@@ -72,8 +70,8 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
         )
     done = repo.objects.commit(attempt.commit)
     is_squash = _holds_other_work(repo, config, done, attempt.record)
-    if is_squash and not keep_code:
-        raise GitauditError(f"{done.id[:12]} squashes {task.id} with other work", _by_hand(task))
+    if not keep_code:
+        require_own_commit(repo, config, task, done, attempt.record)
     plan = _Plan() if keep_code else _plan(repo, config, tasks, task, done)
     files = tasks.reopened(task)
     _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
@@ -100,6 +98,14 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     return Reverted(task, done.id, commit, code, dependents)
 
 
+def require_own_commit(
+    repo: Repo, config: Config, task: Task, done: Commit, record: Record
+) -> None:
+    """Raise if undoing the commit that finished a task would undo other work too."""
+    if _holds_other_work(repo, config, done, record):
+        raise GitauditError(f"{done.id[:12]} squashes {task.id} with other work", _by_hand(task))
+
+
 def _holds_other_work(repo: Repo, config: Config, done: Commit, record: Record) -> bool:
     """Return whether a commit has more than this task's work, and is not just an amended copy."""
     held = find_records(repo, [done.id], walk=False)
@@ -118,14 +124,7 @@ def _by_hand(task: Task) -> str:
 
 def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
     """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
-    task_changes = tree_changes(repo, done.parents[0] if done.parents else None, done.id)
-    changed_since = [change.path for change in tree_changes(repo, done.id, "HEAD")]
-    affected_since = stale_groups(config, changed_since)
-    affected = stale_groups(config, (change.path for change in task_changes))
-    to_regenerate = [group for group in affected if group in affected_since]
-    is_exempt = _exempt_paths(config, tasks, to_regenerate)
-    earlier = {change.path: change.old for change in task_changes if not is_exempt(change.path)}
-    merged = cherry_pick(repo, done.id, with_entries(repo, done.tree, earlier), "HEAD")
+    merged = undo_work(repo, config, tasks.paths, done.id, "HEAD")
     if merged.conflicts:
         later = _list_later_commits(repo, done, merged.conflicts)
         raise GitauditError(
@@ -134,7 +133,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
             f"Revert those first, newest first. Otherwise:\n{_by_hand(task)}",
             EXIT_VIOLATIONS,
         )
-    return _Plan(tree_changes(repo, "HEAD", merged.tree), to_regenerate)
+    return _Plan(tree_changes(repo, "HEAD", merged.tree), merged.stale)
 
 
 def _list_later_commits(repo: Repo, done: Commit, paths: Sequence[str]) -> str:
@@ -144,15 +143,6 @@ def _list_later_commits(repo: Repo, done: Commit, paths: Sequence[str]) -> str:
     return "\n".join(
         f"  {commit.id[:12]} {one_line(commit.subject, MAX_SUBJECT_LENGTH)}" for commit in commits
     )
-
-
-def _exempt_paths(
-    config: Config, tasks: TaskList, to_regenerate: list[Generated]
-) -> Callable[[str], bool]:
-    """Return a test for the paths that are rewritten by other means, and so are not undone."""
-    regenerated = matcher(glob for group in to_regenerate for glob in group.paths)
-    bookkeeping = {LOCK_PATH, *tasks.paths}
-    return lambda path: path in bookkeeping or is_log_file(path, config.log) or regenerated(path)
 
 
 def _require_clean(repo: Repo, plan: _Plan, also_written: list[str]) -> None:

@@ -13,6 +13,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips, scan, window_of
+from gitaudit.report.decided import with_decisions
 from gitaudit.report.findings.fresh_check import (
     failures_found_later,
     fresh_check_failures,
@@ -61,6 +62,7 @@ def read_report(
     for name, repo in named.items():
         window = scan(repo, tips[name], span, newest)
         part = read_repository(repo, name, tips[name], window, progress)
+        part = with_decisions(part, repo, tips[name])
         part = _with_closing_checks(part, repo, name)
         if not (part.runs or part.other_agents):
             part = part._replace(source=part.source._replace(last_run=_last_run(repo)))
@@ -79,7 +81,7 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     """Return the report of just these commits, with no findings about their runs as a whole."""
     [name] = _by_name([repo])
     tips = find_tips(repo)
-    part = read_repository(repo, name, tips, window_of(repo, commits))
+    part = with_decisions(read_repository(repo, name, tips, window_of(repo, commits)), repo, tips)
     part = _with_closing_checks(part, repo, name)
     about_runs = (
         FindingKind.NO_END,

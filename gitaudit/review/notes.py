@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import FoundRecord, find_records
 from gitaudit.history.window import find_tips
 from gitaudit.util.times import iso_utc
+
+if TYPE_CHECKING:
+    from gitaudit.history.decisions import Decision
 
 NOTES_REF = "refs/notes/gitaudit"
 FORMAT = 1
@@ -59,13 +62,17 @@ class Review(NamedTuple):
     labels: tuple[Label, ...] = ()
     agent_notes: tuple[Comment, ...] = ()
     """The threads in which no person took part, which `comments` leaves out."""
+    decision: "Decision | None" = None
+    """From `gitaudit review`. It is in the log and not in the notes, so only a report has it."""
 
     @property
     def hidden(self) -> int:
         return len(self.agent_notes)
 
     def as_json(self) -> dict[str, Any]:
+        undecided = {"decision": None, "by": None, "note": None, "signed": None}
         return {
+            **(self.decision.as_json() if self.decision else undecided),
             "comments": [comment.as_json() for comment in self.comments],
             "labels": [label.as_json() for label in self.labels],
             "hidden": self.hidden,

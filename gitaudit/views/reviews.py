@@ -8,6 +8,8 @@ from gitaudit.util.text import counted, one_line, printable
 
 
 def review_lines(review: Review) -> Iterator[str]:
+    if review.decision:
+        yield one_line(review.decision.summary)
     for thread in review.comments:
         yield from thread_lines(thread)
     yield from label_lines(review.labels)

@@ -64,6 +64,7 @@ def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, o
         "attempts": len(history.attempts),
         "last_status": history.attempts[0].record.status if history.attempts else None,
         "commit": history.done_by,
+        "review": history.decision and history.decision.as_json(),
         "cost_usd": cost and cost.usd,
         "cost_estimated": cost and cost.estimated,
     }
@@ -79,8 +80,11 @@ def _row(tasks: TaskList, task: Task, history: TaskHistory, is_next: bool) -> tu
 
 
 def _note(tasks: TaskList, task: Task, history: TaskHistory) -> str:
+    decision = history.decision
     if task.state == "done":
-        return ""
+        return decision.summary if decision and decision.choice == "accept" else ""
+    if decision and history.attempts[0].decision and (task.dropped or decision.choice == "redo"):
+        return decision.summary
     if task.question:
         return task.question
     if waits_for := tasks.waits_for(task):

@@ -177,6 +177,9 @@ def _prompt(context: Context, task: Task, journal: Journal, last_failure: str) -
     if reverted := context.backlog.reverts.get(task.id):
         last_failure += f"\nAn earlier attempt landed, and was then reverted:\n{reverted}"
     steering = context.workspace.steering.text(list(journal.steering))
+    if note := context.backlog.review_notes.get(task.id):
+        said = f"On reviewing an earlier attempt at this task: {note}"
+        steering = "\n\n".join(filter(None, [said, steering]))
     checks = context.settings.checks
     return build_prompt(
         context.template, task, log_tail, steering, last_failure.lstrip(), checks, config

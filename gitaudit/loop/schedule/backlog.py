@@ -6,7 +6,7 @@ from pathlib import Path
 from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, records_in
-from gitaudit.history.task_history import done_in_history, load_with_history
+from gitaudit.history.task_history import done_in_history, dropped_in, load_with_history
 from gitaudit.record import Record
 from gitaudit.tasks import Task, TaskList, load_tasks
 
@@ -24,8 +24,15 @@ class Backlog:
         """Read the task list, and each task's attempts and reverts from history."""
         self.tasks, history = load_with_history(self._repo, self._path)
         self._done = done_in_history(history)
+        self._dropped = dropped_in(history)
         self._read_files()
         self.reverts = {task_id: past.reverted for task_id, past in history.items()}
+        self.review_notes: dict[str, str] = {}
+        for task_id, past in history.items():
+            if past.decision and past.decision.choice != "accept":
+                self.review_notes[task_id] = past.decision.note
+                # After a squash the review's whole entry stands for the revert, with others' notes.
+                self.reverts[task_id] = past.reverted and "A person undid it in review."
         self.last_attempts = {
             task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
         }
@@ -51,6 +58,8 @@ class Backlog:
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)
+        self.review_notes.pop(record.task, None)
+        self._dropped.discard(record.task)
         self._done.add(record.task)
         task = self.find(record.task)
         ticks = self.tasks.ticked(task) if task else {}
@@ -66,7 +75,7 @@ class Backlog:
         if record.status != "done":
             return self.tasks
         tasks = [
-            task._replace(state="done") if task.id == record.task else task
+            task._replace(state="done", dropped=False) if task.id == record.task else task
             for task in self.tasks.tasks
         ]
         return TaskList(self.tasks.path, tasks, dict(self._files))
@@ -91,7 +100,7 @@ class Backlog:
         return next((task for task in ready if task.id not in skip), None)
 
     def _reload(self) -> None:
-        self.tasks = load_tasks(self._repo.root, self._path, self._done)
+        self.tasks = load_tasks(self._repo.root, self._path, self._done, self._dropped)
         self._read_files()
 
     def _read_files(self) -> None:

@@ -180,7 +180,8 @@ def nothing_to_start(counters: Counters, remaining: Sequence[Task]) -> RunEnd:
         return RunEnd(StopReason.DECIDE, "\n".join([*questions[:_MAX_QUESTIONS], advice]))
     ids = listed([task.id for task in remaining])
     return RunEnd(
-        StopReason.BLOCKED, f"what is left is marked blocked, or waits for a task that is: {ids}"
+        StopReason.BLOCKED,
+        f"what is left is marked blocked, or waits for a task that is blocked or dropped: {ids}",
     )
 
 

@@ -25,6 +25,7 @@ _CSV_COLUMNS = (
     *("repository", "run", "number", "task", "title", "status", "reason", "agent", "model"),
     *("started", "seconds", "turns", "cost_usd", "cost_estimated", "files", "added", "removed"),
     *("trust", "signer", "commit", "code"),
+    *("decision", "reviewer", "review_signed", "review_note"),
 )
 
 
@@ -211,6 +212,13 @@ def _csv_rows(report: Report) -> Iterator[Json]:
     for run in report.all_runs:
         for iteration in run.iterations:
             row = iteration_json(iteration, report.source_of(run))
+            review = row["review"] or {}
+            row |= {
+                "decision": review.get("decision"),
+                "reviewer": review.get("by"),
+                "review_signed": review.get("signed"),
+                "review_note": review.get("note"),
+            }
             if not iteration.verified:  # so that summing a column gives the report's totals
                 row |= dict.fromkeys(("seconds", "turns", "cost_usd", "diff"))
             yield row | {"repository": run.repository, "run": run.id} | (row["diff"] or {})

@@ -12,6 +12,7 @@ from gitaudit.report.model import (
     Report,
     Run,
     Source,
+    grouped,
     seconds_by_step,
     tally,
     total_diff,
@@ -161,6 +162,16 @@ def reviews_of(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     source = report.source_of(run)
     if not source.reviews:
         return
+    addresses = [run.id, *(each.address for each in run.iterations)]
+    reviews = {
+        address: source.reviews[address] for address in addresses if address in source.reviews
+    }
+    decisions = dict.fromkeys(review.decision for review in reviews.values() if review.decision)
+    for text, alike in grouped(decisions, lambda decision: decision.summary).items():
+        tasks = ", ".join(decision.task for decision in alike)
+        yield from wrapped(one_line(f"{tasks} {text}"), "", width, ("  ✎ ", "cyan"))
+    notes = {address: review._replace(decision=None) for address, review in reviews.items()}
+    source = source._replace(reviews={key: each for key, each in notes.items() if any(each)})
     yield from review_block(source, run.id, "the run", width)
     for iteration in run.iterations:
         yield from review_block(source, iteration.address, iteration.record.task, width)

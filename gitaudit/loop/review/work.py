@@ -1,0 +1,204 @@
+"""The work that a review is about: on another branch, or on the current one already."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.git.graph import walk
+from gitaudit.git.repo import Repo
+from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.decisions import Decision
+from gitaudit.history.selection import Selection
+from gitaudit.history.task_history import load_with_history, task_list_path
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
+from gitaudit.report.build import read_commits_report
+from gitaudit.report.decided import SHARED_KINDS, find_shared_problems
+from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
+from gitaudit.review.notes import Review
+from gitaudit.runs.lock import require_no_loop
+from gitaudit.tasks import Task, TaskList
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import listed
+
+
+class TaskWork(NamedTuple):
+    """One task, with its attempts in the work under review."""
+
+    task: Task
+    source: str
+    """The task list's path."""
+    attempts: Sequence[Iteration]
+    """Oldest first."""
+    findings: Sequence[Finding]
+    recorded: Decision | None
+    """The decision that an earlier review signed, as one with `--pr` does."""
+
+    @property
+    def id(self) -> str:
+        return self.task.id
+
+    @property
+    def landed(self) -> Iteration | None:
+        """The attempt whose code is on the branch, if there is one."""
+        return next((each for each in self.attempts[::-1] if each.done and not each.reverted), None)
+
+    @property
+    def last(self) -> Iteration:
+        """The attempt that a decision names."""
+        return self.landed or self.attempts[-1]
+
+
+class Work(NamedTuple):
+    branch: UnreviewedBranch | None
+    """None if it is on the current branch."""
+    name: str
+    tip: str
+    tasks: Sequence[TaskWork]
+    """In the order of their last attempts."""
+    findings: Sequence[Finding] = ()
+    """Those about no one task."""
+    other_commits: Sequence[str] = ()
+    """The commits that come with the branch, and that no iteration made."""
+    also_waiting: Sequence[str] = ()
+    """The other branches with unreviewed work."""
+
+    @property
+    def task_lists(self) -> list[str]:
+        return list(dict.fromkeys(each.source for each in self.tasks))
+
+    def named(self, name: str) -> TaskWork:
+        """Return the task with this id or title."""
+        tasks = [each.task._replace(depends_on=(), parts=()) for each in self.tasks]
+        if len({task.id for task in tasks}) < len(tasks):
+            tasks = [
+                task._replace(id=each.last.address)
+                for task, each in zip(tasks, self.tasks, strict=True)
+            ]
+        try:
+            wanted = TaskList("", tasks, {}).named(name).id
+        except GitauditError:
+            raise GitauditError(
+                f"{name} is not among the unreviewed tasks on {self.name}",
+                f"Those are {listed([task.id for task in tasks], 20)}.",
+            ) from None
+        return self.tasks[[task.id for task in tasks].index(wanted)]
+
+
+def find_work(
+    repo: Repo, branch: str | None, names: Sequence[str], tasks_path: str | None
+) -> Work | None:
+    """Return the work on `branch`, or else the newest unreviewed work that has the named tasks."""
+    require_no_loop(repo)
+    if not repo.resolve("HEAD"):
+        return None
+    if branch and branch == repo.branch():
+        return _on_current_branch(repo, tasks_path)
+    waiting = find_unreviewed(repo, with_copies=bool(branch))
+    if branch:
+        named = [each for each in waiting if branch in (each.name, each.ref)]
+        pushed = [each for each in waiting if each.is_remote and each.name.endswith(f"/{branch}")]
+        if not (named or pushed):
+            raise GitauditError(
+                f"{branch} is not a branch with unreviewed work",
+                f"These are: {listed([each.name for each in waiting])}."
+                if waiting
+                else "There is none. If another machine pushed it, add --fetch.",
+            )
+        return _ready(repo, _on_branch(repo, (named or pushed)[0], tasks_path))
+    first = None
+    for each in waiting:
+        others = [other.name for other in waiting if other is not each]
+        work = _on_branch(repo, each, tasks_path)._replace(also_waiting=others)
+        if _has_all(work, names):
+            return _ready(repo, work)
+        first = first or work
+    here = _on_current_branch(repo, tasks_path)
+    return here if here and (not first or _has_all(here, names)) else first
+
+
+def _has_all(work: Work, names: Sequence[str]) -> bool:
+    try:
+        return all(work.named(name) for name in names)
+    except GitauditError:
+        return False
+
+
+def _ready(repo: Repo, work: Work) -> Work:
+    """Return the work, or raise if a loop is still adding to it."""
+    if work.branch and work.branch.worktree and Path(work.branch.worktree).is_dir():
+        require_no_loop(Repo.open(work.branch.worktree))
+    return work
+
+
+def _on_branch(repo: Repo, branch: UnreviewedBranch, tasks_path: str | None) -> Work:
+    graph = walk(repo, branch.tip, "^HEAD")
+    report = read_commits_report(repo, list(graph), Selection())
+    iterations = [each for run in report.all_runs for each in run.iterations]
+    wanted = branch.addresses
+    lacking = [each for each in iterations if each.address in wanted]
+    position = {commit: number for number, commit in enumerate(graph)}
+    lacking.sort(key=lambda each: position[each.commit])
+    tasks, findings = _by_task(repo, branch.tip, lacking, report, tasks_path)
+    others = [
+        commit
+        for commit, parents in graph.items()
+        if len(parents) == 1 and "\nGitaudit-" not in repo.objects.commit(commit).message
+    ]
+    return Work(branch, branch.name, branch.tip, tasks, findings, others)
+
+
+def _on_current_branch(repo: Repo, tasks_path: str | None) -> Work | None:
+    """Return the attempts at the current list's tasks that have no decision."""
+    try:
+        path = task_list_path(repo, tasks_path)
+    except GitauditError:
+        return None
+    _, history = load_with_history(repo, path)
+    attempts = [each for past in history.values() for each in past.attempts if not each.decision]
+    if not attempts:
+        return None
+    commits = list(dict.fromkeys(each.commit for each in attempts))
+    report = read_commits_report(repo, commits, Selection())
+    wanted = {each.record.address for each in attempts}
+    iterations = [each for run in report.all_runs for each in run.iterations]
+    iterations = [each for each in iterations if each.address in wanted]
+    tip = repo.objects.commit("HEAD").id
+    tasks, findings = _by_task(repo, tip, iterations, report, path)
+    return Work(None, repo.branch() or "HEAD", tip, tasks, findings)
+
+
+def _by_task(
+    repo: Repo,
+    tip: str,
+    iterations: Sequence[Iteration],
+    report: Report,
+    tasks_path: str | None,
+) -> tuple[list[TaskWork], list[Finding]]:
+    """Return each task's work, and the findings that belong to none."""
+    findings = [item for item in report.findings if item.kind not in SHARED_KINDS]
+    reviews = report.sources[0].reviews
+    lists: dict[str, dict[str, Task]] = {}
+    found = []
+    for (source, task_id), attempts in grouped(iterations, lambda each: each.task_key).items():
+        path = source or task_list_path(repo, tasks_path)
+        if path not in lists:
+            lists[path] = {task.id: task for task in tasks_at(repo, tip, path).tasks}
+        task = lists[path].get(task_id) or Task(task_id, attempts[-1].title)
+        runs = {each.record.run for each in attempts}
+        commits = {each.commit for each in attempts}
+        own = [
+            item
+            for item in findings
+            if item.commit in commits or (item.task == task_id and item.run in runs)
+        ]
+        work = TaskWork(task, path, attempts, own, None)
+        decision = reviews.get(work.last.address, Review()).decision
+        if decision and decision.signed:
+            work = work._replace(recorded=decision)
+        elif work.landed:
+            own += find_shared_problems(Run(work.last.record.run, "", None, [work.landed], None))
+        found.append(work)
+    order = {each.address: number for number, each in enumerate(iterations)}
+    found.sort(key=lambda each: order[each.last.address])
+    placed = {item for each in found for item in each.findings}
+    return found, [item for item in findings if item not in placed]

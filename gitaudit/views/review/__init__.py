@@ -1,0 +1,1 @@
+"""What `gitaudit review` shows: the screen of each task, the summary, and a pull request."""

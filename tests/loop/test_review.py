@@ -1,0 +1,215 @@
+import csv
+import io
+import json
+
+import pytest
+
+from gitaudit.git.repo import Repo
+from gitaudit.loop.review.destination import destination_of
+from gitaudit.loop.review.draft import Draft
+from gitaudit.loop.review.finish import finish_review
+from gitaudit.loop.review.work import find_work
+from gitaudit.views.review.screen import ReviewScreen
+from tests.support.loops import BLOCKED, DONE, HONEST, NO_SANDBOX, SHOW_PROMPT, Project, checklist
+
+CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
+ONE_FILE = f'echo "$GITAUDIT_TASK" >> shared.txt; {DONE}'
+
+
+def night(tmp_path, command=HONEST, tasks=3, code=0, loop=CHECKED, **options):
+    """Return a project on main, with a night's work on the branch `night`."""
+    project = Project.create(tmp_path / "app", tasks, loop, **options)
+    project.git("switch", "-c", "night")
+    project.loop(command, code=code)
+    project.git("switch", "main")
+    return project
+
+
+def review(project, *arguments, **options):
+    return project.gitaudit("review", *arguments, **options)
+
+
+def decisions(project):
+    runs = project.json("report", "--all")["runs"]
+    reviews = {each["task"]: each["review"] for run in runs for each in run["iterations"]}
+    return {task: made and (made["decision"], made["signed"]) for task, made in reviews.items()}
+
+
+def states(project):
+    return {task["id"]: task["state"] for task in project.json("tasks")["tasks"]}
+
+
+def kinds(project):
+    return [item["kind"] for item in project.json("report", "--all")["attention"]]
+
+
+def test_each_decision_is_carried_out_on_a_main_that_has_moved(tmp_path):
+    project = night(tmp_path)
+    project.commit({"tasks.md": checklist(4), "other.txt": "x\n"})
+    project.write({"other.txt": "not committed\n"})
+    review(project, "--accept", "T-1", "--redo", "T-2", "--drop", "T-3", "--note", 'Use "it"; ok')
+    assert project.git("status", "--porcelain") == "M other.txt"
+    assert project.git("ls-files", "T-*") == "T-1.txt"
+    assert states(project) == {"T-1": "done", "T-2": "open", "T-3": "skipped", "T-4": "open"}
+    assert "- [-] T-3" in project.read("tasks.md")
+    assert project.violations() == []
+    assert decisions(project) == {
+        "T-1": ("accept", True),
+        "T-2": ("redo", True),
+        "T-3": ("drop", True),
+    }
+    rows = csv.DictReader(
+        io.StringIO(project.gitaudit("report", "--all", "--format", "csv").stdout)
+    )
+    assert [row["review_note"] for row in rows] == ["", 'Use "it"; ok', ""]
+    for view in (("report",), ("show", "T-2"), ("tasks",)):
+        assert "sent back by maintainer/" in project.gitaudit(*view).stdout
+    assert "No work awaits" in review(project).stdout
+    project.git("restore", "other.txt")
+    project.loop(SHOW_PROMPT)
+    assert 'an earlier attempt at this task: Use "it"; ok' in project.read("T-2.prompt")
+    assert "an earlier attempt at this task" not in project.read("T-4.prompt")
+
+
+def test_nothing_lands_until_every_task_has_a_decision(tmp_path):
+    project = night(tmp_path)
+    assert "T-2, T-3" in review(project, "--drop", "T-1").stdout
+    assert project.head == project.start
+    review(project, "--accept-all")
+    assert states(project) == {"T-1": "skipped", "T-2": "done", "T-3": "done"}
+
+
+def test_a_task_that_a_later_one_builds_on_is_not_undone_alone(tmp_path):
+    project = night(tmp_path, ONE_FILE)
+    said = review(project, "--drop", "T-2", "--accept-all", code=1).output
+    assert "T-3 builds on T-2: it changes the same lines of shared.txt" in said
+    assert project.head == project.start
+    review(project, "--redo", "T-3")
+    assert project.read("shared.txt") == "T-1\n"
+
+
+def test_nothing_moves_if_the_merged_result_fails_or_files_are_in_the_way(tmp_path):
+    project = night(tmp_path, tasks=1)
+    project.commit({"broken": ""})
+    before = project.git("for-each-ref")
+    project.write({"T-1.txt": "mine\n"})
+    assert "in the way: T-1.txt" in review(project, "--accept-all", code=64).output
+    (project.path / "T-1.txt").unlink()
+    assert "fails in a fresh checkout" in review(project, "--accept-all", code=1).output
+    assert project.git("for-each-ref") == before
+
+
+def test_a_task_that_conflicts_with_main_can_be_redone(tmp_path):
+    project = night(tmp_path, tasks=2)
+    project.commit({"T-2.txt": "mine\n"})
+    assert "Redo T-2" in review(project, "--accept-all", code=1).output
+    review(project, "--redo", "T-2")
+    assert project.read("T-2.txt") == "mine\n"
+    project.assert_sound()
+
+
+def test_a_pushed_branch_is_left_ready_for_a_pull_request_and_survives_a_squash(tmp_path):
+    origin = night(tmp_path)
+    origin.commit({"tasks.md": checklist(4)})
+    project = Project(origin.clone_to(tmp_path / "laptop").path)
+    origin.team.maintainer.configure(project)
+    before = project.head
+    text = review(project, "--redo", "T-2", "--note", "Again", "--accept-all", "--pr").stdout
+    assert text.startswith("2 tasks: T-1, T-3\n\n")
+    assert "Note: `Again`" in text
+    assert project.head == before
+    project.git("merge", "--squash", "night")
+    project.git("commit", "-m", "Squashed")
+    project.git("branch", "-D", "night")
+    project.git("remote", "remove", "origin")
+    assert decisions(project)["T-2"] == ("redo", True)
+    assert states(project) == {"T-1": "done", "T-2": "open", "T-3": "done", "T-4": "open"}
+    assert project.violations() == []
+
+
+def test_the_entry_drops_a_task_whose_format_cannot_and_holds_back_its_dependants(tmp_path):
+    stories = [
+        {"id": "T-1", "title": "One", "passes": False},
+        {"id": "T-2", "title": "Two", "passes": False, "dependsOn": ["T-1"]},
+    ]
+    files = {"tasks.md": None, "prd.json": json.dumps({"userStories": stories}, indent=1)}
+    project = Project.create(tmp_path / "app", loop=CHECKED, files=files)
+    project.loop(HONEST, "T-1")
+    assert "Held back by a dropped task: T-2" in review(project, "--drop", "T-1").stdout
+    assert states(project) == {"T-1": "skipped", "T-2": "open"}
+    project.loop(code=2)
+    assert project.git("ls-files", "T-*") == ""
+    project.loop(HONEST, "T-1", "T-2")
+    assert states(project) == {"T-1": "done", "T-2": "done"}
+
+
+def test_findings_hold_a_task_back_until_a_decision_closes_them(tmp_path):
+    project = night(tmp_path, tasks=2, loop=NO_SANDBOX)
+    assert "T-1 was done with no checks" in review(project, "--accept-all", code=1).stdout
+    assert "no-checks" in kinds(project)
+    review(project, "--accept", "T-1", "--accept", "T-2")
+    assert kinds(project) == []
+
+
+def test_dropping_a_blocked_task_closes_its_finding(tmp_path):
+    project = night(tmp_path, BLOCKED, tasks=1, code=2)
+    assert "blocked" in kinds(project)
+    review(project, "--accept", "T-1", code=64)
+    review(project, "--drop", "T-1")
+    assert kinds(project) == []
+
+
+@pytest.mark.parametrize("key", ["none", "an agent's"])
+def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key):
+    project = night(tmp_path, tasks=1, loop=NO_SANDBOX)
+    signing = project.team.agent.signing if key == "an agent's" else None
+    monkeypatch.setattr("gitaudit.loop.review.entry.user_signing", lambda repo: signing)
+
+    repo = project.open()
+    draft = Draft(repo, find_work(repo, None, [], None))
+    draft.decide(draft.work.tasks[0], "accept")
+    finish_review(repo, draft, destination_of(repo, draft.work, False), print, check=True)
+    assert decisions(project) == {"T-1": ("accept", False)}
+    assert "no-checks" in kinds(project)
+    assert "a claim" in project.gitaudit("tasks").stdout
+
+
+def test_generated_files_follow_the_tasks_that_stay(tmp_path):
+    config = (
+        'format = 1\n[[generated]]\nname = "all"\npaths = ["all.out"]\n'
+        'inputs = ["*.txt"]\ncommand = "ls *.txt > all.out"\n'
+    )
+    project = night(tmp_path, config=config)
+    project.write({"main.txt": ""})
+    project.gitaudit("regen")
+    project.git("add", "-A")
+    project.commit()
+    review(project, "--drop", "T-1", "--accept-all")
+    assert project.read("all.out").split() == ["T-2.txt", "T-3.txt", "main.txt"]
+    project.assert_sound()
+
+
+def test_the_screen_shows_a_task_and_one_key_decides_it(tmp_path):
+    project = night(tmp_path, f"echo 'x = 1  # noqa' > $GITAUDIT_TASK.py; {ONE_FILE}")
+    repo = Repo.open(project.path)
+    draft = Draft(repo, find_work(repo, None, [], None))
+    screen = ReviewScreen(repo, draft, "lands it")
+
+    def after(*keys):
+        for key in keys:
+            screen.press(key)
+        return "\n".join(line.plain for line in screen.draw(100, 60))
+
+    first = after()
+    parts = ("T-1: Task 1", "Asked", "Findings", "test ! -e broken", "T-1.py:1 silences", "+T-1")
+    assert sorted(parts, key=first.index) == list(parts)
+    assert "T-3 builds on T-2" in after("a", "r")
+    assert "Enter lands it" in after("y", "q", "space", "a", "enter")
+    saved = Draft(repo, draft.work).new
+    assert [(made.choice, made.note[:8]) for _, made in saved] == [
+        ("accept", ""),
+        ("redo", "q a"),
+        ("redo", "It built"),
+    ]
+    after("enter")
+    assert screen.wants_to_finish
