@@ -41,6 +41,7 @@ report --since 12h
 report --since 12h --format html
 runs --since 12h
 show T-1
+review
 verify HEAD~1..HEAD
 outline
 search nothing
@@ -66,6 +67,7 @@ WRITERS = {
     "key revoke bob": "",
     "key sync": "",
     "revert T-1 --reason Test": "",
+    "review --accept T-1 --accept T-2 --accept T-3 --accept T-4 --redo T-5": "",
     "commit T-9": "echo 9 > T-9.txt",
     "commit T-9 --status blocked --reason Test": "",
     "waive HEAD log-append-only --reason Test": "echo > log.md; git commit -qnm Cut log.md",

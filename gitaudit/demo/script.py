@@ -1,4 +1,4 @@
-"""The demo's script, from the set-up to the morning report."""
+"""The demo's script, from the set-up to the morning's review."""
 
 import shlex
 import sys
@@ -13,7 +13,7 @@ _EXIT_BLOCKED = 2
 def play(session: Session) -> None:
     with session.yesterday():  # so that the report's twelve hours hold the night alone
         _set_up(session)
-    for scene in (_night, _dawn, _morning):
+    for scene in (_night, _dawn, _morning, _review):
         scene(session)
 
 
@@ -67,3 +67,11 @@ def _morning(session: Session) -> None:
     session.narrate("scene", "Morning: the report, from a fresh clone and nothing else")
     session.git(".", "clone --quiet host.git laptop", shown=True)
     session.gitaudit(".", "-C laptop report --since 12h")
+
+
+def _review(session: Session) -> None:
+    session.narrate("scene", "Review: keep two tasks, and send one back with a note")
+    session.narrate("comment", "In a terminal, `gitaudit review` shows each task for one key.")
+    redo = "--redo SHOP-3 --note 'Coffee costs 380 from Monday'"
+    session.gitaudit("shop", f"review --accept SHOP-1 --accept SHOP-2 {redo}")
+    session.git("shop", "push origin main", shown=True)

@@ -10,14 +10,13 @@ from gitaudit.history.decisions import Choice
 from gitaudit.loop.review.dependants import Dependant, dependants_of
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.work import TaskWork
-from gitaudit.report.model import tally
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views.explorer.core.pager import wrapped
 from gitaudit.views.explorer.core.prompt import Prompt
-from gitaudit.views.formatting import diff_size, dotted, total_cost
+from gitaudit.views.formatting import diff_size, dotted
 from gitaudit.views.review.page import is_file_start, task_page
-from gitaudit.views.review.summary import CHOICE_COLOURS
+from gitaudit.views.review.summary import CHOICE_COLOURS, known_cost
 
 _HINTS = "a accept  r redo  d drop  ← → task  ↑ ↓ Space scroll  ] [ file  q leave"
 _LAST_HINTS = "Enter finish  ← back  q leave, with the decisions saved"
@@ -202,7 +201,7 @@ class ReviewScreen:
                 f"{self._position + 1} of {len(self._tasks)} on {name}",
                 counted(len(task.attempts), "attempt"),
                 task.last.diff and task.landed and diff_size(task.last.diff),
-                total_cost(tally(task.attempts)),
+                known_cost(task),
             )
             below = Text.assemble(self._state(task), (f" · {one_line(facts)} ", "dim"))
         else:

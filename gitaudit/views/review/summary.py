@@ -9,6 +9,7 @@ from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import summary_of
 from gitaudit.loop.review.finish import Finished
+from gitaudit.loop.review.work import TaskWork
 from gitaudit.report.model import tally
 from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views.formatting import dotted, total_cost
@@ -81,13 +82,19 @@ def pull_request_text(finished: Finished) -> str:
             + ("" if decision.signed else " (not signed)"),
             checks_text(task.last) if task.landed else None,
             counted(len(task.attempts), "attempt"),
-            total_cost(tally(task.attempts)),
+            known_cost(task),
         )
         lines += [f"- {_code(f'{task.id}: {task.task.title}')}", f"  - {_code(facts)}"]
         if decision.note:
             lines.append(f"  - Note: {_code(decision.note)}")
         lines += [f"  - Finding: {_code(item.message)}" for item in task.findings]
     return "\n".join([*lines, "", f"Checks: {finished.checks}"])
+
+
+def known_cost(task: TaskWork) -> str | None:
+    """Return what all the attempts at a task cost, if that is known."""
+    totals = tally(task.attempts)
+    return None if totals.cost_usd is None else total_cost(totals)
 
 
 def _code(text: str) -> str:
