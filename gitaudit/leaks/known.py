@@ -17,6 +17,7 @@ from gitaudit.util.secrets.mask import mask_from_now_on
 MAX_FILE_BYTES = 100_000
 MAX_FILES = 200
 _MAX_FOLDERS = 200
+_ORIGINALS = "gitaudit/originals"
 _SETTINGS_FILE = re.compile(
     r"(?i)(?:^|[._-])env(?:$|[._-])|^\.\w+rc$|secret|credential|token|password|settings|config"
     r"|\.(?:json|ya?ml|toml|ini|cfg|cnf|conf|properties|tfvars|vars|key|pem)$|^id_[a-z0-9]+$"
@@ -47,13 +48,20 @@ class KnownSecrets:
     def read_ignored_files(self, repo: Repo) -> None:
         """Add the values that the ignored files hold now, and mask them from now on.
 
-        Earlier values stay, since an agent may delete a file after reading it.
+        Earlier values stay, since an agent may delete a file after reading it. Those of a file
+        that an earlier run overwrote count too: that run's kept work may hold them.
         """
         ignored = () if repo.bare else read_status(repo).ignored
-        for path in _settings_files(repo.folder, ignored):
-            with suppress(OSError):
-                self._read(Path(repo.folder, path), path)
+        self._read_all(repo.folder, ignored)
+        for originals in sorted(Path(repo.common_dir, _ORIGINALS).glob("*")):
+            with suppress(OSError):  # the user has deleted them
+                self._read_all(str(originals), os.listdir(originals))
         mask_from_now_on(self.sources)
+
+    def _read_all(self, root: str, paths: Iterable[str]) -> None:
+        for path in _settings_files(root, paths):
+            with suppress(OSError):
+                self._read(Path(root, path), path)
 
     def _read(self, file: Path, path: str) -> None:
         status = file.stat()
@@ -63,6 +71,14 @@ class KnownSecrets:
         self._files_read.add(version)
         for value, name in secrets_in_file(file.name, searchable_text(file.read_bytes())).items():
             self.sources.setdefault(value, Source(name, path))
+
+
+def remember_originals(repo: Repo, folder: Path) -> None:
+    """Link from git's directory to a folder that keeps ignored files which a run overwrote."""
+    link = Path(repo.common_dir, _ORIGINALS, folder.parent.name)
+    with suppress(OSError):  # it is there already, or the disk is full
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(folder)
 
 
 def searchable_text(data: bytes) -> str:

@@ -45,6 +45,13 @@ def test_work_with_a_secret_is_refused_and_lands_once_that_is_taken_out(project,
     project.assert_sound()
 
 
+def test_a_secret_stays_known_after_a_run_has_overwritten_its_file(project):
+    project.loop(f"{LEAK}; echo DB_PASS=changeme > .env; {DONE}", attempts=1, code=None)
+    project.loop(DONE, attempts=1, code=None)
+    assert project.story() == ["T-1 refused", "T-1 refused"]
+    assert VALUE not in project.gitaudit("report", "--format", "html").stdout
+
+
 @pytest.mark.parametrize(
     "agent",
     [

@@ -22,6 +22,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import is_within
 from gitaudit.git.status import read_status
 from gitaudit.git.submodules import all_submodules
+from gitaudit.leaks.known import remember_originals
 from gitaudit.loop.workspace import ignored_files
 from gitaudit.loop.workspace.backup_folder import BackupFolder, prune_backups
 from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
@@ -300,6 +301,7 @@ class _Repair:
         else:  # a second name takes no room, so this works on a full disk
             os.link(copy, unused_path(original), follow_symlinks=False)
         self.manifest.kept.append(path)
+        remember_originals(self._repo, self._folder.originals)
         return True
 
     def _notes(self) -> list[str]:
