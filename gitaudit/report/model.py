@@ -62,6 +62,9 @@ class FindingKind(StrEnum):
     SHALLOW = "shallow"
     FETCH_FAILED = "fetch-failed"
 
+    # Harm to what git does not hold
+    NOT_RESTORED = "not-restored"
+
     # An agent going round in circles
     REPEATED_ATTEMPTS = "repeated-attempts"
     SLOWING = "slowing"

@@ -43,6 +43,11 @@ def healthy_with_one_retry_and_a_persons_commit(night):
     night.commit({"README.md": "Hello\n"})
 
 
+@raises("not-restored", saying="US-01 overwrote or deleted your .env")
+def overwritten_ignored_file(night):
+    night.iteration("US-01", not_restored=(".env",), stop=COMPLETE)
+
+
 @raises("decide", saying="US-01 asks: Tabs or spaces?")
 def question(night):
     night.iteration("US-01", "decide", reason="Tabs or spaces?", stop=Stop("decide", 2))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
+from gitaudit.util.text import listed
 
 FEWEST_PEERS = 4
 LARGE_LINES = 1000
@@ -14,12 +15,21 @@ COST_EXCESS_USD = 0.5
 
 def find_quality_problems(runs: Sequence[Run]) -> Iterator[Finding]:
     for run in runs:
+        yield from _not_restored(run)
         yield from _unchecked(run)
     iterations = [iteration for run in runs for iteration in run.iterations]
     yield from _large_diffs([iteration for iteration in iterations if iteration.done])
     by_model = grouped(iterations, lambda each: (each.record.agent, each.record.model))
     for peers in by_model.values():
         yield from _cost_outliers(peers)
+
+
+def _not_restored(run: Run) -> Iterator[Finding]:
+    for iteration in run.iterations:
+        if files := iteration.record.not_restored:
+            message = f"{iteration.record.task} overwrote or deleted your {listed(files)}"
+            evidence = "Git holds no copy. The log entry says where yours is, if it was saved."
+            yield Finding.about(iteration, FindingKind.NOT_RESTORED, message, evidence)
 
 
 def _unchecked(run: Run) -> Iterator[Finding]:

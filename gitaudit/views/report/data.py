@@ -24,7 +24,7 @@ Json = dict[str, Any]
 _CSV_COLUMNS = (
     *("repository", "run", "number", "task", "title", "status", "reason", "agent", "model"),
     *("started", "seconds", "turns", "cost_usd", "cost_estimated", "files", "added", "removed"),
-    *("trust", "signer", "commit", "code"),
+    *("trust", "signer", "commit", "code", "binary_bytes"),
     *("decision", "reviewer", "review_signed", "review_note"),
 )
 
@@ -159,6 +159,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "sandbox": record.sandbox,
         "withheld": list(record.withheld or ()),
         "refused_hosts": list(record.refused_hosts or ()),
+        "not_restored": list(record.not_restored or ()),
         "kept": record.kept,
         "diff": _diff_json(iteration.diff),
         "signer": iteration.signer,
@@ -192,7 +193,12 @@ def _group_json(group: Group) -> Json:
 
 
 def _diff_json(diff: Diff | None) -> Json | None:
-    return diff and {"files": diff.files, "added": diff.added, "removed": diff.removed}
+    return diff and {
+        "files": diff.files,
+        "added": diff.added,
+        "removed": diff.removed,
+        "binary_bytes": diff.binary_bytes,
+    }
 
 
 def _iso_time(moment: float | None) -> str | None:

@@ -1,5 +1,7 @@
 """No file that an agent or a desktop leaves costs more than one attempt."""
 
+import csv
+import json
 import os
 
 import pytest
@@ -138,6 +140,10 @@ def test_the_size_of_binary_files_shows(project):
     project.loop(f"head -c 1500000 /dev/zero > image; {DONE}", "T-1")
     for view in (["report"], ["report", "--format", "markdown"], ["show", "T-1"]):
         assert "+0 −0 (1.5 MB)" in project.gitaudit(*view).stdout
+    report = json.loads(project.gitaudit("report", "--json").stdout)
+    assert report["totals"]["diff"]["binary_bytes"] == 1_500_000
+    (row,) = csv.DictReader(project.gitaudit("report", "--format", "csv").stdout.splitlines())
+    assert row["binary_bytes"] == "1500000"
 
 
 def test_litter_is_not_dirt_a_refusal_work_or_a_screenshot(project):
