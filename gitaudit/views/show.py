@@ -168,7 +168,7 @@ def _iteration(
     }
     for name, fact in facts.items():
         if fact:
-            yield from wrapped(str(fact), "", width, (f"  {name:12}", "dim"))
+            yield from wrapped(str(fact), "", width, (f"  {name:11} ", "dim"))
         if name == "checks":
             for line in command_lines(iteration):
                 yield from wrapped(line, "", width, (f"  {'':12}", "dim"))

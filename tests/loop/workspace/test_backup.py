@@ -78,6 +78,8 @@ def test_the_record_names_what_was_not_restored_unless_that_is_routine(project):
     does = "echo new > .env; echo line >> data/server.log; rm data/deep/rows"
     project.loop(f"{does}; {HONEST}", checks=("echo row >> tests.db",))
     assert [record.not_restored for record in project.records()] == [(".env",)]
+    assert "not restored .env" in project.gitaudit("show", "T-1").stdout
+    assert "T-1 overwrote or deleted your .env" in project.gitaudit("report").stdout
 
 
 def test_an_overwritten_file_stays_and_its_original_outlasts_later_runs(project):
