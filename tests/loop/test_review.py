@@ -213,3 +213,37 @@ def test_the_screen_shows_a_task_and_one_key_decides_it(tmp_path):
     ]
     after("enter")
     assert screen.wants_to_finish
+
+
+def test_a_branch_that_went_on_after_a_squash_brings_only_its_new_work(tmp_path):
+    project = Project.create(tmp_path / "app", 2, CHECKED)
+    project.git("switch", "-c", "night")
+    project.loop(ONE_FILE, "T-1")
+    project.loop(ONE_FILE, "T-2")
+    project.git("switch", "main")
+    project.git("merge", "--squash", "night^")
+    project.git("commit", "-m", "Squashed")
+    assert "Accepted T-2." in review(project, "--accept-all").stdout
+    assert project.read("shared.txt") == "T-1\nT-2\n"
+    assert project.read("log.md").count("T-1: Task 1 (done)") == 1
+    project.assert_sound()
+
+
+def test_a_review_for_a_pull_request_moves_the_runs_work_tree_and_is_not_asked_twice(tmp_path):
+    project = Project.create(tmp_path / "app", 2, CHECKED)
+    project.loop(worktree=True)
+    review(project, "--drop", "T-2", "--accept", "T-1", "--pr")
+    assert [file.name for file in tmp_path.glob("app.gitaudit/*/T-*")] == ["T-1.txt"]
+    review(project, "--accept-all")
+    assert project.read("log.md").count("gitaudit review") == 1
+    assert states(project) == {"T-1": "done", "T-2": "skipped"}
+
+
+@pytest.mark.parametrize(("fate", "signed"), [("retire", True), ("revoke", False)])
+def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path, fate, signed):
+    project = night(tmp_path, tasks=1)
+    project.team.developer.configure(project)
+    review(project, "--accept-all")
+    project.team.maintainer.configure(project)
+    project.gitaudit("key", fate, next(project.path.glob(".gitaudit/keys/developer/*")).stem)
+    assert decisions(project) == {"T-1": ("accept", signed)}
