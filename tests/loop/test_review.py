@@ -172,6 +172,8 @@ def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key)
     assert decisions(project) == {"T-1": ("accept", False)}
     assert "no-checks" in kinds(project)
     assert "a claim" in project.gitaudit("tasks").stdout
+    review(project, "--accept", "T-1")
+    assert decisions(project) == {"T-1": ("accept", True)}
 
 
 def test_generated_files_follow_the_tasks_that_stay(tmp_path):

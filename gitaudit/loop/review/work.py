@@ -92,7 +92,7 @@ def find_work(
     if not repo.resolve("HEAD"):
         return None
     if branch and branch == repo.branch():
-        return _on_current_branch(repo, tasks_path)
+        return _on_current_branch(repo, names, tasks_path)
     waiting = find_unreviewed(repo, with_copies=bool(branch))
     if branch:
         named = [each for each in waiting if branch in (each.name, each.ref)]
@@ -112,7 +112,7 @@ def find_work(
         if _has_all(work, names):
             return _ready(repo, work)
         first = first or work
-    here = _on_current_branch(repo, tasks_path)
+    here = _on_current_branch(repo, names, tasks_path)
     return here if here and (not first or _has_all(here, names)) else first
 
 
@@ -147,14 +147,22 @@ def _on_branch(repo: Repo, branch: UnreviewedBranch, tasks_path: str | None) -> 
     return Work(branch, branch.name, branch.tip, tasks, findings, others)
 
 
-def _on_current_branch(repo: Repo, tasks_path: str | None) -> Work | None:
-    """Return the attempts at the current list's tasks that have no decision."""
+def _on_current_branch(repo: Repo, names: Sequence[str], tasks_path: str | None) -> Work | None:
+    """Return the attempts at the current list's tasks that have no decision.
+
+    A task whose id is in `names` counts if it has only a claim, so that a person can sign one.
+    """
     try:
         path = task_list_path(repo, tasks_path)
     except GitauditError:
         return None
     _, history = load_with_history(repo, path)
-    attempts = [each for past in history.values() for each in past.attempts if not each.decision]
+    attempts = [
+        each
+        for task_id, past in history.items()
+        for each in past.attempts
+        if not each.decision or (task_id in names and not each.decision.signed)
+    ]
     if not attempts:
         return None
     commits = list(dict.fromkeys(each.commit for each in attempts))
