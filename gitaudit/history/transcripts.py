@@ -68,8 +68,6 @@ def _named(repo: Repo, target: str, selection: Selection) -> Sequence[Transcript
     if is_stream_file(target):
         return stream_files_at(target)
     addresses = _addresses(repo, target)
-    if addresses[0].row is not None:
-        raise GitauditError(f"{target} is one row", f"Expand it with `gitaudit show {target}`.")
     # Some of a task's attempts may have been pruned, or made in another clone.
     stored: list[StoredTranscript] = []
     errors = []

@@ -71,11 +71,7 @@ def test_every_reader_takes_every_address(project):
         assert "DONE" in gitaudit(project, "show", "--raw", typed)
         for command in (["outline"], ["search", "done"]):
             for words in (["--run", typed], [typed]):
-                if words == [f"{iteration}/1"]:
-                    with pytest.raises(GitauditError, match="is one row"):
-                        data(*command, *words)
-                else:
-                    assert [each["name"] for each in data(*command, *words)["read"]] == [iteration]
+                assert [each["name"] for each in data(*command, *words)["read"]] == [iteration]
         for command in ("report", "runs"):
             assert [each["id"] for each in data(command, "--run", typed)["runs"]] == [run]
         assert json.loads(gitaudit(project, "follow", "--json", typed).split("\n")[0])["run"] == run

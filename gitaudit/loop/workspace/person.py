@@ -157,6 +157,8 @@ def _is_by_person(move: ReflogEntry) -> bool:
 
 def _stash_of(repo: Repo, branch: str) -> tuple[str, ...]:
     """Return the stash's commits or, since work trees share it, only those made on `branch`."""
+    if not repo.objects.read(STASH):  # the usual case, answered without starting git
+        return ()
     is_shared = any(Path(repo.common_dir).glob("worktrees/*"))
     made_here = (f"WIP on {branch}: ", f"On {branch}: ")
     entries = read_reflog(repo, STASH)
