@@ -241,7 +241,7 @@ def test_settings_are_read_by_the_real_readers(page):
 
 
 def test_the_defaults_shown_are_the_defaults():
-    config, loop = blocks("docs/config.md", "toml")[:2]
+    config, _protected_by_init, loop = blocks("docs/config.md", "toml")[:3]
     assert parse_config(config.encode())._replace(generated=()) == Config()
     assert parse_settings(loop.encode()) == Settings()
 

@@ -46,6 +46,7 @@ from gitaudit.views.output import print_json, say
 @click.option(
     "--leave-out",
     metavar="PATH",
+    type=click.Path(),
     multiple=True,
     help="A hidden edit, or one in a submodule, that is no part of the task.",
 )

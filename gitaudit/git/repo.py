@@ -180,6 +180,10 @@ class Repo:
     def objects(self) -> "ObjectReader":
         return ObjectReader(self)
 
+    def close(self) -> None:
+        """End the long-lived `git cat-file` now, and not when this object is collected."""
+        self.objects.close()
+
     def spawn(
         self,
         *arguments: str,
@@ -301,6 +305,10 @@ class ObjectReader:
                 _kill(git)
                 self._git = None
                 raise
+
+    def close(self) -> None:
+        if self._git:
+            _kill(self._git)
 
     def blob(self, name: str) -> bytes | None:
         found = self.read(name)

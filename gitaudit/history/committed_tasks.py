@@ -1,6 +1,8 @@
 """Reads a task list as it is in a commit or a tree, with no work tree."""
 
-from gitaudit.git.diff import tree_entries
+from collections.abc import Mapping
+
+from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files
@@ -8,19 +10,21 @@ from gitaudit.tasks.load import read_tasks
 from gitaudit.util.errors import GitauditError
 
 
-class _TreeFiles(Files):
-    def __init__(self, repo: Repo, tree: str) -> None:
+class CommittedFiles(Files):
+    """The files of a task list, as they are in one commit."""
+
+    def __init__(self, repo: Repo, entries: Mapping[str, TreeEntry]) -> None:
         super().__init__()
         self._repo = repo
-        self._tree = tree
+        self._entries = entries
 
     def read(self, path: str) -> bytes | None:
-        return self._repo.objects.blob(f"{self._tree}:{path}")
+        entry = self._entries.get(path)
+        return self._repo.objects.blob(entry.id) if entry else None
 
     def names_in(self, folder: str) -> list[str]:
         prefix = "" if folder == "." else f"{folder}/"
-        paths = tree_entries(self._repo, self._tree, folder)
-        below = (path.removeprefix(prefix) for path in paths if path.startswith(prefix))
+        below = (path.removeprefix(prefix) for path in self._entries if path.startswith(prefix))
         return sorted({path.partition("/")[0] for path in below})
 
     def missing_spec(self, task: Task, written: str) -> None:
@@ -29,7 +33,7 @@ class _TreeFiles(Files):
 
 def tasks_at(repo: Repo, tree: str, path: str) -> TaskList:
     """Return the list at `path`. It is empty if it is missing there, or cannot be read."""
-    files = _TreeFiles(repo, tree)
+    files = CommittedFiles(repo, tree_entries(repo, tree))
     try:
         return TaskList(path, read_tasks(path, files), files.seen)
     except GitauditError:

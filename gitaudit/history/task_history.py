@@ -13,13 +13,13 @@ from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import UnknownAddress, resolve
+from gitaudit.history.committed_tasks import CommittedFiles
 from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import records_in
 from gitaudit.history.reverts import Reverts
 from gitaudit.record import Cost, Record
 from gitaudit.tasks import Task, TaskList, find_tasks, load_tasks
-from gitaudit.tasks.files import Files
 from gitaudit.tasks.load import read_tasks
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
@@ -160,27 +160,6 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
         pending.difference_update(origins.tasks.get(commit.id, ()))
 
 
-class _Committed(Files):
-    """The files of a task list, as they are in one commit."""
-
-    def __init__(self, repo: Repo, entries: Mapping[str, TreeEntry]) -> None:
-        super().__init__()
-        self._repo = repo
-        self._entries = entries
-
-    def read(self, path: str) -> bytes | None:
-        entry = self._entries.get(path)
-        return self._repo.objects.blob(entry.id) if entry else None
-
-    def names_in(self, folder: str) -> list[str]:
-        prefix = "" if folder == "." else f"{folder}/"
-        below = (path.removeprefix(prefix) for path in self._entries if path.startswith(prefix))
-        return sorted({path.partition("/")[0] for path in below})
-
-    def missing_spec(self, task: Task, written: str) -> None:
-        """Ignore it: only ids and titles matter here."""
-
-
 def find_origins(repo: Repo, tasks: TaskList) -> TaskOrigins:
     """Return the commit that added each task, following the list through renames."""
     path: str | None = tasks.path
@@ -231,7 +210,7 @@ def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:
 
 def _read_list(repo: Repo, path: str, entries: Mapping[str, TreeEntry]) -> list[Task] | None:
     try:
-        return read_tasks(path, _Committed(repo, entries))
+        return read_tasks(path, CommittedFiles(repo, entries))
     except GitauditError:
         return None
 

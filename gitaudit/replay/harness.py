@@ -25,7 +25,7 @@ _MAKEFILES = {
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all")
 _FOLDER_OPTIONS = ("cd", "-C", "--directory", "--prefix", "--dir", "--cwd", "-w", "--workspace")
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--rcfile", "--require", "--import", "-p")
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|\.|exec|python[\d.]*|node|tsx|ruby|perl|run")
+_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|exec|python[\d.]*|node|tsx|ruby|perl|run")
 _RUNNER_CONFIGS = (
     *("package.json", ".mocharc.json", ".mocharc.yml", "jest.config.json"),
     *(
@@ -172,7 +172,8 @@ class Harness:
         text = self._read(path) or ""
         stem = posixpath.splitext(posixpath.basename(path))[0]
         commands = [each for each in before if "=" not in each and not each.startswith("-")]
-        is_run = not commands or _INTERPRETER.fullmatch(posixpath.basename(commands[-1]))
+        # Anywhere but first, a dot is an argument: a folder, or a pattern.
+        is_run = commands in ([], ["."]) or _INTERPRETER.fullmatch(posixpath.basename(commands[-1]))
         shebang = re.match(r"#!.*\b(?:ba|z|da)?sh\b", text)
         is_shell = bool(shebang) or path.endswith((".sh", ".bash")) or previous in ("sh", "bash")
         if not is_run:

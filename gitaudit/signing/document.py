@@ -67,5 +67,8 @@ def _signed_file(payload: bytes, *command: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "document")
         file.write_bytes(payload)
-        run_program(*command, str(file))
+        try:
+            run_program(*command, str(file))
+        except GitauditError as error:
+            raise GitauditError(f"cannot sign: {error.message}", "Run `gitaudit doctor`.") from None
         return b"".join(signature.read_bytes() for signature in Path(folder).glob("document.*"))

@@ -7,6 +7,7 @@ import secrets
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache
 from itertools import islice
 from urllib.parse import quote, urlencode
@@ -92,7 +93,8 @@ class Pages:
         )
 
     def transcript(self, run: str, iteration: int, first: int = 1) -> str:
-        run = find_run([Repo.open(self._repo.folder)], run)
+        with self._own_repo() as repo:
+            run = find_run([repo], run)
         [stored] = stored_at(self._repo.common_dir, Address(run, iteration))
         status = run_status(self._repo.common_dir, stored.run)
         return self._render(
@@ -117,8 +119,12 @@ class Pages:
         )
 
     def _read(self, selection: Selection) -> Report:
-        # Requests run in threads, which must not share one Repo's `git cat-file`.
-        return read_report([Repo.open(self._repo.folder)], selection)
+        with self._own_repo() as repo:
+            return read_report([repo], selection)
+
+    def _own_repo(self) -> closing[Repo]:
+        """Open a Repo for one request: they run in threads, which must not share a `cat-file`."""
+        return closing(Repo.open(self._repo.folder))
 
     def _render(self, page: str, **values: object) -> str:
         return environment().get_template(f"dashboard/{page}.html").render(self._shared, **values)

@@ -39,6 +39,7 @@ def replayed(tmp_path):
         ("sh t.sh", {"t.sh": ". ./lib.sh", "lib.sh": "f() { :; }"}, {"lib.sh": "f() { x; }"}),
         ("pytest", {"click/testing.py": "class Runner: ..."}, {"click/testing.py": ""}),
         ("make t", {"Makefile": "include c.mk\nt:\n\tx\n", "c.mk": ""}, {"c.mk": "CC = gcc"}),
+        ("grep -q . a", {"a": ""}, {"a": "text"}),
         ("pytest $(cat VERSION)", {"VERSION": "1"}, {"VERSION": "2"}),
         ("npm test", {}, {".npmrc": "save-exact=true"}),
         ("python a.py", {}, {"a.py": "print()"}),
