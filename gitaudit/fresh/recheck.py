@@ -148,7 +148,8 @@ class Rechecker:
         repo = self._repo
         globs = parse_settings(repo.objects.blob(f"{claim.commit}:{LOOP_PATH}")).tests
         tree = repo.objects.commit(claim.commit).tree
-        plan = plan_replay(repo, parent, tree, claim.commands, globs)
+        checks = [command for command in claim.commands if command not in claim.settings.hooks]
+        plan = plan_replay(repo, parent, tree, checks, globs)
         if not plan or not plan.tree:
             return None
         commit = unsigned_commit(repo, plan.tree, [parent], "The old tests on the new code")
