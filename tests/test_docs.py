@@ -18,9 +18,10 @@ from docs.command_reference import reference
 from gitaudit.cli.main import gitaudit
 from gitaudit.config.config_toml import Config, parse_config
 from gitaudit.config.loop_toml import Settings, parse_settings
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
 from gitaudit.review.checklist import parse_checklist
 from gitaudit.tasks import load_tasks
+from gitaudit.trailers import parse_records
 from tests.support import manual
 from tests.support.example_world import World
 from tests.support.home import stop_gpg_agents

@@ -6,7 +6,7 @@ from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.config.loop_toml import CommitSettings, parse_settings
 from gitaudit.git.config import Identity, committer
 from gitaudit.git.repo import Repo
-from gitaudit.record import parse_records, read_trailers
+from gitaudit.trailers import parse_records, read_trailers
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.folding import fitting, fold
 

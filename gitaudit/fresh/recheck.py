@@ -10,9 +10,10 @@ from gitaudit.gate.judge import Judgement
 from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.repo import Repo
 from gitaudit.history.records import records_of
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
 from gitaudit.replay.output import why_inconclusive
 from gitaudit.replay.plan import plan_replay
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets.mask import MASK
 

@@ -10,8 +10,8 @@ from gitaudit.git.diff import FileChange, TreeEntry
 from gitaudit.git.graph import MergeBases
 
 if TYPE_CHECKING:
-    from gitaudit.record import ParsedRecords
     from gitaudit.signing.verdict import Role, Verdict
+    from gitaudit.trailers import ParsedRecords
 
 _BOTH_CHANGED = TreeEntry("", "")
 

@@ -21,8 +21,8 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
 from gitaudit.proof.signed_entry import SignedEntry, check_signature
-from gitaudit.record import ParsedRecords, parse_records
 from gitaudit.signing.verdict import Role, Verdict
+from gitaudit.trailers import ParsedRecords, parse_records
 
 
 class Judgement(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from gitaudit.record import MAX_VALUE_LENGTH, read_trailers
+from gitaudit.trailers import MAX_VALUE_LENGTH, read_trailers
 from gitaudit.util.text import one_line
 
 TRAILER = "Gitaudit-Waive"

@@ -18,8 +18,9 @@ from gitaudit.gate.policy import Policies
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.log import LoggedCommit
 from gitaudit.git.repo import Repo
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
 from gitaudit.signing.key_store import AGENT_DOMAIN
+from gitaudit.trailers import parse_records
 
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 4096

@@ -4,7 +4,7 @@ import re
 
 from gitaudit.git.log import LoggedCommit, search_commits
 from gitaudit.git.repo import Repo
-from gitaudit.record import parse_records, read_trailers
+from gitaudit.trailers import parse_records, read_trailers
 
 REVERTS_TRAILER = "Gitaudit-Reverts"
 _GIT_WORDS = "This reverts commit"

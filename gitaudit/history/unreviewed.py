@@ -16,7 +16,7 @@ from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import FoundRecord, iterations_among
 from gitaudit.log.layout import is_log_file
-from gitaudit.record import parse_records
+from gitaudit.trailers import parse_records
 
 _ITERATION = re.compile(rb"(?m)^- \*\*Harness\*\*: .*, run (\S+), iteration (\d+)\r?$")
 

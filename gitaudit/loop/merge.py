@@ -23,8 +23,8 @@ from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.unreviewed import logged_iterations
 from gitaudit.log.layout import for_archive, is_log_file
 from gitaudit.log.merge import merge_logs
-from gitaudit.record import parse_records
 from gitaudit.tasks import TaskList
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher
 

@@ -24,11 +24,12 @@ from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.loop.merge import undo_work
 from gitaudit.proof.change_digest import change_digest
-from gitaudit.record import MAX_SUBJECT_LENGTH, Record, parse_records
+from gitaudit.record import Record
 from gitaudit.runs.confirmation import SANDBOX, require_confirmed
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_project_sandbox
 from gitaudit.tasks import Task, TaskList
+from gitaudit.trailers import MAX_SUBJECT_LENGTH, parse_records
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher, with_parents
 from gitaudit.util.secrets import mask_secrets

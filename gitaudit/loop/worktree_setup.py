@@ -27,12 +27,12 @@ from gitaudit.loop.context import Context
 from gitaudit.loop.preflight import head_of
 from gitaudit.loop.workspace.store import SET_UP
 from gitaudit.loop.workspace.work_tree import keep_tree
-from gitaudit.record import parse_records
 from gitaudit.runs.confirmation import require_confirmed
 from gitaudit.runs.folders import iteration_folder
 from gitaudit.runs.lock import live_loop
 from gitaudit.sandbox.process import Finished
 from gitaudit.sandbox.wrapper import Sandbox, open_project_sandbox
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.files import move_aside
 from gitaudit.util.secrets import mask_secrets

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable
 
 from gitaudit.log.entries import RECORD_BULLET
-from gitaudit.record import Record, facts_of, quote, records_from, unquote
+from gitaudit.record import Record
+from gitaudit.trailers import facts_of, quote, records_from, unquote
 
 _OPENING = (
     r"### (?P<started>\S+) - (?P<agent>.+?)(?: \((?P<model>.*)\))?\n\n"

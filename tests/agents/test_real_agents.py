@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gitaudit.record import Tokens, parse_records
+from gitaudit.record import Tokens
+from gitaudit.trailers import parse_records
 from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, UNCACHED
 from tests.support.real_agents import MODELS, SUBSCRIPTIONS, run_with_agent
 

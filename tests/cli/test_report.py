@@ -8,7 +8,8 @@ import click
 import pytest
 
 from gitaudit.cli.report import command
-from gitaudit.record import Cost, Stop, format_message
+from gitaudit.record import Cost, Stop
+from gitaudit.trailers import format_message
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import hostile_night
 

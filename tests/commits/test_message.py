@@ -3,7 +3,8 @@ import pytest
 from gitaudit.commits.message import styled, title_in
 from gitaudit.config.loop_toml import CommitSettings, parse_settings
 from gitaudit.git.config import Identity
-from gitaudit.record import CheckRun, Record, format_message, parse_records
+from gitaudit.record import CheckRun, Record
+from gitaudit.trailers import format_message, parse_records
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import BLOCKED, NO_SANDBOX, Project
 from tests.support.repos import run

@@ -16,8 +16,9 @@ from gitaudit.git.commit import Commit
 from gitaudit.log.entries import format_entry
 from gitaudit.log.growth import growth
 from gitaudit.log.rotation import add_entry, read_entries, rotate
-from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message, parse_records
+from gitaudit.record import Checks, Cost, Record, Stop, Tokens
 from gitaudit.signing.keyring import Keyring
+from gitaudit.trailers import format_message, parse_records
 from tests.support.signatures import (
     PAYLOAD,
     SecurityKey,

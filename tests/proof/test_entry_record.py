@@ -2,8 +2,9 @@ import pytest
 
 from gitaudit.loop.iteration.log_entry import EntryData, Summary, format_log_entry
 from gitaudit.proof.entry_record import record_in, title_in, with_record
-from gitaudit.record import CheckRun, FreshCheck, Record, format_message, parse_records
-from tests.test_record import RECORD
+from gitaudit.record import CheckRun, FreshCheck, Record
+from gitaudit.trailers import format_message, parse_records
+from tests.test_trailers import RECORD
 
 # Stored in users' repositories: this text must stay readable in every later release.
 STORED = f"""### 2026-03-14T02:41:07Z - claude (opus)

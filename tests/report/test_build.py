@@ -4,9 +4,10 @@ import time
 import pytest
 
 from gitaudit.history.selection import Selection
-from gitaudit.record import Cost, Stop, format_message
+from gitaudit.record import Cost, Stop
 from gitaudit.report.build import read_report
 from gitaudit.report.compare import compare
+from gitaudit.trailers import format_message
 from gitaudit.util.times import iso_utc
 from tests.support.nights import COMPLETE, DEVELOPER, MAINTAINER, Night, key_file
 from tests.support.reports import kinds, report_of, screen, tasks, two_runs_in

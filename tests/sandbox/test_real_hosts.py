@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 import pytest
 
 from gitaudit.config.loop_toml import SandboxSettings
-from gitaudit.record import parse_records
 from gitaudit.sandbox.wrapper import open_sandbox
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 from tests.support.repos import Clone, run
 from tests.support.sandboxed import inside, program, write

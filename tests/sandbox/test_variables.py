@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from gitaudit.config.loop_toml import SandboxSettings
-from gitaudit.record import parse_records
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
+from gitaudit.trailers import parse_records
 from gitaudit.util.secrets import secret_variables
 from tests.support.repos import run
 from tests.support.sandboxed import inside, write

@@ -11,7 +11,7 @@ from gitaudit.config.loop_toml import Caps, Settings
 from gitaudit.gate.audit import audit
 from gitaudit.loop.request import Request
 from gitaudit.loop.run import run_loop
-from gitaudit.record import parse_records
+from gitaudit.trailers import parse_records
 from tests.support.keys import adopt
 from tests.support.repos import Clone
 

@@ -22,7 +22,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LogConfig
 from gitaudit.log.entries import format_entry
 from gitaudit.log.rotation import add_entry, rotate
-from gitaudit.record import Checks, Cost, Record, Stop, Tokens, format_message
+from gitaudit.record import Checks, Cost, Record, Stop, Tokens
+from gitaudit.trailers import format_message
 from gitaudit.util.times import iso_utc
 
 AGENT, DEVELOPER, MAINTAINER = "agent/claude", "developer/dev", "maintainer/lead"

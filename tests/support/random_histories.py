@@ -14,8 +14,9 @@ from gitaudit.history.query import find_records
 from gitaudit.history.selection import Selection
 from gitaudit.log.merge import merge_logs
 from gitaudit.log.rotation import add_entry, rotate
-from gitaudit.record import Record, format_message
+from gitaudit.record import Record
 from gitaudit.report.build import read_report
+from gitaudit.trailers import format_message
 from tests.support.gate import broken
 from tests.support.nights import Night, entry_signature, key_file, repository_id
 

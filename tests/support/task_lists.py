@@ -2,8 +2,9 @@
 
 from itertools import count
 
-from gitaudit.record import Cost, Record, format_message
+from gitaudit.record import Cost, Record
 from gitaudit.tasks import load_tasks
+from gitaudit.trailers import format_message
 from tests.support.repos import Clone
 
 _ITERATIONS = count(1)

@@ -1,6 +1,6 @@
 import random
 
-from gitaudit.record import read_trailers
+from gitaudit.trailers import read_trailers
 from gitaudit.util.folding import fold
 
 

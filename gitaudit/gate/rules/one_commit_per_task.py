@@ -10,7 +10,8 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.commit import Commit
 from gitaudit.git.repo import Repo
 from gitaudit.log.layout import is_log_file
-from gitaudit.record import Record, parse_records
+from gitaudit.record import Record
+from gitaudit.trailers import parse_records
 
 RULE: Final = "one-commit-per-task"
 # The search for a run's first iteration gives up after this many commits without one of its own.

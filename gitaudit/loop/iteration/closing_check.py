@@ -10,7 +10,8 @@ from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.graph import walk
 from gitaudit.history.query import find_records
 from gitaudit.loop.context import Context
-from gitaudit.record import FreshCheck, Record, StopReason, parse_records
+from gitaudit.record import FreshCheck, Record, StopReason
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets import mask_secrets
 

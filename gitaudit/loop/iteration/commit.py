@@ -21,7 +21,8 @@ from gitaudit.loop.result import Result
 from gitaudit.proof.change_digest import change_digest
 from gitaudit.proof.entry_record import with_record
 from gitaudit.proof.signed_entry import sign_entry
-from gitaudit.record import Record, format_message
+from gitaudit.record import Record
+from gitaudit.trailers import format_message
 from gitaudit.util.secrets import mask_secrets
 
 _PARENT_LENGTH = 12

@@ -29,10 +29,11 @@ from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.loop.workspace.unstaged import put_back
 from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.loop.workspace.workspace import Workspace
-from gitaudit.record import StopReason, parse_records
+from gitaudit.record import StopReason
 from gitaudit.runs.folders import EVENTS_FILE, run_folder
 from gitaudit.sandbox.process_tree import end_run_processes
 from gitaudit.signing.signer import agent_signing
+from gitaudit.trailers import parse_records
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import listed

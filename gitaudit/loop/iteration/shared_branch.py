@@ -9,7 +9,7 @@ from gitaudit.loop.result import Result, conflict_result
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.sync import fast_forward, push_refused, with_retry
-from gitaudit.record import parse_records
+from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 
 MAX_PUSHES = 100

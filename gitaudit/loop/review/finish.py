@@ -22,8 +22,8 @@ from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import review_entry, summary_of
 from gitaudit.loop.review.work import TaskWork, Work
-from gitaudit.record import MAX_SUBJECT_LENGTH
 from gitaudit.tasks.model import TaskState
+from gitaudit.trailers import MAX_SUBJECT_LENGTH
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import counted, listed, one_line

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from gitaudit.record import Record, quote
+from gitaudit.record import Record
 from gitaudit.report.model import Finding, FindingKind, Note, Run
+from gitaudit.trailers import quote
 from gitaudit.util.text import listed, one_line
 
 _COMMAND_WIDTH = 60

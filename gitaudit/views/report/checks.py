@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitaudit.record import quote
 from gitaudit.report.model import Code, Iteration, grouped
+from gitaudit.trailers import quote
 from gitaudit.util.text import listed
 
 _CODE_TEXTS = {

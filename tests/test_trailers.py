@@ -1,16 +1,7 @@
 import pytest
 
-from gitaudit.record import (
-    CheckRun,
-    Checks,
-    Cost,
-    Record,
-    Stop,
-    StopReason,
-    Tokens,
-    format_message,
-    parse_records,
-)
+from gitaudit.record import CheckRun, Checks, Cost, Record, Stop, StopReason, Tokens
+from gitaudit.trailers import format_message, parse_records
 
 RECORD = Record(
     "20260314-021500-7f3a", 7, "US-04", "done", "claude", 1773456067, 312.4,
