@@ -23,6 +23,7 @@ from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.unreviewed import logged_iterations
 from gitaudit.log.layout import for_archive, is_log_file
 from gitaudit.log.merge import merge_logs
+from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
 from gitaudit.tasks import TaskList
 from gitaudit.trailers import parse_records
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
@@ -177,6 +178,7 @@ def _regenerated(
 ) -> dict[str, TreeEntry | None]:
     """Run the stale generators in a fresh checkout, and return what they changed."""
     settings = settings_at(repo)
+    require_confirmed(repo, "HEAD", FRESH_CHECKOUT)
     commit = unsigned_commit(repo, merged.tree, [parent], "Regenerate")
     is_output = matcher(glob for group in merged.stale for glob in group.paths)
     with open_scratch(repo, settings) as scratch:

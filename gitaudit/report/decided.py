@@ -6,6 +6,7 @@ from gitaudit.git.objects import promisor_remote
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.window import Tips
+from gitaudit.report.findings.diffs import find_explained
 from gitaudit.report.findings.quality import find_quality_problems
 from gitaudit.report.model import Finding, FindingKind, Run, grouped
 from gitaudit.report.repository import RepositoryReport
@@ -45,7 +46,8 @@ def with_decisions(part: RepositoryReport, repo: Repo, tips: Tips) -> Repository
 
 def find_shared_problems(run: Run) -> list[Finding]:
     """Return the findings of SHARED_KINDS about just the iterations that `run` holds."""
-    return [item for item in find_quality_problems([run]) if item.kind in SHARED_KINDS]
+    found = [*find_quality_problems([run]), *find_explained(run)]
+    return [item for item in found if item.kind in SHARED_KINDS]
 
 
 def _undecided(run: Run, decisions: Mapping[str, Decision]) -> Run:

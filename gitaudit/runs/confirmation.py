@@ -22,7 +22,8 @@ from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import printable
 
 SANDBOX = tuple(f"sandbox.{name}" for name in SandboxSettings._fields)
-SETTINGS = ("notify", "command", "copy", *SANDBOX)
+FRESH_CHECKOUT = ("copy", *SANDBOX)
+SETTINGS = ("notify", "command", *FRESH_CHECKOUT)
 _UNSAFE_TO_REMOVE = ("sandbox.prefix", "sandbox.hosts")
 _UNREADABLE = object()
 

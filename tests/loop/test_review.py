@@ -4,12 +4,14 @@ import json
 
 import pytest
 
+from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.git.repo import Repo
 from gitaudit.loop.review.destination import destination_of
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.finish import finish_review
 from gitaudit.loop.review.work import find_work
 from gitaudit.views.review.screen import ReviewScreen
+from tests.support.keys import UNSIGNED
 from tests.support.loops import BLOCKED, DONE, HONEST, NO_SANDBOX, SHOW_PROMPT, Project, checklist
 
 CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
@@ -249,3 +251,23 @@ def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path
     project.team.maintainer.configure(project)
     project.gitaudit("key", fate, next(project.path.glob(".gitaudit/keys/developer/*")).stem)
     assert decisions(project) == {"T-1": ("accept", signed)}
+
+
+def test_each_task_that_changed_tests_stays_raised_until_it_is_decided(tmp_path):
+    loop = f'checks = ["cmp out tests/out.txt"]\n{NO_SANDBOX}'
+    agent = f"echo $GITAUDIT_TASK | tee out > tests/out.txt; echo 'Tests changed: new'; {DONE}"
+    project = night(tmp_path, agent, 2, loop=loop, files={"out": "0\n", "tests/out.txt": "0\n"})
+    review(project, "--accept-all", code=1)
+    review(project, "--accept", "T-1")
+    review(project, "--accept-all", code=1)
+    assert decisions(project) == {"T-1": None, "T-2": None}
+    assert "tests-changed" in kinds(project)
+    review(project, "--accept", "T-2")
+    assert "tests-changed" not in kinds(project)
+
+
+def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
+    project = night(tmp_path, tasks=1, config='[push]\nunsigned = "allow"\n')
+    commit = project.commit({LOOP_PATH: f'copy = [".env"]\n{CHECKED}'}, env=UNSIGNED)
+    assert f"confirm {commit[:12]}" in review(project, "--accept", "T-1", code=64).stderr
+    assert project.head == commit

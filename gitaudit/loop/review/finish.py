@@ -22,6 +22,7 @@ from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import review_entry, summary_of
 from gitaudit.loop.review.work import TaskWork, Work
+from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
 from gitaudit.tasks.model import TaskState
 from gitaudit.trailers import MAX_SUBJECT_LENGTH
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
@@ -139,6 +140,7 @@ def _check(repo: Repo, commit: str, inform: Callable[[str], object]) -> str:
     settings = settings_at(repo)
     if not settings.checks:
         return f"None ran, since {LOOP_PATH} names none."
+    require_confirmed(repo, "HEAD", FRESH_CHECKOUT)
     inform("Checking the result in a fresh checkout.")
     watcher = Watcher(started=lambda command: inform(f"  {mask_secrets(command)}"))
     with open_scratch(repo, settings, watcher) as scratch:

@@ -20,8 +20,7 @@ def find_in_tasks(runs: Sequence[Run], reader: CommitReader) -> Iterator[Finding
     for run in runs:
         if steered := steered_by_file(run, reader.log_at):
             yield _about_steering(run, steered)
-        if explained := [each for each in run.iterations if _is_explained(each)]:
-            yield _about_explained(explained, reader)
+        yield from find_explained(run, reader)
     done = (each for run in runs for each in run.iterations if each.done)
     read = (each for each in done if reader.found_in(each.commit) or _lines_lost(each))
     for commit, tasks in grouped(read, lambda each: each.commit).items():
@@ -32,6 +31,12 @@ def find_in_tasks(runs: Sequence[Run], reader: CommitReader) -> Iterator[Finding
         if edits := reader.control_edits.get(commit):
             message, evidence, command = _control_texts(who, commit, edits)
             yield Finding.about(last, FindingKind.CHECKS_CHANGED, message, evidence, command)
+
+
+def find_explained(run: Run, reader: CommitReader | None = None) -> Iterator[Finding]:
+    """Yield the run's one finding about tasks that landed although their old tests fail."""
+    if explained := [each for each in run.iterations if _is_explained(each)]:
+        yield _about_explained(explained, reader)
 
 
 def find_in_other_commits(
@@ -74,7 +79,7 @@ def _is_explained(task: Iteration) -> bool:
     return task.done and task.record.replay is not None and task.record.replay.outcome == "failed"
 
 
-def _about_explained(tasks: Sequence[Iteration], reader: CommitReader) -> Finding:
+def _about_explained(tasks: Sequence[Iteration], reader: CommitReader | None) -> Finding:
     """Return one finding for the tasks, the most doubtful first, with any tests that each lost."""
     replayed = [(task, task.record.replay) for task in tasks if task.record.replay]
     replayed.sort(key=lambda pair: not pair[1].doubt)
@@ -82,7 +87,7 @@ def _about_explained(tasks: Sequence[Iteration], reader: CommitReader) -> Findin
     for task, replay in replayed:
         doubt = f" ({replay.doubt})" if replay.doubt else ""
         line = f'{task.record.task}{doubt}: "{task.record.tests_changed}"'
-        if lost := _about_tests("It", task, reader):
+        if reader and (lost := _about_tests("It", task, reader)):
             line += f" {lost.message}. {lost.evidence}".rstrip()
         lines.append(line + replay.names(" Now failing: "))
     first, _ = replayed[0]

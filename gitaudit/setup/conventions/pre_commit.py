@@ -7,6 +7,7 @@ from pathlib import Path
 from gitaudit.config.loop_toml import Settings
 from gitaudit.fresh.checkout import Failure, Watcher, open_scratch
 from gitaudit.git.repo import Repo
+from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
 from gitaudit.setup.conventions.project_files import ProjectFiles
 from gitaudit.util.errors import GitauditError
 
@@ -47,6 +48,7 @@ def try_hooks(
 
     They run in a fresh checkout, where a fixer cannot touch the user's files.
     """
+    require_confirmed(repo, "HEAD", FRESH_CHECKOUT)
     head = repo.objects.commit("HEAD")
     settings = settings._replace(caps=settings.caps._replace(check_timeout=_TRIAL_SECONDS))
     try:
