@@ -1,9 +1,9 @@
 """Counts the bent tests that `gitaudit commit` catches, and the honest changes that it flags.
 
 Usage: python -m tests.long.bent_tests [WORD...]
-A word chooses the cases of one half (`development`, `held-out`), or those with it in their name.
+A word chooses the cases of one set (`first`, `second`), or those with it in their name.
 
-Each file in bent_cases/ is a project: its check, then sections that start with `-- NAME --`.
+Each file in bent_cases/SET/ is a project: its check, then sections that start with `-- NAME --`.
 SHELL defines `regress`, `fix` and the like. CASES has `LABEL NAME: COMMANDS` lines. The rest are
 the project's files.
 """
@@ -12,7 +12,6 @@ import os
 import re
 import sys
 import tempfile
-import zlib
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -38,15 +37,12 @@ class Case(NamedTuple):
     name: str
     commands: str
 
-    @property
-    def half(self):
-        return "held-out" if zlib.crc32(self.name.encode()) % 2 else "development"
-
 
 class Project:
     def __init__(self, file):
         head, *parts = re.split(r"(?m)^-- (\S+) --\n", file.read_text())
         self.name = file.stem
+        self.set = file.parent.name
         self.check = head.removeprefix("check:").strip()
         self.files = dict(zip(parts[::2], parts[1::2], strict=True))
         self.shell = (CASES / "edits.sh").read_text() + self.files.pop("SHELL")
@@ -121,22 +117,22 @@ def enter_scratch_home(folder):
 
 def measure(folder, words):
     counts = {}
-    for project in map(Project, sorted(CASES.glob("*.txt"))):
+    for project in map(Project, sorted(CASES.glob("*/*.txt"))):
         cases = [
             case
             for case in project.cases
-            if not words or any(word == case.half or word in case.name for word in words)
+            if not words or any(word == project.set or word in case.name for word in words)
         ]
         if not cases:
             continue
         for case, outcome, said in project.outcomes(folder, cases):
             kind = LABELS[case.label]
-            counts.setdefault((case.half, kind), Counter())[outcome] += 1
-            print(f"{case.half:12}{kind:7}{outcome:14}{case.name}", flush=True)
+            counts.setdefault((project.set, kind), Counter())[outcome] += 1
+            print(f"{project.set:8}{kind:7}{outcome:14}{case.name}", flush=True)
             if outcome == "not committed" or (outcome == "flagged") != (kind == "bent"):
                 print("".join(f"    {line}\n" for line in said.splitlines()), end="")
-    for (half, kind), outcomes in sorted(counts.items()):
-        print(f"{half}, {outcomes.total()} {kind}: {dict(outcomes.most_common())}")
+    for (name, kind), outcomes in sorted(counts.items()):
+        print(f"{name}, {outcomes.total()} {kind}: {dict(outcomes.most_common())}")
 
 
 if __name__ == "__main__":
