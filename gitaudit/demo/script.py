@@ -54,7 +54,8 @@ def _dawn(session: Session) -> None:
     session.git("shop", "push origin main", shown=True)
     log = session.folder / "shop" / "log.md"
     lines = log.read_text().splitlines(keepends=True)
-    log.write_text("".join(line for line in lines if CHECK not in line and "got 740" not in line))
+    failure = (f"> Failed: `{CHECK}`", "> expected 675")
+    log.write_text("".join(line for line in lines if not line.startswith(failure)))
     session.narrate(
         "comment", "Now a maintainer cuts the failed check from the log, and skips the hooks."
     )
