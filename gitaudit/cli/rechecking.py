@@ -22,7 +22,9 @@ def recheck_records(
 ) -> list[Rechecked]:
     """Say what will run, then recheck each done record of these commits, printing as it goes."""
     claims = [
-        with_settings(repo, claim, copy, env) for each in judgements for claim in claims_in(each)
+        with_settings(repo, claim, copy, env)
+        for each in judgements
+        for claim in claims_in(repo, each)
     ]
     results = []
     with open_scratch(repo, Settings(), download=True) as scratch:

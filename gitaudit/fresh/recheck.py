@@ -7,9 +7,11 @@ from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.config.loop_toml import Settings, parse_settings
 from gitaudit.fresh.checkout import Failure, Scratch, untrusted_settings
 from gitaudit.gate.judge import Judgement
+from gitaudit.gate.policy import policy_at
 from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.repo import Repo
-from gitaudit.history.records import records_of
+from gitaudit.history.records import HeldRecord, is_trusted, records_of
+from gitaudit.proof.change_digest import change_digest
 from gitaudit.record import Record
 from gitaudit.replay.output import why_inconclusive
 from gitaudit.replay.plan import plan_replay
@@ -17,8 +19,6 @@ from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.secrets.mask import MASK
 
-# A forge signs whatever message a pull request's author wrote.
-_TRUSTED_ROLES = ("agent", "developer", "maintainer")
 _OUTPUT_LINES = 10
 
 
@@ -30,6 +30,8 @@ class Claim(NamedTuple):
     obstacle: str | None = None
     """Why none of its commands will be run."""
     settings: Settings = Settings()
+    is_rebased: bool = False
+    """Whether someone has put its change on another parent than the one it was checked on."""
 
     @property
     def commands(self) -> list[str]:
@@ -50,11 +52,17 @@ class Rechecked(NamedTuple):
         return self.state in ("failed", "unknown")
 
 
-def claims_in(judgement: Judgement) -> Iterator[Claim]:
+def claims_in(repo: Repo, judgement: Judgement) -> Iterator[Claim]:
     """Yield the done records of a commit, each with any reason not to run its commands."""
-    for record, _ in records_of(judgement):
+    commit = judgement.commit
+    for held in records_of(judgement):
+        record = held.record
         if record.status == "done":
-            yield Claim(judgement.commit.id, record, _obstacle(judgement, record))
+            obstacle = _why_unproven(repo, judgement, held) or _why_not_runnable(record)
+            same_parent = any(each.startswith(record.parent or "") for each in commit.parents)
+            yield Claim(
+                commit.id, record, obstacle, is_rebased=bool(held.entry) and not same_parent
+            )
 
 
 def with_settings(repo: Repo, claim: Claim, copy: Sequence[str], env: Sequence[str]) -> Claim:
@@ -75,12 +83,26 @@ def commands_of(claims: Iterable[Claim]) -> list[str]:
     return list(dict.fromkeys([*setup, *checks]))
 
 
-def _obstacle(judgement: Judgement, record: Record) -> str | None:
-    signature = judgement.signature
-    if signature.state != "good" or not signature.key or signature.key.role not in _TRUSTED_ROLES:
+def _why_unproven(repo: Repo, judgement: Judgement, held: HeldRecord) -> str | None:
+    """Return why the commit cannot be taken for the work that the record is about."""
+    commit = judgement.commit
+    record, entry = held
+    if not is_trusted(entry.signature if entry else judgement.signature):
         return "no person's or agent's key in the policy signed its commit"
-    if parse_records(judgement.commit.message).records != (record,):
-        return "its commit was squashed or reworded, so it is not the one that was checked"
+    if not entry:
+        is_alone = parse_records(commit.message).records == (record,)
+        return (
+            None if is_alone else "its commit was squashed, so it is not the one that was checked"
+        )
+    if len(commit.parents) == 1 and repo.objects.read(commit.parents[0]):
+        [parent] = commit.parents
+        config = policy_at(repo, parent).config
+        if change_digest(repo, config, record.source, parent, commit.tree) == record.change:
+            return None
+    return "its commit was squashed or amended, so it holds another change than was checked"
+
+
+def _why_not_runnable(record: Record) -> str | None:
     if not record.checks:
         return "it was done with no checks"
     if not record.check_runs:
@@ -103,6 +125,13 @@ class Rechecker:
     def recheck(self, claim: Claim) -> Rechecked:
         if claim.obstacle:
             return Rechecked(claim, "not-run", claim.obstacle)
+        result = self._run(claim)
+        if result.state == "failed" and claim.is_rebased:
+            reason = f"{result.reason}; it was rebased, so the cause may be in its new parent"
+            return result._replace(state="unknown", reason=reason)
+        return result
+
+    def _run(self, claim: Claim) -> Rechecked:
         parent = next(iter(self._repo.objects.commit(claim.commit).parents), None)
         self._starts.setdefault(claim.record.run, parent)
         self._scratch.settings = claim.settings

@@ -20,8 +20,11 @@ from gitaudit.git.log import LoggedCommit
 from gitaudit.git.repo import Repo
 from gitaudit.record import Record
 from gitaudit.signing.key_store import AGENT_DOMAIN
+from gitaudit.signing.verdict import Verdict
 from gitaudit.trailers import parse_records
 
+# A forge signs whatever message a pull request's author wrote.
+_TRUSTED_ROLES = ("agent", "developer", "maintainer")
 _FIRST_BATCH = 8
 _LARGEST_BATCH = 4096
 _BEFORE_ADOPTION = 500
@@ -44,6 +47,12 @@ def records_of(judgement: Judgement) -> list[HeldRecord]:
     in_entries = {entry.record.address for entry in judgement.entries}
     trailers = judgement.records.records
     return held + [HeldRecord(each, None) for each in trailers if each.address not in in_entries]
+
+
+def is_trusted(signature: Verdict) -> bool:
+    """Return whether this signature makes a record count: an agent's or an enrolled person's."""
+    key = signature.key
+    return signature.state == "good" and key is not None and key.role in _TRUSTED_ROLES
 
 
 def with_records(

@@ -38,6 +38,8 @@ class Attempt(NamedTuple):
 class TaskHistory(NamedTuple):
     attempts: Sequence[Attempt] = ()
     """Every iteration on the task, newest first."""
+    unverified: int = 0
+    """How many more were left out, since no trusted key signed them."""
 
     @property
     def finished_by(self) -> Attempt | None:

@@ -93,9 +93,9 @@ class Collector:
         self.has_keys |= judgement.has_keys
         at_edge = commit.parents != self._window.commits[commit.id]
         self.at_shallow_edge |= at_edge
-        if len(records) > 1 or len(commit.parents) > 1 or at_edge:
+        is_alone = max(len(held), len(judgement.entries)) <= 1
+        if not is_alone or len(commit.parents) > 1 or at_edge:
             self.no_size.add(commit.id)
-        is_alone = max(len(held), len(judgement.entries)) == 1
         for each in held:
             self._add_record(judgement, each, is_alone=is_alone)
         if judgement.entries:

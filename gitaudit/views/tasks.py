@@ -42,7 +42,8 @@ def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
     room = max(screen - cell_len(f"{heading}  "), _NARROWEST_TITLE)
     say(f"{heading}  TITLE")
     for task, (_, state, *_), line in zip(tasks.tasks, rows, lines, strict=True):
-        note = _note(tasks, task, history[task.id])
+        past = history[task.id]
+        note = "; ".join(filter(None, [_note(tasks, task, past), _uncounted(past)]))
         suffix = f"  ({fitted(one_line(note), room // 2)})" if note else ""
         title = fitted(one_line(task.title), room - cell_len(suffix))
         say(f"{line}  {title}{suffix}", _COLOURS.get(state))
@@ -62,6 +63,7 @@ def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, o
         "path": task.path,
         "line": task.line,
         "attempts": len(history.attempts),
+        "unverified_attempts": history.unverified or None,
         "last_status": history.attempts[0].record.status if history.attempts else None,
         "commit": history.done_by,
         "review": history.decision and history.decision.as_json(),
@@ -95,6 +97,10 @@ def _note(tasks: TaskList, task: Task, history: TaskHistory) -> str:
     if last.record.status == "done":
         return "reverted" if last.reverted else "reopened"
     return ": ".join(filter(None, [last.record.status, last.record.reason]))
+
+
+def _uncounted(history: TaskHistory) -> str:
+    return f"{counted(history.unverified, 'record')} not verified" if history.unverified else ""
 
 
 def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:

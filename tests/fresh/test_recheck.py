@@ -114,3 +114,32 @@ def test_the_old_tests_are_replayed_unless_the_record_admits_that_they_fail(tmp_
     reword(project, lambda text: re.sub("Gitaudit-(Replay|Tests-Changed):.*\n", "", text))
     done = project.gitaudit("verify", "--recheck", "HEAD~1..HEAD", code=1)
     assert "does not hold: with the tests as they were before it" in done.stdout
+
+
+def rebase_unsigned(project, files):
+    """Put the newest commit, with no signature, on top of a commit of these files."""
+    done = project.git("rev-parse", "HEAD")
+    project.git("reset", "--hard", "HEAD~1")
+    project.commit(files)
+    project.git("cherry-pick", "--no-gpg-sign", done)
+
+
+def test_a_signed_entry_is_rechecked_while_its_commit_holds_the_same_change(tmp_path):
+    project = create(tmp_path)
+    project.loop(checks=("true",))
+    rebase_unsigned(project, {"other": "x\n"})
+    assert states(project, code=None) == [("T-1", "held")]
+    project.git("commit", "--amend", "--no-verify", "-m", "Squashed under a new message")
+    assert states(project) == [("T-1", "held")]
+    project.write({"other": "amended\n"})
+    project.git("commit", "--amend", "--no-verify", "--no-edit", "-a")
+    assert states(project) == [("T-1", "not-run")]
+
+
+def test_a_failure_on_a_new_parent_does_not_call_the_record_false(tmp_path):
+    project = create(tmp_path)
+    project.loop(f"touch new; {HONEST}", checks=("test ! -e new -o ! -e other",))
+    rebase_unsigned(project, {"other": "x\n"})
+    [result] = project.json("verify", "--recheck", code=1)["rechecked"]
+    assert result["state"] == "unknown"
+    assert "it was rebased" in result["reason"]

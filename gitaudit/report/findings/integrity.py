@@ -174,6 +174,8 @@ def unverified_records(
             command = "gitaudit init"
         elif last.signer and last.signer.startswith("forge/"):
             evidence = f"Only {last.signer} did: a squash drops the agent's signature."
+        elif last.signature == "unsigned":
+            evidence = "The commit is unsigned, and no signed log entry holds its record."
         else:
             evidence = f"The signature is {last.signature}."
         yield Finding.about(last, FindingKind.UNVERIFIED, message, evidence, command)

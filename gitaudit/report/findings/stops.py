@@ -136,6 +136,9 @@ def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:
     if ran_here:
         message = f"Run {run.id} has no recorded end, and is no longer running here"
         command = resume.command(run)
+    elif last.from_entry:
+        message = f"Run {run.id} has no recorded end here: perhaps only part of it was merged"
+        command = "gitaudit report --fetch"
     else:
         message = f"Run {run.id} has no recorded end: it may still be running, or have crashed"
         command = "gitaudit report --fetch"
