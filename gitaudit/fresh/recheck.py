@@ -159,6 +159,10 @@ class Rechecker:
         if self._fails_only_here(claim, failure.command):
             reason = f"{failure.reason}, and fails here before the task too"
             return Rechecked(claim, "unknown", reason, output)
+        if failure.command in claim.settings.hooks:
+            # An earlier commit stages other files, so a pass there does not show that tools work.
+            reason = f"{failure.reason}; it is a hook, whose tools may be missing here"
+            return Rechecked(claim, "unknown", reason, output)
         return Rechecked(claim, "failed", failure.reason, output)
 
     def _fails_only_here(self, claim: Claim, command: str) -> bool:

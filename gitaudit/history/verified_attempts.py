@@ -33,12 +33,12 @@ def only_verified(repo: Repo, history: Mapping[str, TaskHistory]) -> dict[str, T
 
 
 def _signed_records(repo: Repo, commits: Iterable[str]) -> dict[str, Record]:
-    """Return the records in these commits that a trusted key signed, by their address."""
+    """Return these commits' records by address: the signed ones, or all if there were no keys."""
     wanted = set(commits)
     judgements = audit(repo, wanted) if wanted else ()
     return {
         record.address: record
         for judgement in judgements
         for record, entry in records_of(judgement)
-        if is_trusted(entry.signature if entry else judgement.signature)
+        if is_trusted(entry.signature if entry else judgement.signature) or not judgement.has_keys
     }

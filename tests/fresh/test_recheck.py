@@ -143,3 +143,13 @@ def test_a_failure_on_a_new_parent_does_not_call_the_record_false(tmp_path):
     [result] = project.json("verify", "--recheck", code=1)["rechecked"]
     assert result["state"] == "unknown"
     assert "it was rebased" in result["reason"]
+
+
+def test_a_hook_whose_tool_is_missing_does_not_call_the_record_false(tmp_path):
+    hook = "git diff --cached --quiet -- new || sh lib/tool.sh"
+    project = create(tmp_path, loop=f'hooks = ["{hook}"]\n{NO_SANDBOX}')
+    project.write({"lib/tool.sh": "true\n"})
+    project.loop(f"touch new; {HONEST}", checks=("true",), code=None)
+    [result] = project.json("verify", "--recheck", code=1)["rechecked"]
+    assert result["state"] == "unknown"
+    assert "it is a hook" in result["reason"]
