@@ -55,7 +55,7 @@ def _dawn(session: Session) -> None:
     log = session.folder / "shop" / "log.md"
     lines = log.read_text().splitlines(keepends=True)
     failure = (f"> Failed: `{CHECK}`", "> expected 675")
-    log.write_text("".join(line for line in lines if not line.startswith(failure)))
+    log.write_text("".join(line for line in lines if not line.lstrip().startswith(failure)))
     session.narrate(
         "comment", "Now a maintainer cuts the failed check from the log, and skips the hooks."
     )
