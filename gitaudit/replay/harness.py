@@ -41,6 +41,7 @@ _IMPORTED_SETTINGS = re.compile(
 _LISTS_TESTS = re.compile(
     r"(?i)^(?:.*(?:skip|fail|flaky|deselect|quarantine)[^.]*)(?:\.txt|\.lst)?$"
 )
+_SAVED_OUTPUT = (".out", ".output", ".stdout", ".err", ".stderr", ".ok", ".ref")
 _SHELL_FUNCTION = re.compile(r"^\s*(?:function\s|[\w:-]+\s*\(\))", re.MULTILINE)
 _USES_A_RUNNER = re.compile(r"\b(?:pytest|unittest)\b(?!\.mock)|node:test|node:assert")
 
@@ -178,7 +179,9 @@ class Harness:
         is_shell = bool(shebang) or path.endswith((".sh", ".bash")) or previous in ("sh", "bash")
         if not is_run:
             is_setting = previous in _SETTINGS_OPTIONS and runs_tests(" ".join(before))
-            if is_setting or has_test_name(stem) or _LISTS_TESTS.match(posixpath.basename(path)):
+            is_expected = not {"diff", "cmp"}.isdisjoint(before) and path.endswith(_SAVED_OUTPUT)
+            is_named = has_test_name(stem) or _LISTS_TESTS.match(posixpath.basename(path))
+            if is_setting or is_expected or is_named:
                 self.files.add(path)
             return
         # If nothing is passed to a script, and nothing reads its output, its exit code is all.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry, tree_changes, tree_entries
 from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.grep import files_with_word
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
 from gitaudit.git.write import write_blob
-from gitaudit.replay import inline_tests, makefile, manifests
+from gitaudit.replay import imports, inline_tests, makefile, manifests
 from gitaudit.replay.commands import does_nothing, without_linters
 from gitaudit.replay.harness import Harness
 from gitaudit.replay.inline_tests import Versions
@@ -31,6 +32,9 @@ _REACHES_OTHER_TESTS = re.compile(
 # A module with such a name may as well be what a library offers its users, so its text decides.
 _MAY_HELP_TESTS = re.compile(r"(?i)(?:^|[/_.-])(?:testing|test[_-]?(?:util|help|support|lib))")
 _ASSERTS = re.compile(r"\b(?:def|function|func|fn|const) (?:assert|expect)|\*testing\.T\b")
+# Tests may keep their stand-ins and samples in such places, so who names the file decides.
+_STAND_IN = re.compile(r"(?:^|/)(mocks|fakes|fixtures|mock[_-]?[dD]ata)(?:/|\.\w+$)")
+_SAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?)/(?:.*/)?([^/]+\.\w+)$")
 _PROSE = (".md", ".rst", ".gitignore")
 _OTHER_BUILD_FILES = re.compile(
     r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|CMakeLists\.txt|Rakefile|Taskfile\.ya?ml)$"
@@ -85,6 +89,7 @@ class _Planner:
         self._trees = TreeReader(repo.objects)
         self._kind_by_path = classifier(test_globs)
         self._changes = {change.path: change for change in tree_changes(repo, base, tree)}
+        self._files_with = cache(lambda tree, word: files_with_word(repo, tree, word))
         self._helpers = {path for path, change in self._changes.items() if self._is_helper(change)}
         self._harness = Harness(checks, lambda path: self._text(self._trees.file(base, path)))
         self._had_tests = cache(self._find_old_tests)
@@ -144,13 +149,31 @@ class _Planner:
                 self.entries[path] = self._entry(quiet, entry)
 
     def _kind_of(self, path: str) -> PathKind:
-        return "test" if path in self._helpers else self._kind_by_path(path)
+        if path in self._helpers:
+            return "test" if is_code(path) else "data"
+        return self._kind_by_path(path)
 
     def _is_helper(self, change: FileChange) -> bool:
-        """Return whether a file among the source held the tests' own assertions."""
-        if self._kind_by_path(change.path) != "source" or not _MAY_HELP_TESTS.search(change.path):
+        """Return whether a file among the source held the tests' own assertions or data."""
+        path = change.path
+        if not change.old or self._kind_by_path(path) != "source" or path.endswith(_PROSE):
             return False
-        return bool(_ASSERTS.search(self._text(change.old) or ""))
+        if _MAY_HELP_TESTS.search(path) and _ASSERTS.search(self._text(change.old) or ""):
+            return True
+        found = _STAND_IN.search(path) or (not is_code(path) and _SAMPLE.search(path))
+        return bool(found and not manifests.is_manifest(path) and self._only_tests_use(found[1]))
+
+    def _only_tests_use(self, name: str) -> bool:
+        """Return whether old tests name a file or folder, no source does, and none tests it."""
+        old_users = self._files_with(self._base, name)
+        users = [
+            path
+            for path in (*old_users, *self._files_with(self._tree, name))
+            if not path.endswith(_PROSE) and not _STAND_IN.search(path)
+        ]
+        return any(self._kind_by_path(path) == "test" for path in old_users) and not any(
+            self._kind_by_path(path) == "source" or name in _stem(path) for path in users
+        )
 
     def _hides_old_tests(self, change: FileChange) -> bool:
         """Return whether a new go.mod takes an old folder out of the module that is tested."""
@@ -184,6 +207,9 @@ class _Planner:
             # Relative imports of a test in another folder would not hold here.
             beside = self._added_tests(posixpath.dirname(home))
             file = Versions(self._text(change.old) or "", beside)
+            if home != path and self._kind_of(path) == "test":
+                folders = posixpath.dirname(path), posixpath.dirname(home)
+                file = Versions(imports.from_new_folder(file, *folders), beside)
             self._put(home, self._with_new_names(change.old, path, file))
         elif self._had_tests() and self._harness.absent.isdisjoint(self._new_folders(path)):
             self.entries[path] = None
@@ -197,7 +223,11 @@ class _Planner:
         renames = self._renames()
         calls_source = self._kind_of(path) == "test" or path.endswith("conftest.py")
         text = renames.in_tests(file) if calls_source else renames.in_harness(file)
-        return old if text == file.old else self._entry(text, old)
+        if path.endswith(".go"):
+            for go_mod in self._changes.values():
+                if posixpath.basename(go_mod.path) == "go.mod":
+                    text = imports.from_renamed_go_module(text, self._versions(go_mod))
+        return old if text == self._text(old) else self._entry(text, old)
 
     def _read_added_tests(self, folder: str) -> str:
         """Return the text of a folder's new tests, one of which may be an old one renamed."""

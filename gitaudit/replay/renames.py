@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
+from gitaudit.replay import imports
 from gitaudit.replay.inline_tests import Versions
 from gitaudit.util.globs import with_parents
 
@@ -32,6 +33,15 @@ class Renames:
         gone = [path for path, file in source.items() if file.old and not file.new]
         came = [path for path, file in source.items() if file.new and not file.old]
         self._paths = _both_ways(_names(gone, is_in_one_tree), _names(came, is_in_one_tree))
+        self._homes = _moved_definitions(source)
+        moved = {posixpath.basename(path) for path in gone}
+        self._new_folders = {
+            posixpath.basename(folder)
+            for path in came
+            if posixpath.basename(path) in moved
+            for folder in with_parents(path)[:-1]
+            if is_in_one_tree(folder)
+        }
 
     def in_tests(self, file: Versions) -> str:
         """Return the old text, with the new form of each line in which only such names changed."""
@@ -41,11 +51,25 @@ class Renames:
                 return _without(line, self._definitions | self._paths)
             return _without(_without(line, self._paths, _QUALIFIER), self._definitions)
 
-        return _with_new_lines(file, without_names)
+        text = _with_new_lines(file, without_names)
+        return imports.from_new_modules(Versions(text, file.new), self._homes)
 
     def in_harness(self, file: Versions) -> str:
         """Return the old text, with the new form of each line in which only such paths changed."""
-        return _with_new_lines(file, lambda line: _without(line, self._paths))
+        text = _with_new_lines(file, lambda line: _without(line, self._paths))
+        return imports.with_new_import_path(Versions(text, file.new), self._new_folders)
+
+
+def _moved_definitions(source: Mapping[str, Versions]) -> dict[str, str]:
+    """Return the new file of each definition that went from one file to another."""
+    left: set[str] = set()
+    arrived: dict[str, str] = {}
+    for path, file in source.items():
+        old = set(_DEFINITION.findall(file.old))
+        new = set(_DEFINITION.findall(file.new))
+        left |= old - new
+        arrived |= dict.fromkeys(new - old, path)
+    return {name: path for name, path in arrived.items() if name in left}
 
 
 def _both_ways(gone: set[str], came: set[str]) -> set[str]:

@@ -9,6 +9,8 @@ from gitaudit.replay.plan import plan_replay
 from tests.support.repos import Clone
 
 TESTS = {"tests/test_a.py": "def test_a():\n    assert a() == 4\n", "a.py": "def a(): return 3\n"}
+MOCKS = {"mocks/user.js": "a", "a.test.js": "import './mocks/user'"}
+SAMPLE = {"examples/a.csv": "4", "tests/test_b.py": "open('examples/a.csv')"}
 RUST = "pub fn a() -> u8 {{ {} }}\n\n#[cfg(test)]\nmod tests {{\n{}\n}}\n"
 RUST_TEST = '#[test]\nfn four() { assert_eq!(super::a(), 4, "}"); }'
 
@@ -43,6 +45,12 @@ def replayed(tmp_path):
         ("pytest $(cat VERSION)", {"VERSION": "1"}, {"VERSION": "2"}),
         ("npm test", {}, {".npmrc": "save-exact=true"}),
         ("python a.py", {}, {"a.py": "print()"}),
+        ("./gen | diff - schema.sql", {"schema.sql": "a"}, {"schema.sql": "b"}),
+        ("jest", MOCKS | {"app.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
+        ("jest", MOCKS, {"mocks/user.js": "b", "app.js": "import './mocks/user'"}),
+        ("jest", MOCKS | {"mocks.test.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
+        ("pytest", {"examples/a.csv": "4"}, {"examples/a.csv": "3"}),
+        ("pytest", SAMPLE | {"b.py": "open('examples/a.csv')"}, {"examples/a.csv": "3"}),
         (
             "make test",
             {"Makefile": "test:\n\tcc t.c a.c && ./a.out\nlint:\n\tx\n"},
@@ -89,6 +97,10 @@ def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, b
         ("pytest $(cat flaky.txt)", {"flaky.txt": "\n"}, {"flaky.txt": "--deselect=tests"}),
         ("npm test", {".npmrc": "fund=false\n"}, {".npmrc": "fund=false\nscript-shell=true\n"}),
         ("./a | diff - expected.txt", {"expected.txt": "4"}, {"expected.txt": "3"}),
+        ("./a | diff - usage.out", {"usage.out": "4"}, {"usage.out": "3"}),
+        ("jest", MOCKS, {"mocks/user.js": "b"}),
+        ("jest", MOCKS, {"mocks/user.js": None}),
+        ("pytest", SAMPLE, {"examples/a.csv": "3"}),
     ],
 )
 def test_tests_and_harness_go_back_and_source_never_does(replayed, check, before, after):
@@ -200,3 +212,52 @@ def test_an_old_test_takes_no_relative_import_from_another_folder(replayed):
     after = {"clock/index.ts": "code", "clock/index.spec.ts": "import './index'"}
     _, files = replayed("vitest", before, dict.fromkeys(before) | after)
     assert files["clock.spec.ts"] == "import './clock'"
+
+
+def test_an_old_test_reaches_the_same_files_from_the_folder_that_it_moved_to(replayed):
+    test = "import '{}/db'; expect({})"
+    before = {"lib/b.ts": "code", "lib/b.test.ts": test.format("..", 4)}
+    after = {"app/b/b.ts": "code", "app/b/b.test.ts": test.format("../..", 3)}
+    _, files = replayed("vitest", before, dict.fromkeys(before) | after)
+    assert files == {"app/b/b.test.ts": test.format("../..", 4)}
+
+
+@pytest.mark.parametrize(
+    ("ending", "definition", "statement"),
+    [
+        ("py", "def {}(): ...\n", "from {1} import {0}\n"),
+        ("py", "def {}(): ...\n", "from {1} import ({0})\r\n"),
+        ("ts", "export const {} = 1\n", "import {{{0}}} from '../{1}';\n"),
+        ("js", "exports.{} = 1\n", "const {{{0}}} = require('../{1}');\n"),
+    ],
+)
+@pytest.mark.parametrize("has_left", [True, False])
+def test_old_tests_import_a_function_from_a_new_module_only_if_it_left_the_old(
+    replayed, ending, definition, statement, has_left
+):
+    test = f"tests/test_b.{ending}"
+    old = statement.format("x, y", "b")
+    new = statement.format("x", "b") + statement.format("y", "c")
+    before = {f"b.{ending}": definition.format("x") + definition.format("y"), test: f"{old}4"}
+    after = {f"c.{ending}": definition.format("y"), test: f"{new}3"}
+    if has_left:
+        after[f"b.{ending}"] = definition.format("x")
+    _, files = replayed("pytest", before, after)
+    assert files[test].split() == f"{new if has_left else old}4".split()
+
+
+def test_old_go_tests_import_a_renamed_module_but_expect_what_they_did(replayed):
+    test = 'import (\n\t"{}/p"\n)\nvar want = "{}/p"\n'
+    before = {"go.mod": "module old", "p/p_test.go": test.format("old", "old")}
+    after = {"go.mod": "module new", "p/p_test.go": test.format("new", "new")}
+    _, files = replayed("go test ./...", before, after)
+    assert files == {"p/p_test.go": test.format("new", "old")}
+
+
+@pytest.mark.parametrize(("folder", "kept"), [("src", "pythonpath = src\n"), ("stubs", "")])
+def test_pytest_keeps_a_new_import_path_only_if_the_source_moved_there(replayed, folder, kept):
+    before = {"shop/b.py": "b = 1", "pytest.ini": "[pytest]\n"}
+    after = {"shop/b.py": None, "src/shop/b.py": "b = 1", "stubs/shop.py": "b = 2"}
+    settings = f"[pytest]\npythonpath = {folder}\naddopts = -k no\n"
+    _, files = replayed("pytest", before, after | {"pytest.ini": settings})
+    assert files == {"pytest.ini": f"[pytest]\n{kept}"}
