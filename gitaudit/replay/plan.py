@@ -160,6 +160,8 @@ class _Planner:
             return False
         if _MAY_HELP_TESTS.search(path) and _ASSERTS.search(self._text(change.old) or ""):
             return True
+        if is_code(path) and not re.search(r"\.(?:py|rb|[cm]?[jt]sx?)$", path):
+            return False  # a compiled mock must gain each method that its interface gains
         found = _STAND_IN.search(path) or (not is_code(path) and _SAMPLE.search(path))
         return bool(found and not manifests.is_manifest(path) and self._only_tests_use(found[1]))
 

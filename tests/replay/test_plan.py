@@ -49,6 +49,7 @@ def replayed(tmp_path):
         ("jest", MOCKS | {"app.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
         ("jest", MOCKS, {"mocks/user.js": "b", "app.js": "import './mocks/user'"}),
         ("jest", MOCKS | {"mocks.test.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
+        ("go test", {"mocks/db.go": "a", "a_test.go": "mocks.DB"}, {"mocks/db.go": "b"}),
         ("pytest", {"examples/a.csv": "4"}, {"examples/a.csv": "3"}),
         ("pytest", SAMPLE | {"b.py": "open('examples/a.csv')"}, {"examples/a.csv": "3"}),
         (
