@@ -66,6 +66,7 @@ WRITERS = {
     "key retire bob": "",
     "key revoke bob": "",
     "key sync": "",
+    "confirm": "",
     "revert T-1 --reason Test": "",
     "review --accept T-1 --accept T-2 --accept T-3 --accept T-4 --redo T-5": "",
     "commit T-9": "echo 9 > T-9.txt",
