@@ -3,13 +3,19 @@ BIN := .venv/bin
 # Real hosts and agents run as other users, who may be unable to enter this checkout.
 export GITAUDIT_TOOLS ?= /var/tmp/gitaudit-tools
 
-.PHONY: demo test lint test-lowest test-real tools bench soak mutants bent-tests docs
+# Tests spend some of their time waiting, so there is one more worker than there are cores.
+PARALLEL = -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+
+.PHONY: demo test test-slow lint test-lowest test-real tools bench soak mutants bent-tests docs
 
 demo: .venv/.installed
 	$(BIN)/gitaudit demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest $(PARALLEL)
+
+test-slow: .venv/.dev
+	$(BIN)/pytest $(PARALLEL) -m 'slow and not real'
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -124,6 +124,7 @@ def play(world, example, place="app"):
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.split("\n")[0])
+@pytest.mark.slow
 def test_an_example_runs(world, example):
     for program in re.findall(r"\b(jq|curl) ", example):
         if not shutil.which(program, path=world.env["PATH"]):
@@ -140,6 +141,7 @@ def test_an_example_runs(world, example):
 
 
 @pytest.mark.parametrize("page", WALKS)
+@pytest.mark.slow
 def test_a_page_can_be_followed_from_top_to_bottom(world, page):
     place = WALKS[page]
     for example in manual.shell_examples(page):

@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.support.home import isolated_environment, stop_gpg_agents
 from tests.support.keys import ssh_key
 from tests.support.repos import Clone
@@ -52,6 +54,7 @@ class Member(Clone):
         self.push()
 
 
+@pytest.mark.slow
 def test_nobody_is_refused_and_the_guards_hold(clone, host, tmp_path):
     refusals = []
     tasks = "".join(f"- [ ] T-{number}: Task\n" for number in (1, 2, 3))

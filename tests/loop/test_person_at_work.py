@@ -105,6 +105,7 @@ def test_while_the_agent_works(tmp_path, action):
 
 @pytest.mark.parametrize("action", ["checkout", "commit", "stash", "merge"])
 @pytest.mark.parametrize("moment", ["checks", "signing"])
+@pytest.mark.slow
 def test_after_the_agent_its_work_is_resumed(tmp_path, moment, action):
     project = create(tmp_path)
     person = Person(project, ACTIONS[action][0])

@@ -52,6 +52,7 @@ def test_a_live_loop_renews_its_claim(tmp_path, host):
     assert ("" in seen, host.story()) == (False, ["T-1 done"])
 
 
+@pytest.mark.slow
 def test_two_loops_share_a_list_and_one_is_killed(tmp_path):
     assert share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s")["interrupted"] == 1
 
