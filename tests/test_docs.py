@@ -168,7 +168,7 @@ def test_no_other_example_installs():
 def test_the_readme_tries_installs_and_tests_a_fresh_clone(world):
     world.shell(f"git clone -q {shlex.quote(str(PROJECT))} checkout", ".")
     places = {f"PIPX_{name}": str(world.path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
-    a_few_tests = {"PYTEST_ADDOPTS": "tests/test_record.py"}
+    a_few_tests = {"PYTEST_ADDOPTS": "tests/test_trailers.py"}
     env = REAL_HOME | places | a_few_tests
     said = world.shell(install_example("README.md"), "checkout", env=env)
     assert "1 thing needs you" in said
