@@ -31,11 +31,24 @@ def stage_all(repo: Repo, index: Mapping[str, str]) -> Staged:
     added = repo.attempt(*_ADD, "--ignore-errors", env=index)
     closed = [*_CLOSED_FOLDER.findall(added.stderr), *_CLOSED_FILE.findall(added.stderr)]
     staged = Staged(_added(added) if added.returncode < 2 else [], [], [*map(os.fsdecode, closed)])
+    if staged.closed:
+        _forget_file_times(repo, index, set(staged.closed))
     if added.returncode:
         _require_writable(repo, index, added)
         listing = ("ls-files", "-z", "--others", "--modified", "--exclude-standard")
         _add_in_halves(repo, index, repo.paths(*listing, env=index), staged)
     return staged
+
+
+def _forget_file_times(repo: Repo, index: Mapping[str, str], paths: set[str]) -> None:
+    """Have git read these files again, once it can.
+
+    It compares times to the second. It rereads a file as new as the index, but an index that is
+    written while the file is out of reach loses that doubt, and an edit of the same size with it.
+    """
+    entries = repo.paths("ls-files", "-z", "--stage", env=index)
+    if closed := [entry for entry in entries if entry.partition("\t")[2] in paths]:
+        repo.run("update-index", "-z", "--index-info", input=nul_list(closed), env=index)
 
 
 def _add_in_halves(repo: Repo, index: Mapping[str, str], paths: list[str], staged: Staged) -> None:

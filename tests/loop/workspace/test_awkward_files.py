@@ -49,6 +49,15 @@ def test_what_the_agent_closes_lands_and_what_the_user_closed_does_not(project):
     (project.path / "private").chmod(0o700)
 
 
+def test_an_edit_that_keeps_size_and_time_lands_from_a_closed_folder(project):
+    # This is how git sees an edit made within the second of the checkout.
+    project.git("config", "core.trustctime", "false")
+    os.utime(project.path / "a/f", (1e9, 1e9))
+    project.git("update-index", "--refresh")
+    run_as_user(project, "cp -p a/f was; echo 2 > a/f; touch -r was a/f; chmod 0 a")
+    assert project.git("show", "HEAD^:a/f") == "2"
+
+
 @pytest.mark.parametrize(
     ("does", "path"),
     [
