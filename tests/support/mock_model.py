@@ -1,7 +1,9 @@
 """A scripted model on loopback, which speaks the Anthropic, OpenAI Responses and Gemini APIs.
 
 A script is a list of answers, given in order: {"say": TEXT}, with {"write": [PATH, TEXT]} or
-{"run": COMMAND} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]}; or {"hang": True}.
+{"run": COMMAND} or {"call": [TOOL, ARGUMENTS]} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]};
+or {"hang": True}. Those with {"subagent": True} are a script of their own, for whoever was given
+SUBAGENT_TASK.
 """
 
 import base64
@@ -13,6 +15,7 @@ from itertools import chain, repeat
 
 UNCACHED, CACHED, OUTPUT = 900, 300, 40
 SIDE_ANSWER = {"say": "A title"}
+SUBAGENT_TASK = "Look around, as a subagent."
 _CODE_ASSIST_ACCOUNT = {"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy"}
 
 
@@ -36,6 +39,8 @@ RENEWED_LOGIN = {
 
 def tool_call(answer, offered):
     """The name and arguments of the call, in the terms of whichever agent is asking."""
+    if "call" in answer:
+        return answer["call"]
     if "exec" in offered and "exec_command" not in offered:  # newer Codex models call from a script
         call = tool_call(answer, {"apply_patch", "exec_command"})
         return call and ("exec", f"text(await tools.{call[0]}({json.dumps(call[1])}))")
@@ -86,6 +91,8 @@ def openai_events(serial, model, text, call):
     if call:
         items[-1] |= {"id": f"fc_{serial}", "status": "completed"}
         items[-1] |= {"name": call[0], "call_id": f"call_{serial}"}
+        if call[0].endswith("_agent"):
+            items[-1]["namespace"] = "collaboration"
     usage = {
         "input_tokens": UNCACHED + CACHED,
         "input_tokens_details": {"cached_tokens": CACHED},
@@ -134,6 +141,15 @@ def _tool_names(holders, top=False):
             yield holder.get("name")
 
 
+def _is_from_subagent(body):
+    """The main agent's requests hold the subagent's task too, but also the loop's prompt."""
+    return SUBAGENT_TASK.encode() in body and b"unattended loop" not in body
+
+
+def _answers(script, first_serial):
+    return enumerate(chain(script, repeat(script[-1])), first_serial)
+
+
 def _frame(event):
     name = f"event: {event['type']}\n" if "type" in event else ""
     return f"{name}data: {json.dumps(event)}\n\n"
@@ -157,7 +173,8 @@ class _Handler(BaseHTTPRequestHandler):
         request |= request.get("request", {})
         offered = set(_tool_names([request, *request.get("input", [])], top=True))
         # A call that offers no tools is the agent's own business, such as naming the session.
-        serial, answer = next(self.server.answers) if offered else (0, SIDE_ANSWER)
+        answers = self.server.answers[_is_from_subagent(body)]
+        serial, answer = next(answers) if offered else (0, SIDE_ANSWER)
         if "hang" in answer:
             return threading.Event().wait()
         if "fail" in answer:
@@ -185,7 +202,10 @@ def serve(script, port, certificate=None):
 
     With a file that holds a certificate and its key, answer HTTPS on port 443 as well.
     """
-    answers = enumerate(chain(script, repeat(script[-1])), 1)
+    answers = {
+        False: _answers([answer for answer in script if "subagent" not in answer], 1),
+        True: _answers([answer for answer in script if "subagent" in answer] or script, 1001),
+    }
     servers = [ThreadingHTTPServer(("127.0.0.1", port), _Handler)]
     if certificate:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
