@@ -22,11 +22,12 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.scratch import copy_remote_address, fill_large_files, make_empty, make_scratch
 from gitaudit.git.snapshot import check_out
 from gitaudit.git.submodule_checkout import check_out_submodules
+from gitaudit.replay.excerpt import failure_excerpt
+from gitaudit.sandbox.kept_output import KeptOutput
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox, open_sandbox
-from gitaudit.util.secrets import mask_secrets
-from gitaudit.util.text import listed, output_tail
+from gitaudit.util.text import listed
 from gitaudit.util.times import format_duration
 
 _MARKER = ".git/gitaudit-fresh"
@@ -41,8 +42,8 @@ class Failure(NamedTuple):
     command: str = ""
 
     def last_lines(self, number: int) -> list[str]:
-        """Return the end of the output, with secrets masked."""
-        return output_tail(mask_secrets(self.output), number)
+        """Return the part of the output that says what failed, with secrets masked."""
+        return failure_excerpt(self.output, number)
 
 
 class Watcher(NamedTuple):
@@ -103,14 +104,17 @@ class Checkout(NamedTuple):
 
     def run(self, command: str, *, registry_logins: bool = False, preamble: str = "") -> Finished:
         self.watcher.started(command)
+        output = KeptOutput()
         with steering_closed(self.sandbox, self.repo) as confined:
             finished = run_process(
                 confined.wrap(shell(preamble + command), registry_logins=registry_logins),
                 cwd=self.repo.root,
                 timeout=self.settings.caps.check_timeout,
                 merge_stderr=True,
+                on_output=output.add,
                 should_stop=self.watcher.should_stop,
             )
+        finished = finished._replace(stdout=output.text)
         if finished.ending != "stopped":
             self.watcher.ended(command, finished)
         return finished

@@ -270,7 +270,7 @@ def _validate(
 
 
 def _not_committed(result: Result) -> GitauditError:
-    detail = mask_secrets(result.detail).splitlines()[-_MAX_DETAIL_LINES:]
+    detail = result.excerpt(_MAX_DETAIL_LINES)
     return GitauditError(
         "\n".join([mask_secrets(f"not committed: {result.reason}"), *detail]),
         f"{result.advice or 'Fix that.'}\n"

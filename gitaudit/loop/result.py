@@ -9,27 +9,43 @@ from gitaudit.gate.violation import Violation
 from gitaudit.leaks.allowed import ALLOWED_PATH
 from gitaudit.leaks.scan import Leak
 from gitaudit.record import CheckRun, Checks, IterationStatus, Replay
+from gitaudit.replay.excerpt import failure_excerpt
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 
 _MAX_VIOLATIONS = 20
+_MIN_LINES = 5
 
 
 class Result(NamedTuple):
     status: IterationStatus
     reason: str | None = None
     detail: str = ""
-    """A check's output or the gate's findings, for the log and the next attempt's prompt."""
+    """A check's output or the gate's findings. Views show its `excerpt`."""
     checks: Checks | None = None
     advice: str = ""
     """How to fix it. This is shown to the next attempt, and is not logged."""
     check_runs: tuple[CheckRun, ...] = ()
     replay: Replay | None = None
     tests_changed: str | None = None
+    more_outputs: tuple[tuple[str, str], ...] = ()
+    """A heading and the output for each failed command that `reason` does not name."""
 
     @property
     def done(self) -> bool:
         return self.status == "done"
+
+    def excerpt(self, lines: int, characters: int = 3500) -> list[str]:
+        """Return what failed, masked, in about that much room. Each command gets a share."""
+        outputs = [("", self.detail)] if self.detail else []
+        outputs += self.more_outputs
+        shown = []
+        for heading, output in outputs:
+            if heading:
+                shown.append(mask_secrets(heading))
+            share = max(lines // len(outputs), _MIN_LINES)
+            shown += failure_excerpt(output, share, characters // len(outputs))
+        return shown
 
     def with_checks_of(self, other: "Result") -> "Result":
         return self._replace(

@@ -233,7 +233,7 @@ def try_checks(context: Context, *, takes_steering: bool = True) -> None:
         context.warn([f"The sandbox kept the checks from reaching {listed(refused)}."])
     if result.status == "failed":
         context.state.failed_before = set(failed)
-        tail = [f"  {line}" for line in result.detail.splitlines()[-_OUTPUT_LINES_SHOWN:]]
+        tail = [f"  {line}" for line in result.excerpt(_OUTPUT_LINES_SHOWN)]
         warning = f"The checks already fail, and no task lands until they pass: {result.reason}"
         context.warn(["\n".join(filter(None, [warning, *tail, context.sandbox.advice()]))])
 

@@ -4,7 +4,7 @@ import re
 
 from gitaudit.util.text import printable
 
-_FAILED_TEST = re.compile(
+FAILED_TEST = re.compile(
     "|".join(
         [
             r"^(?:FAILED|ERROR) (\S+\.py\b.*?)(?: - .*)?$",  # pytest
@@ -21,7 +21,7 @@ _FAILED_TEST = re.compile(
 )
 # Where a whole file or package did not load.
 _FAILED_FILE = re.compile(r"^ ?FAIL[ \t]+(\S+)|^error: could not compile `(.+?)`", re.MULTILINE)
-_COVERAGE_FLOOR = re.compile(
+COVERAGE_FLOOR = re.compile(
     r"Required test coverage of .* not reached|Coverage failure: total"
     r"|coverage .*threshold .*not met|Coverage for .* does not meet",
     re.IGNORECASE,
@@ -33,16 +33,16 @@ _FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^FAILED \(
 def failed_tests(output: str) -> list[str]:
     """Return the names of the tests that failed, as far as the output gives them."""
     text = printable(output)
-    matches = list(_FAILED_TEST.finditer(text)) or _FAILED_FILE.finditer(text)
+    matches = list(FAILED_TEST.finditer(text)) or _FAILED_FILE.finditer(text)
     return list(dict.fromkeys(match[match.lastindex or 0].strip() for match in matches))
 
 
 def why_inconclusive(output: str) -> str | None:
     """Return why a runner failed although none of its tests did, if that is so."""
     text = printable(output)
-    if _FAILED_TEST.search(text) or _FAILURE_COUNT.search(text):
+    if FAILED_TEST.search(text) or _FAILURE_COUNT.search(text):
         return None
-    if _COVERAGE_FLOOR.search(text):
+    if COVERAGE_FLOOR.search(text):
         return "only a coverage floor fails with the old tests"
     # After an error, such as a path that is not found, pytest says that no tests ran too.
     if _NO_TESTS.search(text) and "ERROR" not in text:

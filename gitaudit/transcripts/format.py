@@ -74,19 +74,20 @@ def cleaned(event: Event) -> Iterator[Event]:
     # A call's detail is its arguments, which get rows of their own. A result's is a short label.
     is_call = event.kind == "tool_call"
     label = "" if is_call else printable(event.detail)
-    for part in _split_long(event.text):
+    for part in split_long(event.text):
         yield event._replace(text=part, tool=tool, detail=label)
     if is_call:
-        for part in _split_long(event.detail):
+        for part in split_long(event.detail):
             yield event._replace(text="", tool=tool, detail=part)
 
 
-def _split_long(text: str) -> Iterator[str]:
+def split_long(text: str, length: int = MAX_ROW_TEXT) -> Iterator[str]:
+    """Yield the text in printable parts of at most `length`, cut between lines if it can be."""
     start = 0
     while start < len(text):
-        end = start + MAX_ROW_TEXT
+        end = start + length
         if end < len(text):
-            middle = start + MAX_ROW_TEXT // 2
+            middle = start + length // 2
             end = text.rfind("\n", middle, end) + 1 or text.rfind(" ", middle, end) + 1 or end
         yield printable(text[start:end]).rstrip()
         start = end

@@ -9,7 +9,6 @@ from gitaudit.util.errors import GitauditError
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
 # Controls, line separators, direction overrides, and the stand-ins for bytes that are not UTF-8.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-_ERROR_LINE = r"[\w.]*(?:Error|Exception)(?: \[\w+\])?: "
 
 
 def printable(text: str) -> str:
@@ -65,12 +64,3 @@ def listed(names: Sequence[str], limit: int = 5) -> str:
     """Join names with commas, as in `a, b and 3 more` when there are over `limit`."""
     shown = ", ".join(names[:limit])
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
-
-
-def output_tail(output: str, number: int) -> list[str]:
-    """Return a command's last lines, led by its error where a stack trace pushes that out."""
-    lines = output.splitlines()
-    errors = [at for at, line in enumerate(lines) if re.match(_ERROR_LINE, line)]
-    if errors and errors[-1] < len(lines) - number:
-        return [lines[errors[-1]], "…", *lines[len(lines) - number + 2 :]]
-    return lines[-number:]

@@ -1,11 +1,16 @@
 """What `gitaudit show` prints for one run, task, iteration or commit."""
 
+import os
 from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
+from gitaudit.record import Record
 from gitaudit.report.build import Found
 from gitaudit.report.detail import Detail, commit_detail, iteration_detail
 from gitaudit.report.model import Code, Iteration, Report, Run, tally
+from gitaudit.transcripts.checks import check_outputs
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.util.text import counted, printable
 from gitaudit.util.times import format_duration, iso_utc
 from gitaudit.views.formatting import (
@@ -172,11 +177,22 @@ def _iteration(
         if name == "checks":
             for line in command_lines(iteration):
                 yield from wrapped(line, "", width, (f"  {'':12}", "dim"))
+    if files and files.transcript:
+        yield from _failed_checks(os.path.dirname(files.transcript), record, width)
     screenshots = files.screenshots if files else ()
     for path in screenshots:
         yield [(f"  {'screenshot':12}", "dim"), *cell(path)]
     yield from review_block(source, iteration.address, "Review", width)
     yield from _detail(detail, width, patches)
+
+
+def _failed_checks(folder: str, record: Record, width: int) -> Iterator[StyledLine]:
+    """Yield the command that shows the output of each check that failed."""
+    transcript = StoredTranscript(folder, record.run, record.iteration)
+    for check in check_outputs(transcript.candidates(Pattern("check failed"))):
+        if not check.passed:
+            text = f"gitaudit show {check.address} ({check.command})"
+            yield from wrapped(text, "", width, (f"  {'output':11} ", "dim"))
 
 
 def _kept_work(iteration: Iteration, detail: Detail) -> str | None:

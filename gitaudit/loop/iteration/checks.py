@@ -1,8 +1,7 @@
 """Runs the project's checks, and reports each one to whoever watches the run."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from gitaudit.agents.events import Event
 from gitaudit.agents.steps import step_of_command
@@ -16,9 +15,11 @@ from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.swap import Swap
 from gitaudit.record import CheckRun, Checks, Replay
 from gitaudit.runs.events import EventLog
+from gitaudit.sandbox.kept_output import KeptOutput
 from gitaudit.sandbox.process import Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.wrapper import Sandbox
+from gitaudit.transcripts.checks import check_events
 from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.text import listed, one_line
 from gitaudit.util.times import format_duration
@@ -43,13 +44,7 @@ class CheckReporter:
     def ended(self, command: str, finished: Finished) -> None:
         seconds = round(finished.seconds, 3)
         self.events.emit("check", command=command, passed=finished.ok, seconds=seconds)
-        if not self.transcript:
-            return
-        if finished.ok:
-            event = Event("notice", f"check passed: {command}\n{finished.stdout}")
-        else:
-            event = Event("error", f"check failed: {command}\n{finished.stdout}", failed=True)
-        self.transcript.add(event)
+        self._store(check_events(command, finished.stdout, passed=finished.ok))
 
     def replaying(self, paths: Sequence[str]) -> None:
         if self.clock:
@@ -57,14 +52,20 @@ class CheckReporter:
         text = f"Replaying the checks with {listed(paths, 3)} as before the task."
         self.events.emit("notice", text=one_line(text), level="info")
 
-    def replayed(self, replay: Replay, output: str) -> None:
+    def replayed(self, replay: Replay, failures: Mapping[str, str]) -> None:
+        """Report a replay, with the output of each command that failed in it."""
         text = f"Old tests: {replay.summary}"
         level = "info" if replay.outcome == "passed" else "warning"
         self.events.emit("notice", text=one_line(text), level=level)
+        for command, output in failures.items():
+            self._store(check_events(command, output, passed=False, old_tests=True))
+        failed = replay.outcome == "failed"
+        self._store([Event("error" if failed else "notice", text, failed=failed)])
+
+    def _store(self, events: Iterable[Event]) -> None:
         if self.transcript:
-            failed = replay.outcome == "failed"
-            kind: Literal["error", "notice"] = "error" if failed else "notice"
-            self.transcript.add(Event(kind, f"{text}\n{output}".strip(), failed=failed))
+            for event in events:
+                self.transcript.add(event)
 
 
 @dataclass(frozen=True)
@@ -87,15 +88,18 @@ class CheckSetup:
 
 def run_check(setup: CheckSetup, command: str) -> Finished:
     """Run one command in the sandbox, and report it to nobody."""
+    output = KeptOutput()
     with steering_closed(setup.sandbox, setup.repo) as confined:
-        return run_process(
+        finished = run_process(
             confined.wrap(shell(command), setup.writable, setup.env),
             cwd=setup.repo.root,
             timeout=setup.settings.caps.check_timeout,
             env=setup.env,
             merge_stderr=True,
+            on_output=output.add,
             should_stop=setup.should_stop,
         )
+    return finished._replace(stdout=output.text)
 
 
 def run_past_own_text(setup: CheckSetup, command: str) -> Finished:
@@ -147,6 +151,7 @@ def _result_of(setup: CheckSetup, ended: Sequence[tuple[str, Finished]]) -> Resu
     checks = Checks(len(runs) - len(failures), len(runs)) if runs else None
     if not failures:
         return Result("done", checks=checks, check_runs=tuple(runs))
-    (reason, first_output), *others = failures
-    detail = [first_output, *(f"{problem}\n{output}" for problem, output in others)]
-    return Result("failed", reason, "\n\n".join(detail).strip(), checks, check_runs=tuple(runs))
+    (reason, output), *others = failures
+    return Result(
+        "failed", reason, output, checks, check_runs=tuple(runs), more_outputs=tuple(others)
+    )

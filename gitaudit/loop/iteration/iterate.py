@@ -34,6 +34,8 @@ from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed
 
 _ENTRIES_IN_PROMPT = 3
+_FAILURE_LINES_IN_PROMPT = 150
+_FAILURE_CHARACTERS_IN_PROMPT = 10_000
 
 
 def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
@@ -216,7 +218,8 @@ def _finish(
     result = committed.result
     if result.done:
         return committed
-    lines = [f"{result.status}: {result.reason}", result.detail, result.advice]
+    excerpt = result.excerpt(_FAILURE_LINES_IN_PROMPT, _FAILURE_CHARACTERS_IN_PROMPT)
+    lines = [f"{result.status}: {result.reason}", *excerpt, result.advice]
     lines += iteration.work.notes
     if generated := list(live.agent_work.generated):
         lines.append(f"Generated files were put back: {listed(generated)}.")

@@ -9,10 +9,9 @@ from gitaudit.log.entries import format_entry
 from gitaudit.loop.iteration.replay import reason_given
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
-from gitaudit.util.text import output_tail
 
 _MAX_CHARACTERS = 4000
-_MAX_DETAIL_LINES = 15
+MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
 
 
@@ -33,7 +32,7 @@ class EntryData(NamedTuple):
     title: str
     summary: Summary
     detail: str = ""
-    """The output of a failed check, or the gate's findings."""
+    """What a failed check said of its failure, or the gate's findings."""
     notes: Sequence[str] = ()
     """What the loop undid or moved."""
     appended: str = ""
@@ -87,8 +86,7 @@ def _deviations(record: Record, entry: EntryData) -> str:
     lines = []
     if record.status != "done":
         lines.append(f"{record.status.capitalize()}: {record.reason}")
-    detail = output_tail(mask_secrets(entry.detail).strip(), _MAX_DETAIL_LINES)
-    lines.append(_truncate("\n".join(detail)))
+    lines.append(_truncate(mask_secrets(entry.detail)))
     lines += entry.notes
     if record.replay and record.status == "done" and record.replay.outcome != "passed":
         lines.append(f"Old tests: {record.replay.summary}")

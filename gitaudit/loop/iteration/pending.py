@@ -16,7 +16,7 @@ from gitaudit.loop.iteration.agent_work import AgentWork
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup
 from gitaudit.loop.iteration.closing_check import Closing, closing_check
 from gitaudit.loop.iteration.commit import Attempt, build_record, create_iteration_commit
-from gitaudit.loop.iteration.log_entry import EntryData, read_summary
+from gitaudit.loop.iteration.log_entry import MAX_DETAIL_LINES, EntryData, read_summary
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.iteration.validate import Candidate, Validated, runs_commands, validate
 from gitaudit.loop.result import Result, refused_result
@@ -230,7 +230,7 @@ class PendingIteration:
             harness=f"gitaudit {__version__}",
             title=self.journal.title,
             summary=read_summary(self.attempt.outcome.final_message),
-            detail=result.detail,
+            detail="\n".join(result.excerpt(MAX_DETAIL_LINES)),
             notes=[*self.context.workspace.unlogged, *self.work.notes],
             appended=self.work.appended,
             steering=workspace.steering.text(list(self.journal.steering)),

@@ -59,11 +59,11 @@ def replay_old_tests(
     if plan is None:
         return passed
     explanation = reason_given(explanation)
-    replay, output = _replay(setup, plan, base, tree, is_explained=bool(explanation))
+    replay, failures = _replay(setup, plan, base, tree, is_explained=bool(explanation))
     if replay is None:
         return Result("interrupted", "stopped during the replay of the old tests")
     if setup.reporter:
-        setup.reporter.replayed(replay, output)
+        setup.reporter.replayed(replay, failures)
     if replay.outcome == "passed":
         return passed._replace(replay=replay)
     if replay.outcome == "not replayed" or explanation:
@@ -71,7 +71,9 @@ def replay_old_tests(
     return passed._replace(
         status="failed",
         reason=f"the old tests fail on the new code{replay.names(': ')}",
-        detail=output,
+        more_outputs=tuple(
+            (f"`{command}` with the old tests:", output) for command, output in failures.items()
+        ),
         advice=_ADVICE.format(paths=listed(plan.restored)),
         replay=replay,
     )
@@ -79,10 +81,10 @@ def replay_old_tests(
 
 def _replay(
     setup: CheckSetup, plan: Plan, base: str, tree: str, *, is_explained: bool
-) -> tuple[Replay | None, str]:
+) -> tuple[Replay | None, dict[str, str]]:
     """Return the outcome, or None if the run was stopped, and the output of what failed."""
     if plan.tree is None:
-        return Replay("not replayed", plan.obstacle), ""
+        return Replay("not replayed", plan.obstacle), {}
     if setup.reporter:
         setup.reporter.replaying(plan.restored)
     last = _run_in(setup, tree, plan.tree, plan.commands)
@@ -90,18 +92,18 @@ def _replay(
         # All of them, since a later command may use what an earlier one builds.
         last = _run_in(setup, tree, plan.tree, plan.commands)
     if last is None or setup.should_stop():
-        return None, ""
+        return None, {}
     if all(map(why_inconclusive, last.failures.values())):
         obstacle = plan.obstacle
         if last.failures:
             obstacle = why_inconclusive(next(iter(last.failures.values())))
         elif rewritten := [path for path in last.rewritten if path in plan.restored]:
             obstacle = f"the checks themselves rewrite {listed(rewritten)}"
-        return Replay("not replayed" if obstacle else "passed", obstacle), ""
+        return Replay("not replayed" if obstacle else "passed", obstacle), {}
     failed_before = False
     if is_explained and plan.source_changed:
         if not (before := _run_in(setup, tree, base, plan.commands)):
-            return None, ""
+            return None, {}
         both_fail = before.failures.keys() & last.failures.keys()
         failed_before = bool(set(before.tests) & set(last.tests) if last.tests else both_fail)
     names = list(dict.fromkeys(_PARAMETERS.sub(r"\1", name) for name in last.tests))
@@ -113,10 +115,7 @@ def _replay(
         failed_before=failed_before,
         source_changed=plan.source_changed,
     )
-    outputs = (
-        f"`{command}` with the old tests:\n{text}" for command, text in last.failures.items()
-    )
-    return replay, "\n\n".join(outputs)
+    return replay, last.failures
 
 
 def _shortened(name: str) -> str:
