@@ -12,7 +12,7 @@ from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.selection import Selection
-from gitaudit.history.window import find_tips, scan, window_of
+from gitaudit.history.window import Tips, find_tips, scan, window_of
 from gitaudit.report.decided import with_decisions
 from gitaudit.report.findings.fresh_check import (
     failures_found_later,
@@ -20,8 +20,16 @@ from gitaudit.report.findings.fresh_check import (
     fresh_check_notes,
 )
 from gitaudit.report.findings.integrity import newest_local_run
+from gitaudit.report.findings.later_edits import find_later_edits
 from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
-from gitaudit.report.repository import Progress, RepositoryReport, read_repository, with_repository
+from gitaudit.report.outside import find_outside
+from gitaudit.report.repository import (
+    Progress,
+    RepositoryReport,
+    config_at,
+    read_repository,
+    with_repository,
+)
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import END_OF_TIME
@@ -64,6 +72,8 @@ def read_report(
         part = read_repository(repo, name, tips[name], window, progress)
         part = with_decisions(part, repo, tips[name])
         part = _with_closing_checks(part, repo, name)
+        if selection.run and window.has_end:
+            part = _with_later_edits(part, repo, tips[name], chosen or ())
         if not (part.runs or part.other_agents):
             part = part._replace(source=part.source._replace(last_run=_last_run(repo)))
         if not (newest or window.has_end):
@@ -74,7 +84,11 @@ def read_report(
             part = part.with_items(list(newest_local_run(repo, since, known)), repo)
         parts.append(part)
     report = _merged(parts, selection, chosen, failed_fetches)
-    return report._replace(left_out=report.left_out + unchosen)
+    outside = (item for name, repo in named.items() for item in find_outside(repo, name, report))
+    return report._replace(
+        left_out=report.left_out + unchosen,
+        outside=list({_identity(item): item for item in outside}.values()),
+    )
 
 
 def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection) -> Report:
@@ -136,6 +150,16 @@ def _with_closing_checks(part: RepositoryReport, repo: Repo, name: str) -> Repos
     failures = with_repository(fresh_check_failures(repo, runs), repo, name)
     source = part.source._replace(notes=[*part.source.notes, *fresh_check_notes(runs)])
     return part._replace(runs=runs, findings=[*part.findings, *failures], source=source)
+
+
+def _with_later_edits(
+    part: RepositoryReport, repo: Repo, tips: Tips, chosen: Collection[str]
+) -> RepositoryReport:
+    """Return the part with what was done to the chosen runs' log entries after its window."""
+    log = config_at(repo, next(iter(tips.named.values()), None)).log
+    runs = (run for run in part.runs if run.id in chosen)
+    found = (item for run in runs for item in find_later_edits(repo, run, tips.revisions, log))
+    return part.with_items(list(found), repo)
 
 
 def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:

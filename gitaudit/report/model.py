@@ -367,6 +367,13 @@ class Report(NamedTuple):
     left_out: int
     """How many iterations and agent commits the selection's filters hid."""
     findings_left_out: int
+    outside: Sequence[Finding] = ()
+    """What waits for a person outside the window. `--strict` does not judge it."""
+
+    @property
+    def all_clear(self) -> bool:
+        """Whether a view may say that nothing needs the reader."""
+        return not (self.findings or self.findings_left_out or self.outside)
 
     @property
     def all_runs(self) -> list[Run]:

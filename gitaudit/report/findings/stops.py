@@ -10,11 +10,11 @@ from functools import cached_property
 from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
-from gitaudit.record import Stop, StopReason
+from gitaudit.record import Record, Stop, StopReason
 from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
 from gitaudit.util.text import counted
 
-_NEEDS_A_PERSON = ("decide", "blocked")
+NEEDS_A_PERSON = ("decide", "blocked")
 
 
 def is_inside(repo: Repo) -> bool:
@@ -32,14 +32,16 @@ class Resume:
         self._starts: dict[str | None, str] = {}
 
     def command(self, run: Run, *arguments: str) -> str:
-        if run.branch not in self._starts:
-            self._starts[run.branch] = self._start(run.branch)
-        task_list = run.iterations[-1].record.source
+        return self.on(run.branch, run.iterations[-1].record.source, *arguments)
+
+    def on(self, branch: str | None, task_list: str | None, *arguments: str) -> str:
+        if branch not in self._starts:
+            self._starts[branch] = self._start(branch)
         if task_list and task_list != self._usual_task_list:
             if is_inside(self._repo):
                 task_list = os.path.relpath(os.path.join(self._repo.folder, task_list))
             arguments = ("--tasks", task_list, *arguments)
-        return " ".join([self._starts[run.branch], *map(shlex.quote, arguments)])
+        return " ".join([self._starts[branch], *map(shlex.quote, arguments)])
 
     def _start(self, branch: str | None) -> str:
         repo = self._repo
@@ -82,8 +84,9 @@ def find_stops(
     latest = _latest_attempts(runs)
     by_id = {run.id: run for run in runs}
     for iteration in latest.values():
-        if iteration.record.status in _NEEDS_A_PERSON:
-            yield _waiting_for_a_person(iteration, by_id[iteration.record.run], resume)
+        if iteration.record.status in NEEDS_A_PERSON:
+            branch = by_id[iteration.record.run].branch
+            yield waiting_for_a_person(iteration.record, iteration.commit, branch, resume)
     finished = {
         run.iterations[-1].record.source: run.started
         for run in runs
@@ -108,7 +111,7 @@ def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iterat
     """Return the newest attempt at each task that needed a person, or that a run ended on."""
     iterations = [iteration for run in runs for iteration in run.iterations]
     tasks = {run.iterations[-1].task_key for run in runs}
-    tasks |= {each.task_key for each in iterations if each.record.status in _NEEDS_A_PERSON}
+    tasks |= {each.task_key for each in iterations if each.record.status in NEEDS_A_PERSON}
     latest: dict[tuple[str | None, str], Iteration] = {}
     for iteration in (each for each in iterations if each.task_key in tasks):
         earlier = latest.get(iteration.task_key)
@@ -117,18 +120,22 @@ def _latest_attempts(runs: Sequence[Run]) -> dict[tuple[str | None, str], Iterat
     return latest
 
 
-def _waiting_for_a_person(iteration: Iteration, run: Run, resume: Resume) -> Finding:
-    record = iteration.record
-    task = shlex.quote(record.task)
+def waiting_for_a_person(
+    record: Record, commit: str, branch: str | None, resume: Resume
+) -> Finding:
+    """Return the finding about an attempt that asked a question, or was blocked."""
     reason = record.reason or "it gave no reason"
+    evidence = ""
     if record.status == "decide":
-        answer = f'gitaudit steer "ANSWER" && {resume.command(run, record.task)}'
-        return Finding.about(
-            iteration, FindingKind.DECIDE, f"{record.task} asks: {reason}", "", answer
-        )
-    evidence = f"It was denied: {record.denied}." if record.denied else ""
-    message = f"{record.task} is blocked: {reason}"
-    return Finding.about(iteration, FindingKind.BLOCKED, message, evidence, f"gitaudit show {task}")
+        message = f"{record.task} asks: {reason}"
+        command = f'gitaudit steer "ANSWER" && {resume.on(branch, record.source, record.task)}'
+    else:
+        message = f"{record.task} is blocked: {reason}"
+        command = f"gitaudit show {shlex.quote(record.task)}"
+        if record.denied:
+            evidence = f"It was denied: {record.denied}."
+    kind = FindingKind(record.status)
+    return Finding(kind, commit, message, command, evidence, record.run, record.task)
 
 
 def _no_end(run: Run, ran_here: bool, resume: Resume) -> Finding:

@@ -39,11 +39,13 @@ def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
         "totals": _totals_json(report),
         "left_out": report.left_out,
         "attention_left_out": report.findings_left_out,
+        "all_clear": report.all_clear,
     }
     if by:
         head |= {"by": by, "groups": [_group_json(group) for group in compare(report, by)]}
     yield json.dumps(head).removesuffix("}")
     yield from _array("attention", (finding._asdict() for finding in report.findings))
+    yield from _array("attention_outside", (finding._asdict() for finding in report.outside))
     yield from _array("runs", (run_json(report, run) for run in report.runs))
     yield from _array("unverified", (run_json(report, run) for run in report.unverified))
     yield from _array("other_agents", map(_agent_commit_json, report.other_agents))

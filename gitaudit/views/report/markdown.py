@@ -33,9 +33,9 @@ def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
     yield f"## Agent report: {escaped(summary.title(report))}"
     yield from _paragraph(summary.scope(report), summary.freshness(report))
     yield from ("", f"**{summary.verdict(report)}**")
-    if report.findings:
+    if findings := summary.attention(report):
         yield ""
-    for finding in report.findings:
+    for finding in findings:
         where = f"{finding.repository}: " if len(report.sources) > 1 else ""
         yield f"- **{finding.kind}**: {escaped(where + finding.message)}"
         if finding.evidence:

@@ -71,10 +71,21 @@ def severity(finding: Finding) -> str:
     return "integrity" if finding.kind.is_integrity else "doubt"
 
 
+def attention(report: Report) -> list[Finding]:
+    """Return all that needs the reader: the window's findings, then what waits outside it."""
+    if not report.findings:
+        return list(report.outside)
+    outside = (
+        item._replace(message=f"Outside this window: {item.message}") for item in report.outside
+    )
+    return [*report.findings, *outside]
+
+
 def verdict(report: Report) -> str:
-    if count := len(report.findings):
-        return f"{counted(count, 'thing')} {'needs' if count == 1 else 'need'} you"
-    if report.findings_left_out:
+    if count := len(report.findings) + len(report.outside):
+        where = "" if report.findings else " outside this window"
+        return f"{counted(count, 'thing')}{where} {'needs' if count == 1 else 'need'} you"
+    if not report.all_clear:
         return "Nothing in this selection needs you."
     if report.runs:
         return "Nothing needs you: every record is signed, and no rule was broken."

@@ -77,9 +77,9 @@ def report_lines(
 
 
 def _verdict(report: Report, width: int, full: bool) -> Iterator[StyledLine]:
-    if report.findings:
+    if items := summary.attention(report):
         yield [(summary.verdict(report), "bold")]
-        yield from finding_lines(report, width, full)
+        yield from finding_lines(report._replace(findings=items), width, full)
     elif report.commits:
         yield from wrapped(summary.verdict(report), "green", width, ("✓ ", "green"))
 

@@ -1,0 +1,83 @@
+"""Finds what waits for a person whatever the window, and so withholds a report's all-clear."""
+
+from collections.abc import Iterator
+
+from gitaudit.config.loop_toml import settings_at
+from gitaudit.git.repo import Repo
+from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.query import recent_records
+from gitaudit.history.task_history import Attempt, read_task_history
+from gitaudit.report.findings.stops import NEEDS_A_PERSON, Resume, waiting_for_a_person
+from gitaudit.report.model import Finding, FindingKind, Report
+from gitaudit.report.repository import with_repository
+from gitaudit.tasks import TaskList, load_tasks
+from gitaudit.tasks.load import task_lists
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import counted, listed
+
+
+def find_outside(repo: Repo, name: str, report: Report) -> list[Finding]:
+    """Return the open questions and blocked tasks that the report's own findings leave out."""
+    found = (item for tasks in _current_lists(repo) for item in _held_up(repo, name, tasks, report))
+    return list(with_repository(found, repo, name))
+
+
+def _current_lists(repo: Repo) -> Iterator[TaskList]:
+    """Yield the configured task list, and the one that the newest iteration was given."""
+    head = repo.resolve("HEAD")
+    if not head:
+        return
+    newest = next((found.record.source for found in recent_records(repo, [head])), None)
+    for path in dict.fromkeys(filter(None, [_usual_list(repo), newest])):
+        try:
+            yield tasks_at(repo, head, path) if repo.bare else load_tasks(repo.root, path)
+        except GitauditError:  # it is gone or broken, which `gitaudit tasks` explains
+            continue
+
+
+def _usual_list(repo: Repo) -> str | None:
+    try:
+        if configured := settings_at(repo).tasks:
+            return configured
+    except GitauditError:
+        return None
+    lists = [] if repo.bare else task_lists(repo.root)
+    return lists[0] if len(lists) == 1 else None
+
+
+def _held_up(repo: Repo, name: str, tasks: TaskList, report: Report) -> Iterator[Finding]:
+    if not tasks.left:
+        return
+    history = read_task_history(repo, tasks)
+    resume = Resume(repo)
+    marked = []
+    for task in tasks.left:
+        past = history[task.id]
+        last = past.attempts[0] if past.attempts else None
+        if last and last.record.status in NEEDS_A_PERSON:
+            is_decided = last.decision and last.decision.signed
+            if not (is_decided or _is_covered(last, name, report)):
+                yield waiting_for_a_person(last.record, last.commit, None, resume)
+        elif task.question:
+            message = f"{task.id}: {task.question}"
+            yield Finding(FindingKind.DECIDE, None, message, "gitaudit tasks", task=task.id)
+        elif task.state == "blocked":
+            marked.append(task.id)
+    if marked:
+        message = f"{tasks.path} marks {counted(len(marked), 'task')} as blocked: {listed(marked)}"
+        yield Finding(FindingKind.BLOCKED, None, message, "gitaudit tasks")
+
+
+def _is_covered(attempt: Attempt, name: str, report: Report) -> bool:
+    """Return whether the report raises this attempt, or holds a later one on another branch."""
+    record = attempt.record
+    is_raised = any(
+        item.kind in NEEDS_A_PERSON and (item.run, item.task) == (record.run, record.task)
+        for item in report.findings
+    )
+    return is_raised or any(
+        each.task_key == (record.source, record.task) and each.record.started > record.started
+        for run in report.runs
+        if run.repository == name
+        for each in run.iterations
+    )
