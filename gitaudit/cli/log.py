@@ -1,5 +1,6 @@
 """`gitaudit log`, `log add` and `log rotate`."""
 
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log import worktree
 from gitaudit.log.entries import LogEntry
+from gitaudit.log.rotation import in_time_order
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
 from gitaudit.util.times import iso_utc, parse_moment
@@ -59,7 +61,12 @@ def command(
     wanted = _filter(since, agent, grep, only_learned)
     repo = Repo.open()
     config = worktree.current_config(repo).log
-    entries = worktree.read_log(repo, config)
+    branches: dict[str, str] = {}
+
+    def read() -> list[LogEntry]:
+        return _with_nights(repo, worktree.read_log(repo, config), branches)
+
+    entries = read()
     shown = list(filter(wanted, entries))
     if tail is None:
         tail = _FOLLOW_TAIL if follow and not since else len(shown)
@@ -67,22 +74,38 @@ def command(
 
     def show(entry: LogEntry) -> None:
         if as_json:
-            print_json(_entry_json(entry))
+            print_json(_entry_json(entry, branches.get(entry.text)))
         else:
-            _print_entry(entry, only_learned)
+            _print_entry(entry, only_learned, branches.get(entry.text))
 
     if as_json and not follow:
-        print_json({"searched": len(entries), "entries": list(map(_entry_json, shown))})
+        found_json = [_entry_json(entry, branches.get(entry.text)) for entry in shown]
+        print_json({"searched": len(entries), "entries": found_json})
         return
     for entry in shown:
         show(entry)
     if follow:
-        for entry in filter(wanted, worktree.follow_log(repo, config, entries)):
+        for entry in filter(wanted, worktree.follow_log(repo, config, entries, read)):
             show(entry)
     elif not shown:
         found = f"No match in {counted(len(entries), 'entry', 'entries')}"
         where = f"{config.path} or {config.archive}/"
         say(f"{found} in {where}." if entries else f"No dated entries in {where}.", err=True)
+
+
+def _with_nights(repo: Repo, entries: list[LogEntry], branches: dict[str, str]) -> list[LogEntry]:
+    """Return the entries with those of `--worktree` runs, whose branch is noted in `branches`."""
+    if not (repo.refs("refs/heads/gitaudit") or os.path.isdir(f"{repo.folder}.gitaudit")):
+        return entries
+    from gitaudit.history.unreviewed import entries_at, find_unreviewed, nights_among
+
+    by_text = {entry.text: entry for entry in entries}
+    for night in nights_among(repo, find_unreviewed(repo)):
+        for entry in entries_at(repo, night.tip):
+            if entry.text not in by_text:
+                by_text[entry.text] = entry
+                branches[entry.text] = night.name
+    return in_time_order(by_text.values())
 
 
 def _filter(
@@ -191,13 +214,13 @@ def learned(entry: LogEntry) -> str:
     return "\n".join(filter(None, lessons))
 
 
-def _print_entry(entry: LogEntry, only_learned: bool) -> None:
+def _print_entry(entry: LogEntry, only_learned: bool, branch: str | None) -> None:
     heading, _, rest = entry.text.partition("\n")
-    say(heading, "yellow")
+    say(f"{heading}  (on {branch}, not merged yet)" if branch else heading, "yellow")
     say(f"{learned(entry) if only_learned else rest}\n")
 
 
-def _entry_json(entry: LogEntry) -> dict[str, object]:
+def _entry_json(entry: LogEntry, branch: str | None) -> dict[str, object]:
     facts = {
         "heading": entry.heading,
         "time": entry.time and iso_utc(entry.time),
@@ -205,5 +228,6 @@ def _entry_json(entry: LogEntry) -> dict[str, object]:
         "model": entry.model,
         "fields": entry.fields,
         "text": entry.text,
+        "branch": branch,
     }
     return {name: value for name, value in facts.items() if value is not None}

@@ -5,7 +5,8 @@ import click
 from gitaudit.cli.options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.history.task_history import task_list_path, task_named
-from gitaudit.loop.revert import revert_task
+from gitaudit.loop.revert import checkout_holding, revert_task
+from gitaudit.tasks.files import WorkTree
 from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import say
 
@@ -23,10 +24,12 @@ def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> 
       gitaudit revert US-04 --reason "It breaks login on Safari"
       gitaudit revert US-04 --keep-code --reason "The tests are missing"
     """
-    repo = Repo.open()
-    path = task_list_path(repo, tasks_path)
+    here = Repo.open()
+    path = WorkTree(here.root).relative(task_list_path(here, tasks_path))
+    repo = checkout_holding(here, path, task)
     done = revert_task(repo, path, task_named(repo, path, task), reason.strip(), keep_code)
-    say(f"Reverted {done.task.id}: {one_line(done.task.title, 80)}", "green")
+    where = "" if repo is here else f" on {repo.branch()}"
+    say(f"Reverted {done.task.id}{where}: {one_line(done.task.title, 80)}", "green")
     say(
         f"Commit {done.commit[:12]} undoes {counted(len(done.files), 'file')} of "
         f"{done.undone[:12]}, adds a log entry and reopens the task."

@@ -4,10 +4,12 @@ import click
 
 from gitaudit.cli.options import json_option, tasks_option
 from gitaudit.git.repo import Repo
-from gitaudit.history.task_history import load_with_history, task_list_path
+from gitaudit.history.nights import load_with_nights
+from gitaudit.history.task_history import task_list_path
+from gitaudit.history.unreviewed import find_unreviewed, nights_among
 from gitaudit.history.verified_attempts import only_verified
 from gitaudit.views.output import print_json
-from gitaudit.views.tasks import print_tasks, tasks_document
+from gitaudit.views.tasks import print_tasks, print_unmerged, tasks_document
 
 
 @click.command("tasks")
@@ -22,9 +24,13 @@ def command(tasks_path: str | None, as_json: bool) -> None:
       gitaudit tasks --tasks docs/plans/search.md --json
     """
     repo = Repo.open()
-    tasks, history = load_with_history(repo, task_list_path(repo, tasks_path))
+    waiting = find_unreviewed(repo)
+    path = task_list_path(repo, tasks_path)
+    tasks, history, nights = load_with_nights(repo, path, nights_among(repo, waiting))
+    branches = {task_id: night.name for task_id, night in nights.items()}
     history = only_verified(repo, history)
     if as_json:
-        print_json(tasks_document(tasks, history))
+        print_json(tasks_document(tasks, history, branches))
     else:
-        print_tasks(tasks, history)
+        print_tasks(tasks, history, branches)
+        print_unmerged(waiting)

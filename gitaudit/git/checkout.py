@@ -2,6 +2,7 @@
 
 from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo
+from gitaudit.git.worktree import refresh_index
 
 
 def is_branch_name(repo: Repo, name: str) -> bool:
@@ -29,6 +30,12 @@ def create_branch(repo: Repo, branch: str) -> None:
 def merge_fast_forward(repo: Repo, commit: str) -> None:
     """Move the current branch and the files to `commit`, a descendant of HEAD."""
     repo.run("merge", "--quiet", "--ff-only", "--no-verify-signatures", commit)
+
+
+def move_branch_and_files(repo: Repo, commit: str) -> None:
+    """Move the current branch and the files to any commit, and refuse to lose uncommitted work."""
+    refresh_index(repo)  # unlike a merge, `reset --keep` takes a touched file for an edited one
+    repo.run("reset", "--quiet", "--keep", commit)
 
 
 def list_worktrees(repo: Repo) -> dict[str, str | None]:

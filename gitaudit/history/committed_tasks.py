@@ -1,12 +1,12 @@
 """Reads a task list as it is in a commit or a tree, with no work tree."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files
-from gitaudit.tasks.load import read_tasks
+from gitaudit.tasks.load import read_tasks, with_past
 from gitaudit.util.errors import GitauditError
 
 
@@ -31,10 +31,12 @@ class CommittedFiles(Files):
         """Ignore it: the task is not about to be run."""
 
 
-def tasks_at(repo: Repo, tree: str, path: str) -> TaskList:
+def tasks_at(
+    repo: Repo, tree: str, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
+) -> TaskList:
     """Return the list at `path`. It is empty if it is missing there, or cannot be read."""
     files = CommittedFiles(repo, tree_entries(repo, tree))
     try:
-        return TaskList(path, read_tasks(path, files), files.seen)
+        return TaskList(path, with_past(read_tasks(path, files), done, dropped), files.seen)
     except GitauditError:
         return TaskList(path, [], {})

@@ -13,7 +13,7 @@ from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import UnknownAddress, resolve
-from gitaudit.history.committed_tasks import CommittedFiles
+from gitaudit.history.committed_tasks import CommittedFiles, tasks_at
 from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import records_in
@@ -93,6 +93,14 @@ def load_with_history(repo: Repo, path: str) -> tuple[TaskList, dict[str, TaskHi
     return load_tasks(repo.root, path, done_in_history(history), dropped_in(history)), history
 
 
+def tasks_with_history_at(
+    repo: Repo, commit: str, path: str
+) -> tuple[TaskList, dict[str, TaskHistory]]:
+    """Return what `load_with_history` would in a checkout of `commit`."""
+    history = read_task_history(repo, tasks_at(repo, commit, path), commit)
+    return tasks_at(repo, commit, path, done_in_history(history), dropped_in(history)), history
+
+
 def done_in_history(history: dict[str, TaskHistory]) -> set[str]:
     return {task_id for task_id, past in history.items() if past.done_by}
 
@@ -104,15 +112,19 @@ def dropped_in(history: dict[str, TaskHistory]) -> set[str]:
 
 def task_named(repo: Repo, path: str, name: str) -> str:
     """Return the task that `name` names in the list, or that was finished at that address."""
+    return task_among(repo, *load_with_history(repo, path), name)
+
+
+def task_among(repo: Repo, tasks: TaskList, history: Mapping[str, TaskHistory], name: str) -> str:
+    """Return what `task_named` does, for a list and a history that are read already."""
     try:
-        return load_tasks(repo.root, path).named(name).id
+        return tasks.named(name).id
     except GitauditError as not_in_the_list:
         try:
             resolved = resolve(repo, name)
         except UnknownAddress:
             raise not_in_the_list from None
     named = {(each.record.run, each.record.iteration) for each in resolved.records}
-    _, history = load_with_history(repo, path)
     finished = [
         task_id
         for task_id, past in history.items()
@@ -120,17 +132,17 @@ def task_named(repo: Repo, path: str, name: str) -> str:
     ]
     if len(finished) != 1:
         raise GitauditError(
-            f"{name} finished {counted(len(finished), 'task')} of those now done in {path}",
+            f"{name} finished {counted(len(finished), 'task')} of those now done in {tasks.path}",
             f"Name one: {', '.join(finished)}." if finished else "`gitaudit tasks` lists them.",
         )
     return finished[0]
 
 
-def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
+def read_task_history(repo: Repo, tasks: TaskList, tip: str = "HEAD") -> dict[str, TaskHistory]:
     """Return the history of each task in the list."""
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
-    head = repo.resolve("HEAD")
-    if head and (found := list(_attempts(repo, find_origins(repo, tasks)))):
+    head = repo.resolve(tip)
+    if head and (found := list(_attempts(repo, head, find_origins(repo, tasks, head)))):
         decisions = Decisions(repo, [head], since=min(each.record.started for each in found))
         for attempt in found:
             record = attempt.record
@@ -138,13 +150,13 @@ def read_task_history(repo: Repo, tasks: TaskList) -> dict[str, TaskHistory]:
     return {task_id: TaskHistory(found) for task_id, found in attempts.items()}
 
 
-def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
+def _attempts(repo: Repo, tip: str, origins: TaskOrigins) -> Iterator[Attempt]:
     """Yield the attempts, newest first, until the walk has passed the origin of every task."""
     pending = {task_id for task_ids in origins.tasks.values() for task_id in task_ids}
     reverts = Reverts(repo)
-    logged = LoggedReverts(repo, "HEAD")
+    logged = LoggedReverts(repo, tip)
     seen: set[tuple[str, int]] = set()
-    for commit, records in records_in(repo, children_first(repo, "HEAD")):
+    for commit, records in records_in(repo, children_first(repo, tip)):
         if not pending:
             return
         reverts.add(commit)
@@ -162,12 +174,11 @@ def _attempts(repo: Repo, origins: TaskOrigins) -> Iterator[Attempt]:
         pending.difference_update(origins.tasks.get(commit.id, ()))
 
 
-def find_origins(repo: Repo, tasks: TaskList) -> TaskOrigins:
+def find_origins(repo: Repo, tasks: TaskList, tip: str) -> TaskOrigins:
     """Return the commit that added each task, following the list through renames."""
     path: str | None = tasks.path
     origins: dict[str, list[str]] = defaultdict(list)
     paths = {tasks.path}
-    tip = "HEAD"
     committed = _read_list(repo, tasks.path, tree_entries(repo, tip, tasks.path))
     without_origin = {task.id for task in tasks.tasks}
     if committed is not None:
@@ -215,6 +226,18 @@ def _read_list(repo: Repo, path: str, entries: Mapping[str, TreeEntry]) -> list[
         return read_tasks(path, CommittedFiles(repo, entries))
     except GitauditError:
         return None
+
+
+def same_tasks(one: TaskList, other: TaskList) -> set[str]:
+    """Return the ids that name the same task in two versions of a list."""
+    titles = {task.id: task.title for task in one.tasks}
+    taken = set(titles.values())  # an id that only counts lines may now be another task's
+    new = _new_task_ids(one.tasks, other.tasks, other.path)
+    return {
+        task.id
+        for task in other.tasks
+        if task.id not in new and (task.title == titles[task.id] or task.title not in taken)
+    }
 
 
 def _new_task_ids(before: list[Task], after: list[Task], path: str) -> set[str]:

@@ -5,6 +5,8 @@ iteration if its log does, whatever became of the commit.
 """
 
 import re
+from collections.abc import Iterable
+from os.path import dirname
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, parse_config
@@ -15,7 +17,9 @@ from gitaudit.git.log import search_commits
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import FoundRecord, iterations_among
+from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
+from gitaudit.log.rotation import read_entries
 from gitaudit.trailers import parse_records
 
 _ITERATION = re.compile(rb"(?m)^- \*\*Harness\*\*: .*, run (\S+), iteration (\d+)\r?$")
@@ -79,6 +83,28 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
             found.append(UnreviewedBranch(ref, tips[ref], folder, list(iterations.values())))
     found = found if with_copies else _without_copies(found)
     return sorted(found, key=lambda branch: -branch.iterations[-1].record.started)
+
+
+def night_branch(repo: Repo) -> str:
+    """Return the branch on which a plain `run --worktree` from this checkout works."""
+    return f"gitaudit/{repo.branch() or 'detached'}"
+
+
+def nights_among(repo: Repo, branches: Iterable[UnreviewedBranch]) -> list[UnreviewedBranch]:
+    """Return the branches on which `run --worktree` has worked for this checkout."""
+
+    def is_night(branch: UnreviewedBranch) -> bool:
+        if branch.name.startswith("gitaudit/"):
+            return bool(re.fullmatch(rf"{re.escape(night_branch(repo))}(-\d+)?", branch.name))
+        return dirname(branch.worktree or "") == f"{repo.folder}.gitaudit"
+
+    return list(filter(is_night, branches))
+
+
+def entries_at(repo: Repo, commit: str) -> list[LogEntry]:
+    """Return the entries of a commit's log and archives, oldest first."""
+    log = parse_config(repo.objects.blob(f"{commit}:{CONFIG_PATH}")).log
+    return read_entries(logs_at(repo, commit), log)
 
 
 def logged_iterations(repo: Repo, commit: str) -> set[str]:

@@ -1,6 +1,6 @@
 """Adds to the log, rotates it, and reads it together with its archives."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 
 from gitaudit.config.config_toml import LogConfig
@@ -86,10 +86,14 @@ def read_entries(files: Mapping[str, bytes], config: LogConfig) -> list[LogEntry
         for text, settings in [*archives, (files.get(config.path, b""), config)]
         for block in oldest_first(divide(text, settings).entries, config)
     )
-    # Merges leave entries out of time order. One with no readable time stays behind its neighbour.
+    return in_time_order(map(parse_entry, blocks))  # merges leave entries out of that order
+
+
+def in_time_order(entries: Iterable[LogEntry]) -> list[LogEntry]:
+    """Return the entries oldest first. One with no readable time stays behind its neighbour."""
     timed = []
     latest = 0.0
-    for entry in map(parse_entry, blocks):
+    for entry in entries:
         latest = entry.time or latest
         timed.append((latest, entry))
     return [entry for _, entry in sorted(timed, key=lambda pair: pair[0])]

@@ -54,15 +54,20 @@ def check_log_is_text(log: bytes | None, config: LogConfig) -> None:
         )
 
 
-def follow_log(repo: Repo, config: LogConfig, known: list[LogEntry]) -> Iterator[LogEntry]:
-    """Yield each entry that arrives after `known`, for ever. One that only moves is not new."""
+def follow_log(
+    repo: Repo, config: LogConfig, known: list[LogEntry], read: Callable[[], list[LogEntry]]
+) -> Iterator[LogEntry]:
+    """Yield each entry that arrives after `known`, for ever. One that only moves is not new.
+
+    `read` is called whenever the log or a branch has changed.
+    """
     seen = {entry.text for entry in known}
     last_version = None
     while True:
         version = _version(repo, config)
         if version != last_version:
             last_version = version
-            for entry in read_log(repo, config):
+            for entry in read():
                 if entry.text not in seen:
                     seen.add(entry.text)
                     yield entry
@@ -125,7 +130,7 @@ def _log_paths(repo: Repo, config: LogConfig) -> list[str]:
 
 
 def _version(repo: Repo, config: LogConfig) -> object:
-    return repo.resolve("HEAD") if repo.bare else read_current(repo, config.path)
+    return repo.refs("refs/heads"), read_current(repo, config.path)
 
 
 @contextmanager

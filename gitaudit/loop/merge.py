@@ -4,12 +4,16 @@ Git alone would stop at what gitaudit itself writes: the log, ticks on adjacent 
 lock of generated files.
 """
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
+from gitaudit.commits.create import Refused
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.fresh.checkout import Failure, open_scratch
+from gitaudit.gate.audit import audit
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.generated.generators import regenerate, stale_groups
 from gitaudit.git.cherry_pick import cherry_pick, unsigned_commit
@@ -19,13 +23,11 @@ from gitaudit.git.graph import MergeBases, walk
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import snapshot
 from gitaudit.git.write import write_blob
-from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.unreviewed import logged_iterations
+from gitaudit.history.unreviewed import entries_at
 from gitaudit.log.layout import for_archive, is_log_file
 from gitaudit.log.merge import merge_logs
+from gitaudit.loop.merge_tasks import merge_task_list
 from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
-from gitaudit.tasks import TaskList
-from gitaudit.trailers import parse_records
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher
 
@@ -55,11 +57,11 @@ def merge_work(
     files: dict[str, bytes] = {}
     for path in set(our_paths).intersection(their_paths):
         if is_log_file(path, config.log):
-            versions = [_read(repo, commit, path) for commit in (bases[0], ours, theirs)]
+            versions = [_read(repo, commit, path) for commit in (base, ours, theirs)]
             if (text := _merge_log(repo, config, path, *versions)) is not None:
                 files[path] = text
     for path in task_lists if conflicts else ():
-        files |= _merge_ticks(repo, path, conflicts, base, ours, theirs)
+        files |= merge_task_list(repo, path, conflicts, base, ours, theirs)
     to_rewrite = [path for path in conflicts if is_regenerated(path)]
     tree = with_entries(repo, with_files(repo, tree, files), _entries(repo, ours, to_rewrite))
     return Merged(tree, sorted(conflicts.difference(files, to_rewrite)), stale)
@@ -106,16 +108,40 @@ def with_files(repo: Repo, tree: str, files: Mapping[str, bytes]) -> str:
     return with_entries(repo, tree, entries)
 
 
+def require_rules_kept(repo: Repo, tip: str, base: str) -> None:
+    """Raise if a commit that `tip` adds to `base` breaks a rule: no merge or decision waives it."""
+    commits = walk(repo, tip, f"^{base}")
+    judged = audit(repo, commits) if commits else ()
+    if violations := [violation for each in judged for violation in each.violations]:
+        raise Refused(
+            [
+                each._replace(message=f"{each.message} ({(each.commit or '')[:12]})")
+                for each in violations
+            ]
+        )
+
+
 def _last_held(repo: Repo, base: str, ours: str, theirs: str) -> str:
-    """Return the newest commit of `theirs` that `ours` took in a squash or a rebase, or `base`."""
-    held = logged_iterations(repo, ours)
-    for commit, parents in walk(repo, "--first-parent", theirs, f"^{base}").items():
-        records = parse_records(repo.objects.commit(commit).message).records
-        if any(record.address not in held for record in records if not record.only_closes):
-            break
-        if records and repo.is_ancestor(base, parents[0]):
-            base = commit
-    return base
+    """Return the newest commit of `theirs` that `ours` took in a squash or a rebase, or `base`.
+
+    It is the last to add a log entry, among those whose entries `ours` has.
+    """
+
+    @cache
+    def entries(commit: str) -> set[str]:
+        # A formatter may have had its way with an entry's white space.
+        return {"".join(entry.text.split()) for entry in entries_at(repo, commit)}
+
+    held = entries(ours) - entries(base)
+    if held.isdisjoint(entries(theirs)):
+        return base
+    line = list(walk(repo, "--first-parent", theirs, f"^{base}"))
+    known = held | entries(base)
+    taken = line[: bisect_left(line, True, key=lambda commit: not entries(commit) <= known)]
+    if not taken or not (last := entries(taken[-1]) - entries(base)):
+        return base
+    found = taken[bisect_left(taken, True, key=lambda commit: last <= entries(commit))]
+    return found if repo.is_ancestor(base, found) else base
 
 
 def _stale_on_both(config: Config, ours: list[str], theirs: list[str]) -> list[Generated]:
@@ -136,41 +162,6 @@ def _merge_log(repo: Repo, config: Config, path: str, *versions: bytes) -> bytes
     base, ours, theirs = versions
     merged = merge_logs(base, ours, theirs, log, merge_header)
     return merged if is_clean else None
-
-
-def _merge_ticks(
-    repo: Repo, task_list: str, conflicts: set[str], base: str, ours: str, theirs: str
-) -> dict[str, bytes]:
-    """Return the list's conflicting files that merge cleanly once every side has their ticks."""
-    old, mine, other = (tasks_at(repo, commit, task_list) for commit in (base, ours, theirs))
-    before = {task.id: task.state for task in old.tasks}
-    changed = {
-        task.id: task.state
-        for task in other.tasks
-        if task.state in ("done", "open", "skipped") and before.get(task.id) != task.state
-    }
-
-    def ticked(tasks: TaskList) -> dict[str, bytes]:
-        titles = {task.id: task.title for task in old.tasks}
-        moved = set(titles.values())  # an id that only counts lines may now be another task's
-        same = (
-            task.id
-            for task in tasks.tasks
-            if task.id in changed
-            and task.id in titles
-            and (task.title == titles[task.id] or task.title not in moved)
-        )
-        return tasks.with_states({task_id: changed[task_id] for task_id in same})
-
-    old_files = ticked(old)
-    my_files = ticked(mine)
-    files = {}
-    for path in conflicts.intersection(old_files, my_files):
-        their_text = _read(repo, theirs, path)
-        text, is_clean = merge_text(repo, old_files[path], my_files[path], their_text)
-        if is_clean:
-            files[path] = text
-    return files
 
 
 def _regenerated(

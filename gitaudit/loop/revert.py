@@ -1,6 +1,7 @@
 """`gitaudit revert`: undoes a task's code in a new commit that logs why and reopens the task."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,23 +14,24 @@ from gitaudit.generated.generators import regenerate, seal
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import walk
-from gitaudit.git.repo import Repo
+from gitaudit.git.hooks import without_hooks
+from gitaudit.git.repo import Repo, environment_outside_git
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
 from gitaudit.history.logged_reverts import REVERTS_FIELD
-from gitaudit.history.query import find_records
+from gitaudit.history.nights import load_with_nights
 from gitaudit.history.reverts import REVERTS_TRAILER
-from gitaudit.history.task_history import Attempt, load_with_history
+from gitaudit.history.task_history import Attempt, load_with_history, task_among
+from gitaudit.history.unreviewed import find_unreviewed, nights_among
 from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.loop.merge import undo_work
-from gitaudit.proof.change_digest import change_digest
-from gitaudit.record import Record
+from gitaudit.loop.originals import find_own_commit, how_to_undo_by_hand, require_own_commit
 from gitaudit.runs.confirmation import SANDBOX, require_confirmed
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_project_sandbox
 from gitaudit.tasks import Task, TaskList
-from gitaudit.trailers import MAX_SUBJECT_LENGTH, parse_records
+from gitaudit.trailers import MAX_SUBJECT_LENGTH
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.globs import matcher, with_parents
 from gitaudit.util.secrets import mask_secrets
@@ -55,6 +57,28 @@ class _Plan(NamedTuple):
     """The generated groups that later commits affected too, so no earlier output fits them."""
 
 
+def checkout_holding(repo: Repo, path: str, name: str) -> Repo:
+    """Return the work tree in which to revert a task: that of the night which did it, or this one.
+
+    Raise if only some other branch has finished it.
+    """
+    if not (waiting := find_unreviewed(repo)):
+        return repo
+    tasks, history, branches = load_with_nights(repo, path, waiting)
+    task = tasks.named(task_among(repo, tasks, history, name))
+    branch = branches.get(task.id)
+    if not branch or not any(each.record.status == "done" for each in history[task.id].attempts):
+        return repo
+    if nights_among(repo, [branch]) and branch.worktree and Path(branch.worktree).is_dir():
+        # A hook could run, outside the sandbox, what an agent wrote in its work tree.
+        return without_hooks(Repo(branch.worktree, environment_outside_git()))
+    command = shlex.join(["gitaudit", "review", branch.name, "--redo", task.id])
+    raise GitauditError(
+        f"{task.id} was done on {branch.name}, which is not merged yet",
+        f"Undo it with `{command}`, or revert it on that branch.",
+    )
+
+
 def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) -> Reverted:
     """Revert the commit that finished a task. On any error, files, index and HEAD are unchanged."""
     require_no_loop(repo)
@@ -70,10 +94,12 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )
     done = repo.objects.commit(attempt.commit)
-    is_squash = _holds_other_work(repo, config, done, attempt.record)
-    if not keep_code:
-        require_own_commit(repo, config, task, done, attempt.record)
-    plan = _Plan() if keep_code else _plan(repo, config, tasks, task, done)
+    if keep_code:
+        own = find_own_commit(repo, config, done.id, attempt.record)
+        plan = _Plan()
+    else:
+        own = require_own_commit(repo, config, done.id, attempt.record)
+        plan = _plan(repo, config, tasks, task, repo.objects.commit(own))
     files = tasks.reopened(task)
     _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
     before = snapshot(repo)
@@ -83,7 +109,7 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
         entry = user_entry(repo, _entry_fields(task, attempt, reason, code))
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
         # To name a squash would be to revert all of its tasks.
-        message = _message(task, None if is_squash else done.id, reason)
+        message = _message(task, done.id if own == done.id else None, reason)
         commit = commit_as_user(repo, files, message, changed)
     except BaseException:
         written = {LOCK_PATH, *(change.path for change in plan.changes)}
@@ -99,30 +125,6 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     return Reverted(task, done.id, commit, code, dependents)
 
 
-def require_own_commit(
-    repo: Repo, config: Config, task: Task, done: Commit, record: Record
-) -> None:
-    """Raise if undoing the commit that finished a task would undo other work too."""
-    if _holds_other_work(repo, config, done, record):
-        raise GitauditError(f"{done.id[:12]} squashes {task.id} with other work", _by_hand(task))
-
-
-def _holds_other_work(repo: Repo, config: Config, done: Commit, record: Record) -> bool:
-    """Return whether a commit has more than this task's work, and is not just an amended copy."""
-    held = find_records(repo, [done.id], walk=False)
-    if sum(each.record.status == "done" for each in held) > 1:
-        return True
-    if not record.change or parse_records(done.message).records == (record,):
-        return False
-    if not done.parents:
-        return True
-    return record.change != change_digest(repo, config, record.source, done.parents[0], done.tree)
-
-
-def _by_hand(task: Task) -> str:
-    return f"Undo it by hand and commit, then run `gitaudit revert {task.id} --keep-code`."
-
-
 def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
     """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
     merged = undo_work(repo, config, tasks.paths, done.id, "HEAD")
@@ -131,7 +133,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
         raise GitauditError(
             f"{task.id} was not reverted, and nothing changed: "
             f"later commits build on it in {listed(merged.conflicts)}\n{later}",
-            f"Revert those first, newest first. Otherwise:\n{_by_hand(task)}",
+            f"Revert those first, newest first. Otherwise:\n{how_to_undo_by_hand(task.id)}",
             EXIT_VIOLATIONS,
         )
     return _Plan(tree_changes(repo, "HEAD", merged.tree), merged.stale)

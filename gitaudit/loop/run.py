@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
 from gitaudit.loop import preflight, worktree_setup, worktrees
+from gitaudit.loop.carry import Start
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.iterate import iterate
 from gitaudit.loop.iteration.person_stop import stop_for_person
@@ -70,11 +71,13 @@ def run_loop(
             return stack.enter_context(EventLog(events_folder, listener))
 
         if request.dry_run:
-            context = open_context(user, workspace, request, run, interrupts, open_events)
-            return _dry_run(context, request)
+            preview = worktrees.preview_worktree(user, request) if request.worktree else None
+            context = open_context(user, workspace, request, run, interrupts, open_events, preview)
+            return _dry_run(context, preview)
         follows_a_crash = bool(workspace.store.read(RUN))
         notes = recover_work_tree(workspace, run, time.time())
         try:
+            start = worktrees.bring_up_to_date(workspace, user, request) if uses_worktree else None
             context = open_context(user, workspace, request, run, interrupts, open_events)
         except GitauditError as error:
             workspace.store.remove(RUN)
@@ -85,8 +88,8 @@ def run_loop(
         stack.enter_context(keep_awake())
         emit_run_started(context)
         context.warn(notes)
-        if repo.root != user.root:
-            context.warn(worktrees.task_list_warnings(user, context.backlog.tasks, context.branch))
+        if start:
+            _tell_of_start(context, start)
         code = _run_to_end(context, stack, lambda: on_ready and on_ready(folder))
     did_nothing = not (code or context.state.counters.iterations or follows_a_crash)
     if request.names and did_nothing and not on_ready:
@@ -181,14 +184,26 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
     return ending
 
 
-def _dry_run(context: Context, request: Request) -> int:
+def _tell_of_start(context: Context, start: Start) -> None:
+    for note in start.notes:
+        context.inform(note)
+    context.warn(start.warnings)
+    context.warn(worktrees.task_list_warnings(context.user, context.backlog.tasks, context.branch))
+
+
+def _dry_run(context: Context, preview: worktrees.Preview | None) -> int:
     emit_run_started(context, dry_run=True)
+    journal = read_journal(context.workspace.store)
+    if preview:
+        _tell_of_start(context, preview.start)
+        place = preview.place
+        journal = read_journal(Workspace(place.root).store) if place.exists else None
     list_tasks(context)
-    if journal := read_journal(context.workspace.store):
+    if journal:
         context.warn([f"{journal.how_it_ended()}; a run would first recover that."])
-    elif request.worktree and not request.branch:
+    elif preview:
         worktree_setup.rehearse(context)
-    elif request.worktree or context.workspace.store.read(ADVANCE):
+    elif context.workspace.store.read(ADVANCE):
         context.inform("The checks were skipped, since a real run would start from other files.")
     else:
         context.warn(context.workspace.backup.save(context.run))

@@ -49,6 +49,7 @@ def open_context(
     run: str,
     interrupts: Interrupts,
     open_events: Callable[[Settings], EventLog],
+    preview: worktrees.Preview | None = None,
 ) -> Context:
     """Build the run's Context, or raise GitauditError before the first event is written.
 
@@ -59,13 +60,16 @@ def open_context(
     is_new_branch = False
     if request.branch and not has_own_worktree and not request.dry_run:
         is_new_branch = not worktrees.switch_if_exists(repo, request.branch)
-    if request.branch and (is_new_branch or request.dry_run):
+    if preview:
+        branch = preview.place.branch
+    elif request.branch and (is_new_branch or request.dry_run):
         branch = request.branch
     else:
         branch = preflight.current_branch(repo)
+    head = preview.start.commit if preview else preflight.head_of(repo)
+    is_at_users_head = head == user.resolve("HEAD")
     # The user's list may not be committed yet; it is copied only once nothing can be refused.
-    uses_users_list = has_own_worktree and worktrees.follow_checkout(repo, user, request.branch)
-    head = preflight.head_of(repo)
+    uses_users_list = has_own_worktree and is_at_users_head
     require_confirmed(repo, head, settings_in_use(request))
     settings = request.applied_to(settings_at(repo, head))
     if has_own_worktree:
@@ -73,7 +77,9 @@ def open_context(
             settings = worktree_setup.with_users_setup(settings, user)
         worktree_setup.add_missing_files(repo, user, settings)
     list_repo = user if uses_users_list else repo
-    backlog = Backlog(list_repo, settings.tasks or find_tasks(list_repo.root), request.names)
+    elsewhere = head if preview and not is_at_users_head else None
+    list_path = settings.tasks or find_tasks(list_repo.root)
+    backlog = Backlog(list_repo, list_path, request.names, at=elsewhere)
 
     # A real run would not get these files if it made a work tree, or first recovered from a crash.
     if not (request.dry_run and (request.worktree or workspace.store.read(RUN))):
@@ -118,7 +124,7 @@ def open_context(
         sandbox=sandbox,
         unconfined=request.unconfined,
         signing=signing,
-        state=RunState(policy, tip=preflight.head_of(repo)),
+        state=RunState(policy, tip=head if preview else preflight.head_of(repo)),
         secrets=secrets,
         backlog=backlog,
         events=open_events(settings),
@@ -196,6 +202,10 @@ def list_tasks(context: Context) -> None:
         for task in remaining:
             if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):
                 context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
+    if remaining and not context.shared:
+        context.warn(
+            worktrees.repeat_warnings(context.repo, context.branch, backlog.tasks, remaining)
+        )
     context.emit_task_counts()
 
 

@@ -111,11 +111,14 @@ def rehearse(context: Context) -> None:
     settings = context.settings
     if not (settings.setup or settings.checks):
         return
-    context.inform("Trying `setup` and the checks in a fresh checkout of HEAD.")
+    tip = context.state.tip
+    is_accepted = context.user.is_ancestor(tip, "HEAD")  # else an agent may have written `setup`
+    name = "HEAD" if tip == head_of(context.user) else context.branch
+    context.inform(f"Trying `setup` and the checks in a fresh checkout of {name}.")
     with open_scratch(context.user, settings, _watcher(context)) as scratch:
         scratch.environment = context.sandbox.environment
         scratch.commands = [*settings.setup, *settings.checks]
-        failure = scratch.try_commit(context.state.tip, settings.checks, registry_logins=True)
+        failure = scratch.try_commit(tip, settings.checks, registry_logins=is_accepted)
     if not failure:
         context.inform("They pass there.")
     elif failure.stage == "check":

@@ -2,16 +2,25 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from gitaudit.git import checkout
+from gitaudit.git.operations import operation_under_way
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
+from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.task_history import same_tasks
+from gitaudit.history.unreviewed import find_unreviewed, night_branch
+from gitaudit.loop.carry import Carrier, Start, move_to_start
 from gitaudit.loop.request import Request
+from gitaudit.loop.workspace.journal import read_journal
+from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.lock import live_loop
-from gitaudit.tasks import TaskList, load_tasks
+from gitaudit.tasks import Task, TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import listed
 
@@ -31,15 +40,82 @@ def switch_if_exists(repo: Repo, branch: str) -> bool:
     return True
 
 
-def open_worktree(repo: Repo, request: Request) -> str:
-    """Return the root of the loop's own work tree, and create it unless an earlier run did.
+class Place(NamedTuple):
+    """Where a run with `--worktree` works."""
 
-    It is in the folder NAME.gitaudit, next to the main work tree.
-    """
+    root: str
+    """In the folder NAME.gitaudit, next to the main work tree."""
+    branch: str
+    is_listed: bool
+    """Git knows this work tree, though its folder may have been removed."""
+
+    @property
+    def exists(self) -> bool:
+        return self.is_listed and Path(self.root).exists()
+
+
+class Preview(NamedTuple):
+    """What a dry run with `--worktree` shows in place of the user's checkout."""
+
+    place: Place
+    start: Start
+
+
+def open_worktree(repo: Repo, request: Request) -> str:
+    """Return the root of the loop's own work tree, and create it unless an earlier run did."""
+    place = _place_for(repo, request)
+    if not place.exists:
+        named = request.branch
+        start = named if named and checkout.branch_exists(repo, named) else "HEAD"
+        checkout.add_worktree(repo, place.root, place.branch, start, force=place.is_listed)
+    return place.root
+
+
+def preview_worktree(user: Repo, request: Request) -> Preview:
+    """Return where and from which commit a real run would start, and change nothing."""
+    place = _place_for(user, request)
+    named = request.branch and _tip_of(user, request.branch)
+    tip = _tip_of(user, place.branch) or named or user.objects.commit("HEAD").id
+    return Preview(place, _start_of(user, user, request, place.branch, tip))
+
+
+def bring_up_to_date(workspace: Workspace, user: Repo, request: Request) -> Start:
+    """Move the loop's work tree to where this run starts, and return that."""
+    own = workspace.repo
+    tip = own.objects.commit("HEAD").id
+    if not (branch := own.branch()) or operation_under_way(own):
+        return Start(tip)  # the run is about to refuse that
+    # A crashed iteration is yet to be recorded, and that needs the commits before it.
+    may_drop_commits = not read_journal(workspace.store)
+    start = _start_of(own, user, request, branch, tip, may_drop_commits)
+    move_to_start(own, start)
+    return start
+
+
+def _start_of(
+    repo: Repo, user: Repo, request: Request, branch: str, tip: str, may_drop_commits: bool = True
+) -> Start:
+    """Return where a run starts. A shared branch, or one that the user chose, gets no merge."""
+    named = request.branch
+    if not named or (named in (user.branch(), night_branch(user)) and not request.push):
+        carrier = Carrier(repo, user, branch, request)
+        return carrier.start_from(tip, may_drop_commits=may_drop_commits)
+    target = user.resolve(f"refs/heads/{named}")
+    return Start(target if target and repo.is_ancestor(tip, target) else tip)
+
+
+def _tip_of(repo: Repo, branch: str) -> str | None:
+    """Return the tip of a local branch, or else of the fetched one that git would check out."""
+    fetched = repo.refs(f"refs/remotes/*/{branch}")
+    tips = (tip for ref, tip in fetched.items() if ref.endswith(f"/{branch}"))
+    return repo.resolve(f"refs/heads/{branch}") or next(tips, None)
+
+
+def _place_for(repo: Repo, request: Request) -> Place:
     existing = checkout.list_worktrees(repo)
     main_root = Path(next(iter(existing)))
     folder = main_root.with_name(f"{main_root.name}.gitaudit")
-    branch = request.branch or f"gitaudit/{repo.branch() or 'detached'}"
+    branch = request.branch or night_branch(repo)
     if any(used == branch and Path(root).parent != folder for root, used in existing.items()):
         branch = f"gitaudit/{branch}"  # a branch can be checked out only once
     name = branch.removeprefix("gitaudit/")
@@ -51,24 +127,7 @@ def open_worktree(repo: Repo, request: Request) -> str:
                 break
             branch = f"gitaudit/{name}-{number}"
             root = folder / f"{folder_name}-{number}"
-    is_listed = str(root) in existing
-    if not (is_listed and root.exists()):
-        named = request.branch
-        start = named if named and checkout.branch_exists(repo, named) else "HEAD"
-        checkout.add_worktree(repo, str(root), branch, start, force=is_listed)
-    return str(root)
-
-
-def follow_checkout(own: Repo, user: Repo, branch: str | None) -> bool:
-    """Fast-forward the loop's work tree to `branch`, or else to the user's HEAD, if it is behind.
-
-    Return whether it is then at the same commit as the user's checkout.
-    """
-    head = own.resolve("HEAD")
-    target = user.resolve(f"refs/heads/{branch}" if branch else "HEAD")
-    if head and target and head != target and own.is_ancestor(head, target):
-        checkout.merge_fast_forward(own, target)
-    return own.resolve("HEAD") == user.resolve("HEAD")
+    return Place(str(root), branch, str(root) in existing)
 
 
 def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
@@ -92,9 +151,24 @@ def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:
         return [
             f"Your checkout has not committed {listed(uncommitted)}, "
             f"and {branch} has its own copy. "
-            "Run `git stash --include-untracked` before you merge."
+            "Commit it before you review, or run `git stash --include-untracked` before you merge."
         ]
     return []
+
+
+def repeat_warnings(repo: Repo, branch: str, tasks: TaskList, to_do: Sequence[Task]) -> list[str]:
+    """Return a warning for each other unmerged branch that has done some of these tasks."""
+    warnings = []
+    for other in find_unreviewed(repo):
+        theirs = tasks_at(repo, other.tip, tasks.path)
+        done = set(other.done_tasks) & same_tasks(theirs, tasks)
+        done -= {task.id for task in theirs.left if task.marks}  # reverted there
+        if other.name != branch and (again := [task.id for task in to_do if task.id in done]):
+            warnings.append(
+                f"This run does {listed(again)} again: {other.name} has that work, "
+                "but is not merged. See `gitaudit review`."
+            )
+    return warnings
 
 
 def _can_run_beside_others(request: Request) -> bool:

@@ -42,11 +42,7 @@ def load_tasks(
     """
     files = WorkTree(root)
     path = files.relative(path)
-    tasks = [
-        task._replace(state="done") if not task.marks and task.id in done_in_history else task
-        for task in read_tasks(path, files)
-    ]
-    tasks = [as_dropped(task) if task.id in dropped else task for task in tasks]
+    tasks = with_past(read_tasks(path, files), done_in_history, dropped)
     if not tasks:
         if is_markdown(path) and os.path.isdir(os.path.join(root, path)):
             raise GitauditError(
@@ -61,6 +57,15 @@ def load_tasks(
             "Write one task to a line, like `- [ ] Add a login page`, or name a list with --tasks.",
         )
     return TaskList(path, tasks, files.seen)
+
+
+def with_past(tasks: list[Task], done: Collection[str], dropped: Collection[str]) -> list[Task]:
+    """Return the tasks with the states that only history can give."""
+    tasks = [
+        task._replace(state="done") if not task.marks and task.id in done else task
+        for task in tasks
+    ]
+    return [as_dropped(task) if task.id in dropped else task for task in tasks]
 
 
 def _refuse_other_format(path: str, files: Files) -> None:

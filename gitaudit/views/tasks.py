@@ -3,14 +3,15 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from rich.cells import cell_len
 
 from gitaudit.history.task_history import TaskHistory
+from gitaudit.history.unreviewed import UnreviewedBranch
 from gitaudit.record import Cost
 from gitaudit.tasks import Task, TaskList
-from gitaudit.util.text import counted, one_line
+from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views.output import fitted, say
 from gitaudit.views.run.event_lines import format_cost
 from gitaudit.views.table import Column, aligned
@@ -23,18 +24,26 @@ _COLUMNS = (
     Column("COST", right=True),
 )
 _NARROWEST_TITLE = 30
+_BRANCHES_SHOWN = 3
 
 
-def tasks_document(tasks: TaskList, history: Mapping[str, TaskHistory]) -> dict[str, object]:
+def tasks_document(
+    tasks: TaskList, history: Mapping[str, TaskHistory], branches: Mapping[str, str]
+) -> dict[str, object]:
+    """Return the list as JSON. `branches` names the unmerged branch that has a task's attempts."""
     upcoming = tasks.next_open()
     return {
         "path": tasks.path,
         "next": upcoming and upcoming.id,
-        "tasks": [_task_json(tasks, task, history[task.id]) for task in tasks.tasks],
+        "tasks": [
+            _task_json(tasks, task, history[task.id], branches.get(task.id)) for task in tasks.tasks
+        ],
     }
 
 
-def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
+def print_tasks(
+    tasks: TaskList, history: Mapping[str, TaskHistory], branches: Mapping[str, str]
+) -> None:
     upcoming = tasks.next_open()
     rows = [_row(tasks, task, history[task.id], task is upcoming) for task in tasks.tasks]
     heading, *lines = aligned(_COLUMNS, rows)
@@ -43,14 +52,29 @@ def print_tasks(tasks: TaskList, history: Mapping[str, TaskHistory]) -> None:
     say(f"{heading}  TITLE")
     for task, (_, state, *_), line in zip(tasks.tasks, rows, lines, strict=True):
         past = history[task.id]
-        note = "; ".join(filter(None, [_note(tasks, task, past), _uncounted(past)]))
+        where = f"on {branches[task.id]}" if task.id in branches and task.state == "done" else ""
+        note = "; ".join(filter(None, [where, _note(tasks, task, past), _uncounted(past)]))
         suffix = f"  ({fitted(one_line(note), room // 2)})" if note else ""
         title = fitted(one_line(task.title), room - cell_len(suffix))
         say(f"{line}  {title}{suffix}", _COLOURS.get(state))
     say(f"\n{_summary(tasks, history)}")
 
 
-def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, object]:
+def print_unmerged(branches: Sequence[UnreviewedBranch]) -> None:
+    """Say what each branch has that the checkout lacks."""
+    for branch in branches[:_BRANCHES_SHOWN]:
+        iterations = counted(len(branch.iterations), "iteration")
+        done = f", which finished {listed(branch.done_tasks)}" if branch.done_tasks else ""
+        say(one_line(f"Not merged yet: {branch.name} has {iterations}{done}."), "yellow")
+    if more := branches[_BRANCHES_SHOWN:]:
+        say(f"Nor is the work on {counted(len(more), 'other branch', 'other branches')}.", "yellow")
+    if branches:
+        say("→ gitaudit review", "cyan")
+
+
+def _task_json(
+    tasks: TaskList, task: Task, history: TaskHistory, branch: str | None
+) -> dict[str, object]:
     cost = history.cost
     facts = {
         "id": task.id,
@@ -66,6 +90,7 @@ def _task_json(tasks: TaskList, task: Task, history: TaskHistory) -> dict[str, o
         "unverified_attempts": history.unverified or None,
         "last_status": history.attempts[0].record.status if history.attempts else None,
         "commit": history.done_by,
+        "branch": branch,
         "review": history.decision and history.decision.as_json(),
         "cost_usd": cost and cost.usd,
         "cost_estimated": cost and cost.estimated,

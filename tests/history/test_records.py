@@ -278,6 +278,7 @@ def test_a_revert_outlives_a_rewrite_too(project, merge):
 
 def test_reverting_one_task_of_a_squash_leaves_the_others(project):
     squash(project)
+    project.git("branch", "-D", "night")
     assert "squashes T-1 with other" in project.gitaudit("revert", "T-1", code=64).stderr
     project.gitaudit("revert", "T-1", "--keep-code")
     assert reverted(main_alone(project)) == ["T-1"]

@@ -146,10 +146,13 @@ def test_the_entry_drops_a_task_whose_format_cannot_and_holds_back_its_dependant
 
 
 def test_findings_hold_a_task_back_until_a_decision_closes_them(tmp_path):
-    project = night(tmp_path, tasks=2, loop=NO_SANDBOX)
-    assert "T-1 was done with no checks" in review(project, "--accept-all", code=1).stdout
+    large_second = f'[ "$GITAUDIT_TASK" = T-1 ] || seq 3000 > numbers; {HONEST}'
+    project = night(tmp_path, large_second, tasks=2, loop=NO_SANDBOX)
+    said = review(project, "--accept-all", code=1).stdout
+    assert "T-1 was done with no checks" in said  # which is shown, and holds nothing back
+    assert "until there is a decision on T-2." in said
     assert "no-checks" in kinds(project)
-    review(project, "--accept", "T-1", "--accept", "T-2")
+    assert "Checks: None ran" in review(project, "--accept", "T-2").stdout
     assert kinds(project) == []
 
 

@@ -66,7 +66,11 @@ def test_a_run_in_a_work_tree_says_when_the_checkouts_list_is_another(project):
     project.append("tasks.md", "- [ ] T-3: Task 3\n")
     assert "has not committed tasks.md" in notices(project.loop(worktree=True))
     project.append("tasks.md", "- [ ] T-4: Task 4\n")
-    assert "does not see T-4, which" in notices(project.loop(worktree=True))
+    project.loop(worktree=True)
+    assert project.story("gitaudit/main") == [f"T-{number} done" for number in (1, 2, 3, 4)]
+    project.append("tasks.md", "- [ ] T-5: Task 5\n")
+    project.git("branch", "other", "gitaudit/main")
+    assert "does not see T-5, which" in notices(project.loop(worktree=True, branch="other"))
     project.git("stash", "--include-untracked")
     project.git("merge", "gitaudit/main")
     assert "checkout" not in notices(project.loop(worktree=True))

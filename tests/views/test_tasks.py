@@ -10,6 +10,6 @@ def test_a_title_in_wide_letters_fits_the_terminal(tmp_path, capsys, monkeypatch
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("NO_COLOR", "1")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-    print_tasks(tasks, {"T-1": TaskHistory()})
+    print_tasks(tasks, {"T-1": TaskHistory()}, {})
     row = capsys.readouterr().out.splitlines()[1]
     assert row.endswith("…") and 79 <= cell_len(row) <= 80

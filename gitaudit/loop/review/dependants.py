@@ -7,6 +7,7 @@ from gitaudit.git.diff import tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.loop.merge import undo_work
+from gitaudit.loop.originals import find_own_commit
 from gitaudit.loop.review.work import TaskWork, Work
 from gitaudit.proof.change_digest import own_changes
 from gitaudit.util.text import listed
@@ -32,10 +33,14 @@ class Dependant(NamedTuple):
 
 def dependants_of(repo: Repo, work: Work, task: TaskWork) -> list[Dependant]:
     """Return the landed tasks that depend on `task`, or changed its files after it."""
-    if not task.landed:
-        return []
-    done = task.landed.commit
     config = policy_at(repo, "HEAD").config
+
+    def own_commit(each: TaskWork) -> str | None:
+        landed = each.landed
+        return landed and find_own_commit(repo, config, landed.commit, landed.record)
+
+    if not (done := own_commit(task)):
+        return []
     task_files = tasks_at(repo, work.tip, task.source).paths
 
     def files_of(commit: str, source: str) -> set[str]:
@@ -46,12 +51,11 @@ def dependants_of(repo: Repo, work: Work, task: TaskWork) -> list[Dependant]:
     conflicts = set(undo_work(repo, config, task_files, done, work.tip).conflicts)
     found = []
     for later in work.tasks[work.tasks.index(task) + 1 :]:
-        if not later.landed or later.landed.commit == done:
+        if not (commit := own_commit(later)):
             continue
-        shared = own & files_of(later.landed.commit, later.source)
+        shared = own & files_of(commit, later.source)
         clashing = shared & conflicts
         if clashing:  # a third task may be the one that changed those lines
-            commit = later.landed.commit
             clashing &= set(undo_work(repo, config, task_files, done, commit).conflicts)
             clashing -= set(undo_work(repo, config, task_files, done, f"{commit}^").conflicts)
         if shared or task.id in later.task.depends_on:

@@ -6,6 +6,7 @@ from pathlib import Path
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import CHOICES, Choice, Decision
 from gitaudit.loop.review.work import TaskWork, Work
+from gitaudit.report.model import FindingKind
 from gitaudit.runs.folders import create_private_folder, private_folder
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.files import write_atomic
@@ -45,9 +46,12 @@ class Draft:
         self._write(self._read() | {_key(task): made})
 
     def accept_clean(self) -> None:
-        """Accept each undecided task that has no finding."""
+        """Accept each undecided task that has no finding of its own.
+
+        That no checks ran is no doubt about one task, and the review runs any that are set.
+        """
         for task in self.undecided:
-            if not task.findings:
+            if all(item.kind is FindingKind.NO_CHECKS for item in task.findings):
                 self.decide(task, "accept")
 
     def clear(self) -> None:

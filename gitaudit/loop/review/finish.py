@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from gitaudit.commits.create import Refused
 from gitaudit.commits.user_commit import create_user_commit
 from gitaudit.config.config_toml import LOOP_PATH, Config
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.fresh.checkout import Watcher, open_scratch
-from gitaudit.gate.audit import audit
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.graph import walk
 from gitaudit.git.repo import Repo
@@ -16,8 +14,15 @@ from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import PAST_TENSE, Decision, Decisions
 from gitaudit.history.reverts import REVERTS_TRAILER
 from gitaudit.log.rotation import add_entry
-from gitaudit.loop.merge import merge_work, undo_work, with_files, with_generated
-from gitaudit.loop.revert import require_own_commit
+from gitaudit.loop.merge import (
+    merge_work,
+    require_rules_kept,
+    undo_work,
+    with_files,
+    with_generated,
+)
+from gitaudit.loop.originals import require_own_commit
+from gitaudit.loop.review.dependants import dependants_of
 from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import review_entry, summary_of
@@ -55,7 +60,7 @@ def finish_review(
         if task.landed and decision.choice != "accept":
             tip = _undo(repo, config, work, task, decision, tip)
     tip = _merge(repo, config, work, to, tip)
-    _require_rules_kept(repo, tip, to.base)
+    require_rules_kept(repo, tip, to.base)
     to.require_room_for(with_files(repo, tip, _bookkeeping(repo, config, tip, new, "-")))
     checks = _check(repo, tip, inform) if check else "Skipped at the reviewer's request."
     if new:
@@ -78,14 +83,15 @@ def _undo(
     repo: Repo, config: Config, work: Work, task: TaskWork, decision: Decision, onto: str
 ) -> str:
     """Commit the task's undoing on top of `onto`, and return that commit."""
-    done = task.last.commit
-    require_own_commit(repo, config, task.task, repo.objects.commit(done), task.last.record)
+    done = require_own_commit(repo, config, task.last.commit, task.last.record)
+    is_in_squash = done != task.last.commit
     tasks = tasks_at(repo, onto, task.source)
     undone = undo_work(repo, config, tasks.paths, done, onto)
     if undone.conflicts:
         later = walk(repo, f"{done}..{work.tip}", "--", *undone.conflicts)
-        by_commit = {each.last.commit: each.id for each in work.tasks}
-        who = listed([by_commit.get(commit, commit[:12]) for commit in later])
+        by_commit = {} if is_in_squash else {each.last.commit: each.id for each in work.tasks}
+        clashing = [each.task.id for each in dependants_of(repo, work, task) if each.inseparable]
+        who = listed(clashing or [by_commit.get(commit, commit[:12]) for commit in later])
         raise GitauditError(
             f"{task.id} cannot be undone alone: {who} changed {listed(undone.conflicts)} after it",
             f"Redo or drop that too, or accept {task.id}. {_SAVED}",
@@ -97,9 +103,9 @@ def _undo(
     subject = one_line(mask_secrets(f"Revert {task.id}: {task.task.title}"), MAX_SUBJECT_LENGTH)
     note = f": {one_line(decision.note, 2000)}" if decision.note else "."
     reason = f"Reason: {PAST_TENSE[decision.choice]} in review{note}"
-    return create_user_commit(
-        repo, tree, onto, f"{subject}\n\n{reason}\n\n{REVERTS_TRAILER}: {done}\n"
-    )
+    # To name a squash would be to revert all of its tasks. The review's entry names this one.
+    trailer = "" if is_in_squash else f"\n{REVERTS_TRAILER}: {done}\n"
+    return create_user_commit(repo, tree, onto, f"{subject}\n\n{reason}\n{trailer}")
 
 
 def _merge(repo: Repo, config: Config, work: Work, to: Destination, tip: str) -> str:
@@ -120,19 +126,6 @@ def _merge(repo: Repo, config: Config, work: Work, to: Destination, tip: str) ->
     # The base comes first even on a pull request's branch: its policy judges the merge.
     message = f"Merge {work.name} into {to.base_name}\n"
     return create_user_commit(repo, tree, to.base, message, merged=tip)
-
-
-def _require_rules_kept(repo: Repo, tip: str, base: str) -> None:
-    """Raise if a commit that would land breaks a rule: a decision does not waive that."""
-    commits = walk(repo, tip, f"^{base}")
-    judged = audit(repo, commits) if commits else ()
-    if violations := [violation for each in judged for violation in each.violations]:
-        raise Refused(
-            [
-                each._replace(message=f"{each.message} ({(each.commit or '')[:12]})")
-                for each in violations
-            ]
-        )
 
 
 def _check(repo: Repo, commit: str, inform: Callable[[str], object]) -> str:

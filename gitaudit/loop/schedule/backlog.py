@@ -6,15 +6,26 @@ from pathlib import Path
 from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, records_in
-from gitaudit.history.task_history import done_in_history, dropped_in, load_with_history
+from gitaudit.history.task_history import (
+    done_in_history,
+    dropped_in,
+    load_with_history,
+    tasks_with_history_at,
+)
 from gitaudit.record import Record
 from gitaudit.tasks import Task, TaskList, load_tasks
 
 
 class Backlog:
-    """The tasks in `names` in that order or, with no names, every open task in list order."""
+    """The tasks in `names` in that order or, with no names, every open task in list order.
 
-    def __init__(self, repo: Repo, path: str, names: Sequence[str] = ()) -> None:
+    A dry run may read them `at` a commit that is not checked out.
+    """
+
+    def __init__(
+        self, repo: Repo, path: str, names: Sequence[str] = (), at: str | None = None
+    ) -> None:
+        self._at = at
         self._repo = repo
         self._path = path
         self.read_history()
@@ -22,10 +33,13 @@ class Backlog:
 
     def read_history(self) -> None:
         """Read the task list, and each task's attempts and reverts from history."""
-        self.tasks, history = load_with_history(self._repo, self._path)
+        if self._at:
+            self.tasks, history = tasks_with_history_at(self._repo, self._at, self._path)
+        else:
+            self.tasks, history = load_with_history(self._repo, self._path)
+            self._read_files()
         self._done = done_in_history(history)
         self._dropped = dropped_in(history)
-        self._read_files()
         self.reverts = {task_id: past.reverted for task_id, past in history.items()}
         self.review_notes: dict[str, str] = {}
         for task_id, past in history.items():

@@ -1,0 +1,47 @@
+"""Shows a checkout the work that `run --worktree` has done beside it, and that it lacks."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.task_history import (
+    TaskHistory,
+    load_with_history,
+    same_tasks,
+    tasks_with_history_at,
+)
+from gitaudit.history.unreviewed import UnreviewedBranch
+from gitaudit.tasks import TaskList
+
+
+class TasksWithNights(NamedTuple):
+    tasks: TaskList
+    history: dict[str, TaskHistory]
+    branches: dict[str, UnreviewedBranch]
+    """Where each task has attempts that the checkout lacks, by id."""
+
+
+def load_with_nights(repo: Repo, path: str, nights: Iterable[UnreviewedBranch]) -> TasksWithNights:
+    """Return the work tree's list, with the attempts and states that these branches add."""
+    listed, history = load_with_history(repo, path)
+    tasks = {task.id: task for task in listed.tasks}
+    branches = {}
+    for night in nights:
+        theirs, their_history = tasks_with_history_at(repo, night.tip, listed.path)
+        lacking = night.addresses
+        shared = same_tasks(theirs, listed)
+        for task in (each for each in theirs.tasks if each.id in shared):
+            new = [
+                each for each in their_history[task.id].attempts if each.record.address in lacking
+            ]
+            if not new:
+                continue
+            attempts = [*new, *history[task.id].attempts]
+            attempts.sort(key=lambda attempt: -attempt.record.started)
+            history[task.id] = TaskHistory(attempts)
+            if tasks[task.id].state == "open":
+                tasks[task.id] = tasks[task.id]._replace(state=task.state, dropped=task.dropped)
+                branches[task.id] = night
+    if branches:
+        listed = TaskList(listed.path, list(tasks.values()), {})
+    return TasksWithNights(listed, history, branches)

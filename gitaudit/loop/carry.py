@@ -1,0 +1,143 @@
+"""Starts a `--worktree` run from today's branch and task list, with unreviewed work carried on."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from gitaudit.commits.user_commit import create_user_commit
+from gitaudit.gate.policy import policy_at
+from gitaudit.git.checkout import move_branch_and_files
+from gitaudit.git.cherry_pick import unsigned_commit
+from gitaudit.git.diff import tree_entries
+from gitaudit.git.edit_tree import with_entries
+from gitaudit.git.refs import update_ref
+from gitaudit.git.repo import Repo
+from gitaudit.git.status import read_status
+from gitaudit.git.write import hash_file
+from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.query import find_records
+from gitaudit.history.task_history import task_list_path
+from gitaudit.loop.merge import merge_work, require_rules_kept, with_generated
+from gitaudit.loop.merge_tasks import with_ticks
+from gitaudit.loop.request import Request
+from gitaudit.signing.signer import user_signing
+from gitaudit.tasks import TaskList, load_tasks
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import listed
+
+MERGED_REFS = "refs/gitaudit/merged"
+
+
+class Start(NamedTuple):
+    """Where a run in its own work tree begins."""
+
+    commit: str
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+
+class Carrier:
+    """Makes the commits that bring the night's branch up to date. It moves no ref.
+
+    In a dry run they are unsigned stand-ins, so that nobody is asked for a passphrase.
+    """
+
+    def __init__(self, repo: Repo, user: Repo, branch: str, request: Request) -> None:
+        self._repo = repo
+        self._user = user
+        self._branch = branch
+        self._request = request
+        self._head = user.objects.commit("HEAD").id
+        self._name = user.branch() or "your checkout"
+
+    def start_from(self, tip: str, *, may_drop_commits: bool = True) -> Start:
+        """Return the start of a run whose branch is now at `tip`."""
+        if self._repo.is_ancestor(tip, self._head):
+            return Start(self._head)
+        tasks = self._users_tasks()
+        try:
+            start = self._on_todays_branch(tip, tasks, may_drop_commits)
+        except GitauditError as error:
+            warning = (
+                f"{self._branch} stays on its old base, so this run does not see what is new on "
+                f"{self._name}: {error.message}\n"
+                f"Run `gitaudit review`, or merge {self._name} into {self._branch} by hand."
+            )
+            return Start(tip, warnings=[warning])
+        if tasks and start.commit != self._head:  # or else the list is copied, as on a first night
+            with suppress(GitauditError):  # the run then names the tasks that it does not see
+                start = start._replace(commit=self._with_users_edits(start.commit, tasks))
+        return start
+
+    def _on_todays_branch(self, tip: str, tasks: TaskList | None, may_drop_commits: bool) -> Start:
+        repo = self._repo
+        head = self._head
+        if repo.is_ancestor(head, tip):
+            return Start(tip)
+        config = policy_at(repo, head).config
+        paths = {each.record.source for each in find_records(repo, [tip, f"^{head}"])}
+        paths.add(tasks.path if tasks else None)
+        merged = merge_work(repo, config, filter(None, paths), head, tip)
+        if merged.conflicts:
+            raise GitauditError(f"they conflict in {listed(merged.conflicts)}.")
+        if may_drop_commits and merged.tree == repo.objects.commit(head).tree:
+            note = f"{self._name} has all the work of {self._branch}, which starts again from it."
+            return Start(head, [note])
+        if policy_at(repo, head).keyring and not user_signing(self._user):
+            raise GitauditError("git has no key of yours with which to sign the merge.")
+        tree = with_generated(repo, config, merged, head)
+        # The user's branch is the first parent: its policy judges the merge, and when that branch
+        # is later fast-forwarded, its first-parent line and its log only grow.
+        message = f"Carry {self._branch} onto {self._name}\n"
+        commit = self._commit(tree, head, message, merged=tip)
+        require_rules_kept(repo, tip if self._request.dry_run else commit, head)
+        note = f"Carries the unmerged work of {self._branch} onto today's {self._name}."
+        return Start(commit, [note])
+
+    def _users_tasks(self) -> TaskList | None:
+        """Return the list in the user's checkout, or None if only the night's branch has one."""
+        try:
+            path = task_list_path(self._user, self._request.settings.get("tasks"))
+        except GitauditError:
+            return None
+        return load_tasks(self._user.root, path) if Path(self._user.root, path).exists() else None
+
+    def _with_users_edits(self, commit: str, tasks: TaskList) -> str:
+        """Return a commit with the list's uncommitted files and the night's ticks."""
+        repo = self._repo
+        edited = sorted(set(tasks.paths).intersection(read_status(self._user).dirty))
+        if not edited:
+            return commit
+        old, night = (tasks_at(repo, each, tasks.path) for each in (self._head, commit))
+        ticked = with_ticks(tasks, old, night)
+        committed = tree_entries(repo, commit, *edited)
+        entries = {}
+        for path in edited:
+            text = ticked.get(path) or Path(self._user.root, path).read_bytes()
+            entries[path] = hash_file(repo, path, text, committed.get(path))
+        if entries == committed:
+            return commit
+        return self._commit(with_entries(repo, commit, entries), commit, "Edit the task list\n")
+
+    def _commit(self, tree: str, parent: str, message: str, merged: str | None = None) -> str:
+        if self._request.dry_run:
+            return unsigned_commit(self._repo, tree, [parent, merged or parent], message)
+        unattended = not os.isatty(0)
+        return create_user_commit(
+            self._repo, tree, parent, message, unattended=unattended, merged=merged
+        )
+
+
+def move_to_start(repo: Repo, start: Start) -> None:
+    """Move the run's branch and files. Commits that it leaves behind are kept at a ref.
+
+    After a squash, only those can tell one task's change from another's.
+    """
+    tip = repo.objects.commit("HEAD").id
+    if tip == start.commit:
+        return
+    if not repo.is_ancestor(tip, start.commit):
+        update_ref(repo, f"{MERGED_REFS}/{tip[:12]}", tip)
+    move_branch_and_files(repo, start.commit)
