@@ -21,6 +21,7 @@ COMMANDS = {
         "report": "Show what happened, what it cost and what needs you.",
         "show": "Show one run, task, iteration, commit or row.",
         "review": "Accept, redo or drop each task, then merge.",
+        "blame": "Show the agent, task and review of each line of a file.",
     },
     "Set up": {
         "init": "Set up this repository: config, keys and hooks.",

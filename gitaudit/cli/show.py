@@ -1,12 +1,18 @@
 """`gitaudit show`."""
 
+import os
+
 import click
 
+from gitaudit.agents.registry import PLAIN
+from gitaudit.cli.blame import print_blame, split_target
 from gitaudit.cli.options import json_option
+from gitaudit.git.blame import BlameOptions
 from gitaudit.git.repo import Repo
+from gitaudit.git.trees import TreeReader
 from gitaudit.history.address import find_address
 from gitaudit.report.build import look_up
-from gitaudit.transcripts.stream_file import is_stream_file
+from gitaudit.transcripts.stream_file import StreamFile, is_stream_file
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import print_json
 from gitaudit.views.show import show_json, show_lines
@@ -24,7 +30,8 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
 
     TARGET is RUN (its id, a unique prefix, its short suffix, or `latest`), RUN/ITERATION,
     RUN/ITERATION/ROW, a task's id, a commit, or a file of an agent's saved output. A task shows all
-    of its attempts. The default is `latest`.
+    of its attempts. FILE:LINE of a source file tells that line's story, as `blame` does. The
+    default is `latest`.
 
     \b
     Example:
@@ -37,6 +44,8 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
         raise GitauditError("--raw contradicts --json", "Give one of them.")
     if raw:
         show_raw(_stream_of(target))
+    elif tracking := _repo_with_source(target):
+        print_blame(tracking, None, target, BlameOptions(), as_json)
     elif names_rows(target):
         show_row(target, as_json)
     else:
@@ -47,6 +56,22 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
             print_json(show_json(repo, found, patches))
         else:
             print_lines(show_lines(repo, found, screen_width(), patches))
+
+
+def _repo_with_source(target: str) -> Repo | None:
+    """Return the repository if `target` is FILE:LINE of a tracked file that is no agent's JSON."""
+    if ":" not in target:
+        return None
+    try:
+        repo = Repo.open()
+        path, line = split_target(repo, target)
+        if line is None or not TreeReader(repo.objects).file("HEAD", path):
+            return None
+    except GitauditError:  # saved output may lie anywhere
+        return None
+    file = os.path.join(repo.folder, path)
+    is_stream = not repo.bare and os.path.isfile(file) and StreamFile(file).agent != PLAIN
+    return None if is_stream else repo
 
 
 def _stream_of(target: str) -> str:

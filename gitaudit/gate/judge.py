@@ -95,11 +95,7 @@ class Judge:
             # A squash can hold a night's entries together with the enrolment of their key.
             enrols = policy_paths and (role == "maintainer" or not policy.has_keys)
             signers = self.policies.at(commit.tree) if enrols else policy
-            added = self.entries.added(commit.parents, diffs, policy.config.log)
-            entries = [
-                EntryRecord(record, title, _by_agent(self.check_entry(entry, commit, signers)))
-                for entry, record, title in read_records(added)
-            ]
+            entries = self.entry_records(commit, diffs, policy, signers)
         violations = [
             *signature.check(change, policy),
             *judge_paths(change, policy),
@@ -126,6 +122,16 @@ class Judge:
                 else ()
             ),
         )
+
+    def entry_records(
+        self, commit: Commit, diffs: Sequence[list[FileChange]], policy: Policy, signers: Policy
+    ) -> list[EntryRecord]:
+        """Return the records in the entries that a commit adds, verified by `signers`' keys."""
+        added = self.entries.added(commit.parents, diffs, policy.config.log)
+        return [
+            EntryRecord(record, title, _by_agent(self.check_entry(entry, commit, signers)))
+            for entry, record, title in read_records(added)
+        ]
 
     def check_entry(self, entry: SignedEntry, commit: Commit, policy: Policy) -> Verdict:
         """Verify an entry that a commit adds, by that commit's date. Any role may have signed."""

@@ -90,12 +90,12 @@ def _new_path(header: list[str]) -> str:
     """Return the file's path. The first line alone is ambiguous only for a rename or a copy."""
     for text in header:
         if text.startswith(("rename to ", "copy to ")):
-            return _unquoted(text.split(" ", 2)[2])
+            return unquoted_path(text.split(" ", 2)[2])
     same_path_twice = header[0].removeprefix(FILE_START)
-    return _unquoted(same_path_twice[len(same_path_twice) // 2 + 1 :]).removeprefix("b/")
+    return unquoted_path(same_path_twice[len(same_path_twice) // 2 + 1 :]).removeprefix("b/")
 
 
-def _unquoted(path: str) -> str:
+def unquoted_path(path: str) -> str:
     """Undo the C-style quoting that git gives a path with unusual characters."""
     if not (path.startswith('"') and path.endswith('"')):
         return path

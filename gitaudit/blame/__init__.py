@@ -1,0 +1,1 @@
+"""Who wrote each line of a file, and how that is known."""

@@ -1,0 +1,114 @@
+"""Finds which of a squash's tasks wrote a line: from its original commits, or from the digests."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import chain, combinations, islice
+
+from gitaudit.blame.records import Recorded, RecordReader
+from gitaudit.blame.source import lines_of
+from gitaudit.git.blame import BlameOptions, blaming
+from gitaudit.git.commit import Commit
+from gitaudit.git.edited_lines import hash_edits
+from gitaudit.git.graph import walk
+from gitaudit.git.log import search_commits
+from gitaudit.git.repo import Repo
+from gitaudit.proof.change_digest import digest_of, own_changes
+from gitaudit.report.model import Iteration
+from gitaudit.trailers import parse_records
+
+_PULL_REQUEST_REFS = ("refs/pull", "refs/merge-requests")
+_SETS_OF_FILES_TRIED = 1000
+
+
+class Squashes:
+    def __init__(self, repo: Repo, tip: str, reader: RecordReader, options: BlameOptions) -> None:
+        self._repo = repo
+        self._tip = tip
+        self._reader = reader
+        self._options = options
+
+    def original_commits(
+        self, squash: Commit, iterations: Sequence[Iteration], path: str
+    ) -> tuple[dict[int, str], dict[str, Iteration]]:
+        """Return the commit that wrote each line before the squash, and each one's iteration.
+
+        Both are empty unless this clone still has all of those iterations as they were signed.
+        """
+        originals = self._originals(iterations)
+        if not originals:
+            return {}, {}
+        last = max(originals, key=lambda commit: originals[commit].record.started)
+        since = [last, f"^{squash.id}"]
+        squashed = walk(self._repo, revisions=since)
+        before = self._repo.objects.blob(f"{last}:{path}")
+        if before is None or not originals.keys() <= squashed.keys():
+            return {}, {}
+        with blaming(self._repo, since, path, self._options) as batches:
+            commits = {
+                line: hunk.commit
+                for hunk in chain.from_iterable(batches)
+                if hunk.commit and hunk.commit in squashed
+                for line in range(hunk.first, hunk.first + hunk.length)
+            }
+        after = self._repo.objects.blob(f"{squash.id}:{path}") or b""
+        same = _same_lines(lines_of(before), lines_of(after))
+        return {new: commits[old] for old, new in same if old in commits}, originals
+
+    def by_digest(self, squash: Commit, recorded: Recorded, path: str) -> Iteration | None:
+        """Return the task whose digest is that of the squash's change to `path` and other files.
+
+        No task fits if two of them changed one of those files.
+        """
+        tasks = {each.record.change: each for each in recorded.iterations if each.record.change}
+        if not (tasks and self._reader.has_blobs and len(squash.parents) == 1):
+            return None
+        config = self._reader.config
+        files = own_changes(recorded.files, config, next(iter(tasks.values())).record.source)
+        asked = [file for file in files if file.path == path]
+        others = [file for file in files if file.path != path]
+        if not asked:
+            return None
+        before = self._repo.objects.commit(squash.parents[0]).tree
+        edits = hash_edits(self._repo, [(before, squash.tree)], [config.log.path])
+        sets = chain.from_iterable(combinations(others, size) for size in range(len(others) + 1))
+        digests = (digest_of([*asked, *each], edits) for each in islice(sets, _SETS_OF_FILES_TRIED))
+        return next((tasks[digest] for digest in digests if digest in tasks), None)
+
+    def _originals(self, iterations: Sequence[Iteration]) -> dict[str, Iteration]:
+        """Return the iterations by their original commits, or nothing if one is missing."""
+        ids = [commit for each in iterations for commit in self._elsewhere.get(each.address, ())]
+        copies = self._reader.read([self._repo.objects.commit(commit) for commit in ids])
+        signed = {
+            copy.address: copy
+            for recorded in copies.values()
+            for copy in recorded.iterations
+            if copy.verified
+        }
+        found = {
+            copy.commit: each
+            for each in iterations
+            if (copy := signed.get(each.address)) and copy.record == each.record
+        }
+        return found if len(found) == len(iterations) else {}
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, list[str]]:
+        """The commits of other branches and of pull requests that hold one record, by address."""
+        revisions = [f"^{self._tip}", *self._repo.refs(*_PULL_REQUEST_REFS).values()]
+        found: dict[str, list[str]] = {}
+        for commit in search_commits(self._repo, revisions, ["Gitaudit-Run:"], all_branches=True):
+            records = parse_records(commit.message).records
+            if len(records) == 1:
+                found.setdefault(records[0].address, []).append(commit.id)
+        return found
+
+
+def _same_lines(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+    """Yield the old and new number of each line that two versions share."""
+    blocks = (
+        [(0, 0, len(old))] if old == new else SequenceMatcher(None, old, new).get_matching_blocks()
+    )
+    for old_start, new_start, length in blocks:
+        for offset in range(1, length + 1):
+            yield old_start + offset, new_start + offset

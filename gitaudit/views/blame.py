@@ -1,0 +1,129 @@
+"""What `gitaudit blame` prints for a whole file."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from gitaudit.blame.origin import Evidence, Proof
+from gitaudit.blame.source import SourceFile
+from gitaudit.blame.trace import Stretch
+from gitaudit.history.decisions import PAST_TENSE
+from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import END_OF_TIME
+from gitaudit.views.formatting import percent
+from gitaudit.views.output import StyledLine, fitted
+from gitaudit.views.table import wrapped
+
+PROOF_COLOURS = {
+    Proof.PROVEN: "green",
+    Proof.UNPROVEN: "yellow",
+    Proof.ALTERED: "red",
+    Proof.CLAIM: "yellow",
+}
+MEANINGS = {
+    Proof.PROVEN: "a trusted key signed this very change",
+    Proof.UNPROVEN: "the record is signed, but a squash or an edit may have changed its code",
+    Proof.ALTERED: "the commit was changed after its record was signed",
+}
+CLAIMS = {
+    Evidence.RECORD: "no trusted key signed the record",
+    Evidence.GIT_AI: "git-ai's note says so, and notes are not signed",
+    Evidence.MARK: "the commit's author or a trailer says so, and anyone can write those",
+    Evidence.INFERRED: "only the commit's subject or its author's name suggests it",
+}
+SHALLOW = "this shallow clone lacks the history; `git fetch --unshallow` brings it"
+_WIDEST_CELL = 20
+
+
+def blame_lines(
+    source: SourceFile, stretches: Sequence[Stretch], width: int
+) -> Iterator[StyledLine]:
+    """Yield each line of the file behind its origin, and then the agents' share."""
+    rows = [_cells(stretch) for stretch in stretches]
+    widths = [max(cell_len(text) for text, _ in set(column)) for column in zip(*rows, strict=True)]
+    digits = len(str(len(source.lines)))
+    for stretch, row in zip(stretches, rows, strict=True):
+        margin = [
+            (set_cell_size(text, size + 1), style)
+            for (text, style), size in zip(row, widths, strict=True)
+            if size
+        ]
+        for number, text in _numbered(source, stretch):
+            yield [*margin, (f"{number:>{digits}}│ ", "dim"), (text, "")]
+    if stretches:
+        yield []
+    yield from _summary(stretches, width)
+
+
+def _cells(stretch: Stretch) -> StyledLine:
+    hunk, origin, decision = stretch
+    task = origin.task or (f"1 of {len(origin.iterations)} tasks" if origin.iterations else "")
+    review = PAST_TENSE[decision.choice] if decision else ""
+    if decision and not decision.signed:
+        review += " (claim)"
+    author = "?" if origin.evidence is Evidence.SHALLOW else hunk.author
+    return [
+        (hunk.commit[:8] if hunk.commit else "", "dim"),
+        (time.strftime("%Y-%m-%d", time.localtime(min(hunk.time, END_OF_TIME))), "dim"),
+        (fitted(one_line(origin.agent or author), _WIDEST_CELL), "cyan" if origin.agent else ""),
+        (fitted(one_line(task), _WIDEST_CELL), "bold"),
+        (origin.proof or "", PROOF_COLOURS[origin.proof] if origin.proof else ""),
+        (review, "magenta"),
+    ]
+
+
+def _summary(stretches: Sequence[Stretch], width: int) -> Iterator[StyledLine]:
+    totals = _totals(stretches)
+    share = f" ({percent(totals['agents'] / totals['lines'])})" if totals["lines"] else ""
+    text = f"Agents wrote {totals['agents']:,} of {counted(totals['lines'], 'line')}{share}."
+    yield from wrapped(text, "bold", width)
+    kinds: Counter[tuple[str, str]] = Counter()
+    for hunk, origin, _ in stretches:
+        if origin.proof and origin.evidence:
+            kinds[origin.proof, MEANINGS.get(origin.proof) or CLAIMS[origin.evidence]] += (
+                hunk.length
+            )
+        elif origin.evidence is Evidence.SHALLOW:
+            kinds["not known", SHALLOW] += hunk.length
+    digits = len(f"{max(kinds.values(), default=0):,}")
+    for (name, meaning), lines in kinds.most_common():
+        yield from wrapped(f"{name}: {meaning}", "", width, (f"  {lines:>{digits},} ", "bold"))
+
+
+def _totals(stretches: Sequence[Stretch]) -> dict[str, int]:
+    return {
+        "lines": sum(each.hunk.length for each in stretches),
+        "agents": sum(each.hunk.length for each in stretches if each.origin.agent),
+        "proven": sum(each.hunk.length for each in stretches if each.origin.proof is Proof.PROVEN),
+    }
+
+
+def _numbered(source: SourceFile, stretch: Stretch) -> Iterator[tuple[int, str]]:
+    first = stretch.hunk.first
+    return enumerate(source.lines[first - 1 : first - 1 + stretch.hunk.length], first)
+
+
+def blame_json(source: SourceFile, stretches: Sequence[Stretch]) -> dict[str, object]:
+    lines = []
+    for stretch in stretches:
+        hunk, origin, decision = stretch
+        runs = {each.record.run for each in origin.iterations}
+        shared = {
+            "commit": hunk.commit,
+            "author": hunk.author,
+            "agent": origin.agent,
+            "model": origin.model,
+            "task": origin.task,
+            "run": runs.pop() if len(runs) == 1 else None,
+            "iterations": [each.address for each in origin.iterations],
+            "evidence": origin.evidence,
+            "proof": origin.proof,
+            "review": decision and decision.as_json(),
+            "original_path": hunk.original_path,
+        }
+        moved = hunk.original_first - hunk.first
+        for number, text in _numbered(source, stretch):
+            lines.append({"line": number, **shared, "original_line": number + moved, "text": text})
+    return {"path": source.path, "totals": _totals(stretches), "lines": lines}
