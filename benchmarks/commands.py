@@ -41,6 +41,8 @@ report --since 12h
 report --since 12h --format html
 runs --since 12h
 show T-1
+blame T-1.txt
+blame T-1.txt:1
 review
 verify HEAD~1..HEAD
 outline
