@@ -82,9 +82,10 @@ def catch_up(context: Context, shared: SharedBranch) -> bool:
 
 
 def release_old_claims(context: Context, shared: SharedBranch) -> None:
-    """Release the claims that this work tree's last run left, without waiting for their expiry."""
+    """Release the claims and the turn that this work tree's last run left, before they expire."""
     if last_run := context.workspace.store.read(CLAIMANT):
         shared.release(run=last_run)
+        shared.queue.drop(last_run)
     context.workspace.store.write(CLAIMANT, context.run)
 
 
@@ -92,23 +93,25 @@ def first_free_task(context: Context, shared: SharedBranch) -> NextTask | RunEnd
     """Claim a task. If other loops hold all that are left, wait: a claim may yet expire."""
     pause = min(context.settings.push.claim_expires / 10, _MAX_CLAIM_POLL)
     last_message = None
+
+    def choose() -> NextTask | RunEnd:
+        return context.scheduler.what_next(context.state.counters, context.backlog.tasks)
+
     while True:
-        choice = with_retry(
-            context,
-            lambda: context.scheduler.what_next(context.state.counters, context.backlog.tasks),
-        )
+        choice = with_retry(context, choose)
         # The claim may have been free only because the task has just been done.
         if catch_up(context, shared):
             context.emit_task_counts()
-        elif isinstance(choice, NextTask) or choice.reason != StopReason.CLAIMED_ELSEWHERE:
+            if with_retry(context, choose) != choice:
+                continue
+        if isinstance(choice, NextTask) or choice.reason != StopReason.CLAIMED_ELSEWHERE:
             shared.release(except_task=choice.task.id if isinstance(choice, NextTask) else None)
             return choice
-        else:
-            shared.release()
-            if choice.message != last_message:
-                last_message = choice.message
-                context.events.emit("waiting", reason=choice.message)
-            context.interrupts.sleep_until(time.time() + pause)
+        shared.release()
+        if choice.message != last_message:
+            last_message = choice.message
+            context.events.emit("waiting", reason=choice.message)
+        context.interrupts.sleep_until(time.time() + pause)
 
 
 def push_iteration(context: Context, commit: str, record: Record) -> None:

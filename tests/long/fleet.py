@@ -1,6 +1,8 @@
 """Loops in several clones finish one task list through one guarded host; one is killed midway.
 
 python -m tests.long.fleet [LOOPS] [TASKS]
+
+The check takes a second, and notes each iteration that runs it.
 """
 
 import os
@@ -16,7 +18,7 @@ from tests.support.scripted_agent import CHECK, command_line, new_tally, read_ta
 MISBEHAVIOURS = ("fails_the_check", "gives_no_signal", "appends_to_the_log", "ticks_every_task")
 
 
-def share_a_list(folder, loops, tasks, claim_expires="60s"):
+def share_a_list(folder, loops, tasks, claim_expires="60s", check_seconds=1):
     """Figures of what happened; an AssertionError if a promise was broken."""
     tally, writable = new_tally(folder / "tally")
     settings = f'{writable}[push]\nclaim_expires = "{claim_expires}"\n'
@@ -25,6 +27,9 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
     host.gitaudit("install-hooks")
     origin.git("push", host.path, "main")
     clones = [Project(host.clone_to(folder / f"clone{n}").path) for n in range(loops)]
+    checked = tally.with_name("checked")
+    note = f'echo "$GITAUDIT_RUN/$GITAUDIT_ITERATION" >> {checked}'
+    check = f"{note}; sleep {check_seconds}; {CHECK}"
     began = time.monotonic()
     with ExitStack() as stack:
         running = []
@@ -32,7 +37,7 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
             # The first loop's agent soon hangs. It is killed when half the tasks are done.
             script = [*["honest"] * (tasks // 20), "hangs"] if number == 0 else []
             command = command_line(*script, seed=number, rate=0.2, only=MISBEHAVIOURS, tally=tally)
-            options = ("--push", "--branch", "main", "--attempts", 9, "--check", CHECK)
+            options = ("--push", "--branch", "main", "--attempts", 9, "--check", check)
             running.append(stack.enter_context(clone.started("--command", command, *options)))
             wait_for(tally.exists)  # so that the others cannot finish before the first begins
         victim, *others = running
@@ -63,10 +68,17 @@ def share_a_list(folder, loops, tasks, claim_expires="60s"):
     assert fresh.json("verify")["violations"] == []
     assert host.git("for-each-ref", "refs/gitaudit/claims") == ""
     by_loop = Counter(record.run for record in records if record.status == "done")
+    # The runs at the start and the closing checks belong to no iteration.
+    runs = Counter(checked.read_text().split())
+    runs_by_task = Counter(runs[record.address] for record in records if record.status == "done")
+    assert set(runs_by_task) <= {1, 2}, runs_by_task
+    waits = [(record.steps or {}).get("Committing", 0) for record in records]
     return {
         "seconds": round(seconds),
         "iterations": len(records),
         **Counter(record.status for record in records),
+        "tasks by runs of the checks": dict(runs_by_task),
+        "longest wait": round(max(waits)),
         "tasks by loop": sorted(by_loop.values()),
     }
 

@@ -16,11 +16,6 @@ PUSH_ALL = {"push": True, "push_kept": True}
 
 
 @pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
-
-
-@pytest.fixture
 def project(tmp_path, host):
     project = pushed_to(host, tmp_path / "work", tasks=1, files={".gitignore": ".env\n"})
     project.write({".env": f"DB_PASS={VALUE}\n"})

@@ -9,32 +9,10 @@ from tests.support.loops import (
     DONE,
     HONEST,
     WORK,
-    Project,
     checklist,
     notices,
 )
-from tests.support.shared_branch import SHARED, SHORT_CLAIMS, once, pushed_to
-
-
-@pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
-
-
-@pytest.fixture
-def project(tmp_path, host):
-    return pushed_to(host, tmp_path / "work")
-
-
-@pytest.fixture
-def teammate(tmp_path, project, host):
-    clone = Project(host.clone_to(tmp_path / "teammate").path)
-    project.team.developer.configure(clone)
-    return clone
-
-
-def pushes(clone, files):
-    return lambda: (clone.commit(files), clone.git("push", "-q"))
+from tests.support.shared_branch import SHARED, SHORT_CLAIMS, once, pushed_to, pushes
 
 
 def test_a_worktree_on_a_named_branch_takes_nothing_from_the_users_own(project, host):

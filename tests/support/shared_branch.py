@@ -1,19 +1,9 @@
 """Helpers for runs that push to a host."""
 
-import pytest
-
-from tests.support.loops import (
-    NO_SANDBOX,
-    Project,
-)
+from tests.support.loops import NO_SANDBOX, Project
 
 SHORT_CLAIMS = f'{NO_SANDBOX}[push]\nclaim_expires = "1s"\n'
 SHARED = {"push": True, "branch": "main"}
-
-
-@pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
 
 
 def pushed_to(host, path, **options):
@@ -23,9 +13,8 @@ def pushed_to(host, path, **options):
     return project
 
 
-@pytest.fixture
-def project(tmp_path, host):
-    return pushed_to(host, tmp_path / "work")
+def pushes(clone, files):
+    return lambda: (clone.commit(files), clone.git("push", "-q"))
 
 
 def once(step, action):

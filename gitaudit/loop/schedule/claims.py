@@ -1,6 +1,5 @@
 """A branch that many loops share. A loop claims a task with an expiring ref on the remote."""
 
-import hashlib
 import re
 import threading
 import time
@@ -12,13 +11,12 @@ from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.diff import empty_tree
 from gitaudit.git.remote import Pushed, Remote
 from gitaudit.git.repo import Repo
+from gitaudit.loop.schedule.remote_refs import FETCHED, PREFIX, digest, kept_alive, read_text
+from gitaudit.loop.schedule.turns import LandingQueue
 from gitaudit.util.errors import GitauditError
 
-# Each work tree has its own refs/worktree/, so loops in one clone never wait for each other.
-_FETCHED = "refs/worktree/gitaudit"
 _CLAIM = re.compile(r"^Run: (\S+)\nExpires: (\d{1,12}\.\d+)$", re.MULTILINE)
 _TRIES = 3
-_CHECKS_PER_LIFE = 4
 _RENEW_BELOW = 0.8  # the part of a claim's life that is left
 
 
@@ -32,10 +30,11 @@ class SharedBranch:
     def __init__(self, repo: Repo, remote: Remote, run: str, task_list: str, life: float) -> None:
         """`life` is the seconds after which a claim expires, unless it is renewed."""
         self.remote = remote
+        self.queue = LandingQueue(repo, remote, run, life)
         self._repo = repo
         self._run = run
         self._life = life
-        self._prefix = "refs/gitaudit/claims/" + _digest(f"{remote.branch}\n{task_list}")
+        self._prefix = f"{PREFIX}/" + digest(f"{remote.branch}\n{task_list}")
         self._claims: dict[str, Claim] = {}
         self._lock = threading.RLock()
         self._empty_tree = empty_tree(repo)
@@ -45,15 +44,15 @@ class SharedBranch:
         with self._lock:
             # A pattern, since fetching a missing branch by name is an error.
             self.remote.fetch(
-                f"+{self.remote.ref}*:{_FETCHED}/tip*", f"+{self._prefix}/*:{_FETCHED}/claims/*"
+                f"+{self.remote.ref}*:{FETCHED}/tip*", f"+{self._prefix}/*:{FETCHED}/claims/*"
             )
-            fetched = self._repo.refs(_FETCHED)
+            fetched = self._repo.refs(FETCHED)
             self._claims = {
                 ref.rpartition("/")[2]: self._read(commit)
                 for ref, commit in fetched.items()
-                if ref.startswith(f"{_FETCHED}/claims/")
+                if ref.startswith(f"{FETCHED}/claims/")
             }
-            return fetched.get(f"{_FETCHED}/tip")
+            return fetched.get(f"{FETCHED}/tip")
 
     def holder(self, task: str) -> str | None:
         """Return the other run that had an unexpired claim on the task at the last fetch."""
@@ -97,23 +96,17 @@ class SharedBranch:
     @contextmanager
     def renewing(self) -> Iterator[None]:
         """Renew this run's claims during the block, and release them after it."""
-        ended = threading.Event()
-
-        def renew() -> None:
-            while not ended.wait(self._life / _CHECKS_PER_LIFE):
-                with self._lock, suppress(GitauditError, OSError):
-                    for name in self._held_by():
-                        if self._claims[name].expires - time.time() < self._life * _RENEW_BELOW:
-                            self._write(name)
-
-        renewer = threading.Thread(target=renew, daemon=True)
-        renewer.start()
         try:
-            yield
+            with kept_alive(self._renew, self._life):
+                yield
         finally:
-            ended.set()
-            renewer.join()
             self.release()
+
+    def _renew(self) -> None:
+        with self._lock:
+            for name in self._held_by():
+                if self._claims[name].expires - time.time() < self._life * _RENEW_BELOW:
+                    self._write(name)
 
     def _held_by(self, run: str | None = None) -> list[str]:
         return [name for name, claim in self._claims.items() if claim.run == (run or self._run)]
@@ -141,15 +134,10 @@ class SharedBranch:
 
     def _read(self, commit: str) -> Claim:
         """Parse a claim's commit. One that cannot be parsed counts as expired."""
-        found = self._repo.objects.read(commit)
-        fields = _CLAIM.search(found.data.decode(errors="replace") if found else "")
+        fields = _CLAIM.search(read_text(self._repo, commit))
         return Claim(commit, fields[1], float(fields[2])) if fields else Claim(commit, "", 0)
 
 
 def _ref_name(task: str) -> str:
     """Return a ref name for the task that is unique even if ids differ only in case."""
-    return f"{re.sub('[^A-Za-z0-9]+', '-', task)[:40]}-{_digest(task)}".lstrip("-")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+    return f"{re.sub('[^A-Za-z0-9]+', '-', task)[:40]}-{digest(task)}".lstrip("-")

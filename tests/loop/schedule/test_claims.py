@@ -10,20 +10,9 @@ from gitaudit.loop.schedule import claims
 from gitaudit.loop.schedule.claims import SharedBranch
 from tests.long.fleet import share_a_list
 from tests.support.loops import (
-    Project,
     wait_for,
 )
 from tests.support.shared_branch import SHARED, SHORT_CLAIMS, once, pushed_to
-
-
-@pytest.fixture
-def host(tmp_path):
-    return Project.init(tmp_path / "host.git", "--bare")
-
-
-@pytest.fixture
-def project(tmp_path, host):
-    return pushed_to(host, tmp_path / "work")
 
 
 def test_a_claimed_task_is_left_until_its_claim_expires(tmp_path, host, monkeypatch):
@@ -54,7 +43,8 @@ def test_a_live_loop_renews_its_claim(tmp_path, host):
 
 @pytest.mark.slow
 def test_two_loops_share_a_list_and_one_is_killed(tmp_path):
-    assert share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s")["interrupted"] == 1
+    figures = share_a_list(tmp_path, loops=2, tasks=3, claim_expires="5s", check_seconds=0)
+    assert figures["interrupted"] == 1
 
 
 def test_the_claim_of_a_run_that_died_between_iterations_is_freed_at_once(project, monkeypatch):
