@@ -103,12 +103,16 @@ class Project(Clone):
             for number in range(size):
                 night.commit({f"notes/{number % 20}": str(number)}, by=None, seconds=60)
         files = {f"src/{number % 300}/{number}.py": f"{number}\n" for number in range(size)}
-        files |= {"tasks.md": checklist(50), "gen/a": "a\n", "vendor/a": "a\n"}
-        files |= {f"{name}.pub": ssh_key(name).public for name in ("ada", "bob")}
-        project.start = project.commit(files, env={"GIT_COMMITTER_DATE": f"{night.clock} +0000"})
+        project.furnish(files, night.clock)
         project.git("repack", "-adq")
-        project.words = {"$AGENT": HONEST}
         return project
+
+    def furnish(self, files, date):
+        """Commit `files`, and what the timed commands work on."""
+        files = files | {"tasks.md": checklist(50), "gen/a": "a\n", "vendor/a": "a\n"}
+        files |= {f"{name}.pub": ssh_key(name).public for name in ("ada", "bob")}
+        self.start = self.commit(files, env={"GIT_COMMITTER_DATE": f"{date} +0000"})
+        self.words = {"$AGENT": HONEST}
 
     def have_a_night(self):
         """A run, a branch `side` that also adds to the log, and a host one commit behind."""

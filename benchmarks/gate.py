@@ -58,7 +58,7 @@ def push(host, old, branch="main"):
     new = host.git("rev-parse", "main")
     old = host.git("rev-parse", old) if old else None
     target = Clone.init(host.path.with_name(f"{host.path.name}-{old}-{branch}"), "--bare")
-    (target.path / "objects/info/alternates").write_text(f"{host.path / 'objects'}\n")
+    (target.path / "objects/info/alternates").write_text(f"{host.open().git_dir}/objects\n")
     if old:
         target.git("update-ref", "refs/heads/main", old)
     line = f"{old if old and branch == 'main' else '0' * 40} {new} refs/heads/{branch}\n"

@@ -46,6 +46,15 @@ def audit_graph(repo: Repo, wanted: Graph) -> Iterator[Judgement]:
     return Audit(repo, scope).judgements(wanted)
 
 
+def exempt_judgements(repo: Repo, graph: Graph) -> Iterator[Judgement]:
+    """Yield a judgement of each commit, in the graph's order, given that no rule applies to it."""
+    judge = Judge(repo, {}, by_clock=False)
+    policy = judge.policies.at(None)
+    for commit, diffs in _read_with_diffs(judge.store, graph, list(graph), lambda _: None):
+        ends_shallow_clone = commit.parents != graph[commit.id]
+        yield judge.exempt(commit, [] if ends_shallow_clone else diffs[0], policy)
+
+
 class Audit:
     """A pass over the mainline, with later waivers and revocations applied to its results."""
 

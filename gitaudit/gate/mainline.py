@@ -13,7 +13,14 @@ from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policies, Policy
 from gitaudit.git.default_branch import default_branch
-from gitaudit.git.graph import Graph, boundary, commits_touching, first_parent_line, walk
+from gitaudit.git.graph import (
+    Graph,
+    boundary,
+    commits_touching,
+    first_parent_line,
+    parents_first,
+    walk,
+)
 from gitaudit.git.repo import Repo
 from gitaudit.signing.keyring import Keyring
 
@@ -125,24 +132,11 @@ def scope_around(repo: Repo, wanted: Graph, tip: str | None) -> Scope:
     parents = {parent for commit_parents in wanted.values() for parent in commit_parents}
     heads = [commit for commit in wanted if commit not in parents]
     if tip and heads == [tip]:
-        return Scope(_parents_first(wanted), tip)
+        return Scope(parents_first(wanted), tip)
     elsewhere = walk(repo, revisions=[*heads, f"^{tip}"]) if tip else wanted
     landed = {commit: wanted[commit] for commit in wanted if commit not in elsewhere}
     graph: Graph = {}
     # A backdated commit leaves a gap in the set, and what lies below it takes another walk.
     while missing := {commit: landed[commit] for commit in landed if commit not in graph}:
         graph |= walk(repo, revisions=[str(tip), *(f"^{commit}" for commit in boundary(missing))])
-    return Scope(_parents_first(graph | wanted), tip)
-
-
-def _parents_first(graph: Graph) -> Graph:
-    ordered: Graph = {}
-    waiting = list(graph)[::-1]
-    while waiting:
-        commit = waiting[-1]
-        unplaced = [parent for parent in graph[commit] if parent in graph and parent not in ordered]
-        if unplaced:
-            waiting += unplaced
-        else:
-            ordered[waiting.pop()] = graph[commit]
-    return ordered
+    return Scope(parents_first(graph | wanted), tip)

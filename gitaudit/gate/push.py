@@ -7,6 +7,7 @@ from gitaudit.gate.audit import Audit
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.mainline import Scope
 from gitaudit.gate.policy import Policies
+from gitaudit.gate.prehistory import whole_history, without
 from gitaudit.gate.rules import history_rewrite, policy_change
 from gitaudit.gate.violation import Violation
 from gitaudit.git.default_branch import (
@@ -81,7 +82,12 @@ def _judge_default(
     repo: Repo, old: str | None, new: str, root_keys: Collection[str], result: PushResult
 ) -> None:
     """Judge the commits that the default branch gains, and add the findings to `result`."""
-    graph = walk(repo, new, *([f"^{old}"] if old else []))
+    exempt: Collection[str] = ()
+    if old:
+        graph = walk(repo, new, f"^{old}")
+    else:
+        graph, exempt = whole_history(repo, new)
+        graph = without(graph, exempt)
     line = first_parent_line(graph, new)
     displaced = old is not None and (not line or graph[line[0]][:1] != (old,))
     if old and displaced and (refusal := policy_change.check_displaced_tip(repo, old, new)):
@@ -92,7 +98,7 @@ def _judge_default(
         result.violations.extend(found.violations)
     result.violations.extend(audit.mainline.check_root_key())
     if adoption := audit.mainline.adoption:
-        before = len(audit.mainline.before_adoption)
+        before = len(exempt) + len(audit.mainline.before_adoption)
         unjudged = f", and the {counted(before, 'commit')} before it unjudged" if before else ""
         result.notes.append(f"took the adoption {adoption[:12]} as the baseline{unjudged}")
     result.notes.extend(

@@ -8,9 +8,10 @@ from gitaudit.gate.audit import Audit, shallow_error
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.mainline import Scope, mainline_tip, scope_around
 from gitaudit.gate.policy import Policy
+from gitaudit.gate.prehistory import whole_history, without
 from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver
-from gitaudit.git.graph import Graph, first_commit_touching, walk, walk_range
+from gitaudit.git.graph import Graph, first_commit_touching, unseen_ancestors, walk, walk_range
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.util.errors import GitauditError
 
@@ -38,10 +39,15 @@ def verify(
     """Judge `revisions`, or all of HEAD's history. `onto` stands in for the default branch."""
     tip = _commit(repo, onto) if onto else mainline_tip(repo)
     head = repo.resolve("HEAD") or tip
-    if not revisions and head:
+    early = 0
+    if tip and head and not (revisions or onto or fixed or repo.shallow):
         revisions = [head]
-    wanted = commits_in(repo, [*revisions, f"^{tip}"] if onto else revisions)
-    newest = next(reversed(wanted), None)
+        wanted, early = _since_prehistory(repo, head, tip)
+        newest: str | None = head
+    else:
+        revisions = revisions or ([head] if head else [])
+        wanted = commits_in(repo, [*revisions, f"^{tip}"] if onto else revisions)
+        newest = next(reversed(wanted), None)
     if list(revisions) == [tip] and not onto:
         scope = Scope(wanted, tip)
     else:
@@ -63,8 +69,18 @@ def verify(
         progress(checked, len(wanted))
     violations += audit.mainline.check_root_key()
     waivers = list(dict.fromkeys([*waivers, *(waiver for _, waiver in audit.waived)]))
-    exempt = len(wanted) - checked
+    exempt = early + len(wanted) - checked
     return Verification(checked, exempt, violations, waivers, audit.mainline.policy, newest)
+
+
+def _since_prehistory(repo: Repo, head: str, tip: str) -> tuple[Graph, int]:
+    """Return the commits of `head` that may need judging, and the number of its others."""
+    graph, exempt = whole_history(repo, tip, [head])
+    if head != tip:
+        reached = set(unseen_ancestors(head, graph, set()))
+        graph = {commit: parents for commit, parents in graph.items() if commit in reached}
+    rest = without(graph, exempt)
+    return rest, len(graph) - len(rest)
 
 
 def _commit(repo: Repo, revision: str) -> str:

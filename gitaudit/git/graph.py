@@ -87,6 +87,33 @@ def first_parent_line(graph: Graph, tip: str | None) -> list[str]:
     return line[::-1]
 
 
+def parents_first(graph: Graph) -> Graph:
+    """Return the graph with each commit after its parents, and otherwise in its order."""
+    ordered: Graph = {}
+    waiting = list(graph)[::-1]
+    while waiting:
+        commit = waiting[-1]
+        unplaced = [parent for parent in graph[commit] if parent in graph and parent not in ordered]
+        if unplaced:
+            waiting += unplaced
+        else:
+            ordered[waiting.pop()] = graph[commit]
+    return ordered
+
+
+def unseen_ancestors(tip: str, graph: Graph, seen: set[str]) -> list[str]:
+    """Return `tip` and its ancestors in the graph that are not in `seen`, and add them to it."""
+    found = []
+    pending = [tip]
+    while pending:
+        commit = pending.pop()
+        if commit not in seen and commit in graph:
+            seen.add(commit)
+            found.append(commit)
+            pending += graph[commit]
+    return found
+
+
 class MergeBases:
     """Finds merge bases within a graph, and asks git only for those beyond it."""
 

@@ -2,6 +2,8 @@
 
 import sys
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import AbstractContextManager
+from io import BufferedReader
 from typing import NamedTuple
 
 from gitaudit.git.config import Identity
@@ -11,6 +13,9 @@ from gitaudit.util.times import END_OF_TIME
 
 FIRST_BATCH = 500
 _FORMAT = "--format=%H %ct %P%n%at %ae%n%B"
+
+DatedCommit = tuple[str, int, tuple[str, ...]]
+"""An id, a date and the parents."""
 
 
 class LoggedCommit(NamedTuple):
@@ -85,15 +90,37 @@ def mainline_changing(repo: Repo, tip: str, path: str) -> Iterator[LoggedCommit]
 
 def dates_and_parents(
     repo: Repo, revisions: Sequence[str], limit: int | None = None
-) -> Generator[tuple[str, int, tuple[str, ...]], None, None]:
+) -> Generator[DatedCommit, None, None]:
     """Yield the id, date and parents of each commit, newest first, without reading messages."""
-    options = [f"--max-count={limit}"] if limit else []
-    command = ("rev-list", "--timestamp", "--parents", *options, "--stdin")
-    with streaming(repo, *command, lines=revisions, env={"GIT_FLUSH": "0"}) as stdout:
+    with _listing(repo, revisions, limit, "--timestamp", "--parents") as stdout:
         for line in fields(stdout, "\n"):
             date, *ids = line.split(" ")
             commit, *parents = map(sys.intern, ids)  # each id comes again as a parent
             yield commit, int(date), tuple(parents)
+
+
+def trees_and_parents(
+    repo: Repo, revisions: Sequence[str]
+) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """Yield the id, tree and parents of each commit, newest first."""
+    with _listing(repo, revisions, None, "--no-commit-header", "--format=%T %H %P") as stdout:
+        for line in fields(stdout, "\n"):
+            tree, *ids = line.split()
+            commit, *parents = map(sys.intern, ids)
+            yield commit, tree, tuple(parents)
+
+
+def described_commits(
+    repo: Repo, revisions: Sequence[str], limit: int | None = None
+) -> Generator[tuple[DatedCommit, str, tuple[str, str], str], None, None]:
+    """Do as `dates_and_parents`, and add the tree, the author and committer, and the message."""
+    form = "--format=%T%n%an <%ae>%n%cn <%ce>%n%B%x00"
+    with _listing(repo, revisions, limit, "--timestamp", "--parents", form) as stdout:
+        for text in fields(stdout):
+            header, tree, author, committer, message = text.lstrip("\n").split("\n", 4)
+            date, _, *ids = header.split(" ")
+            commit, *parents = map(sys.intern, ids)
+            yield (commit, int(date), tuple(parents)), tree, (author, committer), message
 
 
 def authors(repo: Repo, limit: int) -> list[tuple[Identity, Identity]]:
@@ -113,6 +140,14 @@ def range_ends(repo: Repo, revision: str) -> list[str]:
         return []
     done = repo.attempt("rev-parse", revision, "--")
     return [] if done.returncode else done.stdout.decode(errors="replace").split()[:-1]
+
+
+def _listing(
+    repo: Repo, revisions: Sequence[str], limit: int | None, *options: str
+) -> AbstractContextManager[BufferedReader]:
+    count = [f"--max-count={limit}"] if limit else []
+    command = ("rev-list", *options, *count, "--stdin")
+    return streaming(repo, *command, lines=revisions, env={"GIT_FLUSH": "0"})
 
 
 def _in_batches(

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from typing import NamedTuple, TypeVar
 
 from gitaudit.git.objects import NO_LAZY_FETCH
-from gitaudit.git.repo import Repo
+from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.stream import fields, streaming
 
 Summary = TypeVar("Summary")
@@ -60,6 +60,26 @@ def line_counts(
         yield commit, files
 
 
+def _readable_line_counts(
+    repo: Repo, commits: Sequence[str], ignored: Sequence[str]
+) -> Iterator[tuple[str, list[FileLines] | None]]:
+    """Do as `line_counts`, with None for a commit at which git dies, as at a missing blob."""
+    done = 0
+    is_suspect = False  # git died at this commit or the next, so try it alone
+    while done < len(commits):
+        try:
+            batch = commits[done : done + 1] if is_suspect else commits[done:]
+            for counted in line_counts(repo, batch, ignored):
+                done += 1
+                yield counted
+            is_suspect = False
+        except GitError:
+            if is_suspect:
+                yield commits[done], None
+                done += 1
+            is_suspect = not is_suspect
+
+
 def file_sizes(repo: Repo, files: Sequence[tuple[str, str]]) -> list[int]:
     """Return the size in bytes of each pair of a commit and a path; 0 for a file that is gone."""
     if not files:
@@ -80,7 +100,7 @@ def counting_lines(
 ) -> Iterator[dict[str, Summary | None]]:
     """Yield a dict of each commit's summary, which is complete when the block ends.
 
-    A commit that changed no file has None.
+    A commit that changed no file has None. One whose files git cannot read is left out.
     """
     # Keyed beforehand by the caller's strings, so that an id is in memory once.
     summaries: dict[str, Summary | None] = dict.fromkeys(commits)
@@ -89,10 +109,12 @@ def counting_lines(
 
     def count(share: Sequence[str]) -> None:
         try:
-            for commit, files in line_counts(repo, share, ignored):
+            for commit, files in _readable_line_counts(repo, share, ignored):
                 if abandoned.is_set():
                     return
-                if files:
+                if files is None:
+                    del summaries[commit]
+                elif files:
                     summaries[commit] = summarise(files)
         except Exception as error:
             errors.append(error)

@@ -5,14 +5,14 @@ all that lies below it.
 """
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from gitaudit.git.commit import Commit
 from gitaudit.git.default_branch import default_name, list_branches
-from gitaudit.git.graph import Graph, parents_of
-from gitaudit.git.log import dates_and_parents, range_ends
+from gitaudit.git.graph import Graph, parents_of, unseen_ancestors
+from gitaudit.git.log import DatedCommit, dates_and_parents, range_ends
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
 from gitaudit.util.errors import GitauditError
@@ -23,8 +23,7 @@ CLOCK_SKEW = 60
 _PROBE_BUDGET = 1000
 _SHORTEST_PROBE = 3
 
-_Graph = dict[str, tuple[int, tuple[str, ...]]]
-"""Each commit's date and parents, newest first."""
+_Lister = Callable[[Repo, Sequence[str], int | None], Generator[DatedCommit, None, None]]
 
 
 class Tips(NamedTuple):
@@ -49,9 +48,24 @@ class Window(NamedTuple):
     """Commits dated before a parent, and by how many seconds."""
     has_end: bool
     """Later commits may lie outside it."""
+    prehistory: Collection[str] = ()
+    """Commits that are known to be older than any file of gitaudit's."""
+    marked: Collection[str] = ()
+    """Of those, only these can be an agent's, hold a record, or end a shallow clone."""
 
     def branch_of(self, commit: str) -> str | None:
         return self.other_branches.get(commit, self.main_branch)
+
+    def worth_reading(self) -> tuple[Graph, Graph]:
+        """Return the marked commits of the prehistory, oldest first, and all later commits."""
+        if not self.prehistory:
+            return {}, self.commits
+        commits = self.commits
+        marked = [commit for commit in reversed(commits) if commit in self.marked]
+        early = {commit: commits[commit] for commit in marked if commit in self.prehistory}
+        return early, {
+            commit: commits[commit] for commit in commits if commit not in self.prehistory
+        }
 
 
 def find_tips(repo: Repo, revisions: Sequence[str] = ()) -> Tips:
@@ -91,18 +105,35 @@ def _range_tips(repo: Repo, revisions: Sequence[str], has_remote: bool) -> Tips:
     return Tips(named, excluded, has_remote)
 
 
-def scan(repo: Repo, tips: Tips, selection: Selection, newest: int | None = None) -> Window:
+def scan(
+    repo: Repo,
+    tips: Tips,
+    selection: Selection,
+    newest: int | None = None,
+    list_commits: _Lister = dates_and_parents,
+) -> Window:
     """Return the commits between `since` and `until`; with `newest`, at most that many."""
-    graph: _Graph = {}
+    graph: Graph = {}
+    dates: dict[str, int] = {}
     since = int(selection.since or 0)
-    if tips.named and _walk(repo, tips.revisions, since, graph, newest):
-        _walk_below_old_dates(repo, tips, since, graph)
-    dates, backdated = _corrected_dates(graph)
-    commits = {
-        commit: parents
-        for commit, (date, parents) in graph.items()
-        if selection.includes(dates.get(commit, date))
-    }
+
+    def walk(revisions: list[str]) -> bool:
+        """Add commits to the graph. Return whether the walk stopped early, at OLDER_IN_A_ROW."""
+        streak = 0
+        with closing(list_commits(repo, revisions, newest)) as commits:
+            for commit, date, parents in commits:
+                graph[commit] = parents
+                dates[commit] = date
+                streak = streak + 1 if date < since else 0
+                if streak > OLDER_IN_A_ROW:
+                    return True
+        return False
+
+    if tips.named and walk(tips.revisions) and not newest:
+        for start in _hiding_recent_commits(repo, tips, since, graph, dates):
+            walk([start, *tips.excluded])
+    backdated = _correct_dates(graph, dates)
+    commits = {each: parents for each, parents in graph.items() if selection.includes(dates[each])}
     main_branch = next(iter(tips.named), None)
     has_end = selection.until is not None or bool(selection.revisions)
     return Window(commits, main_branch, _other_branches(tips, graph), backdated, has_end)
@@ -113,27 +144,17 @@ def window_of(repo: Repo, commits: Sequence[str]) -> Window:
     return Window(parents_of(repo, commits), None, {}, {}, has_end=False)
 
 
-def _walk(repo: Repo, revisions: list[str], since: int, graph: _Graph, newest: int | None) -> bool:
-    """Add commits to `graph`. Return whether the walk stopped early, at OLDER_IN_A_ROW."""
-    streak = 0
-    with closing(dates_and_parents(repo, revisions, newest)) as commits:
-        for commit, date, parents in commits:
-            graph[commit] = (date, parents)
-            streak = streak + 1 if date < since else 0
-            if streak > OLDER_IN_A_ROW:
-                return not newest
-    return False
-
-
-def _walk_below_old_dates(repo: Repo, tips: Tips, since: int, graph: _Graph) -> None:
-    """Add the recent commits that lie below a backdated one.
+def _hiding_recent_commits(
+    repo: Repo, tips: Tips, since: int, graph: Graph, dates: dict[str, int]
+) -> Iterator[str]:
+    """Yield each backdated commit that has recent ones below it, for the caller to walk from.
 
     Git lists the newest commit first, so one old date sends a whole branch to the back of its
     queue, behind the point where the first walk stopped.
     """
     probed: set[str] = set()
     while True:
-        edge = [parent for date, parents in graph.values() if date >= since for parent in parents]
+        edge = [parent for commit in graph if dates[commit] >= since for parent in graph[commit]]
         unseen = sorted({*tips.named.values(), *edge} - graph.keys() - probed)
         if not unseen:
             return
@@ -141,7 +162,7 @@ def _walk_below_old_dates(repo: Repo, tips: Tips, since: int, graph: _Graph) -> 
         depth = min(OLDER_IN_A_ROW, max(_SHORTEST_PROBE, _PROBE_BUDGET // len(unseen)))
         for start in unseen:
             if any(date >= since for date in _dates_below(repo, start, depth)):
-                _walk(repo, [start, *tips.excluded], since, graph, None)
+                yield start
 
 
 def _dates_below(repo: Repo, start: str, depth: int) -> Iterator[int]:
@@ -155,55 +176,45 @@ def _dates_below(repo: Repo, start: str, depth: int) -> Iterator[int]:
         parents = commit.parents
 
 
-def _corrected_dates(graph: _Graph) -> tuple[dict[str, int], dict[str, int]]:
+def _correct_dates(graph: Graph, dates: dict[str, int]) -> dict[str, int]:
     """Correct the dates of commits that claim to be older than an ancestor.
 
-    Return the corrected dates, and the seconds by which each commit predates its own parent.
+    Return the seconds by which each commit predates its own parent.
     """
     late = [
-        (graph[parent][0], commit)
-        for commit, (date, parents) in graph.items()
+        (dates[parent], commit)
+        for commit, parents in graph.items()
         for parent in parents
-        if parent in graph and graph[parent][0] > date
+        if dates.get(parent, 0) > dates[commit]
     ]
     if not late:
-        return {}, {}
-    children: dict[str, list[str]] = {}
-    for commit, (_, parents) in graph.items():
-        for parent in parents:
-            children.setdefault(parent, []).append(commit)
-    dates: dict[str, int] = {}
+        return {}
+    gaps = {commit: floor - dates[commit] for floor, commit in sorted(late)}
     now = time.time() + CLOCK_SKEW
     # A date in the future is itself the wrong one, and must not pull its descendants along.
-    for floor, first in sorted((pair for pair in late if pair[0] <= now), reverse=True):
+    floors = sorted((pair for pair in late if pair[0] <= now), reverse=True)
+    children: dict[str, list[str]] = {}
+    for commit, parents in graph.items():
+        for parent in parents:
+            children.setdefault(parent, []).append(commit)
+    for floor, first in floors:
         pending = [first]
         while pending:
             commit = pending.pop()
-            if dates.get(commit, graph[commit][0]) < floor:
+            if dates[commit] < floor:
                 dates[commit] = floor
                 pending += children.get(commit, ())
-    gaps = {commit: floor - graph[commit][0] for floor, commit in sorted(late)}
-    return dates, {commit: gap for commit, gap in gaps.items() if gap > CLOCK_SKEW}
+    return {commit: gap for commit, gap in gaps.items() if gap > CLOCK_SKEW}
 
 
-def _other_branches(tips: Tips, graph: _Graph) -> dict[str, str]:
+def _other_branches(tips: Tips, graph: Graph) -> dict[str, str]:
     if len(set(tips.named.values())) < 2:
         return {}
     seen: set[str] = set()
     main, *others = tips.named
-    seen.update(_unseen_ancestors(tips.named[main], graph, seen))
+    unseen_ancestors(tips.named[main], graph, seen)
     return {
         commit: name
         for name in others
-        for commit in _unseen_ancestors(tips.named[name], graph, seen)
+        for commit in unseen_ancestors(tips.named[name], graph, seen)
     }
-
-
-def _unseen_ancestors(tip: str, graph: _Graph, seen: set[str]) -> Iterable[str]:
-    pending = [tip]
-    while pending:
-        commit = pending.pop()
-        if commit in graph and commit not in seen:
-            seen.add(commit)
-            pending += graph[commit][1]
-            yield commit

@@ -12,7 +12,7 @@ from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, recent_records
 from gitaudit.history.selection import Selection
-from gitaudit.history.window import Tips, find_tips, scan, window_of
+from gitaudit.history.window import Tips, find_tips, window_of
 from gitaudit.report.decided import with_decisions
 from gitaudit.report.findings.fresh_check import (
     failures_found_later,
@@ -30,6 +30,7 @@ from gitaudit.report.repository import (
     read_repository,
     with_repository,
 )
+from gitaudit.report.survey import survey
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import END_OF_TIME
@@ -68,7 +69,7 @@ def read_report(
         )
     parts = []
     for name, repo in named.items():
-        window = scan(repo, tips[name], span, newest)
+        window = survey(repo, tips[name], span, newest)
         part = read_repository(repo, name, tips[name], window, progress)
         part = with_decisions(part, repo, tips[name])
         part = _with_closing_checks(part, repo, name)

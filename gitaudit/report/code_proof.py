@@ -5,8 +5,9 @@ from typing import NamedTuple
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import Policies
-from gitaudit.git.diff import FileChange
+from gitaudit.git.diff import FileChange, TreeEntry
 from gitaudit.git.edited_lines import hash_edits
+from gitaudit.git.objects import object_sizes
 from gitaudit.git.repo import Repo
 from gitaudit.proof.change_digest import digest_of, own_changes
 from gitaudit.record import Record
@@ -20,6 +21,8 @@ class _Question(NamedTuple):
     record: Record
     trees: tuple[str, str]
     changes: list[FileChange]
+    blobs: list[str]
+    """All that git reads to compare the trees."""
     if_same: Code
     otherwise: Code
 
@@ -54,6 +57,7 @@ class CodeProver:
                 record,
                 (parent.tree, commit.tree),
                 own_changes(judgement.files, config, record.source),
+                [side.id for file in judgement.files for side in _blob_sides(file)],
                 if_same=Code.CHECKED if same_parent else Code.REBASED,
                 otherwise=Code.ALTERED if kept_trailers else Code.UNPROVEN,
             )
@@ -63,11 +67,18 @@ class CodeProver:
 
     def flush(self) -> None:
         """Answer all that has been asked."""
-        trees = {each.trees for each in self._waiting}
-        edits = hash_edits(self._repo, trees, [self._log_path]) if trees else {}
+        if not self._waiting:
+            return
+        present = object_sizes(self._repo, {blob for each in self._waiting for blob in each.blobs})
+        trees = {each.trees for each in self._waiting if present.keys() >= set(each.blobs)}
+        edits = hash_edits(self._repo, trees, [self._log_path])
         for each in self._waiting:
-            is_same = digest_of(each.changes, edits) == each.record.change
-            code = each.if_same if is_same else each.otherwise
+            if each.trees not in trees:
+                code = Code.UNPROVEN
+            elif digest_of(each.changes, edits) == each.record.change:
+                code = each.if_same
+            else:
+                code = each.otherwise
             self._answers[each.commit, each.record.address] = code
             if code is Code.ALTERED:
                 self.altered.append((each.commit, each.record))
@@ -76,6 +87,10 @@ class CodeProver:
     def answer(self, commit: str, record: Record) -> Code | None:
         """Return what was found for a record in a commit, or None if that was not asked."""
         return self._answers.get((commit, record.address)) if self._answers else None
+
+
+def _blob_sides(file: FileChange) -> list[TreeEntry]:
+    return [side for side in (file.old, file.new) if side and side.mode != "160000"]
 
 
 def without_later_passes(record: Record) -> Record:

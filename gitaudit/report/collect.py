@@ -57,7 +57,11 @@ class Collector:
         """Merges, commits that hold several records, and the edge of a shallow clone."""
         self.tightenings: list[str] = []
         """The commits in which a maintainer only made the policy stricter."""
-        self.early_backdated: list[str] = []
+        self.early_backdated = [
+            commit[:8]
+            for commit in window.backdated
+            if commit in window.prehistory and commit in window.commits
+        ]
         """The commits from before adoption that are dated before a parent."""
         self.unchanged: set[str] = set()
         """The `done` commits that changed only the log and the task list."""
@@ -82,7 +86,7 @@ class Collector:
         if gap := self._window.backdated.get(commit.id):
             if judgement.has_keys and not judgement.exempt:
                 found.append(integrity.backdated(judgement, gap))
-            else:
+            elif commit.id not in self._window.prehistory:
                 self.early_backdated.append(commit.id[:8])
         if records:
             found = [each._replace(run=records[0].run, task=records[0].task) for each in found]

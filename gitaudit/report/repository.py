@@ -5,10 +5,11 @@ import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, Self
 
 from gitaudit.config.config_toml import CONFIG_PATH, Config
-from gitaudit.gate.audit import audit_graph
+from gitaudit.gate.audit import audit_graph, exempt_judgements
 from gitaudit.gate.policy import Policy
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.numstat import counting_lines
@@ -80,25 +81,27 @@ def read_repository(
     config = config_at(repo, tip)
     measurer = DiffMeasurer(config)
     local = ran_here(repo)
-    countable = _countable_commits(repo, list(window.commits))
+    early, later = window.worth_reading()
+    countable = _countable_commits(repo, [*later, *early])
     reader = CommitReader(repo, tip, has_blobs=bool(countable))
     prover = CodeProver(repo, config.log.path, has_blobs=bool(countable))
     found = Collector(repo, name, window, measurer, reader, prover, local)
     with counting_lines(repo, countable, [config.log.path], measurer.measure) as sizes:
-        for done, judgement in enumerate(audit_graph(repo, window.commits)):
+        judgements = chain(exempt_judgements(repo, early), audit_graph(repo, later))
+        for done, judgement in enumerate(judgements):
             found.add(judgement)
             if progress:
-                progress(done, len(window.commits))
+                progress(done, len(early) + len(later))
         reader.flush()
         prover.flush()
     measure_binaries(repo, sizes)
-    if window.commits and not countable:
+    if (early or later) and not countable:
         found.notes.append("This is a partial clone, so the sizes of diffs are left out.")
         found.notes.append("Nor were diffs read for tests that were switched off.")
 
     def size_of(commit: str, task_list: str | None = None) -> Diff | None:
         """Return a commit's size and free its counts. Call it once for each commit."""
-        known = countable and commit not in found.no_size
+        known = commit in sizes and commit not in found.no_size
         return (sizes.pop(commit) or LineCounts()).without_tick(task_list) if known else None
 
     def completed(iteration: Iteration) -> Iteration:
