@@ -8,6 +8,12 @@ from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+since_option = click.option(
+    "--since", metavar="TIME", help="Start here: 30m, 12h, 3d, yesterday or a date."
+)
+until_option = click.option(
+    "--until", metavar="TIME", help="End here; the same forms as --since. A day is included whole."
+)
 
 
 def path_from_root(repo: Repo, typed: str) -> str:

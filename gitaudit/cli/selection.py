@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitaudit.agents.events import KINDS
+from gitaudit.cli.options import since_option, until_option
 from gitaudit.history.selection import Selection
 
 if TYPE_CHECKING:
     from gitaudit.report.model import Report
 
 _OPTIONS = (
-    click.option("--since", metavar="TIME", help="Start here: 30m, 12h, 3d, yesterday or a date."),
-    click.option("--until", metavar="TIME", help="End here; the same forms as --since."),
+    since_option,
+    until_option,
     click.option("--last", metavar="N", type=click.IntRange(min=1), help="Only the newest N runs."),
     click.option("--run", metavar="ID", help="Only this run."),
     click.option("--task", metavar="ID", help="Only this task."),

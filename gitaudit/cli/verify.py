@@ -1,23 +1,30 @@
 """`gitaudit verify`."""
 
 import os
+from collections.abc import Sequence
 
 import click
 
-from gitaudit.cli.options import json_option, path_from_root
+from gitaudit.cli.options import json_option, path_from_root, since_option, until_option
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import Policy, policy_in_folder
 from gitaudit.gate.verify import Verification, verify
+from gitaudit.git.graph import Graph
 from gitaudit.git.repo import Repo
+from gitaudit.history.selection import Selection
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.litter import is_litter
 from gitaudit.util.text import counted, one_line
+from gitaudit.util.times import iso_utc
+from gitaudit.views.formatting import key_json, local_time
 from gitaudit.views.output import paint, print_json, progress_line, say
 from gitaudit.views.violations import format_violations, github_annotations
 
 
 @click.command("verify")
 @click.argument("revisions", metavar="[RANGE]", nargs=-1)
+@since_option
+@until_option
 @click.option(
     "--policy",
     "folder",
@@ -57,6 +64,8 @@ from gitaudit.views.violations import format_violations, github_annotations
 @json_option
 def command(
     revisions: tuple[str, ...],
+    since: str | None,
+    until: str | None,
     folder: str | None,
     root_keys: tuple[str, ...],
     onto: str | None,
@@ -76,6 +85,7 @@ def command(
     Example:
       gitaudit verify
       gitaudit verify HEAD~1..HEAD --json
+      gitaudit verify --since 2026-01-01 --until 2026-03-31
       gitaudit verify --recheck HEAD~1..HEAD
     """
     if folder and root_keys:
@@ -84,6 +94,7 @@ def command(
         raise click.UsageError("--copy and --env are for --recheck and --regenerate.")
     if unconfined and not recheck:
         raise click.UsageError("--unconfined is for --recheck.")
+    window = Selection.from_flags(since=since, until=until)
     repo = Repo.open()
     copy = tuple(path_from_root(repo, glob) for glob in copy)
     recorded: list[Judgement] = []
@@ -100,6 +111,7 @@ def command(
             fixed=fixed,
             onto=onto,
             root_keys=root_keys,
+            only=_dated_within(repo, window, revisions, onto) if window.has_scope else None,
             progress=progress,
             on_judged=keep_if_recorded,
         )
@@ -112,7 +124,7 @@ def command(
         if github:
             for annotation in github_annotations(result.violations):
                 say(annotation)
-        _print(result, " ".join(revisions) or "HEAD")
+        _print(result, " ".join(revisions) or "HEAD", window)
     rechecked = {}
     all_hold = True
     if recheck:
@@ -125,6 +137,11 @@ def command(
     if as_json:
         print_json(
             {
+                "tip": result.newest,
+                "mainline": result.mainline,
+                "since": window.since and iso_utc(window.since),
+                "until": window.until and iso_utc(window.until),
+                "keys": list(map(key_json, result.keys)),
                 "checked": result.checked,
                 "exempt": result.exempt,
                 "signatures_checked": result.policy.has_keys,
@@ -134,6 +151,18 @@ def command(
             }
         )
     return EXIT_VIOLATIONS if result.violations or not all_hold else 0
+
+
+def _dated_within(
+    repo: Repo, window: Selection, revisions: Sequence[str], onto: str | None
+) -> Graph:
+    """Return the commits of the range that a report of this window would hold."""
+    from gitaudit.history.window import find_tips, scan
+
+    if not (revisions or repo.resolve("HEAD")):
+        return {}
+    tips = find_tips(repo, [*(revisions or ["HEAD"]), *([f"^{onto}"] if onto else [])])
+    return scan(repo, tips, window).commits
 
 
 def _policy_in(folder: str) -> Policy:
@@ -149,7 +178,7 @@ def _policy_in(folder: str) -> Policy:
     return policy
 
 
-def _print(result: Verification, looked_at: str) -> None:
+def _print(result: Verification, looked_at: str, window: Selection) -> None:
     if result.violations:
         click.echo(format_violations(result.violations, paint) + "\n")
     for waiver in result.waivers:
@@ -164,6 +193,10 @@ def _print(result: Verification, looked_at: str) -> None:
         say(f"✓ {checked} checked, no violations.", "green")
     else:
         say(f"No commits in {looked_at}.")
+    if window.has_scope:
+        bounds = {"since": window.since, "until": window.until}
+        dates = (f"{word} {local_time(at)}" for word, at in bounds.items() if at is not None)
+        say(f"Only commits {', '.join(dates)} were looked at.", "dim")
     if result.exempt:
         say(f"Exempt, from before adoption: {counted(result.exempt, 'commit')}.", "dim")
     if not result.policy.has_keys and all(

@@ -13,6 +13,7 @@ from gitaudit.gate.violation import Violation
 from gitaudit.gate.waivers import Waiver
 from gitaudit.git.graph import Graph, first_commit_touching, unseen_ancestors, walk, walk_range
 from gitaudit.git.repo import GitError, Repo
+from gitaudit.signing.verdict import Key
 from gitaudit.util.errors import GitauditError
 
 
@@ -24,6 +25,10 @@ class Verification(NamedTuple):
     policy: Policy
     """The one in force at the end."""
     newest: str | None
+    mainline: str | None
+    """The tip of the branch whose policies judged the commits."""
+    keys: list[Key]
+    """The keys that were trusted: each that signed a checked commit or entry, and the policy's."""
 
 
 def verify(
@@ -33,22 +38,29 @@ def verify(
     fixed: Policy | None = None,
     onto: str | None = None,
     root_keys: Collection[str] = (),
+    only: Graph | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
     on_judged: Callable[[Judgement], object] = lambda judgement: None,
 ) -> Verification:
-    """Judge `revisions`, or all of HEAD's history. `onto` stands in for the default branch."""
+    """Judge `revisions`, or all of HEAD's history, or else just the commits of `only`.
+
+    `onto` stands in for the default branch.
+    """
     tip = _commit(repo, onto) if onto else mainline_tip(repo)
     head = repo.resolve("HEAD") or tip
     early = 0
-    if tip and head and not (revisions or onto or fixed or repo.shallow):
+    if only is not None:
+        wanted = without(only, ())
+        newest = next(reversed(wanted), None)
+    elif tip and head and not (revisions or onto or fixed or repo.shallow):
         revisions = [head]
         wanted, early = _since_prehistory(repo, head, tip)
-        newest: str | None = head
+        newest = head
     else:
         revisions = revisions or ([head] if head else [])
         wanted = commits_in(repo, [*revisions, f"^{tip}"] if onto else revisions)
         newest = next(reversed(wanted), None)
-    if list(revisions) == [tip] and not onto:
+    if list(revisions) == [tip] and not onto and only is None:
         scope = Scope(wanted, tip)
     else:
         if root_keys and tip:
@@ -60,9 +72,13 @@ def verify(
     checked = 0
     violations: list[Violation] = []
     waivers: list[Waiver] = []
+    signers: set[Key] = set()
     for found in audit.judgements(wanted):
         if not found.exempt:
             checked += 1
+            for state, key, _ in (found.signature, *(each.signature for each in found.entries)):
+                if key and state == "good":
+                    signers.add(key)
         violations += found.violations
         waivers += found.waivers
         on_judged(found)
@@ -70,7 +86,11 @@ def verify(
     violations += audit.mainline.check_root_key()
     waivers = list(dict.fromkeys([*waivers, *(waiver for _, waiver in audit.waived)]))
     exempt = early + len(wanted) - checked
-    return Verification(checked, exempt, violations, waivers, audit.mainline.policy, newest)
+    policy = audit.mainline.policy
+    current = [key for key in policy.keyring.keys if key.role != "revoked"]
+    keys = {(key.role, key.fingerprint): key for key in (*signers, *current)}
+    trusted = [keys[name] for name in sorted(keys)]
+    return Verification(checked, exempt, violations, waivers, policy, newest, tip, trusted)
 
 
 def _since_prehistory(repo: Repo, head: str, tip: str) -> tuple[Graph, int]:

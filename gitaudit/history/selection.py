@@ -49,7 +49,7 @@ class Selection(NamedTuple):
             raise GitauditError("--last contradicts --run", "Give one of them.")
         now = time.time()
         start = None if since is None else parse_moment(since, now)
-        end = None if until is None else parse_moment(until, now)
+        end = None if until is None else parse_moment(until, now, end_of_day=True)
         if start is not None and start > now:
             raise GitauditError(f"--since {since} is in the future", "Give a time in the past.")
         if start is not None and end is not None and start >= end:

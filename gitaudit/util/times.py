@@ -2,7 +2,8 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 
 from gitaudit.util.errors import GitauditError
 
@@ -32,19 +33,25 @@ def parse_duration(text: str) -> float:
     return seconds
 
 
-def parse_moment(text: str, now: float | None = None) -> float:
-    """Return the moment that `12h`, `yesterday` or an ISO date names; local, if it has no zone."""
+def parse_moment(text: str, now: float | None = None, *, end_of_day: bool = False) -> float:
+    """Return the moment that `12h`, `yesterday` or an ISO date names; local, if it has no zone.
+
+    A day stands for its first second, or with `end_of_day` for its last.
+    """
     now = time.time() if now is None else now
     words = text.strip().lower()
     if words == "now":
         return now
-    if words in _DAYS_BACK:
-        midnight = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0, microsecond=0)
-        return (midnight - timedelta(days=_DAYS_BACK[words])).timestamp()
     if (seconds := _seconds_in(words.removesuffix("ago").strip())) is not None:
         return max(now - seconds, 0)
+    iso = words.upper().replace("/", "-")
+    if words in _DAYS_BACK:
+        iso = str(date.fromtimestamp(now) - timedelta(days=_DAYS_BACK[words]))
+    if end_of_day:
+        with suppress(ValueError):  # it has a time of day
+            iso = f"{date.fromisoformat(iso)}T23:59:59"
     try:
-        return datetime.fromisoformat(words.upper().replace("/", "-")).timestamp()
+        return datetime.fromisoformat(iso).timestamp()
     except (ValueError, OverflowError):
         raise GitauditError(
             f"{text!r} is not a time",

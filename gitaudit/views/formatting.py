@@ -4,11 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.util.text import format_size
-from gitaudit.util.times import format_duration
+from gitaudit.util.times import format_duration, iso_utc
 
 if TYPE_CHECKING:
     from gitaudit.report.model import Diff, Tally
+    from gitaudit.signing.verdict import Key
 
 UNKNOWN = "–"
 # A mark and a colour for each status. The mark alone must be enough, for NO_COLOR and pipes.
@@ -103,3 +105,8 @@ def time_span(start: float, end: float) -> str:
     if end - start < 86400:
         until = time.strftime("%H:%M", time.localtime(end))
     return f"{since}–{until}"
+
+
+def key_json(key: "Key") -> dict[str, object]:
+    expires = key.expires and iso_utc(key.expires)
+    return key._asdict() | {"expires": expires, "path": f"{KEYS_PATH}/{key.path}"}

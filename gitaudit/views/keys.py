@@ -12,6 +12,7 @@ from gitaudit.signing.keyring import Keyring
 from gitaudit.signing.verdict import Key
 from gitaudit.util.text import one_line
 from gitaudit.util.times import iso_utc
+from gitaudit.views.formatting import key_json
 from gitaudit.views.output import print_json, say
 from gitaudit.views.table import Column, aligned
 
@@ -33,9 +34,7 @@ def passphrase_prompt() -> PassphraseNotice | None:
 def show_keys(keyring: Keyring, local: Collection[str], now: float, as_json: bool) -> None:
     if as_json:
         keys = [
-            {**key._asdict(), "expires": key.expires and iso_utc(key.expires)}
-            | {"path": f"{KEYS_PATH}/{key.path}", "on_this_machine": key.fingerprint in local}
-            for key in keyring.keys
+            key_json(key) | {"on_this_machine": key.fingerprint in local} for key in keyring.keys
         ]
         problems = [
             {"path": f"{KEYS_PATH}/{path}", "message": why} for path, why in keyring.problems

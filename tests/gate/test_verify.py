@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 
 from gitaudit.gate.verify import verify
@@ -5,7 +7,8 @@ from gitaudit.gate.waivers import Waiver, format_waiver
 from gitaudit.util.errors import GitauditError
 from tests.support.gate import entry, record, verified
 from tests.support.keys import UNSIGNED, adopt, ssh_key
-from tests.support.nights import Night
+from tests.support.nights import MAINTAINER, Night, key_file
+from tests.support.reports import DAY
 
 
 def test_json_holds_the_contract_and_the_exit_code_tells(clone):
@@ -142,3 +145,22 @@ def test_a_branch_can_be_verified_where_there_is_no_default_one(clone):
     assert verified(clone, "side") == {(edit, "log-append-only")}
     pinned = verified(clone, "side", root_keys=["A" * 40])
     assert pinned == {(edit, "log-append-only"), (None, "policy-change")}
+
+
+def test_a_quarter_holds_its_last_day_and_names_what_was_trusted(clone):
+    old_key = key_file("developer/left")
+    with Night(clone, hours_ago=24 * 30, adopt=False) as night:
+        night.adopt("developer/left")
+        night.commit({"a": "before"}, by=None, seconds=5 * DAY)
+        first = night.commit({"a": "first"}, by="developer/left", seconds=5 * DAY)
+        since = date.fromtimestamp(night.clock)
+        night.commit(dict.fromkeys(old_key), by=MAINTAINER)
+        last = night.commit({"a": "last"}, by=None, seconds=5 * DAY)
+        until = date.fromtimestamp(night.clock)
+        night.commit({"a": "after"}, by=None, seconds=5 * DAY)
+    found = clone.json("verify", "--since", since, "--until", until, code=1)
+    assert (found["checked"], found["tip"], found["mainline"]) == (3, last, clone.head)
+    assert [violation["commit"] for violation in found["violations"]] == [last]
+    assert sorted(key["name"] for key in found["keys"]) == ["claude", "dev", "lead", "left"]
+    said = clone.gitaudit("verify", first, "--since", since).stdout
+    assert "1 commit checked" in said and "Only commits since" in said

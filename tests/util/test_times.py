@@ -30,6 +30,19 @@ def test_moments(written, moment):
     assert iso_utc(parse_moment(written, NOW)) == moment
 
 
+@pytest.mark.parametrize(
+    ("written", "moment"),
+    [
+        ("2026/03/01", "2026-03-01T23:59:59Z"),
+        ("yesterday", "2026-03-13T23:59:59Z"),
+        ("2026-03-01T00:00", "2026-03-01T00:00:00Z"),
+        ("30m", "2026-03-14T02:11:07Z"),
+    ],
+)
+def test_an_end_includes_the_day_that_it_names(written, moment):
+    assert iso_utc(parse_moment(written, NOW, end_of_day=True)) == moment
+
+
 @pytest.mark.parametrize("written", ["banana", "12", "", "03/04/2026", "2026-13-01", "5 parsecs"])
 def test_what_is_no_time_is_refused(written):
     with pytest.raises(GitauditError, match="is not a time"):
