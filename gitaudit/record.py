@@ -121,6 +121,29 @@ class FreshCheck(NamedTuple):
         return ""
 
 
+class Retries(NamedTuple):
+    """How often an iteration's agent was started again because a provider had failed."""
+
+    times: int
+    reason: str
+    """The last such failure."""
+
+    @property
+    def summary(self) -> str:
+        return f"{self.times}, the last after: {self.reason}"
+
+
+class Fallback(NamedTuple):
+    """The run's own agent, for which another stood in, and why it could not work."""
+
+    agent: str
+    reason: str
+
+    @property
+    def summary(self) -> str:
+        return f"for {self.agent}: {self.reason}"
+
+
 class StopReason(StrEnum):
     """Why a run ended. The values are stored in the Gitaudit-Stop trailer."""
 
@@ -128,7 +151,7 @@ class StopReason(StrEnum):
     ITERATION_CAP = "iteration cap"
     DOLLAR_CAP = "dollar cap"
     HOUR_CAP = "hour cap"
-    LIMIT = "limit"  # the agent's own usage or rate limit
+    LIMIT = "limit"  # the provider's: credit, a usage or rate limit, or an outage
     BLOCKED = "blocked"
     DECIDE = "decide"
     CLAIMED_ELSEWHERE = "claimed elsewhere"
@@ -221,6 +244,9 @@ class Record(NamedTuple):
     """None if the task changed no test and no harness."""
     tests_changed: str | None = None
     """The agent's reason for changing tests, where their replay did not pass."""
+    retries: Retries | None = None
+    """The figures above include every try."""
+    fallback: Fallback | None = None
 
     @property
     def address(self) -> str:

@@ -12,9 +12,11 @@ from gitaudit.record import (
     CheckRun,
     Checks,
     Cost,
+    Fallback,
     FreshCheck,
     Record,
     Replay,
+    Retries,
     Stop,
     Tokens,
 )
@@ -150,6 +152,12 @@ _TRAILERS = {
         lambda replay: replay.summary,
     ),
     "tests_changed": _TEXT,
+    "retries": _Trailer(
+        f"{_COUNT}, the last after: (.+)",
+        lambda times, reason: Retries(int(times), reason),
+        lambda retries: retries.summary,
+    ),
+    "fallback": _Trailer("for (.+?): (.+)", Fallback, lambda fallback: fallback.summary),
 }
 _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form in _TRAILERS.items()}
 _NAMES_BY_KEY = {key: form.each or key.replace("_", "-") for key, form in _TRAILERS.items()}

@@ -22,12 +22,15 @@ FailureKind = Literal[
     "auth",  # a bad or missing login: waiting will not help
     "usage_limit",  # a plan's allowance is used up, perhaps with a reset time
     "rate_limit",  # the agent gave up retrying; likely to pass
+    "outage",  # an overload, a server's error or no network; likely to pass
+    "unusable",  # a fallback that could not begin, such as for a model that does not exist
     "budget",  # the dollar cap that gitaudit passed on
     "max_turns",
     "interrupted",
     "error",
 ]
-_LIMITS = ("credit", "usage_limit", "rate_limit", "budget")
+_PASSING = ("rate_limit", "outage")
+_PROVIDERS = ("credit", "usage_limit", "unusable", *_PASSING)
 
 
 class Event(NamedTuple):
@@ -59,9 +62,18 @@ class Failure(NamedTuple):
     resets_at: float | None = None
 
     @property
+    def is_providers(self) -> bool:
+        """Whether the provider turned the agent away, so that another agent might get further."""
+        return self.kind in _PROVIDERS
+
+    @property
+    def passes_by_itself(self) -> bool:
+        return self.kind in _PASSING
+
+    @property
     def status(self) -> IterationStatus:
         """The iteration's status in the record."""
-        if self.kind in _LIMITS:
+        if self.is_providers or self.kind == "budget":
             return "limit"
         if self.kind == "max_turns":
             return "unfinished"

@@ -22,20 +22,44 @@ _MAX_REASON = 400
 _STDERR_LINES = 3
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 _STOP_CODES = {None, *(code for number in _STOP_SIGNALS for code in (-number, 128 + number))}
+_OUTAGES = (
+    r"overloaded|at capacity|no capacity|experiencing high (demand|load)|capacity is unavailable",
+    r"internal.?server.?error|server.error|service.?unavailable|bad gateway|gateway time.?out",
+    r"stream disconnected(?!.*(incomplete response|context window))|error while reading the server",
+    r"connection.?(error|failed|refused|reset|closed|lost)|(request|operation) timed out",
+    r"(unable to|cannot|could not|trouble) connect|fetch failed|error sending request",
+    r"socket hang up|socket connection was closed|network error|\[unavailable\]",
+    r"\b(ECONNRESET|ECONNREFUSED|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH)\b",
+    r"response (stalled|stopped arriving|never arrived)|response above may be incomplete",
+    r"failed to get response from the ai model",
+)
 # The first match wins: a plan's limit also offers to sell credit, and both can come with a 429.
 _PATTERNS: dict[FailureKind, str] = {
-    "usage_limit": r"usage.limit|hit your [\w -]*limit|(hour|daily|weekly) (limit|quota)"
-    r"|exhausted your",
+    "usage_limit": r"(?<!not your )usage.limit|(hit|reached) your (?!rate )[\w '’-]*limit"
+    r"|(hour|daily|weekly|session) (limit|quota)|exhausted your|out of (extra )?usage",
     "credit": r"credit balance|insufficient.(credit|quota|funds|balance)|out of credits"
-    r"|payment required|no quota|quota exceeded\. check your plan"
+    r"|spend cap|payment required|no quota|quota exceeded\. check your plan"
     r"|exceeded your current quota(?!.*retry in)",
-    "auth": r"\bunauthori[sz]ed\b|authentication.(failed|required|error)"
-    r"|not (logged|signed) in|(/|agent |codex )login"
+    "auth": r"\bunauthori[sz]ed\b|authentication.?(failed|required|error)"
+    r"|not (logged|signed) in|(/|agent |codex )login|could not be refreshed|(sign|log) in again"
     r"|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|auth method",
-    "rate_limit": r"rate.limit|too many requests|resource.{1,10}exhausted|retry in \d",
+    "rate_limit": r"rate.?limit|too many requests|resource.{1,10}exhausted|retry in \d"
+    r"|temporarily limiting|(wait|try again in) \d+ (hour|minute)",
+    # A bad certificate fails the connection too, and stays bad.
+    "outage": rf"^(?!.*certificate).*({'|'.join(_OUTAGES)})",
 }
-_BY_STATUS: dict[int, FailureKind] = {401: "auth", 402: "credit", 429: "rate_limit"}
-_WAIT = r"(?:retry|try again|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*[ ,]*)+)"
+_BY_STATUS: dict[int, FailureKind] = {
+    401: "auth",
+    402: "credit",
+    408: "outage",
+    429: "rate_limit",
+    **dict.fromkeys((500, 502, 503, 504, *range(520, 530)), "outage"),
+}
+_STATUS = r"""(?:api ?error|last error|status|\bhttp|\bcode)[\\"': (]+([45]\d\d)\b"""
+_WAIT = (
+    r"(?:(?:retry|try again|resets?) (?:in|after)|wait) ((?:[\d.]+ ?[dhms][a-z]*(?:[ ,]|and)*)+)"
+)
+_EPOCH = r"limit reached\|(\d{10})\b"
 _CLOCK = (
     r"(?:try again at|resets(?: at)?) (?:([a-z]{3})[a-z]* (\d\d?)\w*,? (?:(\d{4}),? )?(?:at )?)?"
     r"(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
@@ -47,9 +71,13 @@ def classify(message: str, http_status: int = 0, now: float | None = None) -> Fa
     message = message[:_MAX_READ]
     body = Fields(parse_json(message.encode(errors="replace")))
     text = one_line(message)
+    if not http_status and (named := re.search(_STATUS, text, re.IGNORECASE)):
+        http_status = int(named[1])
     matching = [kind for kind, regex in _PATTERNS.items() if re.search(regex, text, re.IGNORECASE)]
     if http_status >= 429 and "auth" in matching:
         matching.remove("auth")  # Gemini's advice on a 429 is to "switch to another /auth method"
+    if 400 <= http_status < 500 and "outage" in matching:
+        matching.remove("outage")  # the provider did answer
     kind = matching[0] if matching else _BY_STATUS.get(http_status, "error")
     reason = mask_secrets(body["error"].text("message") or message)  # before it is cut
     resets_at = None
@@ -87,7 +115,9 @@ def _reset_time(text: str, now: float) -> float | None:
     """Return when a limit ends, from text such as `try again in 2h` or `resets 3pm`."""
     with suppress(GitauditError, ValueError, KeyError, OSError):  # no such unit, time or zone
         if wait := re.search(_WAIT, text, re.IGNORECASE):
-            return now + parse_duration(wait[1].replace(",", " "))
+            return now + parse_duration(re.sub(",|and", " ", wait[1]))
+        if epoch := re.search(_EPOCH, text):
+            return float(epoch[1])
         if clock := re.search(_CLOCK, text, re.IGNORECASE):
             return _next_time(clock, now)
     return None

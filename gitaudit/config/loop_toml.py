@@ -65,6 +65,8 @@ class Settings(NamedTuple):
     agent: str | None = None
     model: str | None = None
     command: str | None = None
+    fallback: tuple[str, ...] = ()
+    """Each `AGENT` or `AGENT:MODEL` that may carry on while the agent's provider is away."""
     checks: tuple[str, ...] = ()
     hooks: tuple[str, ...] = ()
     """The project's pre-commit checks, which run with a task's files staged, and may fix them."""
@@ -128,6 +130,7 @@ def parse_settings(data: bytes | None, file: str = LOOP_PATH) -> Settings:
         agent=agent and agent.lower(),
         model=_text(top, "model"),
         command=_text(top, "command"),
+        fallback=_texts(top, "fallback"),
         checks=_texts(top, "checks"),
         hooks=_texts(top, "hooks"),
         setup=_texts(top, "setup"),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gitaudit.agents.adapter import Adapter
 from gitaudit.config.loop_toml import Settings
@@ -15,6 +15,7 @@ from gitaudit.leaks.known import KnownSecrets
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.caps import NEEDS_A_PERSON, Counters
 from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.schedule.lineup import Agent, Lineup
 from gitaudit.loop.schedule.scheduler import Scheduler
 from gitaudit.loop.workspace.person import Mark, take_mark
 from gitaudit.loop.workspace.workspace import Workspace
@@ -40,6 +41,8 @@ class RunState:
     """Why the last commit did not reach the run's own branch on the remote."""
     failed_before: set[str] = field(default_factory=set)
     """The checks that already failed when the run began."""
+    agent: str | None = None
+    """The label of the agent that was last announced to have taken over."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class Context:
     template: str
     """The prompt's template."""
     adapter: Adapter
+    lineup: Lineup
     sandbox: Sandbox
     unconfined: bool
     signing: Signing
@@ -84,7 +88,20 @@ class Context:
 
     @property
     def scheduler(self) -> Scheduler:
-        return Scheduler(self.backlog, self.settings, self.interrupts, self.shared, self.deadline)
+        return Scheduler(
+            self.backlog, self.settings, self.interrupts, self.shared, self.deadline, self.lineup
+        )
+
+    @property
+    def agent(self) -> Agent:
+        return Agent(self.adapter, self.settings.model, self.settings.command, self.signing)
+
+    def using(self, agent: Agent) -> "Context":
+        """Return the same run with this agent at work: its command, login and key."""
+        settings = self.settings._replace(
+            agent=agent.adapter.name, model=agent.model, command=agent.command
+        )
+        return replace(self, adapter=agent.adapter, settings=settings, signing=agent.signing)
 
     @property
     def adapter_in_use(self) -> Adapter:

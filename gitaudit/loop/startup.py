@@ -18,6 +18,7 @@ from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log.worktree import check_log_is_text
 from gitaudit.loop import preflight, worktree_setup, worktrees
 from gitaudit.loop.context import Context, RunState
+from gitaudit.loop.fallbacks import find_fallbacks
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
 from gitaudit.loop.iteration.project_hooks import run_hooks
 from gitaudit.loop.iteration.prompt import read_template
@@ -25,6 +26,7 @@ from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.schedule.lineup import Agent, Lineup
 from gitaudit.loop.workspace.person import PersonAtWork, Watch
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.store import RUN
@@ -92,6 +94,8 @@ def open_context(
     workspace.steering.read_file()  # raises if it cannot be used
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))
     signing = preflight.checked_signing(repo, policy, adapter.name)
+    fallbacks = find_fallbacks(repo, policy, settings)
+    first = Agent(adapter, settings.model, settings.command, signing)
     sandbox = open_project_sandbox(repo, settings, policy.config)
     if has_own_worktree:
         sandbox = worktree_setup.own_packages_only(sandbox, repo, user)
@@ -121,6 +125,7 @@ def open_context(
         settings=settings,
         template=template,
         adapter=adapter,
+        lineup=Lineup(first, fallbacks.ready, fallbacks.unfit),
         sandbox=sandbox,
         unconfined=request.unconfined,
         signing=signing,
@@ -176,6 +181,20 @@ def emit_run_started(context: Context, *, dry_run: bool = False) -> None:
     _emit_withheld(context)
     if context.adapter.name == PLAIN:
         context.inform("A plain command reports no cost, so only the other caps can stop it.")
+    _emit_fallbacks(context)
+
+
+def _emit_fallbacks(context: Context) -> None:
+    lineup = context.lineup
+    if lineup.fallbacks:
+        order = ", then ".join(agent.label for agent in lineup.fallbacks)
+        context.inform(f"At a usage limit or in a long outage, the work goes to {order}.")
+    for agent in lineup.fallbacks:
+        withheld = context.using(agent).withheld_from_agent()
+        if login := [name for name in context.sandbox.secrets.withheld() if name not in withheld]:
+            context.inform(f"While it stands in, {agent.label} gets {', '.join(login)}.")
+    for entry, error in lineup.unfit.items():
+        context.warn([f"The fallback {entry} is left out: {error.message}. {error.hint}"])
 
 
 def _emit_withheld(context: Context) -> None:

@@ -26,6 +26,8 @@ KINDS = {
     # The counts, whenever they change. `needs_human` is a subset of `blocked`.
     "tasks": ("done", "open", "blocked", "needs_human"),
     "iteration_started": ("iteration", "task", "title", "attempt"),
+    # A fallback takes over or, with no `fallback_for`, the run's own agent is back.
+    "agent_changed": ("agent", "model", "fallback_for", "reason"),
     "step": ("step",),
     "output": ("text",),
     # What the iteration under way has cost so far.
@@ -185,14 +187,18 @@ def read_progress(run_folder: str) -> Progress:
 def iteration_facts(run_folder: str) -> dict[int, RunEvent]:
     """Return each iteration's task, title, agent, status and time, as far as the events say."""
     facts: dict[int, RunEvent] = {}
+    current: RunEvent = {}
     agent = None
     alive = is_alive(run_folder)
     with suppress(FileNotFoundError):
         for event in read_events(run_folder):
             if event["kind"] == "run_started":
                 agent = event.get("agent")
+            elif event["kind"] == "agent_changed":
+                agent = current["agent"] = event.get("agent")
             elif event["kind"] in ("iteration_started", "iteration_ended"):
-                facts.setdefault(event.get("iteration", 0), {"agent": agent}).update(event)
+                current = facts.setdefault(event.get("iteration", 0), {"agent": agent})
+                current.update(event)
     if not alive:  # as the next run records one that a crash cut off
         for known in facts.values():
             known.setdefault("status", "interrupted")

@@ -29,6 +29,7 @@ class Progress:
         self.root: str | None = None
         self.branch: str | None = None
         self.agent: str | None = None
+        self.fallback_for: str | None = None
         self.started: float | None = None
         self.updated: float | None = None
         self.iteration: int | None = None
@@ -72,6 +73,8 @@ class Progress:
                 self.iteration_started = event["time"]
                 self.step = self.preview = None
                 self._copy(event, "iteration", "task", "title")
+            case "agent_changed":
+                self._copy(event, "agent", "fallback_for")
             case "step":
                 self.step = event.get("step")
             case "output":

@@ -24,7 +24,7 @@ EXIT_CODES: dict[LoopState, int] = {
     "running": 6,
 }
 _FROM_PROGRESS = (
-    *("state", "message", "pid", "root", "branch", "agent", "started", "updated"),
+    *("state", "message", "pid", "root", "branch", "agent", "fallback_for", "started", "updated"),
     *("iteration", "iteration_started", "task", "title", "step", "preview"),
     *("stalled_since", "waiting_until", "iterations", "cost_usd", "tasks"),
 )

@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,12 +54,12 @@ class Interrupts:
     def cause(self) -> str:
         return f"stopped by {self.signal or '`gitaudit stop`'}"
 
-    def sleep_until(self, moment: float) -> bool:
-        """Sleep until `moment`. Return False if asked to stop first.
+    def sleep_until(self, moment: float, unless: Callable[[], bool] = lambda: False) -> bool:
+        """Sleep until `moment`. Return False if asked to stop first, or if `unless` comes true.
 
         This goes by the wall clock, which runs on while a laptop sleeps.
         """
-        while not self.soon():
+        while not (self.soon() or unless()):
             if (left := moment - time.time()) <= 0:
                 return True
             time.sleep(min(left, _POLL_SECONDS))

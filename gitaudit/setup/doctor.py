@@ -18,6 +18,7 @@ from gitaudit.git.default_branch import default_branch, pinned_branch
 from gitaudit.git.installation import git_version, hooks_folder
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import attribute
+from gitaudit.loop.fallbacks import find_fallbacks
 from gitaudit.loop.workspace.unstaged import is_set_aside
 from gitaudit.runs.confirmation import require_confirmed
 from gitaudit.sandbox.wrapper import SETTINGS_PLACE, open_sandbox
@@ -62,6 +63,7 @@ def examine(repo: Repo) -> Iterator[tuple[str, Diagnosis]]:
             "signing": _signing,
             "agent's key": _agent_signing,
             "sandbox": _sandbox,
+            "fallback": _fallback,
             "new checkout": _fresh_checkout,
             "conventions": _conventions,
         }
@@ -241,6 +243,14 @@ def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
         if not os.path.exists(os.path.join(repo.root, path)):
             hint = f"Correct `readable` {SETTINGS_PLACE}, or in {user_settings_path()}."
             yield Diagnosis("warning", f"cannot show {path}, which does not exist", hint)
+
+
+def _fallback(repo: Repo) -> Iterator[Diagnosis]:
+    fallbacks = find_fallbacks(repo, policy_at(repo, "HEAD"), settings_at(repo))
+    for agent in fallbacks.ready:
+        yield Diagnosis("ok", f"{agent.label} is installed and can sign; its login was not tried")
+    for entry, error in fallbacks.unfit.items():
+        yield Diagnosis("warning", f"{entry} would be left out: {error.message}", error.hint)
 
 
 def _fresh_checkout(repo: Repo) -> Iterator[Diagnosis]:

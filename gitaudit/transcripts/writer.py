@@ -45,6 +45,16 @@ class TranscriptWriter:
     def close(self) -> None:
         self._transcript.close()
 
+    def start(self, agent: str, launch: Launch) -> None:
+        """Read what follows as a new start of an agent. The rows and the digest run on."""
+        self._reader = adapter(agent).reader(launch)
+        self._kinds_seen.clear()
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether a model has said or done anything since the agent was started."""
+        return bool(self._kinds_seen & {"model", "thinking", "tool_call"})
+
     @property
     def ended(self) -> bool:
         """Whether the agent has printed its closing event, and should now exit."""

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, Reader
-from gitaudit.agents.events import Event, Outcome
+from gitaudit.agents.events import Event, Failure, Outcome
 from gitaudit.agents.failures import failure_from_exit
+from gitaudit.agents.refusals import find_refusal
 from gitaudit.agents.signal import SUMMARY_LABEL, tags
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import printable
@@ -31,11 +32,19 @@ class PlainReader(Reader):
         self.drain()
         text = printable(self._tail.decode("utf-8-sig", errors="replace")).strip()
         paragraphs = [each.strip() for each in re.split(r"\n\s*\n", text)]
+        final_message = _final_message(paragraphs)
+        if exit_code == 0:  # which a pipe into `tee` gives, whatever became of the agent
+            refusal = None if tags(text) else find_refusal(text, stderr, has_failed=False)
+            return Outcome(failure=refusal) if refusal else Outcome(final_message)
         last = paragraphs[-1]
-        # A refusal is one line. More of stdout is likelier the work, such as a failed login test.
-        reason = stderr.strip() or ("" if "\n" in last else last)
-        failure = failure_from_exit(exit_code, reason, ended=exit_code == 0)
-        return Outcome(failure=failure) if failure else Outcome(_final_message(paragraphs))
+        failure = failure_from_exit(
+            exit_code, stderr.strip() or ("" if "\n" in last else last), ended=False
+        )
+        assert failure
+        if failure.kind == "interrupted":
+            return Outcome(failure=failure)
+        refusal = find_refusal(text, stderr, has_failed=True)
+        return Outcome(failure=refusal or Failure("error", failure.message))
 
 
 def _final_message(paragraphs: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ from gitaudit.loop.result import Result
 from gitaudit.proof.change_digest import change_digest
 from gitaudit.proof.entry_record import with_record
 from gitaudit.proof.signed_entry import sign_entry
-from gitaudit.record import Record
+from gitaudit.record import Fallback, Record, Retries
 from gitaudit.trailers import format_message
 from gitaudit.util.secrets import mask_secrets
 
@@ -45,6 +45,8 @@ class Attempt(NamedTuple):
     sandbox: str | None = None
     withheld: Sequence[str] = ()
     refused_hosts: Sequence[str] = ()
+    retries: Retries | None = None
+    fallback: Fallback | None = None
 
 
 class IterationCommit(NamedTuple):
@@ -89,6 +91,8 @@ def build_record(attempt: Attempt, result: Result, kept: str | None = None) -> R
         replay=result.replay,
         tests_changed=result.tests_changed and mask_secrets(result.tests_changed),
         session=outcome.session and mask_secrets(outcome.session),
+        retries=attempt.retries,
+        fallback=attempt.fallback,
     )
 
 

@@ -10,13 +10,14 @@ from gitaudit.git.status import read_status
 from gitaudit.log.entries import parse_entry
 from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
-from gitaudit.loop.iteration.agent import AgentRun, agent_never_started, launch_for, prompt_receipt
+from gitaudit.loop.iteration.agent import agent_never_started, prompt_receipt
 from gitaudit.loop.iteration.agent_work import AgentWork, take_agent_work
 from gitaudit.loop.iteration.land import land
 from gitaudit.loop.iteration.pending import Committed, Live, PendingIteration, attempt_of
 from gitaudit.loop.iteration.prompt import build_prompt
 from gitaudit.loop.iteration.recovery import record_unfinished
 from gitaudit.loop.iteration.step_clock import StepClock
+from gitaudit.loop.iteration.tries import announce_agent, run_agent
 from gitaudit.loop.preflight import clean_status
 from gitaudit.loop.result import Result, reported_result
 from gitaudit.loop.schedule.caps import RunEnd
@@ -43,17 +44,19 @@ def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
 
     It leaves exactly one commit, unless the run is stopped before its first agent starts.
     """
+    context = context.using(choice.turn.agent)
     workspace = context.workspace
     may_start = _wait_for_start(context, choice)
     clock = StepClock(lambda step: context.events.emit("step", step=step))
     journal, last_failure = _begin(context, choice.task)
     if may_start:
         _announce(context, journal)
-    launch = launch_for(context, journal)
     prompt = _prompt(context, choice.task, journal, last_failure)
-    with TranscriptWriter(workspace.folder(journal), journal.agent, launch) as transcript:
+    with TranscriptWriter(workspace.folder(journal), journal.agent) as transcript:
         if may_start and not context.interrupts.now():
-            outcome, cut_short = AgentRun(context, journal, transcript, clock).run(launch, prompt)
+            context, journal, outcome, cut_short = run_agent(
+                context, journal, transcript, clock, prompt
+            )
             clock.enter("Verifying")
         else:
             outcome = Outcome()
@@ -80,10 +83,11 @@ def iterate(context: Context, choice: NextTask) -> NextTask | RunEnd:
 
 def _wait_for_start(context: Context, choice: NextTask) -> bool:
     """Wait out a usage limit, if there is one. Return False if the run is stopped meanwhile."""
-    if not choice.not_before:
+    turn = choice.turn
+    if not turn.not_before:
         return True
-    context.events.emit("waiting", reason=choice.waiting_for, until=choice.not_before)
-    return context.interrupts.sleep_until(choice.not_before)
+    context.events.emit("waiting", reason=turn.waiting_for, until=turn.not_before)
+    return context.interrupts.sleep_until(turn.not_before)
 
 
 def _begin(context: Context, task: Task) -> tuple[Journal, str]:
@@ -125,6 +129,7 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         submodules=save_submodules(context.repo),
         git_files=workspace.git_files.save() if can_write_git else None,
         mark=context.take_mark(),
+        fallback=context.lineup.fallback_note(context.agent),
     )
     if has_moved:
         journal.save(workspace.store)
@@ -146,6 +151,7 @@ def _announce(context: Context, journal: Journal) -> None:
         title=journal.title,
         attempt=context.state.counters.attempts.get(journal.task, 0) + 1,
     )
+    announce_agent(context)
 
 
 def _last_attempt(context: Context, task: Task, base: str) -> tuple[Work | None, str]:

@@ -94,6 +94,10 @@ def _deviations(record: Record, entry: EntryData) -> str:
         lines.append(f"Tests changed: {why}")
     if record.fresh_check and record.fresh_check.state in ("failed", "unknown"):
         lines += [f"Fresh checkout: {record.fresh_check.summary}", _truncate(entry.fresh_output)]
+    if record.fallback:
+        lines.append(f"{record.agent} stood in {record.fallback.summary}")
+    if record.retries:
+        lines.append(f"Retries: {record.retries.summary}")
     if record.denied:
         lines.append(f"The agent was denied: {record.denied}")
     if record.refused_hosts:

@@ -290,4 +290,6 @@ def attempt_of(journal: Journal, outcome: Outcome) -> Attempt:
         outcome=outcome._replace(model=outcome.model or journal.model),
         sandbox=journal.sandbox,
         withheld=journal.withheld,
+        retries=journal.earlier_tries.retries,
+        fallback=journal.fallback,
     )

@@ -19,6 +19,7 @@ from gitaudit.loop.iteration.agent import agent_never_started
 from gitaudit.loop.iteration.agent_work import take_agent_work
 from gitaudit.loop.iteration.land import close_journal, land, land_beside_person
 from gitaudit.loop.iteration.pending import Committed, PendingIteration, attempt_of
+from gitaudit.loop.iteration.tries import sum_outcomes
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
 from gitaudit.loop.workspace import refs
@@ -210,19 +211,22 @@ def _landed_commit(workspace: Workspace, journal: Journal) -> str | None:
 
 def _read_stream(workspace: Workspace, journal: Journal) -> tuple[Outcome, str | None]:
     """Return what the agent's saved output reports, such as its cost, and that output's digest."""
-    launch = Launch(
-        Path(workspace.repo.root), Path(workspace.folder(journal, "scratch")), model=journal.model
-    )
+    earlier = journal.earlier_tries
+    scratch = Path(workspace.folder(journal, earlier.scratch))
+    launch = Launch(Path(workspace.repo.root), scratch, model=journal.model)
     reader = adapter(journal.agent).reader(launch)
     digest = hashlib.sha256()
     try:
         with open(workspace.folder(journal, STREAM_FILE), "rb") as stream:
             while chunk := stream.read(_CHUNK_BYTES):
                 digest.update(chunk)
+            stream.seek(earlier.stream_bytes)
+            while chunk := stream.read(_CHUNK_BYTES):
                 reader.feed(chunk)
     except FileNotFoundError:
-        return Outcome(), None
-    return reader.finish(None), f"sha256:{digest.hexdigest()}"
+        return earlier.spent or Outcome(), None
+    outcome = reader.finish(None)
+    return sum_outcomes(earlier.spent, outcome), f"sha256:{digest.hexdigest()}"
 
 
 def _last_agent_activity(workspace: Workspace, journal: Journal) -> float:

@@ -1,10 +1,12 @@
 """Counts what a run has spent, and decides when it ends and with which exit code."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.agents.events import Failure
 from gitaudit.config.loop_toml import Caps, Settings
+from gitaudit.loop.schedule.lineup import Lineup
 from gitaudit.record import Record, StopReason
 from gitaudit.tasks import Task
 from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
@@ -31,8 +33,6 @@ NEEDS_A_PERSON = ("blocked", "decide")
 """The statuses of an iteration whose task cannot go on without the user."""
 _SPENDS_NO_ATTEMPT = ("limit", "interrupted")
 _MAX_QUESTIONS = 10
-_FIRST_BACK_OFF = 15.0
-_MAX_DOUBLINGS = 6
 
 
 class RunEnd(NamedTuple):
@@ -60,7 +60,7 @@ class Counters(NamedTuple):
     failures: int = 0
     """Consecutive iterations that made no progress."""
     limits: int = 0
-    """Consecutive iterations that ended at a usage or rate limit."""
+    """Consecutive iterations that a provider ended, with a limit or an outage."""
     attempts: Mapping[str, int] = {}
     skipped: Mapping[str, Record] = {}
     """The tasks that this run will not try again, each with its last iteration."""
@@ -104,45 +104,37 @@ class Counters(NamedTuple):
         )
 
 
-def reset_time(failure: Failure | None, counters: Counters, now: float) -> float | None:
-    """Return when to try again after a limit, or None if waiting will not help."""
-    if failure is None or failure.kind not in ("usage_limit", "rate_limit"):
-        return None
-    back_off = now + _FIRST_BACK_OFF * 2 ** min(counters.limits - 1, _MAX_DOUBLINGS)
-    if failure.resets_at is None:
-        return back_off if failure.kind == "rate_limit" else None
-    # If the reset time is in the past more than once, the provider's clock differs from ours.
-    return failure.resets_at + 1 if failure.resets_at > now or counters.limits == 1 else back_off
-
-
 def stopped_by_iteration(
-    record: Record,
-    failure: Failure | None,
-    counters: Counters,
-    settings: Settings,
-    now: float,
-    deadline: float,
+    record: Record, failure: Failure | None, counters: Counters, settings: Settings
 ) -> RunEnd | None:
-    """Return why this iteration ends the run, if it does. `deadline` is the hour cap."""
-    summary = f"{record.task}: {record.reason}"
+    """Return why this iteration ends the run, if it does."""
     if record.status in NEEDS_A_PERSON and not settings.keep_going:
-        return _waiting_for_user(record.status, [summary])
+        return _waiting_for_user(record.status, [f"{record.task}: {record.reason}"])
     if failure and failure.kind == "auth":
         return RunEnd(StopReason.ERROR, f"{record.agent} cannot log in: {record.reason}")
-    if record.status != "limit":
-        return None
-    if failure and failure.kind == "budget":
+    if failure and failure.kind == "budget" and record.status == "limit":
         return _dollar_cap(counters, settings.caps)
-    reset = reset_time(failure, counters, now)
-    if reset is not None and reset >= deadline:
-        return RunEnd(
-            StopReason.LIMIT, f"{summary}\nIt resets at {iso_utc(reset)}, after the hour cap."
-        )
-    caps = settings.caps
+    return None
+
+
+def stopped_by_provider(
+    record: Record, lineup: Lineup, back_at: float, counters: Counters, caps: Caps, deadline: float
+) -> RunEnd | None:
+    """Return the end of a run whose last iteration was turned away, unless it can go on.
+
+    `back_at` is when an agent can work again, and `deadline` is the hour cap.
+    """
+    lines = [f"{record.task}: {record.reason}"]
+    if lineup.fallbacks:
+        lines += lineup.absences()
+    if deadline <= back_at < math.inf:
+        lines.append(f"The next try would be at {iso_utc(back_at)}, after the hour cap.")
     gives_up = (
-        reset is None or counters.limits >= caps.failures or counters.iterations >= caps.iterations
+        back_at >= deadline
+        or counters.limits >= caps.failures + len(lineup.fallbacks)
+        or counters.iterations >= caps.iterations
     )
-    return RunEnd(StopReason.LIMIT, summary) if gives_up else None
+    return RunEnd(StopReason.LIMIT, "\n".join(lines)) if gives_up else None
 
 
 def stopped_by_caps(counters: Counters, caps: Caps, now: float, deadline: float) -> RunEnd | None:

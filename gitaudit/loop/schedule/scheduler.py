@@ -10,11 +10,12 @@ from gitaudit.loop.schedule.caps import (
     Counters,
     RunEnd,
     nothing_to_start,
-    reset_time,
     stopped_by_caps,
     stopped_by_iteration,
+    stopped_by_provider,
 )
 from gitaudit.loop.schedule.claims import SharedBranch
+from gitaudit.loop.schedule.lineup import Lineup, Turn
 from gitaudit.record import Record, StopReason
 from gitaudit.runs.stopping import Interrupts
 from gitaudit.tasks import Task, TaskList
@@ -23,9 +24,7 @@ from gitaudit.util.text import counted, listed
 
 class NextTask(NamedTuple):
     task: Task
-    not_before: float = 0
-    """The time at which the agent's usage limit resets, if it has reached one."""
-    waiting_for: str = ""
+    turn: Turn
 
 
 class Scheduler(NamedTuple):
@@ -35,6 +34,7 @@ class Scheduler(NamedTuple):
     shared: SharedBranch | None
     deadline: float
     """When the hour cap is reached."""
+    lineup: Lineup
 
     def what_next(
         self,
@@ -50,12 +50,16 @@ class Scheduler(NamedTuple):
         now = time.time()
         if not (remaining := self.backlog.remaining(tasks)):
             return self._complete(counters, tasks)
-        if record and (
-            end := stopped_by_iteration(
-                record, failure, counters, self.settings, now, self.deadline
-            )
-        ):
+        if record and (end := stopped_by_iteration(record, failure, counters, self.settings)):
             return end
+        turn = self.lineup.next_turn(now)
+        if record and record.status == "limit" and not self.interrupts.soon():
+            caps = self.settings.caps
+            back_at = turn.not_before
+            if end := stopped_by_provider(
+                record, self.lineup, back_at, counters, caps, self.deadline
+            ):
+                return end
         if self.interrupts.soon():
             return self.requested_stop()
         if not self.backlog.next_task(tasks, counters.skipped):
@@ -65,10 +69,7 @@ class Scheduler(NamedTuple):
         taken: list[str] = []
         while task := self.backlog.next_task(tasks, {*counters.skipped, *taken}):
             if not self.shared or self.shared.claim(task.id):
-                if record and record.status == "limit":
-                    not_before = reset_time(failure, counters, now) or 0
-                    return NextTask(task, not_before, record.reason or "")
-                return NextTask(task)
+                return NextTask(task, turn)
             taken.append(task.id)
         return RunEnd(StopReason.CLAIMED_ELSEWHERE, f"other loops are working on {listed(taken)}")
 

@@ -5,11 +5,13 @@ It is stored as intent.json, so the names of Journal's fields and the order of W
 
 from typing import NamedTuple
 
+from gitaudit.agents.events import Outcome
 from gitaudit.loop.workspace.git_files import SavedFiles
 from gitaudit.loop.workspace.person import Mark
 from gitaudit.loop.workspace.refs import SavedRefs
 from gitaudit.loop.workspace.store import JOURNAL, StateStore
 from gitaudit.loop.workspace.submodule_edits import SavedSubmodules
+from gitaudit.record import Cost, Fallback, Retries, Tokens
 
 
 class Work(NamedTuple):
@@ -27,6 +29,31 @@ class Work(NamedTuple):
 
     def with_notes(self, *notes: str) -> "Work":
         return self._replace(notes=tuple(dict.fromkeys((*self.notes, *notes))))
+
+
+class EarlierTries(NamedTuple):
+    """The starts of an agent in this iteration that a provider failed, before the current one."""
+
+    number: int = 0
+    reason: str = ""
+    """Why the last of them failed."""
+    stream_bytes: int = 0
+    """Where the current try begins in the saved stream."""
+    spent: Outcome | None = None
+    """Their figures, if a model answered in any."""
+
+    @property
+    def retries(self) -> Retries | None:
+        return Retries(self.number, self.reason) if self.number else None
+
+    @property
+    def dollars(self) -> float:
+        return self.spent.cost.usd if self.spent and self.spent.cost else 0
+
+    @property
+    def scratch(self) -> str:
+        """The name of the current try's own folder."""
+        return f"scratch-{self.number + 1}" if self.number else "scratch"
 
 
 class Journal(NamedTuple):
@@ -65,6 +92,8 @@ class Journal(NamedTuple):
     stopped: str | None = None
     """What that person did, if the run stopped for it and did not crash."""
     submodules: SavedSubmodules | None = None
+    earlier_tries: EarlierTries = EarlierTries()
+    fallback: Fallback | None = None
 
     def ref(self, kind: str = "attempts") -> str:
         """Return the ref that keeps this iteration's work or, with "rescued", later changes."""
@@ -86,7 +115,19 @@ def read_journal(store: StateStore) -> Journal | None:
     fields["refs"] = fields["refs"] and SavedRefs(*fields["refs"])
     fields["work"] = fields["work"] and Work(*fields["work"])
     fields["mark"] = Mark(*fields.get("mark", [False]))
+    fields["earlier_tries"] = _earlier_tries(EarlierTries(*fields.get("earlier_tries", [])))
+    fields["fallback"] = Fallback(*fields["fallback"]) if fields.get("fallback") else None
     return Journal(**fields)
+
+
+def _earlier_tries(stored: EarlierTries) -> EarlierTries:
+    """Return them with the tuples that JSON has turned into lists."""
+    if not stored.spent:
+        return stored
+    spent = Outcome(*stored.spent)
+    tokens = spent.tokens and Tokens(*spent.tokens)
+    cost = spent.cost and Cost(*spent.cost)
+    return stored._replace(spent=spent._replace(tokens=tokens, cost=cost))
 
 
 def drop_journal(store: StateStore) -> None:

@@ -54,6 +54,8 @@ def lines_for(event: RunEvent, progress: Progress) -> list[StyledLine]:
                 [],
                 [(f"Iteration {event.get('iteration')}", "cyan"), (f" · {task}{again}", "")],
             ]
+        case "agent_changed":
+            lines = _agent_changed(event)
         case "stall":
             silence = format_duration(event.get("seconds", 0))
             lines = [[(f"  ! Stalled? No output for {silence}; still waiting.", "yellow")]]
@@ -79,9 +81,21 @@ def lines_for(event: RunEvent, progress: Progress) -> list[StyledLine]:
     return lines
 
 
+def _agent(event: RunEvent) -> str:
+    agent: str = event.get("agent", "")
+    return f"{agent} ({event['model']})" if "model" in event else agent
+
+
+def _agent_changed(event: RunEvent) -> list[StyledLine]:
+    if "fallback_for" not in event:
+        return [[(f"  Trying {_agent(event)} again.", "")]]
+    reason = one_line(event.get("reason", ""), 300)
+    return [[(f"  {_agent(event)} stands in for {event['fallback_for']}: {reason}", "yellow")]]
+
+
 def _run_started(event: RunEvent) -> list[StyledLine]:
     about = [
-        event.get("agent", "") + (f" ({event['model']})" if "model" in event else ""),
+        _agent(event),
         f"on {event['branch']}" if "branch" in event else "",
         f"sandbox: {event['sandbox']}" if "sandbox" in event else "",
     ]

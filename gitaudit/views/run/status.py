@@ -39,6 +39,8 @@ def status_facts(status: Status) -> dict[str, str]:
             f", for {since('iteration_started')}" if under_way else ""
         )
         facts["Task"] = ": ".join(filter(None, (status.get("task"), status.get("title"))))
+    if "fallback_for" in status:
+        facts["Agent"] = f"{status['agent']}, standing in for {status['fallback_for']}"
     facts["Step"] = status.get("step")
     if "waiting_until" in status:
         facts["Step"] = f"Waiting until {clock(status['waiting_until'])}"

@@ -11,7 +11,7 @@ def test_claude_in_good_standing_has_hit_no_limit():
         {"type": "result", "is_error": True, "result": "API Error: 500"},
         exit_code=1,
     )
-    assert (outcome.failure.kind, outcome.failure.resets_at) == ("error", None)
+    assert (outcome.failure.kind, outcome.failure.resets_at) == ("outage", None)
 
 
 def test_claude_woken_by_a_background_command_may_change_its_answer():
