@@ -1,6 +1,6 @@
 """The iteration record: the facts of one iteration."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Literal, NamedTuple, get_args
 
@@ -31,6 +31,24 @@ class Tokens(NamedTuple):
 class Cost(NamedTuple):
     usd: float
     estimated: bool = False
+    partial: bool = False
+    """Something was spent that could not be counted, so the whole is at least this."""
+    cautious: bool = False
+    """The estimate takes a high price for a model whose own is not known."""
+
+
+def sum_costs(costs: Iterable[Cost | None]) -> Cost | None:
+    """Add up costs, with the marks of each. One that is not known makes the sum partial."""
+    parts = list(costs)
+    known = [cost for cost in parts if cost]
+    if not known:
+        return None
+    return Cost(
+        round(sum(cost.usd for cost in known), 6),
+        estimated=any(cost.estimated for cost in known),
+        partial=len(known) < len(parts) or any(cost.partial for cost in known),
+        cautious=any(cost.cautious for cost in known),
+    )
 
 
 class Checks(NamedTuple):

@@ -63,6 +63,16 @@ def _format_cost(cost: Cost) -> str:
     return f"{amount} USD (estimated)" if cost.estimated else f"{amount} USD"
 
 
+def _cost_note(cost: Cost) -> str:
+    marks = {"partial": cost.partial, "cautious price": cost.cautious}
+    return ", ".join(mark for mark, applies in marks.items() if applies)
+
+
+def _read_cost(usd: str, estimated: str | None, note: str | None) -> Cost:
+    marks = (note or "").split(", ")
+    return Cost(float(usd), bool(estimated), "partial" in marks, "cautious price" in marks)
+
+
 def _read_replay(outcome: Any, doubt: str | None, text: str | None, more: str | None) -> Replay:
     if outcome != "failed":
         return Replay(outcome, text)
@@ -100,11 +110,7 @@ _TRAILERS = {
         lambda *counts: Tokens(*map(int, counts)),
         lambda tokens: "in={} out={} cache-read={} cache-write={}".format(*tokens),
     ),
-    "cost": _Trailer(
-        rf"({_NUMBER}) USD( \(estimated\))?",
-        lambda usd, mark: Cost(float(usd), bool(mark)),
-        _format_cost,
-    ),
+    "cost": _Trailer(rf"({_NUMBER}) USD( \(estimated\))?(?:; (.*))?", _read_cost, _format_cost),
     "steps": _Trailer(
         rf"((?:[\w ]+={_NUMBER}s,?)+)",
         lambda steps: {step.strip(): float(spent) for step, spent in re.findall(_STEP, steps)},
@@ -163,6 +169,8 @@ _READERS = {key: (re.compile(form.pattern).fullmatch, form.read) for key, form i
 _NAMES_BY_KEY = {key: form.each or key.replace("_", "-") for key, form in _TRAILERS.items()}
 _KEYS_BY_NAME = {name: key for key, name in _NAMES_BY_KEY.items()}
 _REPEATED = {key for key, form in _TRAILERS.items() if form.each}
+# The cost's other marks have a line of their own, or 0.2.0 would take the record for a broken one.
+_COST_NOTE = "cost-note"
 _REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
 # `git merge --squash` indents the messages that it gathers.
 _TRAILER_LINE = re.compile(rf"(?im)^( {{0,4}})Gitaudit-([\w-]+):(.*(?:\n\1{INDENT}.*)*)")
@@ -188,6 +196,8 @@ def facts_of(record: Record) -> Iterator[tuple[str, str]]:
             yield from ((form.each, form.write(item)) for item in value)
         elif written := one_line(form.write(value), MAX_VALUE_LENGTH):
             yield _NAMES_BY_KEY[key], written
+        if key == "cost" and (note := _cost_note(value)):
+            yield _COST_NOTE, note
 
 
 def read_trailers(message: str) -> list[tuple[str, str]]:
@@ -222,6 +232,8 @@ def records_from(facts: Iterable[tuple[str, str]]) -> ParsedRecords:
             if not groups or key in groups[-1]:
                 groups.append({})
             groups[-1][key] = value
+        elif name == _COST_NOTE and groups and "cost" in groups[-1]:
+            groups[-1]["cost"] += f"; {value}"
     records, problems = [], []
     for group in groups:
         try:

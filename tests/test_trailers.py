@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.record import CheckRun, Checks, Cost, Record, Stop, StopReason, Tokens
+from gitaudit.record import CheckRun, Checks, Cost, Record, Stop, StopReason, Tokens, sum_costs
 from gitaudit.trailers import format_message, parse_records
 
 RECORD = Record(
@@ -37,6 +37,30 @@ Gitaudit-Stop: blocked, 3 left
 def test_the_stored_form():
     assert format_message(RECORD, "Add login") == FORMAT_1
     assert parse_records(FORMAT_1) == ((RECORD,), ())
+
+
+@pytest.mark.parametrize(
+    ("marks", "note"),
+    [
+        ({"partial": True}, "partial"),
+        ({"cautious": True}, "cautious price"),
+        ({"partial": True, "cautious": True}, "partial, cautious price"),
+    ],
+)
+def test_a_cost_says_what_is_unsure_about_it(marks, note):
+    record = RECORD._replace(cost=RECORD.cost._replace(**marks))
+    stored = FORMAT_1.replace("(estimated)\n", f"(estimated)\nGitaudit-Cost-Note: {note}\n")
+    assert format_message(record, "Add login") == stored
+    assert parse_records(stored + FORMAT_1).records == (record, RECORD)
+
+
+def test_a_sum_of_costs_has_the_marks_of_its_parts():
+    assert sum_costs([Cost(1), Cost(0.5)]) == Cost(1.5)
+    assert sum_costs([Cost(1), None]) == Cost(1, partial=True)
+    assert sum_costs([Cost(1, partial=True), Cost(2, estimated=True, cautious=True)]) == Cost(
+        3, estimated=True, partial=True, cautious=True
+    )
+    assert sum_costs([None]) is None
 
 
 def test_git_reads_the_trailers_too(clone):

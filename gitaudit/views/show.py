@@ -148,7 +148,7 @@ def _iteration(
         "agent": record.agent + (f" ({record.model})" if record.model else ""),
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
         "steps": ", ".join(format_steps(record.steps)),
-        "cost": money(*record.cost) if record.cost else "not known",
+        "cost": money(record.cost.usd, record.cost.estimated) if record.cost else "not known",
         "turns": record.turns,
         "tokens": record.tokens
         and "{:,} in, {:,} out, {:,} cache read, {:,} cache write".format(*record.tokens),

@@ -140,4 +140,4 @@ def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
 
 
 def _dollars(cost: Cost | None) -> str:
-    return format_cost(*cost) if cost else ""
+    return format_cost(cost.usd, cost.estimated) if cost else ""

@@ -16,6 +16,7 @@ from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.lineup import Turn
 from gitaudit.loop.workspace.journal import EarlierTries, Journal
 from gitaudit.loop.workspace.person import Lookout
+from gitaudit.record import sum_costs
 from gitaudit.transcripts.format import STREAM_FILE
 from gitaudit.transcripts.writer import TranscriptWriter
 
@@ -74,19 +75,12 @@ def sum_outcomes(earlier: Outcome | None, last: Outcome) -> Outcome:
     """Return the last try's outcome, with the figures of the earlier ones added."""
     if not earlier:
         return last
-    costs = [each.cost for each in (earlier, last) if each.cost]
-    cost = None
-    if costs:
-        # A try whose cost is not known must not hide that of the other from the cap.
-        is_estimate = len(costs) == 1 or any(each.estimated for each in costs)
-        usd = round(sum(each.usd for each in costs), 6)
-        cost = costs[-1]._replace(usd=usd, estimated=is_estimate)
     turns = [each.turns for each in (earlier, last) if each.turns is not None]
     return last._replace(
         model=last.model or earlier.model,
         turns=sum(turns) if len(turns) == 2 else None,
         tokens=sum_tokens([earlier.tokens, last.tokens]),
-        cost=cost,
+        cost=sum_costs([earlier.cost, last.cost]),
         denied=tuple(dict.fromkeys([*earlier.denied, *last.denied])),
     )
 
