@@ -33,7 +33,7 @@ def command(port: int) -> None:
     """
     import uvicorn
 
-    from gitaudit.views.dashboard import dashboard
+    from gitaudit.views.dashboard.app import dashboard
 
     token = secrets.token_urlsafe(24)
     app = dashboard(Repo.open(), token)

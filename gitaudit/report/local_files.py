@@ -24,14 +24,14 @@ def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
             paths = (os.path.join(folder, name) for name in (STREAM_FILE, TRANSCRIPT_FILE))
             stream, transcript = (path if os.path.isfile(path) else None for path in paths)
             files = LocalFiles(
-                stream, transcript, _images_in(os.path.join(folder, folders.SCREENSHOTS))
+                stream, transcript, images_in(os.path.join(folder, folders.SCREENSHOTS))
             )
             if any(files):
                 found[iteration.address] = files
     return found
 
 
-def _images_in(folder: str) -> list[str]:
+def images_in(folder: str) -> list[str]:
     """Return the images in a folder. Links are skipped: an agent could point one at any file."""
     if os.path.islink(folder):
         return []

@@ -8,10 +8,9 @@ from click.testing import CliRunner
 
 from gitaudit.cli import main
 from gitaudit.history.address import find_commit, latest_run, locate
-from gitaudit.history.selection import Selection
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.dashboard import Pages
+from gitaudit.views.dashboard.pages import Pages
 from tests.support.live_runs import live_run
 from tests.support.loops import Project
 from tests.support.nights import COMPLETE, Night
@@ -83,9 +82,7 @@ def test_every_reader_takes_every_address(project):
                 iteration
             ]
             assert json.loads(gitaudit(project, "label", "export", typed))["address"] == iteration
-        assert run in web.report(Selection.from_flags(run=typed))
-        if "/" not in typed:
-            assert iteration in web.transcript(typed, 1)
+        assert web.run_named(typed) == run
 
 
 def test_revert_and_waive_take_every_address(project):

@@ -13,8 +13,9 @@ from gitaudit.record import STATUSES, Cost, Stop
 from gitaudit.report.model import FindingKind
 from gitaudit.util.shipped import shipped
 from gitaudit.views.formatting import STATUS_MARKS
+from gitaudit.views.report.charts import cost_chart
 from gitaudit.views.report.data import json_pieces, report_csv
-from gitaudit.views.report.html import cost_bars, render_report
+from gitaudit.views.report.html import render_report
 from gitaudit.views.report.markdown import markdown_lines
 from tests.support.nights import Night, example_night
 from tests.support.reports import HOSTILE, hostile_night, report_of, screen
@@ -136,7 +137,7 @@ def test_only_an_estimated_task_is_charted_as_one(clone):
         night.iteration("A", cost=Cost(3))
         night.iteration("B", cost=Cost(2, estimated=True))
         night.iteration("C", cost=None)
-    assert cost_bars(report_of(clone)) == [
+    assert cost_chart(report_of(clone)).bars == [
         ("A", "$4.00", [("failed", 25), ("done", 75)]),
         ("B", "~$2.00", [("done", 50)]),
     ]

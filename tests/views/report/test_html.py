@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from gitaudit.runs import folders
-from gitaudit.views.report import html
+from gitaudit.views.report import charts, html
 from tests.support.nights import COMPLETE, Night
 from tests.support.reports import report_of
 
@@ -22,7 +22,7 @@ def test_a_screenshot_stands_with_its_task_and_says_if_its_work_did_not_land(clo
             leave_screenshot(night, name)
         night.iteration("US-03", stop=COMPLETE)
     monkeypatch.setattr(html, "MAX_SCREENSHOT_BYTES", 20)
-    _, first, second, third = html.render_report(report_of(clone)).split('<details class="task">')
+    _, first, second, third = html.render_report(report_of(clone)).split('<details class="task"')
     assert "oldest.png did not fit" in first and "<img" not in first + third
     _, broken, mended = second.split("<img ")
     assert 'alt="broken.png"' in broken and "iteration 2 did not land" in broken
@@ -43,7 +43,7 @@ def test_iterations_that_began_in_one_second_do_not_hide_each_other(clone):
         started = night.clock
         for task in ("US-01", "US-02", "US-03", "US-04"):
             night.iteration(task, started=started, duration=0.2)
-    [(_, blocks)] = html.timeline(report_of(clone).runs).lanes
+    [(_, blocks)] = charts.timeline(report_of(clone).runs).lanes
     assert [(round(block.left), round(block.width)) for block in blocks] == [
         (left, 25) for left in (0, 25, 50, 75)
     ]

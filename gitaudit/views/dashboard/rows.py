@@ -1,0 +1,92 @@
+"""Chooses the rows of a transcript that one page shows: searched, filtered and paged."""
+
+import sys
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from gitaudit.agents.events import Event
+from gitaudit.transcripts import checks
+from gitaudit.transcripts.format import Row, parse_rows, seek_row
+from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.search import Search
+from gitaudit.transcripts.stored import StoredTranscript
+from gitaudit.util.errors import GitauditError
+
+ROWS_PER_PAGE = 200
+FILTERS: dict[str, tuple[str, Callable[[Event], bool]]] = {
+    "": ("All", lambda event: True),
+    "model": ("Messages", lambda event: event.kind in ("model", "thinking")),
+    "tool_call": ("Tool calls", lambda event: event.kind == "tool_call"),
+    "tool_result": ("Output", lambda event: event.kind in ("tool_result", "output")),
+    "check": ("Checks", lambda event: event.tool == checks.TOOL),
+    "error": ("Failures", lambda event: event.failed or event.kind == "error"),
+}
+"""The label and the test of each filter, by its name in a URL."""
+
+
+class Query(NamedTuple):
+    text: str = ""
+    kind: str = ""
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.text or self.kind)
+
+
+class Excerpt(NamedTuple):
+    """The line of a row that a search found, in three parts, so that the match can be marked."""
+
+    before: str
+    match: str
+    after: str
+
+
+class RowPage(NamedTuple):
+    rows: list[tuple[Row, Excerpt | None]]
+    first: int
+    """The place of the first row among those that the query leaves, from 1."""
+    total: int
+
+
+def row_page(stored: StoredTranscript, query: Query, first: int) -> RowPage:
+    if query.kind not in FILTERS:
+        names = ", ".join(filter(None, FILTERS))
+        raise GitauditError(f"{query.kind!r} is not a kind of row", f"The kinds are {names}.")
+    if not query.narrows:
+        return RowPage(
+            _unmarked(islice(stored.rows(first), ROWS_PER_PAGE)), first, last_row(stored)
+        )
+    _, passes = FILTERS[query.kind]
+    on_page = slice(first - 1, first - 1 + ROWS_PER_PAGE)
+    if not query.text:
+        numbers = [row.number for row in stored.rows() if passes(row.event)]
+        wanted = set(numbers[on_page])
+        rows = _unmarked(row for row in stored.rows() if row.number in wanted)
+        return RowPage(rows, first, len(numbers))
+    pattern = Pattern(query.text)
+    found = [line for line in Search(pattern).lines(stored) if passes(line.row.event)]
+    lines = {line.row.number: line.text for line in found[on_page]}
+    matching = (row for row in stored.candidates(pattern) if row.number in lines)
+    rows = [(row, _marked(lines[row.number], pattern)) for row in matching]
+    return RowPage(rows, first, len(found))
+
+
+def page_of(number: int) -> int:
+    """Return the first row of the page that holds this one."""
+    return (number - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE + 1
+
+
+def last_row(stored: StoredTranscript) -> int:
+    with open(stored.path, "rb") as file:
+        seek_row(file, sys.maxsize)
+        return max((row.number for row in parse_rows(file.read(), stored.name)), default=0)
+
+
+def _unmarked(rows: Iterable[Row]) -> list[tuple[Row, Excerpt | None]]:
+    return [(row, None) for row in rows]
+
+
+def _marked(line: str, pattern: Pattern) -> Excerpt | None:
+    found = pattern.find(line)
+    return Excerpt(line[: found.start()], found[0], line[found.end() :]) if found else None

@@ -1,0 +1,42 @@
+"""Renders agents' Markdown. It can format text, but adds no tag, link or image of its own."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from gitaudit.log.entries import LogEntry, parse_entry
+from gitaudit.util.secrets.mask import mask_secrets
+from gitaudit.util.text import printable
+
+
+def markdown(text: str) -> Markup:
+    return Markup(_parser().render(printable(text)))
+
+
+def log_entries(text: str) -> list[LogEntry]:
+    """Return the entries that a commit added to the log, with secrets masked."""
+    blocks = re.split(r"\n\n(?=### )", mask_secrets(text))
+    return [parse_entry(block.encode()) for block in blocks]
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # A reference's definition would be hidden from the reader.
+    parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "autolink"])
+    parser.add_render_rule("link_open", lambda *_: "")
+    parser.add_render_rule("link_close", _link_target)
+    # An agent's heading must not pass for one of the page's.
+    parser.add_render_rule("heading_open", lambda *_: "<p><strong>")
+    parser.add_render_rule("heading_close", lambda *_: "</strong></p>\n")
+    return parser
+
+
+def _link_target(_renderer: Any, tokens: Sequence[Token], end: int, *_: Any) -> str:
+    link = next(token for token in reversed(tokens[:end]) if token.type == "link_open")
+    target = " ".join(map(str, link.attrs.values()))
+    return f' <span class="faint">({escape(target)})</span>'
