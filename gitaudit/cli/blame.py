@@ -14,7 +14,9 @@ from gitaudit.util.errors import GitauditError
 
 
 @click.command("blame")
-@click.argument("words", metavar="[REVISION] FILE[:LINE]", nargs=-1, required=True)
+@click.argument(
+    "words", metavar="[REVISION] FILE[:LINE]", nargs=-1, required=True, type=click.Path()
+)
 @click.option("-M", "moves", is_flag=True, help="Follow lines that moved within the file.")
 @click.option(
     "-C", "copies", count=True, help="Follow lines from other files. Repeat it to look further."
@@ -72,7 +74,7 @@ def _print(
 ) -> None:
     with blaming(repo, source.revisions, source.path, options, line) as batches:
         from gitaudit.blame.trace import trace
-        from gitaudit.views.blame import blame_json, blame_lines
+        from gitaudit.views.blame import blame_json, print_file
         from gitaudit.views.output import print_json
         from gitaudit.views.table import print_lines, screen_width
 
@@ -81,7 +83,7 @@ def _print(
         if as_json:
             print_json(blame_json(source, stretches))
         else:
-            print_lines(blame_lines(source, stretches, screen_width()))
+            print_file(source, stretches)
         return
     from gitaudit.blame.story import tell
     from gitaudit.views.line_story import story_json, story_lines

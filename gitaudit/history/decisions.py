@@ -52,6 +52,11 @@ class Decision(NamedTuple):
         note = f": {self.note}" if self.note else ""
         return f"{PAST_TENSE[self.choice]} by {self.by}{claim}{note}"
 
+    @property
+    def word(self) -> str:
+        """Such as `accepted`, or `dropped (claim)`, for a table's cell."""
+        return PAST_TENSE[self.choice] + ("" if self.signed else " (claim)")
+
     def as_json(self) -> dict[str, object]:
         note = self.note or None
         return {"decision": self.choice, "by": self.by, "note": note, "signed": self.signed}

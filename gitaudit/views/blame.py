@@ -1,20 +1,20 @@
 """What `gitaudit blame` prints for a whole file."""
 
+import sys
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
 from gitaudit.blame.origin import Evidence, Proof
 from gitaudit.blame.source import SourceFile
 from gitaudit.blame.trace import Stretch
-from gitaudit.history.decisions import PAST_TENSE
-from gitaudit.util.text import counted, one_line
+from gitaudit.util.text import counted, one_line, printable
 from gitaudit.util.times import END_OF_TIME
 from gitaudit.views.formatting import percent
-from gitaudit.views.output import StyledLine, fitted
-from gitaudit.views.table import wrapped
+from gitaudit.views.output import StyledLine, fitted, paint
+from gitaudit.views.table import print_lines, screen_width, wrapped
 
 PROOF_COLOURS = {
     Proof.PROVEN: "green",
@@ -37,32 +37,43 @@ SHALLOW = "this shallow clone lacks the history; `git fetch --unshallow` brings 
 _WIDEST_CELL = 20
 
 
-def blame_lines(
-    source: SourceFile, stretches: Sequence[Stretch], width: int
-) -> Iterator[StyledLine]:
-    """Yield each line of the file behind its origin, and then the agents' share."""
-    rows = [_cells(stretch) for stretch in stretches]
-    widths = [max(cell_len(text) for text, _ in set(column)) for column in zip(*rows, strict=True)]
+def print_file(source: SourceFile, stretches: Sequence[Stretch]) -> None:
+    """Print each line of the file behind its origin, and then the agents' share."""
+    keys = [_key(stretch) for stretch in stretches]
+    margins = _margins(dict(zip(keys, stretches, strict=True)))
     digits = len(str(len(source.lines)))
-    for stretch, row in zip(stretches, rows, strict=True):
-        margin = [
-            (set_cell_size(text, size + 1), style)
-            for (text, style), size in zip(row, widths, strict=True)
-            if size
-        ]
+    for key, stretch in zip(keys, stretches, strict=True):
+        margin = margins[key]
         for number, text in _numbered(source, stretch):
-            yield [*margin, (f"{number:>{digits}}│ ", "dim"), (text, "")]
-    if stretches:
-        yield []
-    yield from _summary(stretches, width)
+            sys.stdout.write(f"{margin}{number:>{digits}}│ {printable(text)}\n")
+    print_lines([[], *_summary(stretches, screen_width())])
+
+
+def _key(stretch: Stretch) -> Hashable:
+    """Return what stretches with the same margin share."""
+    origin = stretch.origin
+    return stretch.hunk.commit, origin.agent, origin.task, origin.proof, stretch.decision
+
+
+def _margins(stretches: Mapping[Hashable, Stretch]) -> dict[Hashable, str]:
+    """Return what stands before each stretch's lines, in columns. An empty one is left out."""
+    rows = {key: _cells(stretch) for key, stretch in stretches.items()}
+    columns = zip(*rows.values(), strict=True)
+    widths = [max(cell_len(text) for text, _ in set(column)) for column in columns]
+    is_coloured = sys.stdout.isatty()
+    return {
+        key: "".join(
+            paint(set_cell_size(text, width + 1), style if is_coloured else "")
+            for (text, style), width in zip(row, widths, strict=True)
+            if width
+        )
+        for key, row in rows.items()
+    }
 
 
 def _cells(stretch: Stretch) -> StyledLine:
     hunk, origin, decision = stretch
     task = origin.task or (f"1 of {len(origin.iterations)} tasks" if origin.iterations else "")
-    review = PAST_TENSE[decision.choice] if decision else ""
-    if decision and not decision.signed:
-        review += " (claim)"
     author = "?" if origin.evidence is Evidence.SHALLOW else hunk.author
     return [
         (hunk.commit[:8] if hunk.commit else "", "dim"),
@@ -70,7 +81,7 @@ def _cells(stretch: Stretch) -> StyledLine:
         (fitted(one_line(origin.agent or author), _WIDEST_CELL), "cyan" if origin.agent else ""),
         (fitted(one_line(task), _WIDEST_CELL), "bold"),
         (origin.proof or "", PROOF_COLOURS[origin.proof] if origin.proof else ""),
-        (review, "magenta"),
+        (decision.word if decision else "", "magenta"),
     ]
 
 
