@@ -12,7 +12,7 @@ from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.stored import StoredTranscript
 
 _WRITING_STEPS = ("Implementing", "Writing tests")
-_REDIRECTION = re.compile(r"(?<![\d&=-])>")
+_REDIRECTED_TO = re.compile(r""">\s*['"]?([^\s'";|&<>]+)""")
 # A tool's arguments stand one below the other, as `name: text`.
 _ARGUMENT = re.compile(r"(?im)^((?:old|new)_?str(?:ing)?|content|file_?text|stream_?content): ")
 _PATCHED_FILE = re.compile(r"(?m)^\*\*\* (?:Add|Update) File: (.*)")
@@ -26,8 +26,17 @@ class Fit(IntEnum):
     PART = 2  # it writes a part of the line, or has it within a command
     LINE = 3
 
+    @property
+    def meaning(self) -> str:
+        return {
+            Fit.FILE: "edited the file; no row shows the line itself",
+            Fit.PART: "probably wrote the line",
+            Fit.LINE: "wrote the line",
+        }[self]
+
 
 class Edit(NamedTuple):
+    iteration: int
     row: Row
     fit: Fit
 
@@ -38,7 +47,7 @@ def find_edit(transcripts: Iterable[StoredTranscript], path: str, line: str) -> 
     Among equals it is the newest attempt's first call, since later ones repeat what they keep.
     """
     edits = (
-        Edit(row, _fit(row.event, line.strip()))
+        Edit(transcript.iteration, row, _fit(row.event, line.strip()))
         for transcript in transcripts
         for row in _edits_of(transcript, path)
     )
@@ -60,10 +69,11 @@ def _edits_of(transcript: StoredTranscript, path: str) -> Iterator[Row]:
 def _writes_to(call: Event, path: str) -> bool:
     if posixpath.basename(path) not in call.text + call.detail:
         return False
-    words = re.split(r"""[\s,;'"<>|&()]+""", call.text)
-    names = [call.text, *words, *_PATCHED_FILE.findall(f"{call.text}\n{call.detail}")]
-    is_named = any(_may_name(name, path) for name in names if name)
-    return is_named and (step_of(call) in _WRITING_STEPS or bool(_REDIRECTION.search(call.text)))
+    names = _REDIRECTED_TO.findall(call.text)
+    if step_of(call) in _WRITING_STEPS:
+        words = re.findall(r"""[^\s,;'"<>|&()]+""", call.text)
+        names += [call.text, *words, *_PATCHED_FILE.findall(f"{call.text}\n{call.detail}")]
+    return any(_may_name(name, path) for name in names)
 
 
 def _may_name(name: str, path: str) -> bool:

@@ -6,7 +6,6 @@ from gitaudit.blame.origin import Evidence, Origin
 from gitaudit.blame.source import SourceFile
 from gitaudit.blame.story import Story, TaskStory
 from gitaudit.report.model import tally
-from gitaudit.transcripts.edits import Fit
 from gitaudit.util.text import counted, listed
 from gitaudit.util.times import format_duration
 from gitaudit.views.blame import CLAIMS, MEANINGS, PROOF_COLOURS, SHALLOW, blame_json
@@ -25,11 +24,6 @@ _ATTEMPTS = (
     Column("time", right=True, optional=1),
     Column("cost", right=True),
 )
-_FITS = {
-    Fit.LINE: "wrote the line",
-    Fit.PART: "probably wrote the line",
-    Fit.FILE: "edited the file; no row shows the line itself",
-}
 
 
 def story_lines(source: SourceFile, story: Story, width: int) -> Iterator[StyledLine]:
@@ -100,7 +94,7 @@ def _task(story: TaskStory, width: int) -> Iterator[StyledLine]:
 
 def _transcript(story: TaskStory) -> list[str]:
     if story.edit:
-        return [f"{story.edit.row.address} {_FITS[story.edit.fit]}", story.edit.row.brief]
+        return [f"{story.edit.row.address} {story.edit.fit.meaning}", story.edit.row.brief]
     return ["no row shows an edit to this file" if story.has_transcript else "not in this clone"]
 
 

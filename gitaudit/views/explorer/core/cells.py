@@ -106,7 +106,13 @@ def comment_line(line: str) -> Text:
     return Text(line.expandtabs(4), "" if line.lstrip().startswith("│") else "magenta")
 
 
+def decision_lines(store: Store, target: Target) -> Iterator[Text]:
+    if decision := store.decisions.get(target.address):
+        yield Text(one_line(f"{decision.task} {decision.summary}"), "magenta")
+
+
 def review_details(store: Store, target: Target) -> Iterator[Text]:
+    yield from decision_lines(store, target)
     for thread in store.threads_on(target):
         yield from map(
             comment_line, thread_lines(thread, with_address=thread.address != target.address)

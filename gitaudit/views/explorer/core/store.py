@@ -7,6 +7,7 @@ from functools import partial
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import Location, locate
+from gitaudit.history.decisions import Decision
 from gitaudit.history.selection import Selection
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Iteration, Report, Run
@@ -38,6 +39,8 @@ class Store:
         """The runs that are live, that ended while we watched, or that left no commit."""
         self.live: set[Target] = set()
         self.reviews: dict[str, Reviews] = {}
+        self.decisions: dict[str, Decision] = {}
+        """By RUN/ITERATION. They come with history, while comments are read again at any time."""
         self.agent_notes = False
         self.is_loaded = False
         """Whether everything that the selection covers has been read."""
@@ -148,6 +151,7 @@ class Store:
         by_folder = {repo.folder: repo for repo in self._given_repos}
         self.repos = {source.name: by_folder[source.path] for source in report.sources}
         self.reviews |= {source.name: dict(source.reviews) for source in report.sources}
+        self._note_decisions(report)
         self._notes_tips.clear()
         watched = {
             key: self.runs[key] for key in {*self.local, *self._required} if key in self.runs
@@ -181,7 +185,15 @@ class Store:
         data = next((each for each in reread if each.id == key.run), self.runs.get(key))
         self.runs[key] = data or RunData(key.repository, key.run)
         self.runs[key].repository = key.repository
+        if report:
+            self._note_decisions(report)
         self._on_change()
+
+    def _note_decisions(self, report: Report) -> None:
+        for source in report.sources:
+            for address, review in source.reviews.items():
+                if review.decision:
+                    self.decisions[address] = review.decision
 
     def _apply_reviews(self, repository: str, reviews: Reviews) -> None:
         if reviews != self.reviews.get(repository):

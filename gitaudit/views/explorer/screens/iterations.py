@@ -71,6 +71,7 @@ class IterationsScreen(TableScreen[IterationRow]):
                 number=True,
                 optional=True,
             ),
+            TableColumn("review", self._decision),
             TableColumn("title", lambda row: row.title, self._title_cell, narrowest=24),
             TableColumn(
                 "turns",
@@ -123,6 +124,10 @@ class IterationsScreen(TableScreen[IterationRow]):
             yield from record_lines(recorded)
         elif progress := store.local.get(self._run):
             yield cells.facts_line(progress.step, progress.preview)
+
+    def _decision(self, row: IterationRow) -> str | None:
+        decision = self.session.store.decisions.get(self._run.at(row.number).address)
+        return decision.word if decision else None
 
     def _title_cell(self, row: IterationRow) -> Text:
         store = self.session.store
