@@ -17,7 +17,7 @@ _WIDEST_RULE = 100
 @click.command("demo")
 @click.option("--keep", is_flag=True, help="Keep the temporary folder afterwards.")
 def command(keep: bool) -> None:
-    """Watch a scripted run, a host that refuses an edited log, the report and a review.
+    """Watch a scripted run, a host that refuses an edited log, the report, a review and a blame.
 
     It needs no account or network. It runs in a temporary folder with its own home directory, so
     your keys and settings are neither read nor changed.

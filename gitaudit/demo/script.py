@@ -1,4 +1,4 @@
-"""The demo's script, from the set-up to the morning's review."""
+"""The demo's script, from the set-up to the morning's review and a blame."""
 
 import shlex
 import sys
@@ -13,7 +13,7 @@ _EXIT_BLOCKED = 2
 def play(session: Session) -> None:
     with session.yesterday():  # so that the report's twelve hours hold the night alone
         _set_up(session)
-    for scene in (_night, _dawn, _morning, _review):
+    for scene in (_night, _dawn, _morning, _review, _blame):
         scene(session)
 
 
@@ -76,3 +76,8 @@ def _review(session: Session) -> None:
     redo = "--redo SHOP-3 --note 'Coffee costs 380 from Monday'"
     session.gitaudit("shop", f"review --accept SHOP-1 --accept SHOP-2 {redo}")
     session.git("shop", "push origin main", shown=True)
+
+
+def _blame(session: Session) -> None:
+    session.narrate("scene", "Months later: ask a line where it came from")
+    session.gitaudit("shop", "blame src/discount.sh:1")

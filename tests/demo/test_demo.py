@@ -12,7 +12,7 @@ def test_the_demo_tells_its_story_and_touches_nothing_of_the_users(home, tmp_pat
     said = run("gitaudit", "demo", "--keep", cwd=home, env=env).stdout
     assert snapshot(home) == before
 
-    set_up, night, dawn, morning, review = said.split("\n━━ ")[1:]
+    set_up, night, dawn, morning, review, blame = said.split("\n━━ ")[1:]
     assert "gitaudit init" in set_up
     assert "scripted agent" in night
     assert "generated-path" in night
@@ -20,6 +20,9 @@ def test_the_demo_tells_its_story_and_touches_nothing_of_the_users(home, tmp_pat
     assert "log-append-only" in dawn
     assert "card provider" in morning
     assert "Accepted SHOP-1, SHOP-2; sent back SHOP-3" in review
+    assert "3 attempts" in blame
+    assert "accepted by maintainer/" in blame
+    assert "/4/2 wrote the line" in blame
 
     (folder,) = tmp_path.glob("gitaudit-demo-*")
     laptop = Clone(folder / "laptop")
