@@ -37,6 +37,11 @@ def read_signal(final_message: str, task_id: str) -> Signal | None:
 
 def tags(message: str) -> list[str]:
     """Return the text of each tag that is outside quotations and code blocks."""
+    return [one_line(tag) for tag in _TAG.findall(own_words(message))]
+
+
+def own_words(message: str) -> str:
+    """Return the message without its quotations and code blocks."""
     own_lines = []
     fence = ""
     for line in printable(message).split("\n"):
@@ -48,7 +53,7 @@ def tags(message: str) -> list[str]:
             fence = mark[1]
         elif not line.lstrip().startswith(">"):
             own_lines.append(line)
-    return [one_line(tag) for tag in _TAG.findall("\n".join(own_lines))]
+    return "\n".join(own_lines)
 
 
 def without_signals(message: str) -> str:

@@ -1,4 +1,4 @@
-"""Names the step that an agent is on, from what it last did."""
+"""Names the step that one event of an agent belongs to."""
 
 import re
 
@@ -11,7 +11,8 @@ _TOOLS = {
     "Planning": r"todo|plan|intent|^task(create|update|list)",
     "Verifying": r"browser|playwright|puppeteer|screenshot",
     "Web research": r"web|fetch",
-    "Waiting": r"wait|sleep|monitor|(bash|task)output|read_bash",
+    "Waiting": r"ask_?user|^(ask_?)?question|user_?input|wait|sleep|monitor|(bash|task)output"
+    r"|read_bash",
     "Typechecking": r"lsp|diagnostics",
     "Linting": r"lint",
     "Implementing": r"write|edit|create|replace|patch|delete|file_change",
@@ -22,7 +23,9 @@ _TEST_FILE = (
     r"(^|/)(tests?|specs?|__tests__|e2e)/|(^|/)test_[^/]*$|[._-](test|spec)\.\w+$|Test\.\w+$"
 )
 
-_RUN = r"(?:(?:npm|pnpm|yarn|bun|deno|make|just|task|cargo|go|dotnet|mix|mvn|gradlew?) (?:run )?)"
+_RUN = (
+    r"(?:(?:npm|pnpm|yarn|bun|deno|make|just|task|mise|cargo|go|dotnet|mix|mvn|gradlew?) (?:run )?)"
+)
 # Matched at the start of each part of a command line; the first step that any part shows wins.
 _COMMANDS = {
     "Committing": r"git (commit|add|push)",
@@ -48,7 +51,7 @@ _PREFIX = (
 
 
 def step_of(event: Event) -> str | None:
-    """Return the step that an event starts, or None if the step stays as it was."""
+    """Return the step that an event suggests by itself, or None if it suggests none."""
     match event.kind:
         case "tool_call":
             return _step_of_tool(event.tool.lower(), event.text[:_MAX_COMMAND])

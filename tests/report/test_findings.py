@@ -239,11 +239,29 @@ def longer_and_longer_but_landing(night):
         night.iteration(f"US-0{number}", duration=seconds, stop=COMPLETE if number == 3 else None)
 
 
+STRUGGLE = {"Debugging": 1400, "Testing": 1000, "Planning": 600}
+
+
 @raises("debugging", saying="80% of its time")
 def mostly_debugging(night):
-    night.iteration(
-        "US-01", steps={"Debugging": 140, "Testing": 100, "Planning": 60}, stop=COMPLETE
-    )
+    night.iteration("US-01", "failed", steps=STRUGGLE, stop=COMPLETE)
+
+
+@raises("debugging", saying="US-02 spent 80% of its time")
+def one_task_of_several_is_mostly_debugging(night):
+    night.iteration("US-01", steps=STRUGGLE)
+    night.iteration("US-02", "failed", steps=STRUGGLE, stop=COMPLETE)
+
+
+@raises(saying="80% of its time")
+def mostly_debugging_but_landing(night):
+    night.iteration("US-01", "failed", steps=STRUGGLE)
+    night.iteration("US-01", steps=STRUGGLE, stop=COMPLETE)
+
+
+@raises()
+def a_slow_suite_and_a_quick_fix(night):
+    night.iteration("US-01", "failed", steps={"Testing": 4000, "Debugging": 300}, stop=COMPLETE)
 
 
 @raises()

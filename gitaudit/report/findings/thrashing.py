@@ -18,7 +18,6 @@ WAITING_SHARE = 0.1
 SECONDS_THAT_MATTER = 60
 LONG_WAIT = 600
 LONG_TASK = 1800
-_REPAIR = ("Debugging", "Testing")
 
 
 def find_thrashing(runs: Sequence[Run]) -> Iterator[Finding | Note]:
@@ -30,9 +29,11 @@ def find_thrashing(runs: Sequence[Run]) -> Iterator[Finding | Note]:
         tasks = [f"{each[-1].record.task} took {len(each)}" for each in reversed(hard)]
         yield Note(f"{counted(len(hard), 'task')} landed after several attempts: {listed(tasks)}.")
     settled = {each.commit for attempts in landed for each in attempts}
+    newest = {each.task_key: each for run in runs for each in run.iterations}
+    finished = {task for task, iteration in newest.items() if iteration.done}
     for run in runs:
         yield from _slowing(run, settled)
-        yield from _debugging(run)
+        yield from _debugging(run, finished)
         yield from _waiting(run)
 
 
@@ -85,28 +86,43 @@ def _slowing(run: Run, settled: Collection[str]) -> Iterator[Finding]:
             )
 
 
-def _debugging(run: Run) -> Iterator[Finding]:
+def _debugging(run: Run, landed: Collection[tuple[str | None, str]]) -> Iterator[Finding | Note]:
+    """Yield a finding for a struggle on tasks that are still open, or else a note for any other."""
+    open_tasks = [task for task, tries in run.tasks.items() if tries[-1].task_key not in landed]
+    if findings := list(_struggles(run, open_tasks)):
+        yield from findings
+    else:
+        yield from (Note(f"{each.message}.") for each in _struggles(run, run.tasks))
+
+
+def _struggles(run: Run, tasks: Iterable[str]) -> Iterator[Finding]:
     """Yield a finding for the whole run, or else for each task long enough to judge alone."""
-    if found := _mostly_debugging(f"Run {run.id}", run.iterations, SECONDS_THAT_MATTER):
-        yield found
+    repairs = {task: _repair_seconds(run.tasks[task]) for task in tasks}
+    total = sum(repairs.values())
+    if total >= SECONDS_THAT_MATTER and (share := _share(total, run.iterations)) >= DEBUGGING_SHARE:
+        attempts = [each for task in repairs for each in run.tasks[task]]
+        yield _mostly_debugging(f"Run {run.id}", attempts, share)
         return
-    for task, attempts in run.tasks.items():
-        long_enough = sum(each.record.duration for each in attempts) >= LONG_TASK
-        if long_enough and (found := _mostly_debugging(task, attempts, LONG_TASK)):
-            yield found
+    for task, spent in repairs.items():
+        if spent >= LONG_TASK and (share := _share(spent, run.tasks[task])) >= DEBUGGING_SHARE:
+            yield _mostly_debugging(task, run.tasks[task], share)
 
 
-def _mostly_debugging(what: str, iterations: Sequence[Iteration], floor: float) -> Finding | None:
-    spent = sum(_seconds_in(each, *_REPAIR) for each in iterations)
-    if spent < floor:
-        return None
-    steps = seconds_by_step(iterations)
-    if (share := spent / (sum(steps.values()) or spent)) < DEBUGGING_SHARE:
-        return None
+def _repair_seconds(attempts: Sequence[Iteration]) -> float:
+    """Return the time in Debugging, and at most as much Testing: a slow suite is no struggle."""
+    debugging = sum(_seconds_in(each, "Debugging") for each in attempts)
+    return debugging + min(debugging, sum(_seconds_in(each, "Testing") for each in attempts))
+
+
+def _share(seconds: float, iterations: Sequence[Iteration]) -> float:
+    return seconds / sum(seconds_by_step(iterations).values())
+
+
+def _mostly_debugging(what: str, iterations: Sequence[Iteration], share: float) -> Finding:
     message = f"{what} spent {share:.0%} of its time debugging and testing"
-    longest = list(steps.items())[:3]
+    longest = list(seconds_by_step(iterations).items())[:3]
     evidence = ", ".join(f"{step} {format_duration(seconds)}" for step, seconds in longest)
-    worst = max(iterations, key=lambda each: _seconds_in(each, *_REPAIR))
+    worst = max(iterations, key=lambda each: _seconds_in(each, "Debugging"))
     return Finding.about(worst, FindingKind.DEBUGGING, message, evidence)
 
 
@@ -122,9 +138,8 @@ def _waiting(run: Run) -> Iterator[Finding]:
         )
 
 
-def _seconds_in(iteration: Iteration, *steps: str) -> float:
-    spent = iteration.record.steps
-    return sum(spent[step] for step in spent if step in steps) if spent else 0
+def _seconds_in(iteration: Iteration, step: str) -> float:
+    return (iteration.record.steps or {}).get(step, 0)
 
 
 class Churn:

@@ -14,6 +14,7 @@ from gitaudit.git.repo import environment_outside_git
 from gitaudit.runs.progress import RunEvent
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
+from gitaudit.util.times import format_duration
 from gitaudit.views.output import say
 from gitaudit.views.run.event_lines import STATE_LABELS, clock
 from gitaudit.views.run.live import Listener
@@ -23,9 +24,18 @@ _NEEDS_THE_USER = ("blocked", "decide", "limit")
 # The title and message arrive as arguments, so no quote in them can end a string.
 _APPLESCRIPT = (
     "on run argv",
-    'display notification (item 2 of argv) with title (item 1 of argv) sound name "Glass"',
+    'display notification (item 2 of argv) with title (item 1 of argv) sound name "{}"',
     "end run",
 )
+
+
+class _Sound(NamedTuple):
+    macos: str
+    freedesktop: str
+
+
+_SUCCESS = _Sound("Glass", "complete")
+_TROUBLE = _Sound("Basso", "dialog-warning")
 
 
 class Notification(NamedTuple):
@@ -53,6 +63,8 @@ class _Notifier:
         self._command = command
         self._root = root
         self._run = ""
+        self._task = ""
+        self._has_stalled = False
         self._pending: Notification | None = None
         self._senders: list[threading.Thread] = []
 
@@ -70,7 +82,13 @@ class _Notifier:
                     event["status"], event.get("reason", ""), event.get("task", "")
                 )
             case "iteration_started":
+                self._task = event.get("task", "")
+                self._has_stalled = False
                 self._send_pending()
+            case "stall" if not self._has_stalled:  # once an iteration: a slow build stalls often
+                self._has_stalled = True
+                message = f"No output for {format_duration(event.get('seconds', 0))}."
+                self._send(Notification("stalled", message, self._task))
             case "waiting" if self._pending and "until" in event:
                 message = f"{self._pending.message} (waiting until {clock(event['until'])})"
                 self._pending = self._pending._replace(message=message)
@@ -101,7 +119,8 @@ class _Notifier:
             f"gitaudit · {subject} {STATE_LABELS.get(notice.state, notice.state)}", 100
         )
         message = one_line(mask_secrets(notice.message).partition("\n")[0], 500)
-        for argv in _desktop_commands(title, message):
+        sound = _SUCCESS if notice.state == "complete" else _TROUBLE
+        for argv in _desktop_commands(title, message, sound):
             self._start(argv, {})
         if self._command:
             variables = {
@@ -136,9 +155,9 @@ class _Notifier:
                 say(f"gitaudit: {problem}", "yellow", err=True)
 
 
-def _desktop_commands(title: str, message: str) -> list[list[str]]:
+def _desktop_commands(title: str, message: str, sound: _Sound) -> list[list[str]]:
     if sys.platform == "darwin":
-        script = [word for line in _APPLESCRIPT for word in ("-e", line)]
+        script = [word for line in _APPLESCRIPT for word in ("-e", line.format(sound.macos))]
         commands = [["osascript", *script, title, message]]
     else:
         # The body is markup, in which notify-send also expands backslash escapes.
@@ -146,11 +165,11 @@ def _desktop_commands(title: str, message: str) -> list[list[str]]:
         commands = [["notify-send", "--app-name=gitaudit", "--", title, body]]
         # Many notification servers ignore a sound hint, so the sound is played separately.
         players = (
-            ["canberra-gtk-play", "--id=complete"],
-            ["paplay", "/usr/share/sounds/freedesktop/stereo/complete.oga"],
+            ["canberra-gtk-play", f"--id={sound.freedesktop}"],
+            ["paplay", f"/usr/share/sounds/freedesktop/stereo/{sound.freedesktop}.oga"],
         )
         if player := next((argv for argv in players if shutil.which(argv[0])), None):
             commands.append(player)
         else:
-            commands[0].insert(1, "--hint=string:sound-name:complete")
+            commands[0].insert(1, f"--hint=string:sound-name:{sound.freedesktop}")
     return commands if shutil.which(commands[0][0]) else []

@@ -113,12 +113,24 @@ def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, home, mo
     play(notify.notifier(command, str(tmp_path)), ending)
     assert (tmp_path / "told").read_text() == words
     assert desktop("notify-send")[-1] == 'it\'s "$(touch pwned)" `id` &lt;b&gt;[red]\\\\n'
-    assert desktop("canberra-gtk-play") == ["--id=complete"]
+    assert desktop("canberra-gtk-play") == ["--id=dialog-warning"]
     monkeypatch.setattr(sys, "platform", "darwin")
     play(notify.notifier(None, str(tmp_path)), ending)
     *script, _title, message = desktop("osascript")
     assert message == words and "sound name" in "".join(script) and "pwned" not in "".join(script)
     assert not (home / "pwned").exists()
+
+
+@pytest.mark.parametrize(
+    ("state", "linux", "macos"),
+    [("complete", "complete", "Glass"), ("error", "dialog-warning", "Basso")],
+)
+def test_trouble_sounds_unlike_success(desktop, tmp_path, monkeypatch, state, linux, macos):
+    for platform in ("linux", "darwin"):
+        monkeypatch.setattr(sys, "platform", platform)
+        play(notify.notifier(None, str(tmp_path)), [("run_ended", {"state": state})])
+    assert desktop("canberra-gtk-play") == [f"--id={linux}"]
+    assert f'sound name "{macos}"' in "".join(desktop("osascript"))
 
 
 def test_each_piece_of_news_notifies_once_and_never_from_the_work_tree(desktop, tmp_path, home):
@@ -128,14 +140,17 @@ def test_each_piece_of_news_notifies_once_and_never_from_the_work_tree(desktop, 
         ("iteration_ended", {"status": "limit", "task": "B", "reason": "usage"}),
         ("waiting", {"reason": "usage"}),
         ("iteration_ended", {"status": "done", "task": "B"}),
+        ("iteration_started", {"task": "C"}),
         ("stall", {"seconds": 300}),
+        ("stall", {"seconds": 301}),
         ("iteration_ended", {"status": "decide", "task": "C", "reason": "which?"}),
         ("run_ended", {"state": "decide"}),
     ]
     command = 'echo "$GITAUDIT_TASK $GITAUDIT_STATE $GITAUDIT_MESSAGE" >> told'
     play(notify.notifier(command, str(tmp_path)), events)
     told = sorted((home / "told").read_text().splitlines())
-    assert told == ["A blocked no key", "B limit usage", "C decide which?"]
+    stall = "C stalled No output for 5m 00s."
+    assert told == ["A blocked no key", "B limit usage", "C decide which?", stall]
 
 
 @pytest.mark.parametrize("command", ["exit 3", "exec sleep 60"])

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 
 from rich.text import Text
 
-from gitaudit.transcripts.timeline import Span, spans
+from gitaudit.transcripts.timeline import Span, Timeline
 from gitaudit.util.text import one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.explorer.core.model import Target
@@ -30,6 +31,10 @@ class TimelineScreen(IterationScreen):
     _spans: Sequence[Span] = ()
     _read_size = 0
 
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline()
+
     def __len__(self) -> int:
         return len(self._totals) + len(self._spans)
 
@@ -49,10 +54,9 @@ class TimelineScreen(IterationScreen):
         size = os.path.getsize(stored.path) if os.path.exists(stored.path) else 0
         if size > self._read_size and not self.session.jobs.is_running(self):
             self._read_size = size
-            kept = self._spans[:-1]
-            start = self._spans[-1].row if self._spans else 1
+            timeline = self._timeline
             self.session.jobs.run(
-                self, lambda: [*kept, *spans(stored.rows(start))], self._show_spans
+                self, lambda: timeline.extend(stored.rows(timeline.next_row)), self._show_spans
             )
 
     def poll(self) -> None:
