@@ -36,7 +36,7 @@ COMMANDS = {
         "completion": "Print the completion script for a shell.",
     },
     "Work": {
-        "steer": "Send a message to the next iteration.",
+        "steer": "Answer a question, or send the agent a message.",
         "commit": "Commit an agent's work that was done outside `run`.",
         "regen": "Regenerate the generated files.",
         "revert": "Undo a task's code and reopen the task.",

@@ -246,19 +246,20 @@ def _new_task_ids(before: list[Task], after: list[Task], path: str) -> set[str]:
     pairs = [(earlier[task.id], task) for task in after if task.id in earlier]
     if any(task.path == path for task in after):
         # With most titles alike it is the same list. Otherwise a new one took its place.
-        alike = sum(_are_similar(old.title, new.title) for old, new in pairs)
+        alike = sum(are_similar(old.title, new.title) for old, new in pairs)
         same = pairs if 2 * alike >= len(pairs) else []
     else:
         same = [
             (old, new)
             for old, new in pairs
-            if _are_similar(old.title, new.title)
-            or (old.path == new.path and _are_similar(old.body, new.body))
+            if are_similar(old.title, new.title)
+            or (old.path == new.path and are_similar(old.body, new.body))
         ]
     return {task.id for task in after} - {new.id for _, new in same}
 
 
-def _are_similar(old: str, new: str) -> bool:
+def are_similar(old: str, new: str) -> bool:
+    """Return whether one text could be a rewording of the other."""
     if old == new:
         return True
     old_words = set(old.casefold().split())

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitaudit.agents.events import Outcome
+from gitaudit.agents.question import closing_question, last_sentence
 from gitaudit.agents.signal import read_signal
 from gitaudit.gate.violation import Violation
 from gitaudit.leaks.allowed import ALLOWED_PATH
@@ -62,7 +63,7 @@ def reported_result(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
         return Result(outcome.failure.status, outcome.failure.message)
     signal = read_signal(outcome.final_message, task_id)
     if signal is None:
-        return Result("unfinished", "the agent's final message gave no signal")
+        return _result_without_signal(outcome.final_message, changed)
     reason = signal.reason or "the agent gave no reason"
     if signal.kind == "no-change":
         return Result("done", f"no change needed: {reason}")
@@ -75,6 +76,15 @@ def reported_result(outcome: Outcome, task_id: str, *, changed: bool) -> Result:
             advice="If the task needs no change, the signal is NO-CHANGE:why.",
         )
     return Result("done")
+
+
+def _result_without_signal(message: str, changed: bool) -> Result:
+    if question := closing_question(message, after_work=changed):
+        return Result("decide", question)
+    reason = "the agent's final message gave no signal"
+    if sentence := last_sentence(message):
+        reason += f'; it ended: "{sentence}"'
+    return Result("unfinished", reason)
 
 
 def refused_result(violations: Sequence[Violation]) -> Result:

@@ -6,6 +6,7 @@ from gitaudit.config.config_toml import LogConfig
 from gitaudit.git.diff import commit_changes, empty_tree
 from gitaudit.git.patch import patch_between
 from gitaudit.git.repo import Repo
+from gitaudit.history.kept_work import as_the_agent_left_it
 from gitaudit.log.layout import is_archive
 from gitaudit.log.rotation import read_entries
 from gitaudit.report.model import Iteration
@@ -21,6 +22,7 @@ class Detail(NamedTuple):
     kept: str | None
     """The commit that holds the work which did not land, if this clone has it."""
     kept_patch: str
+    """That work. If it was refused, this has the edits that the loop undid too."""
 
 
 def iteration_detail(repo: Repo, iteration: Iteration, limit: int = MAX_PATCH_BYTES) -> Detail:
@@ -31,7 +33,8 @@ def iteration_detail(repo: Repo, iteration: Iteration, limit: int = MAX_PATCH_BY
     kept = repo.objects.read(f"{record.kept or record.attempt_ref}^{{commit}}")
     if kept is None:
         return detail
-    return detail._replace(kept=kept.id, kept_patch=commit_detail(repo, kept.id, limit).patch)
+    shown = as_the_agent_left_it(repo, kept.id) if record.status == "refused" else kept.id
+    return detail._replace(kept=kept.id, kept_patch=commit_detail(repo, shown, limit).patch)
 
 
 def commit_detail(repo: Repo, commit: str, limit: int = MAX_PATCH_BYTES) -> Detail:

@@ -4,7 +4,9 @@ import pytest
 
 from gitaudit.config.config_toml import parse_config
 from gitaudit.generated.generators import seal
+from gitaudit.report.detail import iteration_detail
 from tests.support.loops import HONEST, NO_SANDBOX, Project
+from tests.support.reports import report_of
 from tests.support.scripted_agent import CHECK, QUICK, SECRET, command_line, read_tally
 
 GENERATED = """\
@@ -106,4 +108,6 @@ def test_generated_files_come_from_their_generator(tmp_path, edit, status, upper
     if status == "refused":
         assert record.reason.startswith("generated-path")
         assert project.git("diff", "--name-only", "HEAD^", record.kept) == "T-1.txt"
+        [iteration] = report_of(project).runs[0].iterations
+        assert "\n+wrong" in iteration_detail(project.open(), iteration).kept_patch
     project.assert_sound()

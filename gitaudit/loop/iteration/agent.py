@@ -9,8 +9,8 @@ from gitaudit.agents.adapter import Command, Launch
 from gitaudit.agents.events import Event, Failure, Outcome
 from gitaudit.agents.registry import PLAIN
 from gitaudit.agents.signal import read_signal
-from gitaudit.agents.steps import step_of
 from gitaudit.loop.context import Context
+from gitaudit.loop.iteration.screenshots import earlier_screenshots
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.journal import Journal
@@ -41,14 +41,18 @@ def launch_for(context: Context, journal: Journal) -> Launch:
     dollars_left = round(context.settings.caps.dollars - context.state.counters.dollars, 4)
     scratch = Path(context.workspace.folder(journal, "scratch"))
     scratch.mkdir(exist_ok=True)
+    bypass = context.sandbox.confines or context.unconfined
+    folders = [context.workspace.folder(journal, SCREENSHOTS)]
+    if not bypass:  # a confined agent reads only the folders that it is given
+        folders += [each.folder for each in earlier_screenshots(context, journal.task)]
     return Launch(
         root=Path(context.repo.root),
         scratch=scratch,
-        bypass=context.sandbox.confines or context.unconfined,
+        bypass=bypass,
         model=context.settings.model,
         budget=max(dollars_left, _MIN_BUDGET),
         checks=context.settings.checks,
-        writable=(Path(context.workspace.folder(journal, SCREENSHOTS)),),
+        writable=tuple(map(Path, folders)),
     )
 
 
@@ -180,8 +184,7 @@ class AgentRun:
         events = self._transcript.feed(data)
         emit = self._context.events.emit
         for event in events:
-            if step := step_of(event):
-                self._clock.enter(step)
+            self._clock.follow(event)
             if event.cost is not None:
                 self._dollars += event.cost
                 emit("cost", cost_usd=round(self._dollars, 6))

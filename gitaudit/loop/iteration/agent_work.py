@@ -1,6 +1,6 @@
 """Takes the work that the loop's agent left in the files, without what it may not change."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import LOCK_PATH
@@ -10,6 +10,7 @@ from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import Snapshot
 from gitaudit.git.write import hash_file
+from gitaudit.history.kept_work import AS_THE_AGENT_LEFT_IT
 from gitaudit.log.entries import MAX_FIELD_LENGTH
 from gitaudit.loop.iteration.collect_changes import Changes, collect_changes, without_changes
 from gitaudit.loop.iteration.repair_files import repair_files
@@ -68,8 +69,7 @@ def take_agent_work(
     )
     if set_aside:
         parents = [commit for commit in (journal.base, moves.head, *moves.other_commits) if commit]
-        kept = keep_tree(repo, journal.ref(), found.tree, parents, "As the agent left it")
-        notes.append(f"Commit {kept[:12]} holds the files as the agent left them.")
+        notes.append(keep_as_left(repo, journal, found.tree, parents))
     not_code = [*changes.guarded, *changes.task_list, *changes.log, *changes.generated]
     code = without_changes(repo, rebased.tree, not_code)
     return AgentWork(
@@ -78,6 +78,12 @@ def take_agent_work(
         generated={change.path: change.new for change in changes.generated},
         problem=_problem(changes, moves, conflicts) or repair.problem,
     )
+
+
+def keep_as_left(repo: Repo, journal: Journal, tree: str, parents: Sequence[str]) -> str:
+    """Keep the agent's files, with the edits that are undone, and return a note that says where."""
+    kept = keep_tree(repo, journal.ref(), tree, parents, AS_THE_AGENT_LEFT_IT)
+    return f"Commit {kept[:12]} holds the files as the agent left them."
 
 
 def _rebase_if_agent_moved(

@@ -12,10 +12,12 @@ from gitaudit.log.layout import divide
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import agent_never_started, prompt_receipt
 from gitaudit.loop.iteration.agent_work import AgentWork, take_agent_work
+from gitaudit.loop.iteration.feedback import feedback, steering_for
 from gitaudit.loop.iteration.land import land
 from gitaudit.loop.iteration.pending import Committed, Live, PendingIteration, attempt_of
 from gitaudit.loop.iteration.prompt import build_prompt
 from gitaudit.loop.iteration.recovery import record_unfinished
+from gitaudit.loop.iteration.screenshots import earlier_screenshots
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.iteration.tries import announce_agent, run_agent
 from gitaudit.loop.preflight import clean_status
@@ -124,7 +126,7 @@ def _begin(context: Context, task: Task) -> tuple[Journal, str]:
         base=status.head,
         resumed=work.tree if work else context.repo.objects.commit(status.head).tree,
         ignored=status.ignored,
-        steering=tuple(workspace.steering.waiting()),
+        steering=steering_for(context, task),
         refs=save_refs(context.repo) if can_write_git else None,
         submodules=save_submodules(context.repo),
         git_files=workspace.git_files.save() if can_write_git else None,
@@ -184,13 +186,18 @@ def _prompt(context: Context, task: Task, journal: Journal, last_failure: str) -
     log_tail = "\n\n".join(parse_entry(entry).text for entry in oldest_first[-_ENTRIES_IN_PROMPT:])
     if reverted := context.backlog.reverts.get(task.id):
         last_failure += f"\nAn earlier attempt landed, and was then reverted:\n{reverted}"
-    steering = context.workspace.steering.text(list(journal.steering))
-    if note := context.backlog.review_notes.get(task.id):
-        said = f"On reviewing an earlier attempt at this task: {note}"
-        steering = "\n\n".join(filter(None, [said, steering]))
+    steering = feedback(context, journal)
+    screenshots = earlier_screenshots(context, task.id)
     checks = context.settings.checks
     return build_prompt(
-        context.template, task, log_tail, steering, last_failure.lstrip(), checks, config
+        context.template,
+        task,
+        log_tail,
+        steering,
+        last_failure.lstrip(),
+        checks,
+        config,
+        screenshots,
     )
 
 

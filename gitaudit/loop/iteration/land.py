@@ -78,7 +78,7 @@ def land_beside_person(iteration: PendingIteration, result: Result) -> Committed
 def close_journal(context: Context, journal: Journal, status: IterationStatus) -> None:
     """Drop a recorded iteration's journal, and its steering if the agent could act on that."""
     if status not in _STEERING_UNUSED:
-        context.workspace.steering.discard(list(journal.steering))
+        context.workspace.steering.discard(list(journal.steering), task_is_done=status == "done")
     drop_journal(context.workspace.store)
 
 

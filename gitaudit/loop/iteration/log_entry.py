@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gitaudit.agents.signal import SUMMARY_LABEL, without_signals
+from gitaudit.git.diff import FileChange
 from gitaudit.log.entries import format_entry
 from gitaudit.loop.iteration.replay import reason_given
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import listed, one_line
 
 _MAX_CHARACTERS = 4000
 MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
+_MAX_PATHS = 10
 
 
 class Summary(NamedTuple):
@@ -39,6 +42,8 @@ class EntryData(NamedTuple):
     """What the agent itself added to the log."""
     steering: str = ""
     screenshots: Sequence[str] = ()
+    changes: Sequence[FileChange] = ()
+    """What the agent changed, if it did not say so itself."""
     fresh_output: str = ""
     """The end of what a command wrote as it failed in a fresh checkout."""
 
@@ -56,13 +61,20 @@ def read_summary(final_message: str) -> Summary:
     return Summary(**{name: _truncate("\n".join(found).strip()) for name, found in texts.items()})
 
 
+def has_actions(final_message: str) -> bool:
+    """Return whether a final message has an Actions line with something on it."""
+    _, *parts = SUMMARY_LABEL.split(without_signals(final_message))
+    labelled = zip(parts[::2], parts[1::2], strict=True)
+    return any(label.lower() == "actions" and text.strip() for label, text in labelled)
+
+
 def format_log_entry(record: Record, entry: EntryData) -> str:
     fields = {
         "Harness": f"{entry.harness}, run {record.run}, iteration {record.iteration}",
         "Task": f"{record.task}: {entry.title} ({record.status})",
         "Steering": entry.steering,
         "Intent": entry.summary.intent or entry.title,
-        "Actions": _actions(record, entry.summary),
+        "Actions": _actions(record, entry),
         "Deviations/Errors": _deviations(record, entry),
         "Learned": entry.summary.learned,
         "Screenshots": ", ".join(entry.screenshots[:_MAX_SCREENSHOTS]),
@@ -71,15 +83,25 @@ def format_log_entry(record: Record, entry: EntryData) -> str:
     return format_entry(record.started, record.agent, record.model, fields)
 
 
-def _actions(record: Record, summary: Summary) -> str:
+def _actions(record: Record, entry: EntryData) -> str:
     if record.only_closes:
         return "None: the run ended before an agent began."
-    lines = [summary.actions]
+    lines = [entry.summary.actions, _changed_files(entry.changes)]
     if record.status == "done" and record.reason:
         lines.append(record.reason)
     if record.replay and record.replay.outcome == "passed":
         lines.append("The old tests pass on the new code too.")
     return "\n".join(filter(None, lines)) or "None reported."
+
+
+def _changed_files(changes: Sequence[FileChange]) -> str:
+    paths: dict[str, list[str]] = {"Added": [], "Changed": [], "Deleted": []}
+    for change in changes:
+        verb = "Changed" if change.old and change.new else "Added" if change.new else "Deleted"
+        paths[verb].append(one_line(change.path))
+    return " ".join(
+        f"{verb} {listed(names, _MAX_PATHS)}." for verb, names in paths.items() if names
+    )
 
 
 def _deviations(record: Record, entry: EntryData) -> str:

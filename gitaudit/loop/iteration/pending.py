@@ -1,6 +1,5 @@
 """An iteration whose agent has ended, and whose commit has not landed yet."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,15 +7,17 @@ from typing import NamedTuple
 from gitaudit import __version__
 from gitaudit.agents.events import Outcome
 from gitaudit.commits.create import Refused
+from gitaudit.git.diff import tree_changes
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.write import Signing
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import environment_for
-from gitaudit.loop.iteration.agent_work import AgentWork
+from gitaudit.loop.iteration.agent_work import AgentWork, keep_as_left
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup
 from gitaudit.loop.iteration.closing_check import Closing, closing_check
 from gitaudit.loop.iteration.commit import Attempt, build_record, create_iteration_commit
-from gitaudit.loop.iteration.log_entry import MAX_DETAIL_LINES, EntryData, read_summary
+from gitaudit.loop.iteration.log_entry import MAX_DETAIL_LINES, EntryData, has_actions, read_summary
+from gitaudit.loop.iteration.screenshots import screenshots_in
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.iteration.validate import Candidate, Validated, runs_commands, validate
 from gitaudit.loop.result import Result, refused_result
@@ -30,7 +31,6 @@ from gitaudit.loop.workspace.work_tree import keep_tree
 from gitaudit.record import Record, Stop
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.transcripts.writer import TranscriptWriter
-from gitaudit.util.litter import is_litter
 from gitaudit.util.secrets import mask_secrets
 
 
@@ -147,8 +147,11 @@ class PendingIteration:
         counters = context.state.counters.after(
             record, context.settings.caps, progressed=progressed
         )
-        if set(context.workspace.steering.waiting()) - set(self.journal.steering):
-            counters = counters.steered()
+        steering = context.workspace.steering
+        given = self.journal.steering
+        if set(steering.waiting()) - set(given):
+            counters = counters.steered(counters.skipped)
+        counters = counters.steered(steering.answered_tasks(self.journal.task_list, given))
         tasks = context.backlog.tasks_after(record)
         after = context.scheduler.what_next(counters, tasks, record, self.attempt.outcome.failure)
         return Decision(counters, after, len(tasks.left))
@@ -205,6 +208,8 @@ class PendingIteration:
 
     def _record(self, result: Result) -> Record:
         kept = None
+        if result.status == "refused":
+            self._keep_generated_edits()
         if not result.done:
             kept = self.keep_work()
         elif self.work.set_aside:
@@ -222,19 +227,32 @@ class PendingIteration:
         not_restored = tuple(map(mask_secrets, files)) or None
         return build_record(attempt, result, kept)._replace(not_restored=not_restored)
 
+    def _keep_generated_edits(self) -> None:
+        """Keep the agent's versions of generated files, so that a person can see what it did."""
+        work = self.work
+        if work.set_aside or not (self.live and self.live.agent_work.generated):
+            return
+        repo = self.context.repo
+        tree = with_entries(repo, work.tree, self.live.agent_work.generated)
+        note = keep_as_left(repo, self.journal, tree, [work.base])
+        self.journal = self.journal._replace(work=work._replace(set_aside=True).with_notes(note))
+
     def _entry_data(self, result: Result) -> EntryData:
         workspace = self.context.workspace
-        folder = workspace.folder(self.journal, SCREENSHOTS)
-        names = os.listdir(folder) if os.path.isdir(folder) else []
+        message = self.attempt.outcome.final_message
+        changes = []
+        if not has_actions(message):
+            changes = tree_changes(self.context.repo, self.work.base, self.work.tree)
         return EntryData(
             harness=f"gitaudit {__version__}",
             title=self.journal.title,
-            summary=read_summary(self.attempt.outcome.final_message),
+            summary=read_summary(message),
+            changes=changes,
             detail="\n".join(result.excerpt(MAX_DETAIL_LINES)),
             notes=[*self.context.workspace.unlogged, *self.work.notes],
             appended=self.work.appended,
             steering=workspace.steering.text(list(self.journal.steering)),
-            screenshots=sorted(name for name in names if not is_litter(name)),
+            screenshots=screenshots_in(workspace.folder(self.journal, SCREENSHOTS)),
         )
 
     def _check_setup(self, live: Live, sees_person: Lookout) -> CheckSetup:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from gitaudit.config.config_toml import FOLDER, PROMPT_PATH, Config
 from gitaudit.config.control_files import CONTROL_FILES, Control
+from gitaudit.loop.iteration.screenshots import Screenshots
 from gitaudit.tasks import Task
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.shipped import shipped
-from gitaudit.util.text import file_text
+from gitaudit.util.text import file_text, listed, one_line
 
 MAX_QUOTED_CHARACTERS = 12_000
 _SLOT = re.compile(r"\{\{ *(\w+) *\}\}(\n\n(?=.))?", re.DOTALL)
@@ -46,6 +47,7 @@ def build_prompt(
     last_failure: str | None = None,
     checks: Sequence[str] = (),
     config: Config | None = None,
+    screenshots: Sequence[Screenshots] = (),
 ) -> str:
     """Fill the template's slots. Braces in the inserted text, such as `{{log}}`, stay as text."""
     config = config or Config()
@@ -54,7 +56,9 @@ def build_prompt(
         "task_id": task.id,
         "task_title": task.title,
         "steering": _steering(steering),
-        "last_failure": _last_failure(last_failure),
+        "last_failure": "\n\n".join(
+            filter(None, [_last_failure(last_failure), _screenshots(screenshots)])
+        ),
         "checks": _checks(checks),
         "guarded": _guarded(config),
         "log": _log(log_tail, config),
@@ -115,6 +119,14 @@ def _last_failure(failure: str | None) -> str:
         "Any work that it left is in the files: see `git status` and `git diff HEAD`. Find the "
         f"cause before you try again. What happened:\n\n{_quoted(failure)}"
     )
+
+
+def _screenshots(earlier: Sequence[Screenshots]) -> str:
+    if not earlier:
+        return ""
+    lines = [f"{each.folder}/ ({each.task}): {one_line(listed(each.names))}" for each in earlier]
+    folders = _quoted("\n".join(lines))
+    return f"# Earlier screenshots\n\nLook at them if they help. Do not change them.\n\n{folders}"
 
 
 def _checks(checks: Sequence[str]) -> str:

@@ -47,9 +47,13 @@ class Backlog:
                 self.review_notes[task_id] = past.decision.note
                 # After a squash the review's whole entry stands for the revert, with others' notes.
                 self.reverts[task_id] = past.reverted and "A person undid it in review."
-        self.last_attempts = {
-            task_id: past.attempts[0].record for task_id, past in history.items() if past.attempts
+        self.attempts = {
+            task_id: [attempt.record for attempt in past.attempts]
+            for task_id, past in history.items()
+            if past.attempts
         }
+        """Each task's attempts, newest first."""
+        self.last_attempts = {task_id: records[0] for task_id, records in self.attempts.items()}
 
     def read_new_commits(self, old: str, new: str) -> None:
         """Update from others' commits. If all are iterations on this list, skip the history."""
@@ -69,6 +73,7 @@ class Backlog:
         """Update from an iteration that has landed."""
         for attempt in iterations_among([record]):
             self.last_attempts[attempt.task] = attempt
+            self.attempts.setdefault(attempt.task, []).insert(0, attempt)
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)

@@ -1,7 +1,7 @@
 """Counts what a run has spent, and decides when it ends and with which exit code."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.agents.events import Failure
@@ -95,9 +95,13 @@ class Counters(NamedTuple):
             asked_why=self.asked_why | {task} if is_free else self.asked_why,
         )
 
-    def steered(self) -> "Counters":
-        """Return the counters with waiting tasks open again: steering may be their answer."""
-        waiting = [task for task, last in self.skipped.items() if last.status in NEEDS_A_PERSON]
+    def steered(self, tasks: Collection[str]) -> "Counters":
+        """Return the counters with those of `tasks` that wait for a person open again."""
+        waiting = [
+            task
+            for task, last in self.skipped.items()
+            if task in tasks and last.status in NEEDS_A_PERSON
+        ]
         return self._replace(
             skipped={task: last for task, last in self.skipped.items() if task not in waiting},
             attempts={task: spent for task, spent in self.attempts.items() if task not in waiting},
@@ -178,7 +182,9 @@ def nothing_to_start(counters: Counters, remaining: Sequence[Task]) -> RunEnd:
 
 
 def _waiting_for_user(status: str, summaries: list[str]) -> RunEnd:
-    next_step = 'Answer with `gitaudit steer "…"`' if status == "decide" else "Remove the blocker"
+    which = "--task ID " if len(summaries) > 1 else ""
+    answer = f'Answer with `gitaudit steer {which}"…"`'
+    next_step = answer if status == "decide" else "Remove the blocker"
     return RunEnd(StopReason(status), "\n".join([*summaries, f"{next_step}, then run again."]))
 
 

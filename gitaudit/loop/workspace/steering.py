@@ -2,11 +2,13 @@
 
 import os
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import FOLDER, STEERED, StateStore
+from gitaudit.loop.workspace.task_messages import TaskMessages
 from gitaudit.runs.folders import create_private_folder, private_folder
 from gitaudit.sandbox.steering_file import STEERING_FILE
 from gitaudit.util.errors import GitauditError, LimitError
@@ -28,8 +30,6 @@ def read_message(data: bytes, name: str) -> str:
 
 def leave_message(common_dir: str, git_dir: str | None, text: str) -> None:
     """Queue text for the loop in one work tree or, with None, for whichever runs next."""
-    if not text:
-        raise GitauditError("the steering message is empty", 'Try `gitaudit steer "Use Postgres"`.')
     parent = Path(git_dir, FOLDER) if git_dir else Path(create_private_folder(common_dir))
     _enqueue(parent / _QUEUE, text)
 
@@ -38,6 +38,7 @@ class Steering:
     """A queue on disk. A message stays until an iteration that was given it is recorded."""
 
     def __init__(self, repo: Repo, store: StateStore) -> None:
+        self.for_tasks = TaskMessages(repo.common_dir)
         self._repo = repo
         self._store = store
         self._folder = store.folder / _QUEUE
@@ -86,12 +87,35 @@ class Steering:
                 os.rename(self._for_any_loop / name, self._folder / name)
         return _message_names(self._folder)
 
-    def text(self, names: list[str]) -> str:
-        """Return these messages as one text."""
-        paths = (self._folder / name for name in names)
-        return "\n\n".join(_normalized(path.read_bytes()) for path in paths if path.exists())
+    def answered_tasks(self, task_list: str, given: Collection[str]) -> set[str]:
+        """Return the tasks for which a new message waits, besides the messages in `given`."""
+        return {
+            message.task
+            for message in self.for_tasks.read()
+            if message.task_list == task_list and not message.given and message.name not in given
+        }
 
-    def discard(self, names: list[str]) -> None:
+    def text(self, names: list[str], *, with_given: bool = False) -> str:
+        """Return these messages as one text, oldest first.
+
+        Those that an earlier attempt at the task has had are left out, unless asked for.
+        """
+        texts = {
+            message.name: message.text
+            for message in self.for_tasks.read()
+            if message.name in names and (with_given or not message.given)
+        }
+        paths = (self._folder / name for name in names)
+        texts |= {path.name: _normalized(path.read_bytes()) for path in paths if path.exists()}
+        return "\n\n".join(texts[name] for name in sorted(texts))
+
+    def discard(self, names: list[str], *, task_is_done: bool) -> None:
+        """Note that an attempt has had these messages. Its task keeps its own until it is done."""
+        for message in (each for each in self.for_tasks.read() if each.name in names):
+            if task_is_done:
+                self.for_tasks.remove(message)
+            else:
+                self.for_tasks.save(message._replace(given=True))
         for name in names:
             (self._folder / name).unlink(missing_ok=True)
 

@@ -128,7 +128,8 @@ def waiting_for_a_person(
     evidence = ""
     if record.status == "decide":
         message = f"{record.task} asks: {reason}"
-        command = f'gitaudit steer "ANSWER" && {resume.on(branch, record.source, record.task)}'
+        answer = f'gitaudit steer --task {shlex.quote(record.task)} "ANSWER"'
+        command = f"{answer} && {resume.on(branch, record.source, record.task)}"
     else:
         message = f"{record.task} is blocked: {reason}"
         command = f"gitaudit show {shlex.quote(record.task)}"

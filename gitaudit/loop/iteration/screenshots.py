@@ -1,0 +1,41 @@
+"""Finds the screenshots that iterations have saved in this clone."""
+
+import heapq
+import os
+from typing import NamedTuple
+
+from gitaudit.loop.context import Context
+from gitaudit.runs.folders import SCREENSHOTS, iteration_folder
+from gitaudit.util.litter import is_litter
+
+_MAX_FOLDERS = 3
+_OTHER_TASKS_SEARCHED = 20
+
+
+class Screenshots(NamedTuple):
+    task: str
+    folder: str
+    names: list[str]
+
+
+def screenshots_in(folder: str) -> list[str]:
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return sorted(name for name in names if not is_litter(name))
+
+
+def earlier_screenshots(context: Context, task_id: str) -> list[Screenshots]:
+    """Return those of the task's newest attempts, then those of the newest other tasks."""
+    backlog = context.backlog
+    others = (record for record in backlog.last_attempts.values() if record.task != task_id)
+    records = [
+        *backlog.attempts.get(task_id, ()),
+        *heapq.nlargest(_OTHER_TASKS_SEARCHED, others, key=lambda record: record.started),
+    ]
+    found = []
+    for record in records:
+        parent = iteration_folder(context.repo.common_dir, record.run, record.iteration)
+        folder = os.path.join(parent, SCREENSHOTS)
+        # An agent could have swapped its folder for a link, and the next may be let in there.
+        if not os.path.islink(folder) and (names := screenshots_in(folder)):
+            found.append(Screenshots(record.task, folder, names))
+    return found[:_MAX_FOLDERS]
