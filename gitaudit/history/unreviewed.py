@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from os.path import dirname
 from typing import NamedTuple
 
-from gitaudit.config.config_toml import CONFIG_PATH, parse_config
+from gitaudit.config.config_toml import CONFIG_PATH, LogConfig, parse_config
 from gitaudit.git.default_branch import default_name, list_branches
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.graph import Graph, walk
@@ -21,6 +21,7 @@ from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import read_entries
 from gitaudit.trailers import parse_records
+from gitaudit.util.errors import GitauditError
 
 _ITERATION = re.compile(rb"(?m)^- \*\*Harness\*\*: .*, run (\S+), iteration (\d+)\r?$")
 
@@ -103,8 +104,7 @@ def nights_among(repo: Repo, branches: Iterable[UnreviewedBranch]) -> list[Unrev
 
 def entries_at(repo: Repo, commit: str) -> list[LogEntry]:
     """Return the entries of a commit's log and archives, oldest first."""
-    log = parse_config(repo.objects.blob(f"{commit}:{CONFIG_PATH}")).log
-    return read_entries(logs_at(repo, commit), log)
+    return read_entries(logs_at(repo, commit), _log_config(repo, commit))
 
 
 def logged_iterations(repo: Repo, commit: str) -> set[str]:
@@ -118,13 +118,20 @@ def logged_iterations(repo: Repo, commit: str) -> set[str]:
 
 def logs_at(repo: Repo, commit: str) -> dict[str, bytes]:
     """Return the log and its archives in a commit, by path."""
-    log = parse_config(repo.objects.blob(f"{commit}:{CONFIG_PATH}")).log
+    log = _log_config(repo, commit)
     entries = tree_entries(repo, commit, log.path, log.archive)
     return {
         path: repo.objects.blob(entry.id) or b""
         for path, entry in entries.items()
         if is_log_file(path, log)
     }
+
+
+def _log_config(repo: Repo, commit: str) -> LogConfig:
+    try:
+        return parse_config(repo.objects.blob(f"{commit}:{CONFIG_PATH}")).log
+    except GitauditError:  # the gate reports that, and a report must still be made
+        return parse_config(None).log
 
 
 def _lacking_iterations(

@@ -83,6 +83,9 @@ class FindingKind(StrEnum):
     LARGE_DIFF = "large-diff"
     COST_OUTLIER = "cost-outlier"
 
+    # Work that awaits a person, and is no fault
+    UNMERGED = "unmerged"
+
     @property
     def rank(self) -> int:
         """Its place in the order of urgency; 0 is the most urgent."""
@@ -368,7 +371,7 @@ class Report(NamedTuple):
     """How many iterations and agent commits the selection's filters hid."""
     findings_left_out: int
     outside: Sequence[Finding] = ()
-    """What waits for a person outside the window. `--strict` does not judge it."""
+    """What waits for a person whatever the window. `--strict` does not judge it."""
 
     @property
     def all_clear(self) -> bool:

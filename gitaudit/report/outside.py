@@ -1,12 +1,15 @@
 """Finds what waits for a person whatever the window, and so withholds a report's all-clear."""
 
+import shlex
 from collections.abc import Iterator
 
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.nights import load_with_nights
 from gitaudit.history.query import recent_records
 from gitaudit.history.task_history import Attempt, read_task_history
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
 from gitaudit.report.findings.stops import NEEDS_A_PERSON, Resume, waiting_for_a_person
 from gitaudit.report.model import Finding, FindingKind, Report
 from gitaudit.report.repository import with_repository
@@ -17,9 +20,42 @@ from gitaudit.util.text import counted, listed
 
 
 def find_outside(repo: Repo, name: str, report: Report) -> list[Finding]:
-    """Return the open questions and blocked tasks that the report's own findings leave out."""
-    found = (item for tasks in _current_lists(repo) for item in _held_up(repo, name, tasks, report))
+    """Return unmerged work, and the questions and blockers that the report's findings leave out."""
+    branches = find_unreviewed(repo)
+    nights = nights_among(repo, branches)
+    found = [
+        item
+        for tasks in _current_lists(repo)
+        for item in _held_up(repo, name, tasks, nights, report)
+    ]
+    found += _unmerged(repo, branches, report)
     return list(with_repository(found, repo, name))
+
+
+def _unmerged(repo: Repo, branches: list[UnreviewedBranch], report: Report) -> Iterator[Finding]:
+    """Yield an item for each branch, oldest first.
+
+    One that a range asked for is left out, and so is one that holds only a run that is still live.
+    """
+    known = {
+        each.address
+        for run in report.all_runs
+        if run.live or report.selection.revisions
+        for each in run.iterations
+    }
+    for branch in reversed(branches):
+        if branch.addresses <= known:
+            continue
+        if done := branch.done_tasks:
+            held = f"{counted(len(done), 'finished task')} ({listed(done)})"
+        else:
+            held = f"{counted(len(branch.iterations), 'attempt')} and no finished task"
+        if repo.bare:
+            command = ["report", f"HEAD..{branch.name}"]
+        else:
+            command = ["review", branch.name] if len(branches) > 1 else ["review"]
+        message = f"{branch.name} is not merged yet: it has {held}"
+        yield Finding(FindingKind.UNMERGED, branch.tip, message, shlex.join(["gitaudit", *command]))
 
 
 def _current_lists(repo: Repo) -> Iterator[TaskList]:
@@ -45,10 +81,16 @@ def _usual_list(repo: Repo) -> str | None:
     return lists[0] if len(lists) == 1 else None
 
 
-def _held_up(repo: Repo, name: str, tasks: TaskList, report: Report) -> Iterator[Finding]:
+def _held_up(
+    repo: Repo, name: str, tasks: TaskList, nights: list[UnreviewedBranch], report: Report
+) -> Iterator[Finding]:
     if not tasks.left:
         return
-    history = read_task_history(repo, tasks)
+    branches: dict[str, UnreviewedBranch] = {}
+    if nights and not repo.bare:
+        tasks, history, branches = load_with_nights(repo, tasks.path, nights)
+    else:
+        history = read_task_history(repo, tasks)
     resume = Resume(repo)
     marked = []
     for task in tasks.left:
@@ -57,7 +99,8 @@ def _held_up(repo: Repo, name: str, tasks: TaskList, report: Report) -> Iterator
         if last and last.record.status in NEEDS_A_PERSON:
             is_decided = last.decision and last.decision.signed
             if not (is_decided or _is_covered(last, name, report)):
-                yield waiting_for_a_person(last.record, last.commit, None, resume)
+                branch = branches[task.id].name if task.id in branches else None
+                yield waiting_for_a_person(last.record, last.commit, branch, resume)
         elif task.question:
             message = f"{task.id}: {task.question}"
             yield Finding(FindingKind.DECIDE, None, message, "gitaudit tasks", task=task.id)

@@ -6,6 +6,7 @@ from gitaudit.report.compare import Group
 from gitaudit.report.model import (
     AgentCommit,
     Finding,
+    FindingKind,
     Iteration,
     Report,
     Run,
@@ -73,17 +74,27 @@ def severity(finding: Finding) -> str:
 
 def attention(report: Report) -> list[Finding]:
     """Return all that needs the reader: the window's findings, then what waits outside it."""
-    if not report.findings:
+    if _is_all_outside(report):
         return list(report.outside)
     outside = (
-        item._replace(message=f"Outside this window: {item.message}") for item in report.outside
+        item._replace(message=f"Outside this window: {item.message}") if _is_older(item) else item
+        for item in report.outside
     )
     return [*report.findings, *outside]
 
 
+def _is_older(item: Finding) -> bool:
+    """Return whether an item of `outside` is there because of the window. Unmerged work is not."""
+    return item.kind is not FindingKind.UNMERGED
+
+
+def _is_all_outside(report: Report) -> bool:
+    return not report.findings and all(map(_is_older, report.outside))
+
+
 def verdict(report: Report) -> str:
     if count := len(report.findings) + len(report.outside):
-        where = "" if report.findings else " outside this window"
+        where = " outside this window" if _is_all_outside(report) else ""
         return f"{counted(count, 'thing')}{where} {'needs' if count == 1 else 'need'} you"
     if not report.all_clear:
         return "Nothing in this selection needs you."
