@@ -74,6 +74,12 @@ def step_of_command(command: str) -> str:
     return "Verifying"
 
 
+def step_of_check(command: str) -> str:
+    """Return the step of a check that the loop runs."""
+    step = step_of_command(command)
+    return step if step in ("Testing", "Linting", "Typechecking") else "Verifying"
+
+
 def _step_of_tool(tool: str, subject: str) -> str | None:
     if re.match(_SHELLS, tool):
         return step_of_command(subject)

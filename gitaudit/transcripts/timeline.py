@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitaudit.agents.step_tracker import StepTracker
+from gitaudit.agents.steps import step_of_check
+from gitaudit.transcripts.checks import check_outputs
 from gitaudit.transcripts.format import Row
 
 
@@ -37,7 +39,7 @@ class Timeline:
         return spans
 
     def _add(self, row: Row) -> None:
-        finished = self._tracker.add(row.event)
+        finished = self._step_ended_by(row)
         after = "after: " if row.event.kind == "tool_result" else ""
         begun = Span(self._tracker.step, row.event.time or 0, 0, row.number, after + row.brief)
         if self._open is None:
@@ -51,6 +53,14 @@ class Timeline:
         if finished:
             _append(self._booked, self._open)
             self._open = begun._replace(start=now)
+
+    def _step_ended_by(self, row: Row) -> str | None:
+        """Return the step of the time before a row, if known. The loop writes some rows itself."""
+        if row.event.kind == "summary":
+            return self._tracker.step
+        for check in check_outputs([row]):
+            return "Verifying" if check.old_tests else step_of_check(check.command)
+        return self._tracker.add(row.event)
 
 
 def _append(spans: list[Span], span: Span) -> None:

@@ -4,6 +4,7 @@ import pytest
 
 from gitaudit.agents.events import Event
 from gitaudit.loop.iteration import step_clock
+from gitaudit.transcripts.checks import check_events
 from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.timeline import Timeline
 
@@ -84,3 +85,15 @@ def test_where_the_time_goes(story, expected, monkeypatch):
     assert [(span.step, span.seconds) for span in spans if span.seconds] == expected
     totals = {step: sum(took for name, took in expected if name == step) for step, _ in expected}
     assert clock.spent() == totals
+
+
+def test_the_loops_checks_are_not_booked_to_the_agent():
+    events = [
+        Event("prompt", "Do it"),
+        Event("summary", ""),
+        *check_events("pytest", "", passed=False),
+        *check_events("pytest", "", passed=True, old_tests=True),
+    ]
+    rows = [Row(f"R/1/{n}", event._replace(time=10 * n)) for n, event in enumerate(events, 1)]
+    spans = [(span.step, span.seconds) for span in Timeline().extend(rows) if span.seconds]
+    assert spans == [("Thinking", 10), ("Testing", 10), ("Verifying", 10)]

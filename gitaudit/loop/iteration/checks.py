@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitaudit.agents.events import Event
-from gitaudit.agents.steps import step_of_command
+from gitaudit.agents.steps import step_of_check
 from gitaudit.config.loop_toml import Settings
 from gitaudit.fresh.own_text import may_blame_own_text, stand_ins
 from gitaudit.git.edit_tree import with_entries
@@ -24,8 +24,6 @@ from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.text import listed, one_line
 from gitaudit.util.times import format_duration
 
-_CHECK_STEPS = ("Testing", "Linting", "Typechecking")
-
 
 @dataclass(frozen=True)
 class CheckReporter:
@@ -37,8 +35,7 @@ class CheckReporter:
 
     def started(self, command: str) -> None:
         if self.clock:
-            step = step_of_command(command)
-            self.clock.enter(step if step in _CHECK_STEPS else "Verifying")
+            self.clock.enter(step_of_check(command))
         self.events.emit("output", text=command)
 
     def ended(self, command: str, finished: Finished) -> None:
