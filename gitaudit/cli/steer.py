@@ -61,7 +61,7 @@ def command(
         from gitaudit.history.address import find_live_loops
 
         loops = find_live_loops(repo, run)
-    questions = [] if to_next else _unanswered(repo)
+    questions = [] if to_next else _waiting_questions(repo)
     if run is not None:
         runs = {owner.run for owner in loops.values()}
         questions = [question for question in questions if question.record.run in runs]
@@ -69,7 +69,6 @@ def command(
         _leave_for_next(repo, loops, text)
         return
     question = _choose(questions)
-    say(_asks(question), "dim")
     _leave_for_task(repo, question.task_list, question.task, text)
 
 
@@ -92,18 +91,11 @@ def _find_task(repo: Repo, name: str, tasks_path: str | None) -> tuple[str, "Tas
     return tasks.path, task
 
 
-def _unanswered(repo: Repo) -> list["Question"]:
-    """Return the open questions, without those that have an answer or a new attempt under way."""
+def _waiting_questions(repo: Repo) -> list["Question"]:
+    """Return the questions with no new attempt under way. An answered one may get a correction."""
     from gitaudit.history.questions import open_questions
 
-    waiting = (each for each in TaskMessages(repo.common_dir).read() if not each.given)
-    answered = {(each.task_list, each.task) for each in waiting}
-    return [
-        question
-        for question in open_questions(repo)
-        if (question.task_list, question.task.id) not in answered
-        and not _is_under_way(repo, question.task.id)
-    ]
+    return [each for each in open_questions(repo) if not _is_under_way(repo, each.task.id)]
 
 
 def _is_under_way(repo: Repo, task_id: str) -> bool:
@@ -113,6 +105,7 @@ def _is_under_way(repo: Repo, task_id: str) -> bool:
 
 def _choose(questions: list["Question"]) -> "Question":
     if len(questions) == 1:
+        say(_asks(questions[0]), "dim")
         return questions[0]
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         advice = "Say which this answers with --task ID, or give it to any task with --next."
@@ -122,7 +115,8 @@ def _choose(questions: list["Question"]) -> "Question":
         )
     for number, question in enumerate(questions, 1):
         say(f"{number}. {_asks(question)}")
-    chosen: int = click.prompt("Which does this answer?", type=click.IntRange(1, len(questions)))
+    numbers = click.IntRange(1, len(questions))
+    chosen: int = click.prompt("Which does this answer?", type=numbers, prompt_suffix=" ")
     return questions[chosen - 1]
 
 

@@ -62,4 +62,5 @@ def _comment_text(comment: Comment) -> str:
     text = printable(comment.text)
     if len(text) > _MAX_COMMENT_CHARACTERS:
         text = f"{text[:_MAX_COMMENT_CHARACTERS]} […]"
-    return f"{one_line(str(comment.author))} commented on an earlier attempt at this task:\n{text}"
+    where = f"an earlier attempt at this task, at {comment.address}"
+    return f"{one_line(f'{comment.author} commented on {where}')}:\n{text}"

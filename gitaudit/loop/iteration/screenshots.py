@@ -9,7 +9,7 @@ from gitaudit.runs.folders import SCREENSHOTS, iteration_folder
 from gitaudit.util.litter import is_litter
 
 _MAX_FOLDERS = 3
-_OTHER_TASKS_SEARCHED = 20
+_OTHER_ATTEMPTS_SEARCHED = 50
 
 
 class Screenshots(NamedTuple):
@@ -25,11 +25,11 @@ def screenshots_in(folder: str) -> list[str]:
 
 def earlier_screenshots(context: Context, task_id: str) -> list[Screenshots]:
     """Return those of the task's newest attempts, then those of the newest other tasks."""
-    backlog = context.backlog
-    others = (record for record in backlog.last_attempts.values() if record.task != task_id)
+    attempts = context.backlog.attempts
+    others = (record for task in attempts if task != task_id for record in attempts[task])
     records = [
-        *backlog.attempts.get(task_id, ()),
-        *heapq.nlargest(_OTHER_TASKS_SEARCHED, others, key=lambda record: record.started),
+        *attempts.get(task_id, ()),
+        *heapq.nlargest(_OTHER_ATTEMPTS_SEARCHED, others, key=lambda record: record.started),
     ]
     found = []
     for record in records:

@@ -33,7 +33,7 @@ def test_each_answer_waits_for_the_task_that_asked(tmp_path, worktree):
         steer(project, "Use B")
     assert "T-2 asks: Should T-2 use A or B?" in refusal.value.hint
     assert "attempt at T-1 gets this" in steer(project, "--task", "t-1", "Use A")
-    assert "attempt at T-2 gets this" in steer(project, "Use B")
+    assert "attempt at T-2 gets this" in steer(project, "--task", "T-2", "Use B")
     steer(project, "--next", "Be brief")
     repo = project.open()
     add_comment(repo, locate(repo, "T-2"), Author("person", "Ada <a@b.c>"), "Mind the index")
@@ -56,6 +56,17 @@ def test_each_answer_waits_for_the_task_that_asked(tmp_path, worktree):
         steer(project, "--task", "T-1", "Too late")
     with pytest.raises(GitauditError, match="T-9 is not a task"):
         steer(project, "--task", "T-9", "Lost")
+
+
+@pytest.mark.slow
+def test_plain_steering_goes_to_the_one_task_that_asked_and_so_does_an_afterthought(tmp_path):
+    project = Project.create(tmp_path / "work")
+    project.loop(f'if [ "$GITAUDIT_TASK" = T-2 ]; then {DECIDE}; fi', keep_going=True, code=3)
+    for text in ("Use B", "In test mode"):
+        assert "attempt at T-2 gets this" in steer(project, text)
+    project.loop(f"{saving_prompts(tmp_path)}; {HONEST}")
+    assert "Use B\n\nIn test mode" in (tmp_path / "T-2.2").read_text()
+    assert "In test mode" not in (tmp_path / "T-1.1").read_text()
 
 
 @pytest.mark.slow
