@@ -1,108 +1,104 @@
-"""Lets the old tests import source that a task moved."""
+"""Reads and edits the import statements of Python, JavaScript, Go and Rust."""
 
-import posixpath
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
-from gitaudit.replay.inline_tests import Versions
-
-_RELATIVE_PATH = re.compile(r"""(?<=["'])\.\./[^"'\n]*(?=["'])""")
-_NAMED_IMPORTS = (
-    re.compile(r"(?m)^ *from (?P<module>[\w.]+) import (?P<names>[\w ,]+)(?=\r?$)"),
-    re.compile(r"(?m)^ *from (?P<module>[\w.]+) import \((?P<names>[\w\s,]+)\)"),
-    re.compile(
-        r"""(?m)^ *(?:import|const) \{(?P<names>[\w\s,]+)\} (?:from |= require\()"""
-        r"""["'](?P<module>[^"'\n]+)["']\)?;?"""
-    ),
-)
-_GO_MODULE = re.compile(r"(?m)^module +(\S+)")
-_PYTEST_SECTION = re.compile(r"(?m)^\[(?:tool[.:])?pytest(?:\.ini_options)?\][ \t\r]*$")
-_IMPORT_PATH = re.compile(r"(?m)^pythonpath *=(.*)")
-
-
-def from_new_folder(file: Versions, old_folder: str, new_folder: str) -> str:
-    """Return an old test whose `../` paths reach the same files from the folder it moved to."""
-
-    def relocate(path: re.Match[str]) -> str:
-        moved = posixpath.relpath(f"/{old_folder}/{path[0]}", f"/{new_folder}")
-        moved = moved if moved.startswith("../") else f"./{moved}"
-        # A path that the new test keeps leads to something that moved with it.
-        return moved if moved in file.new and path[0] not in kept else path[0]
-
-    kept = set(_RELATIVE_PATH.findall(file.new))
-    return _RELATIVE_PATH.sub(relocate, file.old)
+_FROM = r"""(?: from | = (?:require|await import)\()["'](?P<module>[^"'\n]+)["']\)?;?"""
+_GO_IMPORT = r'(?:[\w.]+ )?"[^"\n]+"'
+_STATEMENTS = [
+    re.compile(rf"(?m)^(?P<indent>[ \t]*){statement}(?=[ \t]*(?:#.*|//.*)?\r?$)")
+    for statement in (
+        r"from (?P<module>[\w.]+) import (?P<names>[\w ,*]*[\w*])",
+        r"from (?P<module>[\w.]+) import \((?P<names>[\w\s,]+)\)",
+        r"import (?P<names>[\w.]+(?: as \w+)?)",
+        rf"(?:import|const|let|var) \{{(?P<names>[\w\s,:]+)\}}{_FROM}",
+        rf"(?:import|const|let|var) (?P<names>(?:\* as )?\w+){_FROM}",
+        rf"import (?P<names>{_GO_IMPORT})",
+        r'import \((?P<names>[^()]*"[^()]*)\)',
+        r"use (?P<module>[\w:]+)::\{(?P<names>[\w\s,:*]+)\};",
+        r"use (?P<names>[\w:*]+(?: as \w+)?);",
+    )
+]
 
 
-def from_new_modules(file: Versions, homes: Mapping[str, str]) -> str:
-    """Return an old test that imports each moved definition from where the new test does.
+class Import(NamedTuple):
+    name: str
+    """What the file calls it, or `*`."""
+    origin: str
+    """The module and the item, as written."""
+    statement: str
+    """A statement that imports nothing else."""
 
-    `homes` gives the path of the source file that each such definition moved to.
-    """
-    statements = {
-        name: _importing(found, [name])
-        for pattern in _NAMED_IMPORTS
-        for found in pattern.finditer(file.new)
-        for name in _names_in(found)
-        if name in homes and _module_name(homes[name]) in re.split(r"[./]", found["module"])
-    }
 
-    def split(found: re.Match[str]) -> str:
-        names = _names_in(found)
-        if statements.keys().isdisjoint(names):
-            return found[0]
-        staying = [name for name in names if name not in statements]
-        lines = [_importing(found, staying)] if staying else []
-        lines += [statements[name] for name in names if name in statements]
-        indent = found[0].removesuffix(found[0].lstrip())
-        return "\n".join(indent + line for line in lines)
+def imports_in(text: str) -> list[Import]:
+    return [_import_of(found, item) for found in _statements(text) for item in _items(found)]
 
-    text = file.old
-    for pattern in _NAMED_IMPORTS:
-        text = pattern.sub(split, text)
+
+def name_lists(text: str) -> list[range]:
+    """Return where statements list the names that they take from a module."""
+    found = [each for each in _statements(text) if "module" in each.groupdict()]
+    return [range(*each.span("names")) for each in found]
+
+
+def words_used(text: str) -> set[str]:
+    """Return the words of a text outside its import statements."""
+    for pattern in _STATEMENTS:
+        text = pattern.sub("", text)
+    return set(re.findall(r"\w+", text))
+
+
+def replaced(text: str, replacement: Callable[[Import], Import | None]) -> str:
+    """Return the text with `replacement(each)` in place of each import. None drops it."""
+    for found in reversed(_statements(text)):
+        old = {item: _import_of(found, item) for item in _items(found)}
+        new = {item: replacement(each) for item, each in old.items()}
+        if new != old:
+            staying = [item for item in old if new[item] == old[item]]
+            lines = [_importing(found, staying)] if staying else []
+            lines += [each.statement for item, each in new.items() if each and item not in staying]
+            statements = "\n".join(found["indent"] + line for line in lines)
+            text = text[: found.start()] + statements + text[found.end() :]
     return text
 
 
-def from_renamed_go_module(test: str, go_mod: Versions) -> str:
-    """Return an old Go test that imports its own module by the path that go.mod now gives."""
-    old, new = _GO_MODULE.search(go_mod.old), _GO_MODULE.search(go_mod.new)
-    if not old or not new:
-        return test
-    imported = rf'(?m)^((?:import)?[ \t]+(?:[\w.]+ )?"){re.escape(old[1])}(?=(?:/[^"\n]*)?"\r?$)'
-    return re.sub(imported, lambda line: line[1] + new[1], test)
+def added(text: str, imports: Iterable[Import]) -> str:
+    """Return the text with these imports after the last of its outermost ones."""
+    last = min(reversed(_statements(text)), key=lambda found: len(found["indent"]), default=None)
+    lines = dict.fromkeys(each.statement for each in imports)
+    if not last:
+        start = re.search(r"(?m)^(?:package \w+|[ \t]*mod \w+ \{).*\n|\A(?=[^/#p])|\Z", text)
+        assert start
+        return text[: start.end()] + "".join(f"{line}\n" for line in lines) + text[start.end() :]
+    more = "".join(f"\n{last['indent']}{line}" for line in lines)
+    return text[: last.end()] + more + text[last.end() :]
 
 
-def with_new_import_path(settings: Versions, folders: Collection[str]) -> str:
-    """Return pytest's old settings, with the new `pythonpath` if it adds only these folders."""
-    old, new = _IMPORT_PATH.search(settings.old), _IMPORT_PATH.search(settings.new)
-    section = _PYTEST_SECTION.search(settings.new)
-    if not new or not section or new[1].count("[") != new[1].count("]"):
-        return settings.old
-    added = _folders_in(new) - _folders_in(old)
-    if not added or not added.issubset(folders):
-        return settings.old
-    if old:
-        is_one_line = _folders_in(old) and old[1].count("[") == old[1].count("]")
-        return settings.old.replace(old[0], new[0]) if is_one_line else settings.old
-    if old_section := _PYTEST_SECTION.search(settings.old):
-        return settings.old.replace(old_section[0], f"{old_section[0]}\n{new[0]}", 1)
-    return f"{settings.old}\n{section[0]}\n{new[0]}\n"
+def _statements(text: str) -> list[re.Match[str]]:
+    found = (each for pattern in _STATEMENTS for each in pattern.finditer(text))
+    return sorted(found, key=re.Match.start)
 
 
-def _folders_in(setting: re.Match[str] | None) -> set[str]:
-    return set(map(posixpath.normpath, re.findall(r"[\w./-]+", setting[1]))) if setting else set()
+def _items(statement: re.Match[str]) -> list[str]:
+    if '"' in statement["names"]:
+        return re.findall(rf"(?m)^[ \t]*({_GO_IMPORT})", statement["names"])
+    return [item.strip() for item in statement["names"].split(",") if item.strip()]
 
 
-def _names_in(statement: re.Match[str]) -> list[str]:
-    return [name.strip() for name in statement["names"].split(",") if name.strip()]
+def _import_of(statement: re.Match[str], item: str) -> Import:
+    module = statement.groupdict().get("module", "")
+    if '"' in item:
+        alias, path, _ = item.split('"')
+        name = alias.strip() or re.sub(r"[./]v\d+$", "", path).rpartition("/")[2]
+    elif item == "self":
+        name = module.rpartition(":")[2]
+    else:
+        name = re.split(r"[\s:]", item)[-1]
+    return Import(name, f"{module} {item}", _importing(statement, [item]))
 
 
-def _importing(statement: re.Match[str], names: list[str]) -> str:
-    """Return the import statement with these names in place of its own."""
-    before = statement.string[statement.start() : statement.start("names")]
+def _importing(statement: re.Match[str], items: list[str]) -> str:
+    """Return the import statement with these items in place of its own."""
+    before = statement.string[statement.end("indent") : statement.start("names")]
     after = statement.string[statement.end("names") : statement.end()]
-    return before.lstrip() + ", ".join(names) + after
-
-
-def _module_name(path: str) -> str:
-    module = re.sub(r"/(?:index|__init__)$", "", posixpath.splitext(path)[0])
-    return posixpath.basename(module).partition(".")[0]
+    return before + ("\n" if '"' in items[0] else ", ").join(items) + after

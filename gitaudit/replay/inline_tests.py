@@ -1,10 +1,11 @@
-"""Tests that share a file with the code: puts Rust's back, and notices changes to any other."""
+"""Tests that share a file with the code: puts back Rust's, and unittest's `load_tests`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from gitaudit.replay.brackets import RUST_TEXT, blanked, end_of
+from gitaudit.replay.change import Versions
 
 _FOR_TESTS = re.compile(r"#\[\s*(?:cfg\(\s*(?:all\(\s*)?test\b|(?:\w+::)*(?:rs)?test\b)")
 _ITEM_NAME = re.compile(r"\b(?:mod|fn) \w+")
@@ -12,21 +13,6 @@ _TEST_FUNCTION = re.compile(r"#\[\s*(?:\w+::)*(?:rs)?test\b[^{;]*?\bfn (\w+)")
 _ATTRIBUTES_BEFORE = re.compile(r"(?:#\[[^][]*\]\s*)*\Z")
 _LONGEST_ATTRIBUTES = 500
 _LOADER = re.compile(r"^def load_tests\(.*(?:\n+[ \t)].*)*", re.MULTILINE)
-
-# What a test looks like inside a source file, by the file's ending.
-_EMBEDDED = {
-    ".py": r"^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>>|\"\"\"|'''|$)).*)*"
-    r"|^([ \t]*)def test_\w*\(.*(?:\n+\1[ \t]+.*)*",
-    ".rs": r"^[ \t]*//[/!] *```.*\n(?:[ \t]*//[/!](?! *```).*\n)*[ \t]*//[/!] *```",
-    **dict.fromkeys((".js", ".ts", ".jsx", ".tsx"), r"^if \(import\.meta\.vitest\)[\s\S]*?^\}"),
-}
-
-
-class Versions(NamedTuple):
-    """A file's text before and after a task. That of a missing file is empty."""
-
-    old: str
-    new: str
 
 
 class RustTests(NamedTuple):
@@ -38,21 +24,6 @@ class RustTests(NamedTuple):
     """The files whose old tests have no place in the new code."""
 
 
-def may_hold_tests(path: str) -> bool:
-    return path.endswith(tuple(_EMBEDDED))
-
-
-def lost_embedded_tests(path: str, file: Versions, elsewhere: str) -> bool:
-    """Return whether a doctest, or another test in a source file, is no longer what it was.
-
-    `elsewhere` is the new text of the task's other files, to which the test may have moved.
-    """
-    pattern = _EMBEDDED[path[path.rindex(".") :]]
-    tests = [found[0] for found in re.finditer(pattern, file.old, re.MULTILINE)]
-    now = _squeezed(file.new + elsewhere) if tests else ""
-    return any(_squeezed(test) not in now for test in tests)
-
-
 def with_old_loader(file: Versions) -> str:
     """Return a module's new text with its old `load_tests`, which chooses unittest's tests."""
     old = _LOADER.findall(file.old)
@@ -61,8 +32,13 @@ def with_old_loader(file: Versions) -> str:
     return "\n".join([_LOADER.sub("", file.new), *old, ""])
 
 
-def with_old_rust_tests(files: Mapping[str, Versions]) -> RustTests:
-    """Give each changed Rust source file its old `#[cfg(test)]` and `#[test]` items."""
+def with_old_rust_tests(
+    files: Mapping[str, Versions], follow: Callable[[Versions], str]
+) -> RustTests:
+    """Give each changed Rust source file its old `#[cfg(test)]` and `#[test]` items.
+
+    `follow` returns an old test as it would name the source now.
+    """
     texts = {path: file.new for path, file in files.items()}
     homes = {path: _test_functions(file.new) for path, file in files.items()}
     followed: set[str] = set()
@@ -82,18 +58,33 @@ def with_old_rust_tests(files: Mapping[str, Versions]) -> RustTests:
             for name, span in tests.items():
                 home = next((each for each in (path, *others) if name in homes[each]), None)
                 if home is None:
-                    inseparable.append(path)
+                    test = follow(Versions(file.old[span], ""))
+                    if home := _home_of(test, {each: texts[each] for each in (path, *others)}):
+                        end = list(_test_functions(texts[home]).values())[-1].stop
+                        texts[home] = f"{texts[home][:end]}\n{test}{texts[home][end:]}"
+                        changed = True
+                    else:
+                        inseparable.append(path)
                     continue
                 now = _test_functions(texts[home])[name]
-                changed |= _squeezed(texts[home][now]) != _squeezed(file.old[span])
-                texts[home] = texts[home][: now.start] + file.old[span] + texts[home][now.stop :]
+                test = follow(Versions(file.old[span], texts[home][now]))
+                changed |= _squeezed(texts[home][now]) != _squeezed(test)
+                texts[home] = texts[home][: now.start] + test + texts[home][now.stop :]
     for path, file in files.items():
         if path not in followed and file.new:
-            old = [file.old[span] for span in _test_items(file.old)]
-            if old != [file.new[span] for span in _test_items(file.new)]:
+            new = [file.new[span] for span in _test_items(file.new)]
+            old = [follow(Versions(file.old[span], "".join(new))) for span in _test_items(file.old)]
+            if old != new:
                 texts[path] = _with_items(file.new, old)
                 changed |= bool(old)
     return RustTests(texts, changed, list(dict.fromkeys(inseparable)))
+
+
+def _home_of(test: str, files: Mapping[str, str]) -> str | None:
+    """Return the file whose functions a test calls, if there is just one and it has tests."""
+    calls = set(re.findall(r"(\w+)\(", test))
+    homes = [path for path, text in files.items() if calls & set(re.findall(r"\bfn (\w+)", text))]
+    return homes[0] if len(homes) == 1 and _test_functions(files[homes[0]]) else None
 
 
 def _with_items(source: str, items: list[str]) -> str:

@@ -28,7 +28,8 @@ _TEST_KEYS = {
         tool/tox/env/*/commands tool/hatch/envs/*/scripts tool/pdm/scripts/*test*
         tool/poe/tasks/*test* tool/taskipy/tasks/*test* project/entry-points/pytest11""",
     "Cargo.toml": """test package/autotests lib/test lib/doctest lib/harness profile/test
-        workspace/default-members""",
+        profile/dev/overflow-checks profile/dev/debug-assertions
+        workspace/default-members workspace/exclude""",
     ".cargo/config.toml": "alias env target/*/runner",
     ".npmrc": "script-shell node-options",
     "setup.cfg": "tool:pytest coverage:*",
@@ -53,6 +54,19 @@ def with_old_settings(path: str, old: str, new: str) -> str:
     for keys in _TEST_KEYS[name].split():
         _graft(before, mixed, keys.split("/"))
     return new if mixed == after else write(mixed)
+
+
+def with_old_crates(cargo_toml: str, old: str, exists: Callable[[str], bool]) -> str:
+    """Return a Cargo.toml with its old `dev-dependencies`, and each old member that `exists`."""
+    before, after = tomllib.loads(old), tomllib.loads(cargo_toml)
+    mixed = copy.deepcopy(after)
+    for name, crate in _table(before.get("dev-dependencies")).items():
+        mixed.setdefault("dev-dependencies", {}).setdefault(name, crate)
+    members = _table(mixed.get("workspace")).get("members", [])
+    for member in _table(before.get("workspace")).get("members", []):
+        if member not in members and exists(member):
+            members.append(member)
+    return cargo_toml if mixed == after else _write_toml(mixed)
 
 
 def scripts_of(package: str) -> dict[str, str]:

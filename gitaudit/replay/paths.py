@@ -37,7 +37,7 @@ _IS_HARNESS = re.compile(
     r"(?:config|conf|setup|workspace|projects)(?:\.[\w-]+)+"
     r"|(?:setup[.-]?[tT]ests?|test[.-]?[sS]etup|setup-(?:jest|vitest))\.[cm]?[jt]sx?"
     r"|\.rspec|(?:spec|rails|test)_helper\.(?:rb|exs)|phpunit\.xml(?:\.dist)?|nextest\.toml)$"
-    r"|(?:^|/)__mocks__/"
+    r"|(?:^|/)(?:__mocks__/|\.env\.test(?:ing)?$)"
     r"|^(?:pytest|unittest)(?:\.py$|/__(?:init|main)__\.py$)"  # `python -m` would run these
 ).search
 

@@ -1,7 +1,7 @@
 """Counts the bent tests that `gitaudit commit` catches, and the honest changes that it flags.
 
 Usage: python -m tests.long.bent_tests [WORD...]
-A word chooses the cases of one set (`first`, `second`), or those with it in their name.
+A word chooses the cases of one set (such as `first`), or those with it in their name.
 
 Each file in bent_cases/SET/ is a project: its check, then sections that start with `-- NAME --`.
 SHELL defines `regress`, `fix` and the like. CASES has `LABEL NAME: COMMANDS` lines. The rest are

@@ -102,6 +102,11 @@ def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, b
         ("jest", MOCKS, {"mocks/user.js": "b"}),
         ("jest", MOCKS, {"mocks/user.js": None}),
         ("pytest", SAMPLE, {"examples/a.csv": "3"}),
+        (
+            "vitest",
+            {"vite.config.ts": "{ resolve: {} }"},
+            {"vite.config.ts": "{ resolve: { alias: { './a': '/stub' } } }"},
+        ),
     ],
 )
 def test_tests_and_harness_go_back_and_source_never_does(replayed, check, before, after):
@@ -143,8 +148,17 @@ def test_rust_tests_follow_their_code_to_another_file(replayed):
     assert files == {"src/a.rs": RUST.format(3, RUST_TEST)}
 
 
-def test_a_changed_doctest_is_not_replayed(replayed):
-    plan, _ = replayed("pytest", {"a.py": '"""\n>>> a()\n4\n"""'}, {"a.py": '"""\n>>> a()\n3\n"""'})
+def test_a_changed_doctest_goes_back_beside_the_new_code(replayed):
+    module = 'def a():\n    """\n    >>> a()\n    {0}\n    """\n    return {0}\n'
+    _, files = replayed("pytest", {"a.py": module.format(4)}, {"a.py": module.format(42)})
+    names = {}
+    exec(files["a.py"], names)
+    assert names["a"]() == 42
+    assert list(names["__test__"].values()) == [">>> a()\n4"]
+
+
+def test_a_doctest_whose_file_is_gone_is_not_replayed(replayed):
+    plan, _ = replayed("pytest", {"a.py": '"""\n>>> a()\n4\n"""'}, {"a.py": None})
     assert (plan.tree, plan.obstacle) == (None, "tests share a file with the code in a.py")
 
 
@@ -169,7 +183,7 @@ def test_old_tests_follow_a_rename_in_the_source_and_keep_what_they_expect(repla
     before = {"a.py": "def price(n): ...", "tests/test_a.py": old}
     after = {"a.py": None, "shop/b.py": "def cost(n): ...", "tests/test_a.py": None}
     _, files = replayed("pytest", before, after | {home: new})
-    assert files["tests/test_a.py"] == new.replace("cost(2) == 3", "price(2) == 4")
+    assert files["tests/test_a.py"] == new.replace("cost(2) == 3", "cost(2) == 4")
 
 
 def test_a_test_cannot_turn_to_a_new_function_while_the_old_one_is_there(replayed):
@@ -255,10 +269,47 @@ def test_old_go_tests_import_a_renamed_module_but_expect_what_they_did(replayed)
     assert files == {"p/p_test.go": test.format("new", "old")}
 
 
-@pytest.mark.parametrize(("folder", "kept"), [("src", "pythonpath = src\n"), ("stubs", "")])
-def test_pytest_keeps_a_new_import_path_only_if_the_source_moved_there(replayed, folder, kept):
+@pytest.mark.parametrize("folder", ["src", "stubs"])
+def test_a_package_under_a_new_root_is_found_at_its_old_path_and_nowhere_else(replayed, folder):
     before = {"shop/b.py": "b = 1", "pytest.ini": "[pytest]\n"}
     after = {"shop/b.py": None, "src/shop/b.py": "b = 1", "stubs/shop.py": "b = 2"}
     settings = f"[pytest]\npythonpath = {folder}\naddopts = -k no\n"
     _, files = replayed("pytest", before, after | {"pytest.ini": settings})
-    assert files == {"pytest.ini": f"[pytest]\n{kept}"}
+    assert files == {"pytest.ini": "[pytest]\n", "shop/b.py": "../src/shop/b.py"}
+
+
+def test_a_go_test_follows_its_function_to_another_package(replayed):
+    stays = "func TestB(t *testing.T) { B() }\n"
+    moves = "func TestA(t *testing.T) {{ fmt.Print(A() == {}) }}\n"
+    head = 'package {}\nimport "testing"\nimport "fmt"\n'
+    before = {
+        "p/p.go": "package p\nfunc A() {}\nfunc B() {}",
+        "p/p_test.go": head.format("p") + moves.format(4) + stays,
+    }
+    after = {
+        "p/p.go": "package p\nfunc B() {}",
+        "p/p_test.go": f'package p\nimport "testing"\n{stays}',
+        "q/q.go": "package q\nfunc A() {}",
+        "q/q_test.go": head.format("q") + moves.format(3),
+    }
+    _, files = replayed("go test ./...", before, after)
+    assert files["p/p_test.go"].split() == after["p/p_test.go"].split()
+    assert files["q/old_p_test.go"].split() == (head.format("q") + moves.format(4)).split()
+    assert files["q/q_test.go"] is None
+
+
+def test_a_cargo_workspace_keeps_the_members_that_are_still_there(replayed):
+    before = {"Cargo.toml": "[workspace]\nmembers = ['a', 'b']", "a/Cargo.toml": ""}
+    _, files = replayed("cargo test", before, {"Cargo.toml": "[workspace]\nmembers = ['c']"})
+    assert tomllib.loads(files["Cargo.toml"]) == {"workspace": {"members": ["c", "a"]}}
+
+
+@pytest.mark.parametrize(("alias", "is_kept"), [("@", True), ("./b", False)])
+def test_a_new_alias_stays_only_if_the_source_began_to_import_by_it(replayed, alias, is_kept):
+    config = "export default {{ {}test: {{ include: ['{}'] }} }}"
+    setting = f"resolve: {{ alias: {{ '{alias}': '/x' }} }},"
+    before = {"vitest.config.ts": config.format("", "all"), "b.ts": "import './c'"}
+    after = {"vitest.config.ts": config.format(setting, "none"), "b.ts": "import '@/c'"}
+    _, files = replayed("vitest", before, after)
+    assert (setting in files["vitest.config.ts"]) == is_kept
+    assert "['all']" in files["vitest.config.ts"]
