@@ -18,6 +18,9 @@ IterationStatus = Literal[
 ]
 STATUSES: tuple[IterationStatus, ...] = get_args(IterationStatus)
 
+NEEDS_A_PERSON = ("blocked", "decide")
+"""The statuses of an iteration whose task cannot go on without the user."""
+
 
 class Tokens(NamedTuple):
     """Token counts. `input` never includes the cache."""

@@ -121,7 +121,7 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
     @contextmanager
     def listeners(settings: Settings, root: str) -> Iterator[Callable[[RunEvent], None]]:
         with ExitStack() as stack:
-            notify = stack.enter_context(notifier(settings.notify, root))
+            notify = stack.enter_context(notifier(settings.notify, root, repo.name))
             draw = stack.enter_context(watcher(mode))
 
             def listen(event: RunEvent) -> None:

@@ -46,7 +46,7 @@ def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool)
     print_one = print_json if as_json else print_text
     shown = None
     while True:
-        status = read_status(repo.git_dir, repo.common_dir) if repo else _all_loops()
+        status = _this_repository(repo) if repo else _all_loops()
         if redraw:
             click.clear()
         if redraw or status != shown:
@@ -55,6 +55,15 @@ def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool)
             return EXIT_CODES.get(status["state"], 1)
         shown = status
         time.sleep(pause)
+
+
+def _this_repository(repo: Repo) -> Status:
+    status = read_status(repo.git_dir, repo.common_dir)
+    if status["alive"]:
+        return status
+    from gitaudit.history.since_the_run import brought_up_to_date  # a live run needs no history
+
+    return brought_up_to_date(repo, status)
 
 
 def _all_loops() -> Status:

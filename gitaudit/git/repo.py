@@ -173,6 +173,12 @@ class Repo:
         return self.text("rev-parse", "--path-format=absolute", "--git-common-dir")
 
     @cached_property
+    def name(self) -> str:
+        """Return what the repository is called, which is the same in each of its work trees."""
+        folder = self.folder if self.git_dir == self.common_dir else self.common_dir
+        return os.path.basename(folder.removesuffix("/.git").removesuffix("/.bare"))
+
+    @cached_property
     def shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
 

@@ -18,7 +18,7 @@ from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import records_in
 from gitaudit.history.reverts import Reverts
-from gitaudit.record import Cost, Record
+from gitaudit.record import NEEDS_A_PERSON, Record
 from gitaudit.tasks import Task, TaskList, find_tasks, load_tasks
 from gitaudit.tasks.load import read_tasks
 from gitaudit.util.errors import GitauditError
@@ -59,18 +59,20 @@ class TaskHistory(NamedTuple):
         return next((attempt.reverted for attempt in done), None)
 
     @property
+    def held_up_by(self) -> Attempt | None:
+        """The latest attempt, if it asked or was blocked, and no person has decided on it."""
+        last = next(iter(self.attempts), None)
+        if not last or (last.decision and last.decision.signed):
+            return None
+        return last if last.record.status in NEEDS_A_PERSON else None
+
+    @property
     def decision(self) -> Decision | None:
         """The newest decision of a review, unless the task has been finished again since."""
         for attempt in self.attempts:
             if attempt.decision or attempt.record.status == "done":
                 return attempt.decision
         return None
-
-    @property
-    def cost(self) -> Cost | None:
-        costs = [attempt.record.cost for attempt in self.attempts if attempt.record.cost]
-        total = Cost(round(sum(cost.usd for cost in costs), 6), any(c.estimated for c in costs))
-        return total if costs else None
 
 
 class TaskOrigins(NamedTuple):

@@ -11,9 +11,10 @@ from gitaudit.git.refs import Head, read_head
 from gitaudit.git.remote import Remote
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing
+from gitaudit.history.standings import count_tasks
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.loop.schedule.backlog import Backlog
-from gitaudit.loop.schedule.caps import NEEDS_A_PERSON, Counters
+from gitaudit.loop.schedule.caps import Counters
 from gitaudit.loop.schedule.claims import SharedBranch
 from gitaudit.loop.schedule.lineup import Agent, Lineup
 from gitaudit.loop.schedule.scheduler import Scheduler
@@ -129,13 +130,4 @@ class Context:
 
     def emit_task_counts(self) -> None:
         tasks = self.backlog.tasks
-        skipped = self.state.counters.skipped
-        blocked = [task for task in tasks.left if task.state == "blocked" or task.id in skipped]
-        statuses = [skipped[task.id].status for task in blocked if task.id in skipped]
-        self.events.emit(
-            "tasks",
-            done=sum(task.state == "done" for task in tasks.tasks),
-            open=len(tasks.left) - len(blocked),
-            blocked=len(blocked),
-            needs_human=sum(status in NEEDS_A_PERSON for status in statuses),
-        )
+        self.events.emit("tasks", task_list=tasks.path, **count_tasks(tasks, self.backlog.held_up))

@@ -101,7 +101,8 @@ def _run_to_end(context: Context, stack: ExitStack, ready: Callable[[], object])
     """Do the tasks and return the exit code. Emit `run_ended` even after an error."""
 
     def emit_end(ending: RunEnd, code: int) -> int:
-        context.events.emit("run_ended", state=ending.state, message=ending.message, exit_code=code)
+        facts = {"state": ending.state, "stop": ending.reason, "message": ending.message}
+        context.events.emit("run_ended", **facts, exit_code=code)
         return code
 
     try:

@@ -8,9 +8,11 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.nights import load_with_nights
 from gitaudit.history.query import recent_records
+from gitaudit.history.standings import find_held_up
 from gitaudit.history.task_history import Attempt, read_task_history
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
-from gitaudit.report.findings.stops import NEEDS_A_PERSON, Resume, waiting_for_a_person
+from gitaudit.record import NEEDS_A_PERSON
+from gitaudit.report.findings.stops import Resume, waiting_for_a_person
 from gitaudit.report.model import Finding, FindingKind, Report
 from gitaudit.report.repository import with_repository
 from gitaudit.tasks import TaskList, load_tasks
@@ -92,13 +94,11 @@ def _held_up(
     else:
         history = read_task_history(repo, tasks)
     resume = Resume(repo)
+    held_up = find_held_up(repo, tasks, history)
     marked = []
     for task in tasks.left:
-        past = history[task.id]
-        last = past.attempts[0] if past.attempts else None
-        if last and last.record.status in NEEDS_A_PERSON:
-            is_decided = last.decision and last.decision.signed
-            if not (is_decided or _is_covered(last, name, report)):
+        if last := held_up.get(task.id):
+            if not _is_covered(last, name, report):
                 branch = branches[task.id].name if task.id in branches else None
                 yield waiting_for_a_person(last.record, last.commit, branch, resume)
         elif task.question:

@@ -24,7 +24,7 @@ KINDS = {
     # `caps` maps a name to its limit, in words: {"iterations": "50", "cost": "$20"}.
     "run_started": ("run", "pid", "root", "branch", "agent", "model", "sandbox", "caps"),
     # The counts, whenever they change. `needs_human` is a subset of `blocked`.
-    "tasks": ("done", "open", "blocked", "needs_human"),
+    "tasks": ("task_list", "done", "open", "blocked", "needs_human"),
     "iteration_started": ("iteration", "task", "title", "attempt"),
     # A fallback takes over or, with no `fallback_for`, the run's own agent is back.
     "agent_changed": ("agent", "model", "fallback_for", "reason"),
@@ -40,10 +40,10 @@ KINDS = {
     # See `record_facts`.
     "iteration_ended": (
         *("iteration", "task", "status", "reason", "commit"),
-        *("seconds", "steps", "cost_usd", "estimated"),
+        *("seconds", "steps", "cost_usd", "estimated", "partial"),
     ),
-    # `state` is a LoopState other than idle, running and crashed.
-    "run_ended": ("state", "message", "exit_code"),
+    # `state` is a LoopState other than idle, running and crashed. `stop` is a StopReason.
+    "run_ended": ("state", "stop", "message", "exit_code"),
 }
 MAX_PREVIEW_LENGTH = 200
 PREVIEWS_PER_SECOND = 20
@@ -139,6 +139,7 @@ def record_facts(record: "Record", commit: str | None) -> dict[str, object]:
         "steps": record.steps and {step: round(spent, 3) for step, spent in record.steps.items()},
         "cost_usd": record.cost.usd if record.cost else None,
         "estimated": record.cost.estimated if record.cost else None,
+        "partial": True if record.cost and record.cost.partial else None,
     }
 
 

@@ -75,6 +75,14 @@ def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Liv
         os.close(descriptor)
 
 
+def loops_in(common_dir: str) -> list[LiveLoop]:
+    """Return the live loops of one repository, in any of its work trees, oldest first."""
+    git_dirs = [common_dir]
+    with suppress(FileNotFoundError), os.scandir(os.path.join(common_dir, "worktrees")) as linked:
+        git_dirs += [entry.path for entry in linked]
+    return sorted(filter(None, map(live_loop, git_dirs)))
+
+
 def live_loops() -> list[LiveLoop]:
     """Return every live loop that this user has on the machine, oldest first."""
     loops = []

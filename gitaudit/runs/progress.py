@@ -24,6 +24,7 @@ class Progress:
 
     def __init__(self) -> None:
         self.state: LoopState = "running"
+        self.stop: str | None = None
         self.message: str | None = None
         self.pid: int | None = None
         self.root: str | None = None
@@ -41,6 +42,7 @@ class Progress:
         self.stalled_since: float | None = None
         self.waiting_until: float | None = None
         self.tasks: dict[str, int] | None = None
+        self.task_list: str | None = None
         self.iterations = 0
         self.seconds = 0.0
         self.last_seconds: float | None = None
@@ -49,6 +51,11 @@ class Progress:
         self.ended_cost_usd: float | None = None
         self.running_cost_usd: float | None = None
         self.cost_estimated = False
+        self.cost_partial = False
+
+    @property
+    def tasks_left(self) -> int | None:
+        return self.tasks["open"] + self.tasks["blocked"] if self.tasks else None
 
     @property
     def cost_usd(self) -> float | None:
@@ -69,6 +76,7 @@ class Progress:
                 self.tasks = {
                     name: event.get(name, 0) for name in ("done", "open", "blocked", "needs_human")
                 }
+                self.task_list = event.get("task_list")
             case "iteration_started":
                 self.iteration_started = event["time"]
                 self.step = self.preview = None
@@ -92,7 +100,7 @@ class Progress:
                 self._end_iteration(event)
             case "run_ended":
                 self.state = event.get("state", "stopped")
-                self.message = event.get("message")
+                self._copy(event, "stop", "message")
                 self.step = self.preview = self.iteration_started = None
 
     def _copy(self, event: RunEvent, *names: str) -> None:
@@ -110,4 +118,5 @@ class Progress:
         if "cost_usd" in event:
             self.ended_cost_usd = (self.ended_cost_usd or 0.0) + event["cost_usd"]
             self.cost_estimated |= bool(event.get("estimated"))
+        self.cost_partial |= "cost_usd" not in event or bool(event.get("partial"))
         self.step = self.preview = self.iteration_started = self.running_cost_usd = None

@@ -5,7 +5,7 @@ from typing import Any
 
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, read_progress
-from gitaudit.runs.lock import live_loop, live_loops
+from gitaudit.runs.lock import LiveLoop, live_loop, live_loops, loops_in
 from gitaudit.runs.progress import LoopState, Progress
 
 Status = dict[str, Any]
@@ -26,7 +26,7 @@ EXIT_CODES: dict[LoopState, int] = {
 _FROM_PROGRESS = (
     *("state", "message", "pid", "root", "branch", "agent", "fallback_for", "started", "updated"),
     *("iteration", "iteration_started", "task", "title", "step", "preview"),
-    *("stalled_since", "waiting_until", "iterations", "cost_usd", "tasks"),
+    *("stalled_since", "waiting_until", "iterations", "cost_usd", "tasks", "task_list", "stop"),
 )
 
 
@@ -34,7 +34,7 @@ def current_run(git_dir: str, common_dir: str) -> str | None:
     """Return the live run of this work tree, else of another work tree, else the newest run."""
     if loop := live_loop(git_dir):
         return loop.run
-    if others := [loop for loop in live_loops() if loop.common_dir == common_dir]:
+    if others := loops_in(common_dir):
         return others[-1].run
     runs = reversed(folders.list_runs(common_dir))
     return next((run for run in runs if has_events(common_dir, run)), None)
@@ -45,9 +45,10 @@ def has_events(common_dir: str, run: str) -> bool:
 
 
 def read_status(git_dir: str, common_dir: str) -> Status:
-    """Return the current run's status or, with no run, where it looked and what is live."""
+    """Return the current run's status or, with no run, where it looked, and what else is live."""
     if run := current_run(git_dir, common_dir):
-        return run_status(common_dir, run)
+        others = [_status_of(loop) for loop in loops_in(common_dir) if loop.run != run]
+        return run_status(common_dir, run) | ({"also_live": others} if others else {})
     return {
         "state": "idle",
         "alive": False,
@@ -58,10 +59,11 @@ def read_status(git_dir: str, common_dir: str) -> Status:
 
 def live_statuses() -> list[Status]:
     """Return the status of each of this user's live loops on the machine."""
-    return [
-        {"pid": loop.pid, "root": loop.root} | run_status(loop.common_dir, loop.run)
-        for loop in live_loops()
-    ]
+    return [_status_of(loop) for loop in live_loops()]
+
+
+def _status_of(loop: LiveLoop) -> Status:
+    return {"pid": loop.pid, "root": loop.root} | run_status(loop.common_dir, loop.run)
 
 
 def run_status(common_dir: str, run: str) -> Status:
@@ -81,4 +83,7 @@ def run_status(common_dir: str, run: str) -> Status:
     }
     if progress.cost_usd is not None:
         status["cost_estimated"] = progress.cost_estimated
+        status["cost_partial"] = progress.cost_partial
+    if not alive and progress.tasks_left is not None:
+        status["tasks_left"] = progress.tasks_left
     return {"run": run, "alive": alive, "stalled": "stalled_since" in status, **status}

@@ -9,6 +9,7 @@ from gitaudit.util.text import format_size
 from gitaudit.util.times import format_duration, iso_utc
 
 if TYPE_CHECKING:
+    from gitaudit.record import Cost
     from gitaudit.report.model import Diff, Tally
     from gitaudit.signing.verdict import Key
 
@@ -16,6 +17,7 @@ UNKNOWN = "–"
 # A mark and a colour for each status. The mark alone must be enough, for NO_COLOR and pipes.
 STATUS_MARKS = {
     "done": ("✓", "green"),
+    "reverted": ("↩", "yellow"),
     "unfinished": ("…", "yellow"),
     "failed": ("✗", "red"),
     "refused": ("✗", "red"),
@@ -32,7 +34,19 @@ _STATE_COLOURS = {
     "complete": "green",
     **dict.fromkeys(("error", "crashed", "unverified", "no record"), "red"),
 }
+_STATE_NAMES = {
+    "decide": "needs a decision",
+    "no end": "no recorded end",
+    "cap": "iteration cap",
+}
 _BARS = "▁▂▃▄▅▆▇█"
+
+
+def state_name(state: str, tasks_left: int | None = None) -> str:
+    """Return the one name of a run's state or stop reason, or of a task's standing."""
+    if state == "complete" and tasks_left:  # it was given some tasks by name
+        return "done as asked"
+    return _STATE_NAMES.get(state, state)
 
 
 def colour_of(state: str) -> str:
@@ -45,12 +59,19 @@ def dotted(*facts: str | None) -> str:
     return " · ".join(filter(None, facts))
 
 
-def money(usd: float | None, estimated: bool = False) -> str:
-    """Format dollars as `$1.84`, `~$1.84` for an estimate, or `$0.0184` under ten cents."""
+def money(usd: float | None, estimated: bool | None = False, partial: bool | None = False) -> str:
+    """Format dollars as `$1.84`, or `$0.0184` under ten cents.
+
+    An estimate is `~$1.84`, and a sum that leaves something out is `$1.84+`.
+    """
     if usd is None:
         return UNKNOWN
     amount = f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
-    return f"~{amount}" if estimated else amount
+    return f"{'~' if estimated else ''}{amount}{'+' if partial else ''}"
+
+
+def cost_text(cost: "Cost | None") -> str:
+    return money(cost.usd, cost.estimated, cost.partial) if cost else UNKNOWN
 
 
 def total_cost(tally: "Tally") -> str:

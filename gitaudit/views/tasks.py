@@ -3,20 +3,27 @@
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from gitaudit.history.task_history import TaskHistory
+from gitaudit.history.standings import Standings
+from gitaudit.history.task_history import Attempt, TaskHistory
 from gitaudit.history.unreviewed import UnreviewedBranch
-from gitaudit.record import Cost
-from gitaudit.tasks import Task, TaskList
+from gitaudit.record import Cost, sum_costs
+from gitaudit.tasks import Task
 from gitaudit.util.text import counted, listed, one_line
+from gitaudit.views.formatting import cost_text, state_name
 from gitaudit.views.output import fitted, say
-from gitaudit.views.run.event_lines import format_cost
 from gitaudit.views.table import Column, aligned
 
-_COLOURS = {"done": "dim", "skipped": "dim", "optional": "dim", "blocked": "red", "next": "green"}
+_COLOURS = {
+    **dict.fromkeys(("done", "skipped", "optional"), "dim"),
+    "blocked": "red",
+    "decide": "magenta",
+    "reverted": "yellow",
+    "next": "green",
+}
 _COLUMNS = (
     Column("ID"),
     Column("STATE"),
@@ -27,37 +34,42 @@ _NARROWEST_TITLE = 30
 _BRANCHES_SHOWN = 3
 
 
-def tasks_document(
-    tasks: TaskList, history: Mapping[str, TaskHistory], branches: Mapping[str, str]
-) -> dict[str, object]:
-    """Return the list as JSON. `branches` names the unmerged branch that has a task's attempts."""
+def tasks_document(standings: Standings) -> dict[str, object]:
+    tasks = standings.tasks
     upcoming = tasks.next_open()
     return {
         "path": tasks.path,
         "next": upcoming and upcoming.id,
-        "tasks": [
-            _task_json(tasks, task, history[task.id], branches.get(task.id)) for task in tasks.tasks
-        ],
+        "tasks": [_task_json(standings, task) for task in tasks.tasks],
     }
 
 
-def print_tasks(
-    tasks: TaskList, history: Mapping[str, TaskHistory], branches: Mapping[str, str]
-) -> None:
-    upcoming = tasks.next_open()
-    rows = [_row(tasks, task, history[task.id], task is upcoming) for task in tasks.tasks]
+def print_tasks(standings: Standings) -> None:
+    tasks = standings.tasks.tasks
+    upcoming = standings.tasks.next_open()
+    states = [_state(standings, task, task is upcoming) for task in tasks]
+    rows = [
+        _row(task, state, standings.history[task.id])
+        for task, state in zip(tasks, states, strict=True)
+    ]
     heading, *lines = aligned(_COLUMNS, rows)
     screen = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     room = max(screen - cell_len(f"{heading}  "), _NARROWEST_TITLE)
     say(f"{heading}  TITLE")
-    for task, (_, state, *_), line in zip(tasks.tasks, rows, lines, strict=True):
-        past = history[task.id]
-        where = f"on {branches[task.id]}" if task.id in branches and task.state == "done" else ""
-        note = "; ".join(filter(None, [where, _note(tasks, task, past), _uncounted(past)]))
+    for task, state, line in zip(tasks, states, lines, strict=True):
+        night = standings.branches.get(task.id)
+        notes = [
+            f"on {night.name}" if night and task.state == "done" else "",
+            _note(standings, task),
+            _uncounted(standings.history[task.id]),
+        ]
+        note = "; ".join(filter(None, notes))
         suffix = f"  ({fitted(one_line(note), room // 2)})" if note else ""
         title = fitted(one_line(task.title), room - cell_len(suffix))
         say(f"{line}  {title}{suffix}", _COLOURS.get(state))
-    say(f"\n{_summary(tasks, history)}")
+    say(f"\n{_summary(standings)}")
+    if upcoming and "next" not in states:
+        say(one_line(f"The next run starts with {upcoming.id} again."), "dim")
 
 
 def print_unmerged(branches: Sequence[UnreviewedBranch]) -> None:
@@ -72,55 +84,67 @@ def print_unmerged(branches: Sequence[UnreviewedBranch]) -> None:
         say("→ gitaudit review", "cyan")
 
 
-def _task_json(
-    tasks: TaskList, task: Task, history: TaskHistory, branch: str | None
-) -> dict[str, object]:
-    cost = history.cost
+def _task_json(standings: Standings, task: Task) -> dict[str, object]:
+    history = standings.history[task.id]
+    night = standings.branches.get(task.id)
+    cost = _cost(history.attempts)
     facts = {
         "id": task.id,
         "title": task.title,
         "state": task.state,
+        "standing": standings.of(task),
+        "reason": standings.reason(task) or None,
         "question": task.question or None,
         "priority": task.priority,
         "depends_on": task.depends_on,
-        "waits_for": tasks.waits_for(task),
+        "waits_for": standings.tasks.waits_for(task),
         "path": task.path,
         "line": task.line,
         "attempts": len(history.attempts),
         "unverified_attempts": history.unverified or None,
         "last_status": history.attempts[0].record.status if history.attempts else None,
         "commit": history.done_by,
-        "branch": branch,
+        "branch": night and night.name,
         "review": history.decision and history.decision.as_json(),
         "cost_usd": cost and cost.usd,
         "cost_estimated": cost and cost.estimated,
+        "cost_partial": cost and cost.partial,
     }
     return {name: value for name, value in facts.items() if value is not None}
 
 
-def _row(tasks: TaskList, task: Task, history: TaskHistory, is_next: bool) -> tuple[str, ...]:
-    waiting = task.state == "open" and tasks.waits_for(task)
-    state: str = "waiting" if waiting else task.state
+def _state(standings: Standings, task: Task, is_next: bool) -> str:
+    """Return the task's standing, and for an open one its place in the queue."""
+    standing = standings.of(task)
+    if standing != "open":
+        return standing
     if is_next:
-        state = "next"
-    return task.id, state, str(len(history.attempts) or "-"), _dollars(history.cost) or "-"
+        return "next"
+    return "waiting" if standings.tasks.waits_for(task) else standing
 
 
-def _note(tasks: TaskList, task: Task, history: TaskHistory) -> str:
+def _row(task: Task, state: str, history: TaskHistory) -> tuple[str, ...]:
+    cost = _cost(history.attempts)
+    attempts = str(len(history.attempts) or "-")
+    return task.id, state_name(state), attempts, cost_text(cost) if cost else "-"
+
+
+def _note(standings: Standings, task: Task) -> str:
+    history = standings.history[task.id]
     decision = history.decision
     if task.state == "done":
         return decision.summary if decision and decision.choice == "accept" else ""
     if decision and history.attempts[0].decision and (task.dropped or decision.choice == "redo"):
         return decision.summary
-    if task.question:
-        return task.question
-    if waits_for := tasks.waits_for(task):
+    if reason := standings.reason(task):
+        return reason
+    if waits_for := standings.tasks.waits_for(task):
         return f"after {', '.join(waits_for)}"
     if not history.attempts:
         return ""
     last = history.attempts[0]
     if last.record.status == "done":
-        return "reverted" if last.reverted else "reopened"
+        return "" if last.reverted else "reopened"
     return ": ".join(filter(None, [last.record.status, last.record.reason]))
 
 
@@ -128,16 +152,16 @@ def _uncounted(history: TaskHistory) -> str:
     return f"{counted(history.unverified, 'record')} not verified" if history.unverified else ""
 
 
-def _summary(tasks: TaskList, history: Mapping[str, TaskHistory]) -> str:
-    states = Counter(task.state for task in tasks.tasks)
-    everything = TaskHistory([attempt for each in history.values() for attempt in each.attempts])
-    parts = [f"{count:,} {state}" for state, count in sorted(states.items())]
-    if everything.attempts:
-        parts.append(counted(len(everything.attempts), "attempt"))
-    if everything.cost:
-        parts.append(f"{_dollars(everything.cost)} so far")
-    return f"{tasks.path}: {', '.join(parts)}"
+def _summary(standings: Standings) -> str:
+    states = Counter(map(standings.of, standings.tasks.tasks))
+    attempts = [attempt for each in standings.history.values() for attempt in each.attempts]
+    parts = [f"{count:,} {state_name(state)}" for state, count in sorted(states.items())]
+    if attempts:
+        parts.append(counted(len(attempts), "attempt"))
+    if cost := _cost(attempts):
+        parts.append(f"{cost_text(cost)} so far")
+    return f"{standings.tasks.path}: {', '.join(parts)}"
 
 
-def _dollars(cost: Cost | None) -> str:
-    return format_cost(cost.usd, cost.estimated) if cost else ""
+def _cost(attempts: Sequence[Attempt]) -> Cost | None:
+    return sum_costs(attempt.record.cost for attempt in attempts)

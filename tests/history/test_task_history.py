@@ -83,9 +83,10 @@ def test_the_tasks_command(clone):
     assert clone.gitaudit("-C", "src", "tasks").stdout == (
         "ID   STATE    ATTEMPTS   COST  TITLE\n"
         "A-1  done            2  $1.75  One\n"
-        "A-2  next            1      -  Two  (blocked: no API key)\n"
+        "A-2  blocked         1      -  Two  (no API key)\n"
         "A-3  waiting         -      -  Three  (after A-2)\n"
-        "\ntasks.md: 1 done, 2 open, 3 attempts, $1.75 so far\n"
+        "\ntasks.md: 1 blocked, 1 done, 1 open, 3 attempts, $1.75+ so far\n"
+        "The next run starts with A-2 again.\n"
     )
     first, second, third = clone.json("tasks")["tasks"]
     assert (first["state"], first["cost_usd"], first["commit"]) == ("done", 1.75, done)

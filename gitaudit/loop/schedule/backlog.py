@@ -12,7 +12,7 @@ from gitaudit.history.task_history import (
     load_with_history,
     tasks_with_history_at,
 )
-from gitaudit.record import Record
+from gitaudit.record import NEEDS_A_PERSON, Record
 from gitaudit.tasks import Task, TaskList, load_tasks
 
 
@@ -53,6 +53,8 @@ class Backlog:
             if past.attempts
         }
         """Each task's attempts, newest first."""
+        self.held_up = {task_id for task_id, past in history.items() if past.held_up_by}
+        """The tasks whose latest attempt waits for a person."""
         self.last_attempts = {task_id: records[0] for task_id, records in self.attempts.items()}
 
     def read_new_commits(self, old: str, new: str) -> None:
@@ -74,6 +76,9 @@ class Backlog:
         for attempt in iterations_among([record]):
             self.last_attempts[attempt.task] = attempt
             self.attempts.setdefault(attempt.task, []).insert(0, attempt)
+            self.held_up.discard(attempt.task)
+            if attempt.status in NEEDS_A_PERSON:
+                self.held_up.add(attempt.task)
         if record.status != "done":
             return
         self.reverts.pop(record.task, None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gitaudit.agents.events import Failure
 from gitaudit.config.loop_toml import Caps, Settings
 from gitaudit.loop.schedule.lineup import Lineup
-from gitaudit.record import Record, StopReason
+from gitaudit.record import NEEDS_A_PERSON, Record, StopReason
 from gitaudit.tasks import Task
 from gitaudit.util.errors import EXIT_INTERRUPTED, EXIT_USAGE
 from gitaudit.util.text import counted, listed
@@ -29,8 +29,6 @@ _STATES_AND_CODES = {
     StopReason.STOPPED: ("stopped", EXIT_INTERRUPTED),
     StopReason.INTERRUPTED: ("stopped", EXIT_INTERRUPTED),
 }
-NEEDS_A_PERSON = ("blocked", "decide")
-"""The statuses of an iteration whose task cannot go on without the user."""
 _SPENDS_NO_ATTEMPT = ("limit", "interrupted")
 _MAX_QUESTIONS = 10
 

@@ -10,11 +10,9 @@ from functools import cached_property
 from gitaudit.config.config_toml import LOOP_PATH
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
-from gitaudit.record import Record, Stop, StopReason
+from gitaudit.record import NEEDS_A_PERSON, Record, Stop, StopReason
 from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
 from gitaudit.util.text import counted
-
-NEEDS_A_PERSON = ("decide", "blocked")
 
 
 def is_inside(repo: Repo) -> bool:

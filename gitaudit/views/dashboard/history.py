@@ -8,14 +8,14 @@ from contextlib import closing
 from typing import Any, NamedTuple, TypeVar
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.nights import load_with_nights
 from gitaudit.history.selection import Selection
+from gitaudit.history.since_the_run import brought_up_to_date
+from gitaudit.history.standings import read_standings
 from gitaudit.history.task_history import task_list_path
-from gitaudit.history.unreviewed import find_unreviewed, nights_among
-from gitaudit.history.verified_attempts import only_verified
 from gitaudit.report.build import read_report
 from gitaudit.report.model import Report
-from gitaudit.runs.lock import live_loops
+from gitaudit.runs.lock import loops_in
+from gitaudit.runs.status import Status, run_status
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.tasks import tasks_document
 
@@ -44,7 +44,7 @@ class History:
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def live_runs(self) -> list[str]:
-        return [loop.run for loop in live_loops() if loop.common_dir == self._repo.common_dir]
+        return [loop.run for loop in loops_in(self._repo.common_dir)]
 
     def kept(self, key: Hashable, read: Callable[[Repo], _Value]) -> _Value:
         """Return what `read` gives, or gave for this key if the version is still the same."""
@@ -70,6 +70,13 @@ class History:
         """Return the last 24 hours or, if no agent worked in them, the last day that one did."""
         return self.kept("latest", _read_latest)
 
+    def status(self, run: str) -> Status:
+        """Return a run's status as `gitaudit status` gives it."""
+        status = run_status(self._repo.common_dir, run)
+        if status["alive"]:
+            return status
+        return self.kept(("status", run), lambda repo: brought_up_to_date(repo, status))
+
     def tasks(self) -> dict[str, Any] | GitauditError:
         """Return the list as `gitaudit tasks --json` gives it, or why there is none."""
         return self.kept("tasks", _read_tasks)
@@ -85,9 +92,6 @@ def _read_latest(repo: Repo) -> Window:
 
 def _read_tasks(repo: Repo) -> dict[str, Any] | GitauditError:
     try:
-        nights = nights_among(repo, find_unreviewed(repo))
-        tasks, history, by_task = load_with_nights(repo, task_list_path(repo), nights)
+        return tasks_document(read_standings(repo, task_list_path(repo)).verified(repo))
     except GitauditError as error:
         return error.with_traceback(None)
-    branches = {task_id: night.name for task_id, night in by_task.items()}
-    return tasks_document(tasks, only_verified(repo, history), branches)

@@ -45,7 +45,7 @@ class Pages:
         self._shared = {
             "url": self.url,
             "links": self.url,
-            "project": os.path.basename(repo.folder),
+            "project": repo.name,
             "clock": clock,
             "status_text": status_text,
             "steady_facts": _steady_facts,
@@ -73,7 +73,7 @@ class Pages:
             source=self.url("/", run=watched),
             choice=choice,
             report=report,
-            statuses=[run_status(self._common_dir, run) for run in runs],
+            statuses=[self.history.status(run) for run in runs],
             newer=self._newer_than(watched, shown=runs),
             tasks=self.history.tasks(),
             last_attempts={each.record.task: each.address for each in report.iterations},
@@ -85,7 +85,7 @@ class Pages:
         return self._render("idle", tab="Live", status=status)
 
     def live(self, run: str) -> str:
-        status = run_status(self._common_dir, folders.require_run(self._common_dir, run))
+        status = self.history.status(folders.require_run(self._common_dir, run))
         stored = stored_in(self._common_dir, run)
         latest = stored[-1] if stored else None
         return self._render(

@@ -7,19 +7,29 @@ from datetime import date
 from gitaudit.runs.progress import Progress, RunEvent
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import STATUS_MARKS, colour_of, dotted, format_steps, money
+from gitaudit.views.formatting import (
+    STATUS_MARKS,
+    colour_of,
+    dotted,
+    format_steps,
+    money,
+    state_name,
+)
 from gitaudit.views.output import StyledLine
 
-STATE_LABELS = {
-    "cap": "reached its cap",
-    "limit": "hit a limit",
-    "decide": "needs a decision",
-    "error": "failed",
-}
+_ENDS_THAT_ARE_NOUNS = ("iteration cap", "dollar cap", "hour cap", "limit", "error")
 
 
-def format_cost(usd: float | None, estimated: bool | None) -> str:
-    return "unknown" if usd is None else money(usd, bool(estimated))
+def ending_text(state: str, tasks_left: int | None = None) -> str:
+    """Return the name of a state in a form that can follow "Run"."""
+    name = state_name(state, tasks_left)
+    return f"ended ({name})" if name in _ENDS_THAT_ARE_NOUNS else name
+
+
+def cost_so_far(progress: Progress) -> str:
+    if progress.cost_usd is None:
+        return "unknown"
+    return money(progress.cost_usd, progress.cost_estimated, progress.cost_partial)
 
 
 def format_task_counts(tasks: Mapping[str, int]) -> str:
@@ -125,16 +135,15 @@ def _iteration_ended(event: RunEvent, progress: Progress) -> list[StyledLine]:
     average = format_duration(progress.seconds / progress.iterations)
     text = f" · average {average} · total {format_duration(progress.seconds)}"
     if "cost_usd" in event:
-        text += f" · {format_cost(event['cost_usd'], event.get('estimated'))}"
+        text += f" · {money(event['cost_usd'], event.get('estimated'), event.get('partial'))}"
     if progress.cost_usd is not None:
-        text += f" · {format_cost(progress.cost_usd, progress.cost_estimated)} so far"
+        text += f" · {cost_so_far(progress)} so far"
     return [verdict, [*times, (text, "")], *_steps(event.get("steps", {}))]
 
 
 def _run_ended(progress: Progress) -> list[StyledLine]:
-    headline: StyledLine = [
-        (f"Run {STATE_LABELS.get(progress.state, progress.state)}", colour_of(progress.state))
-    ]
+    ending = ending_text(progress.stop or progress.state, progress.tasks_left)
+    headline: StyledLine = [(f"Run {ending}", colour_of(progress.state))]
     first, *more = (progress.message or "").splitlines() or [""]
     if first:
         headline.append((f": {first}", ""))
@@ -143,7 +152,7 @@ def _run_ended(progress: Progress) -> list[StyledLine]:
         totals += [
             f"total {format_duration(progress.seconds)}",
             f"average {format_duration(progress.seconds / progress.iterations)}",
-            f"cost {format_cost(progress.cost_usd, progress.cost_estimated)}",
+            f"cost {cost_so_far(progress)}",
         ]
     if progress.tasks:
         more.append(f"Tasks: {format_task_counts(progress.tasks)}")

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gitaudit.git.repo import environment_outside_git
-from gitaudit.runs.progress import RunEvent
+from gitaudit.runs.progress import Progress, RunEvent
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.output import say
-from gitaudit.views.run.event_lines import STATE_LABELS, clock
+from gitaudit.views.run.event_lines import clock, ending_text
 from gitaudit.views.run.live import Listener
 
 TIMEOUT_SECONDS = 15
@@ -42,16 +42,18 @@ class Notification(NamedTuple):
     state: str
     message: str
     task: str = ""
+    name: str = ""
+    """What a run's end is called, which is more exact than its state."""
 
 
 @contextmanager
-def notifier(command: str | None, root: str) -> Iterator[Listener]:
+def notifier(command: str | None, root: str, repository: str) -> Iterator[Listener]:
     """Yield a listener that sends notifications without holding the loop up.
 
     `command` is not sandboxed, so it runs in the home folder: in `root`, the agent could have
     written `./notify.sh`.
     """
-    sender = _Notifier(command, root)
+    sender = _Notifier(command, root, repository)
     try:
         yield sender.listen
     finally:
@@ -59,9 +61,11 @@ def notifier(command: str | None, root: str) -> Iterator[Listener]:
 
 
 class _Notifier:
-    def __init__(self, command: str | None, root: str) -> None:
+    def __init__(self, command: str | None, root: str, repository: str) -> None:
         self._command = command
         self._root = root
+        self._repository = repository
+        self._progress = Progress()
         self._run = ""
         self._task = ""
         self._has_stalled = False
@@ -74,6 +78,7 @@ class _Notifier:
         An iteration's notification waits for the next event, so that a run which it ends notifies
         only once.
         """
+        self._progress.add(event)
         match event["kind"]:
             case "run_started":
                 self._run = event.get("run", "")
@@ -96,7 +101,9 @@ class _Notifier:
             case "waiting":
                 self._send_pending()
             case "run_ended":
-                ending = Notification(event.get("state", "stopped"), event.get("message", ""))
+                run = self._progress
+                name = ending_text(run.stop or run.state, run.tasks_left)
+                ending = Notification(run.state, run.message or "", name=name)
                 if self._pending and self._pending.state == ending.state:
                     ending = self._pending._replace(message=ending.message or self._pending.message)
                     self._pending = None
@@ -114,10 +121,8 @@ class _Notifier:
         self._pending = None
 
     def _send(self, notice: Notification) -> None:
-        subject = f"{os.path.basename(self._root)}: {notice.task or 'run'}"
-        title = one_line(
-            f"gitaudit · {subject} {STATE_LABELS.get(notice.state, notice.state)}", 100
-        )
+        subject = f"{self._repository}: {notice.task or 'run'}"
+        title = one_line(f"gitaudit · {subject} {notice.name or ending_text(notice.state)}", 100)
         message = one_line(mask_secrets(notice.message).partition("\n")[0], 500)
         sound = _SUCCESS if notice.state == "complete" else _TROUBLE
         for argv in _desktop_commands(title, message, sound):

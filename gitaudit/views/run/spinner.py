@@ -13,7 +13,7 @@ from gitaudit.runs.progress import Progress
 from gitaudit.util.text import one_line, printable
 from gitaudit.util.times import format_duration
 from gitaudit.views.output import StyledLine
-from gitaudit.views.run.event_lines import format_cost
+from gitaudit.views.run.event_lines import cost_so_far
 
 
 @contextmanager
@@ -63,8 +63,8 @@ def _activity(progress: Progress) -> Text:
         text.append(f" · {format_duration(max(until - now, 0))} to go")
     elif started:
         text.append(f" · {format_duration(max(now - started, 0))}")
-    if (usd := progress.cost_usd) is not None:
-        text.append(f" · {format_cost(usd, progress.cost_estimated)} so far")
+    if progress.cost_usd is not None:
+        text.append(f" · {cost_so_far(progress)} so far")
     if stalled:
         text.append(f" · silent for {format_duration(now - stalled)}", "yellow")
     return text

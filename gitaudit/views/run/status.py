@@ -5,11 +5,12 @@ import time
 from gitaudit.runs.status import Status
 from gitaudit.util.text import one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import colour_of
+from gitaudit.views.formatting import colour_of, money, state_name
 from gitaudit.views.output import say
-from gitaudit.views.run.event_lines import STATE_LABELS, clock, format_cost, format_task_counts
+from gitaudit.views.run.event_lines import clock, format_task_counts
 
 AFTER_A_CRASH = "`gitaudit run` records any unfinished iteration, keeps its work and goes on."
+_HELD_UP_SHOWN = 5
 
 
 def next_step(status: Status) -> str:
@@ -20,9 +21,14 @@ def next_step(status: Status) -> str:
 
 
 def format_state(status: Status) -> str:
-    state: str = status["state"]
-    text = STATE_LABELS.get(state, state)
+    text = state_name(status.get("stop") or status["state"], status.get("tasks_left"))
     return f"{text}, but stalled" if status.get("stalled") else text
+
+
+def cost_of(status: Status) -> str:
+    if "cost_usd" not in status:
+        return "unknown"
+    return money(status["cost_usd"], status["cost_estimated"], status["cost_partial"])
 
 
 def status_facts(status: Status) -> dict[str, str]:
@@ -47,7 +53,7 @@ def status_facts(status: Status) -> dict[str, str]:
     facts["Latest"] = status.get("preview")
     if "stalled_since" in status:
         facts["Stalled"] = f"no output for {since('stalled_since')}"
-    facts["Cost"] = format_cost(status.get("cost_usd"), status.get("cost_estimated"))
+    facts["Cost"] = cost_of(status)
     facts["Tasks"] = "tasks" in status and format_task_counts(status["tasks"])
     facts["Process"] = ("alive" if status["alive"] else "not running") + (
         f", pid {status['pid']}" if "pid" in status and status["alive"] else ""
@@ -58,12 +64,17 @@ def status_facts(status: Status) -> dict[str, str]:
         label = "Last seen" if status["state"] == "crashed" else "Ended"
         facts[label] = f"{clock(status['updated'])}, {since('updated')} ago"
     facts["Where"] = " on ".join(filter(None, (status.get("root"), status.get("branch"))))
+    if "merged_into" in status:
+        facts["Where"] += f", since merged into {status['merged_into']}"
     return {label: one_line(text, 300) for label, text in facts.items() if text}
 
 
 def print_status(status: Status) -> None:
     if status["state"] == "idle":
         say(f"Idle: no run in {status['looked_in']}")
+        if "tasks" in status:
+            say(f"Tasks: {format_task_counts(status['tasks'])}")
+            _print_held_up(status, "  ")
         if status["elsewhere"]:
             say("Live elsewhere:")
             print_loops(status["elsewhere"])
@@ -74,8 +85,22 @@ def print_status(status: Status) -> None:
     say(f"Run {status['run']}: {format_state(status)}", colour)
     for label, text in status_facts(status).items():
         say(f"  {label:<10} {text}")
+        if label == "Tasks":
+            _print_held_up(status, " " * 13)
     if advice := next_step(status):
         say(advice)
+    if "also_live" in status:
+        say("\nAlso live in this repository:")
+        print_loops(status["also_live"])
+
+
+def _print_held_up(status: Status, margin: str) -> None:
+    held_up = status.get("held_up", [])
+    for each in held_up[:_HELD_UP_SHOWN]:
+        text = f"{each['task']} {state_name(each['standing'])}: {each['reason']}"
+        say(margin + one_line(text.removesuffix(": "), 200), "yellow")
+    if more := len(held_up[_HELD_UP_SHOWN:]):
+        say(f"{margin}and {more:,} more; `gitaudit tasks` lists them", "dim")
 
 
 def print_loops(loops: list[Status]) -> None:
@@ -84,7 +109,7 @@ def print_loops(loops: list[Status]) -> None:
     rows = []
     for loop in loops:
         step = "stalled" if loop["stalled"] else loop.get("step")
-        cost = format_cost(loop.get("cost_usd"), loop.get("cost_estimated"))
+        cost = cost_of(loop)
         cells = (loop["run"], loop["pid"], loop.get("iteration"), loop.get("task"), step, cost)
         rows.append([*(one_line(str(cell or "-"), 30) for cell in cells), one_line(loop["root"])])
     titles = ("RUN", "PID", "ITERATION", "TASK", "STEP", "COST", "WHERE")

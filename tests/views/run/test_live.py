@@ -56,14 +56,14 @@ Iteration 1 · US-01: Parse [bold]it
 
 Iteration 2 · US-01 (attempt 2)
   ✓ done
-  30s (-1m 00s) · average 1m 00s · total 2m 00s · $1.00 so far
+  30s (-1m 00s) · average 1m 00s · total 2m 00s · $1.00+ so far
   Testing 20s · Thinking 10s
   ✓ done
-  1m 00s (+30s) · average 1m 00s · total 3m 00s · ~$0.50 · ~$1.50 so far
+  1m 00s (+30s) · average 1m 00s · total 3m 00s · ~$0.50 · ~$1.50+ so far
 
 Run complete
   Tasks: 2 done, 0 open, 0 blocked
-  3 iterations · total 3m 00s · average 1m 00s · cost ~$1.50
+  3 iterations · total 3m 00s · average 1m 00s · cost ~$1.50+
   Testing 20s · Thinking 10s
 """
     )
@@ -110,12 +110,12 @@ def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, home, mo
     words = 'it\'s "$(touch pwned)" `id` <b>[red]\\n'
     monkeypatch.setattr(sys, "platform", "linux")
     command = 'printf %s "$GITAUDIT_MESSAGE" > "$GITAUDIT_ROOT/told"'
-    play(notify.notifier(command, str(tmp_path)), ending)
+    play(notify.notifier(command, str(tmp_path), "shop"), ending)
     assert (tmp_path / "told").read_text() == words
     assert desktop("notify-send")[-1] == 'it\'s "$(touch pwned)" `id` &lt;b&gt;[red]\\\\n'
     assert desktop("canberra-gtk-play") == ["--id=dialog-warning"]
     monkeypatch.setattr(sys, "platform", "darwin")
-    play(notify.notifier(None, str(tmp_path)), ending)
+    play(notify.notifier(None, str(tmp_path), "shop"), ending)
     *script, _title, message = desktop("osascript")
     assert message == words and "sound name" in "".join(script) and "pwned" not in "".join(script)
     assert not (home / "pwned").exists()
@@ -128,7 +128,7 @@ def test_an_agents_words_stay_words_in_notifications(desktop, tmp_path, home, mo
 def test_trouble_sounds_unlike_success(desktop, tmp_path, monkeypatch, state, linux, macos):
     for platform in ("linux", "darwin"):
         monkeypatch.setattr(sys, "platform", platform)
-        play(notify.notifier(None, str(tmp_path)), [("run_ended", {"state": state})])
+        play(notify.notifier(None, str(tmp_path), "shop"), [("run_ended", {"state": state})])
     assert desktop("canberra-gtk-play") == [f"--id={linux}"]
     assert f'sound name "{macos}"' in "".join(desktop("osascript"))
 
@@ -147,7 +147,7 @@ def test_each_piece_of_news_notifies_once_and_never_from_the_work_tree(desktop, 
         ("run_ended", {"state": "decide"}),
     ]
     command = 'echo "$GITAUDIT_TASK $GITAUDIT_STATE $GITAUDIT_MESSAGE" >> told'
-    play(notify.notifier(command, str(tmp_path)), events)
+    play(notify.notifier(command, str(tmp_path), "shop"), events)
     told = sorted((home / "told").read_text().splitlines())
     stall = "C stalled No output for 5m 00s."
     assert told == ["A blocked no key", "B limit usage", "C decide which?", stall]
@@ -158,5 +158,5 @@ def test_a_notify_command_that_fails_or_hangs_is_only_a_warning(
     desktop, tmp_path, capsys, monkeypatch, command
 ):
     monkeypatch.setattr(notify, "TIMEOUT_SECONDS", 0.3)
-    play(notify.notifier(command, str(tmp_path)), NIGHT)
+    play(notify.notifier(command, str(tmp_path), "shop"), NIGHT)
     assert "the notify command failed" in capsys.readouterr().err

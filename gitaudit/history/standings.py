@@ -1,0 +1,79 @@
+"""Says where each task of a list stands. Every view that names or counts states asks here."""
+
+from collections.abc import Collection, Mapping
+from typing import Literal, NamedTuple, Self
+
+from gitaudit.git.repo import Repo
+from gitaudit.history.nights import load_with_nights
+from gitaudit.history.task_history import Attempt, TaskHistory
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
+from gitaudit.history.verified_attempts import only_verified
+from gitaudit.record import NEEDS_A_PERSON
+from gitaudit.tasks import Task, TaskList
+
+Standing = Literal["done", "open", "reverted", "blocked", "decide", "skipped", "optional"]
+"""A task's state in its list, with what history adds to it."""
+
+
+class Standings(NamedTuple):
+    tasks: TaskList
+    history: Mapping[str, TaskHistory]
+    held_up: Mapping[str, Attempt]
+    """For each task that waits for a person, the attempt that asked or was blocked."""
+    branches: Mapping[str, UnreviewedBranch]
+    """Where each task has attempts that the checkout lacks."""
+
+    def of(self, task: Task) -> Standing:
+        if attempt := self.held_up.get(task.id):
+            return "decide" if attempt.record.status == "decide" else "blocked"
+        if task.state == "blocked" and task.question:
+            return "decide"
+        if task.state == "open" and self.history[task.id].reverted:
+            return "reverted"
+        return task.state
+
+    def verified(self, repo: Repo) -> Self:
+        """Return them with only the attempts that a report counts, for a view that sums them."""
+        return self._replace(history=only_verified(repo, self.history))
+
+    def reason(self, task: Task) -> str:
+        """Return the question or the blocker that holds a task up, if there is one."""
+        attempt = self.held_up.get(task.id)
+        return (attempt.record.reason or "") if attempt else task.question
+
+
+def read_standings(
+    repo: Repo, path: str, unmerged: list[UnreviewedBranch] | None = None
+) -> Standings:
+    """Return the work tree's list, with the work of its nights that is not merged yet."""
+    unmerged = find_unreviewed(repo) if unmerged is None else unmerged
+    tasks, history, branches = load_with_nights(repo, path, nights_among(repo, unmerged))
+    return Standings(tasks, history, find_held_up(repo, tasks, history), branches)
+
+
+def find_held_up(
+    repo: Repo, tasks: TaskList, history: Mapping[str, TaskHistory]
+) -> dict[str, Attempt]:
+    """Return the attempt that holds up each task that is left and waits for a person.
+
+    A record that no trusted key signed cannot clear the question of one that a key did sign.
+    """
+    stopped = {
+        task.id: history[task.id]
+        for task in tasks.left
+        if any(each.record.status in NEEDS_A_PERSON for each in history[task.id].attempts)
+    }
+    retried = {task_id: past for task_id, past in stopped.items() if len(past.attempts) > 1}
+    stopped |= {task: past for task, past in only_verified(repo, retried).items() if past.attempts}
+    return {task_id: last for task_id, past in stopped.items() if (last := past.held_up_by)}
+
+
+def count_tasks(tasks: TaskList, held_up: Collection[str]) -> dict[str, int]:
+    """Return the counts that `status` shows, given the ids of the tasks that attempts hold up."""
+    blocked = [task for task in tasks.left if task.state == "blocked" or task.id in held_up]
+    return {
+        "done": sum(task.state == "done" for task in tasks.tasks),
+        "open": len(tasks.left) - len(blocked),
+        "blocked": len(blocked),
+        "needs_human": sum(task.id in held_up or bool(task.question) for task in blocked),
+    }
