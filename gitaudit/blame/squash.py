@@ -1,6 +1,6 @@
 """Finds which of a squash's tasks wrote a line: from its original commits, or from the digests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import chain, combinations, islice
@@ -10,14 +10,14 @@ from gitaudit.blame.source import lines_of
 from gitaudit.git.blame import BlameOptions, blaming
 from gitaudit.git.commit import Commit
 from gitaudit.git.edited_lines import hash_edits
-from gitaudit.git.graph import walk
+from gitaudit.git.graph import Graph, walk
 from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.proof.change_digest import digest_of, own_changes
 from gitaudit.report.model import Iteration
 from gitaudit.trailers import parse_records
 
-_PULL_REQUEST_REFS = ("refs/pull", "refs/merge-requests")
+_BRANCH_REFS = ("refs/heads", "refs/remotes", "refs/pull", "refs/merge-requests")
 _SETS_OF_FILES_TRIED = 1000
 
 
@@ -38,7 +38,7 @@ class Squashes:
         originals = self._originals(iterations)
         if not originals:
             return {}, {}
-        last = max(originals, key=lambda commit: originals[commit].record.started)
+        last = self._last_commit(squash, originals)
         since = [last, f"^{squash.id}"]
         squashed = walk(self._repo, revisions=since)
         before = self._repo.objects.blob(f"{last}:{path}")
@@ -75,6 +75,16 @@ class Squashes:
         digests = (digest_of([*asked, *each], edits) for each in islice(sets, _SETS_OF_FILES_TRIED))
         return next((tasks[digest] for digest in digests if digest in tasks), None)
 
+    def _last_commit(self, squash: Commit, originals: Collection[str]) -> str:
+        """Return the last iteration's commit, or the last fix that followed before the squash."""
+        last = [commit for commit in self._branches if commit in originals][-1]
+        iterations = set(chain.from_iterable(self._elsewhere.values()))
+        for commit, parents in self._branches.items():
+            is_fix = last in parents and commit not in iterations
+            if is_fix and self._repo.objects.commit(commit).committer.time <= squash.committer.time:
+                last = commit
+        return last
+
     def _originals(self, iterations: Sequence[Iteration]) -> dict[str, Iteration]:
         """Return the iterations by their original commits, or nothing if one is missing."""
         ids = [commit for each in iterations for commit in self._elsewhere.get(each.address, ())]
@@ -93,11 +103,19 @@ class Squashes:
         return found if len(found) == len(iterations) else {}
 
     @cached_property
+    def _revisions(self) -> list[str]:
+        """What only other branches and pull requests hold."""
+        return [f"^{self._tip}", *self._repo.refs(*_BRANCH_REFS).values()]
+
+    @cached_property
+    def _branches(self) -> Graph:
+        return walk(self._repo, revisions=self._revisions)
+
+    @cached_property
     def _elsewhere(self) -> dict[str, list[str]]:
-        """The commits of other branches and of pull requests that hold one record, by address."""
-        revisions = [f"^{self._tip}", *self._repo.refs(*_PULL_REQUEST_REFS).values()]
+        """The commits there that hold one record, by address."""
         found: dict[str, list[str]] = {}
-        for commit in search_commits(self._repo, revisions, ["Gitaudit-Run:"], all_branches=True):
+        for commit in search_commits(self._repo, self._revisions, ["Gitaudit-Run:"]):
             records = parse_records(commit.message).records
             if len(records) == 1:
                 found.setdefault(records[0].address, []).append(commit.id)

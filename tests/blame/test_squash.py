@@ -17,11 +17,13 @@ def test_a_squash_is_seen_through_as_far_as_the_clone_allows(tmp_path):
     project.loop(f"{shared}; {costing(1)}", "T-1", agent="claude")
     project.commit({"shared": "top\nby T-1\nby hand\n"})
     project.loop(f"{shared}; {costing(1)}", agent="claude")
+    project.commit({"shared": f"{project.read('shared')}a reviewer's fix\n"})
     project.git("switch", "-qc", "rebased", "main")
     project.commit({"other": "text"})
     project.git("cherry-pick", "main..night")
     assert origins(project, "shared")[1] == ("claude", "T-1", "proven")
     assert ("claude", "T-1", UNPROVEN) in origins(project, "tasks.md")  # no digest covers a tick
+    project.git("reset", "-q", "--hard", "HEAD~")
     project.commit({"T-3.txt": "amended\n"}, project.git("log", "-1", "--format=%B"), "--amend")
     assert origins(project, "T-3.txt") == [("claude", "T-3", "code altered")]
 
@@ -29,11 +31,11 @@ def test_a_squash_is_seen_through_as_far_as_the_clone_allows(tmp_path):
     project.git("branch", "-D", "rebased")
     project.git("merge", "-q", "--squash", "night")
     project.git("commit", "-qm", "Night (#1)")
-    through = [PERSON, ("claude", "T-1", UNPROVEN), PERSON, ("claude", "T-2", UNPROVEN)]
+    through = [PERSON, ("claude", "T-1", UNPROVEN), PERSON, ("claude", "T-2", UNPROVEN), PERSON]
     assert origins(project, "shared") == through
 
     alone = project.clone_to(tmp_path / "alone", "--single-branch")
-    assert origins(alone, "shared")[1:] == [("claude", None, UNPROVEN)] * 3
+    assert origins(alone, "shared")[1:] == [("claude", None, UNPROVEN)] * 4
     assert origins(alone, "T-3.txt") == [("claude", "T-3", UNPROVEN)]
     assert "one of T-1, T-2, T-3" in said(alone, "blame", "shared:2")
     assert blame(alone, "T-3.txt:1")["story"]["task"]["title"] == "Task 3"
@@ -44,4 +46,4 @@ def test_a_squash_is_seen_through_as_far_as_the_clone_allows(tmp_path):
     project.gitaudit("review", "--accept", "T-1", "--accept", "T-2", "--accept", "T-3")
     [line] = blame(project, "T-3.txt")["lines"]
     assert (line["review"]["decision"], line["review"]["signed"]) == ("accept", True)
-    assert said(project, "blame", "shared").count("1 of 3 tasks code not proven accepted") == 3
+    assert said(project, "blame", "shared").count("1 of 3 tasks code not proven accepted") == 4
