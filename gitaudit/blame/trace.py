@@ -1,16 +1,16 @@
 """Gives each line that git has traced to a commit its origin, and its task's review."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
 from gitaudit.blame.git_ai import Notes
 from gitaudit.blame.origin import Evidence, Origin, Proof, origin_in
 from gitaudit.blame.records import Recorded, RecordReader
-from gitaudit.blame.source import SourceFile
+from gitaudit.blame.source import SourceFile, lines_of
 from gitaudit.blame.squash import Squashes
-from gitaudit.git.blame import BlameOptions, Hunk
+from gitaudit.git.blame import BlameOptions, Hunk, passes_over_edits
 from gitaudit.git.commit import Commit
 from gitaudit.git.graph import parents_of
 from gitaudit.git.repo import Repo
@@ -37,22 +37,24 @@ def trace(
     repo: Repo, source: SourceFile, options: BlameOptions, batches: Iterable[list[Hunk]]
 ) -> list[Stretch]:
     """Return the stretches in order. Each batch is worked on while git looks for the next."""
-    tracer = _Tracer(repo, source.tip, options)
+    tracer = _Tracer(repo, source, options)
     stretches = [stretch for batch in batches for stretch in tracer.stretches(batch)]
     return sorted(stretches, key=lambda stretch: stretch.hunk.first)
 
 
 class _Tracer:
-    def __init__(self, repo: Repo, tip: str, options: BlameOptions) -> None:
+    def __init__(self, repo: Repo, source: SourceFile, options: BlameOptions) -> None:
         self._repo = repo
-        self._tip = tip
+        self._source = source
         self._reader = RecordReader(repo)
         self._notes = Notes(repo)
-        self._squashes = Squashes(repo, tip, self._reader, options)
+        self._squashes = Squashes(repo, source.tip, self._reader, options)
         self._is_shallow = repo.shallow
         self._commits: dict[str, Commit] = {}
         self._recorded: dict[str, Recorded] = {}
         self._origins_in = cache(self._read_origins)
+        self._passes_over_edits = passes_over_edits(repo, options)
+        self._lines_in = lru_cache(1)(self._read_lines)  # a commit's hunks come together
 
     def stretches(self, hunks: list[Hunk]) -> Iterator[Stretch]:
         self._read({hunk.commit for hunk in hunks if hunk.commit}.difference(self._commits))
@@ -61,12 +63,26 @@ class _Tracer:
                 yield Stretch(hunk, Origin(), None)
                 continue
             origin_of = self._origins_in(hunk.commit, hunk.original_path)
+            if self._passes_over_edits:
+                origin_of = partial(self._unless_edited, origin_of, hunk)
             lines = range(hunk.original_first, hunk.original_first + hunk.length)
             for origin, alike in groupby(lines, origin_of):
                 start, *rest = alike
                 first = hunk.first + start - hunk.original_first
                 part = hunk._replace(first=first, length=1 + len(rest), original_first=start)
                 yield Stretch(part, origin, self._decision(origin))
+
+    def _unless_edited(self, origin_of: _OriginOfLine, hunk: Hunk, line: int) -> Origin:
+        """Return a line's origin, which is not proven if its text has changed since."""
+        origin = origin_of(line)
+        if origin.proof is not Proof.PROVEN:
+            return origin
+        then = self._lines_in(f"{hunk.commit}:{hunk.original_path}")[line - 1]
+        now = self._source.lines[line - hunk.original_first + hunk.first - 1]
+        return origin if then == now else origin._replace(proof=Proof.UNPROVEN)
+
+    def _read_lines(self, blob: str) -> list[str]:
+        return lines_of(self._repo.objects.blob(blob) or b"")
 
     def _read(self, ids: set[str]) -> None:
         commits = [self._repo.objects.commit(commit) for commit in ids]
@@ -125,7 +141,7 @@ class _Tracer:
     def _decisions(self) -> Decisions:
         # A partial clone would fetch the log of every branch.
         branches = find_tips(self._repo).named.values() if self._reader.has_blobs else ()
-        return Decisions(self._repo, [self._tip, *branches], since=0)
+        return Decisions(self._repo, [self._source.tip, *branches], since=0)
 
 
 def _from_marks(commit: Commit) -> Origin:

@@ -55,6 +55,11 @@ def blaming(
         yield _batches(stdout)
 
 
+def passes_over_edits(repo: Repo, options: BlameOptions) -> bool:
+    """Return whether git may give a line to a commit in which it had another text."""
+    return options.ignore_whitespace or repo.setting("blame.ignoreRevsFile") is not None
+
+
 def _batches(stdout: BufferedReader) -> Iterator[list[Hunk]]:
     authors: dict[str, str] = {}  # git names a commit's author only once
     times: dict[str, int] = {}

@@ -12,6 +12,7 @@ from tests.support.blaming import blame, origins, said
 from tests.support.nights import AGENT, MAINTAINER, Night, key_file
 from tests.support.reviewed import write_rows
 
+UNPROVEN = "code not proven"
 TASKS = "- [ ] T-1: Add up the cart\n  Round only once.\n"
 
 
@@ -100,6 +101,24 @@ def test_moved_lines_are_followed_when_asked(clone):
         night.commit({"a.py": "rest\n", "b.py": code})
     assert {task for _, task, _ in origins(clone, "b.py")} == {None}
     assert {task for _, task, _ in origins(clone, "-C", "b.py")} == {"T-1"}
+
+
+def test_an_edit_that_git_passes_over_is_not_proven(clone):
+    with Night(clone) as night:
+        night.iteration("T-1", files={"a.py": "kept = 1\nlimit = 10\nstop()\n"})
+        night.commit({"a.py": "top\nkept = 1\nlimit = 10\n    stop()\n"})
+    expected = [None, "proven", "proven", UNPROVEN]
+    assert [proof for *_, proof in origins(clone, "-w", "a.py")] == expected
+    ignored = clone.commit({"a.py": "top\nkept = 1\nlimit = 99\n    stop()\n"})
+    clone.write({"ignored": f"{ignored}\n"})
+    clone.git("config", "blame.ignoreRevsFile", "ignored")
+    assert origins(clone, "a.py")[1:3] == [("claude", "T-1", "proven"), ("claude", "T-1", UNPROVEN)]
+
+
+def test_a_filtered_file_has_the_lines_that_git_stores(clone):
+    clone.git("config", "filter.outputs.clean", "sed /output/d")
+    clone.commit({".gitattributes": "book filter=outputs\n", "book": "output\ncode\n"})
+    assert [line["text"] for line in blame(clone, "book")["lines"]] == ["code"]
 
 
 def test_bad_input_is_named(clone):
