@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from gitaudit.history.selection import Selection
-from gitaudit.record import FreshCheck, Record, Stop
+from gitaudit.record import FreshCheck, Record, Stop, sum_costs
 from gitaudit.util.times import END_OF_TIME
 
 if TYPE_CHECKING:
@@ -155,6 +155,11 @@ class Iteration(NamedTuple):
         return self.record.status == "done"
 
     @property
+    def result(self) -> str:
+        """Its status, or `reverted` once that has been undone."""
+        return "reverted" if self.reverted else self.record.status
+
+    @property
     def failed(self) -> bool:
         """Whether it tried and failed. A limit, a question or a person did not cut it off."""
         return self.record.status in ("unfinished", "failed", "refused", "timeout", "error")
@@ -173,6 +178,7 @@ class Tally(NamedTuple):
 
     iterations: int
     tasks_done: int
+    """Less those that have since been reverted."""
     seconds: float
     turns: int | None
     cost_usd: float | None
@@ -180,6 +186,10 @@ class Tally(NamedTuple):
     unknown_cost: int
     """How many of the iterations had no known cost."""
     diff: Diff | None
+
+    @property
+    def cost_partial(self) -> bool:
+        return self.cost_usd is not None and self.unknown_cost > 0
 
     @property
     def success_rate(self) -> float | None:
@@ -195,16 +205,16 @@ class Tally(NamedTuple):
 def tally(iterations: Sequence[Iteration]) -> Tally:
     """Return the totals of some iterations."""
     records = [iteration.record for iteration in iterations]
-    costs = [record.cost for record in records if record.cost]
+    cost = sum_costs(record.cost for record in records)
     turns = [record.turns for record in records if record.turns is not None]
     return Tally(
         iterations=len(records),
-        tasks_done=sum(record.status == "done" for record in records),
+        tasks_done=sum(iteration.result == "done" for iteration in iterations),
         seconds=sum(record.duration for record in records),
         turns=sum(turns) if turns else None,
-        cost_usd=round(sum(cost.usd for cost in costs), 6) if costs else None,
-        cost_estimated=any(cost.estimated for cost in costs),
-        unknown_cost=len(records) - len(costs),
+        cost_usd=cost.usd if cost else None,
+        cost_estimated=bool(cost and cost.estimated),
+        unknown_cost=sum(record.cost is None for record in records),
         diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
     )
 

@@ -75,9 +75,11 @@ def cost_text(cost: "Cost | None") -> str:
 
 
 def total_cost(tally: "Tally") -> str:
-    """Format a total cost, with a `+` if some iterations had no known cost."""
-    partly_known = tally.cost_usd is not None and tally.unknown_cost > 0
-    return money(tally.cost_usd, tally.cost_estimated) + ("+" if partly_known else "")
+    return money(tally.cost_usd, tally.cost_estimated, tally.cost_partial)
+
+
+def cost_per_task(tally: "Tally") -> str:
+    return money(tally.cost_per_task, tally.cost_estimated, tally.cost_partial)
 
 
 def diff_size(diff: "Diff | None") -> str:

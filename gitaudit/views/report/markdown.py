@@ -33,13 +33,16 @@ def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
     yield f"## Agent report: {escaped(summary.title(report))}"
     yield from _paragraph(summary.scope(report), summary.freshness(report))
     yield from ("", f"**{summary.verdict(report)}**")
-    if findings := summary.attention(report):
+    if causes := summary.attention(report):
         yield ""
-    for finding in findings:
+    for finding, also in causes:
         where = f"{finding.repository}: " if len(report.sources) > 1 else ""
         yield f"- **{finding.kind}**: {escaped(where + finding.message)}"
         if finding.evidence:
             yield f"  - Evidence: {escaped(finding.evidence)}"
+        for item in also:
+            evidence = f". {item.evidence}" if item.evidence else ""
+            yield f"  - Also **{item.kind}**: {escaped(item.message + evidence)}"
         yield f"  - Next: {_code(finding.command)}"
     yield from _paragraph(*summary.totals(report), summary.not_landed(report))
     if by:
@@ -67,7 +70,7 @@ def _run(report: Report, run: Run) -> Iterator[str]:
         last = attempts[-1]
         rows.append(
             [
-                f"{STATUS_MARKS[last.record.status][0]} {task}",
+                f"{STATUS_MARKS[last.result][0]} {task}",
                 summary.headline(attempts),
                 str(len(attempts)),
                 diff_size(totals.diff),

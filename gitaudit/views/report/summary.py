@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from gitaudit.report.causes import Cause, causes_of
 from gitaudit.report.compare import Group
 from gitaudit.report.model import (
     AgentCommit,
@@ -15,14 +16,21 @@ from gitaudit.report.model import (
 )
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import local_time, money, percent, sparkline, time_span, total_cost
+from gitaudit.views.formatting import (
+    cost_per_task,
+    local_time,
+    percent,
+    sparkline,
+    state_name,
+    time_span,
+    total_cost,
+)
 from gitaudit.views.report.checks import checks_text as checks_text  # for the HTML template
 from gitaudit.views.report.checks import code_texts
 
 UNVERIFIED_HEADING = (
     "Not verified: no trusted key signed these records, so they are not in the totals"
 )
-_OUTCOMES = {"cut": "", "decide": "needs a decision", "no end": "no recorded end"}
 
 
 def title(report: Report) -> str:
@@ -72,15 +80,22 @@ def severity(finding: Finding) -> str:
     return "integrity" if finding.kind.is_integrity else "doubt"
 
 
-def attention(report: Report) -> list[Finding]:
-    """Return all that needs the reader: the window's findings, then what waits outside it."""
-    if _is_all_outside(report):
-        return list(report.outside)
-    outside = (
-        item._replace(message=f"Outside this window: {item.message}") if _is_older(item) else item
-        for item in report.outside
-    )
-    return [*report.findings, *outside]
+def attention(report: Report) -> list[Cause]:
+    """Return all that needs the reader: the window's causes, then what waits outside it."""
+    outside = report.outside
+    if not _is_all_outside(report):
+        outside = [
+            item._replace(message=f"Outside this window: {item.message}")
+            if _is_older(item)
+            else item
+            for item in outside
+        ]
+    return [*causes(report), *map(Cause, outside)]
+
+
+def causes(report: Report, run: str | None = None) -> list[Cause]:
+    """Return the window's findings by cause, or those of one run."""
+    return causes_of([item for item in report.findings if run in (None, item.run)], report)
 
 
 def _is_older(item: Finding) -> bool:
@@ -93,7 +108,7 @@ def _is_all_outside(report: Report) -> bool:
 
 
 def verdict(report: Report) -> str:
-    if count := len(report.findings) + len(report.outside):
+    if count := len(attention(report)):
         where = " outside this window" if _is_all_outside(report) else ""
         return f"{counted(count, 'thing')}{where} {'needs' if count == 1 else 'need'} you"
     if not report.all_clear:
@@ -120,7 +135,7 @@ def totals(report: Report) -> list[str]:
 
 def reverted(report: Report) -> str:
     count = sum(iteration.reverted for iteration in report.iterations)
-    return f" ({count:,} since reverted)" if count else ""
+    return f" and {count:,} reverted" if count else ""
 
 
 def not_landed(report: Report) -> str:
@@ -132,12 +147,19 @@ def not_landed(report: Report) -> str:
     return f"{cost}{format_duration(lost.seconds)} went on {attempts} that did not land"
 
 
+def state(run: Run) -> str:
+    return state_name(run.outcome, run.stop and run.stop.tasks_left)
+
+
 def outcome(run: Run) -> str:
-    left = (
-        f", {counted(run.stop.tasks_left, 'task')} left" if run.stop and run.stop.tasks_left else ""
+    """Return a run's state, with what it left, and whether the window shows only a part of it."""
+    left = run.stop and run.stop.tasks_left
+    parts = (
+        "" if run.outcome == "cut" else state(run),
+        f"{counted(left, 'task')} left" if left else "",
+        "cut by the window" if run.cut else "",
     )
-    text = _OUTCOMES.get(run.outcome, run.outcome) + left
-    return ", ".join(filter(None, (text, "cut by the window" if run.cut else "")))
+    return ", ".join(filter(None, parts))
 
 
 def run_facts(run: Run, report: Report) -> list[str]:
@@ -273,7 +295,7 @@ def comparison_row(group: Group) -> list[str]:
         percent(tally.success_rate),
         format_duration(tally.seconds),
         total_cost(tally),
-        money(tally.cost_per_task, tally.cost_estimated),
+        cost_per_task(tally),
         sparkline([period.success_rate for period in group.trend], top=1),
         sparkline(costs),
     ]

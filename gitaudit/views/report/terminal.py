@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
+from gitaudit.report.causes import Cause
 from gitaudit.report.compare import compare
 from gitaudit.report.model import (
     AgentCommit,
@@ -79,21 +80,39 @@ def report_lines(
 def _verdict(report: Report, width: int, full: bool) -> Iterator[StyledLine]:
     if items := summary.attention(report):
         yield [(summary.verdict(report), "bold")]
-        yield from finding_lines(report._replace(findings=items), width, full)
+        yield from _cause_lines(items, width, full, len(report.sources) > 1)
     elif report.commits:
         yield from wrapped(summary.verdict(report), "green", width, ("✓ ", "green"))
 
 
-def finding_lines(report: Report, width: int, full: bool = True) -> Iterator[StyledLine]:
-    for kind, group in groupby(report.findings, key=lambda finding: finding.kind):
+def finding_lines(report: Report, width: int) -> Iterator[StyledLine]:
+    """Yield all of the window's findings, by cause."""
+    return _cause_lines(summary.causes(report), width, True, len(report.sources) > 1)
+
+
+def _cause_lines(
+    causes: Sequence[Cause], width: int, full: bool, with_repository: bool
+) -> Iterator[StyledLine]:
+    for kind, group in groupby(causes, key=lambda cause: cause.lead.kind):
         items = list(group)
         show_all = full or kind in ("decide", "blocked") or len(items) <= _SHOWN_OF_A_KIND + 1
         shown = items if show_all else items[-_SHOWN_OF_A_KIND:]
-        for finding in shown:
-            yield from _finding(finding, width, len(report.sources) > 1)
+        for cause in shown:
+            yield from _finding(cause.lead, width, with_repository)
+            yield from _also(cause.also, width, full)
         if not show_all:
             more = len(items) - _SHOWN_OF_A_KIND
             yield [(f"    and {more:,} more like these; --verbose lists them", "dim")]
+
+
+def _also(findings: Sequence[Finding], width: int, full: bool) -> Iterator[StyledLine]:
+    """Yield the other signs of one cause: with `full` all, each with its evidence."""
+    shown = findings if full else findings[:_SHOWN_OF_A_KIND]
+    for number, item in enumerate(shown):
+        text = f"{item.message}. {item.evidence}" if full and item.evidence else item.message
+        yield from wrapped(text, "dim", width, (" " * 9 if number else "    also ", "dim"))
+    if more := len(findings) - len(shown):
+        yield [(f"{'':9}and {more:,} more; --verbose lists them", "dim")]
 
 
 def _finding(finding: Finding, width: int, with_repository: bool) -> Iterator[StyledLine]:
@@ -182,11 +201,11 @@ def _task_rows(run: Run, width: int) -> list[list[StyledLine]]:
     for task, attempts in run.tasks.items():
         last = attempts[-1]
         totals = tally(attempts)
-        mark, colour = STATUS_MARKS[last.record.status]
+        mark, colour = STATUS_MARKS[last.result]
         rows.append(
             [
                 [(f"{mark} ", colour), *cell(one_line(task, width // 5))],
-                cell(summary.headline(attempts), "" if last.done else colour),
+                cell(summary.headline(attempts), "" if last.result == "done" else colour),
                 _attempt_marks(attempts),
                 diff_cell(totals.diff),
                 cell(format_duration(totals.seconds)),
@@ -199,7 +218,7 @@ def _task_rows(run: Run, width: int) -> list[list[StyledLine]]:
 
 
 def _attempt_marks(attempts: Sequence[Iteration]) -> StyledLine:
-    marks = [STATUS_MARKS[each.record.status] for each in attempts]
+    marks = [STATUS_MARKS[each.result] for each in attempts]
     return marks if len(marks) <= _SHOWN_ATTEMPTS else [(f"{len(marks)}×", "yellow"), marks[-1]]
 
 

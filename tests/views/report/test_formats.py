@@ -93,7 +93,7 @@ def test_the_schema_and_the_marks_know_every_kind_and_status():
         FindingKind
     )
     assert SCHEMA["$defs"]["iteration"]["properties"]["status"]["enum"] == list(STATUSES)
-    assert tuple(STATUS_MARKS) == STATUSES
+    assert set(STATUS_MARKS) == {*STATUSES, "reverted"}
 
 
 def test_an_unknown_cost_is_null_and_a_known_zero_is_zero(clone):

@@ -6,13 +6,14 @@ from typing import Any
 
 from rich.text import Text
 
+from gitaudit.report.causes import causes_of
 from gitaudit.report.model import Finding, Tally
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.store import Store
 from gitaudit.views.explorer.core.table import RowT, TableColumn
-from gitaudit.views.formatting import STATUS_MARKS, dotted, money, percent, total_cost
+from gitaudit.views.formatting import STATUS_MARKS, cost_per_task, dotted, percent, total_cost
 from gitaudit.views.reviews import label_lines, thread_lines
 
 COMMENT_MARK = "¶"
@@ -67,7 +68,7 @@ def tally_columns(tally_of: Callable[[RowT], Tally | None]) -> dict[str, TableCo
         column(
             "cost/task",
             lambda t: per_task(t.cost_usd, t),
-            lambda t: money(t.cost_per_task, t.cost_estimated) + ("+" if t.unknown_cost else ""),
+            cost_per_task,
             "USD",
         ),
         column(
@@ -95,10 +96,11 @@ def facts_line(*facts: str | None) -> Text:
 
 
 def finding_lines(items: Iterable[Finding]) -> Iterator[Text]:
-    for item in items:
+    for item, also in causes_of(list(items)):
         yield Text.assemble(
             (f"! {one_line(item.message)}", "yellow"), (f"  → {one_line(item.command)}", "cyan")
         )
+        yield from (Text(f"  also {one_line(each.message)}", "dim") for each in also)
 
 
 def comment_line(line: str) -> Text:
