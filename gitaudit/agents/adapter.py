@@ -10,15 +10,22 @@ from typing import NamedTuple
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.agents.fields import MAX_LINE
 from gitaudit.agents.login import Login
+from gitaudit.record import Cost
 
 MAX_MESSAGE = 256 * 1024
 """Of a longer final message, the end is kept: the signal is there."""
 _LONG_LINE_PREVIEW = 2000
 
 # What a confined agent may run besides the checks. None takes an option that runs or writes.
-_READ_ONLY_COMMANDS = ("git status", "ls", "pwd")
+_READ_ONLY_COMMANDS = ("git status", "git diff", "ls", "pwd")
 # One command of a pipeline or list.
 _COMMAND_PART = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^;&|\n])+"""
+# A command as far as its test runner. What follows says which tests, and may be replaced.
+_TEST_RUNNER = (
+    r"(?:[^'\"]*?[ /])??(?:pytest|unittest|jest|vitest(?: run)?|mocha|rspec|phpunit|ctest"
+    r"|nextest run|(?:go|cargo|deno|bun|dotnet|mix|swift|playwright|npm|pnpm|yarn) test"
+    r"|node --test)(?= )"
+)
 
 
 class Launch(NamedTuple):
@@ -33,17 +40,27 @@ class Launch(NamedTuple):
     budget: float | None = None
     """Dollars left, for an agent that can stop itself."""
     checks: tuple[str, ...] = ()
+    other_commands: tuple[str, ...] = ()
+    """What else the project's work needs: its generators and `setup`."""
     writable: tuple[Path, ...] = ()
     """Folders besides `root` that a confined agent may write."""
 
     def allowed_commands(self) -> list[str]:
         """Return the commands that a confined agent may run.
 
-        Agents judge each part of `a && b` by itself, so the parts are listed too.
+        Agents judge each part of `a && b` by itself, so the parts are listed too. So is a
+        check's test runner, so that the agent can run one test.
         """
-        parts = (part for check in self.checks for part in re.findall(_COMMAND_PART, check))
-        commands = (command.strip() for command in (*self.checks, *parts, *_READ_ONLY_COMMANDS))
-        return list(dict.fromkeys(command for command in commands if command))
+        others = self.other_commands
+        parts = _parts_of(self.checks)
+        runners = (found[0] for part in parts if (found := re.match(_TEST_RUNNER, part)))
+        commands = (*self.checks, *parts, *runners, *others, *_parts_of(others))
+        stripped = (command.strip() for command in (*commands, *_READ_ONLY_COMMANDS))
+        return list(dict.fromkeys(filter(None, stripped)))
+
+
+def _parts_of(commands: Iterable[str]) -> list[str]:
+    return [part for command in commands for part in re.findall(_COMMAND_PART, command)]
 
 
 class Command(NamedTuple):
@@ -63,6 +80,8 @@ class Reader(ABC):
         self.launch = launch
         self.ended = False
         """The agent has printed its closing event, and should now exit."""
+        self.is_waiting = False
+        """It has ended its turn only until its own background command wakes it."""
         self._partial = bytearray()
         self._skipping = False
 
@@ -82,6 +101,19 @@ class Reader(ABC):
     def drain(self) -> list[Event]:
         """Return the events still buffered, such as that of a last line with no newline."""
         return self.feed(b"\n") if self._partial else []
+
+    def poll(self) -> list[Event]:
+        """Return the new events that only the agent's own logs hold, such as a subagent's."""
+        return []
+
+    def cost_so_far(self) -> Cost | None:
+        """Return what the agent has spent, as far as its stream and the last `poll` show."""
+        return None
+
+    @property
+    def is_finishing(self) -> bool:
+        """Whether the agent has given its last answer, so that stopping it would save nothing."""
+        return self.ended and not self.is_waiting
 
     def _buffer(self, piece: bytes) -> list[Event]:
         """Add to the unfinished line. Once that is too long, report it and skip the rest."""
@@ -123,6 +155,10 @@ class Adapter(NamedTuple):
     """Folders where it keeps code. What it writes there in a sandbox is seen only inside."""
     login: Callable[[str | None], Login] = lambda model: Login()
     """Returns what it needs to reach a model, as this user has set it up."""
+    lists_commands: bool = True
+    """Whether, when confined, it may run only the allowed commands."""
+    model_to_price: Callable[[str | None], str | None] = lambda model: model
+    """Given `--model`, returns the model whose price its cost may rest on, if that is known."""
 
     def state_paths(self) -> list[Path]:
         return [expand(path) for path in self.state]

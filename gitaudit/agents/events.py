@@ -52,6 +52,8 @@ class Event(NamedTuple):
     """Dollars: for one model call, or in a summary for them all."""
     time: float | None = None
     """Only where the stream has its own clock."""
+    subagent: str = ""
+    """The name of the subagent that said or did it, if the main agent did not."""
 
 
 class Failure(NamedTuple):
@@ -94,3 +96,7 @@ class Outcome(NamedTuple):
     """The tools that the agent asked for and was refused, each once."""
     session: str | None = None
     """The agent's own id for this session."""
+    uncounted: tuple[str, ...] = ()
+    """What a partial cost leaves out, in words."""
+    unpriced: tuple[str, ...] = ()
+    """The models that were counted at the cautious price."""

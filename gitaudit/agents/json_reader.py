@@ -9,10 +9,15 @@ from gitaudit.agents.adapter import MAX_MESSAGE, Launch, Reader
 from gitaudit.agents.events import Event, Failure, Outcome
 from gitaudit.agents.failures import classify, failure_from_exit
 from gitaudit.agents.fields import Fields, parse_json
-from gitaudit.agents.usage import estimate_cost, sum_tokens
+from gitaudit.agents.signal import tags
+from gitaudit.agents.usage import cautious_cost, estimate_cost, has_price, sum_tokens
 from gitaudit.record import Cost, Tokens
 from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import one_line
+
+CUT_OFF = "any model call that was cut off"
+UNREAD_SUBAGENTS = "subagents whose logs could not be read"
+UNNAMED_MODEL = "an unnamed model"
 
 _MAX_NAME = 100
 _MAX_OPEN = 1000
@@ -102,6 +107,9 @@ class JsonReader(Reader):
         self.usage: dict[str, Tokens | None] = {}
         """By model, or under "" if the agent names none. None is a count that cannot be read."""
         self.cost: float | None = None
+        """The dollars that the agent reports."""
+        self.uncounted: list[str] = []
+        """What the cost is known to leave out, in words."""
         self.failure: Failure | None = None
         self.calls = ToolCalls()
         self.session = ""
@@ -109,6 +117,57 @@ class JsonReader(Reader):
     @abstractmethod
     def read(self, kind: str, event: Fields) -> Iterable[Event]:
         """Yield the events for one JSON line of type `kind`. Ignore whatever is unknown."""
+
+    def subagent_of(self, event: Fields) -> str:
+        """Return the name of the subagent that a line comes from, if it comes from one."""
+        return ""
+
+    def follow_logs(self, launch: Launch) -> Iterable[Event]:
+        """Read what is new in the agent's own logs, and yield the rows that its stream lacks."""
+        return ()
+
+    def poll(self) -> list[Event]:
+        with suppress(RecursionError):
+            return list(self.follow_logs(self.launch)) if self.launch else []
+        return []
+
+    @property
+    def is_finishing(self) -> bool:
+        return super().is_finishing or bool(tags(self.final_message[-MAX_MESSAGE:]))
+
+    def add_usage(self, model: str, tokens: Tokens | None) -> None:
+        self.usage[model] = sum_tokens([tokens, self.usage.get(model, Tokens())])
+
+    def usage_to_estimate(self) -> dict[str, Tokens | None]:
+        """Return the tokens that the reported cost leaves out."""
+        return self.usage if self.cost is None else {}
+
+    def cost_so_far(self) -> Cost | None:
+        usage = self._to_estimate()
+        if not usage:
+            return None if self.cost is None else Cost(round(self.cost, 6))
+        if not self.launch and self.cost is None:  # a stream from elsewhere has no cap to keep
+            return estimate_cost(usage)
+        usd = (self.cost or 0) + sum(cautious_cost(model, tokens) for model, tokens in usage)
+        return Cost(round(usd, 6), estimated=True, cautious=bool(self._unpriced()))
+
+    def _unpriced(self) -> tuple[str, ...]:
+        models = (
+            one_line(model, _MAX_NAME) or UNNAMED_MODEL
+            for model, tokens in self._to_estimate()
+            if any(tokens) and not has_price(model)
+        )
+        return tuple(dict.fromkeys(models))
+
+    def _to_estimate(self) -> list[tuple[str, Tokens]]:
+        usage = self.usage_to_estimate()
+        return [(name or self._main_model(), used) for name, used in usage.items() if used]
+
+    def _main_model(self) -> str:
+        usage = {name: tokens for name, tokens in self.usage.items() if tokens}
+        if self.model or "" in usage:
+            return self.model or ""
+        return max(usage, key=lambda name: sum(usage[name]), default="")
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
         """Add the facts that are known only once the agent has exited."""
@@ -123,25 +182,40 @@ class JsonReader(Reader):
         if kind := fields.text("type"):
             self.session = self.session or fields.text(self.session_key)
             with suppress(RecursionError):
-                events = list(self.read(kind, fields))
+                events = self._read_event(kind, fields)
                 time = fields.timestamp("timestamp") if events else None
                 return [event._replace(time=time) for event in events] if time else events
         return [Event("output", line.decode(errors="replace").rstrip())]
 
+    def _read_event(self, kind: str, fields: Fields) -> list[Event]:
+        subagent = self.subagent_of(fields)
+        if not subagent:
+            return list(self.read(kind, fields))
+        # A subagent's answer, failure or end is not the main agent's.
+        main = (self.final_message, self.failure, self.ended, self.model, self.turns)
+        events = [event._replace(subagent=subagent) for event in self.read(kind, fields)]
+        self.final_message, self.failure, self.ended, self.model, self.turns = main
+        return events
+
     def finish(self, exit_code: int | None, stderr: str = "") -> Outcome:
         self.drain()
+        self.poll()
         self.after_exit(exit_code, stderr)
         failure = self.failure or failure_from_exit(exit_code, stderr, ended=self.ended)
-        usage = {name: tokens for name, tokens in self.usage.items() if tokens}
-        model = self.model or max(usage, key=lambda name: sum(usage[name]), default="")
-        tokens = sum_tokens(self.usage.values())
-        by_model = [(name or model, used) for name, used in usage.items() if tokens]
+        cost = self.cost_so_far()
+        uncounted = list(self.uncounted)
+        if not self.ended or (failure and failure.kind == "interrupted"):
+            uncounted.append(CUT_OFF)
+        if None in self.usage_to_estimate().values():
+            uncounted.append("tokens that could not be read")
         return Outcome(
             final_message="" if failure else self.final_message[-MAX_MESSAGE:],
-            model=one_line(model, _MAX_NAME) or None,
+            model=one_line(self._main_model(), _MAX_NAME) or None,
             turns=self.turns,
-            tokens=tokens,
-            cost=estimate_cost(by_model) if self.cost is None else Cost(round(self.cost, 6)),
+            tokens=sum_tokens(self.usage.values()),
+            cost=cost and cost._replace(partial=bool(uncounted)),
+            uncounted=tuple(dict.fromkeys(uncounted)) if cost else (),
+            unpriced=self._unpriced() if cost else (),
             failure=failure,
             denied=tuple(self.calls.denied),
             session=one_line(self.session, _MAX_NAME) or None,

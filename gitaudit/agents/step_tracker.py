@@ -55,7 +55,8 @@ class StepTracker:
             return None
         finished = self._end_of_wait()
         self.step = self._in_context("Thinking")
-        if event.kind == "model" and _turns_to_a_person(event.text, self._has_edited):
+        is_to_the_user = event.kind == "model" and not event.subagent
+        if is_to_the_user and _turns_to_a_person(event.text, self._has_edited):
             finished = finished or self.step
             self.step = "Waiting"
         return finished

@@ -1,6 +1,7 @@
 """Token counts, and cost estimates from the list prices that genai-prices ships offline."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from gitaudit.agents.fields import Fields
 from gitaudit.record import Cost, Tokens
@@ -8,6 +9,8 @@ from gitaudit.record import Cost, Tokens
 # Some models charge more for a call with a long prompt. Agents report the sum of many calls,
 # so the sum is priced as several calls of at most this size.
 _ORDINARY_CALL = 100_000
+# Dollars for a million tokens of each kind, as for Claude Opus 4.1: few models have cost more.
+CAUTIOUS_PRICES = (15, 75, 1.5, 18.75)
 
 
 def sum_tokens(parts: Collection[Tokens | None]) -> Tokens | None:
@@ -39,6 +42,19 @@ def estimate_cost(usage: Sequence[tuple[str, Tokens]]) -> Cost | None:
     return Cost(round(sum(filter(None, prices)), 6), estimated=True)
 
 
+def has_price(model: str) -> bool:
+    return _price(model, Tokens(input=1)) is not None
+
+
+def cautious_cost(model: str, tokens: Tokens) -> float:
+    """Return the dollars at the model's list price or, if it has none, at a high one."""
+    listed = _price(model, tokens)
+    if listed is not None:
+        return listed
+    return sum(count * price for count, price in zip(tokens, CAUTIOUS_PRICES, strict=True)) / 1e6
+
+
+@lru_cache(64)  # the running cost is asked for several times a second
 def _price(model: str, tokens: Tokens) -> float | None:
     if not model:
         return None

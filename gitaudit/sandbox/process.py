@@ -56,6 +56,7 @@ def run_process(
     tee: Tee | None = None,
     merge_stderr: bool = False,
     on_output: Callable[[bytes], object] | None = None,
+    has_other_news: Callable[[], bool] | None = None,
     stall_after: float = math.inf,
     on_stall: Callable[[float], object] | None = None,
     should_stop: Callable[[], bool] | None = None,
@@ -65,7 +66,8 @@ def run_process(
     """Run a command to its end, then end all that it started, even if a callback raises.
 
     `env` is added to the environment. Only with a `tee` is there anything on stdin.
-    `on_output` gets stdout as it comes, in pieces of any size.
+    `on_output` gets stdout as it comes, in pieces of any size. `has_other_news` says whether the
+    command has shown life elsewhere since it was last asked, which ends a silence as output does.
     `on_stall` gets the seconds of silence, once for each silence. `should_stop` is asked 20 times a
     second. A command that `has_answered` and is then silent for `linger` seconds has "lingered".
     """
@@ -86,6 +88,8 @@ def run_process(
                 if now - last_tick < _TICK or child.poll() is not None:
                     continue
                 last_tick = now
+                if has_other_news and has_other_news():
+                    pipes.last_output = now
                 silence = now - pipes.last_output
                 if should_stop and should_stop():
                     return "stopped"

@@ -24,11 +24,13 @@ MAX_ROW_TEXT = 256 * 1024
 BLOCK = 256 * 1024
 ROW_START = b"\n#"
 _BRIEF_LENGTH = 200
+_MAX_SUBAGENT_NAME = 40
 _NEAR = 16 * 1024
 
 _RULER = re.compile(r"[-=_*─]{10,}")
 _HEADER = re.compile(
     rf"#(\d{{1,15}}) (\S+) ({'|'.join(KINDS)})(?: tool=(\S+))?( failed)?(?: cost=(\d+\.\d+))?"
+    r"(?: subagent=(.+))?"
 )
 
 
@@ -50,6 +52,11 @@ class Row(NamedTuple):
         return f"{event.tool} {event.text}\n{event.detail}".rstrip()
 
     @property
+    def speaker(self) -> str:
+        """Such as `subagent Explore`. It is empty for the main agent's rows."""
+        return f"subagent {self.event.subagent}" if self.event.subagent else ""
+
+    @property
     def brief(self) -> str:
         """The start of the row's text, on one line."""
         event = self.event
@@ -66,10 +73,14 @@ class Row(NamedTuple):
 def cleaned(event: Event) -> Iterator[Event]:
     """Yield the event as it is stored: printable, and in several parts if it is very long."""
     tool = one_line(event.tool).replace(" ", "_") if event.tool else ""
+    if event.subagent:
+        event = event._replace(subagent=one_line(event.subagent, _MAX_SUBAGENT_NAME) or "?")
     if len(event.text) + len(event.detail) <= MAX_ROW_TEXT:
         text = printable(event.text).rstrip()
         detail = printable(event.detail).rstrip()
-        yield Event(event.kind, text, tool, detail, event.failed, event.cost, event.time)
+        yield Event(
+            event.kind, text, tool, detail, event.failed, event.cost, event.time, event.subagent
+        )
         return
     # A call's detail is its arguments, which get rows of their own. A result's is a short label.
     is_call = event.kind == "tool_call"
@@ -102,6 +113,10 @@ def summary(outcome: Outcome) -> Event | None:
         )
     if outcome.cost and outcome.cost.estimated:
         facts.append("cost estimated")
+    if outcome.unpriced:
+        facts.append(f"a cautious price for {', '.join(outcome.unpriced)}")
+    if outcome.uncounted:
+        facts.append(f"not counted: {'; '.join(outcome.uncounted)}")
     if outcome.denied:
         facts.append(f"denied {', '.join(outcome.denied)}")
     if not any(facts) and not outcome.cost:
@@ -122,6 +137,8 @@ def format_row(number: int, moment: str, event: Event) -> str:
         row += " failed"
     if event.cost is not None:
         row += f" cost={event.cost:.6f}"
+    if event.subagent:
+        row += f" subagent={event.subagent}"
     for indent, text in (("\n  ", event.text), ("\n |", event.detail)):
         if text:
             row += indent + text.replace("\n", indent)
@@ -134,7 +151,7 @@ def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
         above, _, detail = written.partition("\n |")
         header, _, text = above.partition("\n  ")
         if facts := _HEADER.fullmatch(header):
-            number, moment, kind, tool, failed, cost = facts.groups()
+            number, moment, kind, tool, failed, cost, subagent = facts.groups("")
             try:
                 time = datetime.fromisoformat(moment).timestamp()
             except ValueError:
@@ -142,7 +159,8 @@ def parse_rows(block: bytes, iteration: str) -> Iterator[Row]:
             text = text.replace("\n  ", "\n")
             detail = detail.replace("\n |", "\n")
             usd = float(cost) if cost else None
-            event = Event(cast(EventKind, kind), text, tool or "", detail, bool(failed), usd, time)
+            kind = cast(EventKind, kind)
+            event = Event(kind, text, tool, detail, bool(failed), usd, time, subagent)
             yield Row(f"{iteration}/{number}", event)
 
 

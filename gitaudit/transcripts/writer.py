@@ -10,6 +10,7 @@ from typing import Self
 from gitaudit.agents.adapter import Launch
 from gitaudit.agents.events import Event, Outcome
 from gitaudit.agents.registry import adapter
+from gitaudit.record import Cost
 from gitaudit.runs.folders import open_private
 from gitaudit.transcripts.format import (
     STREAM_FILE,
@@ -57,8 +58,16 @@ class TranscriptWriter:
 
     @property
     def ended(self) -> bool:
-        """Whether the agent has printed its closing event, and should now exit."""
-        return self._reader.ended
+        """Whether the agent has printed its closing event, waits for nothing, and should exit."""
+        return self._reader.ended and not self._reader.is_waiting
+
+    @property
+    def is_finishing(self) -> bool:
+        """Whether the agent has given its last answer, so that stopping it would save nothing."""
+        return self._reader.is_finishing
+
+    def cost_so_far(self) -> Cost | None:
+        return self._reader.cost_so_far()
 
     @property
     def digest(self) -> str:
@@ -74,7 +83,13 @@ class TranscriptWriter:
         self._hash.update(data)
         events = self._reader.feed(data)
         if "prompt" in self._kinds_seen:  # some agents echo it
-            events = [event for event in events if event.kind != "prompt"]
+            events = [event for event in events if event.kind != "prompt" or event.subagent]
+        self._write(events)
+        return events
+
+    def poll(self) -> list[Event]:
+        """Write and return the new events that only the agent's own logs hold."""
+        events = self._reader.poll()
         self._write(events)
         return events
 
@@ -83,6 +98,7 @@ class TranscriptWriter:
 
         `exit_code` is None if gitaudit ended the agent.
         """
+        self.poll()
         self._write(self._reader.drain())
         outcome = self._reader.finish(exit_code, stderr)
         if outcome.failure and stderr.strip():

@@ -106,16 +106,19 @@ def test_capture(name, expected, tmp_path):
         assert (outcome.tokens, outcome.cost) == (None, None)
         return
     assert outcome.tokens == tuple(answers * count for count in tokens)
+    is_cut_off = ending == "stop"
     if name == "gemini/default_model":  # a routing model, at its own price, answers first
         usd = list_price("gemini-3.5-flash-lite", 1, tokens)
         usd += list_price("gemini-3.8-flash", 4, tokens)
         assert outcome.cost == Cost(pytest.approx(usd), estimated=True)
     elif reported:
-        assert outcome.cost == Cost(pytest.approx(answers * reported), estimated=False)
+        assert outcome.cost == Cost(pytest.approx(answers * reported), partial=is_cut_off)
     elif model:
-        assert outcome.cost == Cost(pytest.approx(list_price(model, answers, tokens)), True)
+        usd = list_price(model, answers, tokens)
+        assert outcome.cost == Cost(pytest.approx(usd), estimated=True, partial=is_cut_off)
     else:
-        assert outcome.cost is None
+        usd = list_price("claude-opus-4-1", answers, tokens)
+        assert outcome.cost == Cost(pytest.approx(usd), estimated=True, cautious=True)
 
 
 @pytest.mark.parametrize("name", [name for name in INDEX if capture(name)])

@@ -10,7 +10,7 @@ import pytest
 
 from gitaudit.record import Tokens
 from gitaudit.trailers import parse_records
-from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, UNCACHED
+from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, SUBAGENT_TASK, UNCACHED
 from tests.support.real_agents import MODELS, SUBSCRIPTIONS, run_with_agent
 
 pytestmark = pytest.mark.real
@@ -20,6 +20,20 @@ GREET = "def greet(name):\n    return f'Hello, {name}!'\n"
 CHECK = "sh check.sh"
 CHECK_SCRIPT = f'{sys.executable} -Bc "import greet; print(greet.greet(6 * 7))"\n'
 DONE = {"say": "Added greet().\n\n<promise>DONE</promise>"}
+_LOOK = {"description": "Look", "prompt": SUBAGENT_TASK}
+# The calls with which each agent starts a subagent, and waits for it.
+DELEGATE = {
+    "claude": [
+        ["Agent", {**_LOOK, "subagent_type": "general-purpose", "run_in_background": False}]
+    ],
+    "codex": [
+        ["spawn_agent", {"task_name": "look", "message": SUBAGENT_TASK, "fork_turns": "none"}],
+        ["wait_agent", {"timeout_ms": 600_000}],
+    ],
+    "gemini": [["invoke_agent", {"agent_name": "generalist", "prompt": SUBAGENT_TASK}]],
+    "opencode": [["task", {**_LOOK, "subagent_type": "general"}]],
+    "copilot": [["task", {**_LOOK, "agent_type": "general-purpose", "name": "x", "mode": "sync"}]],
+}
 
 
 @pytest.fixture
@@ -150,7 +164,7 @@ def test_a_bad_login_stops_the_run_in_its_first_iteration(project, agent):
     assert record.duration < 90  # left to itself, Claude retries for three minutes
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "copilot"])  # Gemini gives none
+@pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "copilot"])  # Gemini: see below
 @pytest.mark.parametrize("bubblewrap", [True, False])
 def test_an_agent_that_is_timed_out_still_has_its_cost_recorded(project, agent, bubblewrap):
     script = [write(project), {"hang": True}]
@@ -158,3 +172,38 @@ def test_an_agent_that_is_timed_out_still_has_its_cost_recorded(project, agent, 
     assert record.status == "timeout"
     assert record.tokens == Tokens(UNCACHED, OUTPUT, CACHED)
     assert record.cost.usd > 0
+    assert record.cost.partial
+
+
+def with_subagent(project, agent, subagents_script, *flags, **options):
+    """Run an iteration that delegates. Give its record, and the script's length."""
+    script = [{"say": "Delegating.", "call": call} for call in DELEGATE[agent]]
+    script += [{**answer, "subagent": True} for answer in subagents_script]
+    script += [write(project), DONE]
+    # Of Codex's models, the newer ones have subagents.
+    return work(project, agent, script, *flags, model=agent != "codex", **options), len(script)
+
+
+@every_agent
+def test_a_subagent_is_counted_and_its_rows_are_marked(project, agent):
+    answer = {"say": "Looked."}
+    if agent == "gemini":
+        answer["call"] = ["complete_task", {"result": {"response": "Looked."}}]
+    look = {"say": "Looking.", "run": "echo seen-$((6*7))"}
+    record, calls = with_subagent(project, agent, [look, answer])
+    assert record.tokens == Tokens(calls * UNCACHED, calls * OUTPUT, calls * CACHED)
+    assert (record.status, record.cost.partial) == ("done", False)
+    [row] = project.json("search", "seen-42", "--kind", "tool_result")["rows"]
+    assert row["subagent"]
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini", "opencode", "copilot"])  # Claude stops itself
+def test_the_dollar_cap_stops_a_subagent_that_would_not_end(project, agent):
+    # The cap lies between the cost of the main agent's calls and that of all of them.
+    dollars = {"codex": "0.03", "gemini": "0.005"}.get(agent, "0.01")
+    looks = [{"say": "Looking.", "run": f"echo {number}"} for number in range(4)]
+    script = [*looks, {"hang": True}]
+    record, _ = with_subagent(project, agent, script, "--dollars", dollars, code=4)
+    assert (record.status, record.stop.reason) == ("limit", "dollar cap")
+    assert record.cost.usd >= float(dollars)
+    assert record.cost.partial

@@ -44,6 +44,13 @@ class ClaudeReader(JsonReader):
     _last_signal_message = ""
     _api_error: FailureKind | None = None
     _resets_at: float | None = None
+    _has_background_work = False
+    _spent_since_result = False
+
+    def subagent_of(self, event: Fields) -> str:
+        if not event.text("parent_tool_use_id"):
+            return ""
+        return event.text("task_description") or event.text("subagent_type") or "subagent"
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         match kind:
@@ -69,9 +76,13 @@ class ClaudeReader(JsonReader):
                 # It would retry a bad login for three minutes. A renewed token has helped by now.
                 if event.count("error_status") == 401 and event.count("attempt") >= _LOGIN_TRIES:
                     self.ended = True
+                    self.is_waiting = False
                     self.failure = _BAD_LOGIN
                 attempt = f"{event.count('attempt')} of {event.count('max_retries')}"
                 yield Event("notice", f"retry {attempt}: {event.text('error')}", failed=True)
+            case "background_tasks_changed":
+                self._has_background_work = bool(event.objects("tasks"))
+                self.is_waiting &= self._has_background_work
             case "permission_denied":
                 self.calls.deny_call(event.text("tool_use_id"), event.text("tool_name"))
             case "compact_boundary":
@@ -84,6 +95,7 @@ class ClaudeReader(JsonReader):
         self.ended = False
         self.failure = None
         self._api_error = None
+        self._spent_since_result = True
         for block in event["message"].objects("content"):
             match block.text("type"):
                 case "text":
@@ -106,7 +118,9 @@ class ClaudeReader(JsonReader):
         """Read a result. There may be several: a finished background command wakes the agent."""
         login_refused = self.failure is _BAD_LOGIN
         self.ended = True
+        self.is_waiting = False
         self.failure = None
+        self._spent_since_result = False
         if "num_turns" in result:
             self.turns = (self.turns or 0) + result.count("num_turns")
         # These two are running totals, and include subagents; `usage` is neither.
@@ -128,6 +142,12 @@ class ClaudeReader(JsonReader):
         if tags(text):
             self._last_signal_message = text
         self.final_message = self._last_signal_message or text
+        # After a signal, what still runs is a server or a watcher that it forgot.
+        self.is_waiting = self._has_background_work and not self._last_signal_message
+
+    def after_exit(self, exit_code: int | None, stderr: str) -> None:
+        if self._spent_since_result:
+            self.uncounted.append("the model calls after Claude's last report")
 
     def _failure(self, result: Fields) -> Failure:
         for key in ("subtype", "terminal_reason"):
@@ -191,4 +211,5 @@ ADAPTER = Adapter(
     ),
     caches=paths_in(_HOME, "shell-snapshots session-env plugins/data"),
     login=_login,
+    model_to_price=lambda model: None,
 )

@@ -4,31 +4,32 @@ import os
 import re
 import shlex
 import tomllib
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
 from gitaudit.agents.adapter import Adapter, Command, Launch, expand, option, paths_in, repeated
 from gitaudit.agents.events import Event
 from gitaudit.agents.failures import STOPPED
-from gitaudit.agents.fields import Fields, parse_json, read_lines
-from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.fields import Fields
+from gitaudit.agents.json_reader import CUT_OFF, UNNAMED_MODEL, UNREAD_SUBAGENTS, JsonReader
 from gitaudit.agents.login import Login, aws_login, hosts_of, read_text
-from gitaudit.agents.usage import read_tokens
+from gitaudit.agents.session_logs.base import ModelCall, is_session_id
+from gitaudit.agents.session_logs.codex import SANDBOX_REFUSAL, Threads, tokens_in
 
 _HOME = "${CODEX_HOME:-~/.codex}"
-_TOKEN_KEYS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
-_TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search", "todo_list")
+_TOOLS = (
+    *("command_execution", "file_change", "mcp_tool_call", "web_search", "todo_list"),
+    "collab_tool_call",
+)
 _MAY_LACK_A_START = ("file_change", "web_search")
-# Its sandbox refuses through the kernel, so a denial shows only in the command's output.
-_SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
-_NONZERO_EXIT = r'(exited with code |"exit_code":)[1-9]'
-_MAX_OPEN_CALLS = 50
 _MAX_UNWRAPPED = 20_000
 
 
 def _command(launch: Launch) -> Command:
     confined = ["--sandbox", "workspace-write", *repeated("--add-dir", launch.writable)]
+    # Without the network, a test cannot even listen on loopback. The user's own choice stands.
+    if "network_access" not in _config()["sandbox_workspace_write"]:
+        confined += ["-c", "sandbox_workspace_write.network_access=true"]
     mode = ["--dangerously-bypass-approvals-and-sandbox"] if launch.bypass else confined
     return Command(["codex", "exec", "--json", *mode, *option("--model", launch.model), "-"])
 
@@ -36,6 +37,9 @@ def _command(launch: Launch) -> Command:
 class CodexReader(JsonReader):
     session_key = "thread_id"
     _working = False
+    _has_reported = False
+    _threads: Threads | None = None
+    _spawned: frozenset[str] = frozenset()
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         match kind:
@@ -51,7 +55,9 @@ class CodexReader(JsonReader):
                 yield self.on_failure(event["error"].text("message"))
             case "turn.completed":
                 self.ended = True
-                self._set_usage(event["usage"])
+                if event["usage"]:  # the main thread's alone
+                    self._has_reported = True
+                    self.usage[""] = tokens_in(event["usage"])
 
     def _call(self, item: Fields) -> Event:
         tool = item.text("type")
@@ -66,6 +72,9 @@ class CodexReader(JsonReader):
         elif tool == "mcp_tool_call":
             tool = f"{item.text('server')}.{item.text('tool')}"
             arguments = item["arguments"].raw
+        elif tool == "collab_tool_call":
+            tool = item.text("tool")
+            arguments = {"description": item.text("prompt")} if item.text("prompt") else {}
         elif tool == "todo_list":
             arguments = {
                 "description": "\n".join(todo.text("text") for todo in item.objects("items"))
@@ -75,6 +84,9 @@ class CodexReader(JsonReader):
     def _completed(self, item: Fields) -> Iterator[Event]:
         kind = item.text("type")
         status = item.text("status")
+        if item.text("tool") == "spawn_agent" and status == "completed":
+            threads = item.raw.get("receiver_thread_ids")
+            self._spawned |= set(map(str, threads if isinstance(threads, list) else []))
         if kind == "agent_message":
             yield from self.on_message(item.text("text"))
         elif kind == "reasoning":
@@ -85,7 +97,7 @@ class CodexReader(JsonReader):
             if kind in _MAY_LACK_A_START and not self.calls.is_open(item.text("id")):
                 yield self._call(item)
             text = item.text("aggregated_output") or item["result"].content("content")
-            refused = re.search(_SANDBOX_REFUSAL, text) if text else kind == "file_change"
+            refused = re.search(SANDBOX_REFUSAL, text) if text else kind == "file_change"
             yield self.calls.finish(
                 item.text("id"),
                 text or item["error"].text("message") or status,
@@ -94,53 +106,35 @@ class CodexReader(JsonReader):
                 or (self._confined and status == "failed" and bool(refused)),
             )
 
-    def _set_usage(self, usage: Fields) -> None:
-        if usage:
-            self.usage = {"": read_tokens(usage, *_TOKEN_KEYS, input_includes_cache=True)}
+    def follow_logs(self, launch: Launch) -> Iterator[Event]:
+        """Read subagents, the model, the tokens so far, and commands that were refused at once."""
+        if not is_session_id(self.session):
+            return
+        self._threads = self._threads or Threads(expand(_HOME), self.session)
+        for thread in self._threads.find():
+            for found in thread.follow(self.calls, confined=self._confined):
+                if isinstance(found, ModelCall):
+                    self.add_usage(found.model or UNNAMED_MODEL, found.tokens)
+                else:
+                    yield found
+        if main := self._threads.main:
+            self.model = main.model or self.model
+            if main.total and not self._has_reported:
+                self.usage[""] = tokens_in(main.total)
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
-        if self.launch and re.fullmatch(r"[\w-]{1,64}", self.session):
-            self._read_session_log()
         if self._working and not self.ended and exit_code == 1:  # as it exits after a signal
             self.failure = STOPPED
+        subagents = self._threads.subagents if self._threads else {}
+        unread = (thread.total and not thread.has_calls for thread in subagents.values())
+        if self._spawned - subagents.keys() or any(unread):
+            self.uncounted.append(UNREAD_SUBAGENTS)
+        if any(thread.is_working for thread in subagents.values()):
+            self.uncounted.append(CUT_OFF)
 
     @property
     def _confined(self) -> bool:
         return not (self.launch and self.launch.bypass)
-
-    def _read_session_log(self) -> None:
-        """Take from Codex's session log what its stream leaves out.
-
-        That is the model, the tokens after a failure or a signal, and any command that the
-        sandbox refused at once.
-        """
-        has_usage = bool(self.usage)
-        commands = deque[tuple[str, str]](maxlen=_MAX_OPEN_CALLS)
-        logs = expand(_HOME).glob(f"sessions/*/*/*/rollout-*-{self.session}.jsonl")
-        for line in (line for log in logs for line in read_lines(log)):
-            entry = Fields(parse_json(line))
-            facts = entry["payload"]
-            match facts.text("type") or entry.text("type"):
-                case "turn_context":
-                    self.model = facts.text("model") or self.model
-                case "token_count" if not has_usage:
-                    self._set_usage(facts["info"]["total_token_usage"])
-                case "function_call" | "custom_tool_call":
-                    commands.append((facts.text("call_id"), _command_in(facts)))
-                case "function_call_output" | "custom_tool_call_output" if self._confined:
-                    output = facts.content("output")
-                    if re.search(_NONZERO_EXIT, output) and re.search(_SANDBOX_REFUSAL, output):
-                        self.calls.deny("shell", dict(commands).get(facts.text("call_id"), ""))
-
-
-def _command_in(call: Fields) -> str:
-    """Return the command in a logged call, which is JSON or, for newer models, JavaScript."""
-    quoted = re.search(
-        r'cmd"?: ?("(?:\\.|[^"\\]){1,5000}")', call.text("arguments") or call.text("input")
-    )
-    if not quoted:
-        return ""
-    return str(parse_json(quoted[1].encode(errors="replace")) or "")
 
 
 def _unwrap_shell(command: str) -> str:
@@ -151,12 +145,21 @@ def _unwrap_shell(command: str) -> str:
     return command
 
 
+def _config() -> Fields:
+    try:
+        return Fields(tomllib.loads(read_text(expand(f"{_HOME}/config.toml"))))
+    except tomllib.TOMLDecodeError:  # which Codex will report
+        return Fields()
+
+
+def _setting(name: str) -> str:
+    config = _config()
+    return config["profiles"][config.text("profile")].text(name) or config.text(name)
+
+
 def _login(model: str | None) -> Login:
-    config = Fields()
-    with suppress(tomllib.TOMLDecodeError):  # which Codex will report
-        config = Fields(tomllib.loads(read_text(expand(f"{_HOME}/config.toml"))))
-    profile = config["profiles"][config.text("profile")]
-    name = profile.text("model_provider") or config.text("model_provider")
+    config = _config()
+    name = _setting("model_provider")
     provider = config["model_providers"][name]
     variables = [provider.text("env_key"), *map(str, provider["env_http_headers"].raw.values())]
     urls = [provider.text("base_url"), os.environ.get("OPENAI_BASE_URL")]
@@ -189,4 +192,6 @@ ADAPTER = Adapter(
     ),
     caches=paths_in(_HOME, "shell_snapshots tmp .tmp skills/.system"),
     login=_login,
+    lists_commands=False,
+    model_to_price=lambda model: model or _setting("model"),
 )

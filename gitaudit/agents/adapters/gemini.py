@@ -20,6 +20,9 @@ from gitaudit.agents.failures import TURN_LIMIT, classify, stderr_tail
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import JsonReader
 from gitaudit.agents.login import Login, google_login, hosts_of, is_on, read_text
+from gitaudit.agents.session_logs.base import ModelCall, is_session_id
+from gitaudit.agents.session_logs.gemini import Chats
+from gitaudit.agents.signal import tags
 from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
@@ -27,6 +30,7 @@ from gitaudit.record import Tokens
 _HTTP_STATUS = {status % 256: status for status in (400, 401, 402, 403, 429)}
 _EXIT_NO_LOGIN = 41
 _DENIALS = ("tool_not_registered", "policy_violation")
+_ALIASES = r"auto(-.*)?|pro|flash(-lite)?"
 _OUTSIDE = "Path not in workspace"
 
 
@@ -47,6 +51,8 @@ def _command(launch: Launch) -> Command:
 class GeminiReader(JsonReader):
     _fragments = ""
     _error = ""
+    _chats: Chats | None = None
+    _has_reported = False
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         if kind == "message" and event.text("role") == "assistant":
@@ -81,6 +87,20 @@ class GeminiReader(JsonReader):
             case "result":
                 yield from self._result(event)
 
+    def follow_logs(self, launch: Launch) -> Iterator[Event]:
+        if not is_session_id(self.session):
+            return
+        self._chats = self._chats or Chats(expand(_HOME), self.session)
+        for found in self._chats.follow(self.calls):
+            if not isinstance(found, ModelCall):
+                yield found
+            elif not self._has_reported:
+                self.add_usage(found.model, found.tokens)
+
+    @property
+    def is_finishing(self) -> bool:
+        return super().is_finishing or bool(tags(self._fragments))
+
     def drain(self) -> list[Event]:
         return super().drain() + self._flush_message()
 
@@ -93,7 +113,8 @@ class GeminiReader(JsonReader):
         self.ended = True
         stats = result["stats"]
         error = result["error"]
-        if stats:
+        if stats:  # these include subagents, and the calls that choose a model
+            self._has_reported = True
             by_model = stats["models"].items() or [("", stats)]
             self.usage = {model: _tokens(used) for model, used in by_model}
         if any(self.usage):
@@ -144,6 +165,11 @@ def _login(model: str | None) -> Login:
     return login
 
 
+def _model_to_price(model: str | None) -> str | None:
+    model = model or os.environ.get("GEMINI_MODEL", "")
+    return None if re.fullmatch(_ALIASES, model) else model
+
+
 ADAPTER = Adapter(
     name="gemini",
     program="gemini",
@@ -158,4 +184,5 @@ ADAPTER = Adapter(
     ),
     caches=paths_in(_HOME, "tmp/bin"),
     login=_login,
+    model_to_price=_model_to_price,
 )

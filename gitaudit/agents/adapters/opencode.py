@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, expand, option, paths_in
 from gitaudit.agents.events import Event
 from gitaudit.agents.fields import Fields
-from gitaudit.agents.json_reader import JsonReader
+from gitaudit.agents.json_reader import CUT_OFF, UNNAMED_MODEL, UNREAD_SUBAGENTS, JsonReader
 from gitaudit.agents.login import Login, aws_login, google_login, hosts_of, read_text
+from gitaudit.agents.session_logs.opencode import Part, Subagents
 from gitaudit.agents.usage import read_tokens, sum_tokens
+from gitaudit.record import Tokens
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
 
@@ -18,7 +20,8 @@ _DENIAL = r"The user (rejected permission|has specified a rule)"
 def _command(launch: Launch) -> Command:
     # It works in $PWD, which a parent that only changes directory leaves as it was.
     argv = ["opencode", "run", "--format", "json", "--dir", str(launch.root)]
-    argv += option("--model", launch.model)
+    # Given no title, it would ask a model for one, and leave that call out of its cost.
+    argv += ["--title", "gitaudit", *option("--model", launch.model)]
     if launch.bypass:
         return Command([*argv, "--auto"])
     # Left to itself it runs any command, even without --auto. The last rule that matches wins.
@@ -31,6 +34,12 @@ def _command(launch: Launch) -> Command:
 
 class OpenCodeReader(JsonReader):
     session_key = "sessionID"
+
+    def __init__(self, launch: Launch | None = None) -> None:
+        super().__init__(launch)
+        self._subagents: Subagents | None = None
+        self._spawned: set[str] = set()
+        self._without_cost: dict[str, Tokens | None] = {}
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         part = event["part"]
@@ -46,16 +55,42 @@ class OpenCodeReader(JsonReader):
             case "reasoning":
                 yield Event("thinking", part.text("text"))
             case "tool_use":
-                yield from self._tool(part.text("callID"), part.text("tool"), part["state"])
+                self.final_message = ""
+                yield from self._tool(part)
             case "step_finish":
-                yield self._step(part)
+                self.ended = part.text("reason") == "stop"
+                self.turns = (self.turns or 0) + 1
+                yield self._model_call("", part)
             case "error":
                 data = event["error"]["data"]
                 message = data.text("message") or event["error"].text("name")
                 yield self.on_failure(message, data.count("statusCode"))
 
-    def _tool(self, call_id: str, tool: str, state: Fields) -> Iterator[Event]:
-        yield self.on_tool_call(call_id, tool, state["input"])
+    def follow_logs(self, launch: Launch) -> Iterator[Event]:
+        if self.session:
+            self._subagents = self._subagents or Subagents(expand(_DATA), self.session)
+            for part in self._subagents.follow():
+                for event in self._subagents_events(part):
+                    yield event._replace(subagent=part.subagent)
+
+    def _subagents_events(self, part: Part) -> Iterator[Event]:
+        text = part.fields.text("text")
+        match part.fields.text("type"):
+            case "text" if text.strip():
+                yield Event("model", text)
+            case "reasoning" if text.strip():
+                yield Event("thinking", text)
+            case "tool":
+                yield from self._tool(part.fields)
+            case "step-finish":
+                yield self._model_call(part.model or UNNAMED_MODEL, part.fields)
+
+    def _tool(self, part: Fields) -> Iterator[Event]:
+        call_id = part.text("callID")
+        state = part["state"]
+        if part.text("tool") == "task" and (session := state["metadata"].text("sessionId")):
+            self._spawned.add(session)
+        yield self.calls.start(call_id, part.text("tool"), state["input"])
         yield self.calls.finish(
             call_id,
             state.text("output") or state.text("error"),
@@ -63,20 +98,31 @@ class OpenCodeReader(JsonReader):
             denied=bool(re.match(_DENIAL, state.text("error"))),
         )
 
-    def _step(self, part: Fields) -> Event:
-        self.ended = part.text("reason") == "stop"
-        self.turns = (self.turns or 0) + 1
+    def _model_call(self, model: str, part: Fields) -> Event:
         used = Fields(part["tokens"].raw | part["tokens"]["cache"].raw)
         tokens = read_tokens(used, "input", "output", "read", "write")
         tokens = tokens and tokens._replace(output=tokens.output + used.count("reasoning"))
-        self.usage = {"": sum_tokens([tokens, *self.usage.values()])}
+        self.add_usage(model, tokens)
         cost = part.number("cost") or None  # 0 stands for a model with no known price
         if cost:
             self.cost = (self.cost or 0) + cost
+        else:
+            earlier = self._without_cost.get(model, Tokens())
+            self._without_cost[model] = sum_tokens([tokens, earlier])
         size = f": {tokens.input:,} tokens in, {tokens.output:,} out" if tokens else ""
         return Event("notice", f"model call{size}", cost=cost)
 
+    def usage_to_estimate(self) -> dict[str, Tokens | None]:
+        if self.cost is None:
+            return self._without_cost
+        # A call that failed has no tokens and no cost, and does not make the sum an estimate.
+        return {model: used for model, used in self._without_cost.items() if used != Tokens()}
+
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
+        if self._spawned - (self._subagents.found if self._subagents else set()):
+            self.uncounted.append(UNREAD_SUBAGENTS)
+        if self._subagents and self._subagents.is_calling:
+            self.uncounted.append(CUT_OFF)
         if exit_code == 0 and (self.turns or self.final_message):  # it has no closing event
             self.ended = True
 

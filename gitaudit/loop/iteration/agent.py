@@ -1,7 +1,7 @@
 """Starts the agent for one iteration, and reads its output until it ends."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from gitaudit.loop.workspace.journal import Journal
 from gitaudit.loop.workspace.person import Lookout
 from gitaudit.loop.workspace.refs import agent_environment
 from gitaudit.loop.workspace.workspace import Workspace
+from gitaudit.record import Cost, sum_costs
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.sandbox.agent_access import AgentAccess
 from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shell
@@ -32,6 +33,7 @@ from gitaudit.util.times import format_duration
 # A plain command has no closing event, so it may go on working after it prints a signal.
 _PLAIN_LINGER_SECONDS = 60.0
 _PREVIEW_SECONDS = 0.05
+_POLL_SECONDS = 0.5
 _MAX_TAIL_CHARACTERS = 2000
 _MIN_BUDGET = 0.0001
 
@@ -105,7 +107,8 @@ class AgentRun:
         self._journal = journal
         self._transcript = transcript
         self._clock = clock
-        self._dollars = 0.0
+        self._cost: Cost | None = None
+        self._polled_at = 0.0
         self._previewed_at = 0.0
         self._last_text = ""
 
@@ -135,6 +138,7 @@ class AgentRun:
                 env=env,
                 tee=tee,
                 on_output=self._on_output,
+                has_other_news=self._poll,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),
                 should_stop=lambda: (
@@ -181,13 +185,27 @@ class AgentRun:
                 context.warn([f"Moved the agent's new settings to {folder}: {listed(moved)}."])
 
     def _on_output(self, data: bytes) -> None:
-        events = self._transcript.feed(data)
+        # A subagent's rows come first, since this output may be the result that they led to.
+        self._follow([*self._transcript.poll(), *self._transcript.feed(data)])
+
+    def _poll(self) -> bool:
+        """Follow the agent's own logs. Return whether they show that a subagent is at work."""
+        if time.monotonic() - self._polled_at < _POLL_SECONDS:
+            return False
+        events = self._transcript.poll()
+        self._polled_at = time.monotonic()
+        self._follow(events)
+        return bool(events)
+
+    def _follow(self, events: Sequence[Event]) -> None:
         emit = self._context.events.emit
         for event in events:
             self._clock.follow(event)
-            if event.cost is not None:
-                self._dollars += event.cost
-                emit("cost", cost_usd=round(self._dollars, 6))
+        if (cost := self._transcript.cost_so_far()) and cost != self._cost:
+            self._cost = cost
+            earlier = self._journal.earlier_tries.spent
+            total = sum_costs([cost, earlier.cost] if earlier else [cost]) or cost
+            emit("cost", cost_usd=total.usd, estimated=total.estimated)
         if events and (text := events[-1].text[-_MAX_TAIL_CHARACTERS:].strip()):
             self._last_text = text
             now = time.monotonic()
@@ -199,5 +217,5 @@ class AgentRun:
         return read_signal(self._last_text, self._journal.task) is not None
 
     def _is_over_budget(self) -> bool:
-        spent = self._context.state.counters.dollars + self._dollars
-        return spent >= self._context.settings.caps.dollars and not self._transcript.ended
+        spent = self._context.state.counters.dollars + (self._cost.usd if self._cost else 0)
+        return spent >= self._context.settings.caps.dollars and not self._transcript.is_finishing

@@ -82,6 +82,7 @@ def sum_outcomes(earlier: Outcome | None, last: Outcome) -> Outcome:
         tokens=sum_tokens([earlier.tokens, last.tokens]),
         cost=sum_costs([earlier.cost, last.cost]),
         denied=tuple(dict.fromkeys([*earlier.denied, *last.denied])),
+        unpriced=tuple(dict.fromkeys([*earlier.unpriced, *last.unpriced])),
     )
 
 

@@ -19,6 +19,7 @@ from gitaudit.views.transcript.rows import (
     line_json,
     print_rows,
     row_colour,
+    speaker_mark,
     time_of,
 )
 
@@ -105,7 +106,7 @@ def _print_lines(lines: Iterable[BriefRow], search: Search | None = None, under:
         clock = time_of(row, clock_format) or " " * len(clock)
         kind = event.kind.ljust(11)
         cost = cost_of(row)
-        mark = "✗ " if event.failed and event.kind == "tool_result" else ""
+        mark = speaker_mark(row) + ("✗ " if event.failed and event.kind == "tool_result" else "")
         used = len(f"{address} {clock}{kind} {mark}") + len(f" {cost}" if cost else "")
         text = one_line(text)
         if width:

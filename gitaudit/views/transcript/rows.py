@@ -34,12 +34,16 @@ def cost_of(row: Row) -> str:
     return "" if row.event.cost is None else money(row.event.cost)
 
 
+def speaker_mark(row: Row) -> str:
+    return f"[{row.speaker}] " if row.speaker else ""
+
+
 def row_facts(row: Row, time_format: str = "%H:%M:%S") -> str:
     """Return a row's kind, tool, time and cost. A result names the call that it answers."""
     event = row.event
     call = f"{event.tool} {event.detail}".strip() if event.kind == "tool_result" else event.tool
     failed = "failed" if event.failed else None
-    return dotted(event.kind, call, failed, time_of(row, time_format), cost_of(row))
+    return dotted(row.speaker, event.kind, call, failed, time_of(row, time_format), cost_of(row))
 
 
 def row_body(row: Row) -> str:
@@ -78,6 +82,7 @@ def row_json(row: Row) -> Facts:
     known = {
         "time": event.time and format_moment(event.time),
         "tool": event.tool or None,
+        "subagent": event.subagent or None,
         "failed": event.failed or None,
         "cost_usd": event.cost,
     }

@@ -1,5 +1,6 @@
 from gitaudit.agents.registry import adapter
 from gitaudit.agents.signal import read_signal
+from gitaudit.record import Cost
 from tests.support.captures import DONE, capture, read, stream
 
 
@@ -42,7 +43,7 @@ def test_claude_whose_login_was_renewed_goes_on():
 
 def test_claude_keeps_its_cost_if_a_later_result_gives_none():
     _, outcome = read("claude", {"type": "result", "total_cost_usd": 2}, {"type": "result"})
-    assert outcome.cost == (2, False)
+    assert outcome.cost == Cost(2)
 
 
 def test_an_api_error_that_claude_got_over_does_not_explain_a_later_failure():

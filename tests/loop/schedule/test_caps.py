@@ -67,7 +67,8 @@ def test_an_agent_that_reports_as_it_goes_is_ended_at_the_dollar_cap(project):
     step = json.dumps({"type": "step_finish", "part": {"cost": 2, "reason": "tool-calls"}})
     project.loop(f"echo '{step}'; echo '{step}'; sleep 60", agent="opencode", dollars=3, code=4)
     (record,) = project.records()
-    assert (record.status, record.cost, record.stop.reason) == ("limit", Cost(4), "dollar cap")
+    assert (record.status, record.stop.reason) == ("limit", "dollar cap")
+    assert record.cost == Cost(4, partial=True)
 
 
 def test_a_usage_limit_is_waited_out_and_spends_no_attempt(project):

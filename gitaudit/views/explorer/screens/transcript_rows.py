@@ -22,6 +22,7 @@ from gitaudit.views.transcript.rows import (
     row_body,
     row_colour,
     row_facts,
+    speaker_mark,
     time_of,
 )
 
@@ -95,6 +96,7 @@ def row_line(line: BriefRow, hidden: int) -> Text:
     return Text.assemble(
         (f"{time_of(row)} ", "blue"),
         (label, style),
+        (speaker_mark(row), "magenta"),
         (dotted(text, cost_of(row)), "" if is_plain else style),
     )
 

@@ -1,0 +1,1 @@
+"""Follows the logs that agents keep of their sessions, for what their streams leave out."""
