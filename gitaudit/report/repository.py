@@ -24,6 +24,7 @@ from gitaudit.report.code_proof import CodeProver, without_later_passes
 from gitaudit.report.collect import Collector
 from gitaudit.report.findings import checks, diffs, integrity, quality
 from gitaudit.report.findings.integrity import records_lost_in_squashes
+from gitaudit.report.findings.providers import note_provider_failures
 from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
 from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
@@ -123,6 +124,7 @@ def read_repository(
         *_unverified_and_missing(runs, found, starting_outside),
         *changed_transcripts(runs, files),
         *find_thrashing(runs),
+        *note_provider_failures(runs),
         *found.churn.found,
         *quality.find_quality_problems(runs),
         *_unchanged(runs, found),

@@ -146,6 +146,8 @@ def _iteration(
         "commit": f"{iteration.commit[:12]}, {summary.signature_text(iteration)}"
         + ("" if iteration.verified else " (not verified)"),
         "agent": record.agent + (f" ({record.model})" if record.model else ""),
+        "stood in": record.fallback and record.fallback.summary,
+        "retries": record.retries and record.retries.summary,
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
         "steps": ", ".join(format_steps(record.steps)),
         "cost": money(record.cost.usd, record.cost.estimated) if record.cost else "not known",

@@ -207,6 +207,11 @@ def test_the_first_agent_returns_and_a_try_in_vain_leaves_no_commit(
     assert records == [("done", "codex", True), ("done", "codex", True), ("done", "claude", False)]
     changes = [event["agent"] for event in of_kind(events, "agent_changed")]
     assert changes == ["codex", "claude", "codex", "claude"]
+    shown = " ".join(project.gitaudit("show", "T-1").stdout.split())
+    assert "stood in for claude: Credit balance is too low retries 1, the last after" in shown
+    report = " ".join(project.gitaudit("report").stdout.split())
+    assert "a provider failed 2 times, and the loop tried again: Credit balance" in report
+    assert "codex stood in for claude on T-1, T-2: Credit balance is too low" in report
     assert "codex is installed" in project.gitaudit("doctor", code=None).stdout
     assert "the work goes to codex" in notices(project.loop(dry_run=True))
 

@@ -154,6 +154,8 @@ def record_lines(iteration: Iteration) -> Iterator[Text]:
         checks_text(iteration, "{}/{} checks passed"),
         counted(record.turns, "turn") if record.turns else None,
         record.tokens and f"{record.tokens.input:,} tokens in, {record.tokens.output:,} out",
+        record.retries and counted(record.retries.times, "retry", "retries"),
+        record.fallback and f"stood in for {record.fallback.agent}",
         record.denied and f"denied {record.denied}",
         f"sandbox refused {', '.join(record.refused_hosts)}" if record.refused_hosts else None,
         diff_size(landed) if landed else None,
