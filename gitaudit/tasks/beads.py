@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from gitaudit.tasks.json_values import format_field, members, parse, text_of
-from gitaudit.tasks.model import Mark, Task, with_status
+from gitaudit.tasks.model import Mark, Task, ancestors, with_parents_holds, with_status
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import iso_utc
 
@@ -20,14 +20,18 @@ def read_beads(path: str, text: str) -> list[Task]:
     now = iso_utc(time.time())
     tasks = []
     issues: list[Issue] = []
+    open_gates = set()
     offset = 0
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and (issue := _read_issue(path, line, number)):
+        issue = _read_issue(path, line, number) if line.strip() else None
+        if issue and _is_work(issue):
             task = _task(Task("", "", path=path, line=number), issue, now)
             tasks.append(task._replace(marks=_marks(line, offset, now)))
             issues.append(issue)
+        elif issue and issue.get("issue_type") == "gate" and issue.get("status") != "closed":
+            open_gates.add(text_of(issue["id"]))
         offset += len(line) + 1
-    return _linked(tasks, issues)
+    return _linked(tasks, issues, open_gates)
 
 
 def _read_issue(path: str, line: str, number: int) -> Issue | None:
@@ -39,10 +43,14 @@ def _read_issue(path: str, line: str, number: int) -> Issue | None:
             f"{path}, line {number}: this is not a beads issue, which has an id and a title",
             "Of lists with one JSON object to a line, gitaudit reads only what `bd export` writes.",
         )
+    return issue
+
+
+def _is_work(issue: Issue) -> bool:
     is_aside = issue.get("is_template") or issue.get("ephemeral") or issue.get("pinned")
     if is_aside or issue.get("status") in ("tombstone", "pinned"):
-        return None
-    return None if issue.get("issue_type") in _NOT_WORK else issue
+        return False
+    return issue.get("issue_type") not in _NOT_WORK
 
 
 def _task(base: Task, issue: Issue, now: str) -> Task:
@@ -76,9 +84,9 @@ def _marks(line: str, offset: int, now: str) -> tuple[Mark, ...]:
     return tuple(marks)
 
 
-def _linked(tasks: list[Task], issues: list[Issue]) -> list[Task]:
+def _linked(tasks: list[Task], issues: list[Issue], open_gates: set[str]) -> list[Task]:
     """Add dependencies. A parent waits for its children, and they wait for what blocks it."""
-    known = {task.id for task in tasks}
+    states = {task.id: task.state for task in tasks}
     blockers = defaultdict(list)
     children = defaultdict(list)
     parents = {}
@@ -86,19 +94,30 @@ def _linked(tasks: list[Task], issues: list[Issue]) -> list[Task]:
         links = issue.get("dependencies")
         for link in links if isinstance(links, list) else []:
             other = text_of(link.get("depends_on_id")) if isinstance(link, dict) else ""
-            if other in known and link.get("type") == "parent-child":
+            if other in states and link.get("type") == "parent-child":
                 children[other].append(task.id)
                 parents[task.id] = other
-            elif other in known and link.get("type") in _BLOCKING:
+            elif (other in states or other in open_gates) and link.get("type") in _BLOCKING:
                 blockers[task.id].append(other)
     linked = []
     for task, issue in zip(tasks, issues, strict=True):
-        parent = parents.get(task.id, "")
-        inherited = [other for other in blockers[parent] if other not in children[parent]]
-        linked.append(
-            task._replace(
-                depends_on=(*blockers[task.id], *inherited, *children[task.id]),
-                parts=tuple(children[task.id]) if issue.get("issue_type") == "epic" else (),
+        above = list(ancestors(task.id, parents))
+        needed = [other for other in blockers[task.id] if other not in above]
+        for parent in above:
+            # What blocks a parent from inside its own family is only an order among its parts.
+            needed += (
+                other
+                for other in blockers[parent]
+                if other not in above and parent not in ancestors(other, parents)
             )
-        )
-    return linked
+        parts = children[task.id] if issue.get("issue_type") == "epic" else []
+        state = task.state
+        if state == "open" and parts and all(states[part] == "skipped" for part in parts):
+            state = "skipped"
+        elif state == "open" and any(states.get(other, "skipped") == "skipped" for other in needed):
+            state = (
+                "blocked"  # for `bd ready`, a gate or a deferred issue blocks until it is closed
+            )
+        depends_on = (*(other for other in needed if other in states), *children[task.id])
+        linked.append(task._replace(state=state, depends_on=depends_on, parts=tuple(parts)))
+    return with_parents_holds(linked, parents)

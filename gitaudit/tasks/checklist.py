@@ -6,6 +6,7 @@ several boxes.
 
 import re
 import textwrap
+from collections.abc import Callable
 from typing import NamedTuple
 
 from gitaudit.tasks.ids import IdGenerator, leading_id
@@ -22,19 +23,29 @@ from gitaudit.tasks.markdown import (
     unclosed_error,
     without_dependencies,
 )
-from gitaudit.tasks.model import Mark, Task, TaskState, are_done, known_state
-from gitaudit.tasks.sections import MAX_CONTEXT, Sections, names_criteria
+from gitaudit.tasks.model import (
+    Mark,
+    Task,
+    TaskState,
+    are_done,
+    known_state,
+    unknown_status,
+    with_status,
+)
+from gitaudit.tasks.sections import MAX_CONTEXT, Sections, names_criteria, state_below
 from gitaudit.util.errors import GitauditError, LimitError
 
 MAX_DEPTH = 20
 # A heading's task takes the first of these that any of its boxes has.
 _STATE_ORDER: tuple[TaskState, ...] = ("blocked", "open", "done", "skipped")
 _BOX = re.compile(
-    INVISIBLE_PREFIX + r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)])\s*)?"
-    r"\[(\s{0,3}(?:[xX\u2713\u2714\u2705~/>!?-]\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
+    INVISIBLE_PREFIX + r"([\s>]*)(?:(?:[-*+\u2022\u2013\u2014]|\d{1,9}[.)]|#{1,6})\s*)?"
+    r"\[(\s{0,3}(?:(?:[xX\u2713\u2714\u2705~/>!?-]|(?<=[-*+] \[)(?:[^\w\s\[\]]|[oO]|WIP|TODO))"
+    r"\ufe0f?\s{0,3})?)\](?![(\[:])(\*(?=\s))?(.*)"
 )
 _ESCAPED_BOX = re.compile(r"(?:&#?\w+;|[\s\\>*+.\d-])*\\\[[ xX]\\?\] ")
 _BOX_STATES: dict[str, TaskState] = {
+    **dict.fromkeys(("", "~", "/", ">", "WIP", "TODO"), "open"),
     **dict.fromkeys("xX\u2713\u2714\u2705", "done"),
     **dict.fromkeys("!?", "blocked"),
     "-": "skipped",
@@ -44,9 +55,13 @@ _LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s")
 _CRITERION = re.compile(r"(?i)(?:ac|sc)[-_]?\d")
 _PLACEHOLDER = re.compile(r"(?i)[\W_]*(?:none|nothing|n/a)(?: yet| currently| so far)?[\W_]*")
 _HELD_ITEM = re.compile(
-    r"(?i:[(\[]\**(blocked|deferred|skipped|on hold)\**(?:[)\]]|:))"
-    r"|^\W*(BLOCKED|DEFERRED|SKIPPED)\b"
+    r"(?i:[(\[]\**(blocked|deferred|skipped|on hold|obsolete|won'?t ?(?:do|fix))\**"
+    r"(?:[)\]:,]| (?:[-\u2013\u2014]|to|until|on|by) ))"
+    r"|(?:^|\s[-\u2013\u2014]\s)\W*(BLOCKED|DEFERRED|SKIPPED)\b"
 )
+_STRUCK_OUT = re.compile(r"~~[^~]+~~(?:\s*[-\u2013\u2014(].*)?")
+_LABEL = re.compile(r"(?:[-*+] )?(?:\*\*[^*]+\*\*:?|[^\W\d][^:]*:)\s*")
+_ALTERNATIVES = re.compile(r"\w\W? ?(?:[|/]| or )")
 _NUMBERED_TASK = re.compile(r"(?i)(?:task|story|iteration)-?\d")
 
 
@@ -59,23 +74,36 @@ class Checkbox(NamedTuple):
     title: str
     starred: bool
     """`- [ ]*` is how Kiro writes an optional item."""
+    question: str
 
 
 def _read_box(path: str, line: MarkdownLine) -> Checkbox | None:
     found = None if line.literal else _BOX.match(line.text)
     if not found or not found[4].strip() or _PLACEHOLDER.fullmatch(found[4]):
         return None
-    state = _BOX_STATES.get(found[2].strip()[:1], "open")
+    sign = found[2].strip().removesuffix("\ufe0f")
+    state = _BOX_STATES.get(sign, "blocked")
+    question = "" if sign in _BOX_STATES else unknown_status(f"[{sign}]")
+    task_id, title = leading_id(found[4].strip())
+    title = title or found[4].strip()
     skipped = None if ".kiro" in path.split("/") else "-"  # there, `[-]` means in progress
     if state == "skipped" and not skipped:
         state = "open"
-    if state == "open" and (held := _HELD_ITEM.search(found[4])):
-        state = known_state(held[1] or held[2]) or state
+    if state == "open":
+        state = _state_in_title(title)
     ticked = found[2] if state == "done" else "x"
     mark = Mark(line.start + found.start(2), line.start + found.end(2), ticked, " ", skipped)
-    task_id, title = leading_id(found[4].strip())
-    indent = len(found[1].expandtabs(4))
-    return Checkbox(line, indent, state, mark, task_id, title or found[4].strip(), bool(found[3]))
+    # All that follows a box in a heading lies inside it.
+    indent = -2 if line.level else len(found[1].expandtabs(4))
+    return Checkbox(line, indent, state, mark, task_id, title, bool(found[3]), question)
+
+
+def _state_in_title(title: str) -> TaskState:
+    """Return the state of an unticked box, which a remark such as `(deferred to v2)` holds back."""
+    if _STRUCK_OUT.fullmatch(title):
+        return "skipped"
+    held = _HELD_ITEM.search(title) and _HELD_ITEM.search(without_dependencies(title))
+    return (held and known_state(held[1] or held[2])) or "open"
 
 
 def _refuse_escaped_boxes(path: str, lines: list[MarkdownLine]) -> None:
@@ -107,30 +135,41 @@ def _read_items(
     ]
 
 
-def _criteria_lines(lines: list[MarkdownLine]) -> set[int]:
-    """Return the numbers of the lines in each list below a label such as `Success criteria:`."""
-    numbers = set()
+def _lines_below(lines: list[MarkdownLine], is_label: Callable[[str], object]) -> dict[int, str]:
+    """Return, by line number, the label of each list below one such as `Success criteria:`."""
+    labels = {}
+    label = ""
     label_indent = None
     for line in lines:
         text = line.text.lstrip()
         indent = len(line.text) - len(text)
         is_item = bool(_LIST_ITEM.match(text))
-        if names_criteria(text):
+        if not line.literal and is_label(text):
+            label = text
             label_indent = indent + 1 if is_item else indent
         elif text and label_indent is not None:
             if indent > label_indent or (indent == label_indent and is_item):
-                numbers.add(line.number)
+                labels[line.number] = label
             else:
                 label_indent = None
-    return numbers
+    return labels
+
+
+def _label_state(text: str) -> TaskState | None:
+    """Return what a label such as `**Deferred:**` makes of the boxes below it."""
+    is_label = len(text) < MAX_CONTEXT and _LABEL.fullmatch(text)
+    return state_below(text) if is_label else None
 
 
 def _nest_items(path: str, lines: list[MarkdownLine]) -> list[_Item]:
     top: list[_Item] = []
     above: list[_Item] = []
-    criteria = _criteria_lines(lines)
+    criteria = _lines_below(lines, names_criteria)
+    held = _lines_below(lines, _label_state)
     for line in lines:
         box = None if line.number in criteria else _read_box(path, line)
+        if box and box.state == "open" and line.number in held:
+            box = box._replace(state=_label_state(held[line.number]) or "open")
         while above and _ends_item(above[-1], line, box):
             above.pop()
         if box:
@@ -177,8 +216,9 @@ def _tasks(
         family = _with_descendants(child)
         if box.id and not any(_names_task(member.box.id, box.id) for member in family):
             lines += [line for member in family for line in member.lines]
-            marks += [member.box.mark for member in family if member.box.state != "skipped"]
-            steps += [member.box.state for member in family]
+            needed = [each.box for each in family if each.box.state not in ("skipped", "optional")]
+            marks += [step.mark for step in needed]
+            steps += [step.state for step in needed]
         else:
             tasks = _tasks(path, child, title[:MAX_CONTEXT], sections, new_ids)
             below += tasks
@@ -187,6 +227,8 @@ def _tasks(
     state = box.state
     if state == "open" and are_done(steps) and not parts:
         state = "done"
+    elif state == "open" and "blocked" in steps and sections.open_state == "open":
+        state = "blocked"
     elif state == "open":
         state = "optional" if box.starred else sections.open_state
     if state in ("blocked", "skipped"):  # what is held back is held back with its parts
@@ -200,6 +242,7 @@ def _tasks(
         title=title,
         body=body,
         state=state,
+        question=box.question,
         priority=priority(box.title, lines) or sections.priority,
         depends_on=(*dependencies(box.title, lines), *parts),
         path=path,
@@ -216,11 +259,19 @@ def _names_task(inner_id: str | None, outer_id: str) -> bool:
 
 
 def _with_written_hold(task: Task, lines: list[MarkdownLine]) -> Task:
-    """Return the task, held back if its text has a line such as `Status: deferred`."""
+    """Return the open task in the state that a line such as `Status: deferred` gives it."""
     line = field("status", lines) if task.state == "open" else None
     word = line and status_word(line)
-    state = known_state(word[0]) if word else None
-    return task._replace(state=state) if state in ("blocked", "skipped") else task
+    if not line or not word or _ALTERNATIVES.search(line.text):
+        return task
+    written = with_status(task, word[0])
+    # Further down, `status:` is as likely to describe a field of the product.
+    first = next(each for each in lines if each.text.strip())
+    is_first = line.number == first.number and not _LIST_ITEM.match(first.text.lstrip())
+    if written.state == "done":
+        mark = Mark(line.start + word.start(), line.start + word.end(), word[0], "open")
+        return written._replace(marks=(mark,)) if is_first and not task.marks else task
+    return task if written.question and not is_first else written
 
 
 def _with_descendants(item: _Item) -> list[_Item]:
@@ -278,7 +329,7 @@ def _heading_task(
     if not task_id or not task_id[0].isalpha():
         return None
     boxes = [box for line in lines if (box := _read_box(path, line))]
-    criteria = _criteria_lines(lines)
+    criteria = _lines_below(lines, names_criteria)
     inner_ids = [box.id for box in boxes if box.id and box.line.number not in criteria]
     if inner_ids and _MILESTONE.match(task_id):
         return None
@@ -294,6 +345,7 @@ def _heading_task(
         title=without_dependencies(title) or heading.heading,
         body=join_lines(lines),
         state=sections.open_state if state == "open" else state,
+        question=next((box.question for box in boxes if box.question), ""),
         priority=priority(title, lines) or sections.priority,
         depends_on=dependencies(title, lines),
         path=path,

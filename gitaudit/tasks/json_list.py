@@ -12,6 +12,7 @@ from gitaudit.tasks.model import (
     Mark,
     Task,
     are_done,
+    known_state,
     normalise_word,
     rank,
     with_holds,
@@ -34,15 +35,21 @@ def read_json(path: str, text: str, files: Files) -> list[Task]:
         return _read_array(path, text, found, files)
     if isinstance(found.value, dict):
         top = members(text, found)
-        for array in filter(None, map(_by_key(top).get, _LISTS)):
-            if isinstance(array.value, list):
-                return _read_array(path, text, array, files)
+        named = filter(None, map(_by_key(top).get, _LISTS))
+        if arrays := [array for array in named if isinstance(array.value, list)]:
+            # A further array, such as `features`, may only describe the product.
+            arrays[1:] = (array for array in arrays[1:] if all(map(_has_mark, array.value)))
+            return [task for array in arrays for task in _read_array(path, text, array, files)]
         if tags := {name: tag for name, tag in top.items() if _is_tag(tag.value)}:
             return _read_tags(path, text, tags, files)
     raise GitauditError(
         f"{path} holds no list of tasks in a form that gitaudit reads",
         'Make it an array, or put one under "userStories", "items" or "tasks".',
     )
+
+
+def _has_mark(value: object) -> bool:
+    return isinstance(value, dict) and not _by_key(value).keys().isdisjoint((*_FLAGS, "status"))
 
 
 def _is_tag(value: object) -> bool:
@@ -127,6 +134,9 @@ def _with_state(task: Task, text: str, item: JsonValue) -> Task:
     spans = _by_key(members(text, item))
     readings = []
     marks = []
+    state = spans.get("state")
+    if state and known_state(text_of(state.value)) not in (None, "open"):
+        spans.setdefault("status", state)
     for key in (*_FLAGS, "status"):
         if span := spans.get(key):
             readings.append(with_status(task, text_of(span.value)))
@@ -147,11 +157,14 @@ def _with_state(task: Task, text: str, item: JsonValue) -> Task:
 
 
 def _subtasks(text: str, array: JsonValue | None) -> list[Task]:
-    """Return the state and marks of each subtask that has a status."""
+    """Return the state and marks of each subtask. One with no mark is open, and gets none."""
     if not array or not isinstance(array.value, list):
         return []
-    items = (item for item in elements(text, array) if isinstance(item.value, dict))
-    return [_with_state(Task("", ""), text, item) for item in items if "status" in item.value]
+    unmarked = Task("", "")
+    return [
+        _with_state(unmarked, text, item) if _has_mark(item.value) else unmarked
+        for item in elements(text, array)
+    ]
 
 
 def _read_spec(base: Task, written: str, files: Files, needed: bool) -> dict[str, Any]:

@@ -21,9 +21,10 @@ _LIST_FILE = re.compile(
     r"@?(?:tasks|todo|(?:fix[_-]|implementation[_-])?plan|prd|backlog)\.md"
     r"|(?:prd|backlog|tasks)\.json"
 )
+_OTHER_LIST = re.compile(r"(?i)(?:tasks|todo|plan|prd|backlog)\.(?:ya?ml|toml|csv|org|xlsx)")
 _KNOWN_SUFFIXES = ("", ".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson")
 _TOOL_LISTS = (".taskmaster/tasks/tasks.json", ".beads/issues.jsonl")
-_TICKET_FOLDER = re.compile(r"tickets|tasks|(?:user[_-]?)?stories|backlog|issues")
+_TICKET_FOLDER = re.compile(r"tickets|tasks|(?:user[_-]?)?stories|\.?backlog|issues")
 _SEARCHED_FOLDER = re.compile(
     r"\.agent|\.?ralph|\.rauf|scripts|scripts/ralph|docs|tasks|plans|docs/plans|specs"
 )
@@ -74,10 +75,14 @@ def _refuse_other_format(path: str, files: Files) -> None:
     for name in names:
         suffix = posixpath.splitext(name)[1].lower()
         if suffix not in _KNOWN_SUFFIXES or (name != path and "json" in suffix):
-            raise GitauditError(
-                f"{path} is in a format that gitaudit does not read ({suffix})",
-                "It reads Markdown checklists, plans and tickets, JSON lists, and beads' JSONL.",
-            )
+            raise _other_format(path, suffix)
+
+
+def _other_format(path: str, suffix: str) -> GitauditError:
+    return GitauditError(
+        f"{path} is in a format that gitaudit does not read ({suffix})",
+        "It reads Markdown checklists, plans and tickets, JSON lists, and beads' JSONL.",
+    )
 
 
 def read_tasks(path: str, files: Files) -> list[Task]:
@@ -111,6 +116,8 @@ def find_tasks(root: str | os.PathLike[str]) -> str:
             f"there are several task lists: {', '.join(lists)}",
             "Choose one with --tasks PATH, or set `tasks` in .gitaudit/loop.toml.",
         )
+    if name := next(filter(_OTHER_LIST.fullmatch, WorkTree(root).names_in("")), None):
+        raise _other_format(name, posixpath.splitext(name)[1])
     raise GitauditError(
         "found no tasks in tasks.md, TODO.md, plan.md, fix_plan.md, prd.json, backlog.json, "
         ".agent/tasks.json or tickets/",

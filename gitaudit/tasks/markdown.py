@@ -13,8 +13,9 @@ INVISIBLE_PREFIX = r"(?:\x1b\[[\d;]*m|[\ufeff\u200b])*"
 _ODD_SPACE = re.compile(r"[\xa0\u2000-\u200a\u202f\u3000]")
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
+_NEXT_FENCE = re.compile(r"(?m)^[ \t]*(`{3,}|~{3,})(\w*)")
 _HEADING = re.compile(INVISIBLE_PREFIX + r" {0,3}(#{1,6})\s+(.*)")
-_LIST_BOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[.\] ")
+_LIST_BOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[(.)\] ")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n|\n)*[\w-]+:(?s:.*?)\n---")
 _FIELD = r"(?im)^[ \t>*_+-]{{0,12}}(?:{})[*_ ]{{0,4}}:[*_ \t]*"
@@ -48,7 +49,7 @@ def read_lines(text: str) -> tuple[list[MarkdownLine], list[MarkdownLine]]:
     Such a block would hide every task below it, so it is taken to end at the next task.
     """
     lines, unclosed = _lines(text, end_at_tasks=False)
-    if unclosed:
+    if unclosed and lines[-1].literal:
         lines, unclosed = _lines(text, end_at_tasks=True)
     for index in range(_front_matter_lines(lines), len(lines)):
         line = lines[index]
@@ -98,8 +99,12 @@ def _lines(text: str, end_at_tasks: bool) -> tuple[list[MarkdownLine], list[Mark
     fence = ""
     in_comment = False
     opened = 0
+    is_ticked = False
     for index, found in enumerate(_LINE.finditer(text)):
-        if end_at_tasks and (fence or in_comment) and _starts_task(found[1]):
+        is_hidden_task = (fence or in_comment) and _starts_task(found[1])
+        if is_hidden_task and (
+            end_at_tasks or (fence and is_ticked and _was_left_open(lines[opened].text, found))
+        ):
             unclosed.append(lines[opened])
             fence = ""
             in_comment = False
@@ -107,6 +112,8 @@ def _lines(text: str, end_at_tasks: bool) -> tuple[list[MarkdownLine], list[Mark
         literal = bool(fence) or in_comment
         if not literal:
             opened = index
+            if box := _LIST_BOX.match(line):
+                is_ticked = box[1] in "xX"
         if fence:
             if line.strip().startswith(fence) and not line.strip().strip(fence[0]):
                 fence = ""
@@ -120,6 +127,19 @@ def _lines(text: str, end_at_tasks: bool) -> tuple[list[MarkdownLine], list[Mark
     if fence or in_comment:
         unclosed.append(lines[opened])
     return lines, unclosed
+
+
+def _was_left_open(opening: str, task: re.Match[str]) -> bool:
+    """Return whether a code block ends before this task, though a later block's fence closes it."""
+    if _indent(task[1]) + 1 < _indent(opening):
+        return True  # the list item that holds the block has ended
+    following = _NEXT_FENCE.search(task.string, task.end())
+    opens_another = following and following[2] and opening.strip().startswith(following[1])
+    return bool(opens_another) and not re.search(r"(?i)````|~~~~|markdown|\bmd\b", opening)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _starts_task(line: str) -> bool:

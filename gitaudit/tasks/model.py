@@ -1,7 +1,7 @@
 """A task, whatever file it came from."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from gitaudit.util.text import one_line
@@ -83,8 +83,11 @@ def with_status(task: Task, status: str) -> Task:
     """Return the task in the state that `status` means. An unknown word blocks it."""
     if state := known_state(status) if status.strip() else "open":
         return task._replace(state=state)
-    question = f"is it to be done? Its status, {one_line(status, 40)!r}, is not a known one"
-    return task._replace(state="blocked", question=question)
+    return task._replace(state="blocked", question=unknown_status(status))
+
+
+def unknown_status(status: str) -> str:
+    return f"is it to be done? Its status, {one_line(status, 40)!r}, is not a known one"
 
 
 def with_holds(task: Task, fields: Mapping[str, str]) -> Task:
@@ -101,6 +104,32 @@ def with_holds(task: Task, fields: Mapping[str, str]) -> Task:
         if is_set and task.state == "open":
             return task._replace(state=state)
     return task
+
+
+def ancestors(task_id: str, parents: Mapping[str, str]) -> Iterator[str]:
+    """Yield the ids above a task, the nearest first. A cycle ends them."""
+    seen = {task_id}
+    while (task_id := parents.get(task_id, "")) and task_id not in seen:
+        seen.add(task_id)
+        yield task_id
+
+
+def with_parents_holds(tasks: list[Task], parents: Mapping[str, str]) -> list[Task]:
+    """Return the tasks, with each open one held back if a task above it is."""
+    holds = {
+        task.id: task.state
+        for task in tasks
+        if task.state in ("blocked", "skipped") and not task.question
+    }
+
+    def inherited(task: Task) -> TaskState:
+        above = ancestors(task.id, parents)
+        return next((holds[each] for each in above if each in holds), "open")
+
+    return [
+        task._replace(state=inherited(task)) if holds and task.state == "open" else task
+        for task in tasks
+    ]
 
 
 def as_dropped(task: Task) -> Task:

@@ -9,7 +9,8 @@ MAX_CONTEXT = 200
 """How much of a heading or a parent is carried to each item below it."""
 _OPTIONAL = re.compile(
     r"(?i)^\W*(?:(?:optional|future|nice[ -]to[ -]haves?)(?: (?:work|enhancements?|improvements?"
-    r"|features?|ideas?|tasks?|items?|plans?|extras?|considerations?))?|someday|out of scope)"
+    r"|features?|ideas?|tasks?|items?|plans?|extras?|considerations?))?"
+    r"|someday|out of scope|non-goals|not now)"
     r"\s*(?:[^\w\s-]|- |$)|\((?:optional|future|nice[ -]to[ -]have)\)"
 )
 _SECTION_PRIORITY = re.compile(r"(?i)\b(critical|high|medium|low)[ -]priority\b")
@@ -18,8 +19,17 @@ _HELD = (
     re.compile(r"(?i)^\W*([a-z'\u2019 ]+?)(?: (?:tasks|items|work|stories))?\s*(?:[^\w\s'-]|- |$)"),
     re.compile(r"(?i)[(\[]([a-z'\u2019 ]+)[)\]:]"),
 )
+# These hold boxes back even after a number, or with more words: `Phase 4: Deferred to v2`.
+_PLAINLY_HELD = re.compile(
+    r"(?i)^\W*(?:(blocked)(?: on | by |\W*$)|on hold\b|(?:deferred|postponed)"
+    r"(?: (?:to|until|for|from) | features\W*$|\W*$))"
+    r"|[(\[](?:do not|don't) (?:implement|start|do)\b"
+)
+_NUMBERING = re.compile(r"(?i)^\W*(?:(?:phase|stage|milestone|sprint|part) )?\d+(?:\.\d+)*\W+")
+_NAMES_TASKS = re.compile(r"(?i)\b(?:tasks|to-?dos?)\W*$")
 _CRITERIA = re.compile(
-    r"(?i)[\W\d_]*(?:\w+ )?(?:(?:success|acceptance|exit|completion) (?:criteria|metrics)"
+    r"(?i)[\W\d_]*(?!(?:write|define|add|draft) )(?:\w+ )?"
+    r"(?:(?:success|acceptance|exit|completion) (?:criteria|metrics)"
     r"|definition of done)[\W_]*(?:\(.*\)[\W_]*)?"
 )
 
@@ -46,8 +56,8 @@ class Sections:
             for line in self._headings
             if line.number != self._title_line or line.level > 1
         ]
-        self.open_state = next(filter(None, map(_state_below, reversed(names))), "open")
-        self.holds_criteria = any(map(names_criteria, names))
+        self.open_state = next(filter(None, map(state_below, reversed(names))), "open")
+        self.holds_criteria = any(map(names_criteria, names)) and not _NAMES_TASKS.search(self.name)
         priorities = _SECTION_PRIORITY.findall("\n".join(names))
         self.priority = priorities[-1].lower() if priorities else None
 
@@ -57,9 +67,13 @@ def names_criteria(text: str) -> bool:
     return bool(_CRITERIA.fullmatch(text[:MAX_CONTEXT]))
 
 
-def _state_below(heading: str) -> TaskState | None:
-    if _OPTIONAL.search(heading):
+def state_below(heading: str) -> TaskState | None:
+    """Return the state that a heading or a label gives to the unticked boxes below it, if any."""
+    unnumbered = _NUMBERING.sub("", heading)
+    if _OPTIONAL.search(unnumbered):
         return "optional"
+    if found := _PLAINLY_HELD.search(unnumbered):
+        return "blocked" if found[1] or "hold" in found[0].lower() else "skipped"
     words = (found[1] for pattern in _HELD if (found := pattern.search(heading)))
     states = (known_state(word) for word in words if word.lower() not in ("draft", "duplicate"))
     return next((state for state in states if state in ("blocked", "skipped")), None)

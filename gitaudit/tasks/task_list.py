@@ -7,7 +7,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from gitaudit.tasks.ids import normalise_id
-from gitaudit.tasks.model import Mark, Task, TaskState, normalise_word, rank
+from gitaudit.tasks.model import Mark, Task, TaskState, ancestors, normalise_word, rank
 from gitaudit.tasks.tickets import finished_folder
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
@@ -98,11 +98,7 @@ class TaskList:
         return {path: _rewrite(self._files[path], marks[path]) for path in marks}
 
     def _ancestors(self, task: Task) -> Iterator[Task]:
-        seen = {task.id}
-        while (parent := self._parents.get(task.id)) and parent not in seen:
-            seen.add(parent)
-            task = self._by_id[parent]
-            yield task
+        return (self._by_id[parent] for parent in ancestors(task.id, self._parents))
 
     def _completed_by(self, task: Task) -> list[Task]:
         """Return the open parents that have nothing left to do once this task is done."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import NamedTuple
 
+from gitaudit.tasks.board import Board, read_board
 from gitaudit.tasks.files import Files
 from gitaudit.tasks.ids import leading_id, normalise_id
 from gitaudit.tasks.markdown import (
@@ -22,7 +23,16 @@ from gitaudit.tasks.markdown import (
     title_line,
     unclosed_error,
 )
-from gitaudit.tasks.model import Mark, Task, TaskState, known_state, with_holds, with_status
+from gitaudit.tasks.model import (
+    Mark,
+    Task,
+    TaskState,
+    known_state,
+    with_holds,
+    with_parents_holds,
+    with_status,
+)
+from gitaudit.util.errors import LimitError
 from gitaudit.util.text import natural_order
 
 MAX_FOLDER_DEPTH = 4
@@ -30,13 +40,15 @@ _DONE_FOLDERS = frozenset({"done", "completed", "closed", "archive"})
 _WORK_FOLDER = re.compile(
     r"(?i)sprint|^(?:tasks|tickets|stories|backlog|to-?do|open|ready|doing|active|in.progress)$"
 )
-_OTHER_FOLDER = re.compile(r"(?i)[._].*|docs|decisions|milestones|drafts|templates|assets")
+_OTHER_FOLDER = re.compile(r"(?i)[._].*|docs|decisions|drafts|templates|assets")
 _NOT_A_TICKET = re.compile(r"(?i)[._]|(?:\d+[ _-])?(?:readme|index|template)\.")
 # `US-04_login.md` and `us-04.md` hold an id, and `add-oauth2.md` does not.
 _ID_IN_NAME = re.compile(
     r"(?:(?:[A-Z][A-Z\d]*-){1,2}[A-Z]*|[A-Za-z]+[-_]?)\d+(?:\.\d+)*[a-z]?(?![^\W_])"
 )
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
+_STATUS_ROW = re.compile(r"(?i)\| *\**status:?\** *\| *([^|]*[^|\s]) *\|\s*$")
+_STATUS_HEADING = re.compile(r"(?i)#+ +\**status\** *(?::|$)")
 
 
 class _Ticket(NamedTuple):
@@ -69,12 +81,12 @@ def holds_tickets(folder: str, files: Files) -> bool:
 
 def read_tickets(folder: str, files: Files) -> list[Task]:
     """Return the tickets in a folder and its subfolders, and finished ones that they depend on."""
-    columns = _backlog_columns(folder, files)
-    tickets = list(_tickets_in(folder, files, columns))
+    board = read_board(folder, files)
+    tickets = list(_tickets_in(folder, files, board))
     known = {normalise_id(each.task.id) for each in tickets}
     missing = {normalise_id(name) for each in tickets for name in each.task.depends_on} - known
     for sibling in _finished_siblings(folder, files) if missing else []:
-        for each in _tickets_in(sibling, files, columns, "done"):
+        for each in _tickets_in(sibling, files, board, "done"):
             if normalise_id(each.task.id) in missing:
                 tickets.append(each)
     parts = defaultdict(list)
@@ -86,7 +98,7 @@ def read_tickets(folder: str, files: Files) -> list[Task]:
         # A child may name its parent as a dependency, though it is the parent that waits.
         needed = [n for n in each.task.depends_on if normalise_id(n) != normalise_id(each.parent)]
         tasks.append(each.task._replace(parts=own, depends_on=(*needed, *own)))
-    return tasks
+    return with_parents_holds(tasks, {part: task.id for task in tasks for part in task.parts})
 
 
 def _finished_siblings(folder: str, files: Files) -> list[str]:
@@ -95,35 +107,42 @@ def _finished_siblings(folder: str, files: Files) -> list[str]:
     return [posixpath.join(parent, name) for name in siblings]
 
 
-def _backlog_columns(folder: str, files: Files) -> list[str]:
-    """Return the statuses that Backlog.md's settings list, from the first to the last column."""
-    for place in (folder, posixpath.dirname(folder)):
-        settings = files.read(posixpath.join(place, "config.yml")) or b""
-        if found := re.search(r"(?m)^statuses: *\[(.*)\]", settings.decode(errors="replace")):
-            return [status.strip(" \"'") for status in found[1].split(",")]
-    return []
-
-
 def _tickets_in(
     folder: str,
     files: Files,
-    columns: list[str],
+    board: Board | None,
     state: TaskState | None = None,
     depth: int = 0,
 ) -> Iterator[_Ticket]:
     """Yield a folder's tickets, then its subfolders'. `state` is what its name gives to all."""
     names = sorted(files.names_in(folder), key=natural_order)
-    # In a subfolder such as `notes`, a file with no number is not a ticket.
-    takes_all = not depth or state or _WORK_FOLDER.search(posixpath.basename(folder))
+    # In a subfolder such as `notes`, or beside a board's settings, not every file is a ticket.
+    is_for_work = not depth or state or _WORK_FOLDER.search(posixpath.basename(folder))
+    takes_all = is_for_work and not (board and "tasks" in names)
     for name in names:
         path = posixpath.normpath(posixpath.join(folder, name))
-        is_ticket = is_markdown(name) if takes_all else is_numbered(name)
+        is_ticket = is_markdown(name) and (
+            takes_all or is_numbered(name) or _has_status(path, files)
+        )
         if is_ticket and not _NOT_A_TICKET.match(name) and (text := files.text(path)) is not None:
-            yield _ticket(path, text, columns, state)
+            yield _ticket(path, text, board, state)
     for name in names:
-        if depth < MAX_FOLDER_DEPTH and not is_markdown(name) and not _OTHER_FOLDER.fullmatch(name):
-            inner = posixpath.normpath(posixpath.join(folder, name))
-            yield from _tickets_in(inner, files, columns, state or _folder_state(name), depth + 1)
+        if is_markdown(name) or _OTHER_FOLDER.fullmatch(name) or (board and name == "milestones"):
+            continue
+        inner = posixpath.normpath(posixpath.join(folder, name))
+        if depth < MAX_FOLDER_DEPTH:
+            yield from _tickets_in(inner, files, board, state or _folder_state(name), depth + 1)
+        elif not state and holds_tickets(inner, files):
+            raise LimitError(
+                f"{inner} holds tickets more than {MAX_FOLDER_DEPTH} folders deep", "Move them up."
+            )
+
+
+def _has_status(path: str, files: Files) -> bool:
+    """Return whether a file's front matter has a status, as a ticket's does."""
+    lines, _ = read_lines((files.read(path) or b"").decode("utf-8-sig", "replace"))
+    line = field("status", front_matter(lines))
+    return bool(line and known_state(line.text))
 
 
 def _folder_state(name: str) -> TaskState | None:
@@ -133,7 +152,7 @@ def _folder_state(name: str) -> TaskState | None:
     return state if state in ("blocked", "skipped") else None
 
 
-def _ticket(path: str, text: str, columns: list[str], state: TaskState | None) -> _Ticket:
+def _ticket(path: str, text: str, board: Board | None, state: TaskState | None) -> _Ticket:
     stem = posixpath.splitext(posixpath.basename(path))[0]
     lines, unclosed = read_lines(text)
     # Below the first section, `status: done` would be the ticket's subject, not its state.
@@ -154,7 +173,11 @@ def _ticket(path: str, text: str, columns: list[str], state: TaskState | None) -
         depends_on=dependencies(title, front if field("dependencies", front) else lines),
         path=path,
     )
-    task = with_holds(_with_status_line(task, field("status", head), columns), hold_fields(head))
+    status = field("status", head)
+    task = _with_status_line(task, status or _status_elsewhere(lines, head), board)
+    if not status and task.state != "done":
+        task = task._replace(marks=())  # so history says when it is done
+    task = with_holds(task, hold_fields(head))
     if state and task.state != "done":
         task = task._replace(state=state, question="")
     if unclosed and task.state != "done":
@@ -180,15 +203,34 @@ def _ticket_id(stem: str, id_inside: str | None) -> str:
     return "-".join((id_inside or (number[0] if number else stem)).split())
 
 
-def _with_status_line(task: Task, line: MarkdownLine | None, columns: list[str]) -> Task:
+def _status_elsewhere(lines: list[MarkdownLine], head: list[MarkdownLine]) -> MarkdownLine | None:
+    """Return the status in a table at the ticket's head, or in a section of its own."""
+    for line in head:
+        if not line.literal and (row := _STATUS_ROW.match(line.text)):
+            return line._replace(start=line.start + row.start(1), text=row[1])
+    for line in lines:
+        if line.level and (found := _STATUS_HEADING.match(line.text)):
+            rest = line._replace(start=line.start + found.end(), text=line.text[found.end() :])
+            value = next(
+                (each for each in (rest, *lines[line.number :]) if each.text.strip()), rest
+            )
+            word = status_word(value)
+            is_prose = len(value.text.split()) > 3 and not (word and known_state(word[0]))
+            return None if is_prose or (value is not rest and value.level) else value
+    return None
+
+
+def _with_status_line(task: Task, line: MarkdownLine | None, board: Board | None) -> Task:
     """Return the task with the state that its status line gives, and the mark to tick."""
     word = line and status_word(line)
     if not line or not word:
         return task
-    if line.text in columns:
-        mark = Mark(line.start, line.start + len(line.text), columns[-1], columns[0])
-        status = {columns[0]: "open", columns[-1]: "done"}.get(line.text, line.text)
-        return with_status(task, status)._replace(marks=(mark,))
+    if board:
+        meanings = {board.to_do.casefold(): "open", board.done.casefold(): "done"}
+        if line.text.casefold() in map(str.casefold, board.columns):
+            mark = Mark(line.start, line.start + len(line.text), board.done, board.to_do)
+            status = meanings.get(line.text.casefold(), line.text)
+            return with_status(task, status)._replace(marks=(mark,))
     task = with_status(task, word[0])
     mark = Mark(line.start + word.start(), line.start + word.end(), "done", "open", "skipped")
     return task if task.question else task._replace(marks=(mark,))

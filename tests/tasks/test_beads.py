@@ -34,6 +34,27 @@ def test_issues_are_closed_in_order_and_an_epic_with_its_last_child(tmp_path):
         assert closed["closed_at"] == closed["updated_at"] > "2026-01-02"
 
 
+@pytest.mark.parametrize(
+    ("top", "link"),
+    [
+        (issue("top", "deferred", issue_type="epic"), "parent-child"),
+        (issue("top", "blocked", issue_type="epic"), "parent-child"),
+        (issue("top", "deferred"), "blocks"),
+        (issue("top", issue_type="gate"), "blocks"),
+        (issue("key", "blocked") + issue("top", links=[("blocks", "key")]), "parent-child"),
+    ],
+)
+def test_what_holds_an_epic_back_holds_its_children(tmp_path, top, link):
+    epic = issue("epic", issue_type="epic", links=[(link, "top")])
+    child = issue("child", links=[("parent-child", "epic")])
+    assert loaded(tmp_path, {PATH: top + epic + child}).next_open() is None
+
+
+def test_an_epic_is_not_picked_in_place_of_its_deferred_children(tmp_path):
+    child = issue("child", "deferred", links=[("parent-child", "epic")])
+    assert not loaded(tmp_path, {PATH: issue("epic", issue_type="epic") + child}).left
+
+
 def test_reopening_clears_the_time_of_closing(tmp_path):
     tasks = loaded(tmp_path, {PATH: issue("a", "closed", closed_at="2026-01-01T00:00:00Z")})
     reopened = json.loads(tasks.reopened(tasks.named("a"))[PATH])

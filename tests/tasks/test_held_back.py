@@ -1,7 +1,10 @@
 """What is not to be picked: tasks that a user holds back, and boxes that are not work."""
 
+import json
+
 import pytest
 
+from gitaudit.tasks import find_tasks
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import Project
 from tests.support.task_lists import loaded, order, summary
@@ -22,6 +25,26 @@ def states(folder, files, path=None):
         ("- [ ] T-1: Pay [deferred]", "skipped"),
         ("### T-1: Pay\n**Status:** Obsolete\n- [ ] cards", "skipped"),
         ("- [-] T-0: Shop\n  - [ ] T-1: Pay", "skipped"),
+        ("## Phase 4: Deferred to v2\n- [ ] T-1: Pay", "skipped"),
+        ("## 5. Future work\n- [ ] T-1: Pay", "optional"),
+        ("## Blocked on legal\n- [ ] T-1: Pay", "blocked"),
+        ("## Ideas (do not implement)\n- [ ] T-1: Pay", "skipped"),
+        ("**Deferred:**\n- [ ] T-1: Pay", "skipped"),
+        ("Blocked:\n- [ ] T-0: Tax\n\nNext:\n- [ ] T-1: Pay", "open"),
+        ("- [ ] T-1: Pay (blocked by legal)", "blocked"),
+        ("- [x] T-0: Cart\n- [ ] T-1: Pay (blocked by T-0)", "open"),
+        ("- [ ] T-1: BLOCKED: Pay", "blocked"),
+        ("- [ ] T-1: ~~Pay~~", "skipped"),
+        ("- [ ] T-1: ~~Pay~~ Refund", "open"),
+        ("- [ ] T-1: Pay\n  - [ ] cards\n  - [!] cheques", "blocked"),
+        ("- [🔄] T-1: Pay", "blocked"),
+        ("- [WIP] T-1: Pay", "open"),
+        ("## [ ] T-1: Pay\nWith cards.", "open"),
+        ("### T-1: Pay\nStatus: needs-design", "blocked"),
+        ("### T-1: Pay\n**Status**: Complete", "done"),
+        ("### T-1: Add posts\n- status: draft | published", "open"),
+        ("### T-1: Add posts\n- status: string", "open"),
+        ("## 2. Deferred loading\n- [ ] T-1: Pay", "open"),
         ("## Blocked users page\n- [ ] T-1: List blocked users", "open"),
         ("- [ ] T-1: Pay\n  - [x] cards\n  - [x] refunds", "done"),
         ("- [ ] T-1: Pay\n  - [x] T-2: Cards\n  - [-] T-3: Cheques", "done"),
@@ -72,6 +95,9 @@ def test_a_dash_means_in_progress_only_for_kiro(tmp_path, folder, state):
         ("- [ ] US-01: Cart\n  - [ ] AC1: Shows a total", ["US-01"]),
         ("- [ ] AC-1: Cart\n  - [ ] AC-2: Total", ["AC-1", "AC-2"]),
         ("## In progress\n- [ ] None\n- [ ] _(none yet)_\n- [ ] T-1: None of it leaks", ["T-1"]),
+        ("## Acceptance criteria\n- [ ] Fast\n### Tasks\n- [ ] T-1: Pay", ["T-1"]),
+        ("## Define success metrics\n- [ ] T-1: Ask sales", ["T-1"]),
+        ("- [ ] T-1: Pay\n\n- [1] A source\n- [A] A choice", ["T-1"]),
         ("### M1 - Reading\n- [x] **#7** Open\n- [ ] **#8** Find", ["7", "8"]),
         ("### Task 1: Read\n- [ ] 1.1 Open\n- [ ] 1.2 Find", ["Task-1"]),
     ],
@@ -94,6 +120,51 @@ def test_the_last_part_ticks_its_parents_and_reopening_it_unticks_them(tmp_path)
 def test_a_slip_in_a_finished_task_hides_nothing(tmp_path, slip):
     tasks = loaded(tmp_path, {"tasks.md": f"- [x] T-1: Cart\n{slip}- [ ] T-2: Pay\n"})
     assert summary(tasks)[-1] == ("T-2", "Pay", "open")
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_a_later_code_block_does_not_close_a_finished_tasks_fence(tmp_path, indent):
+    left_open, closed = f"{indent}```sh\n", f"{indent}```sh\n{indent}make\n{indent}```\n"
+    text = f"- [x] T-1: Cart\n{left_open}- [ ] T-2: Pay\n{closed}"
+    assert states(tmp_path, {"tasks.md": text}) == {"T-1": "done", "T-2": "open"}
+
+
+@pytest.mark.parametrize(
+    ("text", "state"),
+    [
+        ("## Status\n\nBlocked", "blocked"),
+        ("## Status: Draft", "skipped"),
+        ("| **Status** | Done |\n|---|---|", "done"),
+        ("| Status | Owner | Due |\n|---|---|---|", "open"),
+        ("## Status\n\nThe page shows each order's state.", "open"),
+        ("## Status\n\n## Notes", "open"),
+    ],
+)
+def test_a_tickets_status_in_a_section_or_a_table(tmp_path, text, state):
+    assert states(tmp_path, {"tickets/T-1.md": f"# Pay\n{text}\n"}, "tickets") == {"T-1": state}
+
+
+def test_json_hides_no_open_work(tmp_path):
+    stories = [{"id": "T-1", "passes": False, "subtasks": [{"status": "done"}, {"title": "Tax"}]}]
+    listed = {
+        "userStories": [*stories, {"id": "T-2", "state": "blocked"}],
+        "tasks": [{"id": "T-3", "passes": False}],
+        "features": [{"name": "Fast"}],
+    }
+    expected = {"T-1": "open", "T-2": "blocked", "T-3": "open"}
+    assert states(tmp_path, {"prd.json": json.dumps(listed)}) == expected
+
+
+def test_a_complete_run_says_what_it_left_aside(tmp_path):
+    text = "- [x] T-1: Cart\n- [x] T-2: Pay\n- [-] T-3: Tax\n## Optional\n- [ ] T-4: Tips\n"
+    events = Project.create(tmp_path / "work", files={"tasks.md": text}).loop()
+    assert events[-1]["message"] == "2 tasks done already, with 1 optional and 1 skipped left aside"
+
+
+def test_a_list_in_another_format_is_named_when_none_is_found(tmp_path):
+    (tmp_path / "TODO.org").write_text("* TODO Pay\n")
+    with pytest.raises(GitauditError, match=r"TODO\.org is in a format"):
+        find_tasks(tmp_path)
 
 
 @pytest.mark.parametrize("path", ["tasks.yaml", "tickets/1.toml"])

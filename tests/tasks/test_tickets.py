@@ -124,6 +124,33 @@ def test_a_backlog_md_folder(tmp_path, path):
     assert (tmp_path / "backlog/tasks/task-2 - B.md").read_text() == backlog_ticket(2, "Fertig")
 
 
+@pytest.mark.parametrize(
+    "statuses",
+    [
+        '["Draft", "To Do", "Done", "Wontfix", "Blocked"]',
+        "\r\n  - Draft\r\n  - To Do\r\n  - Done\r\n  - Wontfix\r\n  - Blocked\r\n",
+    ],
+)
+def test_a_boards_first_and_last_columns_may_hold_work_back(tmp_path, statuses):
+    written = enumerate(("Draft", "Wontfix", "Blocked", "To Do"), 1)
+    files = {f"backlog/tasks/task-{n} - A.md": backlog_ticket(n, status) for n, status in written}
+    files["backlog/tasks/task-5 - B.md"] = backlog_ticket(5, "To Do", "parent_task_id: TASK-3\n")
+    files["backlog/config.yml"] = f"statuses: {statuses}\n"
+    files["backlog/NOTES.md"] = files["backlog/milestones/m-1 - Beta.md"] = "Words\n"
+    assert [task.id for task in loaded(tmp_path, files, "backlog").left] == [
+        f"task-{number}" for number in (3, 4, 5)
+    ]
+    assert order(tmp_path, "backlog") == ["task-4"]
+    assert (tmp_path / "backlog/tasks/task-4 - A.md").read_text() == backlog_ticket(4, "Done")
+
+
+def test_no_ticket_is_passed_over_for_its_folder(tmp_path):
+    files = {"t/auth/login.md": "---\nstatus: todo\n---\n", "t/milestones/beta/T-2.md": "Words\n"}
+    assert [task.id for task in loaded(tmp_path, files, "t").left] == ["login", "T-2"]
+    with pytest.raises(GitauditError, match="more than 4 folders deep"):
+        loaded(tmp_path, {"t/a/b/c/d/e/T-3.md": "Words\n"}, "t")
+
+
 def test_tickets_in_subfolders(tmp_path):
     names = [
         "done/US-1.md",

@@ -1,6 +1,7 @@
 """Decides what follows an iteration. It decides before the commit, which records any stop."""
 
 import time
+from collections import Counter
 from typing import NamedTuple
 
 from gitaudit.agents.events import Failure
@@ -80,7 +81,14 @@ class Scheduler(NamedTuple):
 
     def _complete(self, counters: Counters, tasks: TaskList) -> RunEnd:
         total = len(self.backlog.named) or sum(task.state == "done" for task in tasks.tasks)
-        message = f"all {total:,} tasks are done" if total > 1 else f"{counted(total, 'task')} done"
+        aside = Counter(task.state for task in tasks.tasks if task.state != "done")
+        if self.backlog.named:
+            aside.clear()
+        is_all = total > 1 and not aside
+        message = f"all {total:,} tasks are done" if is_all else f"{counted(total, 'task')} done"
         if not counters.iterations:
             message += " already"
+        if aside:
+            counts = " and ".join(f"{count:,} {state}" for state, count in sorted(aside.items()))
+            message += f", with {counts} left aside"
         return RunEnd(StopReason.COMPLETE, message)
