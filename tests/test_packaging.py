@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.dashboards import serving
 from tests.support.loops import HONEST
 from tests.support.repos import run
 
@@ -35,4 +36,7 @@ def test_an_install_guards_a_repository_and_runs_the_demo(source, clone, tmp_pat
     refusal = clone.run("git", "commit", "-am", "Edit", code=1, env={"PATH": os.defpath})
     assert "log-append-only" in refusal.stderr
     assert "<html" in clone.gitaudit("report", "--format", "html", env=installed).stdout
+    with serving(clone, tmp_path / "venv/bin/gitaudit") as server:
+        assert "Idiomorph" in server.get("/idiomorph.js").text and server.get("/").status == 200
+    assert list(tmp_path.glob("venv/lib/*/site-packages/gitaudit/**/idiomorph/LICENSE"))
     assert "log-append-only" in clone.gitaudit("demo", env=installed).stdout

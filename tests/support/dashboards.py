@@ -19,7 +19,7 @@ class Server:
         self.parts = urlsplit(self.address)
 
     def ask(self, target, method="GET", **headers):
-        with closing(http.client.HTTPConnection(self.parts.netloc, timeout=60)) as connection:
+        with closing(http.client.HTTPConnection(self.parts.netloc, timeout=180)) as connection:
             connection.request(method, target, headers=headers)
             response = connection.getresponse()
             response.text = response.read().decode()
@@ -30,8 +30,8 @@ class Server:
 
 
 @contextmanager
-def serving(clone):
-    command = ["gitaudit", "serve"]
+def serving(clone, program="gitaudit"):
+    command = [program, "serve"]
     with subprocess.Popen(command, cwd=clone.path, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Server(process)

@@ -44,7 +44,8 @@ def dashboard(repo: Repo, token: str) -> Starlette:
     def problem(_: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status = HTTPStatus(error.status_code)
-            page = pages.problem(status.phrase, "The dashboard has no such page, and only reads.")
+            message = "The dashboard " + ("has no such page." if status == 404 else "only reads.")
+            page = pages.problem(status.phrase.capitalize(), message)
         elif isinstance(error, GitauditError):
             status = HTTPStatus(500 if isinstance(error, GitError) else 404)
             page = pages.problem("This cannot be shown", error.message, error.hint)

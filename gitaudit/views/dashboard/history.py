@@ -77,9 +77,9 @@ class History:
             return status
         return self.kept(("status", run), lambda repo: brought_up_to_date(repo, status))
 
-    def tasks(self) -> dict[str, Any] | GitauditError:
-        """Return the list as `gitaudit tasks --json` gives it, or why there is none."""
-        return self.kept("tasks", _read_tasks)
+    def tasks(self, path: str | None) -> dict[str, Any] | GitauditError:
+        """Return a list, by default the usual one, as `gitaudit tasks` gives it, or why not."""
+        return self.kept(("tasks", path), lambda repo: _read_tasks(repo, path))
 
 
 def _read_latest(repo: Repo) -> Window:
@@ -90,8 +90,9 @@ def _read_latest(repo: Repo) -> Window:
     return Window("24h", report)
 
 
-def _read_tasks(repo: Repo) -> dict[str, Any] | GitauditError:
+def _read_tasks(repo: Repo, path: str | None) -> dict[str, Any] | GitauditError:
     try:
-        return tasks_document(read_standings(repo, task_list_path(repo)).verified(repo))
+        standings = read_standings(repo, task_list_path(repo, path)).verified(repo)
     except GitauditError as error:
-        return error.with_traceback(None)
+        return _read_tasks(repo, None) if path else error.with_traceback(None)
+    return tasks_document(standings)

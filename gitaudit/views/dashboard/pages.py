@@ -9,8 +9,9 @@ from gitaudit.history.address import find_run, matching_runs
 from gitaudit.history.selection import Selection
 from gitaudit.replay.excerpt import failure_excerpt
 from gitaudit.report.build import look_up
+from gitaudit.report.causes import causes_of
 from gitaudit.report.local_files import images_in
-from gitaudit.report.model import Report
+from gitaudit.report.model import Report, grouped
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
 from gitaudit.runs.progress import RunEvent
@@ -30,7 +31,6 @@ from gitaudit.views.run import status as status_text
 from gitaudit.views.run.event_lines import clock
 
 LISTED_RUNS = 50
-LATEST_ROWS = 12
 MAX_ROW_LENGTH = 20_000
 FAILING_LINES = 30
 _ALWAYS_SHOWN = ("Task", "Iteration", "Step", "Latest", "Tasks", "Cost")
@@ -66,16 +66,22 @@ class Pages:
         if not (watched and self._ran_here(watched)):
             watched = self.current_run()
         runs = dict.fromkeys(filter(None, [watched, *self.history.live_runs()]))
+        statuses = [self.history.status(run) for run in runs]
         choice, report = self.history.latest()
+        # A run can be given another list than the usual one.
+        lists = [
+            *(status.get("task_list") for status in statuses),
+            *(each.record.source for each in reversed(list(report.iterations))),
+        ]
         return self._render(
             "overview",
             tab="Overview",
             source=self.url("/", run=watched),
             choice=choice,
             report=report,
-            statuses=[self.history.status(run) for run in runs],
+            statuses=statuses,
             newer=self._newer_than(watched, shown=runs),
-            tasks=self.history.tasks(),
+            tasks=self.history.tasks(next(filter(None, lists), None)),
             last_attempts={each.record.task: each.address for each in report.iterations},
             cost_chart=charts.cost_chart(report),
         )
@@ -88,15 +94,17 @@ class Pages:
         status = self.history.status(folders.require_run(self._common_dir, run))
         stored = stored_in(self._common_dir, run)
         latest = stored[-1] if stored else None
+        report = None if status["alive"] else self.history.report(Selection(run=run))
         return self._render(
             "live",
             tab="Live",
             status=status,
+            report=report,
             newer=self._newer_than(run, shown=[run]),
             iterations=self._iterations(status),
             transcribed={each.iteration for each in stored},
             latest=latest,
-            rows=list(latest.rows(rows.last_row(latest) - LATEST_ROWS + 1)) if latest else [],
+            rows=rows.latest_rows(latest) if latest else [],
         )
 
     def runs(self, everything: bool) -> str:
@@ -104,7 +112,10 @@ class Pages:
         report = self.history.report(selection)
         unrecorded = set(self.history.live_runs()).difference(run.id for run in report.all_runs)
         starting = [run_status(self._common_dir, run) for run in sorted(unrecorded, reverse=True)]
-        return self._render("runs", tab="Runs", report=report, starting=starting)
+        causes = grouped(causes_of(report.findings, report), lambda cause: cause.lead.run)
+        return self._render(
+            "runs", tab="Runs", report=report, starting=starting, causes_by_run=causes
+        )
 
     def report(self, since: str | None = None, everything: bool = False) -> str:
         """Render the report of a window: by default, that of the first page."""
@@ -137,6 +148,7 @@ class Pages:
             "number": number,
             "ran_here": self._ran_here(run),
             "facts": iterations.get(number, {}),
+            "numbers": {*iterations, *self._recorded_iterations(run)},
             "has_transcript": stored is not None,
             "checks": _checks_in(stored, os.path.getsize(stored.path)) if stored else [],
         }
@@ -151,9 +163,10 @@ class Pages:
 
         report = self.history.kept(("iteration", address, number in iterations), read)
         if report is None or not report.all_runs:
-            return self._render("iteration", report=None, **values)
+            latest = rows.latest_rows(stored) if stored else []
+            return self._render("iteration", report=None, rows=latest, **values)
         return self.history.kept(
-            ("iteration page", address),
+            ("iteration page", address, len(iterations)),
             lambda _: self._with_report("iteration", self._with_later(report, run), **values),
         )
 
@@ -188,10 +201,18 @@ class Pages:
         return self._render("problem", tab=None, heading=heading, message=message, hint=hint)
 
     def _with_later(self, report: Report, run: str) -> Report:
-        """Return an iteration's report with the later commits that edited its run's record."""
+        """Return an iteration's report with the doubts about its whole run's record."""
         of_run = self.history.report(Selection(run=run)).findings
-        later = [item for item in of_run if item.run == run and item.task is None]
-        return report._replace(findings=[*report.findings, *later])
+        later = (
+            item
+            for item in of_run
+            if item.kind.is_integrity and (item.run, item.task) == (run, None)
+        )
+        return report._replace(findings=list(dict.fromkeys([*report.findings, *later])))
+
+    def _recorded_iterations(self, run: str) -> set[int]:
+        runs = self.history.report(Selection(run=run)).all_runs
+        return {each.record.iteration for part in runs for each in part.iterations}
 
     def _ran_here(self, run: str) -> bool:
         return run in folders.list_runs(self._common_dir) and has_events(self._common_dir, run)

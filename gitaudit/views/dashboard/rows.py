@@ -14,6 +14,7 @@ from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.util.errors import GitauditError
 
 ROWS_PER_PAGE = 200
+LATEST_ROWS = 12
 FILTERS: dict[str, tuple[str, Callable[[Event], bool]]] = {
     "": ("All", lambda event: True),
     "model": ("Messages", lambda event: event.kind in ("model", "thinking")),
@@ -55,7 +56,7 @@ def row_page(stored: StoredTranscript, query: Query, first: int) -> RowPage:
         raise GitauditError(f"{query.kind!r} is not a kind of row", f"The kinds are {names}.")
     if not query.narrows:
         return RowPage(
-            _unmarked(islice(stored.rows(first), ROWS_PER_PAGE)), first, last_row(stored)
+            _unmarked(islice(stored.rows(first), ROWS_PER_PAGE)), first, _last_row(stored)
         )
     _, passes = FILTERS[query.kind]
     on_page = slice(first - 1, first - 1 + ROWS_PER_PAGE)
@@ -77,7 +78,11 @@ def page_of(number: int) -> int:
     return (number - 1) // ROWS_PER_PAGE * ROWS_PER_PAGE + 1
 
 
-def last_row(stored: StoredTranscript) -> int:
+def latest_rows(stored: StoredTranscript) -> list[Row]:
+    return list(stored.rows(_last_row(stored) - LATEST_ROWS + 1))
+
+
+def _last_row(stored: StoredTranscript) -> int:
     with open(stored.path, "rb") as file:
         seek_row(file, sys.maxsize)
         return max((row.number for row in parse_rows(file.read(), stored.name)), default=0)

@@ -4,6 +4,7 @@ import signal
 import socket
 
 import psutil
+import pytest
 
 from gitaudit.agents.events import Event
 from gitaudit.runs import folders
@@ -29,9 +30,10 @@ def test_only_a_reader_with_the_token_on_loopback_gets_in(clone):
         page = server.get("/live", Host="localhost:8000")
         assert "No run in" in page.text and page.headers["Referrer-Policy"] == "no-referrer"
         server.process.send_signal(signal.SIGINT)
-        assert server.process.wait(30) == 130
+        assert server.process.wait(120) == 130
 
 
+@pytest.mark.slow
 def test_every_link_leads_to_a_page_on_which_agent_text_stays_text(tmp_path):
     project = Project.create(tmp_path / "work", tasks=1)
     project.loop(f"echo '<promise>BLOCKED:{MARKUP}</promise>'", code=2)

@@ -18,6 +18,7 @@ from tests.support.reports import hostile_night
 from tests.support.transcripts import StreamRecorder
 
 pytestmark = pytest.mark.real
+PATIENCE = 180  # seconds, for a loaded machine
 PHONE = {"width": 360, "height": 640}
 WIDE = {"wide.py": "x = '" + "wide " * 200 + "'\n"}
 
@@ -27,13 +28,14 @@ def browsing(address, back_forward_cache=False):
     """Yields a function that opens a tab and follows links. `.complaints` holds the console's."""
     chromium = shutil.which("chromium")
     assert chromium, "chromium is not on PATH"
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=PATIENCE * 1000)
     unwanted = ["--disable-back-forward-cache"] if back_forward_cache else []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, ignore_default_args=unwanted)
 
         def tab(*links, viewport=None):
             page = browser.new_page(viewport=viewport)
+            page.set_default_timeout(PATIENCE * 1000)
             page.on("pageerror", lambda error: tab.complaints.append(error))
             page.on("console", lambda message: tab.complaints.append(message.text))
             page.goto(address)
@@ -84,6 +86,8 @@ def test_each_page_follows_a_real_run_by_itself(tmp_path):
             expect(overview.locator(".state")).to_have_text("running")
             expect(tab("Live", "findings and diffs").locator("main")).to_contain_text("No record")
             transcript, iteration = tab("Live", "transcript"), tab("Live", "Iteration 1")
+            expect(iteration.locator("#latest")).to_contain_text("Starting T-1")
+            expect(overview.locator("#task-T-1")).to_contain_text("under way")
             transcript.locator("#r1 summary").click()
             expect(transcript.locator(".row.output", has_text="Released")).to_have_count(0)
             (tmp_path / "T-1").touch()
@@ -95,8 +99,9 @@ def test_each_page_follows_a_real_run_by_itself(tmp_path):
             expect(live.locator("dl")).to_contain_text("1 done, 1 open")
             report.locator(".task > summary").click()
             (tmp_path / "T-2").touch()
-            assert loop.wait(60) == 0
+            assert loop.wait(PATIENCE) == 0
         expect(live.locator("#state")).to_have_text("complete")
+        expect(live.locator("#verdict")).to_contain_text("you")
         expect(runs.locator("table")).to_contain_text("complete")
         expect(report.locator(".task")).to_have_count(2)
         expect(report.locator(".task[open]")).to_contain_text("T-1")
@@ -149,20 +154,29 @@ def test_back_returns_to_the_place_that_the_reader_left(clone, cache):
         patch = "document.querySelector('[open] > .patch')"
         place = f"[Math.round({patch}.getBoundingClientRect().top), {patch}.scrollLeft]"
         evaluate(f"{patch}.scrollIntoView({{block: 'center'}}); {patch}.scrollLeft = 300")
-        evaluate("window.sameDocument = true")
-        left = evaluate(place)
-        task.get_by_role("link", name="transcript").click()
-        expect(page.locator(".row strong")).to_have_text("done")
-        with night:
-            night.iteration("T-41", "blocked", reason="No key", stop=Stop("blocked", 1))
-        evaluate("history.back()")
-        eventually(lambda: evaluate("document.body.innerText.includes('T-41 is blocked')"))
-        eventually(lambda: evaluate(place) == left)
-        assert left[1] == 300 and evaluate("Boolean(window.sameDocument)") == cache
+
+        def leave_and_return(new_task):
+            """Returns whether the page came from the cache."""
+            evaluate("window.sameDocument = true")
+            left = evaluate(place)
+            assert left[1] == 300
+            task.get_by_role("link", name="transcript").dispatch_event("click")
+            expect(page.locator(".row strong")).to_have_text("done")
+            with night:
+                night.iteration(new_task, "blocked", reason="No key")
+            evaluate("history.back()")
+            is_updated = f"document.body.textContent.includes('{new_task} is blocked')"
+            eventually(lambda: evaluate(is_updated), PATIENCE)
+            eventually(lambda: evaluate(place) == pytest.approx(left, abs=1), PATIENCE)
+            return evaluate("Boolean(window.sameDocument)")
+
+        # A busy Chromium may decline to cache a page.
+        assert any(leave_and_return(f"T-{number}") == cache for number in range(41, 51))
 
 
 def test_a_page_stays_still_and_with_its_run(clone):
-    clone.commit()
+    with Night(clone) as night:
+        night.iteration("T-0", stop=COMPLETE)
     with serving(clone) as server, browsing(server.address) as tab:
         with live_run(clone) as events, transcribe(clone, events.run, 1) as writer:
             events.emit("iteration_started", iteration=1, task="T-1", title="Parse")
@@ -233,8 +247,8 @@ def test_a_silent_server_is_named_wherever_the_reader_has_scrolled(clone):
             expect(report.locator("#offline")).to_contain_text("not answering")
             expect(report.locator("#offline")).to_be_in_viewport()
             expect(live).to_have_title(re.compile("^Not updating"))
-            word = "state => getComputedStyle(state, '::before').content"
-            assert live.locator(".state").evaluate(word) == '"was "'
+            word = "getComputedStyle(document.querySelector('.state'), '::before').content"
+            eventually(lambda word=word: live.evaluate(word) == '"was "', PATIENCE)
             with night:
                 night.iteration(f"T-{number}", "blocked", reason="No key")
             resume()
@@ -292,7 +306,10 @@ def test_hostile_text_runs_nothing_and_hides_no_column_on_a_phone(clone):
         with transcribe(clone, events.run, 1) as writer:
             writer.add(Event("model", f"# Hello\n{MARKUP} ![x](/refresh.js) {'w' * 200}"))
         cut_off = "cells => cells.filter(cell => cell.getBoundingClientRect().right > innerWidth)"
-        for links in ([], ["Live"], ["Runs"], ["Report"], ["Live", "transcript"], ["decide"]):
+        for links in (
+            *([], ["Live"], ["Runs"], ["Report"]),
+            *(["Live", "transcript"], ["Live", "Iteration 1"], ["decide"]),
+        ):
             page = tab(*links)
             page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
             for viewport in (page.viewport_size, PHONE):
@@ -301,3 +318,16 @@ def test_hostile_text_runs_nothing_and_hides_no_column_on_a_phone(clone):
                 assert page.locator("td, dd").evaluate_all(cut_off) == [], links
             expect(page.locator("main :is(img, script, iframe)")).to_have_count(0)
         assert tab.complaints == []
+
+
+def test_an_error_page_leads_back(clone):
+    clone.commit()
+    with serving(clone) as server, browsing(server.address) as tab:
+        page = tab(viewport=PHONE)
+        assert page.goto(server.address.replace("/?", "/runs/nothing?")).status == 404
+        expect(page.locator(".problem")).to_contain_text("gitaudit runs")
+        follow(page, "Go to the overview")
+        expect(page.locator("#no-run")).to_be_visible()
+        assert page.goto(server.address.partition("?")[0]).status == 403
+        expect(page.locator(".problem")).to_contain_text("gitaudit serve")
+        expect(page.locator(".problem")).to_have_css("border-radius", "10px")

@@ -41,6 +41,20 @@ def test_the_first_page_leads_with_what_needs_the_reader_even_days_later(clone):
     assert chosen(pages.report(everything=True)) == ["All of history"]
     assert "1 thing outside this window needs you" in pages.report("24h")
     assert "Outside this window: T-1 asks" in pages.run(second)
+    assert "deleted 1 test" in text_of(pages.iteration(second, 1))
+    assert text_of(pages.runs(everything=False)).count("1 to look at") == 2
+
+
+def test_the_tasks_are_those_of_the_list_that_the_run_was_given(clone):
+    with Night(clone) as night:
+        night.commit({"tasks.md": checklist(1), "plans/b.md": "- [x] B-1: One\n- [ ] B-2: Two\n"})
+        night.iteration("B-1", "failed", source="plans/b.md")
+        night.iteration("B-1", source="plans/b.md", stop=COMPLETE)
+    pages = Pages(clone.open(), "token")
+    assert re.search(r"plans/b.md: 1 done, 1 open.*B-2 Two next", text_of(pages.overview()))
+    assert re.findall(r"Iteration \d →|← Iteration \d", pages.iteration(night.run, 1)) == [
+        "Iteration 2 →"
+    ]
 
 
 def test_a_first_iteration_has_its_pages_with_search_and_the_failing_check(clone):
