@@ -12,12 +12,14 @@ from gitaudit.git.commit import Commit
 from gitaudit.git.edited_lines import hash_edits
 from gitaudit.git.graph import Graph, walk
 from gitaudit.git.log import search_commits
+from gitaudit.git.refs import MERGED_REFS
 from gitaudit.git.repo import Repo
+from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.proof.change_digest import digest_of, own_changes
 from gitaudit.report.model import Iteration
 from gitaudit.trailers import parse_records
 
-_BRANCH_REFS = ("refs/heads", "refs/remotes", "refs/pull", "refs/merge-requests")
+_BRANCH_REFS = ("refs/heads", "refs/remotes", "refs/pull", "refs/merge-requests", MERGED_REFS)
 _SETS_OF_FILES_TRIED = 1000
 
 
@@ -74,6 +76,11 @@ class Squashes:
         sets = chain.from_iterable(combinations(others, size) for size in range(len(others) + 1))
         digests = (digest_of([*asked, *each], edits) for each in islice(sets, _SETS_OF_FILES_TRIED))
         return next((tasks[digest] for digest in digests if digest in tasks), None)
+
+    def not_undone(self, squash: Commit, iterations: Sequence[Iteration]) -> list[Iteration]:
+        """Return the iterations whose work the squash holds, by its log."""
+        reverts = LoggedReverts(self._repo, squash.id)
+        return [each for each in iterations if reverts.entry_for(each.record) is None]
 
     def _last_commit(self, squash: Commit, originals: Collection[str]) -> str:
         """Return the last iteration's commit, or the last fix that followed before the squash."""

@@ -116,6 +116,8 @@ class _Tracer:
             return _always(whole)
         if len(writers) > 1 and (fitting := self._squashes.by_digest(commit, recorded, path)):
             return _always(origin_in([fitting]))
+        if len(writers) > 1 and not is_log_file(path, self._reader.config.log):
+            whole = origin_in(self._squashes.not_undone(commit, writers) or writers)
         commits, originals = self._squashes.original_commits(commit, writers, path)
         origins = {
             original: origin_in([originals[original]])

@@ -7,6 +7,8 @@ from gitaudit.git.repo import Repo
 
 OWN_MOVE = "gitaudit: "
 """What gitaudit's reflog messages start with."""
+MERGED_REFS = "refs/gitaudit/merged"
+"""Where a night's own commits are kept after a squash or a rebase."""
 
 
 class ReflogEntry(NamedTuple):

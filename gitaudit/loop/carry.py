@@ -12,7 +12,7 @@ from gitaudit.git.checkout import move_branch_and_files
 from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.edit_tree import with_entries
-from gitaudit.git.refs import update_ref
+from gitaudit.git.refs import MERGED_REFS, update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.git.write import hash_file
@@ -26,8 +26,6 @@ from gitaudit.signing.signer import user_signing
 from gitaudit.tasks import TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import listed
-
-MERGED_REFS = "refs/gitaudit/merged"
 
 
 class Start(NamedTuple):

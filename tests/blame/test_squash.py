@@ -47,3 +47,17 @@ def test_a_squash_is_seen_through_as_far_as_the_clone_allows(tmp_path):
     [line] = blame(project, "T-3.txt")["lines"]
     assert (line["review"]["decision"], line["review"]["signed"]) == ("accept", True)
     assert said(project, "blame", "shared").count("1 of 3 tasks code not proven accepted") == 4
+
+
+@pytest.mark.slow
+def test_an_undone_task_wrote_nothing_and_the_next_night_keeps_the_commits(tmp_path):
+    project = Project.create(tmp_path / "project", 3, NO_SANDBOX, {"shared": "top\n"})
+    shared = f'echo "by $GITAUDIT_TASK" >> shared; {costing(1)}'
+    project.loop(shared, agent="claude", worktree=True)
+    project.gitaudit("review", "--pr", "--accept-all", "--redo", "T-3", "--note", "Again")
+    project.git("merge", "-q", "--squash", "gitaudit/main")
+    project.git("commit", "-qm", "Night (#1)")
+    project.loop(shared, agent="claude", worktree=True)
+    assert [task for _, task, _ in origins(project, "shared")] == [None, "T-1", "T-2"]
+    alone = project.clone_to(tmp_path / "alone", "--single-branch")
+    assert said(alone, "blame", "shared").count("1 of 2 tasks code not proven accepted") == 2
