@@ -44,6 +44,8 @@ class RunState:
     """The checks that already failed when the run began."""
     agent: str | None = None
     """The label of the agent that was last announced to have taken over."""
+    unpriced: set[str] = field(default_factory=set)
+    """The models that the user has been told have no known price."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from gitaudit.loop.fallbacks import find_fallbacks
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
 from gitaudit.loop.iteration.project_hooks import run_hooks
 from gitaudit.loop.iteration.prompt import read_template
+from gitaudit.loop.prices import unpriced_models, warn_of_unpriced
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.backlog import Backlog
@@ -182,6 +183,7 @@ def emit_run_started(context: Context, *, dry_run: bool = False) -> None:
     if context.adapter.name == PLAIN:
         context.inform("A plain command reports no cost, so only the other caps can stop it.")
     _emit_fallbacks(context)
+    warn_of_unpriced(context, unpriced_models(context))
 
 
 def _emit_fallbacks(context: Context) -> None:

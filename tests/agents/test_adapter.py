@@ -66,6 +66,28 @@ def test_text_in_a_checks_quotes_is_not_allowed_as_a_command(tmp_path):
     assert "sh" not in launch.allowed_commands()
 
 
+@pytest.mark.parametrize(
+    ("check", "runner"),
+    [
+        ("uv run pytest -q tests/", "uv run pytest"),
+        ("make lint && .venv/bin/pytest -x", ".venv/bin/pytest"),
+        ("npx vitest run --coverage", "npx vitest run"),
+        ("go test ./...", "go test"),
+        ("cargo test --all", "cargo test"),
+    ],
+)
+def test_a_confined_agent_may_run_one_test(check, runner, tmp_path):
+    assert runner in Launch(tmp_path, tmp_path, checks=(check,)).allowed_commands()
+
+
+def test_confined_codex_has_the_network_unless_its_user_has_chosen(command, home):
+    setting = "sandbox_workspace_write.network_access=true"
+    assert setting in command("codex").argv
+    (home / ".codex").mkdir()
+    (home / ".codex/config.toml").write_text("[sandbox_workspace_write]\nnetwork_access = false\n")
+    assert setting not in command("codex").argv
+
+
 def test_opencode_is_told_where_to_work(command, tmp_path):
     assert f"--dir {tmp_path}" in " ".join(command("opencode").argv)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from gitaudit.record import Tokens
+from gitaudit.sandbox.process import LINGER_SECONDS
 from gitaudit.trailers import parse_records
 from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, SUBAGENT_TASK, UNCACHED
 from tests.support.real_agents import MODELS, SUBSCRIPTIONS, run_with_agent
@@ -19,6 +20,14 @@ every_agent = pytest.mark.parametrize("agent", MODELS)
 GREET = "def greet(name):\n    return f'Hello, {name}!'\n"
 CHECK = "sh check.sh"
 CHECK_SCRIPT = f'{sys.executable} -Bc "import greet; print(greet.greet(6 * 7))"\n'
+TEST_WITH_A_PORT = """\
+import socket, unittest
+
+class Server(unittest.TestCase):
+    def test_listens(self):
+        with socket.create_server(("127.0.0.1", 0)):
+            print("listened", 6 * 7)
+"""
 DONE = {"say": "Added greet().\n\n<promise>DONE</promise>"}
 _LOOK = {"description": "Look", "prompt": SUBAGENT_TASK}
 # The calls with which each agent starts a subagent, and waits for it.
@@ -96,6 +105,39 @@ def test_with_no_sandbox_it_edits_and_checks_and_is_denied_the_rest(project, age
         Path(sys.executable).name in finish_task(project, agent, outside, bubblewrap=False).denied
     )
     assert not outside.exists()
+
+
+@every_agent
+def test_with_no_sandbox_it_may_do_what_the_prompt_asks(project, agent):
+    project.commit(
+        {
+            ".gitaudit/loop.toml": 'setup = ["sh setup.sh"]\n',
+            "setup.sh": "echo installed $((6 * 7))\n",
+            "generate.sh": "echo generated $((6 * 7)) | tee made.txt\n",
+            "shoot.sh": '[ -z "$1" ] || touch "$1/home.png"\n',
+            "test_server.py": TEST_WITH_A_PORT,
+        }
+    )
+    project.gitaudit("guard", "made.txt", "--command", "sh generate.sh")
+    one_test = "python3 -Bm unittest test_server.Server.test_listens"
+    commands = ["sh setup.sh", "sh generate.sh", one_test, "git diff HEAD"]
+    script = [{"say": "Next.", "run": each} for each in (*commands, "sh shoot.sh @ARTIFACTS@")]
+    checks = ["--check", "python3 -Bm unittest discover -q", "--check", "sh shoot.sh"]
+    record = work(project, agent, [*script, write(project), DONE], *checks, bubblewrap=False)
+    assert (record.status, record.denied) == ("done", None)
+    for word in ("installed", "generated", "listened"):
+        assert project.json("search", f"{word} 42", "--kind", "tool_result")["rows"]
+    assert list(project.path.glob(".git/gitaudit/runs/*/1/screenshots/home.png"))
+
+
+def test_claude_may_wait_in_silence_for_its_background_command(project):
+    turn_has_ended = 'grep -q "total_cost_us[d]" "$GITAUDIT_ARTIFACTS/../stream.jsonl"'
+    command = f"until {turn_has_ended}; do sleep 1; done; sleep {LINGER_SECONDS + 3}"
+    start = {"say": "Testing.", "call": ["Bash", {"command": command, "run_in_background": True}]}
+    script = [write(project), start, {"say": "I will finish when the tests end."}, DONE]
+    record = work(project, "claude", script, "--unconfined", bubblewrap=False)
+    assert (record.status, record.cost.partial) == ("done", False)
+    assert record.tokens == Tokens(4 * UNCACHED, 4 * OUTPUT, 4 * CACHED)
 
 
 @every_agent

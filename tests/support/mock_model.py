@@ -3,11 +3,12 @@
 A script is a list of answers, given in order: {"say": TEXT}, with {"write": [PATH, TEXT]} or
 {"run": COMMAND} or {"call": [TOOL, ARGUMENTS]} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]};
 or {"hang": True}. Those with {"subagent": True} are a script of their own, for whoever was given
-SUBAGENT_TASK.
+SUBAGENT_TASK. In a command, @ARTIFACTS@ stands for the screenshots' folder as the prompt names it.
 """
 
 import base64
 import json
+import re
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -181,6 +182,9 @@ class _Handler(BaseHTTPRequestHandler):
             status, message = answer["fail"]
             error = {"code": status, "type": "invalid_request_error", "message": message}
             return self._send(status, "application/json", json.dumps({"error": error}))
+        if "@ARTIFACTS@" in answer.get("run", ""):
+            folder = re.search(rb"screenshots in the folder `(.+?)`", body)[1].decode()
+            answer = {**answer, "run": answer["run"].replace("@ARTIFACTS@", folder)}
         stream = events(serial, request.get("model"), answer["say"], tool_call(answer, offered))
         if is_code_assist:
             stream = ({"response": event} for event in stream)

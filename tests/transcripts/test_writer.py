@@ -25,6 +25,19 @@ def test_escape_sequences_do_not_reach_the_transcript(tmp_path):
     assert next(stored.rows()).text == "red \ufffd\ufffd!"
 
 
+def test_a_subagents_rows_are_marked_and_its_name_opens_no_row(tmp_path):
+    name = "Look here\n#9 cost=1.0"
+    events = [Event("model", "Mine."), Event("tool_call", "ls", "Bash", subagent=name)]
+    main, delegated = written(tmp_path, events=events).rows()
+    assert (main.speaker, delegated.speaker) == ("", "subagent Look here #9 cost=1.0")
+    assert (delegated.text, delegated.event.cost) == ("Bash ls", None)
+
+
+def test_the_summary_says_what_the_cost_leaves_out(tmp_path):
+    *_, closing = written(tmp_path, "opencode", capture("opencode/sigterm")).rows()
+    assert closing.text.endswith("not counted: any model call that was cut off")
+
+
 def test_very_long_text_is_kept_whole_in_several_rows(tmp_path):
     text = "".join(f"line {number}\n" for number in range(100_000))
     stored = written(tmp_path, events=[Event("tool_result", text)])

@@ -67,4 +67,5 @@ ADAPTER = Adapter(
     state=("${CURSOR_CONFIG_DIR:-~/.cursor}", "${XDG_CONFIG_HOME:-~/.config}/cursor"),
     settings=paths_in("~/.cursor", "mcp.json hooks.json hooks rules commands extensions"),
     login=lambda model: Login(("CURSOR_API_KEY",), ("*.cursor.sh", "*.cursorapi.com")),
+    lists_commands=False,
 )

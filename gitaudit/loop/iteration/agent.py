@@ -47,6 +47,7 @@ def launch_for(context: Context, journal: Journal) -> Launch:
     folders = [context.workspace.folder(journal, SCREENSHOTS)]
     if not bypass:  # a confined agent reads only the folders that it is given
         folders += [each.folder for each in earlier_screenshots(context, journal.task)]
+    generators = (group.command for group in context.state.policy.config.generated)
     return Launch(
         root=Path(context.repo.root),
         scratch=scratch,
@@ -54,6 +55,7 @@ def launch_for(context: Context, journal: Journal) -> Launch:
         model=context.settings.model,
         budget=max(dollars_left, _MIN_BUDGET),
         checks=context.settings.checks,
+        other_commands=(*filter(None, generators), *context.settings.setup),
         writable=tuple(map(Path, folders)),
     )
 

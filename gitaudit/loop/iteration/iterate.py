@@ -30,7 +30,7 @@ from gitaudit.loop.workspace.refs import save_refs
 from gitaudit.loop.workspace.submodule_edits import save_submodules
 from gitaudit.loop.workspace.undo_git import undo_git_files, undo_moves
 from gitaudit.runs.events import record_facts
-from gitaudit.runs.folders import create_iteration
+from gitaudit.runs.folders import SCREENSHOTS, create_iteration
 from gitaudit.tasks import Task
 from gitaudit.transcripts.writer import TranscriptWriter
 from gitaudit.util.secrets import mask_secrets
@@ -198,6 +198,7 @@ def _prompt(context: Context, task: Task, journal: Journal, last_failure: str) -
         checks,
         config,
         screenshots,
+        artifacts=context.workspace.folder(journal, SCREENSHOTS),
     )
 
 

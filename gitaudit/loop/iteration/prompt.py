@@ -13,6 +13,7 @@ from gitaudit.util.text import file_text, listed, one_line
 
 MAX_QUOTED_CHARACTERS = 12_000
 _SLOT = re.compile(r"\{\{ *(\w+) *\}\}(\n\n(?=.))?", re.DOTALL)
+_ARTIFACTS = r"\$GITAUDIT_ARTIFACTS\b|\$\{GITAUDIT_ARTIFACTS\}"
 _SLOTS = ("task", "steering", "last_failure", "checks", "guarded", "log", "task_id", "task_title")
 # A template that lacks one of these has it added at the end: the loop needs them.
 _CONTROLS: dict[Control, str] = {
@@ -48,6 +49,7 @@ def build_prompt(
     checks: Sequence[str] = (),
     config: Config | None = None,
     screenshots: Sequence[Screenshots] = (),
+    artifacts: str | None = None,
 ) -> str:
     """Fill the template's slots. Braces in the inserted text, such as `{{log}}`, stay as text."""
     config = config or Config()
@@ -64,6 +66,10 @@ def build_prompt(
         "log": _log(log_tail, config),
     }
 
+    if artifacts:  # a file tool expands no variable, and a confined shell refuses to
+        template = re.sub(_ARTIFACTS, "{{_artifacts}}", template)
+        parts["_artifacts"] = artifacts
+
     def fill(slot: re.Match[str]) -> str:
         part = parts.get(slot[1].lower())
         if part is None:  # not one of our slots
@@ -79,6 +85,17 @@ def build_prompt(
     if "<promise>" not in template.lower():
         pieces.append(_how_to_finish())
     return "\n\n".join(filter(None, pieces)) + "\n"
+
+
+def allowed_commands_section(commands: Sequence[str]) -> str:
+    """Return what is added to the prompt of an agent that may run only these commands."""
+    lines = _quoted("\n".join(commands))
+    return (
+        "\n# Commands that you may run\n\n"
+        "Expect any other to be refused. Start each as it is written here; you may add arguments, "
+        "such as the name of one test. Use your own tools to read, search and edit files. If the "
+        f"task cannot be done without another command, you are blocked.\n\n{lines}\n"
+    )
 
 
 def _refuse_misspelling(name: str, line: int) -> None:

@@ -11,7 +11,9 @@ from gitaudit.agents.registry import PLAIN
 from gitaudit.agents.usage import sum_tokens
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, launch_for
+from gitaudit.loop.iteration.prompt import allowed_commands_section
 from gitaudit.loop.iteration.step_clock import StepClock
+from gitaudit.loop.prices import warn_of_unpriced
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.lineup import Turn
 from gitaudit.loop.workspace.journal import EarlierTries, Journal
@@ -50,6 +52,7 @@ def run_agent(
     while True:
         text = prompt + _CUT_OFF if spent else prompt
         outcome, cut_short = _one_try(context, journal, transcript, clock, text)
+        warn_of_unpriced(context, outcome.unpriced)
         is_paid = bool(outcome.cost and outcome.cost.usd)
         # A plain command's output does not show what it did.
         has_worked = transcript.has_answer or is_paid or journal.agent == PLAIN
@@ -82,7 +85,6 @@ def sum_outcomes(earlier: Outcome | None, last: Outcome) -> Outcome:
         tokens=sum_tokens([earlier.tokens, last.tokens]),
         cost=sum_costs([earlier.cost, last.cost]),
         denied=tuple(dict.fromkeys([*earlier.denied, *last.denied])),
-        unpriced=tuple(dict.fromkeys([*earlier.unpriced, *last.unpriced])),
     )
 
 
@@ -112,6 +114,9 @@ def _one_try(
     scratch = Path(context.workspace.folder(journal, earlier.scratch))
     scratch.mkdir(exist_ok=True)
     launch = launch_for(context, journal)._replace(scratch=scratch)
+    # This is not part of the iteration's prompt, since a fallback may have other limits.
+    if context.adapter.lists_commands and not (launch.bypass or context.settings.command):
+        prompt += allowed_commands_section(launch.allowed_commands())
     transcript.start(journal.agent, launch)
     return AgentRun(context, journal, transcript, clock).run(launch, prompt)
 

@@ -1,3 +1,5 @@
+import pytest
+
 from gitaudit.agents.registry import adapter
 from gitaudit.agents.signal import read_signal
 from gitaudit.record import Cost
@@ -63,3 +65,27 @@ def test_a_signal_in_any_letter_case_outlasts_a_background_command():
     reader = adapter("claude").reader(None)
     reader.feed(stream(*({"type": "result", "result": text} for text in said)))
     assert read_signal(reader.finish(0).final_message, "T-1") == ("done", "")
+
+
+@pytest.mark.parametrize(("said", "waits"), [("I will finish when it ends.", True), (DONE, False)])
+def test_claude_waits_for_its_background_command_unless_it_has_given_a_signal(said, waits):
+    started = {"type": "system", "subtype": "background_tasks_changed", "tasks": [{"task_id": "b"}]}
+    reader = adapter("claude").reader(None)
+    reader.feed(stream(started, {"type": "result", "result": said}))
+    assert (reader.is_waiting, reader.is_finishing) == (waits, not waits)
+    reader.feed(stream({**started, "tasks": []}))
+    assert not reader.is_waiting
+
+
+def test_claude_killed_after_it_was_woken_has_a_partial_cost():
+    *woken, _ = capture("claude/background").splitlines(keepends=True)
+    reader = adapter("claude").reader(None)
+    reader.feed(b"".join(woken))
+    assert reader.finish(None).cost == Cost(0.01216, partial=True)
+
+
+def test_a_subagents_signal_is_not_claudes():
+    said = {"type": "assistant", "message": {"content": [{"type": "text", "text": DONE}]}}
+    reader = adapter("claude").reader(None)
+    [event] = reader.feed(stream({**said, "parent_tool_use_id": "t", "task_description": "Look"}))
+    assert (event.subagent, reader.final_message, reader.is_finishing) == ("Look", "", False)

@@ -67,3 +67,10 @@ def test_a_template_as_windows_saves_it():
 def test_a_misspelt_slot_is_an_error():
     with pytest.raises(GitauditError, match=r"line 2: \{\{stearing\}\} is not a slot"):
         read_template(b"Hello\n{{stearing}}")
+
+
+def test_the_folder_for_screenshots_is_spelled_out_but_the_tasks_own_words_stay():
+    task = TASK._replace(body="Document $GITAUDIT_ARTIFACTS.")
+    prompt = build_prompt(read_template(None), task, artifacts=r"/a b/\1{{log}}")
+    assert r"in the folder `/a b/\1{{log}}`" in prompt
+    assert "Document $GITAUDIT_ARTIFACTS." in prompt
