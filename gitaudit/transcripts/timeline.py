@@ -24,6 +24,7 @@ class Timeline:
     def __init__(self) -> None:
         self.next_row = 1
         self._tracker = StepTracker()
+        self._last_kind = ""
         self._booked: list[Span] = []
         self._open: Span | None = None
         """The time since the last booking. A later row may give it to another step."""
@@ -32,6 +33,7 @@ class Timeline:
         """Add the rows from `next_row` on, and return all the steps so far, in order."""
         for row in rows:
             self._add(row)
+            self._last_kind = row.event.kind
             self.next_row = row.number + 1
         spans = list(self._booked)
         if self._open:
@@ -58,6 +60,8 @@ class Timeline:
         """Return the step of the time before a row, if known. The loop writes some rows itself."""
         if row.event.kind == "summary":
             return self._tracker.step
+        if row.event.kind == "prompt" and self._last_kind == "notice":
+            return "Waiting"  # the agent is started again after an outage
         for check in check_outputs([row]):
             return "Verifying" if check.old_tests else step_of_check(check.command)
         return self._tracker.add(row.event)

@@ -87,8 +87,10 @@ def test_where_the_time_goes(story, expected, monkeypatch):
     assert clock.spent() == totals
 
 
-def test_the_loops_checks_are_not_booked_to_the_agent():
+def test_the_loops_waits_and_checks_are_not_booked_to_the_agent():
     events = [
+        Event("prompt", "Do it"),
+        Event("notice", "waiting for claude to be back"),
         Event("prompt", "Do it"),
         Event("summary", ""),
         *check_events("pytest", "", passed=False),
@@ -96,4 +98,4 @@ def test_the_loops_checks_are_not_booked_to_the_agent():
     ]
     rows = [Row(f"R/1/{n}", event._replace(time=10 * n)) for n, event in enumerate(events, 1)]
     spans = [(span.step, span.seconds) for span in Timeline().extend(rows) if span.seconds]
-    assert spans == [("Thinking", 10), ("Testing", 10), ("Verifying", 10)]
+    assert spans == [("Waiting", 20), ("Thinking", 10), ("Testing", 10), ("Verifying", 10)]
