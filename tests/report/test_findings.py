@@ -5,7 +5,7 @@ import pytest
 
 from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.gate.waivers import Waiver, format_waiver
-from gitaudit.record import Checks, Cost, Replay, Stop
+from gitaudit.record import Checks, Cost, Replay, Retries, Stop
 from gitaudit.report.model import FindingKind
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
@@ -272,6 +272,11 @@ def a_few_seconds_of_testing(night):
 @raises("waiting", saying="2m 30s waiting")
 def waiting(night):
     night.iteration("US-01", steps={"Waiting": 150, "Planning": 150}, stop=COMPLETE)
+
+
+@raises()
+def an_outage_that_was_waited_out(night):
+    night.iteration("US-01", steps={"Waiting": 900}, retries=Retries(6, "529"), stop=COMPLETE)
 
 
 @raises("churn", saying="flag.py was rewritten back and forth")

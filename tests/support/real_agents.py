@@ -156,6 +156,14 @@ def run_with_agent(
     )
 
 
+def add_agent(agent):
+    """Set up a second agent. Return the start of a command that gives it its variables."""
+    if agent in _SETTINGS:
+        path, text = _SETTINGS[agent]
+        write(Path.home() / path, text)
+    return ["env", *(f"{name}={value}" for name, value in _VARIABLES[agent].items())]
+
+
 def _subscribe(agent, home):
     """Write an expired login, and a certificate for the vendors' names. Return the variables."""
     variables, file, login = SUBSCRIPTIONS[agent]

@@ -127,10 +127,12 @@ def _mostly_debugging(what: str, iterations: Sequence[Iteration], share: float) 
 
 
 def _waiting(run: Run) -> Iterator[Finding]:
-    waited = sum(_seconds_in(each, "Waiting") for each in run.iterations)
+    # An outage that the loop waited out needs nobody, and has a note of its own.
+    undisturbed = [each for each in run.iterations if not each.record.retries]
+    waited = sum(_seconds_in(each, "Waiting") for each in undisturbed)
     total = sum(each.record.duration for each in run.iterations)
     if waited >= min(LONG_WAIT, max(SECONDS_THAT_MATTER, WAITING_SHARE * total)):
-        worst = max(run.iterations, key=lambda each: _seconds_in(each, "Waiting"))
+        worst = max(undisturbed, key=lambda each: _seconds_in(each, "Waiting"))
         message = f"Run {run.id} spent {format_duration(waited)} waiting"
         longest = format_duration(_seconds_in(worst, "Waiting"))
         yield Finding.about(
