@@ -36,13 +36,15 @@ _OUTAGES = (
 # The first match wins: a plan's limit also offers to sell credit, and both can come with a 429.
 _PATTERNS: dict[FailureKind, str] = {
     "usage_limit": r"(?<!not your )usage.limit|(hit|reached) your (?!rate )[\w '’-]*limit"
-    r"|(hour|daily|weekly|session) (limit|quota)|exhausted your|out of (extra )?usage",
+    r"|(hour|daily|weekly|session) (limit|quota)|exhausted your|out of (extra )?usage"
+    r"|used your included \w+ usage",
     "credit": r"credit balance|insufficient.(credit|quota|funds|balance)|out of credits"
     r"|spend cap|payment required|no quota|quota exceeded\. check your plan"
-    r"|exceeded your current quota(?!.*retry in)",
+    r"|exceeded your current quota(?!.*retry in)|with your chatgpt plan, upgrade",
     "auth": r"\bunauthori[sz]ed\b|authentication.?(failed|required|error)"
     r"|not (logged|signed) in|(/|agent |codex )login|could not be refreshed|(sign|log) in again"
-    r"|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|auth method",
+    r"|(invalid|incorrect|missing) (x-)?api.key|api.key (is )?(not valid|missing)|auth method"
+    r"|token has been revoked|organization has (been disabled|disabled api key)",
     "rate_limit": r"rate.?limit|too many requests|resource.{1,10}exhausted|retry in \d"
     r"|temporarily limiting|(wait|try again in) \d+ (hour|minute)",
     # A bad certificate fails the connection too, and stays bad.
@@ -55,13 +57,16 @@ _BY_STATUS: dict[int, FailureKind] = {
     429: "rate_limit",
     **dict.fromkeys((500, 502, 503, 504, *range(520, 530)), "outage"),
 }
-_STATUS = r"""(?:api ?error|last error|status|\bhttp|\bcode)[\\"': (]+([45]\d\d)\b"""
+_STATUS = (
+    r"""(?:api ?error|last error|request rejected|status|\bhttp|\bcode)[\\"': (]+([45]\d\d)\b"""
+)
 _WAIT = (
     r"(?:(?:retry|try again|resets?) (?:in|after)|wait) ((?:[\d.]+ ?[dhms][a-z]*(?:[ ,]|and)*)+)"
 )
 _EPOCH = r"limit reached\|(\d{10})\b"
 _CLOCK = (
-    r"(?:try again at|resets(?: at)?) (?:([a-z]{3})[a-z]* (\d\d?)\w*,? (?:(\d{4}),? )?(?:at )?)?"
+    r"(?:try again at|resets(?: at)?) (?:(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? (?:at )?)?"
+    r"(?:([a-z]{3})[a-z]* (\d\d?)\w*,? (?:(\d{4}),? )?(?:at )?)?"
     r"(\d\d?)(?::(\d\d))? ?([ap]m)(?: \(([\w/+-]+)\))?"
 )
 
@@ -125,7 +130,7 @@ def _reset_time(text: str, now: float) -> float | None:
 
 def _next_time(clock: re.Match[str], now: float) -> float:
     """Return the next moment that has the matched time of day, and date if there is one."""
-    month, day, year, hour, minute, half, zone = clock.groups()
+    weekday, month, day, year, hour, minute, half, zone = clock.groups()
     today = datetime.fromtimestamp(now, _zone(zone))
     hour_of_day = int(hour) % 12 + (12 if half.lower() == "pm" else 0)
     # The end of the minute, since the agent left out the seconds.
@@ -135,6 +140,10 @@ def _next_time(clock: re.Match[str], now: float) -> float:
         moment = moment.replace(year=date.year, month=date.month, day=date.day)
         if not year and moment < today:
             moment = moment.replace(year=moment.year + 1)
+    elif weekday:
+        moment += timedelta(days=(time.strptime(weekday, "%a").tm_wday - today.weekday()) % 7)
+        if moment < today:
+            moment += timedelta(days=7)
     elif moment < today:
         moment += timedelta(days=1)
     return moment.timestamp()

@@ -15,7 +15,7 @@ _LAST_LINES = 10
 _TAIL_CHARACTERS = 8000
 _DECORATION = r"(?:\[[\d:TZ. -]+\]|\W|(?:error|fatal|execution failed|stream error):)*+"
 _AGENTS_WORDS = (
-    r"(sorry, )?you(['’]ve|['’]re| have| are)? (hit|reached|exceeded|exhausted|out of) ",
+    r"(sorry, )?you(['’]ve|['’]re| have| are)? (hit|reached|exceeded|exhausted|out of|used) ",
     r"(claude (ai )?)?(usage|\d+.hour|weekly|daily|session) limit(,| reached| exceeded)",
     r"api error[: ]|error when talking to \w+ api|repeated 529|unable to connect to api",
     r"credit balance|invalid api key\W+(please|fix)|not logged in\W+please|oauth (token|session) ",
@@ -24,6 +24,10 @@ _AGENTS_WORDS = (
     r"selected model is at capacity|we['’]re (currently experiencing|having trouble connecting)",
     r"failed to get response from the ai model|could not connect to \w+ model provider",
     r"sorry, your request was rate.limited|cannot connect to api",
+    r"(your|this) org(anization)? (is out of usage|has disabled api key|has been disabled)",
+    r"login expired\W+please|failed to authenticate\W+api error|\w+ is experiencing high load",
+    r"to use codex with your|connection failed: error sending request",
+    r"monthly usage limit reached|402 you have no quota|insufficient balance\. manage",
     r"(litellm|anthropic|openai)\.[\w.]*(error|timeout):",
 )
 # Any program might say these, so they count only as the last words of a command that failed.

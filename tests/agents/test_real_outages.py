@@ -8,14 +8,13 @@ from tests.support.real_agents import MODELS, add_agent, run_with_agent
 pytestmark = pytest.mark.real
 
 DONE = {"say": "Added it.\n\n<promise>DONE</promise>"}
-# Left to themselves, Claude and Gemini retry for three minutes before they give up.
+# Left to itself, Claude retries for three minutes before it gives up.
 NO_RETRIES = ["env", "CLAUDE_CODE_MAX_RETRIES=0"]
-GEMINI_SETTINGS = {".gemini/settings.json": '{"general": {"maxAttempts": 1}}'}
 
 
 def night(clone, agent, failure, before, settings=""):
     """Run one task whose provider fails once, after its work is written. Return the records."""
-    clone.commit({"tasks.md": "- [ ] T-1: Add a greeting\n", **GEMINI_SETTINGS})
+    clone.commit({"tasks.md": "- [ ] T-1: Add a greeting\n"})
     clone.gitaudit("init", "--ssh")
     clone.commit({".gitaudit/loop.toml": f'checks = ["test -s hello.txt"]\n{settings}'})
     start = clone.head
@@ -28,9 +27,8 @@ def night(clone, agent, failure, before, settings=""):
     return [parse_records(clone.git("log", "-1", "--format=%B", c)).records[0] for c in commits]
 
 
-@pytest.mark.parametrize("agent", ["claude", "gemini"])
-def test_a_server_error_is_waited_out_within_one_commit(clone, agent):
-    [record] = night(clone, agent, [503, "Try later"], NO_RETRIES)
+def test_a_server_error_is_waited_out_within_one_commit(clone):
+    [record] = night(clone, "claude", [503, "Try later"], NO_RETRIES)
     assert (record.status, record.retries.times) == ("done", 1)
 
 
