@@ -32,6 +32,12 @@ _LOOP_SUBJECTS = {
     re.compile(r"\w+(?:\([^)]*\))?: \[?(US-\d+[a-z]?)\]? - "): "loop",
     re.compile(r"\[rauf\] (\w+): "): "rauf",
 }
+# As in `Claude Opus 4.5 <…>`, `aider (gpt-4o) <…>` and the kernel's `Assisted-by: AGENT:MODEL`.
+_MODEL = re.compile(
+    r"^ {0,4}(?:co-authored-by: *(?:(claude [a-z]+ \d[\d.]*)|aider \(([^()\n]{1,80})\))"
+    r"|assisted-by: *[\w -]{1,40}:([\w.-]{1,80}))",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LEADING_TASK = re.compile(rf"(?:\w+(?:\([^)]*\))?: )?(?:\[({_TASK})\]|({_TASK})(?::| - ))")
 
 
@@ -60,6 +66,12 @@ def attribute(author: str, committer: str, message: str) -> Attribution | None:
         return None
     found = _LEADING_TASK.match(subject)
     return Attribution(agent or "ralph", (found[1] or found[2]) if found else None, not agent)
+
+
+def model_in(message: str) -> str | None:
+    """Return the model that a commit's trailers name."""
+    found = _MODEL.search(message)
+    return found and (found[1] or found[2] or found[3])
 
 
 def is_agent(name: str, address: str) -> bool:

@@ -22,7 +22,9 @@ from gitaudit.report.findings.fresh_check import (
 from gitaudit.report.findings.integrity import newest_local_run
 from gitaudit.report.findings.later_edits import find_later_edits
 from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
+from gitaudit.report.other_tools import with_stories
 from gitaudit.report.outside import find_outside
+from gitaudit.report.own_findings import with_own_findings
 from gitaudit.report.repository import (
     Progress,
     RepositoryReport,
@@ -71,8 +73,8 @@ def read_report(
     for name, repo in named.items():
         window = survey(repo, tips[name], span, newest)
         part = read_repository(repo, name, tips[name], window, progress)
-        part = with_decisions(part, repo, tips[name])
         part = _with_closing_checks(part, repo, name)
+        part = _reviewed(part, repo, tips[name])
         if selection.run and window.has_end:
             part = _with_later_edits(part, repo, tips[name], chosen or ())
         if not (part.runs or part.other_agents):
@@ -96,7 +98,7 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     """Return the report of just these commits, with no findings about their runs as a whole."""
     [name] = _by_name([repo])
     tips = find_tips(repo)
-    part = with_decisions(read_repository(repo, name, tips, window_of(repo, commits)), repo, tips)
+    part = read_repository(repo, name, tips, window_of(repo, commits))
     part = _with_closing_checks(part, repo, name)
     about_runs = (
         FindingKind.NO_END,
@@ -108,7 +110,7 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     findings = [item for item in part.findings if item.kind not in about_runs]
     later = failures_found_later(repo, part.runs, list(tips.named.values()))
     findings += with_repository(later, repo, name)
-    return _merged([part._replace(findings=findings)], selection, None, ())
+    return _merged([_reviewed(part._replace(findings=findings), repo, tips)], selection, None, ())
 
 
 def look_up(repo: Repo, address: str) -> Found:
@@ -153,6 +155,12 @@ def _with_closing_checks(part: RepositoryReport, repo: Repo, name: str) -> Repos
     return part._replace(runs=runs, findings=[*part.findings, *failures], source=source)
 
 
+def _reviewed(part: RepositoryReport, repo: Repo, tips: Tips) -> RepositoryReport:
+    """Return the part less what decisions close. Each iteration still names what it raised."""
+    marked = part._replace(runs=with_own_findings(part.runs, part.findings))
+    return with_decisions(marked, repo, tips)
+
+
 def _with_later_edits(
     part: RepositoryReport, repo: Repo, tips: Tips, chosen: Collection[str]
 ) -> RepositoryReport:
@@ -186,7 +194,8 @@ def _merged(
     runs = []
     unverified = []
     others = {each.commit: each for part in parts for each in part.other_agents}
-    shown = [each for each in others.values() if selection.matches(each.task, each.agent, None)]
+    in_order = with_stories(sorted(others.values(), key=lambda each: each.time))
+    shown = [each for each in in_order if selection.matches(each.task, each.agent, None)]
     left_out = len(others) - len(shown)
     seen: set[str] = set()
     for run in _all_runs(parts):
@@ -213,7 +222,7 @@ def _merged(
         findings=sorted(findings, key=lambda item: item.kind.rank),
         runs=runs,
         unverified=unverified,
-        other_agents=sorted(shown, key=lambda each: each.time),
+        other_agents=shown,
         left_out=left_out,
         findings_left_out=len(raised) - len(findings),
     )

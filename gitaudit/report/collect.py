@@ -13,7 +13,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.records import HeldRecord, records_of
 from gitaudit.history.window import Window
 from gitaudit.record import Record
-from gitaudit.report.attribution import Attribution, attribute_commit
+from gitaudit.report.attribution import Attribution, attribute_commit, model_in
 from gitaudit.report.code_proof import CodeProver
 from gitaudit.report.findings import integrity
 from gitaudit.report.findings.checks import edited_trailers
@@ -203,6 +203,7 @@ class Collector:
         )
         if attribution and not self._is_copy(commit):
             self._read_diff(judgement)
+            work = () if commit.id in self.no_size else self._measurer.work(judgement.files)
             self.other_agents.append(
                 AgentCommit(
                     commit.id,
@@ -211,6 +212,8 @@ class Collector:
                     commit.subject,
                     *attribution,
                     diff=None,
+                    model=model_in(commit.message),
+                    paths=tuple(intern(file.path) for file in work),
                 )
             )
 

@@ -135,6 +135,8 @@ class Iteration(NamedTuple):
     """The signer and the signature are those of the log entry, and not of the commit."""
     code: Code | None = None
     """None unless it is done, and for a rewritten commit whose record has no digest."""
+    findings: tuple[FindingKind, ...] = ()
+    """The kinds that were raised about it, even if a review has closed them."""
 
     @property
     def address(self) -> str:
@@ -303,6 +305,18 @@ class AgentCommit(NamedTuple):
     inferred: bool
     """Known only by its subject or its author's name."""
     diff: Diff | None
+    model: str | None = None
+    paths: tuple[str, ...] = ()
+    story: int = 1
+    """Which of the window's stories with this task id it belongs to."""
+
+    @property
+    def agent_name(self) -> str:
+        return f"{self.agent} (inferred)" if self.inferred else self.agent
+
+    @property
+    def story_name(self) -> str | None:
+        return self.task if self.story == 1 else f"{self.task} ({self.story})"
 
 
 class Finding(NamedTuple):

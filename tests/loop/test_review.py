@@ -154,6 +154,18 @@ def test_findings_hold_a_task_back_until_a_decision_closes_them(tmp_path):
     assert "no-checks" in kinds(project)
     assert "Checks: None ran" in review(project, "--accept", "T-2").stdout
     assert kinds(project) == []
+    [run] = project.json("report", "--all")["runs"]
+    assert run["iterations"][1]["findings"] == ["no-checks", "large-diff"]  # for an auditor
+
+
+def test_a_task_that_other_checks_let_in_waits_for_its_own_decision(tmp_path):
+    project = Project.create(tmp_path / "app", 2, CHECKED)
+    project.git("switch", "-c", "night")
+    project.loop(HONEST, checks=("true",))
+    project.git("switch", "main")
+    said = review(project, "--accept-all", code=1).stdout
+    assert "The committed checks did not run for T-2" in said
+    assert "until there is a decision on T-1" in said
 
 
 def test_dropping_a_blocked_task_closes_its_finding(tmp_path):

@@ -49,9 +49,12 @@ class Draft:
         """Accept each undecided task that has no finding of its own.
 
         That no checks ran is no doubt about one task, and the review runs any that are set.
+        That others ran in place of the committed ones is.
         """
         for task in self.undecided:
-            if all(item.kind is FindingKind.NO_CHECKS for item in task.findings):
+            record = task.last.record
+            only_unchecked = all(item.kind is FindingKind.NO_CHECKS for item in task.findings)
+            if only_unchecked and not (record.check_runs and record.skipped_checks):
                 self.decide(task, "accept")
 
     def clear(self) -> None:

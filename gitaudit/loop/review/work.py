@@ -12,8 +12,8 @@ from gitaudit.history.selection import Selection
 from gitaudit.history.task_history import load_with_history, task_list_path
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
 from gitaudit.report.build import read_commits_report
-from gitaudit.report.decided import SHARED_KINDS, find_shared_problems
 from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
+from gitaudit.report.own_findings import SHARED_KINDS, find_shared_problems, with_subjects
 from gitaudit.review.notes import Review
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.tasks import Task, TaskList
@@ -184,6 +184,7 @@ def _by_task(
 ) -> tuple[list[TaskWork], list[Finding]]:
     """Return each task's work, and the findings that belong to none."""
     findings = [item for item in report.findings if item.kind not in SHARED_KINDS]
+    subjects = list(with_subjects(findings, report.all_runs))
     reviews = report.sources[0].reviews
     lists: dict[str, dict[str, Task]] = {}
     found = []
@@ -192,13 +193,8 @@ def _by_task(
         if path not in lists:
             lists[path] = {task.id: task for task in tasks_at(repo, tip, path).tasks}
         task = lists[path].get(task_id) or Task(task_id, attempts[-1].title)
-        runs = {each.record.run for each in attempts}
-        commits = {each.commit for each in attempts}
-        own = [
-            item
-            for item in findings
-            if item.commit in commits or (item.task == task_id and item.run in runs)
-        ]
+        addresses = {each.address for each in attempts}
+        own = [item for item, about in subjects if any(each.address in addresses for each in about)]
         work = TaskWork(task, path, attempts, own, None)
         decision = reviews.get(work.last.address, Review()).decision
         if decision and decision.signed:

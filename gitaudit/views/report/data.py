@@ -14,10 +14,13 @@ from gitaudit.report.model import (
     Run,
     Source,
     Tally,
+    grouped,
     seconds_by_step,
 )
+from gitaudit.report.other_tools import CommitGroup, commit_groups, most_changed
 from gitaudit.util.times import iso_utc
 from gitaudit.views.output import SCHEMA, csv_text
+from gitaudit.views.report.checks import command_lines
 
 Json = dict[str, Any]
 
@@ -26,6 +29,7 @@ _CSV_COLUMNS = (
     *("started", "seconds", "turns", "cost_usd", "cost_estimated", "files", "added", "removed"),
     *("trust", "signer", "commit", "code", "binary_bytes"),
     *("decision", "reviewer", "review_signed", "review_note"),
+    *("reverted", "checks_passed", "checks_total", "check_commands", "sandbox", "findings"),
 )
 
 
@@ -37,12 +41,17 @@ def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
         "selection": selection_json(report),
         "repositories": [_source_json(source) for source in report.sources],
         "totals": _totals_json(report),
+        "most_changed": [file._asdict() for file in most_changed(report.other_agents)],
         "left_out": report.left_out,
         "attention_left_out": report.findings_left_out,
         "all_clear": report.all_clear,
     }
     if by:
-        head |= {"by": by, "groups": [_group_json(group) for group in compare(report, by)]}
+        head |= {
+            "by": by,
+            "groups": [_group_json(group) for group in compare(report, by)],
+            "other_groups": [_commit_group_json(group) for group in commit_groups(report, by)],
+        }
     yield json.dumps(head).removesuffix("}")
     yield from _array("attention", (finding._asdict() for finding in report.findings))
     yield from _array("attention_outside", (finding._asdict() for finding in report.outside))
@@ -86,6 +95,7 @@ def _totals_json(report: Report) -> Json:
     return {
         "commits": report.commits,
         "agent_commits": report.agent_commits,
+        "agent_share": report.agent_commits / report.commits if report.commits else None,
         "inferred_commits": sum(commit.inferred for commit in report.other_agents),
         "runs": len(report.runs),
         **tally_json(report.tally),
@@ -139,6 +149,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "status": record.status,
         "reason": record.reason,
         "reverted": iteration.reverted,
+        "findings": iteration.findings,
         "agent": record.agent,
         "model": record.model,
         "started": iso_utc(record.started),
@@ -179,7 +190,13 @@ def _review_json(source: Source, address: str) -> Json | None:
 
 
 def _agent_commit_json(commit: AgentCommit) -> Json:
-    return commit._asdict() | {"time": iso_utc(commit.time), "diff": _diff_json(commit.diff)}
+    fields = commit._asdict() | {"time": iso_utc(commit.time), "diff": _diff_json(commit.diff)}
+    del fields["paths"]
+    return fields
+
+
+def _commit_group_json(group: CommitGroup) -> Json:
+    return group._asdict() | {"diff": _diff_json(group.diff)}
 
 
 def _group_json(group: Group) -> Json:
@@ -211,8 +228,11 @@ def report_csv(report: Report, by: str | None = None) -> str:
     """Return a row for each iteration and each other tool's commit; with `by`, each group."""
     if by:
         columns = ("name", "iterations", "tasks_done", "success_rate", "seconds", "cost_usd")
-        groups = map(_group_json, compare(report, by))
-        return csv_of((*columns, "cost_per_task_usd", "unknown_cost"), groups)
+        groups = [_group_json(group) for group in compare(report, by)]
+        others = (_commit_group_json(group) for group in commit_groups(report, by))
+        groups += (row | (row["diff"] or {}) for row in others)
+        of_others = ("commits", "share", "tasks", "added", "removed")
+        return csv_of((*columns, "cost_per_task_usd", "unknown_cost", *of_others), groups)
     return csv_of(_CSV_COLUMNS, _csv_rows(report))
 
 
@@ -221,7 +241,12 @@ def _csv_rows(report: Report) -> Iterator[Json]:
         for iteration in run.iterations:
             row = iteration_json(iteration, report.source_of(run))
             review = row["review"] or {}
+            checks = row["checks"] or {}
             row |= {
+                "checks_passed": checks.get("passed"),
+                "checks_total": checks.get("total"),
+                "check_commands": " · ".join(command_lines(iteration)),
+                "findings": " ".join(iteration.findings),
                 "decision": review.get("decision"),
                 "reviewer": review.get("by"),
                 "review_signed": review.get("signed"),
@@ -230,12 +255,15 @@ def _csv_rows(report: Report) -> Iterator[Json]:
             if not iteration.verified:  # so that summing a column gives the report's totals
                 row |= dict.fromkeys(("seconds", "turns", "cost_usd", "diff"))
             yield row | {"repository": run.repository, "run": run.id} | (row["diff"] or {})
+    findings = grouped(report.findings, lambda item: item.commit)
     for commit in report.other_agents:
+        kinds = " ".join(dict.fromkeys(item.kind for item in findings.get(commit.commit, ())))
         row = _agent_commit_json(commit)
         trust = "inferred" if commit.inferred else "marked"
         yield (
             row
             | {"title": commit.subject, "started": row["time"], "trust": trust}
+            | {"task": commit.story_name, "findings": kinds}
             | (row["diff"] or {})
         )
 

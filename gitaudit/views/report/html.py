@@ -24,7 +24,7 @@ from gitaudit.util.shipped import shipped
 from gitaudit.util.text import counted, listed, printable
 from gitaudit.util.times import format_duration
 from gitaudit.views import formatting
-from gitaudit.views.report import charts, summary
+from gitaudit.views.report import charts, other_tools, summary
 from gitaudit.views.report.checks import command_lines
 from gitaudit.views.report.prose import log_entries, markdown
 from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
@@ -101,7 +101,9 @@ def render_report(
             report=report,
             by=by,
             links=links,
+            other_tools=other_tools,
             comparison=by
+            and report.runs
             and [[by, *COMPARISON_COLUMNS], *map(comparison_row, compare(report, by))],
             timeline=report.runs and charts.timeline(report.runs),
             cost_chart=charts.cost_chart(report),

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gitaudit.report.compare import compare
 from gitaudit.report.model import Report, Run, seconds_by_step, tally, total_diff
-from gitaudit.util.text import counted, one_line
+from gitaudit.util.text import one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import STATUS_MARKS, UNKNOWN, diff_size, format_steps, total_cost
-from gitaudit.views.report import summary
+from gitaudit.views.report import other_tools, summary
 from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
 from gitaudit.views.reviews import review_lines
 
@@ -45,7 +45,7 @@ def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
             yield f"  - Also **{item.kind}**: {escaped(item.message + evidence)}"
         yield f"  - Next: {_code(finding.command)}"
     yield from _paragraph(*summary.totals(report), summary.not_landed(report))
-    if by:
+    if by and report.runs:
         yield from _table([by, *COMPARISON_COLUMNS], map(comparison_row, compare(report, by)))
     else:
         for run in report.runs:
@@ -56,7 +56,7 @@ def markdown_lines(report: Report, by: str | None = None) -> Iterator[str]:
         yield from ("", f"### {summary.UNVERIFIED_HEADING}")
     for run in report.unverified:
         yield from _run(report, run)
-    yield from _other_agents(report)
+    yield from _other_agents(report, by)
     for note in (*summary.nothing_found(report), *summary.footnotes(report)):
         yield from _paragraph(note)
 
@@ -91,9 +91,14 @@ def _run(report: Report, run: Run) -> Iterator[str]:
             yield from (f"> · {escaped(line)}  " for line in review_lines(reviews[address]))
 
 
-def _other_agents(report: Report) -> Iterator[str]:
-    if report.other_agents:
-        yield from ("", f"### {counted(len(report.other_agents), 'commit')} by other agent tools")
+def _other_agents(report: Report, by: str | None) -> Iterator[str]:
+    if not report.other_agents:
+        return
+    yield from ("", f"### {other_tools.heading(report)}")
+    yield from _paragraph(other_tools.changed_most(report))
+    if by:
+        yield from _table([by, *other_tools.GROUP_COLUMNS], other_tools.group_rows(report, by))
+    else:
         rows = (
             [
                 agent,
@@ -102,7 +107,7 @@ def _other_agents(report: Report) -> Iterator[str]:
                 str(len(found)),
                 diff_size(total_diff(each.diff for each in found)),
             ]
-            for agent, tasks in summary.by_agent(report.other_agents).items()
+            for agent, tasks in other_tools.by_agent(report.other_agents).items()
             for task, found in tasks.items()
         )
         yield from _table(["agent", "task", "latest", "commits", "diff"], rows)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from gitaudit.report.causes import Cause, causes_of
 from gitaudit.report.compare import Group
 from gitaudit.report.model import (
-    AgentCommit,
     Finding,
     FindingKind,
     Iteration,
@@ -204,15 +203,6 @@ def headline(attempts: Sequence[Iteration]) -> str:
         return f"reverted: {last.title}" if last.reverted else last.title
     status = "asks" if last.record.status == "decide" and last.record.reason else last.record.status
     return ": ".join(filter(None, (status, last.record.reason)))
-
-
-def by_agent(commits: Sequence[AgentCommit]) -> dict[str, dict[str | None, list[AgentCommit]]]:
-    """Group commits by agent, then by task, the latest task first."""
-    groups: dict[str, dict[str | None, list[AgentCommit]]] = {}
-    for commit in reversed(commits):
-        name = f"{commit.agent} (inferred)" if commit.inferred else commit.agent
-        groups.setdefault(name, {}).setdefault(commit.task, []).append(commit)
-    return groups
 
 
 def left_out(report: Report) -> str:

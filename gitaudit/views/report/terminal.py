@@ -29,7 +29,7 @@ from gitaudit.views.formatting import (
     total_cost,
 )
 from gitaudit.views.output import StyledLine
-from gitaudit.views.report import summary
+from gitaudit.views.report import other_tools, summary
 from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
 from gitaudit.views.reviews import review_lines
 from gitaudit.views.table import Column, Table, cell, dotted_lines, length, table, wrapped
@@ -67,7 +67,7 @@ def report_lines(
         _comparison(report, by, width) if by else run_tables(report, report.runs, width),
         _totals(report, width),
         _unverified(report, width),
-        _other_agents(report.other_agents, width, full),
+        _other_agents(report, width, by, full),
         chain.from_iterable(wrapped(text, "", width) for text in summary.nothing_found(report)),
         chain.from_iterable(wrapped(text, "dim", width) for text in notes),
     )
@@ -269,11 +269,25 @@ def _unverified(report: Report, width: int) -> Iterator[StyledLine]:
         yield from run_tables(report, report.unverified, width)
 
 
-def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Iterator[StyledLine]:
-    if not commits:
+def _other_agents(report: Report, width: int, by: str | None, full: bool) -> Iterator[StyledLine]:
+    if not report.other_agents:
         return
-    yield [(f"{counted(len(commits), 'commit')} by other agent tools", "bold")]
-    for agent, tasks in summary.by_agent(commits).items():
+    yield from wrapped(other_tools.heading(report), "bold", width)
+    if files := other_tools.changed_most(report):
+        yield from wrapped(one_line(files), "dim", width)
+    if by:
+        columns = [Column(by, flexible=True)]
+        columns += [Column(title, right=True) for title in other_tools.GROUP_COLUMNS]
+        rows = [[cell(text) for text in row] for row in other_tools.group_rows(report, by)]
+        yield from table(columns, rows, width)
+    else:
+        yield from _commits_by_agent(report.other_agents, width, full)
+
+
+def _commits_by_agent(
+    commits: Sequence[AgentCommit], width: int, full: bool
+) -> Iterator[StyledLine]:
+    for agent, tasks in other_tools.by_agent(commits).items():
         own = [commit for group in tasks.values() for commit in group]
         times = [commit.time for commit in own]
         named = len(tasks.keys() - {None})
@@ -300,5 +314,5 @@ def _other_agents(commits: Sequence[AgentCommit], width: int, full: bool) -> Ite
 def _agent_row(commits: Sequence[AgentCommit]) -> list[StyledLine]:
     latest = commits[0]
     diff = total_diff(commit.diff for commit in commits)
-    name = cell(latest.task) or cell(latest.commit[:8], "dim")
+    name = cell(latest.story_name) or cell(latest.commit[:8], "dim")
     return [name, cell(latest.subject), cell(len(commits)), diff_cell(diff)]
