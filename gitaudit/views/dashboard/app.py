@@ -77,7 +77,10 @@ def _routes(pages: Pages) -> list[Route]:
         return _page(request, pages.idle())
 
     def live(request: Request) -> Response:
-        return _page(request, pages.live(request.path_params["run"]))
+        name = request.path_params["run"]
+        if (run := pages.run_named(name)) != name:
+            return RedirectResponse(url(f"/live/{run}"))
+        return _page(request, pages.live(run))
 
     def runs(request: Request) -> Response:
         return _page(request, pages.runs(everything="all" in request.query_params))

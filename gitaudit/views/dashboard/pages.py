@@ -9,9 +9,8 @@ from gitaudit.history.address import find_run, matching_runs
 from gitaudit.history.selection import Selection
 from gitaudit.replay.excerpt import failure_excerpt
 from gitaudit.report.build import look_up
-from gitaudit.report.causes import causes_of
 from gitaudit.report.local_files import images_in
-from gitaudit.report.model import Report, grouped
+from gitaudit.report.model import Report
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
 from gitaudit.runs.progress import RunEvent
@@ -112,10 +111,7 @@ class Pages:
         report = self.history.report(selection)
         unrecorded = set(self.history.live_runs()).difference(run.id for run in report.all_runs)
         starting = [run_status(self._common_dir, run) for run in sorted(unrecorded, reverse=True)]
-        causes = grouped(causes_of(report.findings, report), lambda cause: cause.lead.run)
-        return self._render(
-            "runs", tab="Runs", report=report, starting=starting, causes_by_run=causes
-        )
+        return self._render("runs", tab="Runs", report=report, starting=starting)
 
     def report(self, since: str | None = None, everything: bool = False) -> str:
         """Render the report of a window: by default, that of the first page."""

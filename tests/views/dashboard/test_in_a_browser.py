@@ -84,7 +84,7 @@ def test_each_page_follows_a_real_run_by_itself(tmp_path):
             expect(live.locator("#state")).to_have_text("running")
             expect(live.locator("main")).to_contain_text(f"Starting T-1 {MARKUP}")
             expect(overview.locator(".state")).to_have_text("running")
-            expect(tab("Live", "findings and diffs").locator("main")).to_contain_text("No record")
+            expect(tab("Live", "Findings and diffs →").locator("main")).to_contain_text("No record")
             transcript, iteration = tab("Live", "transcript"), tab("Live", "Iteration 1")
             expect(iteration.locator("#latest")).to_contain_text("Starting T-1")
             expect(overview.locator("#task-T-1")).to_contain_text("under way")
@@ -101,7 +101,7 @@ def test_each_page_follows_a_real_run_by_itself(tmp_path):
             (tmp_path / "T-2").touch()
             assert loop.wait(PATIENCE) == 0
         expect(live.locator("#state")).to_have_text("complete")
-        expect(live.locator("#verdict")).to_contain_text("you")
+        expect(live.locator("#verdict")).to_contain_text(re.compile("needs? you"))
         expect(runs.locator("table")).to_contain_text("complete")
         expect(report.locator(".task")).to_have_count(2)
         expect(report.locator(".task[open]")).to_contain_text("T-1")
@@ -123,6 +123,7 @@ def test_no_page_gives_an_all_clear_after_a_question_or_a_doctored_entry(clone):
         overview, report, run = tab(viewport=PHONE), tab("Report"), tab("Report", "Newest run")
         expect(overview.locator("#verdict").get_by_text("T-1 asks: Which?")).to_be_in_viewport()
         expect(report.locator("main")).to_contain_text(re.compile(r"Which\?.*\$7\.20", re.S))
+        expect(report.locator(".task", has_text="asks: Which?")).to_contain_text("Build T-1")
         expect(report.locator("#windows [aria-current]")).to_have_text("24 hours")
         expect(run.locator("#verdict h2")).to_have_text("1 thing outside this window needs you")
         with night:
@@ -285,11 +286,12 @@ def test_forty_tasks_with_screenshots_make_a_short_page(clone):
     night = forty_tasks(clone)
     with night:
         night.iteration("T-41", stop=COMPLETE, cost=None)
-    with serving(clone) as server, browsing(server.address) as tab:
+    with browsing("about:blank") as tab:
         picture = tab().screenshot()
-        for number in range(1, 41):
-            folder = folders.iteration_folder(clone.open().common_dir, night.run, number)
-            Path(folder, folders.SCREENSHOTS, "page.png").write_bytes(picture)
+    for number in range(1, 41):
+        folder = folders.iteration_folder(clone.open().common_dir, night.run, number)
+        Path(folder, folders.SCREENSHOTS, "page.png").write_bytes(picture)
+    with serving(clone) as server, browsing(server.address) as tab:
         page = tab("Report")
         assert page.evaluate("document.documentElement.scrollHeight") < 3000
         expect(page.locator("#charts")).to_contain_text("the 12 costliest of 40")
