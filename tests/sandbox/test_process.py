@@ -141,6 +141,19 @@ def test_each_silence_warns_once_and_is_no_failure(sh, tmp_path):
     assert len(silences) == 2 and min(silences) >= 0.1
 
 
+def test_a_command_that_shows_life_elsewhere_is_not_silent(sh, tmp_path):
+    silences, asked = [], []
+
+    def has_other_news():
+        asked.append(True)
+        (tmp_path / str(len(asked))).touch()
+        return True
+
+    command = "until [ -e 6 ]; do sleep 0.02; done"
+    assert sh(command, stall_after=0.1, on_stall=silences.append, has_other_news=has_other_news).ok
+    assert not silences
+
+
 @pytest.mark.parametrize(
     "start",
     [

@@ -34,7 +34,7 @@ def test_a_subagents_rows_are_marked_and_its_name_opens_no_row(tmp_path):
 
 
 def test_the_summary_says_what_the_cost_leaves_out(tmp_path):
-    *_, closing = written(tmp_path, "opencode", capture("opencode/sigterm")).rows()
+    *_, closing = written(tmp_path, "opencode", capture("opencode/sigterm"), exit_code=None).rows()
     assert closing.text.endswith("not counted: any model call that was cut off")
 
 
