@@ -102,9 +102,8 @@ def _attempts(story: TaskStory, width: int) -> Iterator[StyledLine]:
     rows = []
     for attempt in story.attempts:
         record = attempt.record
-        mark, colour = STATUS_MARKS[record.status]
-        status = f"{record.status}, then undone" if attempt.reverted else record.status
-        outcome = ": ".join(filter(None, (status, record.reason)))
+        mark, colour = STATUS_MARKS[attempt.result]
+        outcome = ": ".join(filter(None, (attempt.result, record.reason)))
         rows.append(
             [
                 cell(attempt.address, "dim"),

@@ -16,10 +16,11 @@ from gitaudit.util.times import format_duration, iso_utc
 from gitaudit.views.formatting import (
     PATCH_STYLES,
     STATUS_MARKS,
+    cost_text,
     diff_size,
     format_steps,
     local_time,
-    money,
+    state_name,
     total_cost,
 )
 from gitaudit.views.output import StyledLine
@@ -111,12 +112,12 @@ def _run(report: Report, run: Run, width: int) -> Iterator[StyledLine]:
     rows = []
     for iteration in run.iterations:
         record = iteration.record
-        mark, colour = STATUS_MARKS[record.status]
+        mark, colour = STATUS_MARKS[iteration.result]
         rows.append(
             [
                 cell(record.iteration, "dim"),
                 [(f"{mark} ", colour), *cell(record.task)],
-                cell(summary.headline([iteration]), "" if iteration.done else colour),
+                cell(summary.headline([iteration]), "" if iteration.result == "done" else colour),
                 diff_cell(iteration.diff if iteration.done else None),
                 cell(format_duration(record.duration)),
                 cell(record.turns),
@@ -136,8 +137,9 @@ def _iteration(
 ) -> Iterator[StyledLine]:
     record = iteration.record
     source = report.sources[0]
-    mark, colour = STATUS_MARKS[record.status]
-    heading = f"{record.task} {'done: ' if iteration.done else ''}{summary.headline([iteration])}"
+    mark, colour = STATUS_MARKS[iteration.result]
+    done = "done: " if iteration.result == "done" else ""
+    heading = f"{record.task} {done}{summary.headline([iteration])}"
     yield from wrapped(heading, "bold", width, (f"{mark} ", colour))
     detail = iteration_detail(repo, iteration)
     files = source.files.get(iteration.address)
@@ -150,7 +152,7 @@ def _iteration(
         "retries": record.retries and record.retries.summary,
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
         "steps": ", ".join(format_steps(record.steps)),
-        "cost": money(record.cost.usd, record.cost.estimated) if record.cost else "not known",
+        "cost": cost_text(record.cost) if record.cost else "not known",
         "turns": record.turns,
         "tokens": record.tokens
         and "{:,} in, {:,} out, {:,} cache read, {:,} cache write".format(*record.tokens),
@@ -170,7 +172,7 @@ def _iteration(
         and f"{counted(iteration.diff.files, 'file')}, {diff_size(iteration.diff)}",
         "kept work": _kept_work(iteration, detail),
         "fresh check": record.fresh_check and record.fresh_check.summary,
-        "run ended": record.stop and f"{record.stop.reason}, {record.stop.tasks_left} left",
+        "run ended": record.stop and f"{state_name(*record.stop)}, {record.stop.tasks_left} left",
         "transcript": files and files.transcript and f"gitaudit outline {iteration.address}",
     }
     for name, fact in facts.items():

@@ -32,6 +32,7 @@ class IterationRow(NamedTuple):
     seconds: float | None = None
     cost: float | None = None
     estimated: bool = False
+    partial: bool = False
     recorded: Iteration | None = None
 
 
@@ -52,7 +53,7 @@ class IterationsScreen(TableScreen[IterationRow]):
             TableColumn(
                 "cost",
                 lambda row: row.cost,
-                lambda row: money(row.cost, row.estimated),
+                lambda row: money(row.cost, row.estimated, row.partial),
                 "USD",
                 number=True,
             ),
@@ -167,13 +168,14 @@ def _recorded(iteration: Iteration) -> IterationRow:
     title = iteration.title or record.reason or ""
     return IterationRow(
         record.iteration,
-        record.status,
+        iteration.result,
         record.task,
         title,
         record.started,
         record.duration,
         iteration.cost_usd,
         bool(record.cost and record.cost.estimated),
+        bool(record.cost and record.cost.partial),
         iteration,
     )
 
