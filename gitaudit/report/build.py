@@ -1,6 +1,5 @@
 """Builds a report of one or more repositories, or of one address."""
 
-import os
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -33,6 +32,7 @@ from gitaudit.report.repository import (
     with_repository,
 )
 from gitaudit.report.survey import survey
+from gitaudit.report.this_clone import find_starting
 from gitaudit.runs import folders
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import END_OF_TIME
@@ -87,10 +87,17 @@ def read_report(
             part = part.with_items(list(newest_local_run(repo, since, known)), repo)
         parts.append(part)
     report = _merged(parts, selection, chosen, failed_fetches)
+    recorded = {run.id for part in parts for run in part.runs}
     outside = (item for name, repo in named.items() for item in find_outside(repo, name, report))
     return report._replace(
         left_out=report.left_out + unchosen,
         outside=list({_identity(item): item for item in outside}.values()),
+        starting=[
+            run
+            for name, repo in named.items()
+            for run in find_starting(repo, name, selection, chosen)
+            if run.id not in recorded
+        ],
     )
 
 
@@ -126,6 +133,8 @@ def look_up(repo: Repo, address: str) -> Found:
             return Found("iteration", iterations[0].address, report)
         return Found("commit", name, report)
     if not resolved.records:
+        if resolved.kind == "run" and (live := read_report([repo], Selection(run=name))).starting:
+            return Found("run", name, live)
         raise GitauditError(
             f"{name} began here, but no branch holds its record yet",
             f"Read its transcript with `gitaudit outline {name}`.",
@@ -172,9 +181,9 @@ def _with_later_edits(
 
 
 def _by_name(repos: Sequence[Repo]) -> dict[str, Repo]:
-    """Return each repository by its folder's name, or by its path if two share a name."""
+    """Return each repository by its name, or by its path if two share a name."""
     folders = {repo.folder: repo for repo in repos}
-    names = {folder: os.path.basename(folder.removesuffix("/.git")) for folder in folders}
+    names = {folder: repo.name for folder, repo in folders.items()}
     uses = Counter(names.values())
     return {name if uses[name] == 1 else folder: folders[folder] for folder, name in names.items()}
 

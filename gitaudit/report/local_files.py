@@ -59,10 +59,3 @@ def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> It
 
 def ran_here(repo: Repo) -> set[str]:
     return set(folders.list_runs(repo.common_dir))
-
-
-def is_running(repo: Repo, run: str) -> bool:
-    """Return whether a loop on this machine is still working on the run."""
-    from gitaudit.runs.events import is_alive
-
-    return is_alive(folders.run_folder(repo.common_dir, run))

@@ -188,10 +188,9 @@ class Tally(NamedTuple):
     unknown_cost: int
     """How many of the iterations had no known cost."""
     diff: Diff | None
-
-    @property
-    def cost_partial(self) -> bool:
-        return self.cost_usd is not None and self.unknown_cost > 0
+    tasks_reverted: int
+    cost_partial: bool
+    """The cost leaves something out: whole iterations, or a part of one."""
 
     @property
     def success_rate(self) -> float | None:
@@ -218,6 +217,8 @@ def tally(iterations: Sequence[Iteration]) -> Tally:
         cost_estimated=bool(cost and cost.estimated),
         unknown_cost=sum(record.cost is None for record in records),
         diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
+        tasks_reverted=sum(iteration.reverted for iteration in iterations),
+        cost_partial=bool(cost and cost.partial),
     )
 
 
@@ -257,6 +258,8 @@ class Run(NamedTuple):
     """Its loop is running on this machine."""
     fresh_check: FreshCheck | None = None
     """The result of its closing check."""
+    crashed: bool = False
+    """Its loop ran on this machine, and died."""
 
     @property
     def started(self) -> float:
@@ -281,6 +284,8 @@ class Run(NamedTuple):
             return self.stop.reason
         if self.live:
             return "running"
+        if self.crashed:
+            return "crashed"
         return "cut" if self.cut else "no end"
 
     @property
@@ -291,6 +296,18 @@ class Run(NamedTuple):
     def tasks(self) -> dict[str, list[Iteration]]:
         """Each task's attempts, in the order that the tasks were first tried."""
         return grouped(self.iterations, lambda iteration: iteration.record.task)
+
+
+class StartingRun(NamedTuple):
+    """A run that is live on this machine, and has recorded nothing yet."""
+
+    id: str
+    repository: str
+    branch: str | None
+    agent: str | None
+    started: float | None
+    task: str | None
+    title: str | None
 
 
 class AgentCommit(NamedTuple):
@@ -396,6 +413,7 @@ class Report(NamedTuple):
     findings_left_out: int
     outside: Sequence[Finding] = ()
     """What waits for a person whatever the window. `--strict` does not judge it."""
+    starting: Sequence[StartingRun] = ()
 
     @property
     def all_clear(self) -> bool:

@@ -27,7 +27,7 @@ from gitaudit.report.findings.integrity import records_lost_in_squashes
 from gitaudit.report.findings.providers import note_provider_failures
 from gitaudit.report.findings.stops import Resume, find_stops, is_inside
 from gitaudit.report.findings.thrashing import find_thrashing
-from gitaudit.report.local_files import changed_transcripts, is_running, local_files, ran_here
+from gitaudit.report.local_files import changed_transcripts, local_files, ran_here
 from gitaudit.report.model import (
     AgentCommit,
     Code,
@@ -41,6 +41,7 @@ from gitaudit.report.model import (
 )
 from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer, LineCounts, measure_binaries
+from gitaudit.report.this_clone import as_known_here
 from gitaudit.review.notes import read_reviews
 from gitaudit.util.text import listed
 
@@ -210,9 +211,8 @@ def _assemble(
         if stop is None and window.has_end and _continues_later(repo, tips, last):
             ending_outside.add(run)
         cut = run in starting_outside or run in ending_outside
-        live = stop is None and is_running(repo, run)
         branch = window.branch_of(found.copies_on_main.get(last.commit, last.commit))
-        runs.append(Run(run, name, branch, iterations, stop, cut, live))
+        runs.append(as_known_here(repo, Run(run, name, branch, iterations, stop, cut), tips))
     runs.sort(key=lambda run: (run.started, run.id))
     return runs, starting_outside, ending_outside
 

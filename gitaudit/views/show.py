@@ -7,7 +7,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.record import Record
 from gitaudit.report.build import Found
 from gitaudit.report.detail import Detail, commit_detail, iteration_detail
-from gitaudit.report.model import Code, Iteration, Report, Run, tally
+from gitaudit.report.model import Code, Iteration, Report, Run, StartingRun, tally
 from gitaudit.transcripts.checks import check_outputs
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.stored import StoredTranscript
@@ -16,6 +16,7 @@ from gitaudit.util.times import format_duration, iso_utc
 from gitaudit.views.formatting import (
     PATCH_STYLES,
     STATUS_MARKS,
+    colour_of,
     cost_text,
     diff_size,
     format_steps,
@@ -26,7 +27,7 @@ from gitaudit.views.formatting import (
 from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary
 from gitaudit.views.report.checks import checks_text, code_text, command_lines
-from gitaudit.views.report.data import Json, iteration_json, run_summary_json
+from gitaudit.views.report.data import Json, iteration_json, run_summary_json, starting_run_json
 from gitaudit.views.report.terminal import (
     diff_cell,
     finding_lines,
@@ -56,6 +57,9 @@ def _runs(report: Report) -> list[Run]:
 def show_lines(repo: Repo, found: Found, width: int, patches: bool) -> Iterator[StyledLine]:
     report = found.report
     iterations = [each for run in _runs(report) for each in run.iterations]
+    if report.starting and not iterations:
+        yield from _starting(report.starting[0], width)
+        return
     if found.kind == "commit":
         yield from _commit(repo, found.name, width)
     elif found.kind == "task":
@@ -94,6 +98,16 @@ def _findings(found: Found, iterations: list[Iteration], width: int) -> Iterator
         each._replace(command="") if each.command in here else each for each in report.findings
     ]
     return finding_lines(report._replace(findings=items), width)
+
+
+def _starting(run: StartingRun, width: int) -> Iterator[StyledLine]:
+    when = local_time(run.started) if run.started else ""
+    heading = [(f"Run {run.id}", "bold"), (when, ""), ("running", colour_of("running"))]
+    yield from dotted_lines([*heading, (run.branch or "", "dim"), (run.agent or "", "dim")], width)
+    task = ": ".join(filter(None, (run.task, run.title)))
+    doing = f"Its first iteration is on {task}" if task else "It is starting"
+    yield from (*wrapped(doing, "", width), *wrapped("Nothing is recorded yet.", "", width), [])
+    yield [(f"→ gitaudit follow {run.id}", "cyan")]
 
 
 def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:
@@ -245,7 +259,7 @@ def show_json(repo: Repo, found: Found, patches: bool) -> Json:
     }
     if found.kind == "run":
         review = source.reviews.get(found.name)
-        run = run_summary_json(report.all_runs[0])
+        run = [*map(run_summary_json, report.all_runs), *map(starting_run_json, report.starting)][0]
         return document | {"run": run | {"review": review and review.as_json()}}
     if found.kind == "commit":
         commit = repo.objects.commit(found.name)

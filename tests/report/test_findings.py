@@ -10,6 +10,7 @@ from gitaudit.report.model import FindingKind
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
 from gitaudit.transcripts.format import STREAM_FILE
+from tests.support.live_runs import live_run
 from tests.support.nights import AGENT, COMPLETE, MAINTAINER, Night, key_file
 from tests.support.reports import kinds, report_of, screen
 
@@ -512,6 +513,7 @@ def test_a_run_that_is_alive_here_says_so(clone):
     with EventLog(folder):
         assert kinds(report_of(clone)) == []
         assert "is still running here: gitaudit follow" in screen(report_of(clone))
+    assert report_of(clone).runs[0].outcome == "crashed"
     assert "is no longer running here" in report_of(clone).findings[0].message
 
 
@@ -535,9 +537,7 @@ def test_a_squash_that_dropped_the_records_is_raised(clone):
 )
 def test_a_run_with_no_record_is_known_to_its_own_clone(clone, events, saying):
     Night(clone).save()
-    common_dir = clone.open().common_dir
-    with EventLog(folders.run_folder(common_dir, folders.create_run(common_dir))) as log:
-        log.emit("run_started")
+    with live_run(clone) as log:
         assert "still running here, with nothing recorded" in screen(report_of(clone), 300)
         for kind, facts in events.items():
             log.emit(kind, **facts)

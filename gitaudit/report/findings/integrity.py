@@ -12,7 +12,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
 from gitaudit.report.attribution import attribute_commit
-from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
 from gitaudit.runs import folders
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
@@ -206,9 +206,7 @@ def _logged(repo: Repo, log: TreeEntry | None) -> set[tuple[str, bytes]]:
     return {(run.decode(), number) for run, number in _HARNESS.findall(text)}
 
 
-def newest_local_run(
-    repo: Repo, since: float, known: Collection[str | None]
-) -> Iterator[Finding | Note]:
+def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
     """Yield a finding if this clone's newest run has no record, lest it pass for a quiet night."""
     runs = folders.list_runs(repo.common_dir)
     if not runs or (run := runs[-1]) in known:
@@ -216,11 +214,9 @@ def newest_local_run(
     from gitaudit.runs.status import has_events, run_status
 
     status = run_status(repo.common_dir, run) if has_events(repo.common_dir, run) else {}
-    if not status or (status.get("started", 0) < since and not status["alive"]):
+    if not status or status["alive"] or status.get("started", 0) < since:
         return
-    if status["alive"]:
-        yield Note(f"Run {run} is still running here, with nothing recorded yet: gitaudit follow")
-    elif status["iterations"]:
+    if status["iterations"]:
         message = f"No branch holds the {counted(status['iterations'], 'iteration')} of run {run}"
         evidence = "It ran here. Its branch has since been deleted or rewound."
         yield Finding(

@@ -13,9 +13,11 @@ from gitaudit.report.model import (
     Report,
     Run,
     Source,
+    StartingRun,
     Tally,
     grouped,
     seconds_by_step,
+    tally,
 )
 from gitaudit.report.other_tools import CommitGroup, commit_groups, most_changed
 from gitaudit.util.times import iso_utc
@@ -30,6 +32,7 @@ _CSV_COLUMNS = (
     *("trust", "signer", "commit", "code", "binary_bytes"),
     *("decision", "reviewer", "review_signed", "review_note"),
     *("reverted", "checks_passed", "checks_total", "check_commands", "sandbox", "findings"),
+    "cost_partial",
 )
 
 
@@ -56,6 +59,7 @@ def json_pieces(report: Report, by: str | None = None) -> Iterator[str]:
     yield from _array("attention", (finding._asdict() for finding in report.findings))
     yield from _array("attention_outside", (finding._asdict() for finding in report.outside))
     yield from _array("runs", (run_json(report, run) for run in report.runs))
+    yield from _array("starting", map(starting_run_json, report.starting))
     yield from _array("unverified", (run_json(report, run) for run in report.unverified))
     yield from _array("other_agents", map(_agent_commit_json, report.other_agents))
     yield "}\n"
@@ -122,7 +126,25 @@ def run_summary_json(run: Run) -> Json:
         "fresh_check": run.fresh_check and run.fresh_check._asdict(),
         "cut": run.cut,
         "live": run.live,
+        "crashed": run.crashed,
         "totals": tally_json(run.tally),
+    }
+
+
+def starting_run_json(run: StartingRun) -> Json:
+    """Return the fields of `run_summary_json`, for a run that has no iteration yet."""
+    return {
+        "id": run.id,
+        "repository": run.repository,
+        "branch": run.branch,
+        "agents": [run.agent] if run.agent else [],
+        "models": [],
+        "started": _iso_time(run.started),
+        **dict.fromkeys(("ended", "stop", "tasks_left", "fresh_check")),
+        "cut": False,
+        "live": True,
+        "crashed": False,
+        "totals": tally_json(tally([])),
     }
 
 
@@ -158,6 +180,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "tokens": record.tokens and record.tokens._asdict(),
         "cost_usd": iteration.cost_usd,
         "cost_estimated": bool(record.cost and record.cost.estimated),
+        "cost_partial": bool(record.cost and record.cost.partial),
         "steps": record.steps and dict(record.steps),
         "checks": record.checks._asdict() if record.checks and not is_altered else None,
         "check_runs": [check._asdict() for check in record.check_runs or () if not is_altered],
@@ -231,8 +254,9 @@ def report_csv(report: Report, by: str | None = None) -> str:
         groups = [_group_json(group) for group in compare(report, by)]
         others = (_commit_group_json(group) for group in commit_groups(report, by))
         groups += (row | (row["diff"] or {}) for row in others)
+        marks = ("cost_estimated", "cost_partial", "tasks_reverted")
         of_others = ("commits", "share", "tasks", "added", "removed")
-        return csv_of((*columns, "cost_per_task_usd", "unknown_cost", *of_others), groups)
+        return csv_of((*columns, "cost_per_task_usd", "unknown_cost", *of_others, *marks), groups)
     return csv_of(_CSV_COLUMNS, _csv_rows(report))
 
 

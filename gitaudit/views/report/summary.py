@@ -133,7 +133,7 @@ def totals(report: Report) -> list[str]:
 
 
 def reverted(report: Report) -> str:
-    count = sum(iteration.reverted for iteration in report.iterations)
+    count = report.tally.tasks_reverted
     return f" and {count:,} reverted" if count else ""
 
 
@@ -217,6 +217,8 @@ def left_out(report: Report) -> str:
 def footnotes(report: Report) -> Iterator[str]:
     if any(commit.inferred for commit in report.other_agents):
         yield "Inferred: known only by the form of the subject, or the author's name."
+    for run in report.starting:
+        yield f"Run {run.id} is still running here, with nothing recorded yet: gitaudit follow"
     if hidden := left_out(report):
         yield hidden
     for source in report.sources:
@@ -237,6 +239,7 @@ def local_links(report: Report) -> Iterator[str]:
 def nothing_found(report: Report, sought: str = "agent work") -> Iterator[str]:
     """Say where the report looked, for each repository in which it found nothing."""
     with_work = {run.repository for run in report.all_runs}
+    with_work |= {run.repository for run in report.starting}
     with_work |= {commit.repository for commit in report.other_agents}
     for source in report.sources:
         if source.name not in with_work:
