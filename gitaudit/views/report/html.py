@@ -26,7 +26,7 @@ from gitaudit.util.times import format_duration
 from gitaudit.views import formatting
 from gitaudit.views.report import charts, other_tools, summary
 from gitaudit.views.report.checks import command_lines
-from gitaudit.views.report.prose import log_entries, markdown
+from gitaudit.views.report.prose import code_spans, log_entries, markdown
 from gitaudit.views.report.summary import COMPARISON_COLUMNS, comparison_row
 from gitaudit.views.reviews import review_lines
 
@@ -51,7 +51,8 @@ def environment() -> Environment:
     templates.globals |= {"patch_lines": _masked_patch_lines, "masked": mask_secrets}
     templates.globals |= {"log_entries": log_entries, "command_lines": command_lines}
     templates.globals |= {"listed": listed, "addresses_by_commit": _addresses_by_commit}
-    templates.filters |= {"markdown": markdown, "lookup": lambda key, table: table.get(key)}
+    templates.filters |= {"markdown": markdown, "code_spans": code_spans}
+    templates.filters |= {"lookup": lambda key, table: table.get(key)}
     templates.filters |= {"duration": format_duration, "when": formatting.local_time}
     return templates
 

@@ -18,6 +18,11 @@ def markdown(text: str) -> Markup:
     return Markup(_parser().render(printable(text)))
 
 
+def code_spans(text: str) -> Markup:
+    """Format only the code in a one-line message, whose `*` and `_` may be part of a path."""
+    return Markup(_code_parser().renderInline(printable(text)))
+
+
 def log_entries(text: str) -> list[LogEntry]:
     """Return the entries that a commit added to the log, with secrets masked."""
     blocks = re.split(r"\n\n(?=### )", mask_secrets(text))
@@ -34,6 +39,11 @@ def _parser() -> MarkdownIt:
     parser.add_render_rule("heading_open", lambda *_: "<p><strong>")
     parser.add_render_rule("heading_close", lambda *_: "</strong></p>\n")
     return parser
+
+
+@cache
+def _code_parser() -> MarkdownIt:
+    return MarkdownIt("zero").enable("backticks")
 
 
 def _link_target(_renderer: Any, tokens: Sequence[Token], end: int, *_: Any) -> str:

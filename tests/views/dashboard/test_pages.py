@@ -9,7 +9,7 @@ from gitaudit.runs import folders
 from gitaudit.transcripts.checks import check_events
 from gitaudit.views.dashboard.pages import Pages
 from gitaudit.views.dashboard.rows import Query
-from gitaudit.views.report.prose import markdown
+from gitaudit.views.report.prose import code_spans, markdown
 from tests.support.live_runs import live_run
 from tests.support.loops import checklist
 from tests.support.nights import COMPLETE, Night
@@ -98,3 +98,5 @@ def test_markdown_formats_text_and_adds_nothing_that_acts():
     )
     assert set(re.findall(r"<(\w+)", rendered)) == {"p", "strong", "span", "pre", "code"}
     assert all(f"{host}.invalid" in rendered for host in "abcd")
+    message = code_spans("`a <b>` failed in __init__.py, *.c &amp; <i>")
+    assert message == "<code>a &lt;b&gt;</code> failed in __init__.py, *.c &amp;amp; &lt;i&gt;"
