@@ -144,7 +144,7 @@ def read_task_history(repo: Repo, tasks: TaskList, tip: str = "HEAD") -> dict[st
     """Return the history of each task in the list."""
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
     head = repo.resolve(tip)
-    if head and (found := list(_attempts(repo, head, find_origins(repo, tasks, head)))):
+    if head and (found := list(_attempts(repo, head, tasks, find_origins(repo, tasks, head)))):
         decisions = Decisions(repo, [head], since=min(each.record.started for each in found))
         for attempt in found:
             record = attempt.record
@@ -152,28 +152,43 @@ def read_task_history(repo: Repo, tasks: TaskList, tip: str = "HEAD") -> dict[st
     return {task_id: TaskHistory(found) for task_id, found in attempts.items()}
 
 
-def _attempts(repo: Repo, tip: str, origins: TaskOrigins) -> Iterator[Attempt]:
-    """Yield the attempts, newest first, until the walk has passed the origin of every task."""
-    pending = {task_id for task_ids in origins.tasks.values() for task_id in task_ids}
+def _attempts(repo: Repo, tip: str, tasks: TaskList, origins: TaskOrigins) -> Iterator[Attempt]:
+    """Yield the attempts, newest first, until all that is left is older than every task."""
+    origin_of = {task_id: commit for commit, ids in origins.tasks.items() for task_id in ids}
+    every_origin = frozenset(origin_of.values())
+    passed: set[str] = set()
+    # Each commit that the walk has yet to reach, with the origins that descend from it.
+    ahead: dict[str, frozenset[str]] = {tip: frozenset()}
     reverts = Reverts(repo)
     logged = LoggedReverts(repo, tip)
     seen: set[tuple[str, int]] = set()
+
+    def is_attempt(record: Record, commit: str, later_origins: frozenset[str]) -> bool:
+        origin = origin_of.get(record.task)
+        if not origin or origin in later_origins:
+            return False
+        if record.source is not None and record.source not in origins.paths:
+            return False
+        # On a branch beside its origin: a night may take a task before the user commits it.
+        return origin not in passed or record.task in same_tasks(
+            tasks_at(repo, commit, tasks.path), tasks
+        )
+
     for commit, records in records_in(repo, children_first(repo, tip)):
-        if not pending:
+        if all(each == every_origin for each in ahead.values()):
             return
+        later = ahead.pop(commit.id, frozenset())
         reverts.add(commit)
-        for found in records:
-            record = found.record
-            in_this_list = record.source is None or record.source in origins.paths
-            if (
-                in_this_list
-                and record.task in pending
-                and (record.run, record.iteration) not in seen
-            ):
+        for record in (found.record for found in records):
+            if (record.run, record.iteration) not in seen and is_attempt(record, commit.id, later):
                 seen.add((record.run, record.iteration))
                 reverted = reverts.message_for(commit.id) or logged.entry_for(record)
                 yield Attempt(commit.id, record, reverted)
-        pending.difference_update(origins.tasks.get(commit.id, ()))
+        if commit.id in every_origin:
+            passed.add(commit.id)
+            later |= {commit.id}
+        for parent in commit.parents:
+            ahead[parent] = ahead[parent] | later if parent in ahead else later
 
 
 def find_origins(repo: Repo, tasks: TaskList, tip: str) -> TaskOrigins:

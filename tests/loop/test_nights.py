@@ -1,11 +1,14 @@
 """Night after night with --worktree, seen from the user's checkout."""
 
+import time
+
 import pytest
 
-from tests.support.loops import DONE, HONEST, NO_SANDBOX, Project, notices
+from tests.support.loops import DECIDE, DONE, HONEST, NO_SANDBOX, Project, checklist, notices
 from tests.support.reports import report_of, screen
 
 NIGHT = "gitaudit/main"
+LATER = f"@{int(time.time()) + 3600} +0000"
 CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
 ONE_FILE = f'echo "$GITAUDIT_TASK" >> shared.txt; {DONE}'
 READS_THE_DAY = f'cat day > "$GITAUDIT_TASK.txt"; {ONE_FILE}'
@@ -162,3 +165,30 @@ def test_a_task_is_taken_out_of_a_squash_by_its_original_commit(tmp_path):
     assert states(project) == {"T-1": "skipped", "T-2": "open", "T-3": "done", "T-4": "open"}
     assert [each.reverted for each in report_of(project).iterations] == [True, True, False, True]
     project.assert_sound()
+
+
+@pytest.mark.slow
+def test_todays_list_may_be_one_that_the_night_copied_or_a_new_one(tmp_path):
+    project = Project.create(tmp_path / "app", 1, CHECKED)
+    add_task(project, 2)
+    project.loop(worktree=True)
+    project.commit({"tasks.md": checklist(3)})
+    project.loop(DECIDE, worktree=True, code=3)
+    assert project.story(NIGHT) == ["T-1 done", "T-2 done", "T-3 decide"]
+    assert states(project) == {"T-1": "done", "T-2": "done", "T-3": "open"}
+    project.commit({"tasks.md": "- [ ] T-1: Plan another thing\n"})
+    assert states(project) == {"T-1": "open"}
+    project.loop(worktree=True)
+    assert project.story(NIGHT)[-1] == "T-1 done"
+    assert project.git("show", f"{NIGHT}:tasks.md") == "- [x] T-1: Plan another thing"
+
+
+@pytest.mark.slow
+def test_a_ticket_that_the_user_commits_after_the_night_is_not_done_again(tmp_path):
+    files = {"tasks.md": None, "tickets/US-1.md": "# US-1: One\n"}
+    project = Project.create(tmp_path / "app", loop=CHECKED, files=files)
+    project.write({"tickets/US-2.md": "# US-2: Two\n"})
+    project.loop(worktree=True)
+    project.commit({"tickets/US-3.md": "# US-3: Three\n"}, env={"GIT_COMMITTER_DATE": LATER})
+    project.loop(worktree=True)
+    assert project.story(NIGHT) == ["US-1 done", "US-2 done", "US-3 done"]
