@@ -7,7 +7,7 @@ import re
 import click
 
 from gitaudit.blame.source import SourceFile, read_source
-from gitaudit.cli.options import json_option, path_from_root
+from gitaudit.cli.options import csv_and_json_options, path_from_root
 from gitaudit.git.blame import BlameOptions, blaming
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.util.errors import GitauditError
@@ -22,9 +22,14 @@ from gitaudit.util.errors import GitauditError
     "-C", "copies", count=True, help="Follow lines from other files. Repeat it to look further."
 )
 @click.option("-w", "ignore_whitespace", is_flag=True, help="Ignore changes of whitespace.")
-@json_option
+@csv_and_json_options
 def command(
-    words: tuple[str, ...], moves: bool, copies: int, ignore_whitespace: bool, as_json: bool
+    words: tuple[str, ...],
+    moves: bool,
+    copies: int,
+    ignore_whitespace: bool,
+    as_csv: bool,
+    as_json: bool,
 ) -> None:
     """Show the agent, task and review of each line of a file, and whether that is proven.
 
@@ -42,11 +47,16 @@ def command(
             "blame takes one file", "Write `gitaudit blame [REVISION] FILE[:LINE]`."
         )
     options = BlameOptions(moves, copies, ignore_whitespace)
-    print_blame(Repo.open(), next(iter(revisions), None), target, options, as_json)
+    print_blame(Repo.open(), next(iter(revisions), None), target, options, as_json, as_csv)
 
 
 def print_blame(
-    repo: Repo, revision: str | None, target: str, options: BlameOptions, as_json: bool
+    repo: Repo,
+    revision: str | None,
+    target: str,
+    options: BlameOptions,
+    as_json: bool,
+    as_csv: bool = False,
 ) -> None:
     """Print the origin of each line of `FILE`, or the story of `FILE:LINE`."""
     path, line = split_target(repo, target)
@@ -54,7 +64,7 @@ def print_blame(
     if line is not None:
         source.require_line(line)
     try:
-        _print(repo, source, line, options, as_json)
+        _print(repo, source, line, options, as_json, as_csv)
     except GitError as error:
         if "no such path" not in error.message:
             raise
@@ -70,15 +80,23 @@ def split_target(repo: Repo, target: str) -> tuple[str, int | None]:
 
 
 def _print(
-    repo: Repo, source: SourceFile, line: int | None, options: BlameOptions, as_json: bool
+    repo: Repo,
+    source: SourceFile,
+    line: int | None,
+    options: BlameOptions,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     with blaming(repo, source.revisions, source.path, options, line) as batches:
         from gitaudit.blame.trace import trace
-        from gitaudit.views.blame import blame_json, print_file
+        from gitaudit.views.blame import blame_json, print_blame_csv, print_file
         from gitaudit.views.output import print_json
         from gitaudit.views.table import print_lines, screen_width
 
         stretches = trace(repo, source, options, batches)
+    if as_csv:
+        print_blame_csv(source, stretches)
+        return
     if line is None:
         if as_json:
             print_json(blame_json(source, stretches))

@@ -4,15 +4,23 @@ import sys
 
 import click
 
-from gitaudit.cli.options import json_option
-from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
+from gitaudit.cli.options import csv_and_json_options, json_option
+from gitaudit.cli.reviewing import (
+    author_of,
+    author_options,
+    note_row,
+    note_selection_options,
+    reviews_at,
+    sync,
+)
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import locate
+from gitaudit.history.selection import Selection
 from gitaudit.review.notes import NOTES_REF, subject_of
 from gitaudit.review.write import MAX_COMMENT_LENGTH, add_comment, find_thread, thread_location
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
-from gitaudit.views.output import print_json, say
+from gitaudit.views.output import print_csv, print_json, say
 from gitaudit.views.reviews import thread_lines
 
 
@@ -71,18 +79,25 @@ def add(
 @command.command("list")
 @click.argument("address", required=False)
 @click.option("--agent-notes", is_flag=True, help="Also show the threads that agents started.")
-@json_option
-def list_comments(address: str | None, agent_notes: bool, as_json: bool) -> None:
+@note_selection_options
+@csv_and_json_options
+def list_comments(
+    address: str | None, agent_notes: bool, selection: Selection, as_csv: bool, as_json: bool
+) -> None:
     """List comments with their replies: all of them, or those within ADDRESS.
 
     \b
     Example:
       gitaudit comment list latest --agent-notes
     """
-    reviews = reviews_at(Repo.open(), address, agent_notes).values()
+    reviews = reviews_at(Repo.open(), address, selection, agent_notes).values()
     threads = [thread for review in reviews for thread in review.comments]
     threads.sort(key=lambda thread: thread.time)
     hidden = sum(review.hidden for review in reviews)
+    if as_csv:
+        rows = (note_row(each) for thread in threads for each in (thread, *thread.replies))
+        print_csv(("id", "address", "time", "author", "author_kind", "reply_to", "text"), rows)
+        return
     if as_json:
         print_json({"comments": [thread.as_json() for thread in threads], "hidden": hidden})
         return

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import json_option, one_address, run_option
 from gitaudit.git.repo import Repo
 from gitaudit.runs import folders
 from gitaudit.runs.events import read_events
@@ -17,9 +17,10 @@ from gitaudit.views.run.status import AFTER_A_CRASH, print_status
 
 
 @click.command("follow")
-@click.argument("run", required=False)
+@click.argument("address", metavar="[RUN]", required=False)
+@run_option
 @json_option
-def command(run: str | None, as_json: bool) -> None:
+def command(address: str | None, run: str | None, as_json: bool) -> None:
     """Print the current run's events so far, then each new one until the run ends.
 
     RUN names another run in this clone. Ctrl-C stops only the watching, never the run.
@@ -30,7 +31,7 @@ def command(run: str | None, as_json: bool) -> None:
       gitaudit follow --json | jq -r 'select(.kind == "step").step'
     """
     repo = Repo.open()
-    if run:
+    if run := one_address(address, run):
         from gitaudit.history.address import find_run
 
         run = folders.require_run(repo.common_dir, find_run([repo], run))

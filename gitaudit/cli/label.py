@@ -4,16 +4,24 @@ from collections.abc import Sequence
 
 import click
 
-from gitaudit.cli.options import json_option
-from gitaudit.cli.reviewing import author_of, author_options, reviews_at, sync
+from gitaudit.cli.options import csv_and_json_options, json_option
+from gitaudit.cli.reviewing import (
+    author_of,
+    author_options,
+    note_row,
+    note_selection_options,
+    reviews_at,
+    sync,
+)
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import locate
+from gitaudit.history.selection import Selection
 from gitaudit.review.checklist import question_id, read_checklist, start_checklist
 from gitaudit.review.notes import NOTES_REF, labelled_rows, subject_of
 from gitaudit.review.write import add_labels
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line
-from gitaudit.views.output import print_json, say
+from gitaudit.views.output import print_csv, print_json, say
 from gitaudit.views.reviews import label_lines
 from gitaudit.views.table import Column, aligned
 
@@ -60,16 +68,21 @@ def set_labels(address: str, pairs: tuple[str, ...], agent: str | None, person: 
 
 @command.command("list")
 @click.argument("address", required=False)
-@json_option
-def list_labels(address: str | None, as_json: bool) -> None:
+@note_selection_options
+@csv_and_json_options
+def list_labels(address: str | None, selection: Selection, as_csv: bool, as_json: bool) -> None:
     """List the answers given: all of them, or those within ADDRESS.
 
     \b
     Example:
       gitaudit label list latest
     """
-    reviews = reviews_at(Repo.open(), address)
+    reviews = reviews_at(Repo.open(), address, selection)
     labelled = {subject: review.labels for subject, review in reviews.items() if review.labels}
+    if as_csv:
+        rows = (note_row(each) for found in labelled.values() for each in found)
+        print_csv(("address", "time", "author", "author_kind", "question", "answer"), rows)
+        return
     if as_json:
         print_json({"labels": [each.as_json() for found in labelled.values() for each in found]})
         return
@@ -81,7 +94,8 @@ def list_labels(address: str | None, as_json: bool) -> None:
 
 @command.command("export")
 @click.argument("address", required=False)
-def export(address: str | None) -> None:
+@note_selection_options
+def export(address: str | None, selection: Selection) -> None:
     """Print the labels as JSON Lines, each with its author and the iteration's record.
 
     \b
@@ -89,7 +103,7 @@ def export(address: str | None) -> None:
       gitaudit label export > labels.jsonl
     """
     repo = Repo.open()
-    rows = list(labelled_rows(repo, reviews_at(repo, address)))
+    rows = list(labelled_rows(repo, reviews_at(repo, address, selection)))
     for row in rows:
         print_json(row)
     if not rows:

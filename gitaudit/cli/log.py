@@ -9,16 +9,18 @@ from functools import partial
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import csv_and_json_options
+from gitaudit.cli.selection import selected_by
 from gitaudit.git.repo import Repo
+from gitaudit.history.selection import Selection
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log import worktree
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.rotation import in_time_order
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
-from gitaudit.util.times import iso_utc, parse_moment
-from gitaudit.views.output import print_json, say
+from gitaudit.util.times import iso_utc
+from gitaudit.views.output import print_csv, print_json, say
 
 _FOLLOW_TAIL = 3
 
@@ -27,23 +29,22 @@ _FOLLOW_TAIL = 3
 @click.option(
     "--tail", "-n", metavar="N", type=click.IntRange(min=0), help="Only the newest N entries."
 )
-@click.option("--since", metavar="TIME", help="Start here: 30m, 12h, 3d, yesterday or a date.")
-@click.option("--agent", metavar="NAME", help="Only this agent's entries.")
+@selected_by("since", "until", "run", "task", "agent")
 @click.option(
     "--grep", metavar="PATTERN", help="Only entries with this text or regex; ignores case."
 )
 @click.option("--learned", "only_learned", is_flag=True, help="Only the Learned fields.")
 @click.option("--follow", "-f", is_flag=True, help="Keep printing new entries as they arrive.")
-@json_option
+@csv_and_json_options
 @click.pass_context
 def command(
     context: click.Context,
     tail: int | None,
-    since: str | None,
-    agent: str | None,
+    selection: Selection,
     grep: str | None,
     only_learned: bool,
     follow: bool,
+    as_csv: bool,
     as_json: bool,
 ) -> None:
     """Print the log and its archives, oldest entry first.
@@ -58,8 +59,10 @@ def command(
         if any(context.params.values()):
             context.fail(f"Put options after `{context.invoked_subcommand}`.")
         return
-    wanted = _filter(since, agent, grep, only_learned)
+    if follow and as_csv:
+        raise GitauditError("--csv contradicts -f", "Follow with --json, an entry to a line.")
     repo = Repo.open()
+    wanted = _filter(repo, selection, grep, only_learned)
     config = worktree.current_config(repo).log
     branches: dict[str, str] = {}
 
@@ -69,7 +72,7 @@ def command(
     entries = read()
     shown = list(filter(wanted, entries))
     if tail is None:
-        tail = _FOLLOW_TAIL if follow and not since else len(shown)
+        tail = _FOLLOW_TAIL if follow and not selection.has_scope else len(shown)
     shown = shown[max(len(shown) - tail, 0) :]
 
     def show(entry: LogEntry) -> None:
@@ -78,6 +81,10 @@ def command(
         else:
             _print_entry(entry, only_learned, branches.get(entry.text))
 
+    if as_csv:
+        rows = (_entry_row(entry, branches.get(entry.text)) for entry in shown)
+        print_csv(("time", "agent", "model", "task", "branch", "text"), rows)
+        return
     if as_json and not follow:
         found_json = [_entry_json(entry, branches.get(entry.text)) for entry in shown]
         print_json({"searched": len(entries), "entries": found_json})
@@ -109,20 +116,32 @@ def _with_nights(repo: Repo, entries: list[LogEntry], branches: dict[str, str]) 
 
 
 def _filter(
-    since: str | None, agent: str | None, grep: str | None, only_learned: bool
+    repo: Repo, selection: Selection, grep: str | None, only_learned: bool
 ) -> Callable[[LogEntry], bool]:
     tests: list[Callable[[LogEntry], object]] = [learned] if only_learned else []
-    if since is not None:
-        moment = parse_moment(since)
-        tests.append(lambda entry: entry.time is not None and entry.time >= moment)
-    if agent:
-        tests.append(lambda entry: (entry.agent or "").casefold() == agent.strip().casefold())
+    if selection.since is not None or selection.until is not None:
+        tests.append(lambda entry: entry.time is not None and selection.includes(entry.time))
+    if agent := selection.agent:
+        tests.append(lambda entry: (entry.agent or "").casefold() == agent.casefold())
+    if selection.task:
+        task = re.escape(selection.task)
+        tests.append(_has_bullet(rf"(?:Task\*\*:|Decision\*\*: \w+) {task}(?:[:; ]|\r?$)"))
+    if selection.run:
+        from gitaudit.history.address import find_run
+
+        run = re.escape(find_run([repo], selection.run))
+        tests.append(_has_bullet(rf"(?:Harness|Decision|Reverts)\*\*: .*?\b{run}[,/]"))
     if grep:
         searches = [re.compile(re.escape(grep), re.IGNORECASE).search]
         with suppress(re.error, OverflowError):  # such as `parse(`, which can only mean text
             searches.append(re.compile(grep, re.IGNORECASE | re.MULTILINE).search)
         tests.append(lambda entry: any(search(entry.text) for search in searches))
     return lambda entry: all(test(entry) for test in tests)
+
+
+def _has_bullet(pattern: str) -> Callable[[LogEntry], object]:
+    search = re.compile(rf"^- \*\*{pattern}", re.IGNORECASE | re.MULTILINE).search
+    return lambda entry: search(entry.text)
 
 
 @command.command()
@@ -218,6 +237,11 @@ def _print_entry(entry: LogEntry, only_learned: bool, branch: str | None) -> Non
     heading, _, rest = entry.text.partition("\n")
     say(f"{heading}  (on {branch}, not merged yet)" if branch else heading, "yellow")
     say(f"{learned(entry) if only_learned else rest}\n")
+
+
+def _entry_row(entry: LogEntry, branch: str | None) -> dict[str, object]:
+    task = entry.fields.get("Task", "").partition(": ")[0]
+    return _entry_json(entry, branch) | {"task": task, "text": entry.text.partition("\n")[2]}
 
 
 def _entry_json(entry: LogEntry, branch: str | None) -> dict[str, object]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.report.compare import KEYS
@@ -38,7 +38,7 @@ _FORMATS = ("terminal", "json", "csv", "markdown", "md", "html")
     "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False),
     help="Write to FILE, in the format that its extension implies.",
 )  # fmt: skip
-@json_option
+@csv_and_json_options
 @click.option("--schema", is_flag=True, help="Print the report's JSON Schema, and exit.")
 def command(
     ranges_or_repos: tuple[str, ...],
@@ -49,6 +49,7 @@ def command(
     verbose: bool,
     output_format: str | None,
     output: str | None,
+    as_csv: bool,
     as_json: bool,
     schema: bool,
 ) -> int:
@@ -70,7 +71,7 @@ def command(
 
         click.echo(shipped("templates/report.schema.json").read_text(), nl=False)
         return 0
-    output_format = _format(output_format, as_json, output)
+    output_format = _format(output_format, "csv" if as_csv else "json" if as_json else None, output)
     default = Selection(since=parse_moment(DEFAULT_WINDOW))
     report = read_selected(ranges_or_repos, selection, default, fetch)
     if output and output != "-":
@@ -95,14 +96,12 @@ def _printing_to(path: str) -> Iterator[None]:
             shutil.copyfileobj(draft, file)
 
 
-def _format(named: str | None, as_json: bool, output: str | None) -> str:
-    if as_json and named not in (None, "json"):
-        raise GitauditError(f"--json contradicts --format {named}", "Give one of them.")
+def _format(named: str | None, flag: str | None, output: str | None) -> str:
+    if flag and named not in (None, flag):
+        raise GitauditError(f"--{flag} contradicts --format {named}", "Give one of them.")
     ending = os.path.splitext(output or "")[1].lower().removeprefix(".")
-    if as_json:
-        return "json"
-    if named:
-        return named
+    if chosen := flag or named:
+        return chosen
     if ending == "htm":
         return "html"
     return ending if ending in _FORMATS else "terminal"

@@ -2,10 +2,9 @@
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
-from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import print_json
 from gitaudit.views.runs import SORTS, run_row_json, runs_csv, runs_lines, sorted_runs
 from gitaudit.views.table import print_lines, screen_width
@@ -20,8 +19,7 @@ DEFAULT_RUNS = 20
     "--sort", type=click.Choice(list(SORTS)), default="date", help="What to sort by. Default: date."
 )
 @click.option("-r", "--reverse", is_flag=True, help="Reverse the order.")
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for a spreadsheet.")
-@json_option
+@csv_and_json_options
 def command(
     ranges_or_repos: tuple[str, ...],
     selection: Selection,
@@ -38,8 +36,6 @@ def command(
       gitaudit runs --all --sort cost
       gitaudit runs --since 7d --agent codex --csv
     """
-    if as_csv and as_json:
-        raise GitauditError("--csv contradicts --json", "Give one of them.")
     report = read_selected(ranges_or_repos, selection, Selection(last=DEFAULT_RUNS))
     runs = sorted_runs(report, sort, reverse)
     if as_json:

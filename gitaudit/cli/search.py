@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.agents.events import KINDS
+from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import kind_option, selection_options, targets_argument
 from gitaudit.history.selection import Selection
 from gitaudit.history.transcripts import choose_transcripts
@@ -35,7 +36,7 @@ from gitaudit.views.transcript.outline import print_search
     help="Show N rows before and after each match.",
 )
 @selection_options
-@json_option
+@csv_and_json_options
 def command(
     pattern: str,
     targets: tuple[str, ...],
@@ -45,11 +46,13 @@ def command(
     limit: int,
     context: int,
     selection: Selection,
+    as_csv: bool,
     as_json: bool,
 ) -> None:
     """Find the transcript rows that contain PATTERN. The default is the newest run.
 
-    It exits 0 even if nothing matches. FILE is an agent's saved output; - is stdin.
+    Of a prompt it searches the task and the steering; --kind prompt searches all of it. It exits 0
+    even if nothing matches. FILE is an agent's saved output; - is stdin.
 
     \b
     Example:
@@ -58,5 +61,6 @@ def command(
       gitaudit search Traceback --errors --since 3d --context 2
       gitaudit search migration history/*.json
     """
-    search = Search(Pattern(pattern, regex=regex, case_sensitive=case_sensitive), kinds, context)
-    print_search(choose_transcripts(targets, selection), search, limit, as_json)
+    sought = Pattern(pattern, regex=regex, case_sensitive=case_sensitive)
+    search = Search(sought, kinds, context, whole_prompts="prompt" in kinds and kinds is not KINDS)
+    print_search(choose_transcripts(targets, selection), search, limit, as_json, as_csv)

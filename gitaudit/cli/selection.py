@@ -1,6 +1,5 @@
 """The options and arguments that choose which runs, iterations and transcript rows to read."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -8,38 +7,45 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gitaudit.agents.events import KINDS
-from gitaudit.cli.options import since_option, until_option
-from gitaudit.history.selection import Selection
+from gitaudit.cli.options import Command, run_option, since_option, task_option, until_option
+from gitaudit.history.selection import Selection, is_repository
 
 if TYPE_CHECKING:
     from gitaudit.report.model import Report
 
-_OPTIONS = (
-    since_option,
-    until_option,
-    click.option("--last", metavar="N", type=click.IntRange(min=1), help="Only the newest N runs."),
-    click.option("--run", metavar="ID", help="Only this run."),
-    click.option("--task", metavar="ID", help="Only this task."),
-    click.option("--agent", metavar="NAME", help="Only this agent."),
-    click.option("--errors", is_flag=True, help="Only iterations that did not end as done."),
-    click.option("--all", "everything", is_flag=True, help="Read all of history."),
-)
-_FLAGS = [field for field in Selection._fields if field != "revisions"]
+_OPTIONS = {
+    "since": since_option,
+    "until": until_option,
+    "last": click.option(
+        "--last", metavar="N", type=click.IntRange(min=1), help="Only the newest N runs."
+    ),
+    "run": run_option,
+    "task": task_option,
+    "agent": click.option("--agent", metavar="NAME", help="Only this agent."),
+    "errors": click.option(
+        "--errors", is_flag=True, help="Only iterations that did not end as done."
+    ),
+    "everything": click.option("--all", "everything", is_flag=True, help="Read all of history."),
+}
 
 
-def selection_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the selection options to a command, whose function receives them as `selection`."""
+def selected_by(*flags: str) -> Callable[[Command], Command]:
+    """Add some selection options to a command, whose function receives them as `selection`."""
 
-    @wraps(function)
-    def with_selection(*arguments: Any, **options: Any) -> Any:
-        selection = Selection.from_flags(**{flag: options.pop(flag) for flag in _FLAGS})
-        return function(*arguments, selection=selection, **options)
+    def add_options(function: Command) -> Command:
+        @wraps(function)
+        def with_selection(*arguments: Any, **options: Any) -> Any:
+            selection = Selection.from_flags(**{flag: options.pop(flag) for flag in flags})
+            return function(*arguments, selection=selection, **options)
 
-    for option in reversed(_OPTIONS):
-        option(with_selection)
-    return with_selection
+        for flag in reversed(flags):
+            _OPTIONS[flag](with_selection)
+        return with_selection
+
+    return add_options
 
 
+selection_options = selected_by(*_OPTIONS)
 ranges_argument = click.argument(
     "ranges_or_repos", metavar="[RANGE | REPO]...", nargs=-1, type=click.Path()
 )
@@ -53,8 +59,7 @@ def read_selected(
     from gitaudit.report.build import read_report
     from gitaudit.views.output import progress_line
 
-    paths = [argument for argument in ranges_or_repos if _is_repository(argument)]
-    ranges = tuple(argument for argument in ranges_or_repos if argument not in paths)
+    paths, ranges = split_repositories(ranges_or_repos)
     selection = selection._replace(revisions=ranges)
     if not selection.has_scope:
         selection = selection._replace(since=default.since, last=default.last)
@@ -63,14 +68,14 @@ def read_selected(
         return read_report(repos, selection, fetch_first=fetch, progress=progress)
 
 
-def _is_repository(argument: str) -> bool:
-    """Tell a repository's path from a revision, which may share its name with a folder."""
-    marks = (os.path.join(argument, name) for name in (".git", "HEAD"))
-    return (
-        argument in (".", "..")
-        or argument.startswith(("/", "./", "../"))
-        or any(map(os.path.exists, marks))
-    )
+def split_repositories(arguments: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Tell repositories' paths from revisions, which may share their names with folders."""
+    paths = [
+        each
+        for each in arguments
+        if each in (".", "..") or each.startswith(("/", "./", "../")) or is_repository(each)
+    ]
+    return paths, tuple(each for each in arguments if each not in paths)
 
 
 _KIND_ALIASES = {
@@ -94,8 +99,9 @@ kind_option = click.option(
     metavar="KIND",
     multiple=True,
     callback=_kinds,
-    help=f"Only rows of this kind: {', '.join(KINDS)}, or tool (calls and results). Repeatable.",
+    help=f"Only rows of this kind: {', '.join(KINDS)}, or tool (calls and results). "
+    "An error is also a tool call that failed. Repeatable.",
 )
 targets_argument = click.argument(
-    "targets", metavar="[RUN | RUN/ITERATION | REVISION | FILE | -]...", nargs=-1, type=click.Path()
+    "targets", metavar="[ADDRESS | REPO | FILE | -]...", nargs=-1, type=click.Path()
 )

@@ -5,6 +5,7 @@ import socket
 
 import click
 
+from gitaudit.cli.options import repo_argument
 from gitaudit.git.repo import Repo
 from gitaudit.util.errors import GitauditError
 from gitaudit.views.output import say
@@ -13,6 +14,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 @click.command("serve")
+@repo_argument
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -20,7 +22,7 @@ _LOOPBACK = "127.0.0.1"
     metavar="N",
     help="The port to listen on. Default: any free port.",
 )
-def command(port: int) -> None:
+def command(folder: str | None, port: int) -> None:
     """Serve a read-only dashboard: the live run, past runs, the report and transcripts.
 
     Transcripts can hold secrets, so it listens only on localhost and requires the token in the URL
@@ -36,7 +38,7 @@ def command(port: int) -> None:
     from gitaudit.views.dashboard.app import dashboard
 
     token = secrets.token_urlsafe(24)
-    app = dashboard(Repo.open(), token)
+    app = dashboard(Repo.open(folder), token)
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:

@@ -6,11 +6,11 @@ import click
 
 from gitaudit.agents.registry import PLAIN
 from gitaudit.cli.blame import print_blame, split_target
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import json_option, one_address, run_option, task_option
 from gitaudit.git.blame import BlameOptions
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
-from gitaudit.history.address import find_address
+from gitaudit.history.address import LATEST, find_address, find_run
 from gitaudit.report.build import look_up
 from gitaudit.transcripts.stream_file import StreamFile, is_stream_file
 from gitaudit.util.errors import GitauditError
@@ -21,11 +21,20 @@ from gitaudit.views.transcript.show_row import names_rows, show_raw, show_row
 
 
 @click.command("show")
-@click.argument("target", default="latest")
+@click.argument("address", metavar="[TARGET]", required=False)
+@run_option
+@task_option
 @click.option("--diff/--no-diff", default=None, help="Show diffs. Default: yes, except for a run.")
 @click.option("--raw", is_flag=True, help="Print the agent's raw output.")
 @json_option
-def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
+def command(
+    address: str | None,
+    run: str | None,
+    task: str | None,
+    diff: bool | None,
+    raw: bool,
+    as_json: bool,
+) -> None:
     """Show a run, a task, an iteration, a commit or a transcript row in full.
 
     TARGET is RUN (its id, a unique prefix, its short suffix, or `latest`), RUN/ITERATION,
@@ -42,6 +51,10 @@ def command(target: str, diff: bool | None, raw: bool, as_json: bool) -> None:
     """
     if raw and as_json:
         raise GitauditError("--raw contradicts --json", "Give one of them.")
+    if run is not None:
+        run = find_run([Repo.open()], run)
+    named = one_address(address, run, task)
+    target = LATEST if named is None else named
     if raw:
         show_raw(_stream_of(target))
     elif tracking := _repo_with_source(target):

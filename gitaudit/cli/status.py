@@ -2,12 +2,16 @@
 
 import sys
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby
 
 import click
 
-from gitaudit.cli.options import json_option
+from gitaudit.cli.options import json_option, repo_argument, run_option
 from gitaudit.git.repo import Repo
-from gitaudit.runs.status import EXIT_CODES, Status, live_statuses, read_status
+from gitaudit.runs.folders import require_run
+from gitaudit.runs.status import EXIT_CODES, Status, live_statuses, read_status, run_status
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.times import parse_duration
 from gitaudit.views.output import print_json, say
@@ -17,13 +21,22 @@ MIN_INTERVAL, MAX_INTERVAL = 0.01, 86_400
 
 
 @click.command()
+@repo_argument
+@run_option
 @click.option("-f", "--follow", is_flag=True, help="Keep updating until the run ends.")
 @click.option(
     "--interval", metavar="SECONDS", help="Time between updates; implies -f.  [default: 1]"
 )
 @click.option("--all", "everywhere", is_flag=True, help="List every running loop on this machine.")
 @json_option
-def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool) -> int:
+def command(
+    folder: str | None,
+    run: str | None,
+    follow: bool,
+    interval: str | None,
+    everywhere: bool,
+    as_json: bool,
+) -> int:
     """Show what the loop is doing now.
 
     \b
@@ -40,25 +53,41 @@ def command(follow: bool, interval: str | None, everywhere: bool, as_json: bool)
     """
     pause = _seconds(interval or "1")
     follow = follow or interval is not None
-    repo = None if everywhere else Repo.open()
-    redraw = follow and not as_json and sys.stdout.isatty()
-    print_text = print_status if repo else _print_all
-    print_one = print_json if as_json else print_text
-    shown = None
-    while True:
-        status = _this_repository(repo) if repo else _all_loops()
-        if redraw:
-            click.clear()
-        if redraw or status != shown:
+    if everywhere and (folder or run):
+        raise GitauditError(f"--all contradicts {folder or '--run'}", "Give one of them.")
+    read: Callable[[], Status] = _all_loops
+    if not everywhere:
+        repo = Repo.open(folder)
+        read = partial(_status_in, repo, None if run is None else _run_named(repo, run))
+    print_text = _print_all if everywhere else print_status
+    if follow and not as_json and sys.stdout.isatty():
+        from gitaudit.views.run.redraw import redrawing
+
+        with redrawing() as redraw:
+            for status in _watch(read, pause):
+                redraw(partial(print_text, status))
+    else:
+        print_one = print_json if as_json else print_text
+        for status, _ in groupby(_watch(read, pause) if follow else [read()]):
             print_one(status)
-        if not follow or status["state"] != "running":
-            return EXIT_CODES.get(status["state"], 1)
-        shown = status
+    return EXIT_CODES.get(status["state"], 1)
+
+
+def _watch(read: Callable[[], Status], pause: float) -> Iterator[Status]:
+    while (status := read())["state"] == "running":
+        yield status
         time.sleep(pause)
+    yield status
 
 
-def _this_repository(repo: Repo) -> Status:
-    status = read_status(repo.git_dir, repo.common_dir)
+def _run_named(repo: Repo, address: str) -> str:
+    from gitaudit.history.address import find_run
+
+    return require_run(repo.common_dir, find_run([repo], address))
+
+
+def _status_in(repo: Repo, run: str | None) -> Status:
+    status = run_status(repo.common_dir, run) if run else read_status(repo.git_dir, repo.common_dir)
     if status["alive"]:
         return status
     from gitaudit.history.since_the_run import brought_up_to_date  # a live run needs no history

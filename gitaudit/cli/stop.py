@@ -4,6 +4,7 @@ import time
 
 import click
 
+from gitaudit.cli.options import one_address, run_option
 from gitaudit.git.repo import Repo
 from gitaudit.runs.lock import live_loop
 from gitaudit.runs.stopping import ask_to_stop, current_loops
@@ -13,9 +14,10 @@ _WAIT_SECONDS = 30
 
 
 @click.command("stop")
-@click.argument("run", required=False)
+@click.argument("address", metavar="[RUN]", required=False)
+@run_option
 @click.option("--now", is_flag=True, help="Stop the agent immediately. Its work is kept.")
-def command(run: str | None, now: bool) -> None:
+def command(address: str | None, run: str | None, now: bool) -> None:
     """Stop the current run once its iteration ends.
 
     Without RUN, it stops the run in this work tree, or else every run in the repository.
@@ -26,6 +28,7 @@ def command(run: str | None, now: bool) -> None:
       gitaudit stop --now
     """
     repo = Repo.open()
+    run = one_address(address, run)
     if run is None:
         loops = current_loops(repo)
     else:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import click
 
-from gitaudit.cli.options import json_option, path_from_root, since_option, until_option
+from gitaudit.cli.options import json_option, path_from_root
+from gitaudit.cli.selection import selected_by, split_repositories
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import Policy, policy_in_folder
 from gitaudit.gate.verify import Verification, verify
@@ -22,9 +23,8 @@ from gitaudit.views.violations import format_violations, github_annotations
 
 
 @click.command("verify")
-@click.argument("revisions", metavar="[RANGE]", nargs=-1)
-@since_option
-@until_option
+@click.argument("ranges_or_repo", metavar="[RANGE] [REPO]", nargs=-1, type=click.Path())
+@selected_by("since", "until")
 @click.option(
     "--policy",
     "folder",
@@ -63,9 +63,8 @@ from gitaudit.views.violations import format_violations, github_annotations
 @click.option("--github", is_flag=True, help="Also print annotations for GitHub Actions.")
 @json_option
 def command(
-    revisions: tuple[str, ...],
-    since: str | None,
-    until: str | None,
+    ranges_or_repo: tuple[str, ...],
+    selection: Selection,
     folder: str | None,
     root_keys: tuple[str, ...],
     onto: str | None,
@@ -94,8 +93,10 @@ def command(
         raise click.UsageError("--copy and --env are for --recheck and --regenerate.")
     if unconfined and not recheck:
         raise click.UsageError("--unconfined is for --recheck.")
-    window = Selection.from_flags(since=since, until=until)
-    repo = Repo.open()
+    paths, revisions = split_repositories(ranges_or_repo)
+    if len(paths) > 1:
+        raise click.UsageError("verify checks one repository at a time.")
+    repo = Repo.open(*paths)
     copy = tuple(path_from_root(repo, glob) for glob in copy)
     recorded: list[Judgement] = []
 
@@ -111,7 +112,7 @@ def command(
             fixed=fixed,
             onto=onto,
             root_keys=root_keys,
-            only=_dated_within(repo, window, revisions, onto) if window.has_scope else None,
+            only=_dated_within(repo, selection, revisions, onto) if selection.has_scope else None,
             progress=progress,
             on_judged=keep_if_recorded,
         )
@@ -124,7 +125,7 @@ def command(
         if github:
             for annotation in github_annotations(result.violations):
                 say(annotation)
-        _print(result, " ".join(revisions) or "HEAD", window)
+        _print(result, " ".join(revisions) or "HEAD", selection)
     rechecked = {}
     all_hold = True
     if recheck:
@@ -139,8 +140,8 @@ def command(
             {
                 "tip": result.newest,
                 "mainline": result.mainline,
-                "since": window.since and iso_utc(window.since),
-                "until": window.until and iso_utc(window.until),
+                "since": selection.since and iso_utc(selection.since),
+                "until": selection.until and iso_utc(selection.until),
                 "keys": list(map(key_json, result.keys)),
                 "checked": result.checked,
                 "exempt": result.exempt,

@@ -1,5 +1,6 @@
 """The part of history that a command reads. The flags mean the same in every command."""
 
+import os
 import time
 from typing import NamedTuple, Self
 
@@ -83,6 +84,11 @@ class Selection(NamedTuple):
             and _same(self.agent, agent)
             and not (self.errors and status in ("done", None))
         )
+
+
+def is_repository(path: str) -> bool:
+    """Return whether a path that the user typed is the top of a repository, bare or not."""
+    return bool(path) and any(os.path.exists(os.path.join(path, top)) for top in (".git", "HEAD"))
 
 
 def _same(wanted: str | None, found: str | None) -> bool:

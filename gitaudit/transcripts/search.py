@@ -1,14 +1,17 @@
 """Finds rows by their own text."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from os.path import getsize
 from typing import NamedTuple
 
 from gitaudit.agents.events import KINDS
+from gitaudit.transcripts.calls import is_of_kind, needs_pairing, of_kinds
 from gitaudit.transcripts.format import Row
 from gitaudit.transcripts.grep import files_containing
 from gitaudit.transcripts.pattern import Pattern
+from gitaudit.transcripts.prompts import own_words
 from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.stream_file import StreamFile
 
@@ -34,10 +37,15 @@ class BriefRow(NamedTuple):
         return cls(bare, row.brief if excerpt is None else excerpt, excerpt is not None)
 
 
+_Matcher = Callable[[Row], BriefRow | None]
+
+
 class Search(NamedTuple):
     pattern: Pattern
     kinds: Collection[str] = KINDS
     context: int = 0
+    whole_prompts: bool = True
+    """If not, a prompt matches only in its task and steering."""
 
     def worth_reading(self, transcripts: Sequence[Transcript]) -> list[Transcript]:
         """Return the transcripts without the small ones that one grep shows cannot match."""
@@ -58,24 +66,39 @@ class Search(NamedTuple):
 
     def lines(self, transcript: Transcript) -> Iterator[BriefRow]:
         """Yield each matching row once, in order, with up to `context` rows on either side."""
-        matches = filter(None, map(self._match, transcript.candidates(self.pattern)))
+        match = self._matcher(transcript)
+        matches = filter(None, map(match, transcript.candidates(self.pattern)))
         if not self.context:
             yield from matches
         elif first := next(matches, None):
             stored = isinstance(transcript, StoredTranscript)
             start = first.row.number - self.context if stored else 1
-            yield from self._with_context(transcript.rows(start))
+            yield from self._with_context(transcript.rows(start), match)
 
-    def _match(self, row: Row) -> BriefRow | None:
-        found = row.event.kind in self.kinds and self.pattern.find(row.text)
-        return BriefRow.of(row, _excerpt(found.string, *found.span())) if found else None
+    def _matcher(self, transcript: Transcript) -> _Matcher:
+        @cache
+        def wanted_rows() -> set[str]:
+            return {row.address for row in of_kinds(transcript.rows(), self.kinds)}
 
-    def _with_context(self, rows: Iterable[Row]) -> Iterator[BriefRow]:
+        def match(row: Row) -> BriefRow | None:
+            kind = row.event.kind
+            may_have_failed = kind == "tool_call" and needs_pairing(self.kinds)
+            if not (may_have_failed or is_of_kind(row, self.kinds)):
+                return None
+            text = own_words(row.text) if kind == "prompt" and not self.whole_prompts else row.text
+            found = self.pattern.find(text)
+            if not found or (may_have_failed and row.address not in wanted_rows()):
+                return None
+            return BriefRow.of(row, _excerpt(text, *found.span()))
+
+        return match
+
+    def _with_context(self, rows: Iterable[Row], match: _Matcher) -> Iterator[BriefRow]:
         before: deque[BriefRow] = deque(maxlen=self.context)
         after = 0
         for row in rows:
-            if match := self._match(row):
-                yield from (*before, match)
+            if found := match(row):
+                yield from (*before, found)
                 before.clear()
                 after = self.context
             elif after:

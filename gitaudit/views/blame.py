@@ -4,6 +4,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
@@ -13,7 +14,7 @@ from gitaudit.blame.trace import Stretch
 from gitaudit.util.text import counted, one_line, printable
 from gitaudit.util.times import END_OF_TIME
 from gitaudit.views.formatting import percent
-from gitaudit.views.output import StyledLine, fitted, paint
+from gitaudit.views.output import StyledLine, fitted, paint, print_csv
 from gitaudit.views.table import print_lines, screen_width, wrapped
 
 PROOF_COLOURS = {
@@ -117,6 +118,17 @@ def _numbered(source: SourceFile, stretch: Stretch) -> Iterator[tuple[int, str]]
 
 
 def blame_json(source: SourceFile, stretches: Sequence[Stretch]) -> dict[str, object]:
+    lines = _lines_json(source, stretches)
+    return {"path": source.path, "totals": _totals(stretches), "lines": lines}
+
+
+def print_blame_csv(source: SourceFile, stretches: Sequence[Stretch]) -> None:
+    columns = ("line", "commit", "author", "agent", "model", "task", "run", "evidence", "proof")
+    rows = (line | (line["review"] or {}) for line in _lines_json(source, stretches))
+    print_csv((*columns, "decision", "signed", "text"), rows)
+
+
+def _lines_json(source: SourceFile, stretches: Sequence[Stretch]) -> list[dict[str, Any]]:
     lines = []
     for stretch in stretches:
         hunk, origin, decision = stretch
@@ -137,4 +149,4 @@ def blame_json(source: SourceFile, stretches: Sequence[Stretch]) -> dict[str, ob
         moved = hunk.original_first - hunk.first
         for number, text in _numbered(source, stretch):
             lines.append({"line": number, **shared, "original_line": number + moved, "text": text})
-    return {"path": source.path, "totals": _totals(stretches), "lines": lines}
+    return lines

@@ -81,6 +81,11 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     return output.getvalue()
 
 
+def print_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Print these fields of each row, under their names."""
+    click.echo(csv_text(columns, (map(row.get, columns) for row in rows)), nl=False)
+
+
 def _csv_cell(value: object) -> object:
     if not isinstance(value, str):
         return value

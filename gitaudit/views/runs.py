@@ -24,15 +24,16 @@ SORTS: dict[str, Callable[[Run], Any]] = {
 _COLUMNS = (
     Column("run"),
     Column("repository"),
-    Column("started", optional=3),
+    Column("started", optional=4),
     Column("agent", optional=1),
     Column("model", optional=5),
-    Column("branch", optional=4),
+    Column("branch", optional=2),
     Column("done", right=True),
-    Column("tries", right=True, optional=2),
+    Column("tries", right=True, optional=3),
     Column("time", right=True, optional=1),
     Column("cost", right=True),
-    Column("status", flexible=True),
+    Column("status"),
+    Column("about", flexible=True, min_width=24),
 )
 
 
@@ -72,11 +73,23 @@ def _row(run: Run, with_repository: bool) -> list[StyledLine]:
         cell(format_duration(tally.seconds)),
         cell(total_cost(tally)),
         cell(("" if verified else "unverified, ") + summary.outcome(run), colour),
+        cell(_about(run)),
     ]
 
 
+def _titles(run: Run) -> dict[str, str]:
+    """Return each task that the run tried, with its title if it was finished."""
+    return {task: max(each.title for each in attempts) for task, attempts in run.tasks.items()}
+
+
+def _about(run: Run) -> str:
+    return ", ".join(f"{task} {title}".strip() for task, title in _titles(run).items())
+
+
 def run_row_json(run: Run) -> Json:
-    return run_summary_json(run) | {"verified": run.iterations[0].verified}
+    tasks = [{"id": task, "title": title or None} for task, title in _titles(run).items()]
+    about = {"about": _about(run), "tasks": tasks}
+    return run_summary_json(run) | {"verified": run.iterations[0].verified} | about
 
 
 def runs_csv(runs: Sequence[Run]) -> str:
@@ -96,4 +109,4 @@ def runs_csv(runs: Sequence[Run]) -> str:
         row | row["totals"] | {"agent": " ".join(row["agents"]), "model": " ".join(row["models"])}
         for row in map(run_row_json, runs)
     )
-    return csv_of((*columns, *totals), rows)
+    return csv_of((*columns, *totals, "about"), rows)

@@ -124,7 +124,8 @@ class Table:
         columns = self._columns
         wanted = {index: size for index, size in self._widths.items() if columns[index].flexible}
         for index, size in self._widths.items():
-            limit = _NARROWEST_FLEXIBLE if index in wanted else _WIDEST_FIXED
+            narrowest = max(_NARROWEST_FLEXIBLE, columns[index].min_width)
+            limit = narrowest if index in wanted else _WIDEST_FIXED
             self._widths[index] = min(size, limit)
         while self._spare(width) < 0:
             index = max(self._widths, key=lambda each: (columns[each].optional, self._widths[each]))

@@ -14,7 +14,7 @@ from gitaudit.record import Cost, sum_costs
 from gitaudit.tasks import Task
 from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views.formatting import cost_text, state_name
-from gitaudit.views.output import fitted, say
+from gitaudit.views.output import fitted, print_csv, say
 from gitaudit.views.table import Column, aligned
 
 _COLOURS = {
@@ -42,6 +42,14 @@ def tasks_document(standings: Standings) -> dict[str, object]:
         "next": upcoming and upcoming.id,
         "tasks": [_task_json(standings, task) for task in tasks.tasks],
     }
+
+
+def print_tasks_csv(standings: Standings) -> None:
+    columns = (
+        *("id", "title", "state", "standing", "reason", "attempts", "last_status", "commit"),
+        *("branch", "cost_usd", "cost_estimated", "cost_partial"),
+    )
+    print_csv(columns, (_task_json(standings, task) for task in standings.tasks.tasks))
 
 
 def print_tasks(standings: Standings) -> None:

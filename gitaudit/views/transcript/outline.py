@@ -3,16 +3,19 @@
 import os
 import shutil
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
 from gitaudit.history.transcripts import Transcripts
 from gitaudit.runs.events import iteration_facts
+from gitaudit.runs.progress import RunEvent
+from gitaudit.transcripts.calls import of_kinds
+from gitaudit.transcripts.following import follow_rows
 from gitaudit.transcripts.search import BriefRow, Search, Transcript
 from gitaudit.transcripts.stored import StoredTranscript
 from gitaudit.transcripts.stream_file import StreamFile
 from gitaudit.util.text import counted, one_line, printable
-from gitaudit.views.output import fitted, paint, say
+from gitaudit.views.output import fitted, paint, print_csv, print_json, say
 from gitaudit.views.transcript.rows import (
     QUIET_KINDS,
     cost_of,
@@ -26,26 +29,24 @@ from gitaudit.views.transcript.rows import (
 _WIDE = 140
 _MIN_TEXT_WIDTH = 30
 _MAX_NAMED = 3
+_CSV_COLUMNS = ("address", "time", "kind", "tool", "subagent", "failed", "cost_usd", "text")
+_MORE = "There are more: raise --limit, or give --limit 0."
 
 
-def print_outline(chosen: Transcripts, kinds: Collection[str], as_json: bool) -> None:
+def print_outline(chosen: Transcripts, kinds: Collection[str], as_json: bool, as_csv: bool) -> None:
     def lines(transcript: Transcript) -> Iterator[BriefRow]:
-        return (BriefRow.of(row) for row in transcript.rows() if row.event.kind in kinds)
+        return map(BriefRow.of, of_kinds(transcript.rows(), kinds))
 
-    if as_json:
-        print_rows(chosen, (line_json(row) for each in chosen.transcripts for row in lines(each)))
+    if as_json or as_csv:
+        rows = (line_json(row) for each in chosen.transcripts for row in lines(each))
+        if as_csv:
+            print_csv(_CSV_COLUMNS, rows)
+        else:
+            print_rows(chosen, rows)
         return
     facts_of = cache(iteration_facts)
     for transcript in chosen.transcripts:
-        if isinstance(transcript, StoredTranscript):
-            facts = facts_of(os.path.dirname(transcript.folder)).get(transcript.iteration, {})
-            about = [facts.get(name) for name in ("task", "title", "agent", "status")]
-        else:
-            about = [transcript.agent]
-        say(one_line(" · ".join([transcript.name, *map(str, filter(None, about))])), "yellow")
-        if not _print_lines(lines(transcript), under=transcript.name if _is_narrow() else ""):
-            say("no such rows", "dim")
-        say()
+        _print_transcript(transcript, lines(transcript), facts_of)
     say(f"Read {_describe_sources(chosen)}.", "dim")
     if chosen.transcripts and _is_narrow():
         last = chosen.transcripts[-1]
@@ -53,7 +54,44 @@ def print_outline(chosen: Transcripts, kinds: Collection[str], as_json: bool) ->
         say(f"Expand a row by its whole address: gitaudit show {example}", "dim")
 
 
-def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool) -> None:
+def follow_outline(
+    transcripts: Iterable[StoredTranscript], kinds: Collection[str], as_json: bool
+) -> None:
+    """Print each row as it is written."""
+
+    def lines(stored: StoredTranscript) -> Iterator[BriefRow]:
+        for row in of_kinds(follow_rows(stored), kinds):
+            yield BriefRow.of(row)
+            sys.stdout.flush()
+
+    for stored in transcripts:
+        if as_json:
+            for line in lines(stored):
+                print_json(line_json(line))
+        else:
+            _print_transcript(stored, lines(stored), iteration_facts)
+    say("It has ended: there is no more to follow.", "dim", err=True)
+
+
+def _print_transcript(
+    transcript: Transcript,
+    lines: Iterable[BriefRow],
+    facts_of: Callable[[str], dict[int, RunEvent]],
+) -> None:
+    if isinstance(transcript, StoredTranscript):
+        facts = facts_of(os.path.dirname(transcript.folder)).get(transcript.iteration, {})
+        about = [facts.get(name) for name in ("task", "title", "agent", "status")]
+    else:
+        about = [transcript.agent]
+    say(one_line(" · ".join([transcript.name, *map(str, filter(None, about))])), "yellow")
+    if not _print_lines(lines, under=transcript.name if _is_narrow() else ""):
+        say("no such rows", "dim")
+    say()
+
+
+def print_search(
+    chosen: Transcripts, search: Search, limit: int, as_json: bool, as_csv: bool
+) -> None:
     """Print the matching rows: at most `limit`, or all of them if that is 0."""
     found = 0
     more = False
@@ -75,6 +113,11 @@ def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool)
     if as_json:
         print_rows(chosen, map(line_json, lines()), lambda: {"matches": found, "truncated": more})
         return
+    if as_csv:
+        print_csv((*_CSV_COLUMNS, "match"), map(line_json, lines()))
+        if more:
+            say(_MORE, err=True)
+        return
     _print_lines(lines(), search)
     pattern = one_line(search.pattern.pattern, 60)
     result = counted(found, "match", "matches") if found else f"No match for '{pattern}'"
@@ -82,8 +125,10 @@ def print_search(chosen: Transcripts, search: Search, limit: int, as_json: bool)
         f"{'The first ' if more else ''}{result} in {_describe_sources(chosen)}.",
         "dim" if found else None,
     )
+    if not found and "prompt" in search.kinds and not search.whole_prompts:
+        say("Of prompts, only the task and steering were searched; see --kind prompt.", "dim")
     if more:
-        say("There are more: raise --limit, or give --limit 0.", "dim")
+        say(_MORE, "dim")
     elif chosen.only_newest:
         say("Older runs were left out; --all searches every one.", "dim")
 
