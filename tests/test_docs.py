@@ -95,7 +95,7 @@ def explorer(world, script="gitaudit explore", place="app"):
     with terminal(
         ["env", *variables, "bash", "-c", f"exec {script}"], world.path / place
     ) as screen:
-        screen.seconds_until(r"\d{8}-\d{6}")
+        screen.seconds_until(r"\d{8}-\d{6}|\.json:\d")
         yield
         screen.seconds_to_quit()
 

@@ -1,11 +1,12 @@
 """Groups iterations by agent, model, task, day or week, and totals each group."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from gitaudit.report.model import Iteration, Report, Run, Tally, grouped, tally
+from gitaudit.review.notes import Label
 
 TREND_POINTS = 12
 
@@ -28,12 +29,21 @@ class Group(NamedTuple):
     """Its iterations, oldest first, totalled in up to TREND_POINTS equal parts."""
 
 
+class Answers(NamedTuple):
+    question: str
+    """As it was last worded."""
+    yes: int
+    given: int
+
+
 class AgentTotals(NamedTuple):
     scope: str | None
     """None where the records do not name their task list."""
     agent: str
     runs: int
     tally: Tally
+    answers: Mapping[str, Answers]
+    """What its iterations were labelled, by the checklist's question."""
 
 
 class Period(NamedTuple):
@@ -53,7 +63,9 @@ def compare(report: Report, by: str) -> list[Group]:
     return groups
 
 
-def agent_totals(runs: Iterable[Run], by: str) -> list[AgentTotals]:
+def agent_totals(
+    runs: Iterable[Run], by: str, labels_of: Callable[[Run, Iteration], Iterable[Label]]
+) -> list[AgentTotals]:
     """Return each agent's totals per repository or task list, most tasks done first."""
 
     def key(pair: tuple[Run, Iteration]) -> tuple[str | None, str]:
@@ -67,8 +79,18 @@ def agent_totals(runs: Iterable[Run], by: str) -> list[AgentTotals]:
     pairs = ((run, iteration) for run in runs for iteration in run.iterations)
     for (scope, agent), members in grouped(pairs, key).items():
         run_ids = {run.id for run, _ in members}
-        found.append(AgentTotals(scope, agent, len(run_ids), tally([each for _, each in members])))
+        answers = _answers(label for member in members for label in labels_of(*member))
+        total = tally([each for _, each in members])
+        found.append(AgentTotals(scope, agent, len(run_ids), total, answers))
     return sorted(found, key=lambda each: (not each.scope, each.scope, -each.tally.tasks_done))
+
+
+def _answers(labels: Iterable[Label]) -> dict[str, Answers]:
+    by_question = grouped(sorted(labels, key=lambda each: each.time), lambda each: each.question)
+    return {
+        question: Answers(given[-1].text, sum(bool(each.answer) for each in given), len(given))
+        for question, given in sorted(by_question.items())
+    }
 
 
 def periods(runs: Iterable[Run], by: str) -> list[Period]:

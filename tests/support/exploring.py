@@ -65,9 +65,9 @@ class Driver:
 
 
 @asynccontextmanager
-async def exploring(*clones, at=None, size=(80, 24), wait=True, **flags):
+async def exploring(*clones, at=None, size=(80, 24), wait=True, streams=(), **flags):
     repos = [clone.open() for clone in clones]
-    app = Explorer(repos, Selection(**flags), at and find(repos, at))
+    app = Explorer(repos, Selection(**flags), at and find(repos, at), streams)
     async with app.run_test(size=size) as pilot:
         driver = Driver(pilot)
         if wait:

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from tempfile import TemporaryDirectory
 
 from rich.text import Text
 from textual import events
@@ -21,10 +22,12 @@ from textual.widget import Widget
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
 from gitaudit.transcripts.stored import Address
+from gitaudit.transcripts.stream_file import StreamFile
 from gitaudit.views.explorer import navigation
 from gitaudit.views.explorer.core.session import Terminal
 from gitaudit.views.explorer.frame import draw
 from gitaudit.views.explorer.keys import press
+from gitaudit.views.explorer.screens.stream import open_streams
 from gitaudit.views.explorer.viewer_server import ViewerServer
 from gitaudit.views.explorer.viewer_socket import listening
 
@@ -55,8 +58,13 @@ class Explorer(App[None], inherit_bindings=False):
     ALLOW_SELECT = False
 
     def __init__(
-        self, repos: Sequence[Repo], selection: Selection, start: tuple[Repo, Address] | None = None
+        self,
+        repos: Sequence[Repo],
+        selection: Selection,
+        start: tuple[Repo, Address] | None = None,
+        streams: Sequence[StreamFile] = (),
     ) -> None:
+        """Show the repositories' runs, from `start` if that is given, or else the `streams`."""
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"  # the terminal's own colours, light or dark
         terminal = Terminal(self._copy, self.action_suspend_process, self.exit)
@@ -68,6 +76,7 @@ class Explorer(App[None], inherit_bindings=False):
         self._viewer_server = ViewerServer(self.session, self._redraw)
         self._cleanup = ExitStack()
         self._is_stale = False
+        self._streams = streams
         if start:
             self.session.when_ready(lambda: navigation.arrive(self.session, *start))
 
@@ -75,6 +84,9 @@ class Explorer(App[None], inherit_bindings=False):
         yield self.canvas
 
     async def on_mount(self) -> None:
+        if self._streams:
+            scratch = self._cleanup.enter_context(TemporaryDirectory(prefix="gitaudit-"))
+            self._act(partial(open_streams, self.session, self._streams, scratch))
         self.session.store.load()
         for number in (signal.SIGTERM, signal.SIGHUP):  # restore the terminal, remove the socket
             asyncio.get_running_loop().add_signal_handler(number, self.exit, None, 128 + number)

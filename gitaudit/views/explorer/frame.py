@@ -84,9 +84,8 @@ def _tabs(session: Session, width: int) -> Text:
 
 
 def _title_bar(screen: Screen, width: int) -> Text:
-    target = screen.target()
     store = screen.session.store
-    left = dotted(target and target.address, screen.state())
+    left = dotted(screen.address(), screen.state())
     position = f"{screen.cursor + 1:,}/{len(screen):,}" if len(screen) else ""
     reading = "loading…" if store.loading else "" if store.is_loaded else "incomplete; R retries"
     right = dotted(reading, position)

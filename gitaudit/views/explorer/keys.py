@@ -93,6 +93,8 @@ def _groups(session: Session) -> dict[str, Sequence[Key]]:
 
 def _target(session: Session) -> Target:
     target = session.screen.target()
+    if not session.repos:
+        raise GitauditError("a stream file belongs to no run")
     if target is None:
         raise GitauditError("this line has no address", "Move to a run, an iteration or a row.")
     return target
@@ -118,7 +120,7 @@ def _follow(session: Session) -> None:
 
 
 def _copy(session: Session) -> None:
-    address = _target(session).address
+    address = session.screen.address() or _target(session).address
     session.terminal.copy(address)
     session.say(f"Copied {address}")
 

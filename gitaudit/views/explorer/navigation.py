@@ -53,6 +53,8 @@ def _open_target(session: Session, target: Target) -> None:
 
 def find(repos: Sequence[Repo], typed: str) -> tuple[Repo, Address]:
     """Return the first repository that knows a typed address, and the address in full."""
+    if not repos:
+        raise GitauditError("a stream file belongs to no run", "Search it with /.")
     errors = []
     for repo in repos:
         try:

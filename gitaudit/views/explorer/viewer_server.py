@@ -60,13 +60,13 @@ class ViewerServer:
         text = session.screen.text()
         if len(text) > MAX_TEXT:
             text = text[:MAX_TEXT] + "…"
-        repo = session.store.repos[target.repository] if target else session.repos[0]
+        repos = [session.store.repos[target.repository]] if target else session.repos
         return {
             "id": os.getpid(),
             "view": session.screen.name,
-            "address": target and target.address,
+            "address": session.screen.address(),
             "text": text,
-            "repository": repo.folder,
+            "repository": repos[0].folder if repos else "",
             "git_dirs": [each.common_dir for each in session.repos],
             "idle_seconds": round(time.monotonic() - self.last_key, 3),
         }

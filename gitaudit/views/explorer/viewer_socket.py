@@ -59,13 +59,13 @@ def open_explorers() -> list[dict[str, Any]]:
 def choose_explorer(explorer_id: int | None, common_dir: str | None) -> dict[str, Any]:
     """Return what one explorer shows: the named one, else the most recently used.
 
-    With `common_dir`, only explorers that are open on that repository count.
+    With `common_dir`, only explorers that are open on that repository, or on a file, count.
     """
     if explorer_id is not None:
         return ask(explorer_id, {"do": "get"}, GET_TIMEOUT)
     positions = open_explorers()
     for position in positions:
-        if common_dir is None or common_dir in position["git_dirs"]:
+        if common_dir is None or common_dir in position["git_dirs"] or not position["git_dirs"]:
             return position
     if positions:
         raise GitauditError(

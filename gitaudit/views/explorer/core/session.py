@@ -73,6 +73,11 @@ class Screen:
         """Return the run, iteration or row under the cursor."""
         return None
 
+    def address(self) -> str | None:
+        """Return the address of what is under the cursor, as `gitaudit show` takes it."""
+        target = self.target()
+        return target.address if target else None
+
     def text(self) -> str:
         """Return the text under the cursor, for `gitaudit viewer get`."""
         return self.line(self.cursor).plain.strip() if len(self) else ""
@@ -243,7 +248,7 @@ class Session:
         try:
             action()
         except (GitauditError, OSError) as error:
-            if not (self.store.repos or self.store.loading):
+            if self.repos and not (self.store.repos or self.store.loading):
                 raise
             if isinstance(error, GitauditError):
                 self.say(f"{error.message}. {error.hint}" if error.hint else error.message, "red")

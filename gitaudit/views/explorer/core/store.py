@@ -42,7 +42,7 @@ class Store:
         self.decisions: dict[str, Decision] = {}
         """By RUN/ITERATION. They come with history, while comments are read again at any time."""
         self.agent_notes = False
-        self.is_loaded = False
+        self.is_loaded = not repos
         """Whether everything that the selection covers has been read."""
         self._required: set[Target] = set()
         self._watchers: dict[str, RunWatcher] = {}
@@ -62,7 +62,8 @@ class Store:
         return [data.verified for data in self.runs.values() if data.verified]
 
     def load(self) -> None:
-        self._jobs.stream("history", self._reports, self._apply_report)
+        if self._given_repos:  # a stream file needs none
+            self._jobs.stream("history", self._reports, self._apply_report)
 
     def poll(self) -> None:
         if self.repos and not self._jobs.is_running("poll"):

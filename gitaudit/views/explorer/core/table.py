@@ -110,6 +110,13 @@ class TableScreen(Screen, Generic[RowT]):
         self._at_start = True
         self._row_to_reveal: Hashable = None
 
+    def set_columns(self, columns: Sequence[TableColumn[RowT]]) -> None:
+        if [each.title for each in columns] != [each.title for each in self.columns]:
+            self.columns = columns
+            self._wanted_widths = [0] * len(columns)
+            self._sorted_by = None
+            self._filter = ""
+
     def rows(self) -> Iterable[RowT]:
         raise NotImplementedError
 
@@ -132,7 +139,7 @@ class TableScreen(Screen, Generic[RowT]):
         return (
             Key("s", "sort by the next column", self._sort_by_next),
             Key("S", "reverse the order", self._reverse),
-            Key("f", "filter: claude, -complete, agent:codex, cost>5", self._ask_filter),
+            Key("f", "filter: claude, -complete, task:US-04, cost>5", self._ask_filter),
             Key("e", "export these rows as CSV", self._ask_file),
         )
 

@@ -17,6 +17,11 @@ def iteration_title(store: Store, iteration: Target) -> str:
     return f"{store.local[iteration.whole_run].task} running" if under_way else ""
 
 
+def without_folder(store: Store, iteration: Target, text: str) -> str:
+    """Drop the repository's folder from paths, where it would fill a narrow line."""
+    return text.replace(f" {store.repos[iteration.repository].folder}/", " ")
+
+
 def iteration_keys(session: Session, iteration: Target) -> Sequence[Key]:
     def move(step: int) -> None:
         store = session.store
@@ -48,9 +53,7 @@ class IterationScreen(Screen):
         return iteration_keys(self.session, self.iteration)
 
     def shortened(self, text: str) -> str:
-        """Drop the repository's folder from paths, where it would fill a narrow line."""
-        folder = self.session.store.repos[self.iteration.repository].folder
-        return text.replace(f" {folder}/", " ")
+        return without_folder(self.session.store, self.iteration, text)
 
 
 class CommitScreen(IterationScreen):

@@ -61,7 +61,7 @@ class MatchesScreen(Screen):
 
     def _search(self, pattern: Pattern) -> Iterator[list[_Match]]:
         for stored in self._transcripts:
-            lines = Search(pattern).lines(stored)
+            lines = Search(pattern, whole_prompts=False).lines(stored)
             while batch := list(islice(lines, _BATCH)):
                 yield [
                     _Match(stored.iteration, row.number, row.event.kind, one_line(text))

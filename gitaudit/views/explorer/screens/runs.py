@@ -37,16 +37,17 @@ class RunsScreen(TableScreen[RunData]):
             TableColumn("status", self._status, self._status_cell, narrowest=15),
             totals["cost"],
             totals["time"],
+            TableColumn("tasks", self._tasks, self._first_task, optional=True),
             TableColumn(
                 "models", lambda row: (row.run and ", ".join(row.run.models)) or None, narrowest=8
             ),
+            TableColumn("run", lambda row: row.id, lambda row: Text(row.id, "dim"), optional=True),
             TableColumn(
                 "repository",
                 lambda row: row.repository,
                 narrowest=10,
                 optional=len(session.repos) == 1,
             ),
-            TableColumn("run", lambda row: row.id, lambda row: Text(row.id, "dim"), optional=True),
         ]
         super().__init__(session, columns)
         self._grouping = ""
@@ -142,6 +143,17 @@ class RunsScreen(TableScreen[RunData]):
 
     def _agent(self, row: RunData) -> str | None:
         return ", ".join(row.run.agents) if row.run else self._progress(row).agent
+
+    def _tasks(self, row: RunData) -> str | None:
+        return " ".join(self._task_ids(row)) or None
+
+    def _first_task(self, row: RunData) -> str:
+        first, *others = self._task_ids(row)
+        return f"{first} +{len(others)}" if others else first
+
+    def _task_ids(self, row: RunData) -> list[str]:
+        tasks = [*(each.record.task for each in row.iterations), self._progress(row).task]
+        return list(dict.fromkeys(filter(None, tasks)))
 
     def _branch(self, row: RunData) -> str | None:
         return row.run.branch if row.run else self._progress(row).branch

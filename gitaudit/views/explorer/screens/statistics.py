@@ -13,9 +13,11 @@ from gitaudit.report.compare import (
     periods,
     recent_totals,
 )
-from gitaudit.report.model import Tally
-from gitaudit.util.text import counted
+from gitaudit.report.model import Iteration, Run, Tally
+from gitaudit.review.notes import Label
+from gitaudit.util.text import counted, one_line
 from gitaudit.views.explorer.core.cells import tally_columns
+from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.session import Key, Session
 from gitaudit.views.explorer.core.table import TableColumn, TableScreen, next_of
 from gitaudit.views.formatting import sparkline
@@ -28,22 +30,45 @@ class CompareScreen(TableScreen[AgentTotals]):
 
     name = "compare"
     hints = "b repository or task list  f filter  s sort  e export"
+    has_details = True
 
     def __init__(self, session: Session) -> None:
         self._scope: TableColumn[AgentTotals] = TableColumn(
             SCOPES[0], lambda row: row.scope, narrowest=10
         )
         totals: dict[str, TableColumn[AgentTotals]] = tally_columns(lambda row: row.tally)
-        columns: list[TableColumn[AgentTotals]] = [
+        self._totals: list[TableColumn[AgentTotals]] = [
             self._scope,
             TableColumn("agent", lambda row: row.agent, narrowest=8),
             TableColumn("runs", lambda row: row.runs, number=True),
             *(replace(each, optional=name in ("tries", "time")) for name, each in totals.items()),
         ]
-        super().__init__(session, columns)
+        super().__init__(session, self._totals)
+        self._rows: list[AgentTotals] = []
+
+    def refresh(self) -> None:
+        store = self.session.store
+        self._rows = agent_totals(store.verified_runs, self._scope.title, self._labels_of)
+        questions = sorted({question for row in self._rows for question in row.answers})
+        self.set_columns([*self._totals, *map(_label_column, questions)])
+        super().refresh()
 
     def rows(self) -> Iterable[AgentTotals]:
-        return agent_totals(self.session.store.verified_runs, self._scope.title)
+        return self._rows
+
+    def details(self) -> Iterator[Text]:
+        answers = self.row.answers if self.row else {}
+        for name, (question, yes, given) in answers.items():
+            yield Text.assemble(
+                (f"{one_line(name)}: {yes:,} of {given:,} yes", "magenta"),
+                f"  {one_line(question)}",
+            )
+        if not answers:
+            yield Text("None of its iterations has a label. Press L on one to add some.", "dim")
+
+    def _labels_of(self, run: Run, iteration: Iteration) -> Iterable[Label]:
+        target = Target(run.repository, run.id, iteration.record.iteration)
+        return self.session.store.review(target).labels
 
     def empty_message(self) -> str:
         return NO_RECORDS
@@ -57,6 +82,19 @@ class CompareScreen(TableScreen[AgentTotals]):
     def _rescope(self) -> None:
         self._scope.title = next_of(SCOPES, self._scope.title)
         self.start_over()
+
+
+def _label_column(question: str) -> TableColumn[AgentTotals]:
+    """Return the column that says how many of the answers to a question were yes."""
+
+    def share(row: AgentTotals) -> float | None:
+        answers = row.answers.get(question)
+        return round(100 * answers.yes / answers.given, 1) if answers else None
+
+    def show(row: AgentTotals) -> str:
+        return f"{row.answers[question].yes:,}/{row.answers[question].given:,}"
+
+    return TableColumn(one_line(question), share, show, "% yes", number=True, optional=True)
 
 
 _CHARTED_COLUMNS = ("done", "success", "cost", "cost/task", "time")

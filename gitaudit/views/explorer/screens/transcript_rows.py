@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.text import Text
 
 from gitaudit.transcripts.format import Row
-from gitaudit.transcripts.paging import PagedRows
+from gitaudit.transcripts.paging import PagedRows, is_branch
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.search import BriefRow
 from gitaudit.util.text import one_line
 from gitaudit.views.explorer.core import cells
 from gitaudit.views.explorer.core.model import Target
 from gitaudit.views.explorer.core.pager import PagerScreen, paragraphs
-from gitaudit.views.explorer.core.session import Session
+from gitaudit.views.explorer.core.session import Screen, Session
 from gitaudit.views.formatting import dotted
 from gitaudit.views.transcript.rows import (
     QUIET_KINDS,
@@ -27,13 +27,8 @@ from gitaudit.views.transcript.rows import (
 )
 
 
-def is_branch(row: Row) -> bool:
-    """Return whether the rows after this one, up to the next branch, fold away under it."""
-    return row.event.kind in ("prompt", "model", "error", "summary")
-
-
 class Folds:
-    """The numbers of the rows that are shown. A gap in `shown` is a folded branch."""
+    """The positions of the rows that are shown. A gap in `shown` is a folded branch."""
 
     def __init__(self, rows: PagedRows) -> None:
         self._rows = rows
@@ -116,16 +111,21 @@ class RowScreen(PagerScreen):
     name = "row"
     hints = "/ search  c comment  r reply  y copy  Esc back"
 
-    def __init__(self, session: Session, target: Target, row: Row) -> None:
+    def __init__(self, session: Session, parent: Screen, row: Row) -> None:
         super().__init__(session)
-        self._target = target
+        self._target = parent.target()
+        self._address = parent.address()
         self._row = row
 
-    def target(self) -> Target:
+    def target(self) -> Target | None:
         return self._target
+
+    def address(self) -> str | None:
+        return self._address
 
     def text(self) -> str:
         return self._row.text
 
     def refresh(self) -> None:
-        self.show([*cells.review_details(self.session.store, self._target), *row_lines(self._row)])
+        comments = cells.review_details(self.session.store, self._target) if self._target else ()
+        self.show([*comments, *row_lines(self._row)])

@@ -1,9 +1,13 @@
 import shutil
 
 from gitaudit.agents.events import Event
+from gitaudit.transcripts.stream_file import StreamFile
+from tests.support.captures import FOLDER
 from tests.support.exploring import exploring
 from tests.support.nights import Night
 from tests.support.reviewed import NEW, OLD, write_rows
+
+STREAMS = ("codex/tool_error", "claude/complete")
 
 
 async def test_enter_goes_down_and_escape_comes_back_without_quitting(shop):
@@ -122,18 +126,42 @@ async def test_the_comments_screen_steps_between_iterations_like_the_others(shop
         assert ui.lines[0].endswith("US-03 done")
 
 
-async def test_parallel_results_name_their_calls_by_short_paths(shop):
+async def test_parallel_results_stand_below_their_calls(shop):
     cart, tax = (f"{shop.path}/{name}" for name in ("cart.py", "tax.py"))
     calls = [Event("tool_call", path, "Read") for path in (cart, tax)]
     results = [Event("tool_result", "total", "Read", cart), Event("tool_result", "", "Read", tax)]
     write_rows(shop, NEW, 2, [*calls, *results])
     async with exploring(shop, at=f"{NEW}/2/3", size=(200, 24)) as ui:
         await ui.press("p")
-        assert [line.partition("│")[2].strip() for line in ui.lines[2:5]] == [
-            "Read tax.py",
-            "↳ [Read cart.py] total",
-            "↳ [Read tax.py]",
+        assert [(line[0], line.partition("│")[2].strip()) for line in ui.lines[1:5]] == [
+            ("1", "Read cart.py"),
+            ("3", "↳ total"),
+            ("2", "Read tax.py"),
+            ("4", "↳"),
         ]
+        assert ui.address == f"{NEW}/2/3"
         await ui.press("enter")
         assert ui.lines[1].startswith(f"tool_result · Read {cart} · ")
         assert ui.lines[2:4] == ["total", ""]
+        await ui.press("escape", "p", "k")
+        assert ui.address == f"{NEW}/2/1"
+        assert "│ total\n" in ui.screen  # a call's details hold its result
+
+
+async def test_stream_files_open_with_no_repository_and_keep_their_addresses():
+    first, second = (str(next(FOLDER.glob(f"{name}.*l"))) for name in STREAMS)
+    async with exploring(streams=[StreamFile(first), StreamFile(second)], size=(250, 24)) as ui:
+        assert ui.lines[0].endswith(f"{first} · codex · 1 of 2")
+        await ui.press("]")
+        failed = next(row for row in StreamFile(first).rows() if row.event.failed)
+        assert ui.address == failed.address
+        await ui.press("enter")
+        assert (ui.app.session.screen.name, ui.address) == ("row", failed.address)
+        await ui.press("escape")
+        for key in "cLT":
+            await ui.press(key)
+            assert ui.lines[-1] == "a stream file belongs to no run"
+        await ui.press("R", "F", "z", "J")
+        await ui.sees("Write /repo/greet.py")
+        await ui.press("J")
+        assert ui.lines[-1] == "this is the last file"

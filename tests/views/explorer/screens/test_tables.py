@@ -2,6 +2,9 @@ import csv
 
 import pytest
 
+from gitaudit.history.address import locate
+from gitaudit.review import authors
+from gitaudit.review.write import add_labels
 from gitaudit.runs import folders
 from gitaudit.runs.events import EventLog
 from gitaudit.util.errors import GitauditError
@@ -161,3 +164,19 @@ async def test_a_selection_that_names_no_run_ends_with_its_error(shop):
     with pytest.raises(GitauditError, match="is not a run"):
         async with exploring(shop, run="1999", wait=False) as ui:
             await ui.until(lambda: ui.app.crash)
+
+
+async def test_runs_are_filtered_by_task(shop):
+    async with exploring(shop) as ui:
+        await ui.enter("f", "task:us-02")
+        assert (ui.address, len(ui.app.session.screen)) == (OLD, 1)
+
+
+async def test_a_comparison_counts_each_agents_labels(shop):
+    for address, answer in ((f"{OLD}/1", "yes"), (f"{NEW}/1", "no"), (f"{NEW}/2", "yes")):
+        repo = shop.open()
+        add_labels(repo, locate(repo, address), authors.person(repo), {"solved": answer == "yes"})
+    async with exploring(shop, size=(130, 24)) as ui:
+        await ui.press("tab")
+        assert [line.split()[-1] for line in ui.lines[1:4]] == ["solved", "2/3", "–"]
+        assert "solved: 2 of 3 yes" in ui.screen
