@@ -10,7 +10,7 @@ TaskState = Literal["open", "done", "blocked", "skipped", "optional"]
 
 _STATUS_WORDS: dict[TaskState, str] = {
     "open": "open pending todo new ready backlog planned notstarted inprogress doing wip "
-    "notdone incomplete approved readyfor started active "
+    "notdone incomplete approved readyfor readyto started active "
     "review inreview failed failing false no 0",
     "done": "done complete completed closed finished resolved passed passing true yes 1",
     "blocked": "blocked onhold paused",

@@ -36,7 +36,7 @@ from gitaudit.util.errors import LimitError
 from gitaudit.util.text import natural_order
 
 MAX_FOLDER_DEPTH = 4
-_DONE_FOLDERS = frozenset({"done", "completed", "closed", "archive"})
+_DONE_FOLDERS = frozenset({"done", "complete", "completed", "finished", "closed", "archive"})
 _WORK_FOLDER = re.compile(
     r"(?i)sprint|^(?:tasks|tickets|stories|backlog|to-?do|open|ready|doing|active|in.progress)$"
 )

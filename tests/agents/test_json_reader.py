@@ -134,6 +134,7 @@ def test_a_message_that_a_tool_call_follows_is_not_final():
         ("gemini", 41, "Please set an Auth method in your settings.json", "auth"),
         ("gemini", 55, "Gemini CLI is not running in a trusted directory", "error"),
         ("gemini", 173, "Giving up", "rate_limit"),
+        ("gemini", 247, "Giving up", "outage"),
         ("cursor", 1, "Error: You've hit your usage limit", "usage_limit"),
         ("cursor", 1, "Error: Authentication required. Please run 'agent login' first", "auth"),
     ],

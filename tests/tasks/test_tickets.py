@@ -154,11 +154,12 @@ def test_no_ticket_is_passed_over_for_its_folder(tmp_path):
 def test_tickets_in_subfolders(tmp_path):
     names = [
         "done/US-1.md",
+        "Complete/US-3.md",
         "2026Sprint3/US-2.md",
         "todo/logout.md",
         "blocked/US-4.md",
         "notes/x.md",
     ]
     tasks = loaded(tmp_path, {f"stories/{name}": "Words\n" for name in names}, "stories")
-    expected = {"US-1": "done", "US-2": "open", "logout": "open", "US-4": "blocked"}
+    expected = {"US-1": "done", "US-2": "open", "US-3": "done", "logout": "open", "US-4": "blocked"}
     assert {task.id: task.state for task in tasks.tasks} == expected

@@ -27,7 +27,7 @@ from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
 # After an API error its exit code is the HTTP status modulo 256.
-_HTTP_STATUS = {status % 256: status for status in (400, 401, 402, 403, 429)}
+_HTTP_STATUS = {status % 256: status for status in (400, 401, 402, 403, 429, 500, 502, 503, 504)}
 _EXIT_NO_LOGIN = 41
 _DENIALS = ("tool_not_registered", "policy_violation")
 _ALIASES = r"auto(-.*)?|pro|flash(-lite)?"
