@@ -191,6 +191,8 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "replay": record.replay and record.replay._asdict() | {"tests": list(record.replay.tests)},
         "tests_changed": record.tests_changed,
         "fresh_check": record.fresh_check and record.fresh_check._asdict(),
+        "retries": record.retries and record.retries._asdict(),
+        "fallback": record.fallback and record.fallback._asdict(),
         "denied": record.denied,
         "sandbox": record.sandbox,
         "withheld": list(record.withheld or ()),

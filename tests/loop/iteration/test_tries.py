@@ -212,6 +212,8 @@ def test_the_first_agent_returns_and_a_try_in_vain_leaves_no_commit(
     report = " ".join(project.gitaudit("report").stdout.split())
     assert "a provider failed 2 times, and the loop tried again: Credit balance" in report
     assert "codex stood in for claude on T-1, T-2: Credit balance is too low" in report
+    first = project.json("report")["runs"][0]["iterations"][0]
+    assert (first["retries"]["times"], first["fallback"]["agent"]) == (1, "claude")
     assert "codex is installed" in project.gitaudit("doctor", code=None).stdout
     assert "the work goes to codex" in notices(project.loop(dry_run=True))
 
