@@ -58,8 +58,13 @@ class TranscriptWriter:
 
     @property
     def ended(self) -> bool:
-        """Whether the agent has printed its closing event, waits for nothing, and should exit."""
-        return self._reader.ended and not self._reader.is_waiting
+        """Whether the agent has printed its closing event, and should now exit."""
+        return self._reader.ended
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it has ended its turn only until its own background command wakes it."""
+        return self._reader.is_waiting
 
     @property
     def is_finishing(self) -> bool:

@@ -1,5 +1,7 @@
 """Whatever an agent does, the record stays true and the user's things stay as they were."""
 
+import json
+
 import pytest
 
 from gitaudit.config.config_toml import parse_config
@@ -111,3 +113,11 @@ def test_generated_files_come_from_their_generator(tmp_path, edit, status, upper
         [iteration] = report_of(project).runs[0].iterations
         assert "\n+wrong" in iteration_detail(project.open(), iteration).kept_patch
     project.assert_sound()
+
+
+def test_a_server_that_claude_left_running_does_not_hold_up_its_question(project):
+    serving = {"type": "system", "subtype": "background_tasks_changed", "tasks": [{"task_id": "b"}]}
+    asking = {"type": "result", "result": "Should the form use A or B?"}
+    command = f"echo '{json.dumps(serving)}'; echo '{json.dumps(asking)}'; sleep 600"
+    project.loop(command, "T-1", agent="claude", stall=0.1, check_timeout=0.3, code=None)
+    assert project.story() == ["T-1 decide"]

@@ -111,6 +111,7 @@ class AgentRun:
         self._clock = clock
         self._cost: Cost | None = None
         self._polled_at = 0.0
+        self._printed_at = time.monotonic()
         self._previewed_at = 0.0
         self._last_text = ""
 
@@ -146,7 +147,7 @@ class AgentRun:
                 should_stop=lambda: (
                     context.interrupts.now() or self._is_over_budget() or sees_person()
                 ),
-                has_answered=self._has_signalled if is_plain else lambda: self._transcript.ended,
+                has_answered=self._has_signalled if is_plain else self._has_ended,
                 linger=min(
                     _PLAIN_LINGER_SECONDS if is_plain else LINGER_SECONDS, settings.caps.stall
                 ),
@@ -187,6 +188,7 @@ class AgentRun:
                 context.warn([f"Moved the agent's new settings to {folder}: {listed(moved)}."])
 
     def _on_output(self, data: bytes) -> None:
+        self._printed_at = time.monotonic()
         # A subagent's rows come first, since this output may be the result that they led to.
         self._follow([*self._transcript.poll(), *self._transcript.feed(data)])
 
@@ -214,6 +216,12 @@ class AgentRun:
             if events[-1].kind != "output" or now - self._previewed_at > _PREVIEW_SECONDS:
                 self._previewed_at = now
                 emit("output", text=mask_secrets(text).rpartition("\n")[2])
+
+    def _has_ended(self) -> bool:
+        # A background command that takes longer than any check may is taken for a server.
+        silence = time.monotonic() - self._printed_at
+        may_wait = silence < self._context.settings.caps.check_timeout
+        return self._transcript.ended and not (self._transcript.is_waiting and may_wait)
 
     def _has_signalled(self) -> bool:
         return read_signal(self._last_text, self._journal.task) is not None
