@@ -193,7 +193,7 @@ class Store:
     def _note_decisions(self, report: Report) -> None:
         for source in report.sources:
             for address, review in source.reviews.items():
-                if review.decision:
+                if review.decision and review.decision.iteration == address:  # not its failed tries
                     self.decisions[address] = review.decision
 
     def _apply_reviews(self, repository: str, reviews: Reviews) -> None:

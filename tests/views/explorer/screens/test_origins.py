@@ -10,7 +10,9 @@ async def test_a_line_of_a_diff_leads_to_its_row_and_a_decision_shows(clone):
         night.new_run(NEW)
         night.iteration("US-03", "failed")
         night.iteration("US-03", files={"cart.py": "tax = 1\n", "order.py": "cents = 2\n"})
-    decision = decision_line(Decision("accept", "US-03", f"{NEW}/2", note="Good"))
+    decision = decision_line(
+        Decision("accept", "US-03", f"{NEW}/2", attempts=(f"{NEW}/1",), note="Good")
+    )
     clone.append("log.md", f"\n### 2026-03-10T09:00:00Z - Ada\n\n{decision}")
     clone.commit()
     write = Event("tool_call", "cart.py", "Write", "content: tax = 1")
@@ -28,5 +30,5 @@ async def test_a_line_of_a_diff_leads_to_its_row_and_a_decision_shows(clone):
         await ui.press("4")
         assert "US-03 accepted by Ada (a claim" in ui.screen
         await ui.press("escape")
-        assert "accepted (claim)" in ui.screen
+        assert ui.screen.count("accepted (claim)") == 1
         assert "signed it): Good" in ui.screen
