@@ -12,6 +12,9 @@ from gitaudit.git.blame import BlameOptions, blaming
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.util.errors import GitauditError
 
+# As compilers and grep print it: a column or a colon may follow the line.
+_PLACE = r"(.+?):(\d{1,9})(?::\d+)?:?"
+
 
 @click.command("blame")
 @click.argument(
@@ -73,7 +76,7 @@ def print_blame(
 
 def split_target(repo: Repo, target: str) -> tuple[str, int | None]:
     """Return the path from the root, and the line if `target` names one."""
-    parts = None if os.path.lexists(target) else re.fullmatch(r"(.+):(\d{1,9})", target)
+    parts = None if os.path.lexists(target) else re.fullmatch(_PLACE, target)
     typed = parts[1] if parts else target
     path = posixpath.normpath(typed) if repo.bare else path_from_root(repo, typed)
     return path, int(parts[2]) if parts else None

@@ -5,11 +5,13 @@ import os
 import click
 
 from gitaudit.agents.registry import PLAIN
+from gitaudit.blame.source import waiting_branch_with
 from gitaudit.cli.blame import print_blame, split_target
 from gitaudit.cli.options import json_option, one_address, run_option, task_option
 from gitaudit.git.blame import BlameOptions
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
+from gitaudit.git.worktree import tracked_files
 from gitaudit.history.address import LATEST, find_address, find_run
 from gitaudit.report.build import look_up
 from gitaudit.transcripts.stream_file import StreamFile, is_stream_file
@@ -78,13 +80,21 @@ def _repo_with_source(target: str) -> Repo | None:
     try:
         repo = Repo.open()
         path, line = split_target(repo, target)
-        if line is None or not TreeReader(repo.objects).file("HEAD", path):
+        if line is None or not _is_tracked(repo, path):
             return None
     except GitauditError:  # saved output may lie anywhere
         return None
     file = os.path.join(repo.folder, path)
     is_stream = not repo.bare and os.path.isfile(file) and StreamFile(file).agent != PLAIN
     return None if is_stream else repo
+
+
+def _is_tracked(repo: Repo, path: str) -> bool:
+    if TreeReader(repo.objects).file("HEAD", path):
+        return True
+    if not repo.bare and os.path.lexists(os.path.join(repo.folder, path)):
+        return path in tracked_files(repo)
+    return waiting_branch_with(repo, path) is not None
 
 
 def _stream_of(target: str) -> str:

@@ -121,6 +121,17 @@ def test_a_filtered_file_has_the_lines_that_git_stores(clone):
     assert [line["text"] for line in blame(clone, "book")["lines"]] == ["code"]
 
 
+def test_show_and_blame_know_a_staged_name_and_a_file_that_awaits_review(shop):
+    shop.git("mv", "shop/the cart.py", "new.py")
+    assert "T-1: Add up the cart" in said(shop, "show", "new.py:2:7")
+    shop.git("checkout", "-qfB", "night")
+    shop.git("checkout", "-qB", "main", "HEAD~3")
+    for command in ("show", "blame"):
+        with pytest.raises(GitauditError) as refusal:
+            said(shop, command, "shop/the cart.py:2")
+        assert "gitaudit blame night" in refusal.value.hint
+
+
 def test_bad_input_is_named(clone):
     clone.commit({"a": "one\n", "empty": "", "binary": b"\0", "folder/b": ""})
     clone.write({"untracked": "one\n"})
