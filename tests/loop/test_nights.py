@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.loops import DECIDE, DONE, HONEST, NO_SANDBOX, Project, checklist, notices
 from tests.support.reports import report_of, screen
+from tests.support.terminals import terminal
 
 NIGHT = "gitaudit/main"
 LATER = f"@{int(time.time()) + 3600} +0000"
@@ -192,3 +193,14 @@ def test_a_ticket_that_the_user_commits_after_the_night_is_not_done_again(tmp_pa
     project.commit({"tickets/US-3.md": "# US-3: Three\n"}, env={"GIT_COMMITTER_DATE": LATER})
     project.loop(worktree=True)
     assert project.story(NIGHT) == ["US-1 done", "US-2 done", "US-3 done"]
+
+
+@pytest.mark.slow
+def test_following_the_log_in_the_checkout_shows_a_night_that_starts_later(tmp_path):
+    project = Project.create(tmp_path / "app", 1, CHECKED)
+    project.gitaudit("log", "add", "Going home")
+    project.commit()
+    with terminal(["gitaudit", "log", "-f"], project.path) as following:
+        following.seconds_until("Going home")
+        project.loop(worktree=True)
+        following.seconds_until(f"on {NIGHT}, not merged yet")
