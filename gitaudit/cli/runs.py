@@ -6,7 +6,7 @@ from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
 from gitaudit.views.output import print_json
-from gitaudit.views.runs import SORTS, run_row_json, runs_csv, runs_lines, sorted_runs
+from gitaudit.views.runs import SORTS, runs_csv, runs_json, runs_lines, sorted_runs
 from gitaudit.views.table import print_lines, screen_width
 
 DEFAULT_RUNS = 20
@@ -28,7 +28,7 @@ def command(
     as_csv: bool,
     as_json: bool,
 ) -> None:
-    """List past runs, one per line. The default is the newest 20.
+    """List runs, one per line. The default is the newest 20.
 
     \b
     Example:
@@ -39,8 +39,8 @@ def command(
     report = read_selected(ranges_or_repos, selection, Selection(last=DEFAULT_RUNS))
     runs = sorted_runs(report, sort, reverse)
     if as_json:
-        print_json({"runs": list(map(run_row_json, runs)), "left_out": report.left_out})
+        print_json({"runs": list(runs_json(report, runs)), "left_out": report.left_out})
     elif as_csv:
-        click.echo(runs_csv(runs), nl=False)
+        click.echo(runs_csv(report, runs), nl=False)
     else:
         print_lines(runs_lines(report, runs, screen_width()))

@@ -1,14 +1,14 @@
 """The table that `gitaudit runs` prints, and its JSON and CSV."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from gitaudit.report.model import Report, Run
+from gitaudit.report.model import Report, Run, StartingRun
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import colour_of, local_time, total_cost
+from gitaudit.views.formatting import UNKNOWN, colour_of, local_time, total_cost
 from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary
-from gitaudit.views.report.data import Json, csv_of, run_summary_json
+from gitaudit.views.report.data import Json, csv_of, run_summary_json, starting_run_json
 from gitaudit.views.table import Column, cell, table, wrapped
 
 # Numbers sort with the largest first, and names from A to Z.
@@ -47,9 +47,11 @@ def sorted_runs(report: Report, key: str, reverse: bool) -> list[Run]:
 
 
 def runs_lines(report: Report, runs: Sequence[Run], width: int) -> Iterator[StyledLine]:
-    if runs:
-        with_repository = len(report.sources) > 1
-        yield from table(_COLUMNS, [_row(run, with_repository) for run in runs], width)
+    with_repository = len(report.sources) > 1
+    rows = [_starting_row(run, with_repository) for run in report.starting[::-1]]
+    rows += [_row(run, with_repository) for run in runs]
+    if rows:
+        yield from table(_COLUMNS, rows, width)
     else:
         for note in summary.nothing_found(report._replace(other_agents=[]), "run"):
             yield from wrapped(note, "", width)
@@ -73,8 +75,29 @@ def _row(run: Run, with_repository: bool) -> list[StyledLine]:
         cell(format_duration(tally.seconds)),
         cell(total_cost(tally)),
         cell(("" if verified else "unverified, ") + summary.outcome(run), colour),
-        cell(_about(run)),
+        cell(_about(_titles(run))),
     ]
+
+
+def _starting_row(run: StartingRun, with_repository: bool) -> list[StyledLine]:
+    return [
+        cell(run.id),
+        cell(run.repository if with_repository else None),
+        cell(local_time(run.started) if run.started else None, "dim"),
+        cell(run.agent),
+        cell(None),
+        cell(run.branch, "dim"),
+        cell(0),
+        cell(0),
+        cell(UNKNOWN),
+        cell(UNKNOWN),
+        cell("running", colour_of("running")),
+        cell(_about(_first_title(run))),
+    ]
+
+
+def _first_title(run: StartingRun) -> dict[str, str]:
+    return {run.task: run.title or ""} if run.task else {}
 
 
 def _titles(run: Run) -> dict[str, str]:
@@ -82,17 +105,24 @@ def _titles(run: Run) -> dict[str, str]:
     return {task: max(each.title for each in attempts) for task, attempts in run.tasks.items()}
 
 
-def _about(run: Run) -> str:
-    return ", ".join(f"{task} {title}".strip() for task, title in _titles(run).items())
+def _about(titles: Mapping[str, str]) -> str:
+    return ", ".join(f"{task} {title}".strip() for task, title in titles.items())
 
 
-def run_row_json(run: Run) -> Json:
-    tasks = [{"id": task, "title": title or None} for task, title in _titles(run).items()]
-    about = {"about": _about(run), "tasks": tasks}
-    return run_summary_json(run) | {"verified": run.iterations[0].verified} | about
+def runs_json(report: Report, runs: Sequence[Run]) -> Iterator[Json]:
+    """Yield the table's rows: first the live runs that have recorded nothing yet."""
+    for starting in report.starting[::-1]:
+        yield starting_run_json(starting) | _row_json(_first_title(starting), verified=True)
+    for run in runs:
+        yield run_summary_json(run) | _row_json(_titles(run), run.iterations[0].verified)
 
 
-def runs_csv(runs: Sequence[Run]) -> str:
+def _row_json(titles: Mapping[str, str], verified: bool) -> Json:
+    tasks = [{"id": task, "title": title or None} for task, title in titles.items()]
+    return {"verified": verified, "about": _about(titles), "tasks": tasks}
+
+
+def runs_csv(report: Report, runs: Sequence[Run]) -> str:
     columns = (
         "id",
         "repository",
@@ -107,6 +137,7 @@ def runs_csv(runs: Sequence[Run]) -> str:
     totals = ("tasks_done", "iterations", "seconds", "cost_usd", "unknown_cost", "cut", "verified")
     rows = (
         row | row["totals"] | {"agent": " ".join(row["agents"]), "model": " ".join(row["models"])}
-        for row in map(run_row_json, runs)
+        for row in runs_json(report, runs)
     )
-    return csv_of((*columns, *totals, "about"), rows)
+    marks = ("cost_estimated", "cost_partial", "tasks_reverted", "live", "crashed")
+    return csv_of((*columns, *totals, "about", *marks), rows)

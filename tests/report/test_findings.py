@@ -486,7 +486,7 @@ def test_a_night_raises_exactly_what_it_should(clone, build, expected, saying):
 
 def test_every_kind_has_a_test_and_a_row_in_the_manual():
     elsewhere = {"transcript", "shallow", "fetch-failed", "code-altered"}
-    elsewhere |= {"fresh-check-failed", "unsigned-change"}
+    elsewhere |= {"fresh-check-failed", "unsigned-change", "unmerged"}
     assert {kind for night in NIGHTS for kind in night.values[1]} | elsewhere == set(FindingKind)
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text()
     assert [kind for kind in FindingKind if f"`{kind}`" not in manual] == []

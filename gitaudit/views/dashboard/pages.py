@@ -109,8 +109,7 @@ class Pages:
     def runs(self, everything: bool) -> str:
         selection = Selection(everything=True) if everything else Selection(last=LISTED_RUNS)
         report = self.history.report(selection)
-        unrecorded = set(self.history.live_runs()).difference(run.id for run in report.all_runs)
-        starting = [run_status(self._common_dir, run) for run in sorted(unrecorded, reverse=True)]
+        starting = [self.history.status(run.id) for run in report.starting[::-1]]
         return self._render("runs", tab="Runs", report=report, starting=starting)
 
     def report(self, since: str | None = None, everything: bool = False) -> str:

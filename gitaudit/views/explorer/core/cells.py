@@ -48,7 +48,8 @@ def tally_columns(tally_of: Callable[[RowT], Tally | None]) -> dict[str, TableCo
         def of_row(read: Callable[[Tally], Any]) -> Callable[[RowT], Any]:
             return lambda row: None if (tally := tally_of(row)) is None else read(tally)
 
-        return TableColumn(title, of_row(value), of_row(show), unit, number=True)
+        marks = of_row(lambda t: (t.cost_estimated, t.cost_partial)) if unit == "USD" else None
+        return TableColumn(title, of_row(value), of_row(show), unit, number=True, marks=marks)
 
     def per_task(total: float | None, tally: Tally) -> float | None:
         if total is None or not tally.tasks_done:

@@ -34,6 +34,8 @@ class TableColumn(Generic[RowT]):
     narrowest: int | None = None
     """How far it may be cut when room is short."""
     optional: bool = False
+    marks: Callable[[RowT], tuple[bool, bool] | None] | None = None
+    """Whether a cost is estimated and whether it is partial, which an export gives in columns."""
 
     def cell(self, row: RowT) -> Text:
         value = self.value(row)
@@ -281,6 +283,11 @@ class TableScreen(Screen, Generic[RowT]):
         rows = [row for row in self.lines if not isinstance(row, Text)]
         header = [f"{column.title} {column.unit}".strip() for column in self.columns]
         values = [[column.value(row) for column in self.columns] for row in rows]
+        for column in self.columns:
+            if column.marks:
+                header += [f"{column.title} estimated", f"{column.title} partial"]
+                for row, line in zip(rows, values, strict=True):
+                    line += column.marks(row) or (None, None)
         path = Path(os.path.expanduser(name.strip())).absolute()
         with path.open("x", encoding="utf-8", newline="") as file:
             file.write(csv_text(header, values))

@@ -56,6 +56,7 @@ class IterationsScreen(TableScreen[IterationRow]):
                 lambda row: money(row.cost, row.estimated, row.partial),
                 "USD",
                 number=True,
+                marks=lambda row: (row.estimated, row.partial),
             ),
             TableColumn(
                 "time",

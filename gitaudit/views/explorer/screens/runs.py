@@ -15,7 +15,7 @@ from gitaudit.views.explorer.core.model import RunData, Target
 from gitaudit.views.explorer.core.session import Key, Session
 from gitaudit.views.explorer.core.table import TableColumn, TableScreen, next_of
 from gitaudit.views.formatting import colour_of, diff_size, dotted, time_span, total_cost
-from gitaudit.views.report.summary import headline
+from gitaudit.views.report.summary import headline, state
 from gitaudit.views.run.status import AFTER_A_CRASH
 
 _GROUPINGS = ("", "agent", "repository")
@@ -123,7 +123,7 @@ class RunsScreen(TableScreen[RunData]):
         yield from cells.review_details(store, row.target)
         yield from cells.finding_lines(row.findings)
         for each in row.iterations:
-            mark = cells.status_text(each.record.status)[:2]
+            mark = cells.status_text(each.result)[:2]
             yield Text.assemble(mark, one_line(f"{each.record.task} {headline([each])}"))
 
     def _regroup(self) -> None:
@@ -165,7 +165,7 @@ class RunsScreen(TableScreen[RunData]):
         if progress and progress.state == "running" and not (row.run and row.run.stop):
             return "crashed"
         if row.verified:
-            return row.verified.outcome
+            return state(row.verified)
         return "unverified" if row.unverified else "no record"
 
     def _status_cell(self, row: RunData) -> Text:

@@ -112,6 +112,7 @@ async def test_exports_what_it_shows_and_overwrites_nothing(shop, home):
         for row in csv.DictReader(written.splitlines())
     ]
     assert rows == [(OLD, "3.0", "600.0", "claude-sonnet-4-5"), (CODEX, "", "300.0", "'=gpt")]
+    assert ",cost estimated,cost partial" in written.splitlines()[0]
 
 
 async def test_compare_and_trend(shop):
