@@ -191,6 +191,8 @@ class Tally(NamedTuple):
     tasks_reverted: int
     cost_partial: bool
     """The cost leaves something out: whole iterations, or a part of one."""
+    cost_cautious: bool
+    """Some of it rests on the cautious price for a model that has none."""
 
     @property
     def success_rate(self) -> float | None:
@@ -219,6 +221,7 @@ def tally(iterations: Sequence[Iteration]) -> Tally:
         diff=total_diff(iteration.diff for iteration in iterations if iteration.done),
         tasks_reverted=sum(iteration.reverted for iteration in iterations),
         cost_partial=bool(cost and cost.partial),
+        cost_cautious=bool(cost and cost.cautious),
     )
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
-from gitaudit.record import Record
+from gitaudit.record import Cost, Record
 from gitaudit.report.build import Found
 from gitaudit.report.detail import Detail, commit_detail, iteration_detail
 from gitaudit.report.model import Code, Iteration, Report, Run, StartingRun, tally
@@ -166,7 +166,7 @@ def _iteration(
         "retries": record.retries and record.retries.summary,
         "time": f"{format_duration(record.duration)}, from {local_time(record.started)}",
         "steps": ", ".join(format_steps(record.steps)),
-        "cost": cost_text(record.cost) if record.cost else "not known",
+        "cost": _cost(record.cost),
         "turns": record.turns,
         "tokens": record.tokens
         and "{:,} in, {:,} out, {:,} cache read, {:,} cache write".format(*record.tokens),
@@ -270,3 +270,9 @@ def show_json(repo: Repo, found: Found, patches: bool) -> Json:
         }
         return document | {"commit": facts | detail_json(commit_detail(repo, found.name))}
     return document
+
+
+def _cost(cost: Cost | None) -> str:
+    if not cost:
+        return "not known"
+    return cost_text(cost) + (", at a cautious price for an unknown model" if cost.cautious else "")

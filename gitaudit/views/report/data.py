@@ -181,6 +181,7 @@ def iteration_json(iteration: Iteration, source: Source) -> Json:
         "cost_usd": iteration.cost_usd,
         "cost_estimated": bool(record.cost and record.cost.estimated),
         "cost_partial": bool(record.cost and record.cost.partial),
+        "cost_cautious": bool(record.cost and record.cost.cautious),
         "steps": record.steps and dict(record.steps),
         "checks": record.checks._asdict() if record.checks and not is_altered else None,
         "check_runs": [check._asdict() for check in record.check_runs or () if not is_altered],

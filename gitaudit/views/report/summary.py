@@ -127,6 +127,8 @@ def totals(report: Report) -> list[str]:
         format_duration(tally.seconds),
         total_cost(tally) if tally.cost_usd is not None else "",
     ]
+    if tally.cost_cautious:
+        parts.append("a cautious price for an unknown model")
     if tally.unknown_cost:
         parts.append(f"{counted(tally.unknown_cost, 'iteration')} with no known cost")
     return [part for part in parts if part]

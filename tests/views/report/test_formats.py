@@ -109,6 +109,17 @@ def test_an_unknown_cost_is_null_and_a_known_zero_is_zero(clone):
         )
 
 
+def test_a_cost_at_the_cautious_price_is_named_as_that(clone):
+    with Night(clone) as night:
+        night.iteration("A")
+        night.iteration("B", cost=Cost(9, estimated=True, cautious=True), stop=Stop("complete", 0))
+    document = json.loads("".join(json_pieces(report_of(clone))))
+    assert [each["cost_cautious"] for each in document["runs"][0]["iterations"]] == [False, True]
+    assert document["totals"]["cost_cautious"]
+    assert "a cautious price" in clone.gitaudit("report").stdout
+    assert "~$9.00, at a cautious price" in clone.gitaudit("show", "latest/2").stdout
+
+
 @pytest.mark.parametrize("by", [None, "task"])
 def test_csv_holds_no_formula_and_sums_to_the_totals(hostile, by):
     rows = list(csv.DictReader(io.StringIO(report_csv(hostile, by))))
