@@ -23,7 +23,7 @@ _LOOPBACK = "127.0.0.1"
     help="The port to listen on. Default: any free port.",
 )
 def command(folder: str | None, port: int) -> None:
-    """Serve a read-only dashboard: the live run, past runs, the report and transcripts.
+    """Serve a read-only dashboard: what needs you, the live run, reports and transcripts.
 
     Transcripts can hold secrets, so it listens only on localhost and requires the token in the URL
     that it prints.

@@ -55,7 +55,7 @@ def print_tasks_csv(standings: Standings) -> None:
 def print_tasks(standings: Standings) -> None:
     tasks = standings.tasks.tasks
     upcoming = standings.tasks.next_open()
-    states = [_state(standings, task, task is upcoming) for task in tasks]
+    states = shown_states(standings)
     rows = [
         _row(task, state, standings.history[task.id])
         for task, state in zip(tasks, states, strict=True)
@@ -75,7 +75,7 @@ def print_tasks(standings: Standings) -> None:
         suffix = f"  ({fitted(one_line(note), room // 2)})" if note else ""
         title = fitted(one_line(task.title), room - cell_len(suffix))
         say(f"{line}  {title}{suffix}", _COLOURS.get(state))
-    say(f"\n{_summary(standings)}")
+    say(f"\n{summary_line(standings)}")
     if upcoming and "next" not in states:
         say(one_line(f"The next run starts with {upcoming.id} again."), "dim")
 
@@ -121,6 +121,11 @@ def _task_json(standings: Standings, task: Task) -> dict[str, object]:
     return {name: value for name, value in facts.items() if value is not None}
 
 
+def shown_states(standings: Standings) -> list[str]:
+    upcoming = standings.tasks.next_open()
+    return [_state(standings, task, task is upcoming) for task in standings.tasks.tasks]
+
+
 def _state(standings: Standings, task: Task, is_next: bool) -> str:
     """Return the task's standing, and for an open one its place in the queue."""
     standing = standings.of(task)
@@ -160,7 +165,7 @@ def _uncounted(history: TaskHistory) -> str:
     return f"{counted(history.unverified, 'record')} not verified" if history.unverified else ""
 
 
-def _summary(standings: Standings) -> str:
+def summary_line(standings: Standings) -> str:
     states = Counter(map(standings.of, standings.tasks.tasks))
     attempts = [attempt for each in standings.history.values() for attempt in each.attempts]
     parts = [f"{count:,} {state_name(state)}" for state, count in sorted(states.items())]

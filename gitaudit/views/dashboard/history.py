@@ -17,7 +17,7 @@ from gitaudit.report.model import Report
 from gitaudit.runs.lock import loops_in
 from gitaudit.runs.status import Status, run_status
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.tasks import tasks_document
+from gitaudit.views.tasks import shown_states, summary_line, tasks_document
 
 _Value = TypeVar("_Value")
 _DAY = 86400
@@ -95,4 +95,6 @@ def _read_tasks(repo: Repo, path: str | None) -> dict[str, Any] | GitauditError:
         standings = read_standings(repo, task_list_path(repo, path)).verified(repo)
     except GitauditError as error:
         return _read_tasks(repo, None) if path else error.with_traceback(None)
-    return tasks_document(standings)
+    ids = (task.id for task in standings.tasks.tasks)
+    states = dict(zip(ids, shown_states(standings), strict=True))
+    return tasks_document(standings) | {"states": states, "summary": summary_line(standings)}

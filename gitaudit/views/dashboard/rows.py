@@ -1,12 +1,13 @@
 """Chooses the rows of a transcript that one page shows: searched, filtered and paged."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from gitaudit.agents.events import Event
+from gitaudit.agents.events import KINDS
 from gitaudit.transcripts import checks
+from gitaudit.transcripts.calls import of_kinds
 from gitaudit.transcripts.format import Row, parse_rows, seek_row
 from gitaudit.transcripts.pattern import Pattern
 from gitaudit.transcripts.search import Search
@@ -15,15 +16,26 @@ from gitaudit.util.errors import GitauditError
 
 ROWS_PER_PAGE = 200
 LATEST_ROWS = 12
-FILTERS: dict[str, tuple[str, Callable[[Event], bool]]] = {
-    "": ("All", lambda event: True),
-    "model": ("Messages", lambda event: event.kind in ("model", "thinking")),
-    "tool_call": ("Tool calls", lambda event: event.kind == "tool_call"),
-    "tool_result": ("Output", lambda event: event.kind in ("tool_result", "output")),
-    "check": ("Checks", lambda event: event.tool == checks.TOOL),
-    "error": ("Failures", lambda event: event.failed or event.kind == "error"),
+
+
+class Filter(NamedTuple):
+    label: str
+    kinds: Collection[str] = KINDS
+    tool: str | None = None
+
+    def takes_tool_of(self, row: Row) -> bool:
+        return self.tool in (None, row.event.tool)
+
+
+FILTERS = {
+    "": Filter("All"),
+    "model": Filter("Messages", ("model", "thinking")),
+    "tool_call": Filter("Tool calls", ("tool_call",)),
+    "tool_result": Filter("Output", ("tool_result", "output")),
+    "check": Filter("Checks", tool=checks.TOOL),
+    "error": Filter("Failures", ("error",)),
 }
-"""The label and the test of each filter, by its name in a URL."""
+"""Each by its name in a URL."""
 
 
 class Query(NamedTuple):
@@ -58,15 +70,17 @@ def row_page(stored: StoredTranscript, query: Query, first: int) -> RowPage:
         return RowPage(
             _unmarked(islice(stored.rows(first), ROWS_PER_PAGE)), first, _last_row(stored)
         )
-    _, passes = FILTERS[query.kind]
+    chosen = FILTERS[query.kind]
     on_page = slice(first - 1, first - 1 + ROWS_PER_PAGE)
     if not query.text:
-        numbers = [row.number for row in stored.rows() if passes(row.event)]
+        of_kind = of_kinds(stored.rows(), chosen.kinds)
+        numbers = sorted(row.number for row in of_kind if chosen.takes_tool_of(row))
         wanted = set(numbers[on_page])
         rows = _unmarked(row for row in stored.rows() if row.number in wanted)
         return RowPage(rows, first, len(numbers))
     pattern = Pattern(query.text)
-    found = [line for line in Search(pattern).lines(stored) if passes(line.row.event)]
+    search = Search(pattern, chosen.kinds)
+    found = [line for line in search.lines(stored) if chosen.takes_tool_of(line.row)]
     lines = {line.row.number: line.text for line in found[on_page]}
     matching = (row for row in stored.candidates(pattern) if row.number in lines)
     rows = [(row, _marked(lines[row.number], pattern)) for row in matching]

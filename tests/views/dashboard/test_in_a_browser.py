@@ -267,7 +267,7 @@ def test_a_command_is_found_among_five_thousand_rows(clone):
         with transcribe(clone, events.run, 1) as writer:
             for number in range(2500):
                 writer.add(Event("tool_call", "rm -rf build" if number == 1777 else "ls", "Bash"))
-                writer.add(Event("tool_result", "rm -rf is risky", failed=number == 9))
+                writer.add(Event("tool_result", "rm -rf is risky", "Bash", failed=number == 9))
         page = tab("Live", "transcript")
         page.locator("#q").fill("rm -rf")
         page.locator("#q").press("Enter")
@@ -278,7 +278,7 @@ def test_a_command_is_found_among_five_thousand_rows(clone):
         follow(page, "Show in context")
         expect(page.locator("#r3555")).to_be_in_viewport()
         follow(page, "Failures")
-        expect(page.locator(".row")).to_have_count(1)
+        expect(page.locator(".row .kind")).to_have_text(["tool call", "tool result"])
         assert tab.complaints == []
 
 

@@ -68,7 +68,7 @@ def test_a_first_iteration_has_its_pages_with_search_and_the_failing_check(clone
         with StreamRecorder(folder, "command") as writer:
             for number in range(1, 451):
                 writer.add(Event("tool_call", f"make <{number}>", "Bash"))
-                writer.add(Event("tool_result", f"made <{number}>", failed=number == 7))
+                writer.add(Event("tool_result", f"made <{number}>", "Bash", failed=number == 7))
             for event in check_events("pytest", output, passed=False):
                 writer.add(event)
         pages = Pages(clone.open(), "token")
@@ -85,7 +85,8 @@ def test_a_first_iteration_has_its_pages_with_search_and_the_failing_check(clone
         page, found = rows(text="MAKE <333>")
         assert found == [665] and "<mark>make &lt;333&gt;</mark>" in page
         assert f"{run}/1/601?token=token#r665" in page
-        assert rows(kind="error")[1] == [14, 901]
+        assert rows(kind="error")[1] == [13, 14, 901]
+        assert rows(kind="check")[1] == rows(text="assert", kind="check")[1] == [901]
         assert rows(text="<7>", kind="tool_call")[1] == [13]
         page, found = rows(401, text="made")
         assert found == list(range(802, 901, 2)) and "Matches 401 to 450 of 450" in page
