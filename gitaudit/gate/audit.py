@@ -179,7 +179,7 @@ class MainlinePass:
                 if commit.id in scope.graph:
                     yield judge.exempt(commit, [], self.policy)
                 continue
-            if commit.id in self.before_adoption or commit.id in self._exempt_by_policy():
+            if commit.id in self.before_adoption or self._is_exempt_by_policy(commit):
                 found = judge.exempt(commit, diffs[0], self.policy)
                 found = found._replace(changes_policy=touches_policy(found))
             else:
@@ -200,13 +200,17 @@ class MainlinePass:
     def _log_of(self, commit: str) -> LogConfig | None:
         return None if commit in self.before_adoption else self.policy.config.log
 
-    def _exempt_by_policy(self) -> Collection[str]:
-        """Return the commits of the branches that were open when gitaudit was adopted."""
+    def _is_exempt_by_policy(self, commit: Commit) -> bool:
+        """Return whether it is on a branch that was open when gitaudit was adopted."""
         tips = self.policy.config.exempt_tips
         if tips not in self._exempt_by_tips:
+            # No commit can name its descendants. For a few, to look is quicker than to walk.
+            is_few = len(self._graph) <= _BATCH_COMMITS
+            if is_few and self.judge.policies.at(commit.tree).config.exempt_tips == tips:
+                return False
             known = [f"^{commit}" for commit in boundary(self._scope.graph)]
             self._exempt_by_tips[tips] = walk_existing(self._repo, [*tips, *known])
-        return self._exempt_by_tips[tips]
+        return commit.id in self._exempt_by_tips[tips]
 
 
 def shallow_error(commit: str) -> GitauditError:

@@ -6,6 +6,7 @@ That is not an iteration, so it is left out unless the caller asks for it.
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,12 +31,17 @@ def iterations_among(records: Iterable[Record]) -> list[Record]:
 
 
 def records_in(
-    repo: Repo, commits: Iterable[LoggedCommit], containing: str = "", *, with_closing: bool = False
+    repo: Repo,
+    commits: Iterable[LoggedCommit],
+    containing: str = "",
+    *,
+    with_closing: bool = False,
+    with_trailers: Iterable[LoggedCommit] | None = None,
 ) -> Iterator[tuple[LoggedCommit, list[FoundRecord]]]:
     """Yield each commit with its records, newest first. A squash holds several."""
     from gitaudit.history.records import with_records  # loads the gate
 
-    for commit, held in with_records(repo, commits, containing):
+    for commit, held in with_records(repo, commits, containing, with_trailers):
         records = held if with_closing else iterations_among(held)
         # Git's squash lists the newest commit first, and a host's the oldest.
         records = sorted(records, key=lambda each: (each.started, each.iteration), reverse=True)
@@ -53,8 +59,11 @@ def find_records(
     all_branches: bool = False,
 ) -> Generator[FoundRecord, None, None]:
     """Yield the records of the commits whose message or entries have some text, newest first."""
-    with closing(search_commits(repo, revisions, walk=walk, all_branches=all_branches)) as commits:
-        read = records_in(repo, commits, containing, with_closing=with_closing)
+    search = partial(search_commits, repo, revisions, walk=walk, all_branches=all_branches)
+    with closing(search()) as commits, closing(search([_RUN_TRAILER])) as marked:
+        read = records_in(
+            repo, commits, containing, with_closing=with_closing, with_trailers=marked
+        )
         for records in islice((found for _, found in read if found), max_commits):
             yield from records
 

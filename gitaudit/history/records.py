@@ -56,20 +56,28 @@ def is_trusted(signature: Verdict) -> bool:
 
 
 def with_records(
-    repo: Repo, commits: Iterable[LoggedCommit], containing: str = ""
+    repo: Repo,
+    commits: Iterable[LoggedCommit],
+    containing: str = "",
+    with_trailers: Iterable[LoggedCommit] | None = None,
 ) -> Iterator[tuple[LoggedCommit, Sequence[Record]]]:
     """Yield each commit with its records, given the commits newest first.
 
     Trailers with no entry are taken at their word. With `containing`,
     a record may be missed unless its text has that in it, in any letter case.
+    `with_trailers` lists just those of the commits that have a record's trailers, and is read
+    in their place once they are from before adoption.
     """
     waiting = iter(commits)
     wanted = containing.lower()
     size = _FIRST_BATCH
     is_adopted = True
+    seen: set[str] = set()
     while batch := list(islice(waiting, size)):
         rewritten = [commit for commit in batch if is_adopted and not _is_as_made(commit)]
-        from_entries = _read_entries(repo, rewritten, wanted) if rewritten else {}
+        adopted = _adopted(repo, rewritten)
+        read = adopted if _has_policy(repo, "HEAD") else rewritten
+        from_entries = _read_entries(repo, read, wanted) if read else {}
         for commit in batch:
             if commit.id in from_entries:
                 yield commit, from_entries[commit.id]
@@ -77,9 +85,23 @@ def with_records(
                 yield commit, parse_records(commit.message).records
             else:
                 yield commit, ()
-        if len(rewritten) >= _BEFORE_ADOPTION:
-            is_adopted = any(repo.objects.blob(f"{each.id}:{CONFIG_PATH}") for each in rewritten)
+        seen.update(commit.id for commit in batch)
+        if len(rewritten) >= _BEFORE_ADOPTION and not adopted:
+            is_adopted = False
+            if with_trailers is not None:
+                waiting = (commit for commit in with_trailers if commit.id not in seen)
         size = min(size * 8, _LARGEST_BATCH)
+
+
+def _adopted(repo: Repo, commits: Sequence[LoggedCommit]) -> Sequence[LoggedCommit]:
+    """Return those that may have a policy: all of them, if the oldest has."""
+    if len(commits) <= _FIRST_BATCH or _has_policy(repo, commits[-1].id):
+        return commits
+    return [commit for commit in commits if _has_policy(repo, commit.id)]
+
+
+def _has_policy(repo: Repo, revision: str) -> bool:
+    return repo.objects.read(f"{revision}:{CONFIG_PATH}") is not None
 
 
 def _is_as_made(commit: LoggedCommit) -> bool:

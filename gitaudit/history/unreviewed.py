@@ -67,7 +67,12 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
     merged = list(dict.fromkeys(filter(None, [repo.resolve("HEAD"), *defaults])))
     tips = {f"refs/heads/{name}": tip for name, tip in branches.local.items()}
     tips |= {f"refs/remotes/{name}": tip for name, tip in branches.remote.items()}
-    tips = {ref: tip for ref, tip in tips.items() if ref not in branches.aliases}
+    # To walk an old or unrelated branch, git would walk as far down the merged ones.
+    tips = {
+        ref: tip
+        for ref, tip in tips.items()
+        if ref not in branches.aliases and (tip in merged or _may_hold_records(repo, tip))
+    }
     revisions = [*tips.values(), *(f"^{tip}" for tip in merged)]
     lacking = _lacking_iterations(repo, revisions, merged) if tips and merged else {}
     if not lacking:
@@ -125,6 +130,10 @@ def logs_at(repo: Repo, commit: str) -> dict[str, bytes]:
         for path, entry in entries.items()
         if is_log_file(path, log)
     }
+
+
+def _may_hold_records(repo: Repo, commit: str) -> bool:
+    return any(repo.objects.read(f"{commit}:{path}") for path in (CONFIG_PATH, LogConfig().path))
 
 
 def _log_config(repo: Repo, commit: str) -> LogConfig:

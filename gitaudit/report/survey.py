@@ -5,9 +5,11 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from gitaudit.config.config_toml import CONFIG_PATH, FOLDER, LogConfig
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.mainline import mainline_tip
+from gitaudit.gate.policy import Policies
 from gitaudit.gate.prehistory import prehistory
-from gitaudit.git.graph import Graph, boundary
+from gitaudit.git.graph import Graph, boundary, first_parent_line, unseen_ancestors
 from gitaudit.git.log import DatedCommit, described_commits
 from gitaudit.git.objects import promisor_remote
 from gitaudit.git.repo import Repo
@@ -60,4 +62,19 @@ class _Survey:
         for commit in boundary(self._graph):
             self._graph[commit] = ()
             self._holders.add(commit, commit)
-        return prehistory(self._graph, self._tip, self._holders.found())
+        holders = self._holders.found()
+        before = prehistory(self._graph, self._tip, holders)
+        return before | self._still_unmerged(before).difference(holders)
+
+    def _still_unmerged(self, before: set[str]) -> set[str]:
+        """Return the commits that are only on branches which have been exempt since adoption."""
+        policies = Policies(BlobCache(self._repo))
+        exempt_now = policies.at(self._tip).config.exempt_tips
+        line = first_parent_line(self._graph, self._tip) if exempt_now else []
+        adoption = next((commit for commit in line if commit not in before), None)
+        if not (adoption and before):
+            return set()
+        seen = set(before)
+        unseen_ancestors(self._tip, self._graph, seen)
+        tips = set(policies.at(adoption).config.exempt_tips).intersection(exempt_now)
+        return {commit for tip in tips for commit in unseen_ancestors(tip, self._graph, seen)}

@@ -6,11 +6,13 @@ import pytest
 
 from gitaudit.config.config_toml import KEYS_PATH
 from gitaudit.gate.verify import verify
+from gitaudit.history.query import find_records
 from gitaudit.history.task_history import load_with_history
 from gitaudit.report.build import look_up
 from gitaudit.views.show import show_lines
 from tests.support.keys import ssh_key
 from tests.support.loops import NO_SANDBOX, Project, costing
+from tests.support.nights import Night
 from tests.support.reports import kinds, report_of, screen
 
 CONFIG = 'format = 1\n[log]\nrotate_at = 2500\n[push]\nunsigned = "allow"\n'
@@ -290,3 +292,17 @@ def test_a_revert_does_not_undo_a_persons_work_in_the_same_squash(tmp_path):
     project.git("reset", "-q", "--soft", project.start)
     project.commit({"mine.txt": "by hand"}, "Night (#1)")
     assert "squashes T-1 with other" in project.gitaudit("revert", "T-1", code=64).stderr
+
+
+def test_a_record_from_long_before_adoption_is_found_once(clone, monkeypatch):
+    monkeypatch.setattr("gitaudit.history.records._BEFORE_ADOPTION", 20)
+    with Night(clone, adopt=False) as night:
+        night.iteration("A", by=None)
+        for _ in range(100):
+            night.commit(by=None)
+        night.iteration("B", by=None)
+        for _ in range(10):
+            night.commit(by=None)
+        night.adopt()
+        night.iteration("C")
+    assert [each.record.task for each in find_records(clone.open(), ["HEAD"])] == ["C", "B", "A"]

@@ -1,9 +1,10 @@
 import pytest
 
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import find_tips
 from gitaudit.report.survey import survey
-from tests.support.nights import COMPLETE, Night
+from tests.support.nights import COMPLETE, MAINTAINER, Night, key_file
 from tests.support.reports import kinds, report_of
 
 BY_CLAUDE = "Fix it\n\nCo-authored-by: Claude <noreply@anthropic.com>"
@@ -30,6 +31,21 @@ def test_all_of_history_reads_as_a_short_window_does(clone, adopts):
     assert [each.diff.added for each in whole.other_agents] == [0, 1]
     for field in ("findings", "runs", "unverified", "other_agents", "commits", "sources"):
         assert getattr(whole, field) == getattr(short, field)
+
+
+def test_a_branch_that_was_open_at_adoption_is_skipped_as_far_as_it_is_exempt(clone):
+    with Night(clone, adopt=False) as night:
+        root = night.commit({"a": "a"}, by=None)
+        night.switch("topic")
+        exempt = night.commit({"b": "b"}, by=None)
+        newer = night.commit({"c": "c"}, by=None)
+        night.switch("main", root)
+        config = {CONFIG_PATH: f'format = 1\n[adoption]\nexempt = ["{exempt}"]\n'}
+        night.commit(config | key_file(MAINTAINER), "Adopt gitaudit", by=MAINTAINER)
+    repo = clone.open()
+    assert survey(repo, find_tips(repo), Selection()).prehistory == {root, exempt}
+    for report in (report_of(clone), report_of(clone, since="2d")):
+        assert [(item.kind, item.commit) for item in report.findings] == [("unsigned", newer)]
 
 
 def test_a_missing_blob_costs_one_commit_its_size(clone):
