@@ -33,6 +33,7 @@ from gitaudit.tasks.model import (
     with_status,
 )
 from gitaudit.tasks.sections import MAX_CONTEXT, Sections, names_criteria, state_below
+from gitaudit.tasks.table_rows import read_table_rows, with_table_rows
 from gitaudit.util.errors import GitauditError, LimitError
 
 MAX_DEPTH = 20
@@ -285,6 +286,7 @@ def read_markdown(path: str, text: str) -> list[Task]:
     sections = Sections(title_line(lines))
     new_ids = IdGenerator()
     tasks: list[Task] = []
+    rows: list[Task] = []
     start = 0
     while start < len(lines):
         heading = lines[start]
@@ -298,7 +300,10 @@ def read_markdown(path: str, text: str) -> list[Task]:
         else:
             end = _next_heading(lines, start, 6)
             tasks += _read_items(path, lines[start:end], sections, new_ids)
+            rows += read_table_rows(path, lines[start:end], sections)
         start = end
+    rows = [row for row in rows if not (_MILESTONE.match(row.id) or _CRITERION.match(row.id))]
+    tasks = with_table_rows(tasks, rows)
     for opening in unclosed:
         above = [task for task in tasks if task.line < opening.number]
         if not above or above[-1].state != "done":
