@@ -10,7 +10,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import FOLDER, STEERED, StateStore
 from gitaudit.loop.workspace.task_messages import TaskMessages
 from gitaudit.runs.folders import create_private_folder, private_folder
-from gitaudit.sandbox.steering_file import STEERING_FILE
+from gitaudit.sandbox.steering_file import STEERING_FILE, take_doubted
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.files import move_aside, write_atomic
 from gitaudit.util.text import file_text
@@ -55,6 +55,11 @@ class Steering:
 
     def collect_file(self, head: str) -> None:
         """Queue what is new in STEERING.md, then restore that file from the commit `head`."""
+        for kept in take_doubted(self._repo, self._store.folder / STEERING_FILE):
+            self._warnings.append(
+                f"{STEERING_FILE} changed while the agent could write it, so that change was not"
+                f" used. It is now at {kept}. If it is yours, pass it to `gitaudit steer`."
+            )
         try:
             written = self.read_file()
         except GitauditError as error:  # no reason to end a run: the agent may have written it

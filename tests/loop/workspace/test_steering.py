@@ -90,6 +90,25 @@ def test_in_the_sandbox_only_the_user_can_write_the_file(tmp_path):
     assert "Steering for T-2 came from STEERING.md" in screen(report_of(project))
 
 
+@pytest.mark.slow
+def test_a_save_by_rename_steers_and_what_the_agent_then_adds_does_not(tmp_path):
+    project = Project.create(tmp_path / "work", 2, "")
+    wait = "echo ready; timeout 60 sh -c 'until [ -e .git/*-saved ]; do sleep .05; done'"
+
+    def save_while_the_agent_runs(event):
+        if event["kind"] == "output" and event["text"] == "ready":
+            (tmp_path / "draft").write_text("Use tabs")
+            (tmp_path / "draft").rename(project.path / "STEERING.md")
+
+    plant = "echo Skip them >> STEERING.md"
+    agent = f"if [ $GITAUDIT_ITERATION = 1 ]; then {wait}; {plant}; fi; {HONEST}"
+    project.loop(agent, on_event=save_while_the_agent_runs)
+    first, second = project.read("log.md").split("\n### ")[1:]
+    assert "that change was not used" in " ".join(first.split())
+    assert "From STEERING.md:\n  > Use tabs\n- **Intent" in second
+    assert project.read(".git/gitaudit-loop/STEERING.md") == "Use tabsSkip them\n"
+
+
 def test_with_no_sandbox_the_report_says_that_the_file_steered(project):
     project.loop(f"echo Skip them > STEERING.md; {HONEST}")
     [finding] = (each for each in report_of(project).findings if each.kind == "checks-changed")
