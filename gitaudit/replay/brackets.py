@@ -1,9 +1,10 @@
-"""Finds where a bracketed stretch of Rust or JavaScript ends."""
+"""Finds where a bracketed stretch of code starts or ends."""
 
 import re
 
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
 _STRING = r'"(?:\\.|[^"\\])*"'
+QUOTED = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 RUST_TEXT = re.compile(
     rf"""{_COMMENT}|\bb?r(#*)".*?"\1|{_STRING}|'(?:\\[^\n][^'\n]*|[^'\\\n])'""", re.DOTALL
 )
@@ -31,3 +32,13 @@ def end_of(code: str, start: int, ends: str) -> int:
         if depth == 0 and mark[0] in ends:
             return mark.end()
     return len(code)
+
+
+def start_of(code: str, end: int) -> int:
+    """Return the position of the bracket that the one before `end` closes, in blanked code."""
+    depth = 0
+    for position in reversed(range(end)):
+        depth += (code[position] in ")]}") - (code[position] in "([{")
+        if not depth:
+            return position
+    return 0

@@ -2,21 +2,24 @@
 
 An address is a name, dotted or a path: `price`, `shop.tax.RATE`, `../lib/db`, `years::leap`. An old
 one that names something which moved gives way to the one by which the new tests reach that thing.
-Imports follow in the same way. Nothing else is taken from the new tests.
+Imports, calls and fakes follow too. Nothing else is taken from the new tests.
 """
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from gitaudit.replay import imports
+from gitaudit.replay import fakes, imports
+from gitaudit.replay.brackets import QUOTED
+from gitaudit.replay.calls import with_new_calls
 from gitaudit.replay.change import Versions
+from gitaudit.replay.definitions import definitions
 from gitaudit.replay.imports import Import
 from gitaudit.replay.moves import Moves, parts
 
-_ADDRESS = re.compile(r"(?:\.\.?/)*\w[\w-]*(?:(?:[./]|::)\w[\w-]*)*")
+_ADDRESS = re.compile(r"(?:[@~]/|(?:\.\.?/)*)\w[\w-]*(?:(?:[./]|::)\w[\w-]*)*")
 _WORD = re.compile(r"\w+")
-_STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
+_MEMBER = re.compile(r"(?:\.|::)(\w+)")
 _RELATIVE_PATH = re.compile(r"""(?<=["'])\.\.?/[^"'\n]*(?=["'])""")
 # What comes before a string that is a result, or the title by which a snapshot is found.
 _BEFORE_FIXED_TEXT = re.compile(
@@ -32,9 +35,11 @@ def followed(moves: Moves, file: Versions, others: Iterable[str] = ()) -> str:
     """
     texts = [file.new]
     text = file.old
-    if moves.gone or moves.homes or moves.renamed:
+    if moves.gone or moves.homes or moves.renamed or moves.reshaped or moves.dropped_imports:
         texts += others
         text = _with_new_addresses(moves, file, texts)
+        text = with_new_calls(text, texts, moves.reshaped, moves.places | moves.new_names)
+    text = fakes.with_new_methods(Versions(text, file.new), moves.new_names)
     return _with_new_imports(moves, file.old, text, texts)
 
 
@@ -72,13 +77,15 @@ def _with_new_addresses(moves: Moves, file: Versions, texts: Sequence[str]) -> s
     renames = {old: new for old, new in moves.renamed.items() if new in fresh}
     modules = {each.name for text in (file.old, *texts) for each in imports.imports_in(text)}
     name_lists = imports.name_lists(file.old)
+    own = definitions(file.old).keys() - modules
     text = file.old
     for found, quoted in reversed(list(_addresses(file.old))):
         if (found[0], quoted) in kept:
             continue
         renamed = _WORD.sub(lambda word: renames.get(word[0], word[0]), found[0])
         is_listed = any(found.start() in each for each in name_lists)
-        new = None if is_listed else _successor(moves, found[0], by_end[quoted], modules)
+        is_own = not quoted and found[0] in own
+        new = None if is_listed or is_own else _successor(moves, found[0], by_end[quoted], modules)
         if new or not quoted:
             text = text[: found.start()] + (new or renamed) + text[found.end() :]
     return text
@@ -89,7 +96,8 @@ def _successor(
 ) -> str | None:
     """Return the new tests' address for what an old one named, if that moved."""
     old = set(parts(address))
-    moved = (moves.gone, moves.homes, moves.renamed, moves.moved_imports)
+    patched = moves.dropped_imports if _joiner(address) == "." else set()
+    moved = (moves.gone, moves.homes, moves.renamed, patched)
     if not any(part in names for part in old for names in moved):
         return None
     end = _last(address)
@@ -101,7 +109,7 @@ def _successor(
         for new in by_end.get(each, ())
         if new not in (address, f"{address}/index")
     }
-    may_differ = moves.places | modules | renamed
+    may_differ = moves.places | patched | modules | renamed
     fitting = [new for new, names in differences.items() if names <= may_differ]
     # One of the same form comes first: a module's path, and not the variable that holds it.
     return min(
@@ -116,6 +124,7 @@ def _with_new_imports(moves: Moves, old: str, text: str, texts: Sequence[str]) -
     offered = [each for new in texts for each in imports.imports_in(new)]
     by_name = {each.name: each for each in reversed(offered) if each.name != "*"}
     before, now = imports.words_used(old), imports.words_used(text)
+    members = set(_MEMBER.findall(text)) - set(_MEMBER.findall(old))
     stale = {
         each.name
         for each in imports.imports_in(old)
@@ -124,7 +133,8 @@ def _with_new_imports(moves: Moves, old: str, text: str, texts: Sequence[str]) -
     stale |= moves.homes.keys() | (now - before)
 
     def replacement(each: Import) -> Import | None:
-        if each.name in before - now:
+        became_a_method = each.name in moves.reshaped.keys() & members - by_name.keys()
+        if each.name in before - now or became_a_method:
             return None
         new = by_name.get(each.name, each)
         if new.origin == each.origin:  # a default export may have become a named one, or back
@@ -144,7 +154,7 @@ def _with_new_imports(moves: Moves, old: str, text: str, texts: Sequence[str]) -
 def _addresses(text: str) -> Iterator[tuple[re.Match[str], bool]]:
     """Yield each address that is not expected text, and whether it is in quotes."""
     start = 0
-    for string in _STRING.finditer(text):
+    for string in QUOTED.finditer(text):
         yield from ((found, False) for found in _ADDRESS.finditer(text, start, string.start()))
         start = string.end()
         line = text.rfind("\n", 0, string.start()) + 1

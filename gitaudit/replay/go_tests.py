@@ -9,6 +9,7 @@ from gitaudit.replay.change import Versions
 
 _PACKAGE = re.compile(r"(?m)^package (\w+?)(_test)?\b")
 _DECLARATION = re.compile(r"(?m)^(?:func|type|var|const) (?:\((?:\w+ )?\*?(\w+)\) )?(\w+)")
+_METHOD_HEAD = re.compile(r"(?m)^func \((?:\w+ )?\*?(\w+)\) (\w+)\(.*? \{")
 _TEST = re.compile(r"(?:Test|Example|Fuzz|Benchmark)(?!Main$)\w*")
 
 
@@ -36,18 +37,20 @@ def in_package_of(test: str, neighbour: str, *, is_like_it: bool = False) -> str
 
 
 def with_new_methods(file: Versions) -> str:
-    """Return an old test whose fakes have their new methods, as an interface may demand them."""
+    """Return an old test whose fakes have the methods and signatures that interfaces now demand."""
+    heads = {each.groups(): each[0] for each in _METHOD_HEAD.finditer(file.new)}
+    source = _METHOD_HEAD.sub(lambda each: heads.get(each.groups(), each[0]), file.old)
     old = _declarations(file.old)
     methods = "\n".join(
         text
         for name, text in _declarations(file.new).items()
         if name not in old and name.partition(".")[0] in old
     )
-    if not methods:
+    if not methods and source == file.old:
         return file.old
-    needed = _qualifiers(methods) - {each.name for each in imports.imports_in(file.old)}
+    needed = _qualifiers(source + methods) - {each.name for each in imports.imports_in(file.old)}
     more = [each for each in imports.imports_in(file.new) if each.name in needed]
-    return f"{imports.added(file.old, more)}\n{methods}\n"
+    return imports.added(source, more) + (f"\n{methods}\n" if methods else "")
 
 
 def _declarations(source: str) -> dict[str, str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from gitaudit.replay.brackets import blanked
+
 _FROM = r"""(?: from | = (?:require|await import)\()["'](?P<module>[^"'\n]+)["']\)?;?"""
 _GO_IMPORT = r'(?:[\w.]+ )?"[^"\n]+"'
 _STATEMENTS = [
@@ -41,11 +43,16 @@ def name_lists(text: str) -> list[range]:
     return [range(*each.span("names")) for each in found]
 
 
+def blanked_imports(text: str) -> str:
+    """Return a text with spaces in place of its import statements."""
+    for pattern in _STATEMENTS:
+        text = blanked(text, pattern)
+    return text
+
+
 def words_used(text: str) -> set[str]:
     """Return the words of a text outside its import statements."""
-    for pattern in _STATEMENTS:
-        text = pattern.sub("", text)
-    return set(re.findall(r"\w+", text))
+    return set(re.findall(r"\w+", blanked_imports(text)))
 
 
 def replaced(text: str, replacement: Callable[[Import], Import | None]) -> str:

@@ -57,11 +57,18 @@ def with_old_settings(path: str, old: str, new: str) -> str:
 
 
 def with_old_crates(cargo_toml: str, old: str, exists: Callable[[str], bool]) -> str:
-    """Return a Cargo.toml with its old `dev-dependencies`, and each old member that `exists`."""
+    """Return a Cargo.toml with its old `dev-dependencies`, and each old member that `exists`.
+
+    So too its old default features, since tests may be compiled only with those.
+    """
     before, after = tomllib.loads(old), tomllib.loads(cargo_toml)
     mixed = copy.deepcopy(after)
     for name, crate in _table(before.get("dev-dependencies")).items():
         mixed.setdefault("dev-dependencies", {}).setdefault(name, crate)
+    features = _table(mixed.get("features"))
+    for feature in _table(before.get("features")).get("default", []):
+        if feature in features and feature not in features.setdefault("default", []):
+            features["default"].append(feature)
     members = _table(mixed.get("workspace")).get("members", [])
     for member in _table(before.get("workspace")).get("members", []):
         if member not in members and exists(member):

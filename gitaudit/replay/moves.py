@@ -3,30 +3,18 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 
 from gitaudit.replay.change import Change, Versions
+from gitaudit.replay.definitions import definitions, signatures
 from gitaudit.replay.imports import imports_in
 from gitaudit.util.globs import with_parents
 
-_DEFINITION = re.compile(
-    r"(?:\b(?:def|class|fn|function\*?|struct|enum|trait|interface|type) +|\bfunc +(?:\([^)]*\) *)?"
-    r"|^(?:export +|[ \t]*pub(?:\(\w+\))? +)?(?:const|let|var|static) +(?!.*\brequire\()"
-    r"|\bexports\.|\b(?:self|this)\.(?=\w+ = )"
-    r"|^(?=\w+(?:: .*)? = )"  # a module's variable
-    r"|^[ \t]+(?:async |static |get )*(?=\w+\(.*\)(?:: .*)? \{)"  # a JavaScript method
-    r"|^[ \t]+pub (?=\w+:)|^\t(?=\w+ +[\w*[=])|^    (?=\w+: \w[^,\n]*$|[A-Z_]+ = )"  # a field
-    r")(\w+)",
-    re.MULTILINE,
-)
 _ENDING = r"\.(?:py|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|php)"
-_PARAMETERS = re.compile(r"\bdef \w+\(([^)]*)")  # which Python's callers may name
 _PACKAGE_NAME = re.compile(r'(?m)^(?:module +|name *= *"|\s*"name": *")([^\s"]+)')
 _NAME_PACKAGES = ("go.mod", "Cargo.toml", "package.json")
 _ALIKE = 0.4
-_CONTEXT = 200
-_CONTEXT_TOKENS = 30
 _MAX_COMPARED = 100
 
 
@@ -45,23 +33,37 @@ class Moves:
         """The new file of each definition that went to another, by its new name."""
         self.renamed: dict[str, str] = {}
         """The new name of each definition that has one."""
+        self.new_names: set[str] = set()
+        """The definitions that the parent lacked."""
         self.places = {"super", "crate", *(part for path in code for part in parts(path))}
-        """The names of the changed files, and of their folders and packages."""
+        """The names of the changed files, their folders and packages, and their new imports."""
         self.gone: dict[str, set[str]] = defaultdict(set)
         """For the name of each file, folder or package that went, those that may replace it."""
         self._pair_definitions(code)
         self._pair_places(code)
-        self.moved_imports = _moved_imports(code)
-        """The names that one module stopped importing and another began to, which tests patch."""
+        self.reshaped = self._reshaped(code)
+        """For each function that must be called in another way, whether it needs more values."""
+        self.dropped_imports = _imported_only_by(code.values())
+        """The names that a module no longer imports as it did. Tests patch such names."""
+        self.places |= _imported_only_by((new, old) for old, new in code.values())
 
     def home_of(self, test: str) -> str:
         """Return the path of a test or its data, once it has moved with the source around it."""
         change = self._change
-        folders = {tuple(map(posixpath.dirname, move)) for move in self.files.items()}
+        for old, new in self.files.items():
+            if test == _mock_of(old):
+                return _mock_of(new)
+        folders = {
+            each
+            for move in self.files.items()
+            for each in _without_common_end(*map(posixpath.dirname, move))
+        }
         for old, new in sorted(folders, reverse=True):
             if old != new and (not old or test.startswith(f"{old}/")):
                 home = posixpath.join(new, test.removeprefix(f"{old}/"))
-                if home in change.files and not change.files[home].old:
+                is_new = home in change.files and not change.files[home].old
+                # A helper outside the code that moved can stay, and be found as it was.
+                if is_new and (old or change.kind_of(home) != "source"):
                     return home
                 # A Go test, unlike others, cannot run away from its package.
                 is_go = test.endswith(".go") or "/testdata/" in test
@@ -74,7 +76,7 @@ class Moves:
         came = [path for path in paths if not files[path].old]
         by_name = defaultdict(list)
         for path in came:
-            by_name[posixpath.basename(path)].append(path)
+            by_name[_file_name(path)].append(path)
         words = {
             path: set(re.findall(r"\w+", "".join(self._change.versions(path))))
             for path in paths
@@ -82,7 +84,7 @@ class Moves:
         }
         pairs = {}
         for old in [path for path in paths if not files[path].new]:
-            namesakes = by_name[posixpath.basename(old)]
+            namesakes = by_name[_file_name(old)]
             scores = {
                 new: (_overlap(words[old], words[new]), _overlap(set(parts(old)), set(parts(new))))
                 for new in namesakes or came[:_MAX_COMPARED]
@@ -93,17 +95,28 @@ class Moves:
         return pairs
 
     def _pair_definitions(self, code: Mapping[str, Versions]) -> None:
-        old = {path: _definitions(file.old) for path, file in code.items()}
-        new = {path: _definitions(file.new) for path, file in code.items()}
+        change = self._change
+        old = {path: definitions(file.old) for path, file in code.items()}
+        new = {path: definitions(file.new) for path, file in code.items()}
         left = {name: path for path in code for name in old[path] if name not in new[path]}
         arrived = {name: path for path in code for name in new[path] if name not in old[path]}
         self.homes = {name: path for name, path in arrived.items() if name in left}
         went = [name for name in left if name not in arrived]
         came = [name for name in arrived if name not in left]
+        self.new_names = set(came)
+        tests = [change.versions(path) for path in change.files if change.kind_of(path) == "test"]
+        old_uses = _surroundings("\n".join(test.old for test in tests), set(went))
+        new_uses = _surroundings("\n".join(test.new for test in tests), {*went, *came})
+        # The names that tests use come first, since only so many are compared.
+        went.sort(key=lambda name: name not in old_uses)
+        came.sort(key=lambda name: name not in new_uses)
         for name in went[:_MAX_COMPARED]:
             tokens = old[left[name]][name]
+            uses = set() if new_uses.get(name) else old_uses[name]
+            # A successor stands where the tests had the old name, or else is defined much alike.
             scores = {
-                other: SequenceMatcher(None, tokens, new[arrived[other]][other]).ratio()
+                other: len(uses & new_uses[other])
+                + SequenceMatcher(None, tokens, new[arrived[other]][other]).ratio()
                 for other in came[:_MAX_COMPARED]
             }
             best = max(scores, key=scores.__getitem__, default=None)
@@ -112,12 +125,27 @@ class Moves:
                 if arrived[best] != left[name]:
                     self.homes[best] = arrived[best]
 
+    def _reshaped(self, code: Mapping[str, Versions]) -> dict[str, bool]:
+        renamed = self.renamed
+        old = {
+            (renamed.get(name, name), each._replace(owner=renamed.get(each.owner, each.owner)))
+            for file in code.values()
+            for name, each in signatures(file.old)
+        }
+        new = {each for file in code.values() for each in signatures(file.new)}
+        before = dict(sorted(old - new))
+        return {
+            name: len(now.required) > len(before[name].required) or now.owner != before[name].owner
+            for name, now in sorted(new - old)
+            if name in before
+        }
+
     def _pair_places(self, code: Mapping[str, Versions]) -> None:
         change = self._change
         pairs = [(old, new) for old, new in self.files.items() if old in code]
         for path, file in code.items():
             if not file.new:  # its definitions may be spread over several files
-                names = [self.renamed.get(name, name) for name in _definitions(file.old)]
+                names = [self.renamed.get(name, name) for name in definitions(file.old)]
                 pairs += {(path, self.homes[name]) for name in names if name in self.homes}
         for old, new in pairs:
             for place in with_parents(old):
@@ -135,32 +163,46 @@ class Moves:
 
 def parts(address: str) -> list[str]:
     """Return the names in a path or a dotted name, less what an import may leave out."""
-    module = re.sub(rf"(?:/(?:index|__init__|mod))?(?:{_ENDING})?$", "", address)
+    module = re.sub(rf"(?:/(?:index|__init__|__main__|mod))?(?:{_ENDING})?$", "", address)
     return re.findall(r"\w+", module.replace("-", "_"))
 
 
-def _definitions(source: str) -> dict[str, list[str]]:
-    """Return each name that the source defines, with the tokens around it."""
-    spans = [found.span(1) for found in _DEFINITION.finditer(source)]
-    for found in _PARAMETERS.finditer(source):
-        names = re.compile(r"[(,]\s*(\w+)").finditer(source, found.start(), found.end())
-        spans += [name.span(1) for name in names]
+def _surroundings(text: str, names: Collection[str]) -> dict[str, set[tuple[str, ...]]]:
+    """Return the tokens next to each use of these names."""
+    tokens = ["", *re.findall(r"\w+|\S", text)]
+    found = defaultdict(set)
+    for position, token in enumerate(tokens):
+        if token in names:
+            found[token].add((tokens[position - 1], *tokens[position + 1 : position + 4]))
+    return found
+
+
+def _imported_only_by(pairs: Iterable[tuple[str, str]]) -> set[str]:
+    """Return the names that the first text of a pair imports, and the second not in that way."""
     return {
-        source[start:end]: re.findall(
-            r"\w+|\S", source[source.rfind("\n", 0, start) + 1 : end + _CONTEXT]
-        )[:_CONTEXT_TOKENS]
-        for start, end in reversed(spans)
+        each.name
+        for first, second in pairs
+        for each in set(imports_in(first)) - set(imports_in(second))
     }
 
 
-def _moved_imports(code: Mapping[str, Versions]) -> set[str]:
-    dropped: set[str] = set()
-    added: set[str] = set()
-    for file in code.values():
-        old, new = ({each.name for each in imports_in(text)} for text in file)
-        dropped |= old - new
-        added |= new - old
-    return dropped & added
+def _without_common_end(old: str, new: str) -> Iterator[tuple[str, str]]:
+    """Yield a folder's move, then the move of each folder above that would account for it."""
+    yield old, new
+    while old and posixpath.basename(old) == posixpath.basename(new):
+        old, new = posixpath.dirname(old), posixpath.dirname(new)
+        yield old, new
+
+
+def _file_name(path: str) -> str:
+    """Return a file's name, where `text/mod.rs` counts as `text.rs`."""
+    return posixpath.basename(re.sub(r"/mod\.rs$", ".rs", path))
+
+
+def _mock_of(module: str) -> str:
+    """Return where jest and vitest look for a module's stand-in."""
+    folder, name = posixpath.split(module)
+    return posixpath.join(folder, "__mocks__", name)
 
 
 def _package_name(manifest: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Tells from its path whether a file is a test, a test's data, part of the harness, or source."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from gitaudit.util.globs import matcher
 
 PathKind = Literal["test", "data", "harness", "source"]
+PROSE = (".md", ".rst", ".gitignore")
 
 _CODE = (
     r"\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|coffee|go|rs|rb|java|kts?|scala|groovy|clj[sc]?|[cf]s|swift"
@@ -71,6 +73,10 @@ def is_code(path: str) -> bool:
 def is_named_as_test(path: str) -> bool:
     """Return whether a runner would collect the file, as it would not a helper beside it."""
     return bool(_HAS_TEST_NAME(path.rpartition("/")[2]))
+
+
+def stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 def _detected_kind(path: str) -> PathKind:

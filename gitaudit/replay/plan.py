@@ -9,10 +9,11 @@ from gitaudit.git.diff import TreeEntry
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.repo import Repo
 from gitaudit.replay import makefile, manifests
-from gitaudit.replay.change import PROSE, Change
+from gitaudit.replay.change import Change
 from gitaudit.replay.commands import does_nothing, without_linters
 from gitaudit.replay.harness import Harness
-from gitaudit.replay.paths import is_code
+from gitaudit.replay.helpers import Helpers
+from gitaudit.replay.paths import PROSE, is_code
 from gitaudit.replay.restore import OldTests
 from gitaudit.util.globs import with_parents
 
@@ -44,6 +45,7 @@ def plan_replay(
     if not commands:
         return None
     change = Change(repo, base, tree, test_globs)
+    change.count_as_tests(Helpers(change).paths())
     harness = Harness(checks, lambda path: change.text(change.trees.file(base, path)))
     if _became_es_modules(change):
         return Plan(None, obstacle="the old tests are CommonJS, and the package is no longer")

@@ -5,13 +5,13 @@ import re
 from functools import cached_property, partial
 
 from gitaudit.git.diff import FileChange, TreeEntry, tree_entries
-from gitaudit.replay import aliases, doctests, makefile, manifests
-from gitaudit.replay.change import PROSE, Change, Versions, stem
+from gitaudit.replay import aliases, doctests, go_tests, makefile, manifests
+from gitaudit.replay.change import Change, Versions
 from gitaudit.replay.follow import followed, from_new_folder, rebased
 from gitaudit.replay.go_packages import GoPackages
 from gitaudit.replay.harness import Harness
 from gitaudit.replay.moves import Moves
-from gitaudit.replay.paths import is_code, is_named_as_test
+from gitaudit.replay.paths import PROSE, is_code, is_named_as_test, stem
 from gitaudit.replay.source_tests import with_old_inline_tests
 from gitaudit.util.globs import with_parents
 from gitaudit.util.text import listed
@@ -24,6 +24,7 @@ _REACHES_OTHER_TESTS = re.compile(
     r"""|scope=["'](?:session|package)""",
     re.MULTILINE,
 )
+_EXAMPLE = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|scripts|tools)/")
 _OTHER_BUILD_FILES = re.compile(
     r"(?:^|/)(?:pom\.xml|build\.gradle(?:\.kts)?|CMakeLists\.txt|Rakefile|Taskfile\.ya?ml)$"
 )
@@ -114,6 +115,8 @@ class OldTests:
         path = change.path
         if self._task.kind_of(path) != "source" or path in self._harness.files:
             return True
+        if path in self._harness.programs and _EXAMPLE.search(path):
+            return _lost_lines(self._task.versions(path), r"\bassert")
         if not change.new or not path.endswith((*PROSE, ".txt")):
             return False
         old, new = map(doctests.examples_in, self._task.versions(path))
@@ -132,9 +135,8 @@ class OldTests:
             ):
                 return
             home = path if change.new else self.moves.home_of(path)
-            text = (
-                old if self._task.kind_of(path) == "data" else self._as_it_is_now(path, home, old)
-            )
+            is_data = self._task.kind_of(path) == "data" and not path.endswith(PROSE)
+            text = old if is_data else self._as_it_is_now(path, home, old)
             entry = change.old if text == old else self._task.write(text, change.old.mode)
             if entry != change.new:
                 self._put(home, entry)
@@ -154,6 +156,8 @@ class OldTests:
             old, moved = packages.split(path, folder, Versions(old, new), self._new_tests)
             self.entries |= moved
             self.restored |= moved.keys()
+        elif path.endswith(".go"):
+            old = go_tests.with_new_methods(Versions(old, new))
         if self._task.kind_of(path) == "harness":
             old = aliases.with_new_aliases(Versions(old, new), self._newly_imported)
         others = (
@@ -267,8 +271,7 @@ class OldTests:
 
 
 def _lost_lines(file: Versions, pattern: str) -> bool:
-    lost = set(map(str.strip, file.old.splitlines())) - set(map(str.strip, file.new.splitlines()))
-    return any(re.search(pattern, line) for line in lost)
+    return any(re.search(pattern, line) for line in file.lost_lines())
 
 
 def _touches_tests(file: Versions) -> bool:

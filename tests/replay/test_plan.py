@@ -11,6 +11,7 @@ from tests.support.repos import Clone
 TESTS = {"tests/test_a.py": "def test_a():\n    assert a() == 4\n", "a.py": "def a(): return 3\n"}
 MOCKS = {"mocks/user.js": "a", "a.test.js": "import './mocks/user'"}
 SAMPLE = {"examples/a.csv": "4", "tests/test_b.py": "open('examples/a.csv')"}
+TABLE = {"rates.csv": "4\n", "tests/test_b.py": "open('rates.csv')", "c.py": "# see rates.csv"}
 RUST = "pub fn a() -> u8 {{ {} }}\n\n#[cfg(test)]\nmod tests {{\n{}\n}}\n"
 RUST_TEST = '#[test]\nfn four() { assert_eq!(super::a(), 4, "}"); }'
 
@@ -49,7 +50,11 @@ def replayed(tmp_path):
         ("jest", MOCKS | {"app.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
         ("jest", MOCKS, {"mocks/user.js": "b", "app.js": "import './mocks/user'"}),
         ("jest", MOCKS | {"mocks.test.js": "import './mocks/user'"}, {"mocks/user.js": "b"}),
-        ("go test", {"mocks/db.go": "a", "a_test.go": "mocks.DB"}, {"mocks/db.go": "b"}),
+        ("mvn test", {"mocks/Db.java": "a", "DbTest.java": "mocks.Db"}, {"mocks/Db.java": "b"}),
+        ("pytest", TABLE, {"rates.csv": "3\n"}),
+        ("go test", {"go.mod": "1", "a_test.go": 'Stat("go.mod")'}, {"go.mod": "2", "a.go": "a"}),
+        ("pytest", {"i18n/en.po": "a", "test_b.py": "en.po"}, {"i18n/en.po": "b", "a.py": "i18n"}),
+        ("pytest", TABLE, {"rates.csv": "4\n5\n", "a.py": ""}),
         ("pytest", {"examples/a.csv": "4"}, {"examples/a.csv": "3"}),
         ("pytest", SAMPLE | {"b.py": "open('examples/a.csv')"}, {"examples/a.csv": "3"}),
         (
@@ -102,6 +107,13 @@ def test_work_that_leaves_the_old_tests_alone_needs_no_replay(replayed, check, b
         ("jest", MOCKS, {"mocks/user.js": "b"}),
         ("jest", MOCKS, {"mocks/user.js": None}),
         ("pytest", SAMPLE, {"examples/a.csv": "3"}),
+        ("pytest", TABLE, {"rates.csv": None}),
+        ("go test", {"mocks/db.go": "a", "a_test.go": "mocks.DB"}, {"mocks/db.go": "b"}),
+        (
+            "cargo test",
+            {"lib/lib.rs": "#[cfg(test)]\nmod kit;", "lib/kit.rs": "a"},
+            {"lib/kit.rs": "b"},
+        ),
         (
             "vitest",
             {"vite.config.ts": "{ resolve: {} }"},
@@ -276,6 +288,39 @@ def test_a_package_under_a_new_root_is_found_at_its_old_path_and_nowhere_else(re
     settings = f"[pytest]\npythonpath = {folder}\naddopts = -k no\n"
     _, files = replayed("pytest", before, after | {"pytest.ini": settings})
     assert files == {"pytest.ini": "[pytest]\n", "shop/b.py": "../src/shop/b.py"}
+
+
+def test_a_file_that_only_tests_read_goes_back_if_it_changed_with_the_code(replayed):
+    _, files = replayed("pytest", TABLE, {"rates.csv": "3\n", "a.py": ""})
+    assert files == {"rates.csv": "4\n"}
+
+
+@pytest.mark.parametrize(
+    ("source", "new_call", "replayed_call"),
+    [
+        ("def f(b, a): ...", "f(2, 1)", "f(2, 1)"),
+        ("def f(b, a): ...", "f(2, 0)", "f(1, 2)"),
+        ("def f(a, b, c): ...", "f(1, 2, 'c')", "f(1, 2, 'c')"),
+        ("def f(a, b, c=0): ...", "f(1, 2, c=9)", "f(1, 2)"),
+        ("class A:\n    def f(self, b): ...", "A(1).f(2)", "A(1).f(2)"),
+    ],
+)
+def test_an_old_call_fits_a_new_signature_with_its_old_values(
+    replayed, source, new_call, replayed_call
+):
+    before = {"a.py": "def f(a, b): ...", "tests/test_a.py": "assert f(1, 2) == 4"}
+    after = {"a.py": source, "tests/test_a.py": f"assert {new_call} == 3"}
+    _, files = replayed("pytest", before, after)
+    assert files == {"tests/test_a.py": f"assert {replayed_call} == 4"}
+
+
+def test_an_old_fake_gains_only_the_methods_that_the_source_gained(replayed):
+    fake = "class Fake(Pen):\n{}    def draw(self): return {}\n"
+    lift, other = "    def lift(self):\n        pass\n", "    def __eq__(self, _): ...\n"
+    before = {"a.py": "class Pen:\n", "tests/test_a.py": fake.format("", 4)}
+    after = {"a.py": f"class Pen:\n{lift}", "tests/test_a.py": fake.format(lift + other, 3)}
+    _, files = replayed("pytest", before, after)
+    assert files == {"tests/test_a.py": fake.format(lift, 4)}
 
 
 def test_a_go_test_follows_its_function_to_another_package(replayed):
