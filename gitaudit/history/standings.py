@@ -9,6 +9,8 @@ from gitaudit.history.task_history import Attempt, TaskHistory
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
 from gitaudit.history.verified_attempts import only_verified
 from gitaudit.record import NEEDS_A_PERSON
+from gitaudit.runs.lock import loops_in
+from gitaudit.runs.status import run_status
 from gitaudit.tasks import Task, TaskList
 
 Standing = Literal["done", "open", "reverted", "blocked", "decide", "skipped", "optional"]
@@ -22,6 +24,8 @@ class Standings(NamedTuple):
     """For each task that waits for a person, the attempt that asked or was blocked."""
     branches: Mapping[str, UnreviewedBranch]
     """Where each task has attempts that the checkout lacks."""
+    under_way: Collection[str] = ()
+    """The tasks that a live run is working on."""
 
     def of(self, task: Task) -> Standing:
         if attempt := self.held_up.get(task.id):
@@ -48,7 +52,18 @@ def read_standings(
     """Return the work tree's list, with the work of its nights that is not merged yet."""
     unmerged = find_unreviewed(repo) if unmerged is None else unmerged
     tasks, history, branches = load_with_nights(repo, path, nights_among(repo, unmerged))
-    return Standings(tasks, history, find_held_up(repo, tasks, history), branches)
+    held_up = find_held_up(repo, tasks, history)
+    return Standings(tasks, history, held_up, branches, _under_way(repo, tasks))
+
+
+def _under_way(repo: Repo, tasks: TaskList) -> set[str]:
+    statuses = (run_status(repo.common_dir, loop.run) for loop in loops_in(repo.common_dir))
+    busy = {
+        status.get("task")
+        for status in statuses
+        if "iteration_started" in status and status.get("task_list", tasks.path) == tasks.path
+    }
+    return {task.id for task in tasks.tasks if task.id in busy and task.state != "done"}
 
 
 def find_held_up(

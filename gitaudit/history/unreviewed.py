@@ -59,7 +59,7 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
 
     What the default branch holds, here or on origin, has been merged already and does not count.
     Without `with_copies`, a branch is left out if another has all its iterations; of two that
-    have the same, the one that is ahead stays, or else the local one.
+    have the same, the one that is ahead stays, or else the local one, or else the night's own.
     """
     branches = list_branches(repo)
     default = default_name(repo, branches) or ""
@@ -81,7 +81,12 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
     checkouts = branch_checkouts(repo)
     reached = {ref: _reached(graph, tip) for ref, tip in tips.items()}
     found = []
-    for ref in sorted(tips, key=lambda ref: -len(reached[ref])):
+
+    def claim_to_the_work(ref: str) -> tuple[int, bool, bool, bool]:
+        is_remote = ref.startswith("refs/remotes/")
+        return -len(reached[ref]), is_remote, not checkouts.get(ref), "/gitaudit/" not in ref
+
+    for ref in sorted(tips, key=claim_to_the_work):
         commits = [commit for commit in graph if commit in lacking and commit in reached[ref]]
         iterations = {each.record.address: each for commit in commits for each in lacking[commit]}
         if iterations:

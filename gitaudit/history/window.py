@@ -75,7 +75,7 @@ def find_tips(repo: Repo, revisions: Sequence[str] = ()) -> Tips:
     if revisions:
         return _range_tips(repo, revisions, has_remote)
     aliases = {ref.split("/", 2)[2] for ref in branches.aliases}
-    tips = branches.local | branches.remote
+    tips = _nights_first(branches.local) | _nights_first(branches.remote)
     named = {name: tip for name, tip in tips.items() if name not in aliases}
     default = default_name(repo, branches)
     copies = [name for name in branches.remote if name.partition("/")[2] == default]
@@ -83,6 +83,11 @@ def find_tips(repo: Repo, revisions: Sequence[str] = ()) -> Tips:
     if branches.current is None and (detached := repo.resolve("HEAD")):
         named["HEAD"] = detached
     return Tips(named, (), has_remote)
+
+
+def _nights_first(tips: dict[str, str]) -> dict[str, str]:
+    """Put the branches of `run --worktree` before any that were made from them."""
+    return dict(sorted(tips.items(), key=lambda tip: "/gitaudit/" not in f"/{tip[0]}"))
 
 
 def _range_tips(repo: Repo, revisions: Sequence[str], has_remote: bool) -> Tips:

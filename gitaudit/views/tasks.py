@@ -23,6 +23,7 @@ _COLOURS = {
     "decide": "magenta",
     "reverted": "yellow",
     "next": "green",
+    "under way": "cyan",
 }
 _COLUMNS = (
     Column("ID"),
@@ -76,7 +77,7 @@ def print_tasks(standings: Standings) -> None:
         title = fitted(one_line(task.title), room - cell_len(suffix))
         say(f"{line}  {title}{suffix}", _COLOURS.get(state))
     say(f"\n{summary_line(standings)}")
-    if upcoming and "next" not in states:
+    if upcoming and "next" not in states and not standings.under_way:
         say(one_line(f"The next run starts with {upcoming.id} again."), "dim")
 
 
@@ -102,6 +103,7 @@ def _task_json(standings: Standings, task: Task) -> dict[str, object]:
         "state": task.state,
         "standing": standings.of(task),
         "reason": standings.reason(task) or None,
+        "under_way": task.id in standings.under_way or None,
         "question": task.question or None,
         "priority": task.priority,
         "depends_on": task.depends_on,
@@ -127,7 +129,9 @@ def shown_states(standings: Standings) -> list[str]:
 
 
 def _state(standings: Standings, task: Task, is_next: bool) -> str:
-    """Return the task's standing, and for an open one its place in the queue."""
+    """Return the task's standing, unless it is under way, or open and so in the queue."""
+    if task.id in standings.under_way:
+        return "under way"
     standing = standings.of(task)
     if standing != "open":
         return standing

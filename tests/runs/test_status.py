@@ -6,11 +6,16 @@ from pathlib import Path
 
 import pytest
 
+from gitaudit.history.since_the_run import brought_up_to_date
+from gitaudit.record import Cost
 from gitaudit.runs.lock import live_loop, live_loops
 from gitaudit.runs.status import read_status
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.run.status import status_facts
+from gitaudit.views.run.status import format_state, status_facts
 from tests.support.live_runs import live_run, other_loop
+from tests.support.loops import checklist
+from tests.support.nights import Night
+from tests.support.reports import report_of
 from tests.support.repos import Clone, run
 
 
@@ -120,8 +125,28 @@ def test_a_run_in_a_linked_work_tree_shows_in_the_checkout(clone, tmp_path):
     clone.git("worktree", "add", "-q", tmp_path / "linked")
     with live_run(Clone(tmp_path / "linked")) as linked:
         with live_run(clone) as own:
-            assert status_of(clone)["run"] == own.run
+            status = status_of(clone)
+            assert (status["run"], status["also_live"][0]["run"]) == (own.run, linked.run)
+            assert [each.id for each in report_of(clone).starting] == [linked.run, own.run]
         assert status_of(clone)["run"] == linked.run
+
+
+def test_an_ended_run_has_the_tasks_as_they_stand_now(clone):
+    with Night(clone) as night:
+        night.commit({"tasks.md": checklist(3)})
+        night.iteration("T-1", "blocked", reason="no key", cost=Cost(1, partial=True))
+        night.iteration("T-1", "failed", by=None)  # a forged record clears no blocker
+        night.iteration("T-2", "decide")
+        night.iteration("T-2", "failed")
+    with live_run(clone) as events:
+        events.emit("tasks", done=1, open=2, blocked=0, needs_human=0)
+        events.emit("iteration_ended", cost_usd=1, partial=True)
+        events.emit("run_ended", state="complete", stop="complete")
+    status = brought_up_to_date(clone.open(), status_of(clone))
+    assert status["tasks"] == {"done": 0, "open": 2, "blocked": 1, "needs_human": 1}
+    assert status["held_up"] == [{"task": "T-1", "standing": "blocked", "reason": "no key"}]
+    assert (format_state(status), status_facts(status)["Cost"]) == ("done as asked", "$1.00+")
+    assert report_of(clone).tally.cost_partial
 
 
 def test_nothing_here_names_the_folder_and_loops_elsewhere(clone, tmp_path):
