@@ -10,10 +10,10 @@ import click
 from gitaudit.cli.options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.steering import MAX_BYTES, leave_message, read_message
-from gitaudit.loop.workspace.task_messages import TaskMessages
 from gitaudit.runs.lock import LiveLoop
 from gitaudit.runs.status import run_status
 from gitaudit.runs.stopping import current_loops, loops_in
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
 from gitaudit.views.output import say

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.store import FOLDER, STEERED, StateStore
-from gitaudit.loop.workspace.task_messages import TaskMessages
 from gitaudit.runs.folders import create_private_folder, private_folder
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.sandbox.steering_file import STEERING_FILE, take_doubted
 from gitaudit.util.errors import GitauditError, LimitError
 from gitaudit.util.files import move_aside, write_atomic
@@ -94,11 +94,7 @@ class Steering:
 
     def answered_tasks(self, task_list: str, given: Collection[str]) -> set[str]:
         """Return the tasks for which a new message waits, besides the messages in `given`."""
-        return {
-            message.task
-            for message in self.for_tasks.read()
-            if message.task_list == task_list and not message.given and message.name not in given
-        }
+        return {each.task for each in self.for_tasks.new_for(task_list) if each.name not in given}
 
     def text(self, names: list[str], *, with_given: bool = False) -> str:
         """Return these messages as one text, oldest first.

@@ -12,6 +12,7 @@ from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.record import NEEDS_A_PERSON, Record, Stop, StopReason
 from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.text import counted
 
 
@@ -40,6 +41,11 @@ class Resume:
                 task_list = os.path.relpath(os.path.join(self._repo.folder, task_list))
             arguments = ("--tasks", task_list, *arguments)
         return " ".join([self._starts[branch], *map(shlex.quote, arguments)])
+
+    def has_answer(self, record: Record) -> bool:
+        """Return whether a new message waits in this clone for the record's task."""
+        messages = TaskMessages(self._repo.common_dir).new_for(record.source)
+        return any(message.task == record.task for message in messages)
 
     def _start(self, branch: str | None) -> str:
         repo = self._repo
@@ -126,8 +132,11 @@ def waiting_for_a_person(
     evidence = ""
     if record.status == "decide":
         message = f"{record.task} asks: {reason}"
-        answer = f'gitaudit steer --task {shlex.quote(record.task)} "ANSWER"'
-        command = f"{answer} && {resume.on(branch, record.source, record.task)}"
+        command = resume.on(branch, record.source, record.task)
+        if resume.has_answer(record):
+            evidence = "Your answer waits for its next attempt."
+        else:
+            command = f'gitaudit steer --task {shlex.quote(record.task)} "ANSWER" && {command}'
     else:
         message = f"{record.task} is blocked: {reason}"
         command = f"gitaudit show {shlex.quote(record.task)}"

@@ -7,11 +7,12 @@ from click.testing import CliRunner
 
 from gitaudit.cli import steer as steer_command
 from gitaudit.history.address import locate
-from gitaudit.loop.workspace.task_messages import TaskMessages
 from gitaudit.review.notes import Author
 from gitaudit.review.write import add_comment
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import DECIDE, DONE, HONEST, Project, notices
+from tests.support.reports import report_of
 
 
 def steer(project, *arguments):
@@ -33,6 +34,9 @@ def test_each_answer_waits_for_the_task_that_asked(tmp_path, worktree):
         steer(project, "Use B")
     assert "T-2 asks: Should T-2 use A or B?" in refusal.value.hint
     assert "attempt at T-1 gets this" in steer(project, "--task", "t-1", "Use A")
+    advice = {each.task: each.command for each in report_of(project).findings}
+    assert " steer " not in advice["T-1"]
+    assert " steer --task T-2 " in advice["T-2"]
     assert "attempt at T-2 gets this" in steer(project, "--task", "T-2", "Use B")
     steer(project, "--next", "Be brief")
     repo = project.open()

@@ -46,6 +46,10 @@ class TaskMessages:
                 messages.append(TaskMessage(**json.loads(path.read_bytes())))
         return messages
 
+    def new_for(self, task_list: str | None) -> list[TaskMessage]:
+        """Return those for the tasks of one list that no attempt has had."""
+        return [each for each in self.read() if each.task_list == task_list and not each.given]
+
     def save(self, message: TaskMessage) -> None:
         write_atomic(self._folder / message.name, json.dumps(message._asdict()).encode())
 
