@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from gitaudit.config.config_toml import CONFIG_PATH, LogConfig
+from gitaudit.config.config_toml import FOLDER, LogConfig
 from gitaudit.gate.added_entries import EntryFinder, EntryRecord, read_records
 from gitaudit.gate.audit import audit
 from gitaudit.gate.blob_cache import BlobCache
@@ -101,7 +101,7 @@ def _adopted(repo: Repo, commits: Sequence[LoggedCommit]) -> Sequence[LoggedComm
 
 
 def _has_policy(repo: Repo, revision: str) -> bool:
-    return repo.objects.read(f"{revision}:{CONFIG_PATH}") is not None
+    return repo.objects.read(f"{revision}:{FOLDER}") is not None
 
 
 def _is_as_made(commit: LoggedCommit) -> bool:

@@ -9,13 +9,14 @@ from collections.abc import Iterable
 from os.path import dirname
 from typing import NamedTuple
 
-from gitaudit.config.config_toml import CONFIG_PATH, LogConfig, parse_config
+from gitaudit.config.config_toml import CONFIG_PATH, FOLDER, LogConfig, parse_config
 from gitaudit.git.default_branch import default_name, list_branches
 from gitaudit.git.diff import tree_entries
 from gitaudit.git.graph import Graph, walk
 from gitaudit.git.log import search_commits
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
+from gitaudit.git.trees import TreeReader
 from gitaudit.history.query import FoundRecord, iterations_among
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
@@ -138,7 +139,8 @@ def logs_at(repo: Repo, commit: str) -> dict[str, bytes]:
 
 
 def _may_hold_records(repo: Repo, commit: str) -> bool:
-    return any(repo.objects.read(f"{commit}:{path}") for path in (CONFIG_PATH, LogConfig().path))
+    names = TreeReader(repo.objects).children(repo.objects.commit(commit).tree)
+    return FOLDER in names or LogConfig().path in names
 
 
 def _log_config(repo: Repo, commit: str) -> LogConfig:

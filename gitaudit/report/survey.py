@@ -5,9 +5,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from gitaudit.config.config_toml import CONFIG_PATH, FOLDER, LogConfig
-from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.mainline import mainline_tip
-from gitaudit.gate.policy import Policies
 from gitaudit.gate.prehistory import prehistory
 from gitaudit.git.graph import Graph, boundary, first_parent_line, unseen_ancestors
 from gitaudit.git.log import DatedCommit, described_commits
@@ -16,6 +14,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
 from gitaudit.history.window import Tips, Window, scan
 from gitaudit.report.attribution import attribute
+from gitaudit.report.repository import config_at
 
 _LONG_WINDOW_SECONDS = 30 * 86400
 
@@ -68,13 +67,12 @@ class _Survey:
 
     def _still_unmerged(self, before: set[str]) -> set[str]:
         """Return the commits that are only on branches which have been exempt since adoption."""
-        policies = Policies(BlobCache(self._repo))
-        exempt_now = policies.at(self._tip).config.exempt_tips
+        exempt_now = config_at(self._repo, self._tip).exempt_tips
         line = first_parent_line(self._graph, self._tip) if exempt_now else []
         adoption = next((commit for commit in line if commit not in before), None)
         if not (adoption and before):
             return set()
         seen = set(before)
         unseen_ancestors(self._tip, self._graph, seen)
-        tips = set(policies.at(adoption).config.exempt_tips).intersection(exempt_now)
+        tips = set(config_at(self._repo, adoption).exempt_tips).intersection(exempt_now)
         return {commit for tip in tips for commit in unseen_ancestors(tip, self._graph, seen)}
