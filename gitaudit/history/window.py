@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gitaudit.git.commit import Commit
 from gitaudit.git.default_branch import default_name, list_branches
-from gitaudit.git.graph import Graph, parents_of, unseen_ancestors
+from gitaudit.git.graph import Graph, parents_of, unseen_ancestors, walk
 from gitaudit.git.log import DatedCommit, dates_and_parents, range_ends
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
@@ -122,7 +122,7 @@ def scan(
     dates: dict[str, int] = {}
     since = int(selection.since or 0)
 
-    def walk(revisions: list[str]) -> bool:
+    def extend(revisions: list[str]) -> bool:
         """Add commits to the graph. Return whether the walk stopped early, at OLDER_IN_A_ROW."""
         streak = 0
         with closing(list_commits(repo, revisions, newest)) as commits:
@@ -134,9 +134,9 @@ def scan(
                     return True
         return False
 
-    if tips.named and walk(tips.revisions) and not newest:
+    if tips.named and extend(tips.revisions) and not newest:
         for start in _hiding_recent_commits(repo, tips, since, graph, dates):
-            walk([start, *tips.excluded])
+            extend([start, *tips.excluded])
     backdated = _correct_dates(graph, dates)
     commits = {each: parents for each, parents in graph.items() if selection.includes(dates[each])}
     main_branch = next(iter(tips.named), None)
@@ -144,9 +144,13 @@ def scan(
     return Window(commits, main_branch, _other_branches(tips, graph), backdated, has_end)
 
 
-def window_of(repo: Repo, commits: Sequence[str]) -> Window:
-    """Return a window of just these commits."""
-    return Window(parents_of(repo, commits), None, {}, {}, has_end=False)
+def window_of(repo: Repo, commits: Sequence[str], tips: Tips) -> Window:
+    """Return a window of just these commits. It knows the branch only of those not yet merged."""
+    branches = {}
+    if len(ends := list(dict.fromkeys(tips.named.values()))) > 1:
+        branches = _other_branches(tips, walk(repo, revisions=[*ends[1:], f"^{ends[0]}"]))
+    unmerged = {commit: branches[commit] for commit in commits if commit in branches}
+    return Window(parents_of(repo, commits), None, unmerged, {}, has_end=False)
 
 
 def _hiding_recent_commits(

@@ -105,7 +105,7 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     """Return the report of just these commits, with no findings about their runs as a whole."""
     [name] = _by_name([repo])
     tips = find_tips(repo)
-    part = read_repository(repo, name, tips, window_of(repo, commits))
+    part = read_repository(repo, name, tips, window_of(repo, commits, tips))
     part = _with_closing_checks(part, repo, name)
     about_runs = (
         FindingKind.NO_END,

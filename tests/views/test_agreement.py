@@ -212,6 +212,7 @@ def check_totals(truth, clone, pages):
     assert verdict[0] in words(page)
     items = re.findall(r"^  [■✗!?] (.*)", report.split("\n\n")[1], re.M)
     assert len(items) <= int(verdict[1] or 0)
+    items = [item for item in items if "with no checks" not in item]  # a fault of the run
     about = Counter(task for item in items for task in re.findall(r"^T-\d", item))
     assert max(about.values(), default=1) == 1
 

@@ -100,7 +100,7 @@ def cost_chart(report: Report) -> Chart:
     costliest = sorted(filter(totals.get, totals), key=lambda key: -totals[key])
 
     def bar(attempts: list[Iteration]) -> Bar:
-        costs = ((each.record.status, each.cost_usd) for each in attempts)
+        costs = ((each.result, each.cost_usd) for each in attempts)
         parts = [
             (status, round(100 * usd / totals[costliest[0]], 2)) for status, usd in costs if usd
         ]
