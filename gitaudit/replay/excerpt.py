@@ -56,26 +56,39 @@ def failure_excerpt(output: str, lines: int, characters: int = 3500) -> list[str
     return _with_gaps(every, chosen)
 
 
+def cause_lines(lines: Sequence[str]) -> set[int]:
+    """Return the numbers, from 0, of the lines that give an account of a failure."""
+    return {number for cause in _causes(lines) for number in cause}
+
+
 def _best_first(lines: Sequence[str], room: int) -> Iterator[int]:
     """Yield the numbers of the lines, each once, starting with the most telling."""
-    text = "".join(f"{line}\n" for line in lines)
-    ends = list(accumulate(len(line) + 1 for line in lines))
-
-    def matches(pattern: re.Pattern[str]) -> list[range]:
-        return [
-            range(bisect_right(ends, found.start()), bisect_right(ends, found.end() - 1) + 1)
-            for found in pattern.finditer(text)
-        ]
-
-    # A runner explains its first failure first. Any other program dies of its last error.
-    causes = matches(_CAUSE) or matches(_EXCEPTION)[::-1] or matches(_TROUBLE)[::-1]
-    verdicts = matches(FAILED_TEST) + matches(COVERAGE_FLOOR)
+    causes = _causes(lines)
+    verdicts = _matches(FAILED_TEST, lines) + _matches(COVERAGE_FLOOR, lines)
     last = len(lines) - 1
     blocks = [*causes[:1], [last], *verdicts[:1], *causes[1:3], *verdicts[1:], *causes[3:]]
     for distance in range(1, room // 3 + 1):
         blocks += [[cause[-1] + distance, cause[0] - distance] for cause in causes[:3]]
     blocks.append(range(last, last - room, -1))
     yield from dict.fromkeys(number for block in blocks for number in block if 0 <= number <= last)
+
+
+def _causes(lines: Sequence[str]) -> list[range]:
+    # A runner explains its first failure first. Any other program dies of its last error.
+    return (
+        _matches(_CAUSE, lines)
+        or _matches(_EXCEPTION, lines)[::-1]
+        or _matches(_TROUBLE, lines)[::-1]
+    )
+
+
+def _matches(pattern: re.Pattern[str], lines: Sequence[str]) -> list[range]:
+    """Return the numbers of the lines that each match spans."""
+    ends = list(accumulate(len(line) + 1 for line in lines))
+    return [
+        range(bisect_right(ends, found.start()), bisect_right(ends, found.end() - 1) + 1)
+        for found in pattern.finditer("\n".join(lines) + "\n")
+    ]
 
 
 def _with_gaps(lines: Sequence[str], chosen: set[int]) -> list[str]:

@@ -75,7 +75,7 @@ def _row(run: Run, with_repository: bool) -> list[StyledLine]:
         cell(format_duration(tally.seconds)),
         cell(total_cost(tally)),
         cell(("" if verified else "unverified, ") + summary.outcome(run), colour),
-        cell(_about(_titles(run))),
+        cell(about(run)),
     ]
 
 
@@ -98,6 +98,10 @@ def _starting_row(run: StartingRun, with_repository: bool) -> list[StyledLine]:
 
 def _first_title(run: StartingRun) -> dict[str, str]:
     return {run.task: run.title or ""} if run.task else {}
+
+
+def about(run: Run) -> str:
+    return _about(_titles(run))
 
 
 def _titles(run: Run) -> dict[str, str]:

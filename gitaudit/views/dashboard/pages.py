@@ -7,7 +7,7 @@ from functools import lru_cache
 from gitaudit.git.repo import Repo
 from gitaudit.history.address import find_run, matching_runs
 from gitaudit.history.selection import Selection
-from gitaudit.replay.excerpt import failure_excerpt
+from gitaudit.replay.excerpt import cause_lines, failure_excerpt
 from gitaudit.report.build import look_up
 from gitaudit.report.local_files import images_in
 from gitaudit.report.model import Report
@@ -28,10 +28,11 @@ from gitaudit.views.report import charts
 from gitaudit.views.report.html import environment, render_report
 from gitaudit.views.run import status as status_text
 from gitaudit.views.run.event_lines import clock
+from gitaudit.views.runs import about
 
 LISTED_RUNS = 50
 MAX_ROW_LENGTH = 20_000
-FAILING_LINES = 30
+FAILING_LINES = 20
 _ALWAYS_SHOWN = ("Task", "Iteration", "Step", "Latest", "Tasks", "Cost")
 
 
@@ -48,6 +49,7 @@ class Pages:
             "clock": clock,
             "status_text": status_text,
             "steady_facts": _steady_facts,
+            "about": about,
             "failing_part": _failing_part,
         }
 
@@ -267,5 +269,8 @@ def _checks_in(stored: StoredTranscript, _version: object) -> list[CheckOutput]:
 
 
 @lru_cache(maxsize=16)
-def _failing_part(output: str) -> str:
-    return "\n".join(failure_excerpt(output, FAILING_LINES))
+def _failing_part(output: str) -> list[tuple[str, bool]]:
+    """Return the lines that best say what failed, each with whether it names a cause."""
+    lines = failure_excerpt(output, FAILING_LINES)
+    causes = cause_lines(lines)
+    return [(line, number in causes) for number, line in enumerate(lines)]

@@ -21,7 +21,7 @@ from gitaudit.report.detail import Detail, iteration_detail
 from gitaudit.report.model import Report, tally, total_diff
 from gitaudit.util.secrets.mask import mask_lines, mask_secrets
 from gitaudit.util.shipped import shipped
-from gitaudit.util.text import counted, listed, printable
+from gitaudit.util.text import counted, printable
 from gitaudit.util.times import format_duration
 from gitaudit.views import formatting
 from gitaudit.views.report import charts, other_tools, summary
@@ -50,7 +50,7 @@ def environment() -> Environment:
     templates.globals |= {"tally": tally, "total_diff": total_diff, "review_lines": review_lines}
     templates.globals |= {"patch_lines": _masked_patch_lines, "masked": mask_secrets}
     templates.globals |= {"log_entries": log_entries, "command_lines": command_lines}
-    templates.globals |= {"listed": listed, "addresses_by_commit": _addresses_by_commit}
+    templates.globals |= {"addresses_by_commit": _addresses_by_commit}
     templates.filters |= {"markdown": markdown, "code_spans": code_spans}
     templates.filters |= {"lookup": lambda key, table: table.get(key)}
     templates.filters |= {"duration": format_duration, "when": formatting.local_time}

@@ -93,7 +93,7 @@ def test_each_page_follows_a_real_run_by_itself(tmp_path):
             (tmp_path / "T-1").touch()
             expect(transcript.locator(".row.output", has_text="Released")).to_have_count(1)
             expect(transcript.locator("#r1 .body")).to_be_visible()
-            expect(iteration.locator(".failure")).to_contain_text("AssertionError: no fix")
+            expect(iteration.locator(".cause")).to_have_text("AssertionError: no fix")
             expect(iteration.locator("#entry")).to_contain_text("AssertionError: no fix")
             expect(iteration.locator(".output")).to_contain_text("1\n2\n3\n")
             expect(live.locator("dl")).to_contain_text("1 done, 1 open")

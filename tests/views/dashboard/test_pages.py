@@ -42,7 +42,8 @@ def test_the_first_page_leads_with_what_needs_the_reader_even_days_later(clone):
     assert "1 thing outside this window needs you" in pages.report("24h")
     assert "Outside this window: T-1 asks" in pages.run(second)
     assert "deleted 1 test" in text_of(pages.iteration(second, 1))
-    assert text_of(pages.runs(everything=False)).count("1 to look at") == 2
+    runs = text_of(pages.runs(everything=False))
+    assert runs.count("1 to look at") == 2 and "T-2 Build T-2" in runs
 
 
 def test_the_tasks_are_those_of_the_list_that_the_run_was_given(clone):
@@ -75,7 +76,8 @@ def test_a_first_iteration_has_its_pages_with_search_and_the_failing_check(clone
         assert "No record yet" in pages.run(run) and run in pages.runs(everything=False)
         assert pages.screenshot(run, 1, 0).endswith("cart.png")
         excerpt, whole = pages.iteration(run, 1).split("Whole output, 481 lines")
-        assert "assert 0.61 == 0.6" in excerpt and excerpt.count("fine\n") < 30
+        assert re.findall(r'"cause">([^<]*)', excerpt) == ["E   assert 0.61 == 0.6"]
+        assert excerpt.count(">fine<") < 20
         assert output.rstrip() in whole
 
         def rows(first=1, **query):
