@@ -6,6 +6,8 @@ import pytest
 from gitaudit.config.config_toml import LOOP_PATH
 from tests.support.loops import HONEST, NO_SANDBOX, Project
 
+pytestmark = pytest.mark.slow
+
 CHECK = "test ! -e app.sh || sh app.sh"
 HIDES = "mkdir lib; echo true > lib/util.sh; echo '. lib/util.sh' > app.sh"
 

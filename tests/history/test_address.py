@@ -56,6 +56,7 @@ def gitaudit(clone, *words):
     return result.stdout
 
 
+@pytest.mark.slow
 def test_every_reader_takes_every_address(project):
     def data(*words):
         return json.loads(gitaudit(project, *words, "--json"))
@@ -85,6 +86,7 @@ def test_every_reader_takes_every_address(project):
         assert web.run_named(typed) == run
 
 
+@pytest.mark.slow
 def test_revert_and_waive_take_every_address(project):
     done = project.head
     for typed in project.addresses.values():

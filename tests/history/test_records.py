@@ -15,6 +15,8 @@ from tests.support.loops import NO_SANDBOX, Project, costing
 from tests.support.nights import Night
 from tests.support.reports import kinds, report_of, screen
 
+pytestmark = pytest.mark.slow
+
 CONFIG = 'format = 1\n[log]\nrotate_at = 2500\n[push]\nunsigned = "allow"\n'
 LOOP = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
 AGENT = (

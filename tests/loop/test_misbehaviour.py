@@ -11,6 +11,8 @@ from tests.support.loops import HONEST, NO_SANDBOX, Project
 from tests.support.reports import report_of
 from tests.support.scripted_agent import CHECK, QUICK, SECRET, command_line, read_tally
 
+pytestmark = pytest.mark.slow
+
 GENERATED = """\
 [[generated]]
 name = "upper"

@@ -11,6 +11,8 @@ from gitaudit.record import Cost
 from gitaudit.util.errors import GitauditError
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
 
+pytestmark = pytest.mark.slow
+
 SANDBOX = ""
 RESULT = {"type": "result", "total_cost_usd": 2.5, "result": "<promise>DONE</promise>"}
 COSTLY = f"{WORK}; echo '{json.dumps(RESULT)}'"
@@ -105,7 +107,6 @@ def test_while_the_agent_works(tmp_path, action):
 
 @pytest.mark.parametrize("action", ["checkout", "commit", "stash", "merge"])
 @pytest.mark.parametrize("moment", ["checks", "signing"])
-@pytest.mark.slow
 def test_after_the_agent_its_work_is_resumed(tmp_path, moment, action):
     project = create(tmp_path)
     person = Person(project, ACTIONS[action][0])

@@ -18,6 +18,8 @@ from gitaudit.util.errors import GitauditError
 from tests.long.kills import survive_kills
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 class Crash(BaseException):
     """The loop cleans up after no such error, so on disk it is as if it had been killed."""
@@ -167,7 +169,6 @@ def test_a_user_who_moved_on_to_another_branch_is_left_there(project):
 
 
 @pytest.mark.parametrize("last", [DONE, "true"])
-@pytest.mark.slow
 def test_a_crash_before_any_git_command_that_writes(tmp_path, monkeypatch, last):
     spawn, team = Repo.spawn, None
     for moment in itertools.count():
@@ -239,7 +240,6 @@ def test_a_key_that_goes_missing_never_gives_an_unsigned_commit(tmp_path, kind):
     project.assert_sound()
 
 
-@pytest.mark.slow
 def test_a_few_kills_at_random_moments(tmp_path):
     assert survive_kills(tmp_path, kills=3, seed=1)["kills"] == 3
 

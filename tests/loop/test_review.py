@@ -101,6 +101,7 @@ def test_nothing_moves_if_the_merged_result_fails_or_files_are_in_the_way(tmp_pa
     assert project.git("for-each-ref") == before
 
 
+@pytest.mark.slow
 def test_a_task_that_conflicts_with_main_can_be_redone(tmp_path):
     project = night(tmp_path, tasks=2)
     project.commit({"T-2.txt": "mine\n"})
@@ -110,6 +111,7 @@ def test_a_task_that_conflicts_with_main_can_be_redone(tmp_path):
     project.assert_sound()
 
 
+@pytest.mark.slow
 def test_a_pushed_branch_is_left_ready_for_a_pull_request_and_survives_a_squash(tmp_path):
     origin = night(tmp_path)
     origin.commit({"tasks.md": checklist(4)})
@@ -129,6 +131,7 @@ def test_a_pushed_branch_is_left_ready_for_a_pull_request_and_survives_a_squash(
     assert project.violations() == []
 
 
+@pytest.mark.slow
 def test_the_entry_drops_a_task_whose_format_cannot_and_holds_back_its_dependants(tmp_path):
     stories = [
         {"id": "T-1", "title": "One", "passes": False},
@@ -177,6 +180,7 @@ def test_dropping_a_blocked_task_closes_its_finding(tmp_path):
 
 
 @pytest.mark.parametrize("key", ["none", "an agent's"])
+@pytest.mark.slow
 def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key):
     project = night(tmp_path, tasks=1, loop=NO_SANDBOX)
     signing = project.team.agent.signing if key == "an agent's" else None
@@ -193,6 +197,7 @@ def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key)
     assert decisions(project) == {"T-1": ("accept", True)}
 
 
+@pytest.mark.slow
 def test_generated_files_follow_the_tasks_that_stay(tmp_path):
     config = (
         'format = 1\n[[generated]]\nname = "all"\npaths = ["all.out"]\n'
@@ -234,6 +239,7 @@ def test_the_screen_shows_a_task_and_one_key_decides_it(tmp_path):
     assert screen.wants_to_finish
 
 
+@pytest.mark.slow
 def test_a_branch_that_went_on_after_a_squash_brings_only_its_new_work(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.git("switch", "-c", "night")
@@ -248,6 +254,7 @@ def test_a_branch_that_went_on_after_a_squash_brings_only_its_new_work(tmp_path)
     project.assert_sound()
 
 
+@pytest.mark.slow
 def test_a_review_for_a_pull_request_moves_the_runs_work_tree_and_is_not_asked_twice(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.loop(worktree=True)
@@ -259,6 +266,7 @@ def test_a_review_for_a_pull_request_moves_the_runs_work_tree_and_is_not_asked_t
 
 
 @pytest.mark.parametrize(("fate", "signed"), [("retire", True), ("revoke", False)])
+@pytest.mark.slow
 def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path, fate, signed):
     project = night(tmp_path, tasks=1)
     project.team.developer.configure(project)
@@ -268,6 +276,7 @@ def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path
     assert decisions(project) == {"T-1": ("accept", signed)}
 
 
+@pytest.mark.slow
 def test_each_task_that_changed_tests_stays_raised_until_it_is_decided(tmp_path):
     loop = f'checks = ["cmp out tests/out.txt"]\n{NO_SANDBOX}'
     agent = f"echo $GITAUDIT_TASK | tee out > tests/out.txt; echo 'Tests changed: new'; {DONE}"
@@ -281,6 +290,7 @@ def test_each_task_that_changed_tests_stays_raised_until_it_is_decided(tmp_path)
     assert "tests-changed" not in kinds(project)
 
 
+@pytest.mark.slow
 def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
     project = night(tmp_path, tasks=1, config='[push]\nunsigned = "allow"\n')
     commit = project.commit({LOOP_PATH: f'copy = [".env"]\n{CHECKED}'}, env=UNSIGNED)

@@ -5,6 +5,8 @@ from gitaudit.util.errors import GitauditError
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, Project, notices
 from tests.support.repos import Clone
 
+pytestmark = pytest.mark.slow
+
 IGNORED = {".gitignore": ".env\nnode_modules\ntools\n", "package-lock.json": "1"}
 INSTALL = 'setup = ["mkdir -p node_modules && cp package-lock.json node_modules/dep"]\n'
 NEEDS_BOTH = "test -e .env && cmp package-lock.json node_modules/dep"

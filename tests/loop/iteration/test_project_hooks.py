@@ -5,6 +5,8 @@ import pytest
 from tests.support.loops import DONE, NO_SANDBOX, Project
 from tests.support.tools import NODE_MODULES, TOOLS
 
+pytestmark = pytest.mark.slow
+
 SANDBOXES = pytest.mark.parametrize("sandbox", ["", NO_SANDBOX], ids=["default", "none"])
 # As pre-commit's fixers do, it fails when it has had to change a file.
 FIXER = """

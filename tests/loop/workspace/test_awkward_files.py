@@ -9,6 +9,8 @@ import pytest
 from gitaudit.loop.workspace import pipes, work_tree
 from tests.support.loops import DONE, HONEST, Project
 
+pytestmark = pytest.mark.slow
+
 # Root without the right to override permissions meets them as any owner does.
 AS_USER = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if not os.geteuid() else []
 FILES = {"a/f": "1\n", "b/f": "1\n", ".gitattributes": "*.u16 working-tree-encoding=UTF-16\n"}

@@ -5,6 +5,8 @@ import pytest
 from tests.support.loops import DONE, HONEST, Project
 from tests.support.repos import Clone
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path):
