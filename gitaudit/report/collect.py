@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from sys import intern
 
-from gitaudit.commits.message import title_in
 from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
@@ -19,11 +18,10 @@ from gitaudit.report.findings import integrity
 from gitaudit.report.findings.checks import edited_trailers
 from gitaudit.report.findings.thrashing import Churn
 from gitaudit.report.findings.unvouched import UnvouchedChanges
-from gitaudit.report.model import AgentCommit, Code, Finding, Iteration, Trust
+from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
 from gitaudit.report.reading.commits import CommitReader
 from gitaudit.report.sizes import DiffMeasurer
-
-_TRUST_BY_ROLE = {"agent": Trust.SIGNED, "developer": Trust.RESIGNED, "maintainer": Trust.RESIGNED}
+from gitaudit.report.vouched import iteration_of
 
 
 class Collector:
@@ -125,26 +123,10 @@ class Collector:
     def _add_record(self, judgement: Judgement, held: HeldRecord, *, is_alone: bool) -> None:
         commit = judgement.commit
         record = compact(held.record, held.record.run in self._ran_here)
-        entry = held.entry
-        state, key, _ = entry.signature if entry else judgement.signature
-        trust = (
-            _TRUST_BY_ROLE.get(key.role, Trust.UNVERIFIED)
-            if key and state == "good"
-            else Trust.UNVERIFIED
-        )
-        signer = key and intern(f"{key.role}/{key.name}")
-        done = record.status == "done"
-        title = ""
-        code = None
-        if done:
-            title = entry.title if entry else title_in(commit.message, record.task)
-            if trust is Trust.SIGNED and not entry:
-                code = Code.CHECKED
-            elif record.change:
-                self._prover.add(judgement, record, is_alone=is_alone)
-        iteration = Iteration(
-            record, commit.id, title, trust, signer, state, None, from_entry=bool(entry), code=code
-        )
+        iteration = iteration_of(judgement, held._replace(record=record))
+        done = iteration.done
+        if done and not iteration.code and record.change:
+            self._prover.add(judgement, record, is_alone=is_alone)
         if self._keep(iteration) and done and commit.id not in self.no_size:
             work = [
                 file for file in self._measurer.work(judgement.files) if file.path != record.source
