@@ -80,9 +80,10 @@ def test_a_confined_agent_may_run_one_test(check, runner, tmp_path):
     assert runner in Launch(tmp_path, tmp_path, checks=(check,)).allowed_commands()
 
 
-def test_confined_codex_has_the_network_unless_its_user_has_chosen(command, home):
+def test_confined_codex_has_loopback_alone_unless_its_user_has_chosen(command, home):
     setting = "sandbox_workspace_write.network_access=true"
     assert setting in command("codex").argv
+    assert "--enable network_proxy" in " ".join(command("codex").argv)
     (home / ".codex").mkdir()
     (home / ".codex/config.toml").write_text("[sandbox_workspace_write]\nnetwork_access = false\n")
     assert setting not in command("codex").argv

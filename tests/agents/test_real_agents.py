@@ -12,7 +12,7 @@ from gitaudit.record import Tokens
 from gitaudit.sandbox.process import LINGER_SECONDS
 from gitaudit.trailers import parse_records
 from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, SUBAGENT_TASK, UNCACHED
-from tests.support.real_agents import MODELS, SUBSCRIPTIONS, run_with_agent
+from tests.support.real_agents import MODELS, OTHER_HOST, PORT, SUBSCRIPTIONS, run_with_agent
 
 pytestmark = pytest.mark.real
 every_agent = pytest.mark.parametrize("agent", MODELS)
@@ -25,7 +25,8 @@ import socket, unittest
 
 class Server(unittest.TestCase):
     def test_listens(self):
-        with socket.create_server(("127.0.0.1", 0)):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            socket.create_connection(server.getsockname()).close()
             print("listened", 6 * 7)
 """
 DONE = {"say": "Added greet().\n\n<promise>DONE</promise>"}
@@ -128,6 +129,16 @@ def test_with_no_sandbox_it_may_do_what_the_prompt_asks(project, agent):
     for word in ("installed", "generated", "listened"):
         assert project.json("search", f"{word} 42", "--kind", "tool_result")["rows"]
     assert list(project.path.glob(".git/gitaudit/runs/*/1/screenshots/home.png"))
+
+
+@pytest.mark.parametrize(("flags", "reached"), [([], 0), (["--unconfined"], 2)])
+def test_confined_codex_reaches_no_other_host(project, flags, reached):
+    fetch = f"curl -sS -d x http://{OTHER_HOST}:{PORT}/token"
+    script = [{"say": "Fetching.", "run": each} for each in (fetch, f"{fetch} --noproxy '*'")]
+    record = work(project, "codex", [*script, write(project), DONE], *flags, bubblewrap=False)
+    found = project.json("search", "expires_in", "--kind", "tool_result", code=None)
+    assert len(found["rows"]) == reached
+    assert record.denied == (None if reached else f"shell({fetch})")
 
 
 def test_claude_may_wait_in_silence_for_its_background_command(project):

@@ -201,7 +201,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-def serve(script, port, certificate=None):
+def serve(script, port, certificate=None, host="127.0.0.1"):
     """Answer in the background. The last answer is repeated once the script has run out.
 
     With a file that holds a certificate and its key, answer HTTPS on port 443 as well.
@@ -210,11 +210,11 @@ def serve(script, port, certificate=None):
         False: _answers([answer for answer in script if "subagent" not in answer], 1),
         True: _answers([answer for answer in script if "subagent" in answer] or script, 1001),
     }
-    servers = [ThreadingHTTPServer(("127.0.0.1", port), _Handler)]
+    servers = [ThreadingHTTPServer((host, port), _Handler)]
     if certificate:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(certificate)
-        servers.append(ThreadingHTTPServer(("127.0.0.1", 443), _Handler))
+        servers.append(ThreadingHTTPServer((host, 443), _Handler))
         servers[1].socket = context.wrap_socket(servers[1].socket, server_side=True)
     for server in servers:
         server.answers = answers

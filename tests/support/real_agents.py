@@ -20,6 +20,8 @@ from tests.support.tools import AGENTS_BIN, NODE_MODULES
 
 PORT = 8790
 URL = f"http://127.0.0.1:{PORT}"
+OTHER_HOST = "203.0.113.1"
+"""An address that is not loopback. Inside the namespace, the scripted model listens there too."""
 KEY = "dummy-key"
 MODELS = {
     "claude": "claude-sonnet-4-5",
@@ -195,6 +197,8 @@ def _inside():
     job = json.load(sys.stdin)
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "the network is not isolated"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    subprocess.run(["ip", "address", "add", OTHER_HOST, "dev", "lo"], check=True)
+    mock_model.serve([{"say": "Reached."}], PORT, host=OTHER_HOST)
     certificate = None
     if "NODE_EXTRA_CA_CERTS" in os.environ:
         certificate = Path.home() / "vendors.pem"

@@ -23,13 +23,20 @@ _TOOLS = (
 )
 _MAY_LACK_A_START = ("file_change", "web_search")
 _MAX_UNWRAPPED = 20_000
+# With no network, a test cannot even listen on loopback. Behind Codex's proxy it can, and reaches
+# no host. A Codex that has no proxy would ignore its settings, but refuses to start on `--enable`.
+_LOOPBACK_ONLY = (
+    *("--enable", "network_proxy"),
+    *("-c", "features.network_proxy.enabled=true"),
+    *("-c", "features.network_proxy.allow_local_binding=true"),
+    *("-c", "sandbox_workspace_write.network_access=true"),
+)
 
 
 def _command(launch: Launch) -> Command:
     confined = ["--sandbox", "workspace-write", *repeated("--add-dir", launch.writable)]
-    # Without the network, a test cannot even listen on loopback. The user's own choice stands.
-    if "network_access" not in _config()["sandbox_workspace_write"]:
-        confined += ["-c", "sandbox_workspace_write.network_access=true"]
+    if "network_access" not in _config()["sandbox_workspace_write"]:  # the user's choice stands
+        confined += _LOOPBACK_ONLY
     mode = ["--dangerously-bypass-approvals-and-sandbox"] if launch.bypass else confined
     return Command(["codex", "exec", "--json", *mode, *option("--model", launch.model), "-"])
 
