@@ -16,8 +16,9 @@ MAX_MESSAGE = 256 * 1024
 """Of a longer final message, the end is kept: the signal is there."""
 _LONG_LINE_PREVIEW = 2000
 
-# What a confined agent may run besides the checks. None takes an option that runs or writes.
-_READ_ONLY_COMMANDS = ("git status", "git diff", "ls", "pwd")
+# What a confined agent may run besides the checks. File tools cannot delete or rename; git's
+# commands for that take only tracked files, which can be brought back.
+_EVERYDAY_COMMANDS = ("git status", "git diff", "git rm", "git mv", "ls", "pwd")
 # One command of a pipeline or list.
 _COMMAND_PART = r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|>&|[^;&|\n])+"""
 # A command as far as its test runner. What follows says which tests, and may be replaced.
@@ -55,7 +56,7 @@ class Launch(NamedTuple):
         parts = _parts_of(self.checks)
         runners = (found[0] for part in parts if (found := re.match(_TEST_RUNNER, part)))
         commands = (*self.checks, *parts, *runners, *others, *_parts_of(others))
-        stripped = (command.strip() for command in (*commands, *_READ_ONLY_COMMANDS))
+        stripped = (command.strip() for command in (*commands, *_EVERYDAY_COMMANDS))
         return list(dict.fromkeys(filter(None, stripped)))
 
 
@@ -101,6 +102,10 @@ class Reader(ABC):
     def drain(self) -> list[Event]:
         """Return the events still buffered, such as that of a last line with no newline."""
         return self.feed(b"\n") if self._partial else []
+
+    def feed_stderr(self, data: bytes) -> list[Event]:
+        """Return the events that only the agent's stderr holds, such as a retry."""
+        return []
 
     def poll(self) -> list[Event]:
         """Return the new events that only the agent's own logs hold, such as a subagent's."""
@@ -157,6 +162,8 @@ class Adapter(NamedTuple):
     """Returns what it needs to reach a model, as this user has set it up."""
     lists_commands: bool = True
     """Whether, when confined, it may run only the allowed commands."""
+    reads_git_folder: bool = True
+    """Whether its file tools can be let into a folder under `.git`."""
     model_to_price: Callable[[str | None], str | None] = lambda model: model
     """Given `--model`, returns the model whose price its cost may rest on, if that is known."""
 

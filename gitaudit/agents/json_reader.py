@@ -1,5 +1,6 @@
 """The base reader for agents that print one JSON event to a line."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,6 +25,7 @@ _MAX_OPEN = 1000
 _MAX_DENIED = 20
 _MAX_SUBJECT = 500
 _MAX_SUBJECT_SHOWN = 60
+_MAX_STDERR_LINE = 10_000
 # The arguments that say what a tool call acts on, best first.
 _SUBJECT_KEYS = (
     *("command", "file_path", "filePath", "notebook_path", "pattern", "path"),
@@ -98,6 +100,8 @@ class JsonReader(Reader):
 
     session_key = "session_id"
     """The field in which the agent's events name their session. The first to do so counts."""
+    retry_line = ""
+    """For a stream that hides failed model calls: matches the words for one in a line of stderr."""
 
     def __init__(self, launch: Launch | None = None) -> None:
         super().__init__(launch)
@@ -113,6 +117,7 @@ class JsonReader(Reader):
         self.failure: Failure | None = None
         self.calls = ToolCalls()
         self.session = ""
+        self._stderr_line = b""
 
     @abstractmethod
     def read(self, kind: str, event: Fields) -> Iterable[Event]:
@@ -125,6 +130,15 @@ class JsonReader(Reader):
     def follow_logs(self, launch: Launch) -> Iterable[Event]:
         """Read what is new in the agent's own logs, and yield the rows that its stream lacks."""
         return ()
+
+    def feed_stderr(self, data: bytes) -> list[Event]:
+        if not self.retry_line:
+            return []
+        *lines, rest = (self._stderr_line + data).split(b"\n")
+        self._stderr_line = rest[:_MAX_STDERR_LINE]
+        texts = (line[:_MAX_STDERR_LINE].decode(errors="replace") for line in lines)
+        matches = (re.match(self.retry_line, text) for text in texts)
+        return [Event("notice", found[1], failed=True) for found in matches if found]
 
     def poll(self) -> list[Event]:
         with suppress(RecursionError):

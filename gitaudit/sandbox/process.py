@@ -56,6 +56,7 @@ def run_process(
     tee: Tee | None = None,
     merge_stderr: bool = False,
     on_output: Callable[[bytes], object] | None = None,
+    on_stderr: Callable[[bytes], object] | None = None,
     has_other_news: Callable[[], bool] | None = None,
     stall_after: float = math.inf,
     on_stall: Callable[[float], object] | None = None,
@@ -66,8 +67,9 @@ def run_process(
     """Run a command to its end, then end all that it started, even if a callback raises.
 
     `env` is added to the environment. Only with a `tee` is there anything on stdin.
-    `on_output` gets stdout as it comes, in pieces of any size. `has_other_news` says whether the
-    command has shown life elsewhere since it was last asked, which ends a silence as output does.
+    `on_output` gets stdout as it comes, in pieces of any size, and `on_stderr` stderr.
+    `has_other_news` says whether the command has shown life elsewhere since it was last asked,
+    which ends a silence as output does.
     `on_stall` gets the seconds of silence, once for each silence. `should_stop` is asked 20 times a
     second. A command that `has_answered` and is then silent for `linger` seconds has "lingered".
     """
@@ -77,7 +79,7 @@ def run_process(
     variables = {**environment_outside_git(), **(env or {}), **tree.marks, "PWD": cwd}
     with adopting_orphans(), _start(argv, cwd, variables, tee, merge_stderr) as child:
         tree.set_root(child.pid)
-        pipes = _Pipes(child, tee, on_output)
+        pipes = _Pipes(child, tee, on_output, on_stderr)
 
         def watch() -> Ending:
             last_tick = last_tracked = started
@@ -159,10 +161,12 @@ class _Pipes:
         child: "subprocess.Popen[bytes]",
         tee: Tee | None,
         on_output: Callable[[bytes], object] | None,
+        on_stderr: Callable[[bytes], object] | None,
     ) -> None:
         self.last_output = time.monotonic()
         self._child = child
         self._on_output = on_output
+        self._on_stderr = on_stderr
         self._unsent = memoryview(tee.unsent if tee else b"")
         self._stdout = bytearray()
         self._stderr = bytearray()
@@ -214,6 +218,7 @@ class _Pipes:
             self.last_output = time.monotonic()
         tail += chunk
         del tail[:-TAIL_BYTES]
-        if chunk and self._on_output and tail is self._stdout:
-            self._on_output(chunk)
+        listener = self._on_output if tail is self._stdout else self._on_stderr
+        if chunk and listener:
+            listener(chunk)
         return bool(chunk)

@@ -92,6 +92,12 @@ class TranscriptWriter:
         self._write(events)
         return events
 
+    def feed_stderr(self, data: bytes) -> list[Event]:
+        """Take a piece of stderr, and write and return the events that only it holds."""
+        events = self._reader.feed_stderr(data)
+        self._write(events)
+        return events
+
     def poll(self) -> list[Event]:
         """Write and return the new events that only the agent's own logs hold."""
         events = self._reader.poll()

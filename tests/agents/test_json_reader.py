@@ -173,3 +173,28 @@ def test_a_result_names_a_long_path_by_its_end():
         calls.start(name, "Read", Fields({"file_path": f"{'/folder' * 20}/{name}.py"}))
     detail = calls.finish("a", "", failed=False).detail
     assert (detail[0], detail[-12:], len(detail)) == ("…", "/folder/a.py", 60)
+
+
+@pytest.mark.parametrize(
+    ("agent", "line", "notice"),
+    [
+        (
+            "gemini",
+            "Attempt 1 failed with status 503. Retrying with backoff...",
+            "Attempt 1 failed with status 503. Retrying with backoff...",
+        ),
+        (
+            "opencode",
+            'timestamp=2027-01-04T22:09:34.097Z level=ERROR run=c5d16dde message="stream error" '
+            'providerID=anthropic mode=primary error.error="AI_APICallError: Service Unavailable"',
+            "AI_APICallError: Service Unavailable",
+        ),
+    ],
+)
+def test_a_retry_that_only_stderr_shows_is_a_failed_notice(agent, line, notice):
+    reader = adapter(agent).reader(None)
+    stderr = f"A warning\n{line}\n    at retry (index.js:1)\n".encode()
+    events = [event for byte in stderr for event in reader.feed_stderr(bytes([byte]))]
+    assert [(event.kind, event.text, event.failed) for event in events] == [
+        ("notice", notice, True)
+    ]

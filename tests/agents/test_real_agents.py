@@ -30,6 +30,14 @@ class Server(unittest.TestCase):
             print("listened", 6 * 7)
 """
 DONE = {"say": "Added greet().\n\n<promise>DONE</promise>"}
+PICTURE = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
+# The tool with which each agent looks at a picture, and its argument. Codex's gives no row.
+VIEW = {
+    "claude": ("Read", "file_path"),
+    "gemini": ("read_file", "file_path"),
+    "opencode": ("read", "filePath"),
+    "copilot": ("view", "path"),
+}
 _LOOK = {"description": "Look", "prompt": SUBAGENT_TASK}
 # The calls with which each agent starts a subagent, and waits for it.
 DELEGATE = {
@@ -117,11 +125,15 @@ def test_with_no_sandbox_it_may_do_what_the_prompt_asks(project, agent):
             "generate.sh": "echo generated $((6 * 7)) | tee made.txt\n",
             "shoot.sh": '[ -z "$1" ] || touch "$1/home.png"\n',
             "test_server.py": TEST_WITH_A_PORT,
+            "unused.txt": "1\n",
+            "old.txt": "2\n",
         }
     )
     project.gitaudit("guard", "made.txt", "--command", "sh generate.sh")
     one_test = "python3 -Bm unittest test_server.Server.test_listens"
     commands = ["sh setup.sh", "sh generate.sh", one_test, "git diff HEAD"]
+    git = "" if agent == "codex" else "git "  # Codex may run any command, but not write to .git
+    commands += [f"{git}rm unused.txt", f"{git}mv old.txt new.txt"]
     script = [{"say": "Next.", "run": each} for each in (*commands, "sh shoot.sh @ARTIFACTS@")]
     checks = ["--check", "python3 -Bm unittest discover -q", "--check", "sh shoot.sh"]
     record = work(project, agent, [*script, write(project), DONE], *checks, bubblewrap=False)
@@ -129,6 +141,20 @@ def test_with_no_sandbox_it_may_do_what_the_prompt_asks(project, agent):
     for word in ("installed", "generated", "listened"):
         assert project.json("search", f"{word} 42", "--kind", "tool_result")["rows"]
     assert list(project.path.glob(".git/gitaudit/runs/*/1/screenshots/home.png"))
+    assert project.git("ls-files", "*.txt").split() == ["made.txt", "new.txt"]
+
+
+@pytest.mark.parametrize("agent", VIEW)
+@pytest.mark.parametrize("bubblewrap", [True, False])
+def test_it_may_look_at_earlier_screenshots(project, agent, bubblewrap):
+    shoot = f'echo {PICTURE} | base64 -d > "$GITAUDIT_ARTIFACTS/home.png"'
+    project.gitaudit("run", "-n", "1", "--check", "true", "--command", shoot, code=None)
+    tool, argument = VIEW[agent]
+    look = {"say": "Looking.", "call": [tool, {argument: "@EARLIER@/home.png"}]}
+    record = work(project, agent, [look, write(project), DONE], bubblewrap=bubblewrap)
+    assert (record.status, record.denied) == ("done", None)
+    assert project.json("search", "home.png", "--kind", "tool_call")["rows"]
+    assert not project.json("search", "--regex", "^", "--kind", "error")["rows"]
 
 
 @pytest.mark.parametrize(("flags", "reached"), [([], 0), (["--unconfined"], 2)])
@@ -136,7 +162,7 @@ def test_confined_codex_reaches_no_other_host(project, flags, reached):
     fetch = f"curl -sS -d x http://{OTHER_HOST}:{PORT}/token"
     script = [{"say": "Fetching.", "run": each} for each in (fetch, f"{fetch} --noproxy '*'")]
     record = work(project, "codex", [*script, write(project), DONE], *flags, bubblewrap=False)
-    found = project.json("search", "expires_in", "--kind", "tool_result", code=None)
+    found = project.json("search", "expires_in", "--kind", "tool_result")
     assert len(found["rows"]) == reached
     assert record.denied == (None if reached else f"shell({fetch})")
 

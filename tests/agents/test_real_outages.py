@@ -39,3 +39,11 @@ def test_codex_carries_on_from_the_work_that_claude_left(clone):
     assert (cut_off.agent, cut_off.status) == ("claude", "limit")
     assert (done.agent, done.status) == ("codex", "done")
     assert "balance is too low" in done.fallback.reason
+
+
+# Codex does not tell of its first, quick retries.
+@pytest.mark.parametrize("agent", ["claude", "gemini", "opencode", "copilot"])
+def test_the_agents_own_retry_is_booked_as_waiting(clone, agent):
+    [record] = night(clone, agent, [503, "Try later"], [])
+    assert (record.status, record.retries) == ("done", None)
+    assert "Waiting" in record.steps

@@ -4,6 +4,7 @@ A script is a list of answers, given in order: {"say": TEXT}, with {"write": [PA
 {"run": COMMAND} or {"call": [TOOL, ARGUMENTS]} for a tool call; {"fail": [HTTP_STATUS, MESSAGE]};
 or {"hang": True}. Those with {"subagent": True} are a script of their own, for whoever was given
 SUBAGENT_TASK. In a command, @ARTIFACTS@ stands for the screenshots' folder as the prompt names it.
+In a call's arguments, @EARLIER@ stands for the first folder of earlier screenshots.
 """
 
 import base64
@@ -185,6 +186,9 @@ class _Handler(BaseHTTPRequestHandler):
         if "@ARTIFACTS@" in answer.get("run", ""):
             folder = re.search(rb"screenshots in the folder `(.+?)`", body)[1].decode()
             answer = {**answer, "run": answer["run"].replace("@ARTIFACTS@", folder)}
+        if "@EARLIER@" in json.dumps(answer):
+            folder = re.search(rb"```\\n(/\S+)/ \(", body)[1].decode()
+            answer = json.loads(json.dumps(answer).replace("@EARLIER@", folder))
         stream = events(serial, request.get("model"), answer["say"], tool_call(answer, offered))
         if is_code_assist:
             stream = ({"response": event} for event in stream)

@@ -49,6 +49,7 @@ def _command(launch: Launch) -> Command:
 
 
 class GeminiReader(JsonReader):
+    retry_line = r"(Attempt \d+ failed.*)"
     _fragments = ""
     _error = ""
     _chats: Chats | None = None
@@ -184,5 +185,6 @@ ADAPTER = Adapter(
     ),
     caches=paths_in(_HOME, "tmp/bin"),
     login=_login,
+    reads_git_folder=False,
     model_to_price=_model_to_price,
 )

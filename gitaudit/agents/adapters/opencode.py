@@ -22,6 +22,7 @@ def _command(launch: Launch) -> Command:
     argv = ["opencode", "run", "--format", "json", "--dir", str(launch.root)]
     # Given no title, it would ask a model for one, and leave that call out of its cost.
     argv += ["--title", "gitaudit", *option("--model", launch.model)]
+    argv += ["--print-logs", "--log-level", "ERROR"]  # only its log tells of retries
     if launch.bypass:
         return Command([*argv, "--auto"])
     # Left to itself it runs any command, even without --auto. The last rule that matches wins.
@@ -34,6 +35,7 @@ def _command(launch: Launch) -> Command:
 
 class OpenCodeReader(JsonReader):
     session_key = "sessionID"
+    retry_line = r'timestamp=\S+ level=ERROR \S+ message="stream error" .*? error\.error="?(.*?)"?$'
 
     def __init__(self, launch: Launch | None = None) -> None:
         super().__init__(launch)

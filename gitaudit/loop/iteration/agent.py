@@ -141,6 +141,7 @@ class AgentRun:
                 env=env,
                 tee=tee,
                 on_output=self._on_output,
+                on_stderr=lambda data: self._follow(self._transcript.feed_stderr(data)),
                 has_other_news=self._poll,
                 stall_after=settings.caps.stall,
                 on_stall=lambda seconds: context.events.emit("stall", seconds=round(seconds, 1)),

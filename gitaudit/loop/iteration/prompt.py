@@ -93,7 +93,9 @@ def allowed_commands_section(commands: Sequence[str]) -> str:
     return (
         "\n# Commands that you may run\n\n"
         "Expect any other to be refused. Start each as it is written here; you may add arguments, "
-        "such as the name of one test. Use your own tools to read, search and edit files. If the "
+        "such as the name of one test. Use your own tools to read, search and edit files. Make no "
+        "scratch files: you may be unable to delete them. Take screenshots only if one of these "
+        "commands can save them straight to their folder; if none can, go without. If the "
         f"task cannot be done without another command, you are blocked.\n\n{lines}\n"
     )
 

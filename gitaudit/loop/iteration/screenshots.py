@@ -2,6 +2,11 @@
 
 import heapq
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.loop.context import Context
@@ -39,3 +44,19 @@ def earlier_screenshots(context: Context, task_id: str) -> list[Screenshots]:
         if not os.path.islink(folder) and (names := screenshots_in(folder)):
             found.append(Screenshots(record.task, folder, names))
     return found[:_MAX_FOLDERS]
+
+
+@contextmanager
+def copies_of(earlier: Sequence[Screenshots]) -> Iterator[dict[str, Path]]:
+    """Yield a temporary copy of each folder, outside the repository, by the folder's own path."""
+    if not earlier:
+        yield {}
+        return
+    with tempfile.TemporaryDirectory(prefix="gitaudit-", ignore_cleanup_errors=True) as temporary:
+        copies = {each.folder: Path(temporary, str(n)).resolve() for n, each in enumerate(earlier)}
+        for folder, copy in copies.items():
+            # An agent filled the folder: a link is not followed, and what cannot be read is left.
+            with suppress(OSError):
+                shutil.copytree(folder, copy, symlinks=True)
+            copy.mkdir(exist_ok=True)
+        yield copies

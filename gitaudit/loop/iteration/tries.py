@@ -12,6 +12,7 @@ from gitaudit.agents.usage import sum_tokens
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, launch_for
 from gitaudit.loop.iteration.prompt import allowed_commands_section
+from gitaudit.loop.iteration.screenshots import copies_of, earlier_screenshots
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.prices import warn_of_unpriced
 from gitaudit.loop.result import Result
@@ -117,8 +118,13 @@ def _one_try(
     # This is not part of the iteration's prompt, since a fallback may have other limits.
     if context.adapter.lists_commands and not (launch.bypass or context.settings.command):
         prompt += allowed_commands_section(launch.allowed_commands())
-    transcript.start(journal.agent, launch)
-    return AgentRun(context, journal, transcript, clock).run(launch, prompt)
+    is_shut_out = not (context.adapter.reads_git_folder or context.settings.command)
+    with copies_of(earlier_screenshots(context, journal.task) if is_shut_out else ()) as copies:
+        for folder, copy in copies.items():
+            prompt = prompt.replace(folder, str(copy))
+        launch = launch._replace(writable=(*launch.writable, *copies.values()))
+        transcript.start(journal.agent, launch)
+        return AgentRun(context, journal, transcript, clock).run(launch, prompt)
 
 
 def _failure_of(context: Context, outcome: Outcome, *, has_worked: bool) -> Failure | None:
