@@ -8,10 +8,10 @@ from gitaudit.cli.options import tasks_option
 from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import Choice
-from gitaudit.loop.review.dependants import dependants_of
+from gitaudit.loop.review.dependants import kept_dependants
 from gitaudit.loop.review.destination import Destination, destination_of
 from gitaudit.loop.review.draft import Draft, check_decision
-from gitaudit.loop.review.finish import finish_review
+from gitaudit.loop.review.finish import finish_review, require_key_if_needed
 from gitaudit.loop.review.work import find_work
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.views.output import say
@@ -66,11 +66,14 @@ def command(
         return 0
     draft = Draft(repo, work)
     to = destination_of(repo, work, pr)
+    wants_to_finish = bool(asked or accept_all)
+    shows_screen = not wants_to_finish and sys.stdin.isatty() and sys.stderr.isatty()
+    if asked or (draft.undecided and (accept_all or shows_screen)):
+        require_key_if_needed(repo, to)
     _decide(draft, asked)
     if accept_all:
         draft.accept_clean()
-    wants_to_finish = bool(asked or accept_all)
-    if not wants_to_finish and sys.stdin.isatty() and sys.stderr.isatty():
+    if shows_screen:
         wants_to_finish = _ask(repo, draft, to, pr)
     print_state(repo, draft, err=pr)
     _warn_of_dependants(repo, draft)
@@ -117,11 +120,8 @@ def _decide(draft: Draft, asked: list[tuple[str, Choice, str]]) -> None:
 
 def _warn_of_dependants(repo: Repo, draft: Draft) -> None:
     for task, decision in draft.new:
-        if decision.choice == "accept":
-            continue
-        for dependant in dependants_of(repo, draft.work, task):
-            made = draft.decision(dependant.task)
-            if not made or made.choice == "accept":
+        if decision.choice != "accept":
+            for dependant in kept_dependants(repo, draft, task):
                 say(f"{dependant}.", "yellow", err=True)
 
 

@@ -17,7 +17,9 @@ from gitaudit.git.log import search_commits
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
+from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import FoundRecord, iterations_among
+from gitaudit.history.reverts import read_reverts
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import read_entries
@@ -35,6 +37,8 @@ class UnreviewedBranch(NamedTuple):
     """The root of the work tree that has it checked out."""
     iterations: list[FoundRecord]
     """Those that the current branch lacks, oldest first."""
+    reverted: frozenset[str] = frozenset()
+    """The RUN/N of those that were undone on this branch. A copy of it may still have them."""
 
     @property
     def name(self) -> str:
@@ -51,8 +55,8 @@ class UnreviewedBranch(NamedTuple):
 
     @property
     def done_tasks(self) -> list[str]:
-        records = (found.record for found in self.iterations)
-        return list(dict.fromkeys(each.task for each in records if each.status == "done"))
+        done = (found.record for found in self.iterations if found.record.status == "done")
+        return list(dict.fromkeys(each.task for each in done if each.address not in self.reverted))
 
 
 def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[UnreviewedBranch]:
@@ -94,6 +98,7 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
             folder = checkouts.get(ref) or None
             found.append(UnreviewedBranch(ref, tips[ref], folder, list(iterations.values())))
     found = found if with_copies else _without_copies(found)
+    found = [branch._replace(reverted=_reverted_on(repo, branch, merged[0])) for branch in found]
     return sorted(found, key=lambda branch: -branch.iterations[-1].record.started)
 
 
@@ -165,6 +170,17 @@ def _lacking_iterations(
                 found = FoundRecord(commit.id, commit.time, record)
                 lacking.setdefault(commit.id, []).append(found)
     return lacking
+
+
+def _reverted_on(repo: Repo, branch: UnreviewedBranch, base: str) -> frozenset[str]:
+    reverts = read_reverts(repo, branch.tip, after=base)
+    logged = LoggedReverts(repo, branch.tip)
+    return frozenset(
+        found.record.address
+        for found in branch.iterations
+        if found.record.status == "done"
+        and (reverts.message_for(found.commit) or logged.entry_for(found.record))
+    )
 
 
 def _reached(graph: Graph, tip: str) -> set[str]:

@@ -35,7 +35,8 @@ def with_decisions(part: RepositoryReport, repo: Repo, tips: Tips) -> Repository
         return part
     reviews = dict(part.source.reviews)
     for address, decision in decisions.items():
-        reviews[address] = reviews.get(address, Review())._replace(decision=decision)
+        if address == decision.iteration:  # nobody accepted the failed attempts before it
+            reviews[address] = reviews.get(address, Review())._replace(decision=decision)
     signed = {address: decision for address, decision in decisions.items() if decision.signed}
     reviewed = [run for run in part.runs if any(each.address in signed for each in run.iterations)]
     still_open = list(_still_open(part.findings, reviewed, signed))

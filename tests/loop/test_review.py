@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 
@@ -70,6 +71,8 @@ def test_each_decision_is_carried_out_on_a_main_that_has_moved(tmp_path):
     project.git("restore", "other.txt")
     project.loop(SHOW_PROMPT)
     assert 'an earlier attempt at this task: Use "it"; ok' in project.read("T-2.prompt")
+    undone = re.search(r"`git show (\w+)` has its code", project.read("T-2.prompt"))[1]
+    assert project.git("log", "-1", "--format=%s", undone) == "T-2: Task 2"
     assert "an earlier attempt at this task" not in project.read("T-4.prompt")
 
 
@@ -85,6 +88,7 @@ def test_a_task_that_a_later_one_builds_on_is_not_undone_alone(tmp_path):
     project = night(tmp_path, ONE_FILE)
     said = review(project, "--drop", "T-2", "--accept-all", code=1).output
     assert "T-3 builds on T-2: it changes the same lines of shared.txt" in said
+    assert "Redo or drop T-3 too" in said
     assert project.head == project.start
     review(project, "--redo", "T-3")
     assert project.read("shared.txt") == "T-1\n"
@@ -296,3 +300,71 @@ def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
     commit = project.commit({LOOP_PATH: f'copy = [".env"]\n{CHECKED}'}, env=UNSIGNED)
     assert f"confirm {commit[:12]}" in review(project, "--accept", "T-1", code=64).stderr
     assert project.head == commit
+
+
+def test_a_task_that_uses_anothers_function_builds_on_it(tmp_path):
+    files = {"T-1": "def shout(): pass; def old(): pass", "T-2": "shout()", "T-3": "old()"}
+    cases = " ".join(f"{task}) echo '{code}';;" for task, code in files.items())
+    agent = f"case $GITAUDIT_TASK in {cases} esac > $GITAUDIT_TASK.py; {DONE}"
+    loop = f'checks = ["test ! -e T-2.py -o -e T-1.py"]\n{NO_SANDBOX}'
+    project = night(tmp_path, agent, loop=loop, files={"known.py": "old()\n"})
+    said = review(project, "--drop", "T-1", "--accept-all", code=1).output
+    assert "T-2 builds on T-1: it uses shout." in said
+    assert "T-2 may need T-1, which you undo" in said
+    assert "T-3 builds" not in said
+
+
+@pytest.mark.slow
+def test_the_branch_under_review_says_which_tasks_are_undone(tmp_path):
+    project = night(tmp_path, tasks=2)
+    project.git("branch", "a-copy", "night")
+    project.git("branch", "z-copy", "night")
+    review(project, "night", "--accept", "T-1", "--drop", "T-2", "--pr")
+    assert "which finished T-1." in project.gitaudit("tasks").stdout
+    assert "(dropped by maintainer/" in review(project).stdout
+    assert "no code on the branch" in review(project, "--accept", "T-2", code=64).stderr
+    for copy in ("a-copy", "z-copy"):
+        assert find_work(project.open(), copy, [], None).named("T-2").landed
+
+
+@pytest.mark.slow
+def test_a_decision_ends_a_tasks_earlier_attempts_and_accepts_none_of_them(tmp_path):
+    project = Project.create(tmp_path / "app", 3, CHECKED)
+    project.loop(BLOCKED, "T-1", code=2)
+    project.loop(BLOCKED, "T-2", code=2)
+    project.git("switch", "-c", "night")
+    project.loop(BLOCKED, "T-1", code=2)
+    project.loop(HONEST, "T-1")
+    project.git("switch", "main")
+    review(project, "--accept-all")
+    assert "→ gitaudit" in review(project, "--redo", "T-2").stdout
+    project.loop(BLOCKED, "T-2", code=2)
+    project.commit({"tasks.md": project.read("tasks.md").replace("[ ] T-2", "[x] T-2")})
+    project.loop(HONEST, "T-3")
+    assert [task.id for task in find_work(project.open(), None, [], None).tasks] == ["T-3"]
+    rows = csv.DictReader(io.StringIO(project.gitaudit("report", "--all", "--csv").stdout))
+    assert [row["status"] for row in rows if row["decision"] == "accept"] == ["done"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("merge", ["--ff", "--squash"])
+def test_a_persons_edit_that_keeps_a_task_from_being_undone_is_named(tmp_path, merge):
+    project = night(tmp_path, tasks=1)
+    project.git("switch", "night")
+    edit = project.commit({"T-1.txt": "mine\n"})
+    project.git("switch", "main")
+    project.git("merge", merge, "night")
+    if merge == "--squash":
+        project.git("commit", "-m", "Squashed")
+    said = review(project, "--redo", "T-1", code=1).stderr
+    assert (edit[:12] if merge == "--ff" else f"squashed into {project.head[:12]}") in said
+    assert "Take that change back first" in said
+
+
+def test_a_reviewer_who_needs_a_key_is_told_before_deciding(tmp_path):
+    project = night(tmp_path, tasks=1)
+    project.git("config", "--unset", "user.signingKey")
+    project.git("config", "commit.gpgSign", "false")
+    refused = review(project, "--accept-all", code=1)
+    assert "gitaudit key make" in refused.stderr
+    assert refused.stdout == ""

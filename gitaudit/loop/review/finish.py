@@ -1,6 +1,6 @@
 """Carries out a review: undoes, merges, checks, signs, and only then moves one branch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.commits.user_commit import create_user_commit
@@ -22,12 +22,13 @@ from gitaudit.loop.merge import (
     with_generated,
 )
 from gitaudit.loop.originals import require_own_commit
-from gitaudit.loop.review.dependants import dependants_of
+from gitaudit.loop.review.dependants import kept_dependants
 from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import review_entry, summary_of
 from gitaudit.loop.review.work import TaskWork, Work
 from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
+from gitaudit.signing.signer import user_signing
 from gitaudit.tasks.model import TaskState
 from gitaudit.trailers import MAX_SUBJECT_LENGTH
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
@@ -58,11 +59,11 @@ def finish_review(
     tip = work.tip
     for task, decision in reversed(new):
         if task.landed and decision.choice != "accept":
-            tip = _undo(repo, config, work, task, decision, tip)
+            tip = _undo(repo, config, draft, task, decision, tip)
     tip = _merge(repo, config, work, to, tip)
     require_rules_kept(repo, tip, to.base)
     to.require_room_for(with_files(repo, tip, _bookkeeping(repo, config, tip, new, "-")))
-    checks = _check(repo, tip, inform) if check else "Skipped at the reviewer's request."
+    checks = _check(repo, draft, tip, inform) if check else "Skipped at the reviewer's request."
     if new:
         decisions = [decision for _, decision in new]
         entry = review_entry(repo, tip, work.name, new, checks)
@@ -79,8 +80,14 @@ def finish_review(
     return Finished(tip, checks, decided, _held_back(repo, tip, decided))
 
 
+def require_key_if_needed(repo: Repo, to: Destination) -> None:
+    """Raise before the reader decides anything, if the review's commit would need a missing key."""
+    if not user_signing(repo):
+        create_user_commit(repo, repo.objects.commit(to.base).tree, to.base, "Review\n")
+
+
 def _undo(
-    repo: Repo, config: Config, work: Work, task: TaskWork, decision: Decision, onto: str
+    repo: Repo, config: Config, draft: Draft, task: TaskWork, decision: Decision, onto: str
 ) -> str:
     """Commit the task's undoing on top of `onto`, and return that commit."""
     done = require_own_commit(repo, config, task.last.commit, task.last.record)
@@ -88,15 +95,7 @@ def _undo(
     tasks = tasks_at(repo, onto, task.source)
     undone = undo_work(repo, config, tasks.paths, done, onto)
     if undone.conflicts:
-        later = walk(repo, f"{done}..{work.tip}", "--", *undone.conflicts)
-        by_commit = {} if is_in_squash else {each.last.commit: each.id for each in work.tasks}
-        clashing = [each.task.id for each in dependants_of(repo, work, task) if each.inseparable]
-        who = listed(clashing or [by_commit.get(commit, commit[:12]) for commit in later])
-        raise GitauditError(
-            f"{task.id} cannot be undone alone: {who} changed {listed(undone.conflicts)} after it",
-            f"Redo or drop that too, or accept {task.id}. {_SAVED}",
-            EXIT_VIOLATIONS,
-        )
+        raise _not_alone(repo, draft, task, undone.conflicts)
     tree = with_generated(repo, config, undone, onto)
     if any(each.id == task.id for each in tasks.tasks):
         tree = with_files(repo, tree, tasks.reopened(task.task))
@@ -106,6 +105,22 @@ def _undo(
     # To name a squash would be to revert all of its tasks. The review's entry names this one.
     trailer = "" if is_in_squash else f"\n{REVERTS_TRAILER}: {done}\n"
     return create_user_commit(repo, tree, onto, f"{subject}\n\n{reason}\n{trailer}")
+
+
+def _not_alone(repo: Repo, draft: Draft, task: TaskWork, paths: Sequence[str]) -> GitauditError:
+    """Return the error for a task whose lines have been changed since, by a task or a person."""
+    kept = kept_dependants(repo, draft, task)
+    if clashing := [each.task.id for each in kept if each.inseparable]:
+        who = listed(clashing)
+        way_out = f"Redo or drop {who} too, or accept {task.id}."
+    else:
+        later = walk(repo, f"{task.last.commit}..{draft.work.tip}", "--", *paths)
+        undone = {each.last.commit for each, made in draft.new if made.choice != "accept"}
+        commits = [commit[:12] for commit in later if commit not in undone]
+        who = listed(commits) or f"a commit that was squashed into {task.last.commit[:12]}"
+        way_out = f"Take that change back first, or accept {task.id} and edit its code by hand."
+    message = f"{task.id} cannot be undone alone: {who} changed {listed(paths)} after it"
+    return GitauditError(message, f"{way_out} {_SAVED}", EXIT_VIOLATIONS)
 
 
 def _merge(repo: Repo, config: Config, work: Work, to: Destination, tip: str) -> str:
@@ -128,7 +143,7 @@ def _merge(repo: Repo, config: Config, work: Work, to: Destination, tip: str) ->
     return create_user_commit(repo, tree, to.base, message, merged=tip)
 
 
-def _check(repo: Repo, commit: str, inform: Callable[[str], object]) -> str:
+def _check(repo: Repo, draft: Draft, commit: str, inform: Callable[[str], object]) -> str:
     """Run the user's own checks in a fresh checkout, and raise if one fails."""
     settings = settings_at(repo)
     if not settings.checks:
@@ -145,10 +160,26 @@ def _check(repo: Repo, commit: str, inform: Callable[[str], object]) -> str:
         reason = f"the result fails in a fresh checkout: {mask_secrets(failure.reason)}"
         raise GitauditError(
             "\n  ".join([reason, *failure.last_lines(_OUTPUT_LINES)]),
-            f"Redo the task that causes it, or set `setup` and `copy` in {LOOP_PATH}. {_SAVED}",
+            f"{_likely_cure(repo, draft)} {_SAVED}",
             EXIT_VIOLATIONS,
         )
     return f"{counted(len(settings.checks), 'check')} passed in a fresh checkout of the result."
+
+
+def _likely_cure(repo: Repo, draft: Draft) -> str:
+    """Return what to do about a result that fails its checks."""
+    undone = [task for task, made in draft.new if task.landed and made.choice != "accept"]
+    if not undone:
+        return (
+            "Send back the task that causes it with `gitaudit review --redo TASK`, "
+            f"or set `setup` and `copy` in {LOOP_PATH}."
+        )
+    kept = (each.task.id for task in undone for each in kept_dependants(repo, draft, task))
+    suspects = listed(list(dict.fromkeys(kept))) or "A task that you keep"
+    return (
+        f"{suspects} may need {listed([task.id for task in undone])}, which you undo. "
+        "Change a decision with `gitaudit review --redo TASK` or `--accept TASK`."
+    )
 
 
 def _bookkeeping(

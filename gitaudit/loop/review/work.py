@@ -1,6 +1,7 @@
 """The work that a review is about: on another branch, or on the current one already."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import Decision
 from gitaudit.history.selection import Selection
-from gitaudit.history.task_history import load_with_history, task_list_path
+from gitaudit.history.task_history import Attempt, load_with_history, task_list_path
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
 from gitaudit.report.build import read_commits_report
 from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
@@ -135,7 +136,12 @@ def _on_branch(repo: Repo, branch: UnreviewedBranch, tasks_path: str | None) -> 
     report = read_commits_report(repo, list(graph), Selection())
     iterations = [each for run in report.all_runs for each in run.iterations]
     wanted = branch.addresses
-    lacking = [each for each in iterations if each.address in wanted]
+    # A report may go by another copy of the branch, which has undone more or less than this one.
+    lacking = [
+        each._replace(reverted=each.address in branch.reverted)
+        for each in iterations
+        if each.address in wanted
+    ]
     position = {commit: number for number, commit in enumerate(graph)}
     lacking.sort(key=lambda each: position[each.commit])
     tasks, findings = _by_task(repo, branch.tip, lacking, report, tasks_path)
@@ -148,7 +154,7 @@ def _on_branch(repo: Repo, branch: UnreviewedBranch, tasks_path: str | None) -> 
 
 
 def _on_current_branch(repo: Repo, names: Sequence[str], tasks_path: str | None) -> Work | None:
-    """Return the attempts at the current list's tasks that have no decision.
+    """Return the attempts at the current list's tasks since the last decision on each.
 
     A task whose id is in `names` counts if it has only a claim, so that a person can sign one.
     """
@@ -156,12 +162,18 @@ def _on_current_branch(repo: Repo, names: Sequence[str], tasks_path: str | None)
         path = task_list_path(repo, tasks_path)
     except GitauditError:
         return None
-    _, history = load_with_history(repo, path)
+    task_list, history = load_with_history(repo, path)
+    left = {task.id for task in task_list.left}
+
+    def is_undecided(attempt: Attempt) -> bool:
+        made = attempt.decision
+        return not made or (attempt.record.task in names and not made.signed)
+
     attempts = [
         each
         for task_id, past in history.items()
-        for each in past.attempts
-        if not each.decision or (task_id in names and not each.decision.signed)
+        if past.finished_by or task_id in left  # or else a person has closed it by hand
+        for each in takewhile(is_undecided, past.attempts)
     ]
     if not attempts:
         return None

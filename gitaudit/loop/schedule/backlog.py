@@ -46,7 +46,10 @@ class Backlog:
             if past.decision and past.decision.choice != "accept":
                 self.review_notes[task_id] = past.decision.note
                 # After a squash the review's whole entry stands for the revert, with others' notes.
-                self.reverts[task_id] = past.reverted and "A person undid it in review."
+                undone = next((each.commit for each in past.attempts if each.reverted), "")
+                self.reverts[task_id] = past.reverted and (
+                    f"A person undid it in review. `git show {undone[:12]}` has its code."
+                )
         self.attempts = {
             task_id: [attempt.record for attempt in past.attempts]
             for task_id, past in history.items()

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import Choice
-from gitaudit.loop.review.dependants import Dependant, dependants_of
+from gitaudit.loop.review.dependants import Dependant, kept_dependants
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.work import TaskWork
 from gitaudit.util.errors import GitauditError
@@ -16,7 +16,7 @@ from gitaudit.views.explorer.core.pager import wrapped
 from gitaudit.views.explorer.core.prompt import Prompt
 from gitaudit.views.formatting import diff_size, dotted
 from gitaudit.views.review.page import is_file_start, task_page
-from gitaudit.views.review.summary import CHOICE_COLOURS, known_cost
+from gitaudit.views.review.summary import CHOICE_COLOURS, finding_lines, known_cost
 
 _HINTS = "a accept  r redo  d drop  ← → task  ↑ ↓ Space scroll  ] [ file  q leave"
 _LAST_HINTS = "Enter finish  ← back  q leave, with the decisions saved"
@@ -108,11 +108,7 @@ class ReviewScreen:
 
     def _undo(self, task: TaskWork, choice: Choice) -> None:
         """Redo or drop a task, after saying which later tasks build on it."""
-        dependants = [
-            each
-            for each in dependants_of(self._repo, self._draft.work, task)
-            if not (made := self._draft.decision(each.task)) or made.choice == "accept"
-        ]
+        dependants = kept_dependants(self._repo, self._draft, task)
         with_it = [each for each in dependants if each.inseparable]
         decide = partial(self._decide, task, choice, with_it)
 
@@ -178,7 +174,9 @@ class ReviewScreen:
             state = self._state(task)
             state.align("left", 12)
             lines.append(Text.assemble(state, one_line(f"{task.id}: {task.task.title}")))
-            if (decision := self._draft.decision(task)) and decision.note:
+            if not (decision := self._draft.decision(task)):  # its screen may have been skipped
+                lines += [Text(f"{'':12}{line}", "yellow") for line in finding_lines(task)]
+            elif decision.note:
                 lines.append(Text(f"{'':12}{one_line(decision.note)}", "dim"))
         lines += [Text(f"! {one_line(item.message)}", "yellow") for item in work.findings]
         for commit in map(self._repo.objects.commit, work.other_commits):

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import PAST_TENSE
@@ -29,9 +30,10 @@ def print_state(repo: Repo, draft: Draft, *, err: bool) -> None:
         state = "undecided" if task.landed else "not landed"
         colour = CHOICE_COLOURS[decision.choice] if decision else None
         row = f"{decision.choice if decision else state:10}  {task.id:{width}}"
-        say(f"  {row}  {one_line(task.task.title, 70)}", colour, err=err)
-        for item in task.findings:
-            say(f"  {'':10}  ! {one_line(item.message)}", "yellow", err=err)
+        on_record = f"  ({one_line(decision.summary)})" if decision and decision.signed else ""
+        say(f"  {row}  {one_line(task.task.title, 70)}{on_record}", colour, err=err)
+        for line in finding_lines(task):
+            say(f"  {'':10}  {line}", "yellow", err=err)
     for item in work.findings:
         say(f"  ! {one_line(item.message)}  → {one_line(item.command)}", "yellow", err=err)
     for commit in map(repo.objects.commit, work.other_commits):
@@ -39,6 +41,14 @@ def print_state(repo: Repo, draft: Draft, *, err: bool) -> None:
         say(f"  Also on the branch: {one_line(about, 100)}", err=err)
     if work.also_waiting:
         say(f"Other branches await review: {listed(work.also_waiting)}.", "dim", err=err)
+
+
+def finding_lines(task: TaskWork) -> Iterator[str]:
+    """Yield a task's findings. One that never landed needs more than a decision, so say what."""
+    for item in task.findings:
+        yield f"! {one_line(item.message)}"
+        if item.command and not task.landed:
+            yield f"  → {one_line(item.command)}"
 
 
 def print_undecided(draft: Draft, *, err: bool) -> None:
