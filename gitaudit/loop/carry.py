@@ -10,7 +10,7 @@ from gitaudit.commits.user_commit import create_user_commit
 from gitaudit.gate.policy import policy_at
 from gitaudit.git.checkout import move_branch_and_files
 from gitaudit.git.cherry_pick import unsigned_commit
-from gitaudit.git.diff import tree_entries
+from gitaudit.git.diff import tree_changes, tree_entries
 from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.refs import MERGED_REFS, update_ref
 from gitaudit.git.repo import Repo
@@ -136,6 +136,12 @@ def move_to_start(repo: Repo, start: Start) -> None:
     tip = repo.objects.commit("HEAD").id
     if tip == start.commit:
         return
+    changed = {change.path for change in tree_changes(repo, tip, start.commit)}
+    if in_the_way := sorted(changed.intersection(read_status(repo).dirty)):
+        raise GitauditError(
+            f"uncommitted work in {repo.root} is in the way: {listed(in_the_way)}",
+            "That is the loop's own work tree. Commit the work there or undo it, then run again.",
+        )
     if not repo.is_ancestor(tip, start.commit):
         update_ref(repo, f"{MERGED_REFS}/{tip[:12]}", tip)
     move_branch_and_files(repo, start.commit)

@@ -35,6 +35,7 @@ from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.process_tree import watchdog
 from gitaudit.util.errors import EXIT_BUG, EXIT_USAGE, GitauditError
 from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import listed
 
 OpenListener = Callable[[Settings, str], AbstractContextManager[Callable[[RunEvent], None]]]
 """Given the settings and the work tree, opens the listener that gets each event."""
@@ -79,6 +80,7 @@ def run_loop(
         try:
             start = worktrees.bring_up_to_date(workspace, user, request) if uses_worktree else None
             context = open_context(user, workspace, request, run, interrupts, open_events)
+            _refuse_idle_night(context, start)
         except GitauditError as error:
             workspace.store.remove(RUN)
             error.hint = "\n".join([*notes, error.hint]).strip()
@@ -185,6 +187,18 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
     return ending
 
 
+def _refuse_idle_night(context: Context, start: Start | None) -> None:
+    """Raise if the run would end as complete only because it cannot see the user's new tasks."""
+    tasks = context.backlog.tasks
+    if not (start and start.warnings) or tasks.left or context.backlog.named:
+        return
+    if unseen := worktrees.unseen_tasks(context.user, tasks):
+        raise GitauditError(
+            f"this run cannot reach {listed(unseen)}, and has nothing else to do",
+            "\n".join(start.warnings),
+        )
+
+
 def _tell_of_start(context: Context, start: Start) -> None:
     for note in start.notes:
         context.inform(note)
@@ -196,6 +210,7 @@ def _dry_run(context: Context, preview: worktrees.Preview | None) -> int:
     emit_run_started(context, dry_run=True)
     journal = read_journal(context.workspace.store)
     if preview:
+        _refuse_idle_night(context, preview.start)
         _tell_of_start(context, preview.start)
         place = preview.place
         journal = read_journal(Workspace(place.root).store) if place.exists else None

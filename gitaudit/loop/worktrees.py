@@ -137,16 +137,21 @@ def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
         shutil.copy(Path(user.root, path), Path(root, path))
 
 
+def unseen_tasks(user: Repo, tasks: TaskList) -> list[str]:
+    """Return the open tasks of the user's list that the loop's own copy lacks."""
+    known = {task.id for task in tasks.tasks}
+    with suppress(GitauditError):  # the checkout need not have this list
+        return [task.id for task in load_tasks(user.root, tasks.path).left if task.id not in known]
+    return []
+
+
 def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:
     """Return a warning if the user's task list differs from that in the loop's work tree."""
-    with suppress(GitauditError):  # the checkout need not have this list
-        known = {task.id for task in tasks.tasks}
-        users_tasks = load_tasks(user.root, tasks.path).left
-        if unseen := [task.id for task in users_tasks if task.id not in known]:
-            return [
-                f"This run does not see {listed(unseen)}, which your {tasks.path} has. "
-                f"Merge {branch} into your checkout, then run again."
-            ]
+    if unseen := unseen_tasks(user, tasks):
+        return [
+            f"This run does not see {listed(unseen)}, which your {tasks.path} has. "
+            f"Merge {branch} into your checkout, then run again."
+        ]
     if uncommitted := sorted(set(tasks.paths).intersection(read_status(user).dirty)):
         return [
             f"Your checkout has not committed {listed(uncommitted)}, "
@@ -162,7 +167,7 @@ def repeat_warnings(repo: Repo, branch: str, tasks: TaskList, to_do: Sequence[Ta
     for other in find_unreviewed(repo):
         theirs = tasks_at(repo, other.tip, tasks.path)
         done = set(other.done_tasks) & same_tasks(theirs, tasks)
-        done -= {task.id for task in theirs.left if task.marks}  # reverted there
+        done -= {task.id for task in theirs.left if task.marks}  # reopened there
         if other.name != branch and (again := [task.id for task in to_do if task.id in done]):
             warnings.append(
                 f"This run does {listed(again)} again: {other.name} has that work, "

@@ -136,6 +136,22 @@ def test_a_conflict_or_a_missing_key_keeps_the_old_base_and_says_so(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_night_that_cannot_start_from_today_says_what_is_in_the_way(tmp_path):
+    project = Project.create(tmp_path / "app", 1, CHECKED)
+    project.loop(ONE_FILE, worktree=True)
+    project.commit({"shared.txt": "mine\n", "tasks.md": checklist(2)})
+    run = ("run", "--worktree", "--command", HONEST)
+    for flags in ((), ("--dry-run",)):
+        said = project.gitaudit(*run, *flags, code=64).stderr
+        assert "cannot reach T-2" in said and "conflict in shared.txt" in said
+    project.gitaudit("review", "--redo", "T-1")
+    edited = tmp_path / "app.gitaudit/main/shared.txt"
+    edited.write_text("by hand\n")
+    assert "is in the way: shared.txt" in project.gitaudit(*run, code=64).stderr
+    assert edited.read_text() == "by hand\n"
+
+
+@pytest.mark.slow
 def test_a_reviewed_squash_that_main_has_edited_since_is_not_merged_again(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.loop(worktree=True)
@@ -156,6 +172,7 @@ def test_a_task_is_taken_out_of_a_squash_by_its_original_commit(tmp_path):
     squash(project)
     project.loop(worktree=True)  # which moves the branch away from those commits
     plain = project.clone_to(tmp_path / "plain", "--single-branch")
+    project.team.maintainer.configure(plain)
     said = plain.gitaudit("review", "--drop", "T-1", "--accept-all", code=64).stderr
     assert "squashes T-1 with other work, and this clone lacks the task's own commit" in said
     said = project.gitaudit("review", "--redo", "T-3", "--accept-all", code=1).stderr
