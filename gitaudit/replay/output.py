@@ -2,7 +2,8 @@
 
 import re
 
-from gitaudit.util.text import printable
+from gitaudit.util.secrets import mask_secrets
+from gitaudit.util.text import one_line, printable
 
 FAILED_TEST = re.compile(
     "|".join(
@@ -28,6 +29,9 @@ COVERAGE_FLOOR = re.compile(
 )
 _NO_TESTS = re.compile(r"\bno tests ran\b|^No test(?:s| files) found", re.IGNORECASE | re.MULTILINE)
 _FAILURE_COUNT = re.compile(r"\b[1-9]\d* (?:failed|failing|errors?)\b|^FAILED \(", re.MULTILINE)
+_MAX_NAME_LENGTH = 80
+# Where a long name may be cut, best first: after a file or a group, then after a folder or a word.
+_NAME_BREAKS = (re.compile(r" [>›] |::"), re.compile(r"[ /.]"))
 
 
 def failed_tests(output: str) -> list[str]:
@@ -35,6 +39,17 @@ def failed_tests(output: str) -> list[str]:
     text = printable(output)
     matches = list(FAILED_TEST.finditer(text)) or _FAILED_FILE.finditer(text)
     return list(dict.fromkeys(match[match.lastindex or 0].strip() for match in matches))
+
+
+def short_name(name: str) -> str:
+    """Return a test's name, masked, and cut at the front: its end tells it from the others."""
+    name = one_line(mask_secrets(name))
+    if len(name) <= _MAX_NAME_LENGTH:
+        return name
+    start = len(name) - _MAX_NAME_LENGTH + 1
+    latest = len(name) - _MAX_NAME_LENGTH // 4
+    cuts = (found.end() for pattern in _NAME_BREAKS for found in pattern.finditer(name))
+    return f"…{name[next((cut for cut in cuts if start <= cut <= latest), start) :]}"
 
 
 def why_inconclusive(output: str) -> str | None:

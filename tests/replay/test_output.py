@@ -1,6 +1,6 @@
 import pytest
 
-from gitaudit.replay.output import failed_tests, why_inconclusive
+from gitaudit.replay.output import failed_tests, short_name, why_inconclusive
 
 FLOOR = "FAIL Required test coverage of 90% not reached. Total coverage: 80.00%\n"
 
@@ -18,6 +18,23 @@ FLOOR = "FAIL Required test coverage of 90% not reached. Total coverage: 80.00%\
 )
 def test_the_failed_test_is_named(output, name):
     assert failed_tests(output) == [name]
+
+
+@pytest.mark.parametrize(
+    ("front", "end"),
+    [
+        (
+            "test/index.test.ts > ",
+            "cart > rounds the tax once for each order and not for each line",
+        ),
+        ("tests/unit/test_cart.py::", "TestTax::test_tax_is_rounded_once_for_each_order_of_lines"),
+        ("a.test.js > rounds ", "tax " * 17 + "in > empty"),
+        ("xx", "x" * 79),
+    ],
+)
+def test_a_long_name_is_cut_where_a_part_or_a_word_starts(front, end):
+    assert short_name(front + end) == f"…{end}"
+    assert short_name(end) == end
 
 
 def test_a_failure_is_inconclusive_only_if_no_test_failed():

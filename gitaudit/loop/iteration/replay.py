@@ -12,14 +12,12 @@ from gitaudit.loop.iteration.checks import CheckSetup, run_check
 from gitaudit.loop.result import Result
 from gitaudit.loop.workspace.swap import Swap
 from gitaudit.record import Replay
-from gitaudit.replay.output import failed_tests, why_inconclusive
+from gitaudit.replay.output import failed_tests, short_name, why_inconclusive
 from gitaudit.replay.paths import classifier
 from gitaudit.replay.plan import Plan, plan_replay
-from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed, one_line
 
 _MAX_TESTS = 5
-_MAX_NAME_LENGTH = 80
 _PARAMETERS = re.compile(r"(::\w+)\[.*")  # of pytest's cases, which count as one test
 _NO_REASON = re.compile(r"(?i)\W*(?:(?:none|n/?a)(?: *[(,.;].*)?|no|yes|why|nothing)?\W*")
 _ADVICE = """\
@@ -107,7 +105,7 @@ def _replay(
         both_fail = before.failures.keys() & last.failures.keys()
         failed_before = bool(set(before.tests) & set(last.tests) if last.tests else both_fail)
     names = list(dict.fromkeys(_PARAMETERS.sub(r"\1", name) for name in last.tests))
-    shown = [_shortened(name) for name in names[:_MAX_TESTS]]
+    shown = [short_name(name) for name in names[:_MAX_TESTS]]
     replay = Replay(
         "failed",
         tests=tuple(name.replace(", ", ",") for name in shown),
@@ -116,12 +114,6 @@ def _replay(
         source_changed=plan.source_changed,
     )
     return replay, last.failures
-
-
-def _shortened(name: str) -> str:
-    """Return a test's name, masked, and cut at the front: its end tells it from the others."""
-    name = one_line(mask_secrets(name))
-    return name if len(name) <= _MAX_NAME_LENGTH else f"…{name[1 - _MAX_NAME_LENGTH :]}"
 
 
 def _run_in(setup: CheckSetup, tree: str, wanted: str, commands: Sequence[str]) -> _Round | None:
