@@ -20,7 +20,8 @@ _AMEND = (
 )
 _REWORK = (
     "Every commit is judged, so a later one cannot fix an earlier one: amend it, or use "
-    "`git rebase -i`. A maintainer can make an exception with `gitaudit waive COMMIT RULE`."
+    "`git rebase -i`. A maintainer can make an exception with "
+    "`gitaudit waive COMMIT RULE --reason TEXT`."
 )
 
 

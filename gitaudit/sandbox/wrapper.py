@@ -1,7 +1,6 @@
 """The sandbox that agents, checks and generators run in: bubblewrap, srt, a prefix, or none."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -137,9 +136,9 @@ class Sandbox(NamedTuple):
             return ""
         return f"If it passes when you run it, set {', or '.join(settings)}, {SETTINGS_PLACE}."
 
-    def shell_command(self) -> str:
-        """Return what a user types for a shell inside."""
-        return shlex.join(self.wrap([os.environ.get("SHELL", "sh") if self.mounts else "sh"]))
+    def shell_command(self) -> list[str]:
+        """Return the command for a shell inside."""
+        return self.wrap([os.environ.get("SHELL", "sh") if self.mounts else "sh"])
 
 
 def open_sandbox(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH, LOOP_PATH
-from gitaudit.config.loop_toml import settings_at, user_settings_path
+from gitaudit.config.loop_toml import SandboxSettings, settings_at, user_settings_path
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git import config as git_config
 from gitaudit.git.default_branch import default_branch, pinned_branch
@@ -225,13 +225,27 @@ def _agent(repo: Repo) -> str:
     return settings_at(repo).agent or ANY_AGENT
 
 
-def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
+def sandbox_shell(repo: Repo) -> list[str]:
+    """Return the command for a shell in the sandbox that the checks get."""
+    if repo.bare:
+        raise GitauditError("a bare repository has no sandbox", "Run this in a clone.")
+    sandbox = open_sandbox(repo, _sandbox_settings(repo))
+    if not sandbox.confines:
+        raise GitauditError("there is no sandbox to open a shell in", sandbox.problem or "")
+    return sandbox.shell_command()
+
+
+def _sandbox_settings(repo: Repo) -> SandboxSettings:
     if repo.resolve("HEAD"):
         require_confirmed(repo, "HEAD")
-    settings = settings_at(repo).sandbox
+    return settings_at(repo).sandbox
+
+
+def _sandbox(repo: Repo) -> Iterator[Diagnosis]:
+    settings = _sandbox_settings(repo)
     sandbox = open_sandbox(repo, settings)
     if sandbox.confines:
-        yield Diagnosis("ok", f"{sandbox.kind}; for a shell inside:", sandbox.shell_command())
+        yield Diagnosis("ok", f"{sandbox.kind}; for a shell inside, run `gitaudit doctor --shell`")
     else:
         yield Diagnosis("warning", "none, so an agent can read your keys", sandbox.problem or "")
     if sandbox.hosts is not None:

@@ -21,6 +21,7 @@ from gitaudit.views.keys import (
 from gitaudit.views.output import say
 
 _MAX_SUGGESTIONS = 5
+_OUTPUT_LINES = 8
 _GROWS = {"end": "oldest first", "top": "newest first", "anywhere": "lines go in anywhere"}
 _HOOKS = "check every commit, merge and push from this clone"
 _STRICT = "Every commit needs an enrolled key: one by a person or a bot without one is refused."
@@ -151,8 +152,10 @@ def _conventions(fitted: Fitted, log: LogConfig) -> None:
         _row("Linters", f"add {', '.join(ignore.patterns(log))} to {ignore.place}", "yellow")
     for hook in fitted.hooks:
         _row("Your hooks", f"run on each task's files: {hook}")
-    for reason in dict.fromkeys(fitted.failed_hooks.values()):
-        _row("Your hooks", f"not added, since on HEAD {reason}", "yellow")
+    for failure in dict.fromkeys(fitted.failed_hooks.values()):
+        _row("Your hooks", f"not added, since on HEAD {failure.reason}", "yellow")
+        for line in filter(str.strip, failure.last_lines(_OUTPUT_LINES)):
+            _row("", f"| {line}", "dim")
     if fitted.failed_hooks:
         hooks = json.dumps([*fitted.hooks, *fitted.failed_hooks])
         _row("", f"to run them anyway, set hooks = {hooks} in loop.toml", "yellow")

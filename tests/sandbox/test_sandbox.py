@@ -236,10 +236,9 @@ def test_chromium_can_take_a_screenshot(clone):
     assert (clone.path / "page.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_the_printed_command_opens_a_shell_inside(clone, monkeypatch):
+def test_doctor_opens_a_shell_inside(clone, monkeypatch):
     monkeypatch.setenv("SHELL", "/bin/sh")
-    command = open_sandbox(clone.open(), SandboxSettings()).shell_command()
-    done = run("sh", "-c", command, input="pwd; touch .git/x", code=1)
+    done = clone.gitaudit("doctor", "--shell", input="pwd; touch .git/x", code=1)
     assert done.stdout == f"{clone.path}\n" and "Read-only" in done.stderr
 
 

@@ -39,11 +39,11 @@ def test_init_fits_the_project_and_says_so(clone):
 
 def test_init_leaves_out_a_failing_hook_and_touches_no_edit_of_the_users(clone):
     clone.commit(
-        {".husky/pre-commit": "echo spoilt > a; false\n", "a": "1", ".prettierignore": "a"}
+        {".husky/pre-commit": "echo spoilt | tee a; false\n", "a": "1", ".prettierignore": "a"}
     )
     clone.write({".prettierignore": "mine"})
     said = clone.gitaudit("init", "--ssh").stdout
-    assert "not added" in said and loop_settings(clone)["hooks"] == []
+    assert "not added" in said and "| spoilt" in said and loop_settings(clone)["hooks"] == []
     assert (clone.read("a"), clone.read(".prettierignore")) == ("1", "mine")
     assert "commit" not in loop_settings(clone)
 

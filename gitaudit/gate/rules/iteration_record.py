@@ -17,7 +17,7 @@ RULE: Final = "iteration-record"
 _RECORD_IT = "Undo it with `git reset --soft HEAD^`, and record the work with `gitaudit commit`."
 _RESTORE_IT = (
     "Leave each entry as the agent wrote it, or a maintainer can "
-    f"`gitaudit waive COMMIT {RULE}`. Reports do not count such a record."
+    f"`gitaudit waive COMMIT {RULE} --reason TEXT`. Reports do not count such a record."
 )
 
 

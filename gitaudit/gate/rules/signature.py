@@ -8,7 +8,8 @@ from gitaudit.gate.policy import Policy
 from gitaudit.gate.violation import Violation
 
 RULE: Final = "signature"
-REVOKED_HINT = "Review the commit; a maintainer can then `gitaudit waive COMMIT signature`."
+_WAIVE = "a maintainer can then `gitaudit waive COMMIT signature --reason TEXT`."
+REVOKED_HINT = f"Review the commit; {_WAIVE}"
 _SIGN_AGAIN = (
     "sign it again: `git commit --amend --no-edit --no-verify -S` for the newest commit, "
     "or `git rebase --force-rebase -S @{upstream}` for all that are not pushed."
@@ -22,7 +23,10 @@ _HINTS = {
     "unsigned": f"{_ENROL} {_SIGN_AGAIN}",
     "unknown": f"{_ENROL} {_SIGN_AGAIN}",
     "expired": f"Run `gitaudit key renew NAME`; once that has landed, {_SIGN_AGAIN}",
-    "revoked": REVOKED_HINT,
+    "revoked": (
+        f"If it is yours, get a new key enrolled (`gitaudit key make --new`), then {_SIGN_AGAIN} "
+        f"If it is not, review it; {_WAIVE}"
+    ),
 }
 
 

@@ -9,6 +9,7 @@ import tomlkit
 from gitaudit.config.config_toml import LOOP_PATH, LogConfig
 from gitaudit.config.loop_toml import CommitSettings, parse_settings
 from gitaudit.config.toml_edit import edit_toml, key_as_written
+from gitaudit.fresh.checkout import Failure
 from gitaudit.git.repo import Repo
 from gitaudit.git.worktree import has_uncommitted_changes
 from gitaudit.setup.conventions.commit_style import CommitStyle, detect_commit_style
@@ -25,7 +26,7 @@ class Fitted(NamedTuple):
     by_hand: list[IgnoreList]
     """The lists that are code, or have uncommitted changes."""
     hooks: list[str]
-    failed_hooks: dict[str, str]
+    failed_hooks: dict[str, Failure]
     """Why each of these was not added."""
 
 

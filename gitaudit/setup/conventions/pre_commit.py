@@ -43,7 +43,7 @@ def _pre_commit_program(files: ProjectFiles) -> str:
 
 def try_hooks(
     repo: Repo, settings: Settings, hooks: list[str], started: Callable[[str], object]
-) -> dict[str, str]:
+) -> dict[str, Failure]:
     """Run each on all of HEAD's files, and return why any failed.
 
     They run in a fresh checkout, where a fixer cannot touch the user's files.
@@ -56,8 +56,8 @@ def try_hooks(
             scratch.commands = [*settings.setup, *hooks]
             checkout = scratch.ready(head.id, registry_logins=True)
             if isinstance(checkout, Failure):
-                return dict.fromkeys(hooks, checkout.reason)
+                return dict.fromkeys(hooks, checkout)
             failures = {hook: checkout.check_staged(hook, None) for hook in hooks}
     except GitauditError as error:
-        return dict.fromkeys(hooks, error.message)
-    return {hook: failure.reason for hook, failure in failures.items() if failure}
+        return dict.fromkeys(hooks, Failure("files", error.message))
+    return {hook: failure for hook, failure in failures.items() if failure}

@@ -50,6 +50,12 @@ def test_retiring_keeps_the_past_and_revoking_invalidates_it(clone, team):
     assert verdict(clone, env=team.developer.env) == {"signature"}
 
 
+def test_whoever_signs_with_a_revoked_key_is_told_to_make_a_new_one(clone, team):
+    clone.commit(dict.fromkeys(team.developer.file("developer")) | team.developer.file("revoked"))
+    [violation] = judge_next(clone.open(), clone.commit(env=team.developer.env))
+    assert violation.rule == "signature" and "gitaudit key make --new" in violation.hint
+
+
 def test_a_merge_signed_by_an_unknown_key_is_refused(clone, team):
     side = clone.git("commit-tree", "-S", "HEAD^{tree}", "-p", "HEAD", "-m", "Side")
     commit = merge(clone, side, env=UNSIGNED)
