@@ -107,7 +107,7 @@ def _with_nights(repo: Repo, entries: list[LogEntry], branches: dict[str, str]) 
     from gitaudit.history.unreviewed import entries_at, find_unreviewed, nights_among
 
     by_text = {entry.text: entry for entry in entries}
-    for night in nights_among(repo, find_unreviewed(repo)):
+    for night in nights_among(repo, find_unreviewed(repo, with_copies=True)):
         for entry in entries_at(repo, night.tip):
             if entry.text not in by_text:
                 by_text[entry.text] = entry

@@ -5,6 +5,7 @@ import click
 from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import ranges_argument, read_selected, selection_options
 from gitaudit.history.selection import Selection
+from gitaudit.report.titles import with_titles
 from gitaudit.views.output import print_json
 from gitaudit.views.runs import SORTS, runs_csv, runs_json, runs_lines, sorted_runs
 from gitaudit.views.table import print_lines, screen_width
@@ -36,7 +37,7 @@ def command(
       gitaudit runs --all --sort cost
       gitaudit runs --since 7d --agent codex --csv
     """
-    report = read_selected(ranges_or_repos, selection, Selection(last=DEFAULT_RUNS))
+    report = with_titles(read_selected(ranges_or_repos, selection, Selection(last=DEFAULT_RUNS)))
     runs = sorted_runs(report, sort, reverse)
     if as_json:
         print_json({"runs": list(runs_json(report, runs)), "left_out": report.left_out})

@@ -10,7 +10,7 @@ from gitaudit.history.task_history import (
     same_tasks,
     tasks_with_history_at,
 )
-from gitaudit.history.unreviewed import UnreviewedBranch
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
 from gitaudit.tasks import TaskList
 
 
@@ -21,14 +21,23 @@ class TasksWithNights(NamedTuple):
     """Where each task has attempts that the checkout lacks, by id."""
 
 
+def find_nights(repo: Repo, unmerged: list[UnreviewedBranch]) -> list[UnreviewedBranch]:
+    """Return this checkout's nights, even one for which another of `unmerged` stands."""
+    if nights_among(repo, unmerged) == unmerged:
+        return unmerged
+    return nights_among(repo, find_unreviewed(repo, with_copies=True))
+
+
 def load_with_nights(repo: Repo, path: str, nights: Iterable[UnreviewedBranch]) -> TasksWithNights:
     """Return the work tree's list, with the attempts and states that these branches add."""
     listed, history = load_with_history(repo, path)
     tasks = {task.id: task for task in listed.tasks}
     branches = {}
+    seen: set[str] = set()
     for night in nights:
         theirs, their_history = tasks_with_history_at(repo, night.tip, listed.path)
-        lacking = night.addresses
+        lacking = night.addresses - seen  # one night may have started from another
+        seen |= lacking
         shared = same_tasks(theirs, listed)
         for task in (each for each in theirs.tasks if each.id in shared):
             new = [

@@ -24,6 +24,7 @@ def _tasks(repo: Repo, path: str | None) -> Status:
     standings = read_standings(repo, task_list_path(repo, path))
     held_up = [
         {"task": task.id, "standing": standing, "reason": standings.reason(task)}
+        | ({"answered": True} if task.id in standings.answered else {})
         for task in standings.tasks.left
         if (standing := standings.of(task)) in ("blocked", "decide")
     ]

@@ -4,13 +4,14 @@ from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple, Self
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.nights import load_with_nights
+from gitaudit.history.nights import find_nights, load_with_nights
 from gitaudit.history.task_history import Attempt, TaskHistory
-from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
 from gitaudit.history.verified_attempts import only_verified
 from gitaudit.record import NEEDS_A_PERSON
 from gitaudit.runs.lock import loops_in
 from gitaudit.runs.status import run_status
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.tasks import Task, TaskList
 
 Standing = Literal["done", "open", "reverted", "blocked", "decide", "skipped", "optional"]
@@ -26,6 +27,8 @@ class Standings(NamedTuple):
     """Where each task has attempts that the checkout lacks."""
     under_way: Collection[str] = ()
     """The tasks that a live run is working on."""
+    answered: Collection[str] = ()
+    """The tasks whose question has an answer that waits for their next attempt."""
 
     def of(self, task: Task) -> Standing:
         if attempt := self.held_up.get(task.id):
@@ -51,9 +54,11 @@ def read_standings(
 ) -> Standings:
     """Return the work tree's list, with the work of its nights that is not merged yet."""
     unmerged = find_unreviewed(repo) if unmerged is None else unmerged
-    tasks, history, branches = load_with_nights(repo, path, nights_among(repo, unmerged))
+    tasks, history, branches = load_with_nights(repo, path, find_nights(repo, unmerged))
     held_up = find_held_up(repo, tasks, history)
-    return Standings(tasks, history, held_up, branches, _under_way(repo, tasks))
+    steered = {message.task for message in TaskMessages(repo.common_dir).new_for(tasks.path)}
+    asked = {task for task, attempt in held_up.items() if attempt.record.status == "decide"}
+    return Standings(tasks, history, held_up, branches, _under_way(repo, tasks), asked & steered)
 
 
 def _under_way(repo: Repo, tasks: TaskList) -> set[str]:

@@ -18,7 +18,7 @@ from gitaudit.report.findings.fresh_check import (
     fresh_check_failures,
     fresh_check_notes,
 )
-from gitaudit.report.findings.integrity import newest_local_run
+from gitaudit.report.findings.integrity import unrecorded_runs
 from gitaudit.report.findings.later_edits import find_later_edits
 from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.other_tools import with_stories
@@ -82,9 +82,10 @@ def read_report(
         if not (newest or window.has_end):
             known = {run.id for run in part.runs} | {item.run for item in part.findings}
             since = span.since or 0
-            if since == END_OF_TIME and set(folders.list_runs(repo.common_dir)[-1:]) == chosen:
+            if since == END_OF_TIME and chosen:
                 since = 0  # the run that was asked for has no record, so say what became of it
-            part = part.with_items(list(newest_local_run(repo, since, known)), repo)
+                known |= set(folders.list_runs(repo.common_dir)).difference(chosen)
+            part = part.with_items(list(unrecorded_runs(repo, since, known)), repo)
         parts.append(part)
     report = _merged(parts, selection, chosen, failed_fetches)
     recorded = {run.id for part in parts for run in part.runs}

@@ -302,7 +302,7 @@ class Run(NamedTuple):
 
 
 class StartingRun(NamedTuple):
-    """A run that is live on this machine, and has recorded nothing yet."""
+    """A run that began in this clone, and has recorded nothing."""
 
     id: str
     repository: str
@@ -311,6 +311,12 @@ class StartingRun(NamedTuple):
     started: float | None
     task: str | None
     title: str | None
+    state: str
+    """`running`, or how it ended."""
+
+    @property
+    def live(self) -> bool:
+        return self.state == "running"
 
 
 class AgentCommit(NamedTuple):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.nights import load_with_nights
+from gitaudit.history.nights import find_nights, load_with_nights
 from gitaudit.history.query import recent_records
 from gitaudit.history.standings import find_held_up
 from gitaudit.history.task_history import Attempt, read_task_history
-from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
+from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
 from gitaudit.record import NEEDS_A_PERSON
 from gitaudit.report.findings.stops import Resume, waiting_for_a_person
 from gitaudit.report.model import Finding, FindingKind, Report
@@ -24,7 +24,7 @@ from gitaudit.util.text import counted, listed
 def find_outside(repo: Repo, name: str, report: Report) -> list[Finding]:
     """Return unmerged work, and the questions and blockers that the report's findings leave out."""
     branches = find_unreviewed(repo)
-    nights = nights_among(repo, branches)
+    nights = find_nights(repo, branches)
     found = [
         item
         for tasks in _current_lists(repo)

@@ -7,7 +7,7 @@ from gitaudit.history.selection import Selection
 from gitaudit.history.window import Tips
 from gitaudit.report.model import Run, StartingRun
 from gitaudit.runs.lock import loops_in
-from gitaudit.runs.status import has_events, run_status
+from gitaudit.runs.status import QUIET_ENDS, Status, has_events, last_statuses, run_status
 
 
 def as_known_here(repo: Repo, run: Run, tips: Tips) -> Run:
@@ -29,15 +29,22 @@ def as_known_here(repo: Repo, run: Run, tips: Tips) -> Run:
 def find_starting(
     repo: Repo, name: str, selection: Selection, chosen: Collection[str] | None
 ) -> list[StartingRun]:
-    """Return the live runs with no iteration on record that the selection takes in."""
+    """Return the selected runs with no iteration on record: live, or ended by a fault."""
     if selection.revisions or selection.errors:
         return []
-    statuses = (run_status(repo.common_dir, loop.run) for loop in loops_in(repo.common_dir))
+    live = [run_status(repo.common_dir, loop.run) for loop in loops_in(repo.common_dir)]
+    ended = (each for each in last_statuses(repo.common_dir) if _failed_since(each, selection))
+    statuses = {status["run"]: status for status in (*live, *ended)}
     return [
-        StartingRun(status["run"], name, *map(status.get, StartingRun._fields[2:]))
-        for status in statuses
+        StartingRun._make((status["run"], name, *map(status.get, StartingRun._fields[2:])))
+        for _, status in sorted(statuses.items())
         if not status["iterations"]
         and (not selection.run or status["run"] in (chosen or ()))
         and (selection.until is None or status.get("started", 0) <= selection.until)
         and selection.matches(status.get("task"), status.get("agent"), None)
     ]
+
+
+def _failed_since(status: Status, selection: Selection) -> bool:
+    has_failed = not status["alive"] and status["state"] not in QUIET_ENDS
+    return has_failed and status.get("started", 0) >= (selection.since or 0)

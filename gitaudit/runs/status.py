@@ -5,7 +5,7 @@ from typing import Any
 
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, read_progress
-from gitaudit.runs.lock import LiveLoop, live_loop, live_loops, loops_in
+from gitaudit.runs.lock import LiveLoop, last_owners, live_loop, live_loops, loops_in
 from gitaudit.runs.progress import LoopState, Progress
 
 Status = dict[str, Any]
@@ -23,6 +23,7 @@ EXIT_CODES: dict[LoopState, int] = {
     "blocked": 5,
     "running": 6,
 }
+QUIET_ENDS = ("complete", "stopped")
 _FROM_PROGRESS = (
     *("state", "message", "pid", "root", "branch", "agent", "fallback_for", "started", "updated"),
     *("iteration", "iteration_started", "task", "title", "step", "preview"),
@@ -47,14 +48,27 @@ def has_events(common_dir: str, run: str) -> bool:
 def read_status(git_dir: str, common_dir: str) -> Status:
     """Return the current run's status or, with no run, where it looked, and what else is live."""
     if run := current_run(git_dir, common_dir):
-        others = [_status_of(loop) for loop in loops_in(common_dir) if loop.run != run]
-        return run_status(common_dir, run) | ({"also_live": others} if others else {})
+        others = {
+            "also_live": [_status_of(loop) for loop in loops_in(common_dir) if loop.run != run],
+            "also_crashed": [
+                each
+                for each in last_statuses(common_dir)
+                if each["state"] == "crashed" and each["run"] != run
+            ],
+        }
+        return run_status(common_dir, run) | {name: each for name, each in others.items() if each}
     return {
         "state": "idle",
         "alive": False,
         "looked_in": folders.runs_folder(common_dir),
         "elsewhere": live_statuses(),
     }
+
+
+def last_statuses(common_dir: str) -> list[Status]:
+    """Return those of the newest run, and of each that has a work tree or died in one."""
+    runs = sorted({*last_owners(common_dir), *folders.list_runs(common_dir)[-1:]})
+    return [run_status(common_dir, run) for run in runs if has_events(common_dir, run)]
 
 
 def live_statuses() -> list[Status]:

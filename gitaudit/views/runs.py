@@ -5,7 +5,7 @@ from typing import Any
 
 from gitaudit.report.model import Report, Run, StartingRun
 from gitaudit.util.times import format_duration
-from gitaudit.views.formatting import UNKNOWN, colour_of, local_time, total_cost
+from gitaudit.views.formatting import UNKNOWN, colour_of, local_time, state_name, total_cost
 from gitaudit.views.output import StyledLine
 from gitaudit.views.report import summary
 from gitaudit.views.report.data import Json, csv_of, run_summary_json, starting_run_json
@@ -91,7 +91,7 @@ def _starting_row(run: StartingRun, with_repository: bool) -> list[StyledLine]:
         cell(0),
         cell(UNKNOWN),
         cell(UNKNOWN),
-        cell("running", colour_of("running")),
+        cell(state_name(run.state), colour_of(run.state)),
         cell(_about(_first_title(run))),
     ]
 
@@ -105,7 +105,7 @@ def about(run: Run) -> str:
 
 
 def _titles(run: Run) -> dict[str, str]:
-    """Return each task that the run tried, with its title if it was finished."""
+    """Return each task that the run tried, with its title."""
     return {task: max(each.title for each in attempts) for task, attempts in run.tasks.items()}
 
 
@@ -114,7 +114,7 @@ def _about(titles: Mapping[str, str]) -> str:
 
 
 def runs_json(report: Report, runs: Sequence[Run]) -> Iterator[Json]:
-    """Yield the table's rows: first the live runs that have recorded nothing yet."""
+    """Yield the table's rows: first the runs that have recorded nothing."""
     for starting in report.starting[::-1]:
         yield starting_run_json(starting) | _row_json(_first_title(starting), verified=True)
     for run in runs:

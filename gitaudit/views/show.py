@@ -102,12 +102,15 @@ def _findings(found: Found, iterations: list[Iteration], width: int) -> Iterator
 
 def _starting(run: StartingRun, width: int) -> Iterator[StyledLine]:
     when = local_time(run.started) if run.started else ""
-    heading = [(f"Run {run.id}", "bold"), (when, ""), ("running", colour_of("running"))]
+    heading = [(f"Run {run.id}", "bold"), (when, ""), (state_name(run.state), colour_of(run.state))]
     yield from dotted_lines([*heading, (run.branch or "", "dim"), (run.agent or "", "dim")], width)
     task = ": ".join(filter(None, (run.task, run.title)))
-    doing = f"Its first iteration is on {task}" if task else "It is starting"
+    if run.live:
+        doing = f"Its first iteration is on {task}" if task else "It is starting"
+    else:
+        doing = f"Its first iteration was on {task}" if task else "It began no iteration"
     yield from (*wrapped(doing, "", width), *wrapped("Nothing is recorded yet.", "", width), [])
-    yield [(f"→ gitaudit follow {run.id}", "cyan")]
+    yield [(f"→ gitaudit {'follow' if run.live else 'status --run'} {run.id}", "cyan")]
 
 
 def _commit(repo: Repo, commit_id: str, width: int) -> Iterator[StyledLine]:

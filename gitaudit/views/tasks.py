@@ -103,6 +103,7 @@ def _task_json(standings: Standings, task: Task) -> dict[str, object]:
         "state": task.state,
         "standing": standings.of(task),
         "reason": standings.reason(task) or None,
+        "answered": task.id in standings.answered or None,
         "under_way": task.id in standings.under_way or None,
         "question": task.question or None,
         "priority": task.priority,
@@ -154,7 +155,7 @@ def _note(standings: Standings, task: Task) -> str:
     if decision and history.attempts[0].decision and (task.dropped or decision.choice == "redo"):
         return decision.summary
     if reason := standings.reason(task):
-        return reason
+        return f"answered: {reason}" if task.id in standings.answered else reason
     if waits_for := standings.tasks.waits_for(task):
         return f"after {', '.join(waits_for)}"
     if not history.attempts:

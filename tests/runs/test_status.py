@@ -10,8 +10,10 @@ from gitaudit.history.since_the_run import brought_up_to_date
 from gitaudit.record import Cost
 from gitaudit.runs.lock import live_loop, live_loops
 from gitaudit.runs.status import read_status
+from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.errors import GitauditError
-from gitaudit.views.run.status import format_state, status_facts
+from gitaudit.views.run.status import format_state, next_step, status_facts
+from gitaudit.views.runs import runs_json
 from tests.support.live_runs import live_run, other_loop
 from tests.support.loops import checklist
 from tests.support.nights import Night
@@ -147,6 +149,42 @@ def test_an_ended_run_has_the_tasks_as_they_stand_now(clone):
     assert status["held_up"] == [{"task": "T-1", "standing": "blocked", "reason": "no key"}]
     assert (format_state(status), status_facts(status)["Cost"]) == ("done as asked", "$1.00+")
     assert report_of(clone).tally.cost_partial
+
+
+def test_an_answered_question_is_not_asked_again(clone):
+    def advice():
+        return next_step(brought_up_to_date(clone.open(), status_of(clone)))
+
+    with Night(clone) as night:
+        night.commit({"tasks.md": checklist(2)})
+        night.iteration("T-1", "decide", reason="Which?")
+        night.iteration("T-2", "decide", reason="When?")
+    with live_run(clone) as events:
+        events.emit("run_ended", state="decide", message="T-1: Which?\nAnswer it.")
+    assert advice() == "Answer it."
+    messages = TaskMessages(clone.open().common_dir)
+    messages.leave("tasks.md", "T-1", "", "That one")
+    assert advice() == "Still to answer: T-2. Then run again."
+    messages.leave("tasks.md", "T-2", "", "Now")
+    assert advice() == "Your answer waits for the next attempt: run again."
+    (clone.path / "tasks.md").write_text(checklist(2).replace("[ ]", "[x]"))
+    assert advice() == "No task waits for you any more."
+
+
+def test_a_later_run_hides_no_crash_in_another_work_tree(clone, tmp_path):
+    Night(clone).save()
+    clone.git("worktree", "add", "-q", tmp_path / "linked")
+    with other_loop(Clone(tmp_path / "linked")) as crashed:
+        crashed.kill()
+    with live_run(clone) as events:
+        events.emit("run_ended", state="complete")
+    assert [each["run"] for each in status_of(clone)["also_crashed"]] == [crashed.run]
+    report = report_of(clone, since="12h")
+    assert [item.command for item in report.findings] == [
+        f"gitaudit -C {clone.path} status --run {crashed.run}"
+    ]
+    [row] = runs_json(report, [])
+    assert (row["id"], row["crashed"], row["about"]) == (crashed.run, True, "US-01 Parse")
 
 
 def test_nothing_here_names_the_folder_and_loops_elsewhere(clone, tmp_path):

@@ -13,7 +13,7 @@ from gitaudit.history.query import recent_records
 from gitaudit.history.window import find_tips
 from gitaudit.report.attribution import attribute_commit
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run
-from gitaudit.runs import folders
+from gitaudit.runs.status import QUIET_ENDS, last_statuses
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
 
@@ -206,24 +206,19 @@ def _logged(repo: Repo, log: TreeEntry | None) -> set[tuple[str, bytes]]:
     return {(run.decode(), number) for run, number in _HARNESS.findall(text)}
 
 
-def newest_local_run(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
-    """Yield a finding if this clone's newest run has no record, lest it pass for a quiet night."""
-    runs = folders.list_runs(repo.common_dir)
-    if not runs or (run := runs[-1]) in known:
-        return
-    from gitaudit.runs.status import has_events, run_status
-
-    status = run_status(repo.common_dir, run) if has_events(repo.common_dir, run) else {}
-    if not status or status["alive"] or status.get("started", 0) < since:
-        return
-    if status["iterations"]:
-        message = f"No branch holds the {counted(status['iterations'], 'iteration')} of run {run}"
-        evidence = "It ran here. Its branch has since been deleted or rewound."
-        yield Finding(
-            FindingKind.MISSING_ITERATION, None, message, f"gitaudit outline {run}", evidence
-        )
-    elif status["state"] not in ("complete", "stopped"):
-        message = f"Run {run} stopped ({status['state']}) before it recorded anything"
-        yield Finding(
-            FindingKind.STOPPED, None, message, "gitaudit status", status.get("message", "")
-        )
+def unrecorded_runs(repo: Repo, since: float, known: Collection[str | None]) -> Iterator[Finding]:
+    """Yield a finding for each of this clone's last runs that has no record: it was not quiet."""
+    for status in last_statuses(repo.common_dir):
+        run = status["run"]
+        if run in known or status["alive"] or status.get("started", 0) < since:
+            continue
+        if count := status["iterations"]:
+            message = f"No branch holds the {counted(count, 'iteration')} of run {run}"
+            evidence = "It ran here. Its branch has since been deleted or rewound."
+            yield Finding(
+                FindingKind.MISSING_ITERATION, None, message, f"gitaudit outline {run}", evidence
+            )
+        elif status["state"] not in QUIET_ENDS:
+            message = f"Run {run} stopped ({status['state']}) before it recorded anything"
+            command = f"gitaudit status --run {run}"
+            yield Finding(FindingKind.STOPPED, None, message, command, status.get("message", ""))

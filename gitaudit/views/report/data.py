@@ -142,8 +142,8 @@ def starting_run_json(run: StartingRun) -> Json:
         "started": _iso_time(run.started),
         **dict.fromkeys(("ended", "stop", "tasks_left", "fresh_check")),
         "cut": False,
-        "live": True,
-        "crashed": False,
+        "live": run.live,
+        "crashed": run.state == "crashed",
         "totals": tally_json(tally([])),
     }
 

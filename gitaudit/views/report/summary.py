@@ -219,7 +219,7 @@ def left_out(report: Report) -> str:
 def footnotes(report: Report) -> Iterator[str]:
     if any(commit.inferred for commit in report.other_agents):
         yield "Inferred: known only by the form of the subject, or the author's name."
-    for run in report.starting:
+    for run in (each for each in report.starting if each.live):
         yield f"Run {run.id} is still running here, with nothing recorded yet: gitaudit follow"
     if hidden := left_out(report):
         yield hidden

@@ -2,14 +2,17 @@
 
 import time
 
+from gitaudit.record import NEEDS_A_PERSON
 from gitaudit.runs.status import Status
-from gitaudit.util.text import one_line
+from gitaudit.util.text import listed, one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import colour_of, money, state_name
 from gitaudit.views.output import say
 from gitaudit.views.run.event_lines import clock, format_task_counts
 
-AFTER_A_CRASH = "`gitaudit run` records any unfinished iteration, keeps its work and goes on."
+AFTER_A_CRASH = (
+    "`gitaudit run` in its work tree records any unfinished iteration, keeps its work and goes on."
+)
 _HELD_UP_SHOWN = 5
 
 
@@ -17,7 +20,19 @@ def next_step(status: Status) -> str:
     """Return what to do next: all but the first line of the loop's last message."""
     if status["state"] == "crashed":
         return AFTER_A_CRASH
+    if status["state"] in NEEDS_A_PERSON and "held_up" in status:
+        if not status["held_up"]:
+            return "No task waits for you any more."
+        if any(each.get("answered") for each in status["held_up"]):
+            return _after_an_answer(status["held_up"])
     return str(status.get("message", "")).partition("\n")[2]
+
+
+def _after_an_answer(held_up: list[Status]) -> str:
+    questions = [each for each in held_up if each["standing"] == "decide"]
+    if unanswered := [each["task"] for each in questions if not each.get("answered")]:
+        return f"Still to answer: {listed(unanswered)}. Then run again."
+    return "Your answer waits for the next attempt: run again."
 
 
 def format_state(status: Status) -> str:
@@ -89,6 +104,8 @@ def print_status(status: Status) -> None:
             _print_held_up(status, " " * 13)
     if advice := next_step(status):
         say(advice)
+    for other in status.get("also_crashed", ()):
+        say(f"Run {other['run']} crashed: gitaudit status --run {other['run']}", "red")
     if "also_live" in status:
         say("\nAlso live in this repository:")
         print_loops(status["also_live"])
@@ -97,7 +114,8 @@ def print_status(status: Status) -> None:
 def _print_held_up(status: Status, margin: str) -> None:
     held_up = status.get("held_up", [])
     for each in held_up[:_HELD_UP_SHOWN]:
-        text = f"{each['task']} {state_name(each['standing'])}: {each['reason']}"
+        standing = "has your answer" if each.get("answered") else state_name(each["standing"])
+        text = f"{each['task']} {standing}: {each['reason']}"
         say(margin + one_line(text.removesuffix(": "), 200), "yellow")
     if more := len(held_up[_HELD_UP_SHOWN:]):
         say(f"{margin}and {more:,} more; `gitaudit tasks` lists them", "dim")
