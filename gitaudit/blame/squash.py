@@ -1,4 +1,4 @@
-"""Finds which of a squash's tasks wrote a line: from its original commits, or from the digests."""
+"""Finds which of a squash's tasks wrote a line: from its original commits, or from its log."""
 
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -15,6 +15,8 @@ from gitaudit.git.log import search_commits
 from gitaudit.git.refs import MERGED_REFS
 from gitaudit.git.repo import Repo
 from gitaudit.history.logged_reverts import LoggedReverts
+from gitaudit.log.changed_files import files_changed_by
+from gitaudit.log.layout import is_log_file
 from gitaudit.proof.change_digest import digest_of, own_changes
 from gitaudit.report.model import Iteration
 from gitaudit.trailers import parse_records
@@ -81,6 +83,22 @@ class Squashes:
         """Return the iterations whose work the squash holds, by its log."""
         reverts = LoggedReverts(self._repo, squash.id)
         return [each for each in iterations if reverts.entry_for(each.record) is None]
+
+    def that_changed(
+        self, squash: Commit, recorded: Recorded, iterations: Sequence[Iteration], path: str
+    ) -> Sequence[Iteration]:
+        """Return the iterations whose log entries name `path` among the files that they changed.
+
+        Return them all if one names a file that the squash does not change: its list is then
+        incomplete, or the file has been renamed since.
+        """
+        changed = {file.path for file in recorded.files}
+        logs = (name for name in changed if is_log_file(name, self._reader.config.log))
+        log = b"".join(self._repo.objects.blob(f"{squash.id}:{name}") or b"" for name in logs)
+        lists = [files_changed_by(each.record, log) for each in iterations]
+        if not all(names and names <= changed for names in lists):
+            return iterations
+        return [each for each, names in zip(iterations, lists, strict=True) if path in names]
 
     def _last_commit(self, squash: Commit, originals: Collection[str]) -> str:
         """Return the last iteration's commit, or the last fix that followed before the squash."""

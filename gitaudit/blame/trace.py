@@ -1,6 +1,6 @@
 """Gives each line that git has traced to a commit its origin, and its task's review."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from gitaudit.history.window import find_tips
 from gitaudit.log.layout import is_log_file
 from gitaudit.proof.change_digest import own_changes
 from gitaudit.report.attribution import attribute_commit
-from gitaudit.report.model import Code
+from gitaudit.report.model import Code, Iteration
 
 _OriginOfLine = Callable[[int], Origin]
 """Takes the number that a line had in the commit that wrote it."""
@@ -109,15 +109,20 @@ class _Tracer:
 
     def _from_records(self, commit: Commit, recorded: Recorded, path: str) -> _OriginOfLine:
         writers = recorded.iterations
-        if not (recorded.agent_key or self._digest_covers(recorded, path)):
+        is_covered = recorded.agent_key or self._digest_covers(recorded, path)
+        if not is_covered:
             writers = [each._replace(code=Code.UNPROVEN) for each in writers]
         whole = origin_in(writers)
         if whole.proof is Proof.PROVEN:
             return _always(whole)
         if len(writers) > 1 and (fitting := self._squashes.by_digest(commit, recorded, path)):
             return _always(origin_in([fitting]))
+        possible: Sequence[Iteration] = writers
         if len(writers) > 1 and not is_log_file(path, self._reader.config.log):
-            whole = origin_in(self._squashes.not_undone(commit, writers) or writers)
+            possible = self._squashes.not_undone(commit, writers) or writers
+        if is_covered and whole.proof is Proof.UNPROVEN:
+            possible = self._squashes.that_changed(commit, recorded, possible, path)
+        whole = origin_in(possible) if possible else Origin()
         commits, originals = self._squashes.original_commits(commit, writers, path)
         origins = {
             original: origin_in([originals[original]])

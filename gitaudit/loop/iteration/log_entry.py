@@ -6,16 +6,15 @@ from typing import NamedTuple
 
 from gitaudit.agents.signal import SUMMARY_LABEL, without_signals
 from gitaudit.git.diff import FileChange
+from gitaudit.log.changed_files import changed_files_line
 from gitaudit.log.entries import format_entry
 from gitaudit.loop.iteration.replay import reason_given
 from gitaudit.record import Record
 from gitaudit.util.secrets import mask_secrets
-from gitaudit.util.text import listed, one_line
 
 _MAX_CHARACTERS = 4000
 MAX_DETAIL_LINES = 15
 _MAX_SCREENSHOTS = 30
-_MAX_PATHS = 10
 
 
 class Summary(NamedTuple):
@@ -86,22 +85,12 @@ def format_log_entry(record: Record, entry: EntryData) -> str:
 def _actions(record: Record, entry: EntryData) -> str:
     if record.only_closes:
         return "None: the run ended before an agent began."
-    lines = [entry.summary.actions, _changed_files(entry.changes)]
+    lines = [entry.summary.actions, changed_files_line(entry.changes)]
     if record.status == "done" and record.reason:
         lines.append(record.reason)
     if record.replay and record.replay.outcome == "passed":
         lines.append("The old tests pass on the new code too.")
     return "\n".join(filter(None, lines)) or "None reported."
-
-
-def _changed_files(changes: Sequence[FileChange]) -> str:
-    paths: dict[str, list[str]] = {"Added": [], "Changed": [], "Deleted": []}
-    for change in changes:
-        verb = "Changed" if change.old and change.new else "Added" if change.new else "Deleted"
-        paths[verb].append(one_line(change.path))
-    return " ".join(
-        f"{verb} {listed(names, _MAX_PATHS)}." for verb, names in paths.items() if names
-    )
 
 
 def _deviations(record: Record, entry: EntryData) -> str:
