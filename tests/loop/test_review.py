@@ -302,12 +302,13 @@ def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
     assert project.head == commit
 
 
+@pytest.mark.slow
 def test_a_task_that_uses_anothers_function_builds_on_it(tmp_path):
     files = {"T-1": "def shout(): pass; def old(): pass", "T-2": "shout()", "T-3": "old()"}
     cases = " ".join(f"{task}) echo '{code}';;" for task, code in files.items())
     agent = f"case $GITAUDIT_TASK in {cases} esac > $GITAUDIT_TASK.py; {DONE}"
     loop = f'checks = ["test ! -e T-2.py -o -e T-1.py"]\n{NO_SANDBOX}'
-    project = night(tmp_path, agent, loop=loop, files={"known.py": "old()\n"})
+    project = night(tmp_path, agent, loop=loop, files={"known.py": "old()", "plan.md": "shout"})
     said = review(project, "--drop", "T-1", "--accept-all", code=1).output
     assert "T-2 builds on T-1: it uses shout." in said
     assert "T-2 may need T-1, which you undo" in said

@@ -75,6 +75,13 @@ def _dependants_of(repo: Repo, work: Work, task: TaskWork) -> list[Dependant]:
     own = files_of(done, task.source)
     conflicts = set(undo_work(repo, config, task_files, done, work.tip).conflicts)
     defined = _defined_names(_patches(repo, done, own))
+    # Only code counts: the task list or a plan may well name what is yet to be written.
+    suffixes = {PurePosixPath(path).suffix for path in own} - {".md"}
+
+    def is_new(name: str) -> bool:
+        holders = set(files_with_word(repo, f"{done}^", name)).difference(task_files)
+        return not any(PurePosixPath(path).suffix in suffixes for path in holders)
+
     found = []
     for later in work.tasks[work.tasks.index(task) + 1 :]:
         if not (commit := own_commit(later)):
@@ -86,7 +93,7 @@ def _dependants_of(repo: Repo, work: Work, task: TaskWork) -> list[Dependant]:
             clashing &= set(undo_work(repo, config, task_files, done, commit).conflicts)
             clashing -= set(undo_work(repo, config, task_files, done, f"{commit}^").conflicts)
         used = sorted(defined & _used_names(_patches(repo, commit, files)))[:_MAX_NAMES_SEARCHED]
-        name = next((each for each in used if not files_with_word(repo, f"{done}^", each)), None)
+        name = next(filter(is_new, used), None)
         if shared or name or task.id in later.task.depends_on:
             found.append(Dependant(later, task, sorted(clashing or shared), bool(clashing), name))
     return found
