@@ -166,3 +166,8 @@ class MergeBases:
             for parent in self._graph[commit]:
                 mark(parent, marks[commit])
         return bases
+
+
+def merge_base(repo: Repo, one: str, other: str) -> str | None:
+    """Return a best common ancestor of two commits, if they have one."""
+    return (repo.answer("merge-base", one, other) or "").strip() or None

@@ -35,7 +35,13 @@ def tasks_at(
     repo: Repo, tree: str, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
 ) -> TaskList:
     """Return the list at `path`. It is empty if it is missing there, or cannot be read."""
-    files = CommittedFiles(repo, tree_entries(repo, tree))
+    return tasks_in(CommittedFiles(repo, tree_entries(repo, tree)), path, done, dropped)
+
+
+def tasks_in(
+    files: CommittedFiles, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
+) -> TaskList:
+    """Return what `tasks_at` does, from some of a commit's files."""
     try:
         return TaskList(path, with_past(read_tasks(path, files), done, dropped), files.seen)
     except GitauditError:

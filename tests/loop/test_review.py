@@ -13,7 +13,16 @@ from gitaudit.loop.review.finish import finish_review
 from gitaudit.loop.review.work import find_work
 from gitaudit.views.review.screen import ReviewScreen
 from tests.support.keys import UNSIGNED
-from tests.support.loops import BLOCKED, DONE, HONEST, NO_SANDBOX, SHOW_PROMPT, Project, checklist
+from tests.support.loops import (
+    BLOCKED,
+    DONE,
+    HONEST,
+    NO_SANDBOX,
+    SHOW_PROMPT,
+    Project,
+    checklist,
+    notices,
+)
 
 CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
 ONE_FILE = f'echo "$GITAUDIT_TASK" >> shared.txt; {DONE}'
@@ -326,6 +335,8 @@ def test_the_branch_under_review_says_which_tasks_are_undone(tmp_path):
     assert "no code on the branch" in review(project, "--accept", "T-2", code=64).stderr
     for copy in ("a-copy", "z-copy"):
         assert find_work(project.open(), copy, [], None).named("T-2").landed
+    review(project, "night", "--redo", "T-2")
+    assert states(project) == {"T-1": "done", "T-2": "open"}
 
 
 @pytest.mark.slow
@@ -369,3 +380,25 @@ def test_a_reviewer_who_needs_a_key_is_told_before_deciding(tmp_path):
     refused = review(project, "--accept-all", code=1)
     assert "gitaudit key make" in refused.stderr
     assert refused.stdout == ""
+
+
+@pytest.mark.slow
+def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
+    project = Project.create(tmp_path / "app", 4, CHECKED)
+    project.write({"tasks.md": checklist(4).replace("Task 1", "Task 1, not committed")})
+    project.loop(worktree=True)
+
+    def rewritten():
+        tasks = find_work(project.open(), None, [], None).tasks
+        return {task.id: task.rewording.asked.title for task in tasks if task.rewording}
+
+    assert rewritten() == {}
+    text = project.read("tasks.md").replace("Task 3", "Ship it")
+    project.commit({"tasks.md": f"{text}  And export it.\n"})
+    said = review(project, "--accept-all", code=1).stdout
+    assert "“Task 3” is now “Ship it”" in said
+    assert "until there is a decision on T-3, T-4." in said
+    assert "Carries" in notices(project.loop(worktree=True))
+    assert rewritten() == {"T-3": "Task 3", "T-4": "Task 4"}
+    review(project, "--redo", "T-3", "--accept", "T-4")
+    assert states(project) == {"T-1": "done", "T-2": "done", "T-3": "open", "T-4": "done"}

@@ -46,7 +46,7 @@ class Draft:
         self._write(self._read() | {_key(task): made})
 
     def accept_clean(self) -> None:
-        """Accept each undecided task that has no finding of its own.
+        """Accept each undecided task that has no finding of its own, and still asks the same.
 
         That no checks ran is no doubt about one task, and the review runs any that are set.
         That others ran in place of the committed ones is.
@@ -54,7 +54,8 @@ class Draft:
         for task in self.undecided:
             record = task.last.record
             only_unchecked = all(item.kind is FindingKind.NO_CHECKS for item in task.findings)
-            if only_unchecked and not (record.check_runs and record.skipped_checks):
+            had_other_checks = record.check_runs and record.skipped_checks
+            if only_unchecked and not (had_other_checks or task.rewording):
                 self.decide(task, "accept")
 
     def clear(self) -> None:

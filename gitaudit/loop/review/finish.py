@@ -1,6 +1,6 @@
 """Carries out a review: undoes, merges, checks, signs, and only then moves one branch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from gitaudit.commits.user_commit import create_user_commit
@@ -192,10 +192,13 @@ def _bookkeeping(
     files = {config.log.path: add_entry(log, entry, config.log)}
     for source in {task.source for task, _ in new}:
         tasks = tasks_at(repo, tip, source)
-        dropped = {task.id for task, made in new if task.source == source and made.choice == "drop"}
-        states: Mapping[str, TaskState] = {
-            task.id: "skipped" for task in tasks.tasks if task.id in dropped
-        }
+        choices = {task.id: made.choice for task, made in new if task.source == source}
+        states: dict[str, TaskState] = {}
+        for task in tasks.tasks:
+            if choices.get(task.id) == "drop":
+                states[task.id] = "skipped"
+            elif choices.get(task.id) == "redo" and task.state == "skipped":
+                states[task.id] = "open"  # an earlier review dropped it
         files |= tasks.with_states(states)
     return files
 

@@ -12,6 +12,7 @@ from gitaudit.history.decisions import Decision
 from gitaudit.history.selection import Selection
 from gitaudit.history.task_history import Attempt, load_with_history, task_list_path
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
+from gitaudit.loop.review.rewording import Rewording, Rewordings
 from gitaudit.report.build import read_commits_report
 from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
 from gitaudit.report.own_findings import SHARED_KINDS, find_shared_problems, with_subjects
@@ -33,6 +34,7 @@ class TaskWork(NamedTuple):
     findings: Sequence[Finding]
     recorded: Decision | None
     """The decision that an earlier review signed, as one with `--pr` does."""
+    rewording: Rewording | None = None
 
     @property
     def id(self) -> str:
@@ -199,11 +201,13 @@ def _by_task(
     subjects = list(with_subjects(findings, report.all_runs))
     reviews = report.sources[0].reviews
     lists: dict[str, dict[str, Task]] = {}
+    rewordings: dict[str, Rewordings] = {}
     found = []
     for (source, task_id), attempts in grouped(iterations, lambda each: each.task_key).items():
         path = source or task_list_path(repo, tasks_path)
         if path not in lists:
             lists[path] = {task.id: task for task in tasks_at(repo, tip, path).tasks}
+            rewordings[path] = Rewordings(repo, tip, path)
         task = lists[path].get(task_id) or Task(task_id, attempts[-1].title)
         addresses = {each.address for each in attempts}
         own = [item for item, about in subjects if any(each.address in addresses for each in about)]
@@ -213,6 +217,7 @@ def _by_task(
             work = work._replace(recorded=decision)
         elif work.landed:
             own += find_shared_problems(Run(work.last.record.run, "", None, [work.landed], None))
+            work = work._replace(rewording=rewordings[path].of(task_id, work.landed.commit))
         found.append(work)
     order = {each.address: number for number, each in enumerate(iterations)}
     found.sort(key=lambda each: order[each.last.address])

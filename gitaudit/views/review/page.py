@@ -12,11 +12,13 @@ from gitaudit.log.entries import LogEntry, parse_entry
 from gitaudit.loop.review.work import TaskWork
 from gitaudit.report.detail import iteration_detail
 from gitaudit.report.doubts import Doubt, doubtful_first, find_doubts
+from gitaudit.tasks import Task
 from gitaudit.util.text import one_line, printable
 from gitaudit.views.explorer.core.pager import paragraphs
 from gitaudit.views.formatting import PATCH_STYLES
 from gitaudit.views.report.checks import checks_text, command_lines
 from gitaudit.views.report.summary import headline
+from gitaudit.views.review.summary import rewording_line
 
 _SAID = ("Intent", "Actions", "Deviations/Errors", "Learned")
 _MAX_DOUBTS = 20
@@ -32,7 +34,8 @@ def task_page(repo: Repo, task: TaskWork) -> list[Text]:
     files = doubtful_first(files, doubts, task.findings, lambda path: bool(policy.group_of(path)))
     diff_title = "Diff" if task.landed else "Kept work, which did not land"
     return [
-        *_section("Asked", paragraphs(f"{task.task.title}\n{task.task.body}".strip())),
+        *_section("Asked", _wording(task.rewording.asked if task.rewording else task.task)),
+        *_section("The list now asks", _wording(task.rewording.now) if task.rewording else ()),
         *_section("The agent says", _said(task, detail.entry)),
         *_section("Findings", _findings(task), "None."),
         *_section("Checks", _checks(task), "None ran."),
@@ -52,6 +55,10 @@ def _section(title: str, lines: Iterable[Text], if_empty: str = "") -> Iterator[
         yield Text(title, "bold")
         yield from (Text.assemble("  ", line) for line in shown)
         yield Text()
+
+
+def _wording(task: Task) -> Iterable[Text]:
+    return paragraphs(f"{task.title}\n{task.body}".strip())
 
 
 def _said(task: TaskWork, entries: str) -> Iterator[Text]:
@@ -74,6 +81,8 @@ def _own_entry(task: TaskWork, entries: str) -> LogEntry:
 
 
 def _findings(task: TaskWork) -> Iterator[Text]:
+    if task.rewording:
+        yield Text(f"! {rewording_line(task.rewording)}", "yellow")
     for item in task.findings:
         yield Text(f"! {one_line(item.message)}", "yellow")
         if item.evidence:

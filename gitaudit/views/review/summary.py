@@ -10,6 +10,7 @@ from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import summary_of
 from gitaudit.loop.review.finish import Finished
+from gitaudit.loop.review.rewording import Rewording
 from gitaudit.loop.review.work import TaskWork
 from gitaudit.report.model import tally
 from gitaudit.util.text import counted, listed, one_line
@@ -45,10 +46,18 @@ def print_state(repo: Repo, draft: Draft, *, err: bool) -> None:
 
 def finding_lines(task: TaskWork) -> Iterator[str]:
     """Yield a task's findings. One that never landed needs more than a decision, so say what."""
+    if task.rewording:
+        yield f"! {rewording_line(task.rewording)}"
     for item in task.findings:
         yield f"! {one_line(item.message)}"
         if item.command and not task.landed:
             yield f"  → {one_line(item.command)}"
+
+
+def rewording_line(rewording: Rewording) -> str:
+    asked, now = rewording
+    title = f": “{asked.title}” is now “{now.title}”" if asked.title != now.title else ""
+    return one_line(f"{asked.id} was rewritten after the agent did it{title}", 300)
 
 
 def print_undecided(draft: Draft, *, err: bool) -> None:
