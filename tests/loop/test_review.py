@@ -402,3 +402,14 @@ def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
     assert rewritten() == {"T-3": "Task 3", "T-4": "Task 4"}
     review(project, "--redo", "T-3", "--accept", "T-4")
     assert states(project) == {"T-1": "done", "T-2": "done", "T-3": "open", "T-4": "done"}
+
+
+@pytest.mark.slow
+def test_a_shallow_clone_reviews_only_if_it_has_all_the_work(tmp_path):
+    origin = night(tmp_path, tasks=2)
+    project = Project(origin.clone_to(tmp_path / "ci", "--no-local").path)
+    origin.team.maintainer.configure(project)
+    project.git("fetch", "--depth=1")
+    assert "git fetch --unshallow" in review(project, "--accept-all", code=64).stderr
+    project.git("fetch", "--depth=3", "origin", "night")
+    assert "T-1, T-2" in review(project).stdout

@@ -5,7 +5,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from gitaudit.git.graph import walk
+from gitaudit.git.graph import merge_base, parents_of, walk
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import Decision
@@ -189,6 +189,18 @@ def _on_current_branch(repo: Repo, names: Sequence[str], tasks_path: str | None)
     return Work(None, repo.branch() or "HEAD", tip, tasks, findings)
 
 
+def _require_history(repo: Repo, tip: str, iterations: Sequence[Iteration]) -> None:
+    """Raise if a shallow clone cuts the work short: tasks would land that nobody was shown."""
+    if not repo.shallow:
+        return
+    parents = parents_of(repo, [each.commit for each in iterations])
+    if not (all(parents.values()) and merge_base(repo, "HEAD", tip)):
+        raise GitauditError(
+            "this shallow clone lacks some of the work to review",
+            "Run `git fetch --unshallow`, then review again.",
+        )
+
+
 def _by_task(
     repo: Repo,
     tip: str,
@@ -197,6 +209,7 @@ def _by_task(
     tasks_path: str | None,
 ) -> tuple[list[TaskWork], list[Finding]]:
     """Return each task's work, and the findings that belong to none."""
+    _require_history(repo, tip, iterations)
     findings = [item for item in report.findings if item.kind not in SHARED_KINDS]
     subjects = list(with_subjects(findings, report.all_runs))
     reviews = report.sources[0].reviews
