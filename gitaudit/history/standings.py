@@ -7,7 +7,6 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.nights import find_nights, load_with_nights
 from gitaudit.history.task_history import Attempt, TaskHistory
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
-from gitaudit.history.verified_attempts import only_verified
 from gitaudit.record import NEEDS_A_PERSON
 from gitaudit.runs.lock import loops_in
 from gitaudit.runs.status import run_status
@@ -41,7 +40,7 @@ class Standings(NamedTuple):
 
     def verified(self, repo: Repo) -> Self:
         """Return them with only the attempts that a report counts, for a view that sums them."""
-        return self._replace(history=only_verified(repo, self.history))
+        return self._replace(history=_only_verified(repo, self.history))
 
     def reason(self, task: Task) -> str:
         """Return the question or the blocker that holds a task up, if there is one."""
@@ -84,8 +83,16 @@ def find_held_up(
         if any(each.record.status in NEEDS_A_PERSON for each in history[task.id].attempts)
     }
     retried = {task_id: past for task_id, past in stopped.items() if len(past.attempts) > 1}
-    stopped |= {task: past for task, past in only_verified(repo, retried).items() if past.attempts}
+    if retried:
+        verified = _only_verified(repo, retried)
+        stopped |= {task: past for task, past in verified.items() if past.attempts}
     return {task_id: last for task_id, past in stopped.items() if (last := past.held_up_by)}
+
+
+def _only_verified(repo: Repo, history: Mapping[str, TaskHistory]) -> dict[str, TaskHistory]:
+    from gitaudit.history.verified_attempts import only_verified  # `status` seldom needs the gate
+
+    return only_verified(repo, history)
 
 
 def count_tasks(tasks: TaskList, held_up: Collection[str]) -> dict[str, int]:

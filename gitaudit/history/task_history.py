@@ -12,7 +12,6 @@ from gitaudit.config.loop_toml import settings_at
 from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
-from gitaudit.history.address import UnknownAddress, resolve
 from gitaudit.history.committed_tasks import CommittedFiles, tasks_at
 from gitaudit.history.decisions import Decision, Decisions
 from gitaudit.history.logged_reverts import LoggedReverts
@@ -119,6 +118,8 @@ def task_named(repo: Repo, path: str, name: str) -> str:
 
 def task_among(repo: Repo, tasks: TaskList, history: Mapping[str, TaskHistory], name: str) -> str:
     """Return what `task_named` does, for a list and a history that are read already."""
+    from gitaudit.history.address import UnknownAddress, resolve  # `status` starts quicker without
+
     try:
         return tasks.named(name).id
     except GitauditError as not_in_the_list:

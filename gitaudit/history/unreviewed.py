@@ -26,7 +26,7 @@ from gitaudit.log.rotation import read_entries
 from gitaudit.trailers import parse_records
 from gitaudit.util.errors import GitauditError
 
-_ITERATION = re.compile(rb"(?m)^- \*\*Harness\*\*: .*, run (\S+), iteration (\d+)\r?$")
+ITERATION_LINE = re.compile(rb"(?m)^- \*\*Harness\*\*: .*, run (\S+), iteration (\d+)\r?$")
 
 
 class UnreviewedBranch(NamedTuple):
@@ -128,7 +128,7 @@ def logged_iterations(repo: Repo, commit: str) -> set[str]:
     return {
         (b"%s/%s" % pair).decode(errors="replace")
         for text in logs_at(repo, commit).values()
-        for pair in _ITERATION.findall(text)
+        for pair in ITERATION_LINE.findall(text)
     }
 
 

@@ -19,7 +19,7 @@ from gitaudit.report.findings.fresh_check import (
     fresh_check_notes,
 )
 from gitaudit.report.findings.integrity import unrecorded_runs
-from gitaudit.report.findings.later_edits import find_later_edits
+from gitaudit.report.findings.later_edits import find_later_edits, later_edits_to
 from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Report, Run
 from gitaudit.report.other_tools import with_stories
 from gitaudit.report.outside import find_outside
@@ -131,7 +131,7 @@ def look_up(repo: Repo, address: str) -> Found:
         report = read_commits_report(repo, [name], Selection())
         iterations = [each for run in report.all_runs for each in run.iterations]
         if len(iterations) == 1:
-            return Found("iteration", iterations[0].address, report)
+            return Found("iteration", iterations[0].address, _with_edits_to_entries(report, repo))
         return Found("commit", name, report)
     if not resolved.records:
         if resolved.kind == "run" and (live := read_report([repo], Selection(run=name))).starting:
@@ -144,14 +144,23 @@ def look_up(repo: Repo, address: str) -> Found:
         return Found("run", name, read_report([repo], Selection(run=name)))
     commits = list(dict.fromkeys(each.commit for each in resolved.records))
     if resolved.kind == "task":
-        return Found("task", name, read_commits_report(repo, commits, Selection(task=name)))
+        report = read_commits_report(repo, commits, Selection(task=name))
+        return Found("task", name, _with_edits_to_entries(report, repo))
     # The commit may be a squash that holds other iterations too.
     name = str(resolved.locations[0].address._replace(row=None))
     report = read_commits_report(repo, commits, Selection())
     report = report._replace(
         runs=_only_iteration(report.runs, name), unverified=_only_iteration(report.unverified, name)
     )
-    return Found("iteration", name, report)
+    return Found("iteration", name, _with_edits_to_entries(report, repo))
+
+
+def _with_edits_to_entries(report: Report, repo: Repo) -> Report:
+    tips = find_tips(repo).named
+    log = config_at(repo, next(iter(tips.values()), None)).log
+    edits = with_repository(later_edits_to(repo, report.runs, tips, log), repo, repo.name)
+    findings = {_identity(item): item for item in (*report.findings, *edits)}
+    return report._replace(findings=list(findings.values()))
 
 
 def _with_closing_checks(part: RepositoryReport, repo: Repo, name: str) -> RepositoryReport:
@@ -278,12 +287,19 @@ def _relevant(
 ) -> list[Finding]:
     """Return the findings about the selected runs, task and agent. `--errors` hides none."""
     if chosen is not None:
-        raised = [item for item in raised if item.run is None or item.run in chosen]
+        raised = [item for item in raised if item.run is None or not item.runs.isdisjoint(chosen)]
     if not (selection.task or selection.agent):
         return raised
     tasks = {(run.id, each.record.task) for run in runs for each in run.iterations}
     commits = {None, *(each.commit for each in others)}
-    return [item for item in raised if item.commit in commits or (item.run, item.task) in tasks]
+    addresses = {each.address for run in runs for each in run.iterations}
+    return [
+        item
+        for item in raised
+        if item.commit in commits
+        or (item.run, item.task) in tasks
+        or addresses.intersection(item.edited)
+    ]
 
 
 def _fetch(repo: Repo) -> Iterator[Finding]:

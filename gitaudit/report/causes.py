@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from gitaudit.report.model import Finding, FindingKind, Iteration, Report, grouped
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
 
 Kind = FindingKind
 _UNTRUSTED = (
@@ -52,16 +52,15 @@ class Cause(NamedTuple):
     also: Sequence[Finding] = ()
 
 
-def causes_of(findings: Sequence[Finding], report: Report | None = None) -> list[Cause]:
+def causes_of(findings: Sequence[Finding], runs: Sequence[Run]) -> list[Cause]:
     """Return one item for each untrusted run, faulty commit, task or other cause, urgent first.
 
-    The report, if there is one, tells a task in two runs from two tasks that share an id.
+    The runs tell a task in two runs from two tasks that share an id.
     """
-    runs = report.all_runs if report and findings else ()
     raised = {item.commit for item in findings}
     iterations = {
         (each.commit, each.record.task): each
-        for run in runs
+        for run in (runs if findings else ())
         for each in run.iterations
         if each.commit in raised
     }

@@ -16,6 +16,7 @@ from gitaudit.report.attribution import Attribution, attribute_commit, model_in
 from gitaudit.report.code_proof import CodeProver
 from gitaudit.report.findings import integrity
 from gitaudit.report.findings.checks import edited_trailers
+from gitaudit.report.findings.later_edits import with_edited
 from gitaudit.report.findings.thrashing import Churn
 from gitaudit.report.findings.unvouched import UnvouchedChanges
 from gitaudit.report.model import AgentCommit, Finding, Iteration, Trust
@@ -76,6 +77,8 @@ class Collector:
         held = records_of(judgement)
         records = [each.record for each in held]
         found = list(integrity.gate_findings(judgement))
+        if found:
+            found = with_edited(self._repo, judgement, found, self._measurer.log)
         if judgement.changes_policy and not judgement.exempt:
             if integrity.only_tightens(self._repo, judgement):
                 self.tightenings.append(commit.id[:8])

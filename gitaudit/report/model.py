@@ -357,6 +357,13 @@ class Finding(NamedTuple):
     run: str | None = None
     task: str | None = None
     repository: str = ""
+    edited: tuple[str, ...] = ()
+    """The RUN/N of each iteration whose log entry its commit changed or removed."""
+
+    @property
+    def runs(self) -> set[str]:
+        """Its own run, and those whose entries were edited."""
+        return {address.rpartition("/")[0] for address in self.edited} | {self.run or ""} - {""}
 
     @classmethod
     def about(

@@ -1,9 +1,12 @@
 import json
 
 from gitaudit.record import Stop
+from gitaudit.report.build import look_up
+from gitaudit.views.explorer.core.model import runs_of
 from gitaudit.views.report.data import json_pieces
 from gitaudit.views.report.html import render_report
 from gitaudit.views.report.markdown import markdown_lines
+from gitaudit.views.report.summary import causes
 from tests.support.loops import checklist
 from tests.support.nights import COMPLETE, MAINTAINER, Night
 from tests.support.reports import DAY, kinds, report_of, screen
@@ -63,6 +66,13 @@ def test_a_run_is_raised_for_later_edits_to_its_own_entries_alone(clone):
     assert {(item.kind, item.commit) for item in report.findings} == {("violation", edit)}
     assert not any("no rule was broken" in text for text in views(report))
     assert report_of(clone, run=second).all_clear
+    assert [item.edited for item in report_of(clone, task="A").findings] == [(f"{first}/1",)]
+    assert report_of(clone, task="B").findings == []
+    for address, raised in {"A": ["violation"], f"{first}/1": ["violation"], "B": []}.items():
+        assert kinds(look_up(clone.open(), address).report) == raised
+    whole = report_of(clone)
+    assert [data.id for data in runs_of(whole).values() if data.findings] == [first]
+    assert [len(causes(whole, run)) for run in (first, second)] == [1, 0]
     with night:
         waiver = f"Waive\n\nGitaudit-Waive: {edit} log-append-only\nGitaudit-Waive-Reason: A typo\n"
         night.commit(None, waiver, by=MAINTAINER)

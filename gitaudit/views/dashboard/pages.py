@@ -11,6 +11,7 @@ from gitaudit.replay.excerpt import cause_lines, failure_excerpt
 from gitaudit.report.build import look_up
 from gitaudit.report.local_files import images_in
 from gitaudit.report.model import Report
+from gitaudit.report.titles import with_titles
 from gitaudit.runs import folders
 from gitaudit.runs.events import iteration_facts
 from gitaudit.runs.progress import RunEvent
@@ -110,7 +111,9 @@ class Pages:
 
     def runs(self, everything: bool) -> str:
         selection = Selection(everything=True) if everything else Selection(last=LISTED_RUNS)
-        report = self.history.report(selection)
+        report = self.history.kept(
+            ("runs", everything), lambda _: with_titles(self.history.report(selection))
+        )
         starting = [self.history.status(run.id) for run in report.starting[::-1]]
         return self._render("runs", tab="Runs", report=report, starting=starting)
 
@@ -205,7 +208,8 @@ class Pages:
             for item in of_run
             if item.kind.is_integrity and (item.run, item.task) == (run, None)
         )
-        return report._replace(findings=list(dict.fromkeys([*report.findings, *later])))
+        findings = {(item.commit, item.message): item for item in (*report.findings, *later)}
+        return report._replace(findings=list(findings.values()))
 
     def _recorded_iterations(self, run: str) -> set[int]:
         runs = self.history.report(Selection(run=run)).all_runs

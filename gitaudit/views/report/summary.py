@@ -94,7 +94,8 @@ def attention(report: Report) -> list[Cause]:
 
 def causes(report: Report, run: str | None = None) -> list[Cause]:
     """Return the window's findings by cause, or those of one run."""
-    return causes_of([item for item in report.findings if run in (None, item.run)], report)
+    findings = [item for item in report.findings if run is None or run in item.runs]
+    return causes_of(findings, report.all_runs)
 
 
 def _is_older(item: Finding) -> bool:

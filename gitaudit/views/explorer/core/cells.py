@@ -10,7 +10,7 @@ from gitaudit.report.causes import causes_of
 from gitaudit.report.model import Finding, Tally
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
-from gitaudit.views.explorer.core.model import Target
+from gitaudit.views.explorer.core.model import RunData, Target
 from gitaudit.views.explorer.core.store import Store
 from gitaudit.views.explorer.core.table import RowT, TableColumn
 from gitaudit.views.formatting import STATUS_MARKS, cost_per_task, dotted, percent, total_cost
@@ -96,8 +96,8 @@ def facts_line(*facts: str | None) -> Text:
     return Text(one_line(dotted(*facts)))
 
 
-def finding_lines(items: Iterable[Finding]) -> Iterator[Text]:
-    for item, also in causes_of(list(items)):
+def finding_lines(items: Iterable[Finding], data: RunData) -> Iterator[Text]:
+    for item, also in causes_of(list(items), list(filter(None, [data.verified, data.unverified]))):
         yield Text.assemble(
             (f"! {one_line(item.message)}", "yellow"), (f"  → {one_line(item.command)}", "cyan")
         )

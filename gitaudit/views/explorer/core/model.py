@@ -70,8 +70,7 @@ def runs_of(report: Report) -> dict[Target, RunData]:
     # A run that two clones hold is listed under one of them, and a finding may name the other.
     by_id = {data.id: data for data in runs.values()}
     for finding in report.findings:
-        named = Target(finding.repository, finding.run or "")
-        data = runs.get(named) or by_id.get(named.run)
-        if data:
-            data.findings.append(finding)
+        for run_id in finding.runs:
+            if data := runs.get(Target(finding.repository, run_id)) or by_id.get(run_id):
+                data.findings.append(finding)
     return runs

@@ -119,10 +119,13 @@ class IterationsScreen(TableScreen[IterationRow]):
             yield Text(one_line(f"{row.task}: {row.title}"), "bold")
         yield from cells.review_details(store, self.target())
         if row and (recorded := row.recorded):
-            findings = store.runs[self._run].findings
-            yield from cells.finding_lines(
-                each for each in findings if each.commit == recorded.commit
+            data = store.runs[self._run]
+            findings = (
+                each
+                for each in data.findings
+                if each.commit == recorded.commit or recorded.address in each.edited
             )
+            yield from cells.finding_lines(findings, data)
             yield from record_lines(recorded)
         elif progress := store.local.get(self._run):
             yield cells.facts_line(progress.step, progress.preview)

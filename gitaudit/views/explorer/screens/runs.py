@@ -121,7 +121,7 @@ class RunsScreen(TableScreen[RunData]):
             records = counted(len(row.unverified.iterations), "record")
             yield Text(f"! No trusted key signed {records}; not counted in the totals.", "red")
         yield from cells.review_details(store, row.target)
-        yield from cells.finding_lines(row.findings)
+        yield from cells.finding_lines(row.findings, row)
         for each in row.iterations:
             mark = cells.status_text(each.result)[:2]
             yield Text.assemble(mark, one_line(f"{each.record.task} {headline([each])}"))
