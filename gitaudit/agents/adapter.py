@@ -45,6 +45,8 @@ class Launch(NamedTuple):
     """What else the project's work needs: its generators and `setup`."""
     writable: tuple[Path, ...] = ()
     """Folders besides `root` that a confined agent may write."""
+    cache: Path | None = None
+    """A lasting folder for build caches, where the agent's own sandbox closes the user's."""
 
     def allowed_commands(self) -> list[str]:
         """Return the commands that a confined agent may run.

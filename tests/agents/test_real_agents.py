@@ -13,6 +13,7 @@ from gitaudit.sandbox.process import LINGER_SECONDS
 from gitaudit.trailers import parse_records
 from tests.support.mock_model import CACHED, OUTPUT, RENEWED_TOKEN, SUBAGENT_TASK, UNCACHED
 from tests.support.real_agents import MODELS, OTHER_HOST, PORT, SUBSCRIPTIONS, run_with_agent
+from tests.support.tools import TOOLCHAINS
 
 pytestmark = pytest.mark.real
 every_agent = pytest.mark.parametrize("agent", MODELS)
@@ -165,6 +166,29 @@ def test_confined_codex_reaches_no_other_host(project, flags, reached):
     found = project.json("search", "expires_in", "--kind", "tool_result")
     assert len(found["rows"]) == reached
     assert record.denied == (None if reached else f"shell({fetch})")
+
+
+def test_confined_codex_can_use_the_users_toolchains(project, outside):
+    (Path.home() / ".cache").symlink_to(outside.parent)  # the test's home is in /tmp
+    project.commit(
+        {
+            ".gitignore": ".venv\nuv.lock\n",
+            ".npmrc": f"registry=http://{OTHER_HOST}:{PORT}\n",
+            "package.json": '{"scripts": {"test": "sleep 2"}}',
+            "pyproject.toml": '[project]\nname = "app"\nversion = "1"\n',
+            "go.mod": "module app\n",
+            "app.go": "package app\n",
+        }
+    )
+    tools = TOOLCHAINS / "bin"
+    commands = ["command -v gitaudit", "npm test", f"{tools}/uv run true", f"{tools}/go vet"]
+    calls = [
+        {"cmd": f"{each} && echo ran $((6 * 7))", "yield_time_ms": 30_000} for each in commands
+    ]
+    script = [{"say": "Next.", "call": ["exec_command", call]} for call in calls]
+    record = work(project, "codex", [*script, write(project), DONE], bubblewrap=False)
+    assert (record.status, record.denied) == ("done", None)
+    assert len(project.json("search", "ran 42", "--kind", "tool_result")["rows"]) == len(commands)
 
 
 def test_claude_may_wait_in_silence_for_its_background_command(project):

@@ -31,14 +31,34 @@ _LOOPBACK_ONLY = (
     *("-c", "features.network_proxy.allow_local_binding=true"),
     *("-c", "sandbox_workspace_write.network_access=true"),
 )
+# That proxy ends a command that asks for a host, as `npm test` does to look for a newer npm.
+_NO_CALLS_HOME = {
+    "npm_config_update_notifier": "false",
+    "NO_UPDATE_NOTIFIER": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "DO_NOT_TRACK": "1",
+    "NEXT_TELEMETRY_DISABLED": "1",
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+}
+# These tools fail where they cannot write their cache.
+_CACHES = {"UV_CACHE_DIR": "uv", "GOCACHE": "go-build"}
 
 
 def _command(launch: Launch) -> Command:
-    confined = ["--sandbox", "workspace-write", *repeated("--add-dir", launch.writable)]
+    # A login shell may reset PATH, and so lose the virtualenv or toolchain that the checks use.
+    argv = ["codex", "exec", "--json", "-c", "allow_login_shell=false"]
+    argv += option("--model", launch.model)
+    if launch.bypass:
+        return Command([*argv, "--dangerously-bypass-approvals-and-sandbox", "-"])
+    argv += ["--sandbox", "workspace-write", *repeated("--add-dir", launch.writable)]
+    env: dict[str, str] = {}
     if "network_access" not in _config()["sandbox_workspace_write"]:  # the user's choice stands
-        confined += _LOOPBACK_ONLY
-    mode = ["--dangerously-bypass-approvals-and-sandbox"] if launch.bypass else confined
-    return Command(["codex", "exec", "--json", *mode, *option("--model", launch.model), "-"])
+        argv += _LOOPBACK_ONLY
+        env |= _NO_CALLS_HOME
+    if launch.cache:
+        argv += option("--add-dir", launch.cache)
+        env |= {name: str(launch.cache / folder) for name, folder in _CACHES.items()}
+    return Command([*argv, "-"], env)
 
 
 class CodexReader(JsonReader):

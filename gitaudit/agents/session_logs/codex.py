@@ -13,7 +13,7 @@ from gitaudit.agents.usage import read_tokens
 from gitaudit.record import Tokens
 
 # Its sandbox refuses through the kernel, so a denial shows only in the command's output.
-SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted|Network access to \S+ was blocked"
+SANDBOX_REFUSAL = r"(?i)read-only file system|operation not permitted|access to \S+ was blocked"
 _NONZERO_EXIT = r'(exited with code |"exit_code":)[1-9]'
 _TOKEN_KEYS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
 _MAX_OPEN_CALLS = 50

@@ -20,6 +20,7 @@ from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.record import Cost, sum_costs
 from gitaudit.runs.folders import SCREENSHOTS
 from gitaudit.sandbox.agent_access import AgentAccess
+from gitaudit.sandbox.caches import open_store
 from gitaudit.sandbox.process import LINGER_SECONDS, Finished, run_process, shell
 from gitaudit.sandbox.steering_file import steering_closed
 from gitaudit.sandbox.tee import tee_output
@@ -47,6 +48,9 @@ def launch_for(context: Context, journal: Journal) -> Launch:
     folders = [context.workspace.folder(journal, SCREENSHOTS)]
     if not bypass:  # a confined agent reads only the folders that it is given
         folders += [each.folder for each in earlier_screenshots(context, journal.task)]
+    cache = None
+    if not (bypass or context.settings.command or context.adapter.lists_commands):
+        cache = open_store(context.repo.root).cache(context.adapter.name)
     generators = (group.command for group in context.state.policy.config.generated)
     return Launch(
         root=Path(context.repo.root),
@@ -57,6 +61,7 @@ def launch_for(context: Context, journal: Journal) -> Launch:
         checks=context.settings.checks,
         other_commands=(*filter(None, generators), *context.settings.setup),
         writable=tuple(map(Path, folders)),
+        cache=Path(cache) if cache else None,
     )
 
 

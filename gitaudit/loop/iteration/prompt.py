@@ -28,6 +28,12 @@ _CHANGED_TESTS = (
     "your code. If the task requires them to fail, say why on a line `Tests changed: why` in your "
     "final message. Without that line, such work does not land."
 )
+# For an agent that may run any command, inside a sandbox of its own.
+OWN_SANDBOX_SECTION = (
+    "\n# Your sandbox\n\n"
+    "Expect no network, and no writes outside the repository and temporary folders. If a check "
+    "fails only because of that, say so and finish as usual: the loop runs it again outside.\n"
+)
 
 
 def read_template(data: bytes | None) -> str:
@@ -93,10 +99,11 @@ def allowed_commands_section(commands: Sequence[str]) -> str:
     return (
         "\n# Commands that you may run\n\n"
         "Expect any other to be refused. Start each as it is written here; you may add arguments, "
-        "such as the name of one test. Use your own tools to read, search and edit files. Make no "
-        "scratch files: you may be unable to delete them. Take screenshots only if one of these "
-        "commands can save them straight to their folder; if none can, go without. If the "
-        f"task cannot be done without another command, you are blocked.\n\n{lines}\n"
+        "such as the name of one test, but no `cd`, pipe or redirection. Use your own tools to "
+        "read, search and edit files. Make no scratch files: you may be unable to delete them. "
+        "Take screenshots only if one of these commands can save them straight to their folder; "
+        "if none can, go without. If the task cannot be done without another command, you are "
+        f"blocked.\n\n{lines}\n"
     )
 
 

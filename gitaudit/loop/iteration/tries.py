@@ -11,7 +11,7 @@ from gitaudit.agents.registry import PLAIN
 from gitaudit.agents.usage import sum_tokens
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.agent import AgentRun, launch_for
-from gitaudit.loop.iteration.prompt import allowed_commands_section
+from gitaudit.loop.iteration.prompt import OWN_SANDBOX_SECTION, allowed_commands_section
 from gitaudit.loop.iteration.screenshots import copies_of, earlier_screenshots
 from gitaudit.loop.iteration.step_clock import StepClock
 from gitaudit.loop.prices import warn_of_unpriced
@@ -116,8 +116,11 @@ def _one_try(
     scratch.mkdir(exist_ok=True)
     launch = launch_for(context, journal)._replace(scratch=scratch)
     # This is not part of the iteration's prompt, since a fallback may have other limits.
-    if context.adapter.lists_commands and not (launch.bypass or context.settings.command):
-        prompt += allowed_commands_section(launch.allowed_commands())
+    if not (launch.bypass or context.settings.command):
+        if context.adapter.lists_commands:
+            prompt += allowed_commands_section(launch.allowed_commands())
+        else:
+            prompt += OWN_SANDBOX_SECTION
     is_shut_out = not (context.adapter.reads_git_folder or context.settings.command)
     with copies_of(earlier_screenshots(context, journal.task) if is_shut_out else ()) as copies:
         for folder, copy in copies.items():
