@@ -22,10 +22,15 @@ class TasksWithNights(NamedTuple):
 
 
 def find_nights(repo: Repo, unmerged: list[UnreviewedBranch]) -> list[UnreviewedBranch]:
-    """Return this checkout's nights, even one for which another of `unmerged` stands."""
-    if nights_among(repo, unmerged) == unmerged:
+    """Return this checkout's nights and fetched ones, even if `unmerged` has only a copy."""
+
+    def is_night(branch: UnreviewedBranch) -> bool:
+        is_pushed = branch.is_remote and branch.name.partition("/")[2].startswith("gitaudit/")
+        return is_pushed or bool(nights_among(repo, [branch]))
+
+    if all(map(is_night, unmerged)):
         return unmerged
-    return nights_among(repo, find_unreviewed(repo, with_copies=True))
+    return list(filter(is_night, find_unreviewed(repo, with_copies=True)))
 
 
 def load_with_nights(repo: Repo, path: str, nights: Iterable[UnreviewedBranch]) -> TasksWithNights:

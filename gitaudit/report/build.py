@@ -31,6 +31,7 @@ from gitaudit.report.repository import (
     read_repository,
     with_repository,
 )
+from gitaudit.report.settled import without_settled
 from gitaudit.report.survey import survey
 from gitaudit.report.this_clone import find_starting
 from gitaudit.runs import folders
@@ -75,6 +76,8 @@ def read_report(
         part = read_repository(repo, name, tips[name], window, progress)
         part = _with_closing_checks(part, repo, name)
         part = _reviewed(part, repo, tips[name])
+        if not (selection.revisions or selection.until):
+            part = part._replace(findings=without_settled(repo, part.findings, part.runs))
         if selection.run and window.has_end:
             part = _with_later_edits(part, repo, tips[name], chosen or ())
         if not (part.runs or part.other_agents):
@@ -118,7 +121,9 @@ def read_commits_report(repo: Repo, commits: Sequence[str], selection: Selection
     findings = [item for item in part.findings if item.kind not in about_runs]
     later = failures_found_later(repo, part.runs, list(tips.named.values()))
     findings += with_repository(later, repo, name)
-    return _merged([_reviewed(part._replace(findings=findings), repo, tips)], selection, None, ())
+    part = _reviewed(part._replace(findings=findings), repo, tips)
+    part = part._replace(findings=without_settled(repo, part.findings, part.runs))
+    return _merged([part], selection, None, ())
 
 
 def look_up(repo: Repo, address: str) -> Found:
