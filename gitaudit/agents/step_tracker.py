@@ -16,6 +16,11 @@ _TESTS_FAILED = (
     r"(?m)\b[1-9]\d* (failed|failing|failures?)\b|^(--- )?FAIL(ED)?\b|^# fail [1-9]"
     r"|\bFailures: [1-9]|^Exit Code: [1-9]"
 )
+# A run that was refused, or never began, says nothing about the code.
+_DID_NOT_RUN = (
+    r".{0,200}?(requires approval|denied by policy|has specified a rule|no interactive user"
+    r"|: command not found)"
+)
 # Such as `make check` or `./run_tests.sh`. A pass ends debugging, but a failure may mean anything.
 _MAY_BE_A_TEST = r"(?<![a-z])(tests?|check)(?![a-z])"
 _PROMPT = r"(?i)([\[(]y(es)?/no?[\])]|press (enter|return|any key)\b.{0,30})\W*$"
@@ -47,7 +52,7 @@ class StepTracker:
         if event.kind == "tool_result":
             return self._result(event)
         if step_of(event) == "Waiting" or _is_prompt(event):
-            before = "Waiting" if event.kind == "notice" else self.step
+            before = "Waiting" if event.kind == "notice" and event.failed else self.step
             self.step = "Waiting"
             self._is_held_up = True
             return before
@@ -76,7 +81,7 @@ class StepTracker:
 
     def _result(self, event: Event) -> str:
         call = self._close_call(event)
-        if call.may_be_a_test:
+        if call.may_be_a_test and not re.match(_DID_NOT_RUN, event.text):
             failed = event.failed or re.search(_TESTS_FAILED, event.text[-_MAX_ENDING:])
             should_fail = self._edits == {"Writing tests"}  # their code is not written yet
             if not failed:

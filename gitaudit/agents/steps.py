@@ -59,7 +59,7 @@ def step_of(event: Event) -> str | None:
             return "Debugging" if event.failed else "Thinking"
         case "thinking" | "model":
             return "Thinking"
-        case "notice" if event.failed:
+        case "notice" if event.failed or event.tool == "wait":
             return "Waiting"
     return None
 

@@ -198,6 +198,7 @@ def test_claude_may_wait_in_silence_for_its_background_command(project):
     script = [write(project), start, {"say": "I will finish when the tests end."}, DONE]
     record = work(project, "claude", script, "--unconfined", bubblewrap=False)
     assert (record.status, record.cost.partial) == ("done", False)
+    assert project.json("search", "waiting for its background", "--kind", "notice")["rows"]
     assert record.tokens == Tokens(4 * UNCACHED, 4 * OUTPUT, 4 * CACHED)
 
 

@@ -44,6 +44,18 @@ STORIES = {
         [*call("Write", "test_cart.py"), *RED, *EDIT],
         [("Writing tests", 11), ("Testing", 11), ("Implementing", 11)],
     ),
+    "a test that is refused": (
+        [*call("bash", "pytest | tail", "Tool execution denied by policy.", failed=True), *EDIT],
+        [("Testing", 11), ("Implementing", 11)],
+    ),
+    "a background command": (
+        [
+            *said("I will finish when the tests end."),
+            *said("waiting for its background command", "notice", 0, tool="wait"),
+            *said("They pass.", seconds=60),
+        ],
+        [("Thinking", 10), ("Waiting", 60)],
+    ),
     "a search that finds nothing": (
         [*call("Bash", "grep tax", failed=True), *EDIT],
         [("Reading code", 11), ("Implementing", 11)],

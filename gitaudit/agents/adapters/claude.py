@@ -144,6 +144,8 @@ class ClaudeReader(JsonReader):
         self.final_message = self._last_signal_message or text
         # After a signal, what still runs is a server or a watcher that it forgot.
         self.is_waiting = self._has_background_work and not self._last_signal_message
+        if self.is_waiting:
+            yield Event("notice", "waiting for its background command", tool="wait")
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
         if self._spent_since_result:
