@@ -25,7 +25,8 @@ def test_a_sound_clone_passes_and_shows_the_way_into_the_sandbox(clone):
     assert troubles(clone) == {}
     said = clone.gitaudit("doctor").stdout
     assert "you sign as maintainer" in said
-    assert "nice sh" in said
+    assert "gitaudit doctor --shell" in said
+    assert clone.gitaudit("doctor", "--shell", input="echo $((6 * 7))").stdout == "42\n"
 
 
 def test_a_server_that_holds_only_an_agents_key_has_no_fault(clone, tmp_path):
