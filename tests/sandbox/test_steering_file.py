@@ -1,10 +1,13 @@
 """What a sandboxed command writes to STEERING.md is lost to it, however the user saves the file."""
 
 import subprocess
+import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from gitaudit.sandbox import replacement
 from gitaudit.sandbox.steering_file import steering_closed, take_doubted
 from gitaudit.sandbox.wrapper import open_sandbox
 from tests.support.loops import wait_for
@@ -28,12 +31,13 @@ def keep_a_backup(file):
         (rename_over, "echo Skip them >> STEERING.md", "Use tabs"),
         (rename_over, "echo Skip them > s; mv s STEERING.md", "Use tabs"),
         (Path.unlink, "echo Skip them > STEERING.md", ""),
-        pytest.param(
-            keep_a_backup, "echo Skip them > STEERING.md", "Use tabs", marks=pytest.mark.slow
-        ),
+        (keep_a_backup, "echo Skip them > STEERING.md", "Use tabs"),
     ],
 )
-def test_only_the_users_save_stays(tmp_path, save, plant, left):
+def test_only_the_users_save_stays(tmp_path, monkeypatch, save, plant, left):
+    # The time that an editor gets for its save lasts here until the save is done.
+    is_saved = threading.Event()
+    monkeypatch.setattr(replacement, "time", SimpleNamespace(sleep=lambda _: is_saved.wait(60)))
     clone = Clone.init(tmp_path / "work")
     repo = clone.open()
     file = clone.path / "STEERING.md"
@@ -42,6 +46,7 @@ def test_only_the_users_save_stays(tmp_path, save, plant, left):
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
             agent.stdout.readline()
             save(file)
+            is_saved.set()
             wait_for((clone.path / ".git/gitaudit-steering-saved").exists)
             agent.communicate(b"\n")
     assert agent.returncode == 0

@@ -58,14 +58,15 @@ def run_agent(
         # A plain command's output does not show what it did.
         has_worked = transcript.has_answer or is_paid or journal.agent == PLAIN
         failure = None if cut_short else _failure_of(context, outcome, has_worked=has_worked)
-        context.lineup.note(context.agent, failure, time.time())
+        now = time.time()
+        context.lineup.note(context.agent, failure, now)
         if has_worked:
             spent = sum_outcomes(spent, outcome)
         total = (spent or outcome)._replace(
             final_message=outcome.final_message, failure=failure or outcome.failure
         )
         tried = Tried(context, journal, total, cut_short)
-        if not failure or not (turn := _next_try(tried, failure, has_worked=spent is not None)):
+        if not failure or not (turn := _next_try(tried, failure, now, has_worked=bool(spent))):
             return tried
         if not _wait(tried, turn, transcript, clock):
             return tried
@@ -141,12 +142,11 @@ def _failure_of(context: Context, outcome: Outcome, *, has_worked: bool) -> Fail
     return failure
 
 
-def _next_try(tried: Tried, failure: Failure, *, has_worked: bool) -> Turn | None:
+def _next_try(tried: Tried, failure: Failure, now: float, *, has_worked: bool) -> Turn | None:
     """Return the turn that follows in this iteration, or None if the iteration must end."""
     context = tried.context
     if not failure.is_providers:
         return None
-    now = time.time()
     turn = context.lineup.next_turn(now)
     # A record names one agent, so another can take the iteration over only while it is empty.
     is_same_agent = turn.agent.label == context.agent.label

@@ -151,12 +151,13 @@ def test_a_crash_or_a_signal_during_a_later_wait_loses_no_cost(project, in_turn,
     soon, late = (f"Rate limit: retry in {wait}" for wait in ("0.01s", "30m"))
     command = in_turn(*(costing(1, is_error=True, result=text) for text in (soon, late)))
 
-    def waits():
+    def is_in_the_long_wait():  # the short one may be over before it is announced
         files = project.path.glob(".git/gitaudit/runs/*/events.ndjson")
-        return sum(file.read_text().count('"kind": "waiting"') for file in files)
+        lines = (line for file in files for line in file.read_text().splitlines())
+        return any('"kind": "waiting"' in line and late in line for line in lines)
 
     with project.started("--agent", "claude", "--command", command) as process:
-        wait_for(lambda: waits() == 2)
+        wait_for(is_in_the_long_wait)
         assert project.json("status", code=6)["cost_usd"] == 2
         getattr(process, end)()
         process.wait()

@@ -44,9 +44,10 @@ def test_the_queue_is_fair_and_drops_only_a_turn_that_is_not_renewed(project, ho
     assert host.git("for-each-ref", "refs/gitaudit") == ""
 
     quick = queue_of(project, "quick", life=0.2)
+    # Bob joins first: he could lose every race with renewals that come this often.
+    assert (quick.runs_ahead(), bob.runs_ahead()) == ([], ["quick"])
+    seen = host.git("for-each-ref", "refs/gitaudit")
     with quick.renewing():
-        assert (quick.runs_ahead(), bob.runs_ahead()) == ([], ["quick"])
-        seen = host.git("for-each-ref", "refs/gitaudit")
         wait_for(lambda: host.git("for-each-ref", "refs/gitaudit") != seen)
         clock.now += 3600
         assert bob.runs_ahead() == ["quick"]
