@@ -44,7 +44,10 @@ def records_in(
     for commit, held in with_records(repo, commits, containing, with_trailers):
         records = held if with_closing else iterations_among(held)
         # Git's squash lists the newest commit first, and a host's the oldest.
-        records = sorted(records, key=lambda each: (each.started, each.iteration), reverse=True)
+        # Two runs can share a second, and then their ids give the order.
+        records = sorted(
+            records, key=lambda each: (each.started, each.run, each.iteration), reverse=True
+        )
         yield commit, [FoundRecord(commit.id, commit.time, record) for record in records]
 
 
