@@ -15,7 +15,8 @@ from gitaudit.util.text import printable
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_parser().render(printable(text)))
+    # The result is cleaned too, since an entity such as `&#x202e;` becomes its character.
+    return Markup(printable(_parser().render(printable(text))))
 
 
 def code_spans(text: str) -> Markup:

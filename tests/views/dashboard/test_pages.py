@@ -101,5 +101,6 @@ def test_markdown_formats_text_and_adds_nothing_that_acts():
     )
     assert set(re.findall(r"<(\w+)", rendered)) == {"p", "strong", "span", "pre", "code"}
     assert all(f"{host}.invalid" in rendered for host in "abcd")
+    assert "\u202e" not in markdown('&#x202e;txt.exe [a](b "&#x202e;")')
     message = code_spans("`a <b>` failed in __init__.py, *.c &amp; <i>")
     assert message == "<code>a &lt;b&gt;</code> failed in __init__.py, *.c &amp;amp; &lt;i&gt;"
