@@ -77,19 +77,20 @@ def claim(git_dir: str, *, run: str, root: str, common_dir: str) -> Iterator[Liv
 
 def loops_in(common_dir: str) -> list[LiveLoop]:
     """Return the live loops of one repository, in any of its work trees, oldest first."""
-    return sorted(filter(None, map(live_loop, _git_dirs(common_dir))))
+    return sorted(filter(None, map(live_loop, git_dirs_of(common_dir))))
 
 
 def last_owners(common_dir: str) -> list[str]:
     """Return the run that has each work tree, or that died while it had it, oldest first."""
     runs = []
-    for git_dir in _git_dirs(common_dir):
+    for git_dir in git_dirs_of(common_dir):
         with suppress(OSError), open(os.path.join(git_dir, LIVE_FILE), "rb") as file:
             runs.append(os.fsdecode(file.read().partition(b"\0")[0]))
     return sorted(filter(None, runs))
 
 
-def _git_dirs(common_dir: str) -> list[str]:
+def git_dirs_of(common_dir: str) -> list[str]:
+    """Return the git directory of each of the repository's work trees."""
     git_dirs = [common_dir]
     with suppress(FileNotFoundError), os.scandir(os.path.join(common_dir, "worktrees")) as linked:
         git_dirs += [entry.path for entry in linked]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.runs.folders import run_folder
-from gitaudit.runs.lock import LiveLoop, live_loop
+from gitaudit.runs.lock import LiveLoop, git_dirs_of, live_loop
 
 # The files in a run's folder that ask it to stop: after this iteration, or at once.
 _STOP_FILE = "stop"
@@ -72,7 +72,7 @@ def ask_to_stop(loop: LiveLoop, *, now: bool) -> None:
 
 def loops_in(repo: Repo) -> dict[str, LiveLoop]:
     """Return the live loop of each of the repository's work trees, keyed by its git directory."""
-    git_dirs = [repo.common_dir, *map(str, Path(repo.common_dir).glob("worktrees/*"))]
+    git_dirs = git_dirs_of(repo.common_dir)
     return {git_dir: loop for git_dir in git_dirs if (loop := live_loop(git_dir))}
 
 
