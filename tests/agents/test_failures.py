@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pytest
 
@@ -76,7 +76,7 @@ def test_kind(message, status, kind):
         ("Please wait 2 hours 33 minutes before trying again.", datetime(2027, 1, 2, 19, 33, 30)),
         ("Please wait 1 hour and 5 seconds.", datetime(2027, 1, 2, 18, 0, 35)),
         ("wait for your limit to reset in 3 hours or switch", datetime(2027, 1, 2, 20, 0, 30)),
-        ("usage limit reached|1798919926", datetime.fromtimestamp(1798919926)),
+        ("usage limit reached|1798919926", datetime.fromtimestamp(1798919926, UTC)),
         ("try again at 7:99 PM", None),
         ("resets 3pm (Nowhere/Land)", None),
         ("try again later", None),

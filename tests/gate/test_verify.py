@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import UTC, datetime
 
 import pytest
 
@@ -153,10 +153,10 @@ def test_a_quarter_holds_its_last_day_and_names_what_was_trusted(clone):
         night.adopt("developer/left")
         night.commit({"a": "before"}, by=None, seconds=5 * DAY)
         first = night.commit({"a": "first"}, by="developer/left", seconds=5 * DAY)
-        since = date.fromtimestamp(night.clock)
+        since = datetime.fromtimestamp(night.clock, UTC).date()
         night.commit(dict.fromkeys(old_key), by=MAINTAINER)
         last = night.commit({"a": "last"}, by=None, seconds=5 * DAY)
-        until = date.fromtimestamp(night.clock)
+        until = datetime.fromtimestamp(night.clock, UTC).date()
         night.commit({"a": "after"}, by=None, seconds=5 * DAY)
     found = clone.json("verify", "--since", since, "--until", until, code=1)
     assert (found["checked"], found["tip"], found["mainline"]) == (3, last, clone.head)
