@@ -125,13 +125,19 @@ def command(detach: bool, ndjson: bool, **options: Any) -> int:
             draw = stack.enter_context(watcher(mode))
 
             def listen(event: RunEvent) -> None:
-                draw(event)
+                draw(event if ndjson else _without_repeated_error(event))
                 notify(event)
 
             yield listen
 
     # Opened again: a detached run must not share the git processes of the one that forked it.
     return run_loop(Repo.open(), request, listeners, on_ready)
+
+
+def _without_repeated_error(event: RunEvent) -> RunEvent:
+    """Leave a run's last words to the error being raised, if that is printed in the same place."""
+    is_raising = event["kind"] == "run_ended" and event["stop"] == "error" and sys.exception()
+    return event | {"message": ""} if is_raising and os.path.sameopenfile(1, 2) else event
 
 
 def _request(repo: Repo, options: dict[str, Any]) -> Request:

@@ -69,6 +69,18 @@ def test_it_stops_before_it_detaches_and_the_fix_reaches_a_branch_that_has_moved
     assert project.story("gitaudit/main") == ["T-1 done", "T-2 done"]
 
 
+def test_an_error_is_shown_once_wherever_the_output_goes(tmp_path):
+    project = create(tmp_path, f'setup = ["false"]\n{NO_SANDBOX}')
+    run = ("gitaudit", "run", "--command", HONEST, "--worktree")
+    together = project.run("sh", "-c", '"$@" 2>&1', "-", *run, code=64).stdout
+    assert together.count("could not be set up") == 1
+    assert "hint: " in together
+    apart = project.run(*run, code=64)
+    assert "could not be set up" in apart.stdout
+    assert "could not be set up" in apart.stderr
+    assert "could not be set up" in project.json("status", code=1)["message"]
+
+
 def test_checks_that_fail_in_both_are_the_tasks_to_fix(tmp_path):
     project = create(tmp_path)
     project.write({".env": ""})
