@@ -6,9 +6,6 @@ from collections.abc import Iterator, Sequence
 from gitaudit.git.repo import Repo
 from gitaudit.report.model import Finding, FindingKind, LocalFiles, Run
 from gitaudit.runs import folders
-from gitaudit.util.litter import is_litter
-
-_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
@@ -24,20 +21,11 @@ def local_files(repo: Repo, runs: Sequence[Run]) -> dict[str, LocalFiles]:
             paths = (os.path.join(folder, name) for name in (STREAM_FILE, TRANSCRIPT_FILE))
             stream, transcript = (path if os.path.isfile(path) else None for path in paths)
             files = LocalFiles(
-                stream, transcript, images_in(os.path.join(folder, folders.SCREENSHOTS))
+                stream, transcript, folders.images_in(os.path.join(folder, folders.SCREENSHOTS))
             )
             if any(files):
                 found[iteration.address] = files
     return found
-
-
-def images_in(folder: str) -> list[str]:
-    """Return the images in a folder. Links are skipped: an agent could point one at any file."""
-    if os.path.islink(folder):
-        return []
-    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
-    images = (path for path in paths if path.lower().endswith(_IMAGES) and not is_litter(path))
-    return sorted(path for path in images if os.path.isfile(path) and not os.path.islink(path))
 
 
 def changed_transcripts(runs: Sequence[Run], files: dict[str, LocalFiles]) -> Iterator[Finding]:

@@ -4,9 +4,11 @@ import os
 import time
 
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.litter import is_litter
 
 EVENTS_FILE = "events.ndjson"
 SCREENSHOTS = "screenshots"
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def private_folder(common_dir: str) -> str:
@@ -64,6 +66,15 @@ def list_iterations(common_dir: str, run: str) -> list[int]:
     return sorted(
         int(name) for name in _subfolders(run_folder(common_dir, run)) if name.isdecimal()
     )
+
+
+def images_in(folder: str) -> list[str]:
+    """Return the images in a folder. Links are skipped: an agent could point one at any file."""
+    if os.path.islink(folder):
+        return []
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    images = (path for path in paths if path.lower().endswith(_IMAGES) and not is_litter(path))
+    return sorted(path for path in images if os.path.isfile(path) and not os.path.islink(path))
 
 
 def require_run(common_dir: str, run: str) -> str:

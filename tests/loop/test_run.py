@@ -44,12 +44,13 @@ def test_each_task_lands_in_one_signed_commit_with_its_tick_and_entry(tmp_path):
 
 def test_the_agent_gets_its_variables_and_leaves_a_stream_and_screenshots(project):
     facts = 'echo "$GITAUDIT_RUN $GITAUDIT_ITERATION $GITAUDIT_TASK" > facts'
-    project.loop(f'cat > prompt; {facts}; touch "$GITAUDIT_ARTIFACTS/home.png"; {DONE}')
+    shots = '(cd "$GITAUDIT_ARTIFACTS"; mkdir phone; touch home.png notes.txt phone/cart.JPG)'
+    project.loop(f"cat > prompt; {facts}; {shots}; {DONE}")
     record = project.records()[-1]
     assert project.read("facts") == f"{record.run} 2 T-2\n"
     assert "T-2: Task 2" in project.read("prompt")
     assert "T-1: Task 1 (done)" in project.read("prompt")  # the log's tail
-    assert "- **Screenshots**: home.png" in project.read("log.md")
+    assert "- **Screenshots**: home.png, phone/cart.JPG\n" in project.read("log.md")
     stream = project.path / ".git/gitaudit/runs" / record.run / "2" / STREAM_FILE
     assert record.transcript == f"sha256:{hashlib.sha256(stream.read_bytes()).hexdigest()}"
 

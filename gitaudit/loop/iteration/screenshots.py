@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.loop.context import Context
-from gitaudit.runs.folders import SCREENSHOTS, iteration_folder
-from gitaudit.util.litter import is_litter
+from gitaudit.runs.folders import SCREENSHOTS, images_in, iteration_folder
 
 _MAX_FOLDERS = 3
 _OTHER_ATTEMPTS_SEARCHED = 50
@@ -24,8 +23,7 @@ class Screenshots(NamedTuple):
 
 
 def screenshots_in(folder: str) -> list[str]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return sorted(name for name in names if not is_litter(name))
+    return [os.path.relpath(path, folder) for path in images_in(folder)]
 
 
 def earlier_screenshots(context: Context, task_id: str) -> list[Screenshots]:
@@ -40,8 +38,8 @@ def earlier_screenshots(context: Context, task_id: str) -> list[Screenshots]:
     for record in records:
         parent = iteration_folder(context.repo.common_dir, record.run, record.iteration)
         folder = os.path.join(parent, SCREENSHOTS)
-        # An agent could have swapped its folder for a link, and the next may be let in there.
-        if not os.path.islink(folder) and (names := screenshots_in(folder)):
+        # A folder that an agent swapped for a link has none, so the next is not let in there.
+        if names := screenshots_in(folder):
             found.append(Screenshots(record.task, folder, names))
     return found[:_MAX_FOLDERS]
 

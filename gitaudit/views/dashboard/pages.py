@@ -9,7 +9,6 @@ from gitaudit.history.address import find_run, matching_runs
 from gitaudit.history.selection import Selection
 from gitaudit.replay.excerpt import cause_lines, failure_excerpt
 from gitaudit.report.build import look_up
-from gitaudit.report.local_files import images_in
 from gitaudit.report.model import Report
 from gitaudit.report.titles import with_titles
 from gitaudit.runs import folders
@@ -192,7 +191,7 @@ class Pages:
         """Return the path of an iteration's screenshot. They are numbered from 0."""
         run = folders.require_run(self._common_dir, run)
         folder = folders.iteration_folder(self._common_dir, run, iteration)
-        images = images_in(os.path.join(folder, folders.SCREENSHOTS))
+        images = folders.images_in(os.path.join(folder, folders.SCREENSHOTS))
         if number >= len(images):
             raise GitauditError(f"{run}/{iteration} has no such screenshot", "It may be pruned.")
         return images[number]
