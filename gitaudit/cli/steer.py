@@ -12,7 +12,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.loop.workspace.steering import MAX_BYTES, leave_message, read_message
 from gitaudit.runs.lock import LiveLoop
 from gitaudit.runs.status import run_status
-from gitaudit.runs.stopping import current_loops, loops_in
+from gitaudit.runs.stopping import current_loops, loops_by_git_dir
 from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import one_line
@@ -99,7 +99,7 @@ def _waiting_questions(repo: Repo) -> list["Question"]:
 
 
 def _is_under_way(repo: Repo, task_id: str) -> bool:
-    statuses = (run_status(repo.common_dir, loop.run) for loop in loops_in(repo).values())
+    statuses = (run_status(repo.common_dir, loop.run) for loop in loops_by_git_dir(repo).values())
     return any(each.get("task") == task_id and "iteration_started" in each for each in statuses)
 
 

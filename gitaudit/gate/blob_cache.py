@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from gitaudit.git.diff import TreeEntry
+from gitaudit.git.diff import SUBMODULE_MODE, TreeEntry
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.git.trees import TreeReader
 
 _CACHE_SIZE = 4
 _MIN_FOR_BULK_READ = 8  # pre-commit seldom reads so many, so git/objects.py is imported late
-_SUBMODULE_MODE = "160000"
 
 
 class BlobCache:
@@ -38,7 +37,7 @@ class BlobCache:
 
     def read(self, entry: TreeEntry | None) -> bytes:
         """Return a file's bytes, which are empty for a path that holds no file."""
-        if entry is None or entry.mode == _SUBMODULE_MODE:
+        if entry is None or entry.mode == SUBMODULE_MODE:
             return b""
         data = self._recent.pop(entry.id, None)
         if data is None:

@@ -10,6 +10,7 @@ from gitaudit.git.repo import Repo
 _RAW = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
 _COMMITS_PER_PROCESS = 10_000  # git keeps every commit that it has read
 REGULAR_MODES = ("100644", "100755")
+SUBMODULE_MODE = "160000"
 
 
 class TreeEntry(NamedTuple):

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from gitaudit.git.diff import TreeEntry, empty_tree
+from gitaudit.git.diff import SUBMODULE_MODE, TreeEntry, empty_tree
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import FOLDER_MODE, TreeReader
 from gitaudit.git.write import nul_list
 
-_KINDS = {FOLDER_MODE: "tree", "160000": "commit"}
+_KINDS = {FOLDER_MODE: "tree", SUBMODULE_MODE: "commit"}
 
 
 def with_entries(repo: Repo, tree: str, entries: Mapping[str, TreeEntry | None]) -> str:

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from gitaudit.git import config
-from gitaudit.git.diff import tree_entries
+from gitaudit.git.diff import SUBMODULE_MODE, tree_entries
 from gitaudit.git.hooks import without_hooks
 from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.repo import Repo, environment_outside_git
@@ -32,7 +32,7 @@ def make_scratch(repo: Repo, commit: str, root: Path) -> Repo:
     borrow_history(repo, root)
     if remote := promisor_remote(repo):
         entries = tree_entries(repo, commit).values()
-        fetch_blobs(repo, remote, [each.id for each in entries if each.mode != "160000"])
+        fetch_blobs(repo, remote, [each.id for each in entries if each.mode != SUBMODULE_MODE])
     scratch.run("update-ref", "--no-deref", "HEAD", commit)
     scratch.run("read-tree", "-u", "--reset", "HEAD", env=_NO_DOWNLOADS)
     return scratch

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import NamedTuple, Self
 
 from gitaudit.git.config import submodule_paths
-from gitaudit.git.diff import FileChange, TreeEntry, tree_changes, tree_entries
+from gitaudit.git.diff import SUBMODULE_MODE, FileChange, TreeEntry, tree_changes, tree_entries
 from gitaudit.git.hidden_edits import sparing_hidden_edits
 from gitaudit.git.objects import object_sizes
 from gitaudit.git.repo import Repo
@@ -22,7 +22,6 @@ from gitaudit.util.text import listed
 
 # GitHub warns of a file of this size, and refuses one of twice that. History never lets go of it.
 MAX_FILE_BYTES = 50_000_000
-_SUBMODULE_MODE = "160000"
 
 
 class Snapshot(NamedTuple):
@@ -213,4 +212,4 @@ def grown_beyond(repo: Repo, changes: list[FileChange], limit: int) -> dict[File
 
 
 def is_repo(entry: TreeEntry | None) -> bool:
-    return entry is not None and entry.mode == _SUBMODULE_MODE
+    return entry is not None and entry.mode == SUBMODULE_MODE

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from gitaudit.git.diff import SUBMODULE_MODE
 from gitaudit.git.repo import GitError, Repo, environment_outside_git
 from gitaudit.git.trees import TreeReader
 
-_SUBMODULE_MODE = "160000"
 _NO_HOOKS = f"core.hooksPath={os.devnull}"
 _UPDATE = ("submodule", "--quiet", "update", "--checkout", "--no-recommend-shallow")
 # A commit chooses the address, and its code will read what arrives: so no login goes with it.
@@ -27,7 +27,7 @@ def check_out_submodules(
     trees = TreeReader(repo.objects)
     for name, path in _declared(repo).items():
         entry = trees.entry("HEAD", path)
-        if not entry or entry.mode != _SUBMODULE_MODE:
+        if not entry or entry.mode != SUBMODULE_MODE:
             continue
         folders = (Path(original, path) for original in originals)
         sources = [str(each) for each in folders if _is_repository(each)]

@@ -16,7 +16,7 @@ from gitaudit.history.window import find_tips
 from gitaudit.runs import folders
 from gitaudit.runs.events import is_alive, iteration_facts
 from gitaudit.runs.lock import LiveLoop
-from gitaudit.runs.stopping import loops_in
+from gitaudit.runs.stopping import loops_by_git_dir
 from gitaudit.transcripts.stored import Address, parse_address, stored_in
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
@@ -129,7 +129,7 @@ def find_commit(repo: Repo, text: str) -> str:
 
 def find_live_loops(repo: Repo, text: str) -> dict[str, LiveLoop]:
     """Return the live loop that `text` names, keyed by its git directory."""
-    loops = loops_in(repo)
+    loops = loops_by_git_dir(repo)
     live = [owner.run for owner in loops.values()]
     runs = matching_runs(text, live)
     if not runs:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from gitaudit.git import lfs
-from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
+from gitaudit.git.diff import SUBMODULE_MODE, FileChange, TreeEntry, tree_changes
 from gitaudit.git.graph import walk
 from gitaudit.git.grep import tree_holds
 from gitaudit.git.repo import Repo
@@ -19,7 +19,6 @@ from gitaudit.util.secrets.shapes import find_shapes
 
 MAX_LEAKS = 20
 _MAX_SHAPE_CHARACTERS = 4_000_000
-_SUBMODULE_MODE = "160000"
 _kind_of_path = classifier()
 
 
@@ -125,7 +124,7 @@ def _hits(text: str, known: KnownSecrets, *, shapes: bool) -> Iterator[_Hit]:
 def _text(repo: Repo, entry: TreeEntry | None) -> str:
     """Return a file's text, or none if it is too large to read. Binary files are read too."""
     data = None
-    if entry and entry.mode != _SUBMODULE_MODE:
+    if entry and entry.mode != SUBMODULE_MODE:
         with suppress(LimitError):
             data = repo.objects.blob(entry.id)
     return searchable_text(lfs.content_of(repo, data or b""))

@@ -18,7 +18,7 @@ from gitaudit.fresh.checkout import (
 )
 from gitaudit.fresh.files import lacking_files, matching_files
 from gitaudit.fresh.isolation import isolated
-from gitaudit.git.diff import tree_changes, tree_entries
+from gitaudit.git.diff import SUBMODULE_MODE, tree_changes, tree_entries
 from gitaudit.git.graph import walk
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import snapshot
@@ -186,7 +186,7 @@ def _stamp(context: Context) -> str:
     inputs = [
         (path, entry)
         for path, entry in tree_entries(context.repo, "HEAD").items()
-        if _MANIFEST.search(path) or path in words or entry.mode == "160000"
+        if _MANIFEST.search(path) or path in words or entry.mode == SUBMODULE_MODE
     ]
     return hashlib.sha256(ascii([setup, inputs]).encode()).hexdigest()
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from functools import cached_property, partial
 
-from gitaudit.git.diff import FileChange, TreeEntry, tree_entries
+from gitaudit.git.diff import SUBMODULE_MODE, FileChange, TreeEntry, tree_entries
 from gitaudit.replay import aliases, doctests, go_tests, makefile, manifests
 from gitaudit.replay.change import Change, Versions
 from gitaudit.replay.follow import followed, from_new_folder, rebased
@@ -73,7 +73,7 @@ class OldTests:
     def _restore(self) -> None:
         source = []
         for path, change in self._task.files.items():
-            if any(entry and entry.mode == "160000" for entry in (change.old, change.new)):
+            if any(entry and entry.mode == SUBMODULE_MODE for entry in (change.old, change.new)):
                 if self._task.kind_of(f"{path}/") != "source":
                     self.obstacles.append(f"the tests in {path} are a submodule")
             elif path in self._harness.shadows or self._hides_old_tests(change):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.judge import Judgement
 from gitaudit.gate.policy import Policies
-from gitaudit.git.diff import FileChange, TreeEntry
+from gitaudit.git.diff import SUBMODULE_MODE, FileChange, TreeEntry
 from gitaudit.git.edited_lines import hash_edits
 from gitaudit.git.objects import object_sizes
 from gitaudit.git.repo import Repo
@@ -90,7 +90,7 @@ class CodeProver:
 
 
 def _blob_sides(file: FileChange) -> list[TreeEntry]:
-    return [side for side in (file.old, file.new) if side and side.mode != "160000"]
+    return [side for side in (file.old, file.new) if side and side.mode != SUBMODULE_MODE]
 
 
 def without_later_passes(record: Record) -> Record:

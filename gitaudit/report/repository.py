@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from gitaudit.config.config_toml import CONFIG_PATH, Config
 from gitaudit.gate.audit import audit_graph, exempt_judgements
 from gitaudit.gate.policy import Policy
-from gitaudit.git.diff import commit_changes
+from gitaudit.git.diff import SUBMODULE_MODE, commit_changes
 from gitaudit.git.numstat import counting_lines
 from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.remote import last_fetched
@@ -174,7 +174,9 @@ def _countable_commits(repo: Repo, commits: Sequence[str]) -> Sequence[str]:
     )
     sides = (side for files in changes for file in files for side in (file.old, file.new))
     try:
-        fetch_blobs(repo, remote, [side.id for side in sides if side and side.mode != "160000"])
+        fetch_blobs(
+            repo, remote, [side.id for side in sides if side and side.mode != SUBMODULE_MODE]
+        )
     except GitError:
         return []
     return commits

@@ -70,13 +70,13 @@ def ask_to_stop(loop: LiveLoop, *, now: bool) -> None:
     Path(run_folder(loop.common_dir, loop.run), _STOP_NOW_FILE if now else _STOP_FILE).touch()
 
 
-def loops_in(repo: Repo) -> dict[str, LiveLoop]:
+def loops_by_git_dir(repo: Repo) -> dict[str, LiveLoop]:
     """Return the live loop of each of the repository's work trees, keyed by its git directory."""
     git_dirs = git_dirs_of(repo.common_dir)
     return {git_dir: loop for git_dir in git_dirs if (loop := live_loop(git_dir))}
 
 
 def current_loops(repo: Repo) -> dict[str, LiveLoop]:
-    """Return this work tree's live loop, or else all in the repository, as `loops_in` does."""
-    loops = loops_in(repo)
+    """Return this work tree's live loop, or else all in the repository, by git directory."""
+    loops = loops_by_git_dir(repo)
     return {repo.git_dir: loops[repo.git_dir]} if repo.git_dir in loops else loops

@@ -70,7 +70,7 @@ class Lineup:
         if not failure or not failure.is_providers:
             return
         failures = before.failures + 1 if before else 1
-        back_at = reset_time(failure, failures, now)
+        back_at = next_try_at(failure, failures, now)
         self._absences[agent.label] = _Absence(
             reason=failure.message,
             failures=failures,
@@ -104,7 +104,7 @@ class Lineup:
         return [f"{label}: {absence.reason}" for label, absence in self._absences.items()]
 
 
-def reset_time(failure: Failure, failures: int, now: float) -> float | None:
+def next_try_at(failure: Failure, failures: int, now: float) -> float | None:
     """Return when to try again after that many failures in a row; None if waiting will not help."""
     back_off = now + _FIRST_BACK_OFF * 2.0 ** min(failures - 1, _MAX_DOUBLINGS)
     if failure.resets_at is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
+from gitaudit.git.diff import SUBMODULE_MODE, FileChange, TreeEntry, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import check_out, take_snapshot
 from gitaudit.loop.workspace.store import StateStore
@@ -52,7 +52,7 @@ class Swap:
                 change.path: change.old
                 for change in changes
                 if change.path in entries or (is_test(change.path) and (change.old or same_rules))
-                if (change.new or change.old or TreeEntry("", "")).mode != "160000"
+                if (change.new or change.old or TreeEntry("", "")).mode != SUBMODULE_MODE
             }
             if undone:
                 self._keep_files()
@@ -148,7 +148,7 @@ def _changes(repo: Repo, files: str, tree: str) -> list[FileChange]:
     return [
         change
         for change in tree_changes(repo, files, tree)
-        if not any(entry and entry.mode == "160000" for entry in (change.old, change.new))
+        if not any(entry and entry.mode == SUBMODULE_MODE for entry in (change.old, change.new))
         if not change.path.endswith(".gitignore")
     ]
 

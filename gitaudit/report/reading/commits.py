@@ -13,7 +13,7 @@ from typing import NamedTuple
 from gitaudit.config.config_toml import CONFIG_PATH, LOOP_PATH
 from gitaudit.config.control_files import Control, control_classifier
 from gitaudit.gate.policy import Policy
-from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry, commit_changes
+from gitaudit.git.diff import REGULAR_MODES, SUBMODULE_MODE, FileChange, TreeEntry, commit_changes
 from gitaudit.git.objects import object_sizes, read_objects
 from gitaudit.git.repo import Repo
 from gitaudit.replay.paths import PathKind, classifier
@@ -174,7 +174,7 @@ class CommitReader:
 
     def _read(self, changes: Iterable[FileChange]) -> list[Versions]:
         def text_of(side: TreeEntry | None) -> str:
-            if side and side.mode != "160000":
+            if side and side.mode != SUBMODULE_MODE:
                 with suppress(LimitError):
                     return _text(self._repo.objects.blob(side.id) or b"")
             return ""

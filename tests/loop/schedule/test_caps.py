@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gitaudit.agents.events import Failure
-from gitaudit.loop.schedule.lineup import reset_time
+from gitaudit.loop.schedule.lineup import next_try_at
 from gitaudit.record import Cost, Stop
 from tests.support.loops import (
     BLOCKED,
@@ -81,4 +81,4 @@ def test_a_usage_limit_is_waited_out_and_spends_no_attempt(project):
 
 def test_a_reset_time_that_is_always_past_does_not_make_the_loop_spin():
     limit = Failure("usage_limit", "", resets_at=50)
-    assert [reset_time(limit, n, 100) for n in (1, 2, 3)] == [51, 130, 160]
+    assert [next_try_at(limit, n, 100) for n in (1, 2, 3)] == [51, 130, 160]

@@ -9,7 +9,7 @@ from gitaudit.git.remote import Remote
 from gitaudit.loop.iteration import shared_branch
 from gitaudit.loop.schedule import turns
 from gitaudit.loop.schedule.turns import LandingQueue
-from gitaudit.runs.stopping import ask_to_stop, loops_in
+from gitaudit.runs.stopping import ask_to_stop, loops_by_git_dir
 from tests.support.loops import notices, wait_for
 from tests.support.shared_branch import SHARED, once, pushes
 
@@ -102,7 +102,7 @@ def test_a_loop_that_is_stopped_at_once_leaves_the_queue(project, host):
     rival.runs_ahead()
 
     def stop():
-        ask_to_stop(*loops_in(project.open()).values(), now=True)
+        ask_to_stop(*loops_by_git_dir(project.open()).values(), now=True)
 
     project.loop(on_event=on_waiting(stop), code=130, **SHARED)
     assert host.story() == ["T-1 interrupted"] and host.records()[0].kept
