@@ -91,7 +91,7 @@ def merge_text(repo: Repo, base: bytes, ours: bytes, theirs: bytes) -> tuple[byt
     import tempfile  # here, because hooks import this module
 
     labels = ("-L", "ours", "-L", "base", "-L", "theirs")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=repo.temporary_root) as folder:
         paths = [os.path.join(folder, name) for name in ("ours", "base", "theirs")]
         for path, text in zip(paths, (ours, base, theirs), strict=True):
             with open(path, "wb") as file:

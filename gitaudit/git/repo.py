@@ -186,6 +186,11 @@ class Repo:
     def objects(self) -> "ObjectReader":
         return ObjectReader(self)
 
+    @property
+    def temporary_root(self) -> str | None:
+        """Where work on this repository puts temporary files. None is the system's place."""
+        return None
+
     def close(self) -> None:
         """End the long-lived `git cat-file` now, and not when this object is collected."""
         self.objects.close()

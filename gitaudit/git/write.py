@@ -24,7 +24,7 @@ def scratch_index(repo: Repo, start: str | None) -> Iterator[dict[str, str]]:
     """Yield the environment of a temporary index that holds the tree of `start`."""
     import tempfile  # here, because hooks import this module
 
-    with tempfile.TemporaryDirectory(prefix="gitaudit-index-") as folder:
+    with tempfile.TemporaryDirectory(prefix="gitaudit-index-", dir=repo.temporary_root) as folder:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         repo.run("read-tree", start or "--empty", env=env)
         yield env

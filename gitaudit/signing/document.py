@@ -25,14 +25,15 @@ def sign_document(repo: Repo, signing: Signing, namespace: str, payload: bytes) 
     key = setting("user.signingKey")
     kind = setting("gpg.format") or "openpgp"
     if kind == "ssh" and key:
-        armoured = _with_ssh(setting("gpg.ssh.program") or "ssh-keygen", key, namespace, payload)
+        program = setting("gpg.ssh.program") or "ssh-keygen"
+        armoured = _with_ssh(repo, program, key, namespace, payload)
     elif kind == "openpgp" and "user.signingKey" in given:  # an agent's key, in a file
         from gitaudit.signing.sign_program import detached_signature
 
         armoured = detached_signature(given["user.signingKey"], payload)
     elif kind == "openpgp" and (key := key or repo.setting("user.email")):
         program = setting("gpg.openpgp.program") or setting("gpg.program") or "gpg"
-        armoured = _signed_file(payload, program, "-bsau", key)
+        armoured = _signed_file(repo, payload, program, "-bsau", key)
     else:
         raise GitauditError(
             "git names no OpenPGP or SSH key to sign with", "Set one up with `gitaudit key make`."
@@ -53,18 +54,19 @@ def _is_checksum(line: str) -> bool:
     return line.startswith("=") and len(line) == len("=ABCD")
 
 
-def _with_ssh(program: str, key: str, namespace: str, payload: bytes) -> bytes:
+def _with_ssh(repo: Repo, program: str, key: str, namespace: str, payload: bytes) -> bytes:
     command = (program, "-Y", "sign", "-n", namespace, "-f")
     if not key.startswith(("key::", "ssh-")):
-        return _signed_file(payload, *command, key)
-    with tempfile.NamedTemporaryFile() as public:  # ssh-agent holds the private key
+        return _signed_file(repo, payload, *command, key)
+    # ssh-agent holds the private key.
+    with tempfile.NamedTemporaryFile(dir=repo.temporary_root) as public:
         Path(public.name).write_text(key.removeprefix("key::"))
-        return _signed_file(payload, *command, public.name)
+        return _signed_file(repo, payload, *command, public.name)
 
 
-def _signed_file(payload: bytes, *command: str) -> bytes:
+def _signed_file(repo: Repo, payload: bytes, *command: str) -> bytes:
     """Run a program that signs a file, and return the signature that it writes beside it."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=repo.temporary_root) as folder:
         file = Path(folder, "document")
         file.write_bytes(payload)
         try:

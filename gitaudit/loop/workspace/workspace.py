@@ -19,6 +19,10 @@ from gitaudit.util.text import listed
 
 
 class _LoopRepo(Repo):
+    @property
+    def temporary_root(self) -> str:
+        return self._environment["TMPDIR"]
+
     def attempt(
         self, *arguments: str, input: bytes = b"", env: Mapping[str, str] | None = None
     ) -> CompletedProcess[bytes]:
@@ -34,7 +38,7 @@ class Workspace:
     def __init__(self, root: str) -> None:
         environment = environment_outside_git()
         self.store = StateStore(Repo(root, environment).git_dir)
-        # Git leaves a temporary file if it is killed while it signs; here, the next run finds it.
+        # A kill leaves temporary files, git's and ours. Here, the next run finds them.
         environment["TMPDIR"] = str(self.store.temporary)
         # An agent can write the files that hooks run. The loop's own git runs outside the sandbox,
         # within reach of the keys, so it runs no hook; the loop calls the gate itself.

@@ -4,6 +4,7 @@ state_0_2_0/ holds the files that 0.2.0 left when it was killed at three moments
 that differs between repositories replaced by a `$name`.
 """
 
+import tempfile
 import time
 from pathlib import Path
 from string import Template
@@ -14,7 +15,7 @@ from gitaudit.git.snapshot import snapshot
 from gitaudit.loop.workspace.store import StateStore
 from gitaudit.record import Stop
 from gitaudit.util.errors import GitauditError
-from tests.support.loops import Project
+from tests.support.loops import HONEST, NO_SANDBOX, Project
 
 STORED = Path(__file__).with_name("state_0_2_0")
 
@@ -83,3 +84,19 @@ def test_a_damaged_file_is_named(tmp_path):
     (store.folder / "intent.json").write_text('{"run": ')
     with pytest.raises(GitauditError, match=r"intent\.json is damaged"):
         store.read("intent")
+
+
+def test_a_run_keeps_its_temporary_files_where_the_next_one_clears_them(tmp_path, monkeypatch):
+    project = Project.create(tmp_path / "app", 1, NO_SANDBOX, kind="ssh")
+    made = []
+    make = tempfile.mkdtemp
+
+    def noting(*arguments, **options):
+        made.append(make(*arguments, **options))
+        return made[-1]
+
+    monkeypatch.setattr(tempfile, "mkdtemp", noting)
+    project.loop(HONEST)
+    own = str(project.path / ".git/gitaudit-loop/tmp")
+    assert [folder for folder in made if folder.startswith(own)]
+    assert [folder for folder in made if Path(folder).parent == Path(tempfile.gettempdir())] == []
