@@ -54,6 +54,8 @@ def status_facts(status: Status) -> dict[str, str]:
         return format_duration(max(now - status[name], 0))
 
     facts = {"Why": status.get("message", "").partition("\n")[0]}
+    if status["state"] == "complete" and status.get("tasks", {}).get("open"):
+        facts["Why"] = facts["Why"].replace(" are done", " were done when it ended")
     if "iteration" in status:
         under_way = status["state"] == "running" and "iteration_started" in status
         facts["Iteration"] = f"{status['iteration']}" + (
