@@ -149,7 +149,10 @@ class Model:
             return path in base.files and any(path not in each.files for each in node.parents)
         if path != LOG and len(sides) == 1 and node.files[path].startswith(base.files[path]):
             return True  # any archive may be appended to, whichever way its log runs
-        if len(sides) == 1 and has_title(base.files[path]) != has_title(node.files[path]):
+        # A log that grows at the top, and has no title, gains one by a plain addition there.
+        may_gain_title = path == LOG and self.direction == -1
+        had_title, has_one = has_title(base.files.get(path, b"")), has_title(node.files[path])
+        if len(sides) == 1 and had_title != has_one and not (has_one and may_gain_title):
             return False
         now = self.entries(node.files, path)
         archives = [other for other in ledger(node.files) if path == LOG != other]
