@@ -68,6 +68,11 @@ def tree_changes(repo: Repo, before: str | None, after: str) -> list[FileChange]
     return [_change(field, next(output)) for field in output]
 
 
+def removes_files(repo: Repo, before: str, after: str) -> bool:
+    """Return whether `after` lacks a file that `before` has."""
+    return bool(repo.run("diff-tree", *_RAW, "--diff-filter=D", before, after, "--"))
+
+
 def tree_entries(repo: Repo, tree: str, *paths: str) -> dict[str, TreeEntry]:
     """Return every file of a commit or tree, or only those at and below `paths`."""
     entries = {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gitaudit.config.loop_toml import settings_at
-from gitaudit.git.diff import TreeEntry, tree_changes, tree_entries
+from gitaudit.git.diff import TreeEntry, removes_files, tree_changes, tree_entries
 from gitaudit.git.log import children_first, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import CommittedFiles, tasks_at
@@ -229,6 +229,8 @@ def _list_edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | No
 
 
 def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:
+    if not removes_files(repo, parent, commit):  # spares reading a large import
+        return None
     changes = tree_changes(repo, parent, commit)
     removed = {change.old: change.path for change in changes if not change.new}
     for change in changes:
