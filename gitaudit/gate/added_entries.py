@@ -21,6 +21,7 @@ from gitaudit.proof.entry_record import record_in, title_in
 from gitaudit.proof.signed_entry import SignedEntry, split_signature
 from gitaudit.record import Record
 from gitaudit.signing.verdict import Verdict
+from gitaudit.util.errors import LimitError
 
 _ARCHIVES_KEPT = 8
 _MARKS = (RECORD_BULLET.encode(), SIGNATURE_BULLET.encode())
@@ -91,8 +92,11 @@ def read_records(entries: Sequence[SignedEntry]) -> Iterator[tuple[SignedEntry, 
 
 
 def _added(store: BlobCache, files: list[FileChange], log: LogConfig) -> Iterator[SignedEntry]:
-    olds = [normalise(store.read(file.old)) for file in files]
-    news = [normalise(store.read(file.new)) for file in files]
+    try:
+        olds = [normalise(store.read(file.old)) for file in files]
+        news = [normalise(store.read(file.new)) for file in files]
+    except LimitError:  # `log-append-only` names the commit, and none of its entries counts
+        return
     for old, new in zip(olds, news, strict=True):
         text = new.removeprefix(old)
         if not any(mark in text for mark in _MARKS):

@@ -276,3 +276,10 @@ def test_a_push_from_a_shallow_clone_cannot_be_judged_past_its_end(clone, tmp_pa
     shallow = clone.clone_to(tmp_path / "shallow", "--depth", "1")
     with pytest.raises(GitauditError, match="shallow"):
         pushed(shallow, None)
+
+
+def test_an_oversized_log_is_one_commit_s_violation_and_ends_no_report(guarded):
+    huge = guarded.commit({"log.md": LOG + "x" * 33_000_000})
+    [violation] = guarded.json("verify", code=1)["violations"]
+    assert (violation["commit"], violation["rule"]) == (huge, "log-append-only")
+    assert huge in [item["commit"] for item in guarded.json("report", "--all")["attention"]]

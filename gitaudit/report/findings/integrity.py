@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 
 from gitaudit.config.config_toml import CONFIG_PATH, FOLDER, Config
@@ -14,6 +15,7 @@ from gitaudit.history.window import find_tips
 from gitaudit.report.attribution import attribute_commit
 from gitaudit.report.model import Finding, FindingKind, Iteration, Run
 from gitaudit.runs.status import QUIET_ENDS, last_statuses
+from gitaudit.util.errors import LimitError
 from gitaudit.util.text import counted
 from gitaudit.util.times import format_duration
 
@@ -185,10 +187,10 @@ def records_lost_in_squashes(
     repo: Repo, log_changes: Mapping[str, FileChange], recorded: Collection[str]
 ) -> Iterator[Finding]:
     """Yield a finding for each run whose log entries survived a squash without its records."""
-    added = {
-        commit: _logged(repo, change.new) - _logged(repo, change.old)
-        for commit, change in log_changes.items()
-    }
+    added = {}
+    for commit, change in log_changes.items():
+        with suppress(LimitError):  # the gate has raised an oversized log
+            added[commit] = _logged(repo, change.new) - _logged(repo, change.old)
     lost = {run: commit for commit in added for run, _ in added[commit] if run not in recorded}
     if not lost:
         return
