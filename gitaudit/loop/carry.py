@@ -22,6 +22,7 @@ from gitaudit.history.task_history import task_list_path
 from gitaudit.loop.merge import merge_work, require_rules_kept, with_generated
 from gitaudit.loop.merge_tasks import with_ticks
 from gitaudit.loop.request import Request
+from gitaudit.loop.users_list import out_of_reach
 from gitaudit.signing.signer import user_signing
 from gitaudit.tasks import TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
@@ -34,6 +35,8 @@ class Start(NamedTuple):
     commit: str
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    out_of_reach: Sequence[str] = ()
+    """Why the run cannot finish the user's list, even if it finishes its own."""
 
 
 class Carrier:
@@ -63,11 +66,17 @@ class Carrier:
                 f"{self._name}: {error.message}\n"
                 f"Run `gitaudit review`, or merge {self._name} into {self._branch} by hand."
             )
-            return Start(tip, warnings=[warning])
-        if tasks and start.commit != self._head:  # or else the list is copied, as on a first night
-            with suppress(GitauditError):  # the run then names the tasks that it does not see
-                start = start._replace(commit=self._with_users_edits(start.commit, tasks))
-        return start
+            return self._with_reach(Start(tip, warnings=[warning]), tasks)
+        if not tasks or start.commit == self._head:  # the list is copied, as on a first night
+            return start
+        with suppress(GitauditError):  # the run then names the tasks that it does not see
+            start = start._replace(commit=self._with_users_edits(start.commit, tasks))
+        return self._with_reach(start, tasks)
+
+    def _with_reach(self, start: Start, tasks: TaskList | None) -> Start:
+        if not tasks or self._request.names:
+            return start
+        return start._replace(out_of_reach=out_of_reach(self._user, tasks.path, start.commit))
 
     def _on_todays_branch(self, tip: str, tasks: TaskList | None, may_drop_commits: bool) -> Start:
         repo = self._repo

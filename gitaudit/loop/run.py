@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
-from gitaudit.loop import preflight, worktree_setup, worktrees
+from gitaudit.loop import preflight, users_list, worktree_setup, worktrees
 from gitaudit.loop.carry import Start
 from gitaudit.loop.context import Context
 from gitaudit.loop.iteration.iterate import iterate
@@ -20,7 +20,7 @@ from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
-from gitaudit.loop.schedule.scheduler import NextTask
+from gitaudit.loop.schedule.scheduler import REVIEW_FIRST, NextTask
 from gitaudit.loop.startup import emit_run_started, list_tasks, open_context, try_checks
 from gitaudit.loop.sync import catch_up, first_free_task, release_old_claims, with_push_error
 from gitaudit.loop.workspace.journal import read_journal
@@ -35,7 +35,6 @@ from gitaudit.runs.stopping import Interrupts
 from gitaudit.sandbox.process_tree import watchdog
 from gitaudit.util.errors import EXIT_BUG, EXIT_USAGE, GitauditError
 from gitaudit.util.secrets import mask_secrets
-from gitaudit.util.text import listed
 
 OpenListener = Callable[[Settings, str], AbstractContextManager[Callable[[RunEvent], None]]]
 """Given the settings and the work tree, opens the listener that gets each event."""
@@ -91,7 +90,7 @@ def run_loop(
         emit_run_started(context)
         context.warn(notes)
         if start:
-            _tell_of_start(context, start)
+            _begin_from(context, start)
         code = _run_to_end(context, stack, lambda: on_ready and on_ready(folder))
     did_nothing = not (code or context.state.counters.iterations or follows_a_crash)
     if request.names and did_nothing and not on_ready:
@@ -188,22 +187,25 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
 
 
 def _refuse_idle_night(context: Context, start: Start | None) -> None:
-    """Raise if the run would end as complete only because it cannot see the user's new tasks."""
-    tasks = context.backlog.tasks
-    if not (start and start.warnings) or tasks.left or context.backlog.named:
-        return
-    if unseen := worktrees.unseen_tasks(context.user, tasks):
+    """Raise if all that is left of the user's list is out of this run's reach."""
+    if start and start.out_of_reach and not context.backlog.tasks.left:
         raise GitauditError(
-            f"this run cannot reach {listed(unseen)}, and has nothing else to do",
-            "\n".join(start.warnings),
+            f"there is nothing to do, since {', and '.join(start.out_of_reach)}",
+            "\n".join(start.warnings) or REVIEW_FIRST,
         )
 
 
-def _tell_of_start(context: Context, start: Start) -> None:
+def _begin_from(context: Context, start: Start) -> None:
+    """Say where the run starts, and keep it from ending as complete if it cannot be."""
+    context.backlog.out_of_reach = start.out_of_reach
     for note in start.notes:
         context.inform(note)
     context.warn(start.warnings)
-    context.warn(worktrees.task_list_warnings(context.user, context.backlog.tasks, context.branch))
+    if start.out_of_reach:
+        context.warn([f"Your list will not be finished: {', and '.join(start.out_of_reach)}."])
+    else:
+        tasks = context.backlog.tasks
+        context.warn(users_list.task_list_warnings(context.user, tasks, context.branch))
 
 
 def _dry_run(context: Context, preview: worktrees.Preview | None) -> int:
@@ -211,7 +213,7 @@ def _dry_run(context: Context, preview: worktrees.Preview | None) -> int:
     journal = read_journal(context.workspace.store)
     if preview:
         _refuse_idle_night(context, preview.start)
-        _tell_of_start(context, preview.start)
+        _begin_from(context, preview.start)
         place = preview.place
         journal = read_journal(Workspace(place.root).store) if place.exists else None
     list_tasks(context)

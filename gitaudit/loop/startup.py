@@ -16,7 +16,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log.worktree import check_log_is_text
-from gitaudit.loop import preflight, worktree_setup, worktrees
+from gitaudit.loop import preflight, users_list, worktree_setup, worktrees
 from gitaudit.loop.context import Context, RunState
 from gitaudit.loop.fallbacks import find_fallbacks
 from gitaudit.loop.iteration.checks import CheckReporter, CheckSetup, run_checks
@@ -108,7 +108,7 @@ def open_context(
         shared = SharedBranch(repo, remote, run, backlog.tasks.path, settings.push.claim_expires)
 
     if uses_users_list:
-        worktrees.copy_task_list(user, repo.root, backlog.tasks)
+        users_list.copy_task_list(user, repo.root, backlog.tasks)
         backlog = Backlog(repo, backlog.tasks.path, request.names)
     if is_new_branch:
         create_branch(repo, branch)
@@ -225,7 +225,7 @@ def list_tasks(context: Context) -> None:
                 context.warn([f"{task.id} depends on {listed(waits)}, which this run will not do."])
     if remaining and not context.shared:
         context.warn(
-            worktrees.repeat_warnings(context.repo, context.branch, backlog.tasks, remaining)
+            users_list.repeat_warnings(context.repo, context.branch, backlog.tasks, remaining)
         )
     context.emit_task_counts()
 

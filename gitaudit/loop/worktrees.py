@@ -1,9 +1,6 @@
 """Chooses the branch and the work tree in which a run works."""
 
 import re
-import shutil
-from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -11,18 +8,13 @@ from typing import NamedTuple
 from gitaudit.git import checkout
 from gitaudit.git.operations import operation_under_way
 from gitaudit.git.repo import Repo
-from gitaudit.git.status import read_status
-from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.task_history import same_tasks
-from gitaudit.history.unreviewed import find_unreviewed, night_branch
+from gitaudit.history.unreviewed import night_branch
 from gitaudit.loop.carry import Carrier, Start, move_to_start
 from gitaudit.loop.request import Request
 from gitaudit.loop.workspace.journal import read_journal
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.runs.lock import live_loop
-from gitaudit.tasks import Task, TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import listed
 
 
 def check_branch_name(repo: Repo, name: str) -> None:
@@ -128,52 +120,6 @@ def _place_for(repo: Repo, request: Request) -> Place:
             branch = f"gitaudit/{name}-{number}"
             root = folder / f"{folder_name}-{number}"
     return Place(str(root), branch, str(root) in existing)
-
-
-def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
-    """Copy the task list's uncommitted files from the user's checkout to `root`."""
-    for path in set(tasks.paths).intersection(read_status(user).dirty):
-        Path(root, path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(Path(user.root, path), Path(root, path))
-
-
-def unseen_tasks(user: Repo, tasks: TaskList) -> list[str]:
-    """Return the open tasks of the user's list that the loop's own copy lacks."""
-    known = {task.id for task in tasks.tasks}
-    with suppress(GitauditError):  # the checkout need not have this list
-        return [task.id for task in load_tasks(user.root, tasks.path).left if task.id not in known]
-    return []
-
-
-def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:
-    """Return a warning if the user's task list differs from that in the loop's work tree."""
-    if unseen := unseen_tasks(user, tasks):
-        return [
-            f"This run does not see {listed(unseen)}, which your {tasks.path} has. "
-            f"Merge {branch} into your checkout, then run again."
-        ]
-    if uncommitted := sorted(set(tasks.paths).intersection(read_status(user).dirty)):
-        return [
-            f"Your checkout has not committed {listed(uncommitted)}, "
-            f"and {branch} has its own copy. "
-            "Commit it before you review, or run `git stash --include-untracked` before you merge."
-        ]
-    return []
-
-
-def repeat_warnings(repo: Repo, branch: str, tasks: TaskList, to_do: Sequence[Task]) -> list[str]:
-    """Return a warning for each other unmerged branch that has done some of these tasks."""
-    warnings = []
-    for other in find_unreviewed(repo):
-        theirs = tasks_at(repo, other.tip, tasks.path)
-        done = set(other.done_tasks) & same_tasks(theirs, tasks)
-        done -= {task.id for task in theirs.left if task.marks}  # reopened there
-        if other.name != branch and (again := [task.id for task in to_do if task.id in done]):
-            warnings.append(
-                f"This run does {listed(again)} again: {other.name} has that work, "
-                "but is not merged. See `gitaudit review`."
-            )
-    return warnings
 
 
 def _can_run_beside_others(request: Request) -> bool:

@@ -152,6 +152,30 @@ def test_a_night_that_cannot_start_from_today_says_what_is_in_the_way(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    "today, is_committed, why",
+    [
+        ({"shared.txt": "mine\n", "tasks.md": checklist(3)}, True, "cannot reach T-3"),
+        ({"tasks.md": checklist(2).replace("Task 1", "Task 1 in CSV")}, True, "rewrote T-1"),
+        ({"tasks.md": checklist(2).replace("Task 1", "Task 1 in CSV")}, False, "rewrote T-1"),
+    ],
+)
+def test_a_night_that_leaves_the_users_list_unfinished_is_not_complete(
+    tmp_path, today, is_committed, why
+):
+    project = Project.create(tmp_path / "app", 2, CHECKED)
+    project.loop(ONE_FILE, "T-1", worktree=True)
+    (project.commit if is_committed else project.write)(today)
+    events = project.loop(ONE_FILE, worktree=True, code=2)
+    assert why in notices(events) and why in events[-1]["message"]
+    assert project.story(NIGHT) == ["T-1 done", "T-2 done"]
+    assert report_of(project).runs[-1].stop.reason == "blocked"
+    project.git("commit", "--all", "--allow-empty", "--message", "Today")
+    project.gitaudit("review", "--redo", "T-1", "--redo", "T-2")
+    assert project.loop(ONE_FILE, worktree=True)[-1]["stop"] == "complete"
+
+
+@pytest.mark.slow
 def test_a_reviewed_squash_that_main_has_edited_since_is_not_merged_again(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.loop(worktree=True)

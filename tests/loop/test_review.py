@@ -21,7 +21,6 @@ from tests.support.loops import (
     SHOW_PROMPT,
     Project,
     checklist,
-    notices,
 )
 
 CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
@@ -398,7 +397,8 @@ def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
     said = review(project, "--accept-all", code=1).stdout
     assert "“Task 3” is now “Ship it”" in said
     assert "until there is a decision on T-3, T-4." in said
-    assert "Carries" in notices(project.loop(worktree=True))
+    said = project.gitaudit("run", "--worktree", "--command", HONEST, code=64).stderr
+    assert "nothing to do, since you rewrote T-3, T-4 after" in said and "gitaudit review" in said
     assert rewritten() == {"T-3": "Task 3", "T-4": "Task 4"}
     review(project, "--redo", "T-3", "--accept", "T-4")
     assert states(project) == {"T-1": "done", "T-2": "done", "T-3": "open", "T-4": "done"}

@@ -9,10 +9,10 @@ from gitaudit.git.graph import merge_base, parents_of, walk
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import Decision
+from gitaudit.history.rewording import Rewording, Rewordings
 from gitaudit.history.selection import Selection
 from gitaudit.history.task_history import Attempt, load_with_history, task_list_path
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
-from gitaudit.loop.review.rewording import Rewording, Rewordings
 from gitaudit.report.build import read_commits_report
 from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
 from gitaudit.report.own_findings import SHARED_KINDS, find_shared_problems, with_subjects

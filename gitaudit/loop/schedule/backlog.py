@@ -30,6 +30,8 @@ class Backlog:
         self._path = path
         self.read_history()
         self.named = list(dict.fromkeys(self.tasks.named(name).id for name in names))
+        self.out_of_reach: Sequence[str] = ()
+        """Why the user's own list is unfinished even when this one is done."""
 
     def read_history(self) -> None:
         """Read the task list, and each task's attempts and reverts from history."""

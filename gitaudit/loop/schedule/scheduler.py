@@ -22,6 +22,8 @@ from gitaudit.runs.stopping import Interrupts
 from gitaudit.tasks import Task, TaskList
 from gitaudit.util.text import counted, listed
 
+REVIEW_FIRST = "Decide on the night's work with `gitaudit review`, then run again."
+
 
 class NextTask(NamedTuple):
     task: Task
@@ -50,7 +52,7 @@ class Scheduler(NamedTuple):
         """
         now = time.time()
         if not (remaining := self.backlog.remaining(tasks)):
-            return self._complete(counters, tasks)
+            return self._all_done(counters, tasks)
         if record and (end := stopped_by_iteration(record, failure, counters, self.settings)):
             return end
         turn = self.lineup.next_turn(now)
@@ -79,7 +81,9 @@ class Scheduler(NamedTuple):
         reason = StopReason.INTERRUPTED if self.interrupts.signal else StopReason.STOPPED
         return RunEnd(reason, self.interrupts.cause.removeprefix("stopped "))
 
-    def _complete(self, counters: Counters, tasks: TaskList) -> RunEnd:
+    def _all_done(self, counters: Counters, tasks: TaskList) -> RunEnd:
+        if reasons := self.backlog.out_of_reach:
+            return RunEnd(StopReason.BLOCKED, "\n".join([*reasons, REVIEW_FIRST]))
         total = len(self.backlog.named) or sum(task.state == "done" for task in tasks.tasks)
         aside = Counter(task.state for task in tasks.tasks if task.state != "done")
         if self.backlog.named:

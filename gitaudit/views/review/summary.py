@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import PAST_TENSE
+from gitaudit.history.rewording import Rewording
 from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import summary_of
 from gitaudit.loop.review.finish import Finished
-from gitaudit.loop.review.rewording import Rewording
 from gitaudit.loop.review.work import TaskWork
 from gitaudit.report.model import tally
 from gitaudit.util.text import counted, listed, one_line

@@ -1,0 +1,85 @@
+"""Compares a run's task list with the user's own, and with what other branches have done."""
+
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from gitaudit.git.repo import Repo
+from gitaudit.git.status import read_status
+from gitaudit.history.committed_tasks import tasks_at
+from gitaudit.history.rewording import Rewordings
+from gitaudit.history.task_history import load_with_history, same_tasks, tasks_with_history_at
+from gitaudit.history.unreviewed import find_unreviewed
+from gitaudit.tasks import Task, TaskList, load_tasks
+from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import listed
+
+
+def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
+    """Copy the task list's uncommitted files from the user's checkout to `root`."""
+    for path in set(tasks.paths).intersection(read_status(user).dirty):
+        Path(root, path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path(user.root, path), Path(root, path))
+
+
+def out_of_reach(user: Repo, path: str, start: str) -> list[str]:
+    """Say which of the user's open tasks a run from `start` neither does nor has done."""
+    wanted, _ = load_with_history(user, path)
+    night, history = tasks_with_history_at(user, start, path)
+    shared = same_tasks(night, wanted)
+    rewordings = Rewordings(user, start, path)
+
+    def is_rewritten(task_id: str) -> bool:
+        done = history[task_id].finished_by
+        if not done or done.decision or user.is_ancestor(done.commit, "HEAD"):
+            return False
+        return bool(rewordings.of(task_id, done.commit))
+
+    left = {task.id for task in night.left}
+    reasons = []
+    if unseen := [task.id for task in wanted.left if task.id not in shared]:
+        reasons.append(f"this run cannot reach {listed(unseen)}, which your {path} has")
+    ticked = (task.id for task in wanted.left if task.id in shared and task.id not in left)
+    if rewritten := list(filter(is_rewritten, ticked)):
+        reasons.append(f"you rewrote {listed(rewritten)} after the agent's work")
+    return reasons
+
+
+def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:
+    """Return a warning if the user's task list differs from that in the loop's work tree."""
+    if unseen := _unseen_tasks(user, tasks):
+        return [
+            f"This run does not see {listed(unseen)}, which your {tasks.path} has. "
+            f"Merge {branch} into your checkout, then run again."
+        ]
+    if uncommitted := sorted(set(tasks.paths).intersection(read_status(user).dirty)):
+        return [
+            f"Your checkout has not committed {listed(uncommitted)}, "
+            f"and {branch} has its own copy. "
+            "Commit it before you review, or run `git stash --include-untracked` before you merge."
+        ]
+    return []
+
+
+def repeat_warnings(repo: Repo, branch: str, tasks: TaskList, to_do: Sequence[Task]) -> list[str]:
+    """Return a warning for each other unmerged branch that has done some of these tasks."""
+    warnings = []
+    for other in find_unreviewed(repo):
+        theirs = tasks_at(repo, other.tip, tasks.path)
+        done = set(other.done_tasks) & same_tasks(theirs, tasks)
+        done -= {task.id for task in theirs.left if task.marks}  # reopened there
+        if other.name != branch and (again := [task.id for task in to_do if task.id in done]):
+            warnings.append(
+                f"This run does {listed(again)} again: {other.name} has that work, "
+                "but is not merged. See `gitaudit review`."
+            )
+    return warnings
+
+
+def _unseen_tasks(user: Repo, tasks: TaskList) -> list[str]:
+    """Return the open tasks of the user's list that the loop's own copy lacks."""
+    known = {task.id for task in tasks.tasks}
+    with suppress(GitauditError):  # the checkout need not have this list
+        return [task.id for task in load_tasks(user.root, tasks.path).left if task.id not in known]
+    return []
