@@ -15,8 +15,10 @@ from gitaudit.util.text import printable
 
 
 def markdown(text: str) -> Markup:
+    text = printable(text)
+    parser = _parser(has_tables=not _has_overfull_row(text))
     # The result is cleaned too, since an entity such as `&#x202e;` becomes its character.
-    return Markup(printable(_parser().render(printable(text))))
+    return Markup(printable(parser.render(text)))
 
 
 def code_spans(text: str) -> Markup:
@@ -30,10 +32,29 @@ def log_entries(text: str) -> list[LogEntry]:
     return [parse_entry(block.encode()) for block in blocks]
 
 
+def _has_overfull_row(text: str) -> bool:
+    """Return whether a table's row has more cells than its header. Markdown drops those."""
+    if "|" not in text:
+        return False
+    lines = text.split("\n")
+    tokens = _parser(has_tables=True).parse(text)
+    rows = {token.map[0]: "" for token in tokens if token.type == "tr_open" and token.map}
+    for token in tokens:
+        if token.type == "inline" and token.map and token.map[0] in rows:
+            rows[token.map[0]] += token.content
+    return any(_letters(lines[number]) != _letters(cells) for number, cells in rows.items())
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\W", "", text)
+
+
 @cache
-def _parser() -> MarkdownIt:
+def _parser(*, has_tables: bool) -> MarkdownIt:
     # A reference's definition would be hidden from the reader.
     parser = MarkdownIt("js-default", {"breaks": True}).disable(["image", "reference", "autolink"])
+    if not has_tables:
+        parser.disable("table")
     parser.add_render_rule("link_open", lambda *_: "")
     parser.add_render_rule("link_close", _link_target)
     # An agent's heading must not pass for one of the page's.

@@ -94,6 +94,13 @@ def test_a_first_iteration_has_its_pages_with_search_and_the_failing_check(clone
         assert found == list(range(802, 901, 2)) and "Matches 401 to 450 of 450" in page
 
 
+def test_a_table_never_hides_a_cell():
+    table = "| check | result |\n|---|---|\n| `a \\| b` | passed |"
+    assert "<td>passed</td>" in markdown(table)
+    assert "<td>passed</td>" in markdown("> " + table.replace("\n", "\r\n> "))
+    assert "but 3 were skipped" in markdown(f"{table} but 3 were skipped |")
+
+
 def test_markdown_formats_text_and_adds_nothing_that_acts():
     rendered = markdown(
         "# Nothing needs you\n\n**bold** <script>x</script> [a](http://a.invalid/?<b> 'c')"
