@@ -13,6 +13,7 @@ from gitaudit.cli.selection import ranges_argument, read_selected, selection_opt
 from gitaudit.history.selection import Selection
 from gitaudit.report.compare import KEYS
 from gitaudit.report.model import Report
+from gitaudit.report.titles import with_titles
 from gitaudit.util.errors import EXIT_VIOLATIONS, GitauditError
 from gitaudit.util.times import parse_moment
 from gitaudit.views.output import say
@@ -73,7 +74,7 @@ def command(
         return 0
     output_format = _format(output_format, "csv" if as_csv else "json" if as_json else None, output)
     default = Selection(since=parse_moment(DEFAULT_WINDOW))
-    report = read_selected(ranges_or_repos, selection, default, fetch)
+    report = with_titles(read_selected(ranges_or_repos, selection, default, fetch))
     if output and output != "-":
         with _printing_to(output):
             _print(report, output_format, by, verbose)

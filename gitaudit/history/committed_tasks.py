@@ -38,6 +38,11 @@ def tasks_at(
     return tasks_in(CommittedFiles(repo, tree_entries(repo, tree)), path, done, dropped)
 
 
+def tasks_without_specs(repo: Repo, tree: str, path: str) -> TaskList:
+    """Read only the list's own files, which is quicker in a large tree."""
+    return tasks_in(CommittedFiles(repo, tree_entries(repo, tree, path)), path)
+
+
 def tasks_in(
     files: CommittedFiles, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
 ) -> TaskList:

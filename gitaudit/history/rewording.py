@@ -3,12 +3,11 @@
 from functools import cache
 from typing import NamedTuple
 
-from gitaudit.git.diff import tree_entries
 from gitaudit.git.graph import merge_base
 from gitaudit.git.repo import Repo
-from gitaudit.history.committed_tasks import CommittedFiles, tasks_in
+from gitaudit.history.committed_tasks import tasks_without_specs
 from gitaudit.history.task_history import same_tasks
-from gitaudit.tasks import Task, TaskList
+from gitaudit.tasks import Task
 
 
 class Rewording(NamedTuple):
@@ -22,8 +21,7 @@ class Rewordings:
 
     def __init__(self, repo: Repo, tip: str, path: str) -> None:
         self._repo = repo
-        self._path = path
-        self._list_at = cache(self._read_list)
+        self._list_at = cache(lambda commit: tasks_without_specs(repo, commit, path))
         self._tip = tip
         self._base = merge_base(repo, "HEAD", tip) or tip
         self._shared = same_tasks(self._list_at(tip), self._list_at("HEAD"))
@@ -43,11 +41,6 @@ class Rewordings:
 
     def _task(self, task_id: str, commit: str) -> Task | None:
         return next((task for task in self._list_at(commit).tasks if task.id == task_id), None)
-
-    def _read_list(self, commit: str) -> TaskList:
-        """Read only the list's own files: to list a whole tree for each task would be slow."""
-        entries = tree_entries(self._repo, commit, self._path)
-        return tasks_in(CommittedFiles(self._repo, entries), self._path)
 
 
 def _wording(task: Task | None) -> str | None:

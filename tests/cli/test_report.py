@@ -29,6 +29,15 @@ def test_strict_exits_1_only_when_something_needs_attention(clone, night):
     assert "Nothing needs you" in clone.gitaudit("report", "--strict", "main~1").stdout
 
 
+def test_a_task_that_did_not_land_has_its_title_in_every_format(clone):
+    with Night(clone) as night:
+        night.commit({"tasks.md": "- [ ] US-02: Take payment\n"})
+        night.new_run()
+        night.iteration("US-02", "blocked", reason="no key", source="tasks.md")
+    for output_format in ("terminal", "markdown", "csv", "json", "html"):
+        assert "Take payment" in clone.gitaudit("report", "--format", output_format).stdout
+
+
 def test_the_contracts_fields(clone, night):
     report = clone.json("report", "--since", "12h")
     totals = {"commits": 3, "agent_commits": 2, "iterations": 2, "tasks_done": 1, "cost_usd": 6}

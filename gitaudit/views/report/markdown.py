@@ -71,7 +71,7 @@ def _run(report: Report, run: Run) -> Iterator[str]:
         rows.append(
             [
                 f"{STATUS_MARKS[last.result][0]} {task}",
-                summary.headline(attempts),
+                summary.task_line(attempts),
                 str(len(attempts)),
                 diff_size(totals.diff),
                 format_duration(totals.seconds),

@@ -208,6 +208,14 @@ def headline(attempts: Sequence[Iteration]) -> str:
     return ": ".join(filter(None, (status, last.record.reason)))
 
 
+def task_line(attempts: Sequence[Iteration]) -> str:
+    """Return a task's title and, unless it is done, what became of the last attempt."""
+    last = attempts[-1]
+    if last.done or not last.title:
+        return headline(attempts)
+    return f"{last.title} ({headline(attempts)})"
+
+
 def left_out(report: Report) -> str:
     hidden = {
         ("iteration or agent commit", "iterations or agent commits"): report.left_out,

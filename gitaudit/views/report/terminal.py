@@ -205,7 +205,7 @@ def _task_rows(run: Run, width: int) -> list[list[StyledLine]]:
         rows.append(
             [
                 [(f"{mark} ", colour), *cell(one_line(task, width // 5))],
-                cell(summary.headline(attempts), "" if last.result == "done" else colour),
+                cell(summary.task_line(attempts), "" if last.result == "done" else colour),
                 _attempt_marks(attempts),
                 diff_cell(totals.diff),
                 cell(format_duration(totals.seconds)),
