@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -71,12 +72,20 @@ def _python_checks(root: Path) -> list[str]:
     project = _read_text(root / "pyproject.toml")
     runner = _first(root, _PYTHON_RUNNERS, "")
     checks = []
-    if "[tool.ruff" in project or (root / "ruff.toml").exists():
+    if ("[tool.ruff" in project or (root / "ruff.toml").exists()) and _has_ruff(root):
         checks.append(f"{runner}ruff check")
     tests = ("pytest.ini", "conftest.py", "test_*.py", "test*/conftest.py", "test*/test_*.py")
     if "[tool.pytest" in project or any(any(root.glob(pattern)) for pattern in tests):
         checks.append(f"{runner}pytest")
     return checks
+
+
+def _has_ruff(root: Path) -> bool:
+    """Return whether ruff can be run. Many projects leave installing it to pre-commit."""
+    locks = (_read_text(root / lock) for lock in ("uv.lock", "poetry.lock"))
+    if any('name = "ruff"' in lock for lock in locks) or (root / ".venv/bin/ruff").exists():
+        return True
+    return _first(root, _PYTHON_RUNNERS, "") != ".venv/bin/" and bool(shutil.which("ruff"))
 
 
 def _first(root: Path, by_file: dict[str, str], default: str) -> str:

@@ -22,7 +22,7 @@ NEWEST_FIRST = (
         ({"package.json": '{"scripts": {"test": "echo Error: no test specified"}}'}, []),
         ({"package.json": "[1"}, []),
         (
-            {"pyproject.toml": "[tool.ruff]", "tests/test_a.py": "", "uv.lock": ""},
+            {"pyproject.toml": "[tool.ruff]", "tests/test_a.py": "", "uv.lock": 'name = "ruff"'},
             ["uv run ruff check", "uv run pytest"],
         ),
     ],
@@ -30,6 +30,12 @@ NEWEST_FIRST = (
 def test_checks(clone, files, expected):
     clone.write(files)
     assert detect_checks(clone.path) == expected
+
+
+def test_ruff_is_no_check_where_it_is_only_configured(clone, monkeypatch):
+    clone.write({"pyproject.toml": "[tool.ruff]", "tests/test_a.py": "", "uv.lock": ""})
+    monkeypatch.setenv("PATH", str(clone.path))
+    assert detect_checks(clone.path) == ["uv run pytest"]
 
 
 @pytest.mark.parametrize(
