@@ -198,7 +198,6 @@ class StopReason(StrEnum):
         return self in (
             StopReason.COMPLETE,
             StopReason.STOPPED,
-            StopReason.INTERRUPTED,
             StopReason.RECORDED,
             StopReason.CLAIMED_ELSEWHERE,
         )

@@ -14,7 +14,10 @@ from gitaudit.util.errors import GitauditError
 def brought_up_to_date(repo: Repo, status: Status) -> Status:
     """Return the status with the tasks as they stand now, and with where its work has gone."""
     with suppress(GitauditError):  # the list is gone or broken, which `gitaudit tasks` explains
-        status = status | _tasks(repo, status.get("task_list"))
+        now = _tasks(repo, status.get("task_list"))
+        if status["state"] == "blocked" and not (now["held_up"] or _had_blocked_tasks(status)):
+            del now["held_up"]  # something else stopped it, and may still be in the way
+        status = status | now
     with suppress(GitauditError):
         status = status | _merged_into(repo, status)
     return status
@@ -33,6 +36,10 @@ def _tasks(repo: Repo, path: str | None) -> Status:
         "tasks": count_tasks(standings.tasks, standings.held_up),
         "held_up": held_up,
     }
+
+
+def _had_blocked_tasks(status: Status) -> bool:
+    return bool(status.get("tasks", {}).get("blocked"))
 
 
 def _merged_into(repo: Repo, status: Status) -> Status:

@@ -213,12 +213,14 @@ def list_tasks(context: Context) -> None:
     """Emit the tasks that are left, and warn of dependencies that this run will not do."""
     backlog = context.backlog
     remaining = backlog.remaining(backlog.tasks)
-    lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in remaining[:_TASKS_SHOWN]]
-    if len(remaining) > _TASKS_SHOWN:
-        lines.append(f"  and {len(remaining) - _TASKS_SHOWN:,} more")
-    context.inform(
-        "\n".join([f"{counted(len(remaining), 'task')} to do in {backlog.tasks.path}", *lines])
-    )
+    to_do = [task for task in remaining if task.state != "blocked" or backlog.named]
+    lines = [f"  {task.id}  {one_line(task.title, 80)}" for task in to_do[:_TASKS_SHOWN]]
+    if len(to_do) > _TASKS_SHOWN:
+        lines.append(f"  and {len(to_do) - _TASKS_SHOWN:,} more")
+    heading = f"{counted(len(to_do), 'task')} to do in {backlog.tasks.path}"
+    if blocked := [task.id for task in remaining if task.state == "blocked" and not backlog.named]:
+        lines.append(f"  Blocked in the list: {listed(blocked)}")
+    context.inform("\n".join([heading, *lines]))
     if backlog.named:
         for task in remaining:
             if waits := sorted(set(backlog.tasks.waits_for(task)).difference(backlog.named)):

@@ -95,20 +95,35 @@ def _held_up(
         history = read_task_history(repo, tasks)
     resume = Resume(repo)
     held_up = find_held_up(repo, tasks, history)
+    listing = resume.listing(tasks.path)
+    is_raised = _ended_a_run(tasks.path, name, report)
     marked = []
     for task in tasks.left:
         if last := held_up.get(task.id):
             if not _is_covered(last, name, report):
                 branch = branches[task.id].name if task.id in branches else None
                 yield waiting_for_a_person(last.record, last.commit, branch, resume)
+        elif is_raised:
+            continue
         elif task.question:
             message = f"{task.id}: {task.question}"
-            yield Finding(FindingKind.DECIDE, None, message, "gitaudit tasks", task=task.id)
+            yield Finding(FindingKind.DECIDE, None, message, listing, task=task.id)
         elif task.state == "blocked":
             marked.append(task.id)
     if marked:
         message = f"{tasks.path} marks {counted(len(marked), 'task')} as blocked: {listed(marked)}"
-        yield Finding(FindingKind.BLOCKED, None, message, "gitaudit tasks")
+        yield Finding(FindingKind.BLOCKED, None, message, listing)
+
+
+def _ended_a_run(task_list: str, name: str, report: Report) -> bool:
+    """Return whether the report already says that this list held back the rest of a run."""
+    stopped = {item.run for item in report.findings if item.kind is FindingKind.STOPPED}
+    return any(
+        run.stop and run.stop.reason in NEEDS_A_PERSON
+        for run in report.runs
+        if run.id in stopped
+        and (run.repository, run.iterations[-1].record.source) == (name, task_list)
+    )
 
 
 def _is_covered(attempt: Attempt, name: str, report: Report) -> bool:

@@ -15,6 +15,8 @@ from gitaudit.report.model import Finding, FindingKind, Iteration, Note, Run
 from gitaudit.runs.task_messages import TaskMessages
 from gitaudit.util.text import counted
 
+_BY_CTRL_C = "stopped by Ctrl-C"
+
 
 def is_inside(repo: Repo) -> bool:
     return f"{os.getcwd()}/".startswith(f"{repo.folder}/")
@@ -36,11 +38,19 @@ class Resume:
     def on(self, branch: str | None, task_list: str | None, *arguments: str) -> str:
         if branch not in self._starts:
             self._starts[branch] = self._start(branch)
-        if task_list and task_list != self._usual_task_list:
-            if is_inside(self._repo):
-                task_list = os.path.relpath(os.path.join(self._repo.folder, task_list))
-            arguments = ("--tasks", task_list, *arguments)
-        return " ".join([self._starts[branch], *map(shlex.quote, arguments)])
+        words = [*self._list_option(task_list), *arguments]
+        return " ".join([self._starts[branch], *map(shlex.quote, words)])
+
+    def listing(self, task_list: str | None) -> str:
+        """Return the command that shows a task list."""
+        return shlex.join(["gitaudit", "tasks", *self._list_option(task_list)])
+
+    def _list_option(self, task_list: str | None) -> list[str]:
+        if not task_list or task_list == self._usual_task_list:
+            return []
+        if is_inside(self._repo):
+            task_list = os.path.relpath(os.path.join(self._repo.folder, task_list))
+        return ["--tasks", task_list]
 
     def has_answer(self, record: Record) -> bool:
         """Return whether a new message waits in this clone for the record's task."""
@@ -168,12 +178,20 @@ def _early_end(run: Run, stop: Stop, resume: Resume) -> Iterator[Finding]:
     left = f"{counted(stop.tasks_left, 'task')} left"
     evidence = "" if last.done else f"{last.record.task} {status}: {last.record.reason or ''}"
     evidence = evidence.removesuffix(": ")
-    if reason.needs_a_person and any(each.record.status == reason for each in run.iterations):
+    if reason is StopReason.STOPPED or last.record.reason == _BY_CTRL_C:
         return
-    if status == "limit" or (stop.tasks_left and (reason.is_cap or reason is StopReason.LIMIT)):
+    if reason.needs_a_person:
+        if stop.tasks_left and all(each.record.status != stop.reason for each in run.iterations):
+            message = f"Run {run.id} ended with {left}, which the task list holds back"
+            command = resume.listing(last.record.source)
+            yield Finding.about(last, FindingKind.STOPPED, message, evidence, command)
+    elif status == "limit" or (stop.tasks_left and (reason.is_cap or reason is StopReason.LIMIT)):
         cause = f"its {reason}" if reason.is_cap else "a limit"
         message = f"Run {run.id} stopped at {cause}, with {left}"
         yield Finding.about(last, FindingKind.LIMIT, message, evidence, resume.command(run))
+    elif stop.tasks_left and reason is StopReason.INTERRUPTED:  # as by a reboot, or a lost terminal
+        message = f"Run {run.id} was ended by a signal, with {left}"
+        yield Finding.about(last, FindingKind.STOPPED, message, evidence, resume.command(run))
     elif stop.tasks_left and not reason.is_expected:
         message = f"Run {run.id} stopped ({stop.reason}) with {left}"
         yield Finding.about(last, FindingKind.STOPPED, message, evidence, f"gitaudit show {run.id}")

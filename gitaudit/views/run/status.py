@@ -54,7 +54,8 @@ def status_facts(status: Status) -> dict[str, str]:
         return format_duration(max(now - status[name], 0))
 
     facts = {"Why": status.get("message", "").partition("\n")[0]}
-    if status["state"] == "complete" and status.get("tasks", {}).get("open"):
+    counts = status.get("tasks")
+    if counts and (counts["open"] or not facts["Why"].startswith(f"all {counts['done']:,} ")):
         facts["Why"] = facts["Why"].replace(" are done", " were done when it ended")
     if "iteration" in status:
         under_way = status["state"] == "running" and "iteration_started" in status
@@ -116,7 +117,7 @@ def print_status(status: Status) -> None:
 def _print_held_up(status: Status, margin: str) -> None:
     held_up = status.get("held_up", [])
     for each in held_up[:_HELD_UP_SHOWN]:
-        standing = "has your answer" if each.get("answered") else state_name(each["standing"])
+        standing = "has your answer to" if each.get("answered") else state_name(each["standing"])
         text = f"{each['task']} {standing}: {each['reason']}"
         say(margin + one_line(text.removesuffix(": "), 200), "yellow")
     if more := len(held_up[_HELD_UP_SHOWN:]):
