@@ -102,6 +102,15 @@ def find_unreviewed(repo: Repo, *, with_copies: bool = False) -> list[Unreviewed
     return sorted(found, key=lambda branch: -branch.iterations[-1].record.started)
 
 
+def beyond_head(repo: Repo, branch: str, tip: str) -> UnreviewedBranch:
+    """Return a local branch with the iterations that HEAD lacks, even if a host has merged them."""
+    head = repo.objects.commit("HEAD").id
+    lacking = _lacking_iterations(repo, [tip, f"^{head}"], [head])
+    iterations = [each for found in reversed(lacking.values()) for each in found]
+    found = UnreviewedBranch(f"refs/heads/{branch}", tip, None, iterations)
+    return found._replace(reverted=_reverted_on(repo, found, head))
+
+
 def night_branch(repo: Repo) -> str:
     """Return the branch on which a plain `run --worktree` from this checkout works."""
     return f"gitaudit/{repo.branch() or 'detached'}"

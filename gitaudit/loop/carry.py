@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +14,11 @@ from gitaudit.git.edit_tree import with_entries
 from gitaudit.git.refs import MERGED_REFS, update_ref
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
-from gitaudit.git.write import hash_file
-from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.query import find_records
 from gitaudit.history.task_history import task_list_path
-from gitaudit.loop.merge import merge_work, require_rules_kept, with_generated
-from gitaudit.loop.merge_tasks import with_ticks
+from gitaudit.history.unreviewed import UnreviewedBranch, beyond_head
+from gitaudit.loop.merge import Merged, merge_work, require_rules_kept, with_generated
 from gitaudit.loop.request import Request
-from gitaudit.loop.users_list import out_of_reach
+from gitaudit.loop.todays_list import TodaysList
 from gitaudit.signing.signer import user_signing
 from gitaudit.tasks import TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
@@ -57,36 +53,42 @@ class Carrier:
         """Return the start of a run whose branch is now at `tip`."""
         if self._repo.is_ancestor(tip, self._head):
             return Start(self._head)
-        tasks = self._users_tasks()
+        written = self._users_tasks()
+        night = beyond_head(self._user, self._branch, tip)
+        today = TodaysList(self._user, written, night) if written else None
         try:
-            start = self._on_todays_branch(tip, tasks, may_drop_commits)
+            start = self._on_todays_branch(night, today, may_drop_commits)
         except GitauditError as error:
             warning = (
                 f"{self._branch} stays on its old base, so this run does not see what is new on "
                 f"{self._name}: {error.message}\n"
                 f"Run `gitaudit review`, or merge {self._name} into {self._branch} by hand."
             )
-            return self._with_reach(Start(tip, warnings=[warning]), tasks)
-        if not tasks or start.commit == self._head:  # the list is copied, as on a first night
+            start = Start(tip, warnings=[warning])
+        if not today or start.commit == self._head:  # the list is copied, as on a first night
             return start
-        with suppress(GitauditError):  # the run then names the tasks that it does not see
-            start = start._replace(commit=self._with_users_edits(start.commit, tasks))
-        return self._with_reach(start, tasks)
+        try:
+            commit, unseen = self._with_list(start.commit, today), []
+        except GitauditError as error:  # there is no key at hand
+            commit, unseen = start.commit, today.unseen_from(start.commit, error)
+        out_of_reach = () if self._request.names else today.out_of_reach(commit, unseen)
+        return Start(commit, start.notes, [*start.warnings, *today.repeat_warnings()], out_of_reach)
 
-    def _with_reach(self, start: Start, tasks: TaskList | None) -> Start:
-        if not tasks or self._request.names:
-            return start
-        return start._replace(out_of_reach=out_of_reach(self._user, tasks.path, start.commit))
-
-    def _on_todays_branch(self, tip: str, tasks: TaskList | None, may_drop_commits: bool) -> Start:
+    def _on_todays_branch(
+        self, night: UnreviewedBranch, today: TodaysList | None, may_drop_commits: bool
+    ) -> Start:
+        tip = night.tip
         repo = self._repo
         head = self._head
         if repo.is_ancestor(head, tip):
             return Start(tip)
         config = policy_at(repo, head).config
-        paths = {each.record.source for each in find_records(repo, [tip, f"^{head}"])}
-        paths.add(tasks.path if tasks else None)
+        paths = {each.record.source for each in night.iterations} | {today.path if today else None}
         merged = merge_work(repo, config, filter(None, paths), head, tip)
+        if today and (in_the_list := today.paths.intersection(merged.conflicts)):
+            mine = tree_entries(repo, head, *in_the_list)  # the next commit brings back the ticks
+            tree = with_entries(repo, merged.tree, {path: mine.get(path) for path in in_the_list})
+            merged = Merged(tree, sorted(set(merged.conflicts) - in_the_list), merged.stale)
         if merged.conflicts:
             raise GitauditError(f"they conflict in {listed(merged.conflicts)}.")
         if may_drop_commits and merged.tree == repo.objects.commit(head).tree:
@@ -111,22 +113,12 @@ class Carrier:
             return None
         return load_tasks(self._user.root, path) if Path(self._user.root, path).exists() else None
 
-    def _with_users_edits(self, commit: str, tasks: TaskList) -> str:
-        """Return a commit with the list's uncommitted files and the night's ticks."""
-        repo = self._repo
-        edited = sorted(set(tasks.paths).intersection(read_status(self._user).dirty))
-        if not edited:
+    def _with_list(self, commit: str, today: TodaysList) -> str:
+        """Return `commit` if it holds today's list, and else a new commit that does."""
+        tree = with_entries(self._repo, commit, today.entries())
+        if tree == self._repo.objects.commit(commit).tree:
             return commit
-        old, night = (tasks_at(repo, each, tasks.path) for each in (self._head, commit))
-        ticked = with_ticks(tasks, old, night)
-        committed = tree_entries(repo, commit, *edited)
-        entries = {}
-        for path in edited:
-            text = ticked.get(path) or Path(self._user.root, path).read_bytes()
-            entries[path] = hash_file(repo, path, text, committed.get(path))
-        if entries == committed:
-            return commit
-        return self._commit(with_entries(repo, commit, entries), commit, "Edit the task list\n")
+        return self._commit(tree, commit, "Edit the task list\n")
 
     def _commit(self, tree: str, parent: str, message: str, merged: str | None = None) -> str:
         if self._request.dry_run:

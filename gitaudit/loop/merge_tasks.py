@@ -14,8 +14,10 @@ def merge_task_list(
 ) -> dict[str, bytes]:
     """Return the list's conflicting files that can be merged, with their ticks."""
     old, mine, other = (tasks_at(repo, commit, task_list) for commit in (base, ours, theirs))
-    old_files = with_ticks(old, old, other)
-    my_files = with_ticks(mine, old, other)
+    if not mine.tasks:
+        return _merge_moved_list(repo, conflicts, old, ours, other)
+    old_files = _with_ticks(old, old, other)
+    my_files = _with_ticks(mine, old, other)
     files = {}
     for path in conflicts.intersection(mine.paths, other.paths):
         before, my_text, their_text = (
@@ -30,7 +32,19 @@ def merge_task_list(
     return files
 
 
-def with_ticks(tasks: TaskList, old: TaskList, new: TaskList) -> dict[str, bytes]:
+def _merge_moved_list(
+    repo: Repo, conflicts: set[str], old: TaskList, ours: str, other: TaskList
+) -> dict[str, bytes]:
+    """Return the file that we have renamed the list to, with their ticks."""
+    for path in conflicts:
+        mine = tasks_at(repo, ours, path)
+        if same_tasks(other, mine) and _has_their_tasks(mine, old, other):
+            as_it_is = {path: repo.objects.blob(f"{ours}:{path}") or b""}
+            return as_it_is | _with_ticks(mine, old, other)
+    return {}
+
+
+def _with_ticks(tasks: TaskList, old: TaskList, new: TaskList) -> dict[str, bytes]:
     """Return, by path, the files of `tasks` with each mark that changed from `old` to `new`."""
     before = {task.id: task.state for task in old.tasks}
     shared = same_tasks(new, tasks)
@@ -46,7 +60,7 @@ def with_ticks(tasks: TaskList, old: TaskList, new: TaskList) -> dict[str, bytes
 
 
 def _has_their_tasks(mine: TaskList, old: TaskList, other: TaskList) -> bool:
-    """Return whether our list has every task that they added, and they reworded no old one.
+    """Return whether our list has what they added or reworded, or has reworded that too.
 
     So it is when a run took a copy of the list before the user committed it.
     """
@@ -54,7 +68,7 @@ def _has_their_tasks(mine: TaskList, old: TaskList, other: TaskList) -> bool:
     titles = {task.id: task.title for task in mine.tasks}
     shared = same_tasks(other, mine)
     return all(
-        task.title in (before[task.id], titles.get(task.id))
+        task.title == before[task.id] or titles.get(task.id) != before[task.id]
         if task.id in before
         else task.id in shared
         for task in other.tasks

@@ -20,7 +20,7 @@ from gitaudit.loop.keep_awake import keep_awake
 from gitaudit.loop.request import Request
 from gitaudit.loop.result import Result
 from gitaudit.loop.schedule.caps import RunEnd
-from gitaudit.loop.schedule.scheduler import REVIEW_FIRST, NextTask
+from gitaudit.loop.schedule.scheduler import NextTask
 from gitaudit.loop.startup import emit_run_started, list_tasks, open_context, try_checks
 from gitaudit.loop.sync import catch_up, first_free_task, release_old_claims, with_push_error
 from gitaudit.loop.workspace.journal import read_journal
@@ -79,7 +79,6 @@ def run_loop(
         try:
             start = worktrees.bring_up_to_date(workspace, user, request) if uses_worktree else None
             context = open_context(user, workspace, request, run, interrupts, open_events)
-            _refuse_idle_night(context, start)
         except GitauditError as error:
             workspace.store.remove(RUN)
             error.hint = "\n".join([*notes, error.hint]).strip()
@@ -186,15 +185,6 @@ def _after_error(context: Context, error: Exception) -> RunEnd:
     return ending
 
 
-def _refuse_idle_night(context: Context, start: Start | None) -> None:
-    """Raise if all that is left of the user's list is out of this run's reach."""
-    if start and start.out_of_reach and not context.backlog.tasks.left:
-        raise GitauditError(
-            f"there is nothing to do, since {', and '.join(start.out_of_reach)}",
-            "\n".join(start.warnings) or REVIEW_FIRST,
-        )
-
-
 def _begin_from(context: Context, start: Start) -> None:
     """Say where the run starts, and keep it from ending as complete if it cannot be."""
     context.backlog.out_of_reach = start.out_of_reach
@@ -212,7 +202,6 @@ def _dry_run(context: Context, preview: worktrees.Preview | None) -> int:
     emit_run_started(context, dry_run=True)
     journal = read_journal(context.workspace.store)
     if preview:
-        _refuse_idle_night(context, preview.start)
         _begin_from(context, preview.start)
         place = preview.place
         journal = read_journal(Workspace(place.root).store) if place.exists else None

@@ -8,8 +8,7 @@ from pathlib import Path
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.rewording import Rewordings
-from gitaudit.history.task_history import load_with_history, same_tasks, tasks_with_history_at
+from gitaudit.history.task_history import same_tasks
 from gitaudit.history.unreviewed import find_unreviewed
 from gitaudit.tasks import Task, TaskList, load_tasks
 from gitaudit.util.errors import GitauditError
@@ -18,32 +17,13 @@ from gitaudit.util.text import listed
 
 def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
     """Copy the task list's uncommitted files from the user's checkout to `root`."""
-    for path in set(tasks.paths).intersection(read_status(user).dirty):
-        Path(root, path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(Path(user.root, path), Path(root, path))
-
-
-def out_of_reach(user: Repo, path: str, start: str) -> list[str]:
-    """Say which of the user's open tasks a run from `start` neither does nor has done."""
-    wanted, _ = load_with_history(user, path)
-    night, history = tasks_with_history_at(user, start, path)
-    shared = same_tasks(night, wanted)
-    rewordings = Rewordings(user, start, path)
-
-    def is_rewritten(task_id: str) -> bool:
-        done = history[task_id].finished_by
-        if not done or done.decision or user.is_ancestor(done.commit, "HEAD"):
-            return False
-        return bool(rewordings.of(task_id, done.commit))
-
-    left = {task.id for task in night.left}
-    reasons = []
-    if unseen := [task.id for task in wanted.left if task.id not in shared]:
-        reasons.append(f"this run cannot reach {listed(unseen)}, which your {path} has")
-    ticked = (task.id for task in wanted.left if task.id in shared and task.id not in left)
-    if rewritten := list(filter(is_rewritten, ticked)):
-        reasons.append(f"you rewrote {listed(rewritten)} after the agent's work")
-    return reasons
+    committed = tasks_at(user, "HEAD", tasks.path)
+    for path in {*tasks.paths, *committed.paths}.intersection(read_status(user).dirty):
+        if Path(user.root, path).exists():
+            Path(root, path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(user.root, path), Path(root, path))
+        else:
+            Path(root, path).unlink(missing_ok=True)
 
 
 def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:

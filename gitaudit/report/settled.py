@@ -1,4 +1,4 @@
-"""Drops the questions, blockers and early ends that a person has since dealt with in the task list."""
+"""Drops the questions, blockers and early ends that the task list has since settled."""
 
 from collections.abc import Iterable
 from functools import cache

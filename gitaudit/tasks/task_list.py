@@ -45,6 +45,9 @@ class TaskList:
         """The tasks that hold up completion, whether or not one can start now."""
         return [task for task in self.tasks if task.state in ("open", "blocked")]
 
+    def find(self, task_id: str) -> Task | None:
+        return self._by_id.get(task_id)
+
     def waits_for(self, task: Task) -> list[str]:
         """Return the ids of the unfinished tasks that this one depends on."""
         others = (self._by_id[other] for other in task.depends_on)

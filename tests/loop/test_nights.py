@@ -136,43 +136,15 @@ def test_a_conflict_or_a_missing_key_keeps_the_old_base_and_says_so(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_night_that_cannot_start_from_today_says_what_is_in_the_way(tmp_path):
+def test_a_night_says_what_is_in_its_way(tmp_path):
     project = Project.create(tmp_path / "app", 1, CHECKED)
     project.loop(ONE_FILE, worktree=True)
-    project.commit({"shared.txt": "mine\n", "tasks.md": checklist(2)})
-    run = ("run", "--worktree", "--command", HONEST)
-    for flags in ((), ("--dry-run",)):
-        said = project.gitaudit(*run, *flags, code=64).stderr
-        assert "cannot reach T-2" in said and "conflict in shared.txt" in said
     project.gitaudit("review", "--redo", "T-1")
     edited = tmp_path / "app.gitaudit/main/shared.txt"
     edited.write_text("by hand\n")
-    assert "is in the way: shared.txt" in project.gitaudit(*run, code=64).stderr
+    said = project.gitaudit("run", "--worktree", "--command", HONEST, code=64).stderr
+    assert "is in the way: shared.txt" in said
     assert edited.read_text() == "by hand\n"
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "today, is_committed, why",
-    [
-        ({"shared.txt": "mine\n", "tasks.md": checklist(3)}, True, "cannot reach T-3"),
-        ({"tasks.md": checklist(2).replace("Task 1", "Task 1 in CSV")}, True, "rewrote T-1"),
-        ({"tasks.md": checklist(2).replace("Task 1", "Task 1 in CSV")}, False, "rewrote T-1"),
-    ],
-)
-def test_a_night_that_leaves_the_users_list_unfinished_is_not_complete(
-    tmp_path, today, is_committed, why
-):
-    project = Project.create(tmp_path / "app", 2, CHECKED)
-    project.loop(ONE_FILE, "T-1", worktree=True)
-    (project.commit if is_committed else project.write)(today)
-    events = project.loop(ONE_FILE, worktree=True, code=2)
-    assert why in notices(events) and why in events[-1]["message"]
-    assert project.story(NIGHT) == ["T-1 done", "T-2 done"]
-    assert report_of(project).runs[-1].stop.reason == "blocked"
-    project.git("commit", "--all", "--allow-empty", "--message", "Today")
-    project.gitaudit("review", "--redo", "T-1", "--redo", "T-2")
-    assert project.loop(ONE_FILE, worktree=True)[-1]["stop"] == "complete"
 
 
 @pytest.mark.slow

@@ -405,6 +405,35 @@ def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
 
 
 @pytest.mark.slow
+def test_an_acceptance_lapses_if_the_task_is_then_rewritten(tmp_path):
+    project = Project.create(tmp_path / "app", 2, CHECKED)
+    project.write({"tasks.md": checklist(2).replace("Task 1", "Task 1 in red")})
+    project.loop(worktree=True)
+    review(project, "--accept", "T-1")
+    project.write({"tasks.md": checklist(2).replace("Task 1", "Task 1 in blue")})
+    assert "until there is a decision on T-1." in review(project, "--accept-all", code=1).stdout
+    project.commit()
+    review(project, "--redo", "T-1")
+    assert "- [ ] T-1: Task 1 in blue\n- [x] T-2: Task 2\n" in project.read("tasks.md")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dropped, kept, mark", [(0, "labels", "x"), (1, "cart", "-")])
+def test_two_stories_with_one_id_each_need_a_decision(tmp_path, dropped, kept, mark):
+    project = Project.create(tmp_path / "app", 1, CHECKED)
+    for name, title in (("cart", "Add a cart"), ("labels", "Print labels")):
+        project.commit({"tasks.md": f"- [ ] US-01: {title}\n"})
+        project.loop(f"echo x > {name}.txt; {DONE}", worktree=True)
+    addresses = [record.address for record in project.records("gitaudit/main")]
+    assert "US-01 names 2 tasks" in review(project, "--drop", "US-01", code=64).stderr
+    said = review(project, "--drop", addresses[dropped]).stdout
+    assert f"until there is a decision on {addresses[1 - dropped]}." in said
+    review(project, "--accept-all")
+    assert project.git("ls-files", "*.txt") == f"{kept}.txt"
+    assert project.read("tasks.md") == f"- [{mark}] US-01: Print labels\n"
+
+
+@pytest.mark.slow
 def test_a_shallow_clone_reviews_only_if_it_has_all_the_work(tmp_path):
     origin = night(tmp_path, tasks=2)
     project = Project(origin.clone_to(tmp_path / "ci", "--no-local").path)

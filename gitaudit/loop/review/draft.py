@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.decisions import CHOICES, Choice, Decision
+from gitaudit.history.rewording import wording
 from gitaudit.loop.review.work import TaskWork, Work
 from gitaudit.report.model import FindingKind
 from gitaudit.runs.folders import create_private_folder, private_folder
@@ -43,6 +44,7 @@ class Draft:
     def decide(self, task: TaskWork, choice: Choice, note: str = "") -> None:
         check_decision(task, choice, note)
         made = {"decision": choice, "note": mask_secrets(printable(note)).strip()}
+        made["wording"] = _new_wording(task)
         self._write(self._read() | {_key(task): made})
 
     def accept_clean(self) -> None:
@@ -65,7 +67,7 @@ class Draft:
     def _decision(self, task: TaskWork, saved: dict[str, dict[str, str]]) -> Decision | None:
         made = saved.get(_key(task), {})
         choice = next((each for each in CHOICES if each == made.get("decision")), None)
-        if not choice:
+        if not choice or (choice == "accept" and made.get("wording", "") != _new_wording(task)):
             return None
         last = task.last
         others = tuple(each.address for each in task.attempts if each is not last)
@@ -96,6 +98,11 @@ def check_decision(task: TaskWork, choice: Choice, note: str) -> None:
         raise GitauditError(
             f"a note holds up to {MAX_NOTE_LENGTH:,} characters", "Put the rest in the task."
         )
+
+
+def _new_wording(task: TaskWork) -> str:
+    """Return what the task asks since it was rewritten. An acceptance lapses if that changes."""
+    return wording(task.rewording and task.rewording.now) or ""
 
 
 def _key(task: TaskWork) -> str:

@@ -13,6 +13,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import PAST_TENSE, Decision, Decisions
 from gitaudit.history.reverts import REVERTS_TRAILER
+from gitaudit.history.rewording import Rewordings
 from gitaudit.log.rotation import add_entry
 from gitaudit.loop.merge import (
     merge_work,
@@ -26,7 +27,7 @@ from gitaudit.loop.review.dependants import kept_dependants
 from gitaudit.loop.review.destination import Destination
 from gitaudit.loop.review.draft import Draft
 from gitaudit.loop.review.entry import review_entry, summary_of
-from gitaudit.loop.review.work import TaskWork, Work
+from gitaudit.loop.review.work import TaskWork, Work, list_at
 from gitaudit.runs.confirmation import FRESH_CHECKOUT, require_confirmed
 from gitaudit.signing.signer import user_signing
 from gitaudit.tasks.model import TaskState
@@ -92,12 +93,12 @@ def _undo(
     """Commit the task's undoing on top of `onto`, and return that commit."""
     done = require_own_commit(repo, config, task.last.commit, task.last.record)
     is_in_squash = done != task.last.commit
-    tasks = tasks_at(repo, onto, task.source)
-    undone = undo_work(repo, config, tasks.paths, done, onto)
+    tasks = list_at(repo, onto, task.source)
+    undone = undo_work(repo, config, {task.source, *tasks.paths}, done, onto)
     if undone.conflicts:
         raise _not_alone(repo, draft, task, undone.conflicts)
     tree = with_generated(repo, config, undone, onto)
-    if any(each.id == task.id for each in tasks.tasks):
+    if tasks.find(task.id) and not task.is_superseded:
         tree = with_files(repo, tree, tasks.reopened(task.task))
     subject = one_line(mask_secrets(f"Revert {task.id}: {task.task.title}"), MAX_SUBJECT_LENGTH)
     note = f": {one_line(decision.note, 2000)}" if decision.note else "."
@@ -191,8 +192,16 @@ def _bookkeeping(
     log = repo.objects.blob(f"{tip}:{config.log.path}")
     files = {config.log.path: add_entry(log, entry, config.log)}
     for source in {task.source for task, _ in new}:
-        tasks = tasks_at(repo, tip, source)
-        choices = {task.id: made.choice for task, made in new if task.source == source}
+        tasks = list_at(repo, tip, source)
+        rewordings = Rewordings(repo, tip, tasks.path)
+        choices = {
+            task.id: made.choice
+            for task, made in new
+            if made.choice != "accept"
+            and task.source == source
+            and not task.is_superseded
+            and not rewordings.is_replaced(task.last.record, task.last.commit)
+        }
         states: dict[str, TaskState] = {}
         for task in tasks.tasks:
             if choices.get(task.id) == "drop":

@@ -1,7 +1,10 @@
 """The work that a review is about: on another branch, or on the current one already."""
 
-from collections.abc import Sequence
-from itertools import takewhile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +23,7 @@ from gitaudit.review.notes import Review
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.tasks import Task, TaskList
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import listed
+from gitaudit.util.text import listed, one_line
 
 
 class TaskWork(NamedTuple):
@@ -35,6 +38,8 @@ class TaskWork(NamedTuple):
     recorded: Decision | None
     """The decision that an earlier review signed, as one with `--pr` does."""
     rewording: Rewording | None = None
+    is_superseded: bool = False
+    """Later work has the same id, and owns the mark in the list."""
 
     @property
     def id(self) -> str:
@@ -69,14 +74,24 @@ class Work(NamedTuple):
     def task_lists(self) -> list[str]:
         return list(dict.fromkeys(each.source for each in self.tasks))
 
+    @property
+    def names(self) -> list[str]:
+        """What names each task: its id or, where two have the same, its iteration."""
+        uses = Counter(each.id for each in self.tasks)
+        return [each.last.address if uses[each.id] > 1 else each.id for each in self.tasks]
+
     def named(self, name: str) -> TaskWork:
         """Return the task with this id or title."""
-        tasks = [each.task._replace(depends_on=(), parts=()) for each in self.tasks]
-        if len({task.id for task in tasks}) < len(tasks):
-            tasks = [
-                task._replace(id=each.last.address)
-                for task, each in zip(tasks, self.tasks, strict=True)
-            ]
+        tasks = [
+            each.task._replace(id=own, depends_on=(), parts=())
+            for own, each in zip(self.names, self.tasks, strict=True)
+        ]
+        if len(alike := [each for each in self.tasks if each.id == name]) > 1:
+            choices = " or ".join(f"{each.last.address} ({each.task.title})" for each in alike)
+            raise GitauditError(
+                f"{name} names {len(alike)} tasks on {self.name}",
+                f"Name one by its iteration: {one_line(choices)}.",
+            )
         try:
             wanted = TaskList("", tasks, {}).named(name).id
         except GitauditError:
@@ -213,26 +228,55 @@ def _by_task(
     findings = [item for item in report.findings if item.kind not in SHARED_KINDS]
     subjects = list(with_subjects(findings, report.all_runs))
     reviews = report.sources[0].reviews
-    lists: dict[str, dict[str, Task]] = {}
-    rewordings: dict[str, Rewordings] = {}
     found = []
-    for (source, task_id), attempts in grouped(iterations, lambda each: each.task_key).items():
-        path = source or task_list_path(repo, tasks_path)
-        if path not in lists:
-            lists[path] = {task.id: task for task in tasks_at(repo, tip, path).tasks}
-            rewordings[path] = Rewordings(repo, tip, path)
-        task = lists[path].get(task_id) or Task(task_id, attempts[-1].title)
-        addresses = {each.address for each in attempts}
+    for work in _tasks_with_attempts(repo, tip, iterations, tasks_path):
+        addresses = {each.address for each in work.attempts}
         own = [item for item, about in subjects if any(each.address in addresses for each in about)]
-        work = TaskWork(task, path, attempts, own, None)
         decision = reviews.get(work.last.address, Review()).decision
         if decision and decision.signed:
-            work = work._replace(recorded=decision)
+            work = work._replace(recorded=decision, rewording=None)
         elif work.landed:
             own += find_shared_problems(Run(work.last.record.run, "", None, [work.landed], None))
-            work = work._replace(rewording=rewordings[path].of(task_id, work.landed.commit))
-        found.append(work)
+        found.append(work._replace(findings=own))
     order = {each.address: number for number, each in enumerate(iterations)}
     found.sort(key=lambda each: order[each.last.address])
     placed = {item for each in found for item in each.findings}
     return found, [item for item in findings if item not in placed]
+
+
+def _tasks_with_attempts(
+    repo: Repo, tip: str, iterations: Sequence[Iteration], tasks_path: str | None
+) -> Iterator[TaskWork]:
+    """Yield one for each change that would land, even where two have the same id."""
+    list_now = cache(lambda source: list_at(repo, tip, source))
+    rewordings_in = cache(lambda path: Rewordings(repo, tip, path))
+    for (source, task_id), attempts in grouped(iterations, lambda each: each.task_key).items():
+        source = source or task_list_path(repo, tasks_path)
+        tasks = list_now(source)
+        rewordings = rewordings_in(tasks.path)
+        replaced = [each for each in attempts if rewordings.is_replaced(each.record, each.commit)]
+        current = _apart([each for each in attempts if each not in replaced])
+        for own in _apart(replaced):
+            task = tasks_at(repo, own[-1].commit, source).find(task_id)
+            yield TaskWork(task or Task(task_id, ""), source, own, (), None, is_superseded=True)
+        for own in current:
+            task = tasks.find(task_id) or Task(task_id, own[-1].title)
+            work = TaskWork(task, source, own, (), None, is_superseded=own is not current[-1])
+            if done := work.landed:
+                work = work._replace(rewording=rewordings.of(done.record, done.commit))
+            yield work
+
+
+def _apart(attempts: Sequence[Iteration]) -> list[Sequence[Iteration]]:
+    """Cut a task's attempts into stretches of which each has landed at most once."""
+    landed = [number for number, each in enumerate(attempts) if each.result == "done"]
+    cuts = [0, *(number + 1 for number in landed[:-1]), len(attempts)]
+    return [attempts[start:end] for start, end in pairwise(cuts) if start < end]
+
+
+def list_at(repo: Repo, commit: str, source: str) -> TaskList:
+    """Return the list that a record names or, if the user has moved it, the one now in use."""
+    tasks = tasks_at(repo, commit, source)
+    with suppress(GitauditError):  # there is no list now
+        return tasks if tasks.tasks else tasks_at(repo, commit, task_list_path(repo))
+    return tasks

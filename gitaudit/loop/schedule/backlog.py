@@ -110,7 +110,7 @@ class Backlog:
         return TaskList(self.tasks.path, tasks, dict(self._files))
 
     def find(self, task_id: str) -> Task | None:
-        return next((task for task in self.tasks.tasks if task.id == task_id), None)
+        return self.tasks.find(task_id)
 
     def remaining(self, tasks: TaskList) -> list[Task]:
         """Return the tasks that must be done before this run is complete."""

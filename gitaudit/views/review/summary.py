@@ -61,7 +61,10 @@ def rewording_line(rewording: Rewording) -> str:
 
 
 def print_undecided(draft: Draft, *, err: bool) -> None:
-    ids = [task.id for task in draft.undecided]
+    work = draft.work
+    undecided = {task.last.address for task in draft.undecided}
+    named = zip(work.names, work.tasks, strict=True)
+    ids = [name for name, task in named if task.last.address in undecided]
     saved = " Your decisions are saved." if draft.new else ""
     say(f"Nothing lands until there is a decision on {listed(ids, 20)}.{saved}", "yellow", err=err)
     first = shlex.quote(ids[0])
