@@ -24,6 +24,8 @@ _LIST_FILE = re.compile(
 _OTHER_LIST = re.compile(r"(?i)(?:tasks|todo|plan|prd|backlog)\.(?:ya?ml|toml|csv|org|xlsx)")
 _KNOWN_SUFFIXES = ("", ".md", ".markdown", ".txt", ".json", ".jsonl", ".ndjson")
 _TOOL_LISTS = (".taskmaster/tasks/tasks.json", ".beads/issues.jsonl")
+# Kiro, spec-kit and OpenSpec keep a folder with a `tasks.md` for each feature.
+_FEATURE_FOLDERS = (".kiro/specs", "specs", "openspec/changes")
 _TICKET_FOLDER = re.compile(r"tickets|tasks|(?:user[_-]?)?stories|\.?backlog|issues")
 _SEARCHED_FOLDER = re.compile(
     r"\.agent|\.?ralph|\.rauf|scripts|scripts/ralph|docs|tasks|plans|docs/plans|specs"
@@ -130,7 +132,11 @@ def task_lists(root: str | os.PathLike[str]) -> list[str]:
     files = WorkTree(root)
     if usual := [path for path in _candidates(files, "") if _holds_tasks(path, files)]:
         return usual
-    specs = [f".kiro/specs/{name}/tasks.md" for name in files.names_in(".kiro/specs")]
+    specs = [
+        f"{folder}/{name}/tasks.md"
+        for folder in _FEATURE_FOLDERS
+        for name in files.names_in(folder)
+    ]
     return [path for path in (*_TOOL_LISTS, *specs) if _holds_tasks(path, files)]
 
 

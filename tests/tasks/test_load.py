@@ -18,6 +18,9 @@ NO_TASKS = {"README.md": BOX, "docs/plan.md": "# Prose\n", "tasks/build.py": "",
         (".agent/tasks.json", ARRAY, ".agent/tasks.json"),
         ("backlog.json", "{broken", "backlog.json"),
         ("docs/tickets/04_login.md", "# US-04 — Login", "docs/tickets"),
+        (".kiro/specs/cart/tasks.md", BOX, ".kiro/specs/cart/tasks.md"),
+        ("specs/001-cart/tasks.md", BOX, "specs/001-cart/tasks.md"),
+        ("openspec/changes/cart/tasks.md", BOX, "openspec/changes/cart/tasks.md"),
     ],
 )
 def test_the_only_list_is_found(clone, file, content, found):
