@@ -4,7 +4,7 @@ Ids start again with each list, so only the records since a task entered its lis
 """
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -265,9 +265,14 @@ def _new_task_ids(before: list[Task], after: list[Task], path: str) -> set[str]:
     earlier = {task.id: task for task in before}
     pairs = [(earlier[task.id], task) for task in after if task.id in earlier]
     if any(task.path == path for task in after):
-        # With most titles alike it is the same list. Otherwise a new one took its place.
-        alike = sum(are_similar(old.title, new.title) for old, new in pairs)
-        same = pairs if 2 * alike >= len(pairs) else []
+        replaced = _replaced_unmarked(pairs, before, after)
+        alike = sum(
+            are_similar(old.title, new.title) if new.marks else new.id not in replaced
+            for old, new in pairs
+        )
+        # With most tasks alike it is the same list. Otherwise a new one took its place.
+        kept = [(old, new) for old, new in pairs if new.id not in replaced]
+        same = kept if 2 * alike >= len(pairs) else []
     else:
         same = [
             (old, new)
@@ -276,6 +281,34 @@ def _new_task_ids(before: list[Task], after: list[Task], path: str) -> set[str]:
             or (old.path == new.path and are_similar(old.body, new.body))
         ]
     return {task.id for task in after} - {new.id for _, new in same}
+
+
+def _replaced_unmarked(
+    pairs: list[tuple[Task, Task]], before: list[Task], after: list[Task]
+) -> set[str]:
+    """Return the ids that a task with no mark took from another, whose `done` it would inherit."""
+    retitled = [(old, new) for old, new in pairs if not new.marks and old.title != new.title]
+    if not retitled:
+        return set()
+    old_titles, new_titles = ({task.title for task in tasks} for tasks in (before, after))
+    old_texts, new_texts = _own_texts(before), _own_texts(after)
+
+    def is_reworded(old: Task, new: Task) -> bool:
+        if old.title in new_titles or new.title in old_titles:
+            return False  # the tasks were renumbered
+        texts = (old_texts[old.id], new_texts[new.id])
+        return are_similar(old.title, new.title) or (all(texts) and are_similar(*texts))
+
+    return {new.id for old, new in retitled if not is_reworded(old, new)}
+
+
+def _own_texts(tasks: list[Task]) -> dict[str, str]:
+    """Return each task's text, without lines such as `Status: pending` that others have too."""
+    uses = Counter(line for task in tasks for line in set(task.body.splitlines()))
+    return {
+        task.id: " ".join(line for line in task.body.splitlines() if uses[line] == 1).strip()
+        for task in tasks
+    }
 
 
 def are_similar(old: str, new: str) -> bool:

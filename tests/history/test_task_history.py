@@ -62,6 +62,32 @@ def test_a_ticket_stays_done_when_edited_renamed_or_moved_but_not_when_replaced(
     assert standing(clone, "tickets") == {"US-1": ("done", 1), "US-2": ("open", 0)}
 
 
+def plan(*tasks):
+    return {"plan.md": "".join(f"### Task {n}: {task}\n" for n, task in enumerate(tasks, 1))}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "state"),
+    [
+        ("Take payment\nBy card.", ["Translate the footer\nTo Welsh."], "open"),
+        ("Take payment", ["Translate the footer"], "open"),
+        ("Take payment\nOwner: Ada", ["Translate the footer\nOwner: Ada"], "open"),
+        ("Add the login page", ["Add the signup page", "Add the login page"], "open"),
+        ("Take payment\nBy card.", ["Charge the buyer\nBy card."], "done"),
+        ("Take payment\nBy card.", ["Take payment online\nWith any provider."], "done"),
+    ],
+)
+def test_a_task_with_no_mark_is_done_only_while_it_is_the_same_task(clone, old, new, state):
+    cart = "Add a cart\nOwner: Ada"
+    clone.commit(plan(cart, old))
+    iteration(clone, "Task-1")
+    iteration(clone, "Task-2")
+    for save in (clone.write, clone.commit):
+        save(plan(cart, *new))
+        found = standing(clone, "plan.md")
+        assert (found["Task-1"][0], found["Task-2"][0]) == ("done", state)
+
+
 def test_two_lists_with_the_same_ids_share_no_history(clone):
     clone.commit({"one/US-1.md": "# Set up\n", "two/US-1.md": "# Set up\n"})
     iteration(clone, "US-1", source="one")
