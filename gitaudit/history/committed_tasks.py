@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
-from gitaudit.tasks.files import Files
+from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.load import read_tasks, with_past
 from gitaudit.util.errors import GitauditError
 
@@ -26,6 +26,11 @@ class CommittedFiles(Files):
         prefix = "" if folder == "." else f"{folder}/"
         below = (path.removeprefix(prefix) for path in self._entries if path.startswith(prefix))
         return sorted({path.partition("/")[0] for path in below})
+
+    def read_setting(self, path: str) -> bytes | None:
+        if path in self._entries or self._repo.bare:
+            return self.read(path)
+        return WorkTree(self._repo.root).read(path)
 
     def missing_spec(self, task: Task, written: str) -> None:
         """Ignore it: the task is not about to be run."""

@@ -75,14 +75,18 @@ def open_context(
     uses_users_list = has_own_worktree and is_at_users_head
     require_confirmed(repo, head, settings_in_use(request))
     settings = request.applied_to(settings_at(repo, head))
+    list_repo = user if uses_users_list else repo
+    list_path = settings.tasks or find_tasks(list_repo.root)
     if has_own_worktree:
         if not request.branch:
             settings = worktree_setup.with_users_setup(settings, user)
+        settings = users_list.with_users_tag(settings, repo, user, list_path)
         worktree_setup.add_missing_files(repo, user, settings)
-    list_repo = user if uses_users_list else repo
     elsewhere = head if preview and not is_at_users_head else None
-    list_path = settings.tasks or find_tasks(list_repo.root)
     backlog = Backlog(list_repo, list_path, request.names, at=elsewhere)
+    # A named branch that has gone its own way may have its own tag.
+    if has_own_worktree and not request.names and (is_at_users_head or not request.branch):
+        users_list.require_users_tag(repo, user, backlog.tasks.path)
 
     # A real run would not get these files if it made a work tree, or first recovered from a crash.
     if not (request.dry_run and (request.worktree or workspace.store.read(RUN))):

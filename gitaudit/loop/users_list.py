@@ -1,18 +1,24 @@
 """Compares a run's task list with the user's own, and with what other branches have done."""
 
+import glob
+import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from gitaudit.config.loop_toml import Settings
 from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
+from gitaudit.git.worktree import is_ignored
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.task_history import same_tasks
 from gitaudit.history.unreviewed import find_unreviewed
 from gitaudit.tasks import Task, TaskList, load_tasks
+from gitaudit.tasks.files import WorkTree
+from gitaudit.tasks.task_master import DEFAULT_TAG, named_tag, state_path
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import listed
+from gitaudit.util.text import listed, one_line
 
 
 def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
@@ -24,6 +30,28 @@ def copy_task_list(user: Repo, root: str, tasks: TaskList) -> None:
             shutil.copy(Path(user.root, path), Path(root, path))
         else:
             Path(root, path).unlink(missing_ok=True)
+
+
+def with_users_tag(settings: Settings, repo: Repo, user: Repo, path: str) -> Settings:
+    """Return `settings` with Task Master's state in `copy`, if git ignores it."""
+    state = state_path(os.path.relpath(os.path.join(user.root, path), user.root))
+    if not state or not is_ignored(repo, state) or repo.objects.read(f"HEAD:{state}"):
+        return settings
+    copy = Path(repo.root, state)
+    if copy.parent.resolve() == copy.parent:
+        copy.unlink(missing_ok=True)  # an earlier night's, which the user may have deleted since
+    return settings._replace(copy=(*settings.copy, glob.escape(state)))
+
+
+def require_users_tag(repo: Repo, user: Repo, path: str) -> None:
+    """Raise if the run's work tree is on another of Task Master's tags than the user's checkout."""
+    wanted, found = (named_tag(path, WorkTree(each.root)) or DEFAULT_TAG for each in (user, repo))
+    if wanted != found:
+        raise GitauditError(
+            f"your checkout is on Task Master's tag {one_line(wanted, 40)}, "
+            f"and this run would work on {one_line(found, 40)}",
+            f"Commit {state_path(path)}, or have git ignore it, then run again.",
+        )
 
 
 def task_list_warnings(user: Repo, tasks: TaskList, branch: str) -> list[str]:

@@ -25,6 +25,10 @@ class Files(ABC):
     def names_in(self, folder: str) -> list[str]:
         """Return the names in a folder, or none if it is not a folder."""
 
+    def read_setting(self, path: str) -> bytes | None:
+        """Read a file that another tool keeps for one checkout, and that git may ignore."""
+        return self.read(path)
+
     def missing_spec(self, task: Task, written: str) -> None:
         raise GitauditError(
             f"{task.place}: specFilePath names {written}, which does not exist",

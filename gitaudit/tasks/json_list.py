@@ -1,7 +1,7 @@
 """JSON task lists: an array of objects, bare, under a key, or under Task Master's tags."""
 
 import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gitaudit.tasks.files import Files
@@ -18,15 +18,15 @@ from gitaudit.tasks.model import (
     with_holds,
     with_status,
 )
+from gitaudit.tasks.task_master import DEFAULT_TAG, named_tag
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import file_text, one_line
+from gitaudit.util.text import one_line
 
 _LISTS = ("userstories", "items", "tasks", "stories", "features")
 _TITLES = ("title", "name", "description")
 _FLAGS = ("passes", "done", "completed")
 _DEPENDENCIES = ("dependson", "dependencies", "blockedby")
 _NOT_FOR_THE_AGENT = {"id", "title", "status", "priority", "completedat", *_FLAGS, *_DEPENDENCIES}
-_DEFAULT_TAG = "master"
 
 
 def read_json(path: str, text: str, files: Files) -> list[Task]:
@@ -58,30 +58,28 @@ def _is_tag(value: object) -> bool:
 
 def _read_tags(path: str, text: str, tags: Mapping[str, JsonValue], files: Files) -> list[Task]:
     """Return the tasks of Task Master's tags. Those outside the current tag are optional."""
-    current = _current_tag(path, tags, files)
+    current = named_tag(path, files) or (DEFAULT_TAG if DEFAULT_TAG in tags else next(iter(tags)))
+    has_tasks = current in tags and tags[current].value["tasks"]
+    question = (
+        f"which tag is meant? The current one, {one_line(current, 40)!r}, has no tasks; "
+        "choose one with `task-master use-tag`"
+    )
     tasks = []
     for name, tag in tags.items():
-        prefix = "" if name == _DEFAULT_TAG else "-".join([*name.split(), ""])
+        prefix = "" if name == DEFAULT_TAG else "-".join([*name.split(), ""])
         for task in _read_array(path, text, members(text, tag)["tasks"], files):
-            is_aside = name != current and task.state in ("open", "blocked")
+            if name != current and task.state in ("open", "blocked"):
+                aside = task._replace(state="optional", question="")
+                task = aside if has_tasks else task._replace(state="blocked", question=question)
             # A dependency on a subtask, such as 4.2, waits for its task.
             needed = [other.partition(".")[0] for other in task.depends_on]
             tasks.append(
                 task._replace(
                     id=prefix + task.id,
-                    state="optional" if is_aside else task.state,
                     depends_on=tuple(prefix + other for other in needed if other != task.id),
                 )
             )
     return tasks
-
-
-def _current_tag(path: str, tags: Collection[str], files: Files) -> str:
-    state_path = posixpath.normpath(f"{path}/../../state.json")
-    data = None if state_path.startswith("..") else files.read(state_path)
-    state = parse(state_path, file_text(state_path, data)).value if data else None
-    named = text_of(state.get("currentTag")) if isinstance(state, dict) else ""
-    return next(name for name in (named, _DEFAULT_TAG, *tags) if name in tags)
 
 
 def _read_array(path: str, text: str, array: JsonValue, files: Files) -> list[Task]:
