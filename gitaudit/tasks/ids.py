@@ -23,6 +23,8 @@ _NOT_AN_ID = re.compile(
     r"(?i)(?:utf|sha|md|iso|rfc|pep|aes|tls|ssl|http|ipv|es|ec|gpt|cve|x86|arm|html|css)[-\d.]+"
     r"|s3|p\d|v[\d.]+|\d{4}"
 )
+MILESTONE = re.compile(r"(?i)(?:m|ms|milestone|phase|e|epic|sprint)[-_]?\d")
+CRITERION = re.compile(r"(?i)(?:ac|sc)[-_]?\d")
 
 
 def leading_id(text: str) -> tuple[str | None, str]:
@@ -40,6 +42,11 @@ def leading_id(text: str) -> tuple[str | None, str]:
     if found["open"].startswith("**") and "**" not in found[0][2:]:
         rest = rest.replace("**", "", 1)
     return written.removeprefix("#"), rest
+
+
+def names_task(inner_id: str | None, outer_id: str) -> bool:
+    """Return whether an id below another is a task's, and not a criterion's such as `AC-1`."""
+    return bool(inner_id and (CRITERION.match(outer_id) or not CRITERION.match(inner_id)))
 
 
 def ids_in(text: str) -> list[str]:

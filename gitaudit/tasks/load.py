@@ -6,9 +6,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from gitaudit.tasks.beads import read_beads
-from gitaudit.tasks.checklist import read_markdown
 from gitaudit.tasks.files import Files, WorkTree
 from gitaudit.tasks.json_list import read_json
+from gitaudit.tasks.markdown_list import read_markdown
 from gitaudit.tasks.model import Task, as_dropped
 from gitaudit.tasks.task_list import TaskList
 from gitaudit.tasks.tickets import holds_tickets, is_markdown, read_tickets

@@ -1,7 +1,8 @@
 """What the Markdown formats share: lines, headings, and the fields written in a task's text."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 from gitaudit.tasks.ids import ids_in, leading_id
 from gitaudit.tasks.model import HOLD_FLAGS, rank
@@ -15,6 +16,7 @@ _LINE = re.compile(r"([^\r\n]*)(?:\r\n|\r|\n|\Z)")
 _FENCE = re.compile(r"\s*(?:[-*+] +|\d+\. +)?(`{3,}(?=[^`]*$)|~{3,})")
 _NEXT_FENCE = re.compile(r"(?m)^[ \t]*(`{3,}|~{3,})(\w*)")
 _HEADING = re.compile(INVISIBLE_PREFIX + r" {0,3}(#{1,6})\s+(.*)")
+LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 _LIST_BOX = re.compile(r"\s*(?:[-*+]|\d+[.)]) \[(.)\] ")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n|\n)*[\w-]+:(?s:.*?)\n---")
@@ -27,9 +29,9 @@ _DEPENDS_SECTION = re.compile(
     rf"(?im)^#+ +(?:{_DEPENDS}|dependencies):? *\n+((?:[^#\n].*(?:\n|\Z))+)"
 )
 _DEPENDS_INLINE = re.compile(rf"(?i)[(\[](?:{_DEPENDS}|depends|after|needs):? ([^()\[\]]*)[)\]]")
-_STATUS = re.compile(r"(?i)\w[\w'\u2019]*(?:[ -](?!\d|(?:on|since|until|(?<=blocked )by)\b)\w+)?")
 _PRIORITY_FIELD = re.compile(_FIELD.format("priority") + r"[^\w\n.-]{0,4}([\w.]+)")
 _PRIORITY_INLINE = re.compile(r"(?i)[(\[]priority:? *(\w+)[)\]]|(?:^|[(\[])\**(P\d)\**[:)\]]")
+_Meaning = TypeVar("_Meaning")
 
 
 class MarkdownLine(NamedTuple):
@@ -151,6 +153,28 @@ def join_lines(lines: list[MarkdownLine]) -> str:
     return "\n".join(line.text for line in lines).strip("\n").rstrip()
 
 
+def lines_below(
+    lines: list[MarkdownLine], read_label: Callable[[str], _Meaning | None]
+) -> dict[int, _Meaning]:
+    """Return, by line number, what a label such as `Success criteria:` says of the list below."""
+    meanings = {}
+    meaning = None
+    label_indent = 0
+    for line in lines:
+        text = line.text.lstrip()
+        indent = _indent(line.text)
+        is_item = bool(LIST_ITEM.match(text))
+        if not line.literal and (read := read_label(text)):
+            meaning = read
+            label_indent = indent + 1 if is_item else indent
+        elif text and meaning:
+            if indent > label_indent or (indent == label_indent and is_item):
+                meanings[line.number] = meaning
+            else:
+                meaning = None
+    return meanings
+
+
 def field(name: str, lines: list[MarkdownLine]) -> MarkdownLine | None:
     """Return the value on the first `Name: value` line, with its place in the file."""
     for line in lines:
@@ -158,11 +182,6 @@ def field(name: str, lines: list[MarkdownLine]) -> MarkdownLine | None:
             value = line.text[found.end() :].rstrip(" \t\"'*")
             return line._replace(start=line.start + found.end(), text=value)
     return None
-
-
-def status_word(line: MarkdownLine) -> re.Match[str] | None:
-    """Find the status in a field's value, without a remark such as `on Monday` or a date."""
-    return _STATUS.search(line.text)
 
 
 def hold_fields(lines: list[MarkdownLine]) -> dict[str, str]:

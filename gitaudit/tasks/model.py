@@ -10,10 +10,13 @@ TaskState = Literal["open", "done", "blocked", "skipped", "optional"]
 
 _STATUS_WORDS: dict[TaskState, str] = {
     "open": "open pending todo new ready backlog planned notstarted inprogress doing wip "
-    "notdone incomplete approved readyfor readyto started active "
+    "notdone incomplete approved started active "
+    "readyforagent readyfordev readyfordevelopment readyforimplementation readyforcoding "
+    "readyforwork readyforpickup readyforsprint readyforreview readyfortest readyfortesting "
+    "readytostart readytobegin readytoimplement readytobuild readytocode readytowork readytogo "
     "review inreview failed failing false no 0",
     "done": "done complete completed closed finished resolved passed passing true yes 1",
-    "blocked": "blocked onhold paused",
+    "blocked": "blocked onhold paused readyforhuman",
     "skipped": "skipped cancelled canceled deferred wontdo wontfix draft obsolete superseded "
     "abandoned dropped rejected duplicate archived postponed parked icebox",
 }
@@ -61,13 +64,22 @@ class Task(NamedTuple):
     parts: tuple[str, ...] = ()
     """The tasks that make up this one. It is done as soon as they are."""
     question: str = ""
-    """What the user must clear up, if the task is blocked because its status is unknown."""
+    """What the user must clear up, if the task is blocked because its state is in doubt."""
+    open_steps: int = 0
+    """How many of its steps are not ticked, though the task is."""
     dropped: bool = False
     """A review dropped it. Unlike any other skipped task, it holds back those that depend on it."""
 
     @property
     def place(self) -> str:
         return f"{self.path}, line {self.line}"
+
+
+class Hold(NamedTuple):
+    """What a heading, a label or a remark makes of an open task."""
+
+    state: TaskState
+    question: str = ""
 
 
 def normalise_word(text: str) -> str:
@@ -88,6 +100,12 @@ def with_status(task: Task, status: str) -> Task:
 
 def unknown_status(status: str) -> str:
     return f"is it to be done? Its status, {one_line(status, 40)!r}, is not a known one"
+
+
+def with_hold(task: Task, hold: Hold | None) -> Task:
+    if hold and task.state == "open":
+        return task._replace(state=hold.state, question=hold.question)
+    return task
 
 
 def with_holds(task: Task, fields: Mapping[str, str]) -> Task:

@@ -19,7 +19,6 @@ from gitaudit.tasks.markdown import (
     join_lines,
     priority,
     read_lines,
-    status_word,
     title_line,
     unclosed_error,
 )
@@ -32,6 +31,7 @@ from gitaudit.tasks.model import (
     with_parents_holds,
     with_status,
 )
+from gitaudit.tasks.status_lines import status_word, with_status_value
 from gitaudit.util.errors import LimitError
 from gitaudit.util.text import natural_order
 
@@ -48,6 +48,7 @@ _ID_IN_NAME = re.compile(
 )
 _NUMBER_IN_NAME = re.compile(r"\d+(?:\.\d+)*(?![^\W_]|-\d)")
 _STATUS_ROW = re.compile(r"(?i)\| *\**status:?\** *\| *([^|]*[^|\s]) *\|\s*$")
+_CHOICE = re.compile(r"\s*[-*+] \[[ xX]\] ")
 _STATUS_HEADING = re.compile(r"(?i)#+ +\**status\** *(?::|$)")
 
 
@@ -214,16 +215,17 @@ def _status_elsewhere(lines: list[MarkdownLine], head: list[MarkdownLine]) -> Ma
             value = next(
                 (each for each in (rest, *lines[line.number :]) if each.text.strip()), rest
             )
-            word = status_word(value)
-            is_prose = len(value.text.split()) > 3 and not (word and known_state(word[0]))
+            is_prose = len(value.text.split()) > 3 and not known_state(status_word(value.text))
+            choices = [*takewhile(lambda each: _CHOICE.match(each.text), lines[value.number - 1 :])]
+            if choices[1:] and not is_prose:
+                return value._replace(text=" ".join(each.text for each in choices))
             return None if is_prose or (value is not rest and value.level) else value
     return None
 
 
 def _with_status_line(task: Task, line: MarkdownLine | None, board: Board | None) -> Task:
     """Return the task with the state that its status line gives, and the mark to tick."""
-    word = line and status_word(line)
-    if not line or not word:
+    if not line:
         return task
     if board:
         meanings = {board.to_do.casefold(): "open", board.done.casefold(): "done"}
@@ -231,6 +233,4 @@ def _with_status_line(task: Task, line: MarkdownLine | None, board: Board | None
             mark = Mark(line.start, line.start + len(line.text), board.done, board.to_do)
             status = meanings.get(line.text.casefold(), line.text)
             return with_status(task, status)._replace(marks=(mark,))
-    task = with_status(task, word[0])
-    mark = Mark(line.start + word.start(), line.start + word.end(), "done", "open", "skipped")
-    return task if task.question else task._replace(marks=(mark,))
+    return with_status_value(task, line)

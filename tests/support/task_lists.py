@@ -20,6 +20,11 @@ def summary(tasks):
     return [(task.id, task.title, task.state) for task in tasks.tasks]
 
 
+def standing(tasks):
+    """Each task's state by id, or `question` if it is blocked by one."""
+    return {task.id: "question" if task.question else task.state for task in tasks.tasks}
+
+
 def order(folder, path):
     """The ids in the order that a loop would do them, ticking each."""
     done = []

@@ -4,7 +4,8 @@ import re
 import pytest
 
 from gitaudit.util.errors import GitauditError, LimitError
-from tests.support.task_lists import loaded, order, summary
+from tests.support.loops import Project
+from tests.support.task_lists import loaded, order, standing, summary
 
 FIX_PLAN = """\
 # Fix plan
@@ -234,6 +235,76 @@ def test_other_nested_boxes_are_tasks_that_come_before_their_parent(tmp_path):
 def test_numbers_that_start_again_in_each_section_are_no_ids(tmp_path):
     tasks = loaded(tmp_path, {"t.md": "## A\n- [ ] 1. One\n## B\n- [ ] 1. Other\n"})
     assert [task.title for task in tasks.tasks] == ["One", "Other"]
+
+
+@pytest.mark.parametrize(
+    ("line", "task_id"),
+    [
+        ("### 1. [ ] Export", "1"),
+        ("### 1.2 [ ] Export", "1.2"),
+        ("### **1.** [ ] Export", "1"),
+        ("### TD-1. [ ] Export", "TD-1"),
+        ("### Task 1: Export [ ]", "Task-1"),
+        ("### Step 1: [ ] Export", "T-"),
+        ("### [ ] Export", "T-"),
+        ("- T001 [ ] Export", "T001"),
+        ("- 1. [ ] Export", "T-"),
+        ("1.2 [ ] Export", "1.2"),
+        ("a) [ ] Export", "T-"),
+        ("| 1.2 | Export | [ ] |", "1.2"),
+        ("| Owner | Task | Done |\n|---|---|---|\n| Ada | Export | [ ] |", "T-"),
+    ],
+)
+def test_a_box_that_does_not_start_its_line(tmp_path, line, task_id):
+    tasks = loaded(tmp_path, {"t.md": f"# Plan\n{line}\n"})
+    [task] = tasks.left
+    assert task.title == "Export" and task.id.startswith(task_id)
+    ticked = tasks.ticked(task)
+    assert ticked["t.md"].decode() == f"# Plan\n{line}\n".replace("[ ]", "[x]")
+    assert standing(loaded(tmp_path, ticked)) == {task.id: "done"}
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        ("## 1. [ ] Shop\n- [ ] Pay", ["Pay"]),
+        ("## 1. [ ] Shop\n### Task 1: Pay", ["Pay"]),
+        ("## 1. [ ] Shop\n### 1.1 [ ] Pay", ["Pay"]),
+        ("## 1. [ ] Shop\n### Acceptance criteria\n- [ ] Fast", ["Shop"]),
+        ("## A\n### 1. [ ] Shop\n## B\n### 1. [ ] Pay", ["Shop", "Pay"]),
+        ("### Task 1: Index rows[x]\n- Return [ ] if empty", ["Index rows[x]"]),
+    ],
+)
+def test_a_headings_box_is_a_task_unless_it_sums_up_others(tmp_path, text, titles):
+    assert [task.title for task in loaded(tmp_path, {"t.md": text}).left] == titles
+
+
+def test_boxes_in_headings_and_rows_change_no_other_id(tmp_path):
+    text = "## 1. [ ] Shop\n- [ ] Pay\n- [ ] 2. Ship\n## 2. [ ] Tax\n## More\n| 2 | Tips | [ ] |\n"
+    ids = [task.id for task in loaded(tmp_path, {"t.md": text}).tasks]
+    plain = loaded(tmp_path, {"t.md": "## 1. Shop\n- [ ] Pay\n- [ ] 2. Ship\n"})
+    assert len(ids) == 4 and ids[:2] == [task.id for task in plain.tasks]
+
+
+@pytest.mark.parametrize(
+    ("steps", "state"),
+    [
+        (["[x] table", "[ ] form"], "question"),
+        (["[x] table", "[!] form"], "question"),
+        (["[x] table", "[ ]* tests", "[-] form", "[ ] mail (deferred)"], "done"),
+        (["[ ] table", "[ ] form"], "done"),
+    ],
+)
+def test_a_ticked_task_whose_steps_are_half_ticked_is_a_question(tmp_path, steps, state):
+    tasks = loaded(tmp_path, {"t.md": "\n  - ".join(["- [x] 8. Notes", *steps])})
+    assert standing(tasks) == {"8": state}
+    assert not loaded(tmp_path, tasks.ticked(tasks.tasks[0]), "t.md").left
+
+
+def test_a_complete_run_names_a_ticked_task_with_no_step_ticked(tmp_path):
+    text = "- [x] T-1: Cart\n  - [ ] total\n- [ ] T-2: Pay\n  - [x] cash\n  - [ ] cards\n"
+    events = Project.create(tmp_path / "work", files={"tasks.md": text}).loop()
+    assert events[-1]["message"].endswith("; steps are still open below the tick of T-1")
 
 
 def test_priorities_and_dependencies(tmp_path):

@@ -1,4 +1,4 @@
-from gitaudit.tasks.checklist import read_markdown
+from gitaudit.tasks.markdown_list import read_markdown
 
 PLAN = """\
 | Id | Task | Done | Notes |
@@ -28,3 +28,28 @@ def test_a_row_with_an_id_and_one_box_is_a_task():
     [mark] = tasks[0].marks
     assert PLAN[mark.start - 11 : mark.end + 1] == "Log out | [ ]"
     assert tasks[0].body == "From every device"
+
+
+def test_a_numbered_row_is_a_task_unless_it_sums_up_others():
+    text = """\
+- [x] 1. Index the files
+- [x] 2.1 Parse queries
+- [x] Rank
+
+| # | What | Done |
+|---|---|---|
+| 1 | Index | [ ] |
+| 2 | Queries | [ ] |
+| 3 | Rank | [ ] |
+| 4 | Export | [ ] |
+
+| # | What | Done |
+|---|---|---|
+| 1 | Import | [ ] |
+
+| Phase | Story | Tasks | Status |
+|---|---|---|---|
+| 5 | Polish | 3 | [ ] |
+"""
+    left = [task for task in read_markdown("plan.md", text) if task.state == "open"]
+    assert [(task.id[:2], task.title) for task in left] == [("4", "Export"), ("T-", "Import")]

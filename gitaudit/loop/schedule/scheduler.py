@@ -95,4 +95,7 @@ class Scheduler(NamedTuple):
         if aside:
             counts = " and ".join(f"{count:,} {state}" for state, count in sorted(aside.items()))
             message += f", with {counts} left aside"
+        unticked = [task.id for task in tasks.tasks if task.open_steps]
+        if unticked and not self.backlog.named:
+            message += f"; steps are still open below the tick of {listed(unticked)}"
         return RunEnd(StopReason.COMPLETE, message)
