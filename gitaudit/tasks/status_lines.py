@@ -95,7 +95,9 @@ def with_written_state(task: Task, lines: list[MarkdownLine]) -> Task:
     if not value or _ALTERNATIVES.match(value.text):
         return task
     written = with_status_value(task, value)
-    if not _is_own_field(value, lines):
+    # An unknown word in a list, as in `- **Status**: string`, is as likely a field's type.
+    is_type = written.question and LIST_ITEM.match(_whole_line(value, lines))
+    if is_type or not _is_own_field(value, lines):
         is_held = written.state in ("blocked", "skipped") and not written.question
         return task._replace(state=written.state) if is_held else task
     if written.state == "done":
@@ -107,7 +109,7 @@ def with_written_state(task: Task, lines: list[MarkdownLine]) -> Task:
 def _is_own_field(value: MarkdownLine, lines: list[MarkdownLine]) -> bool:
     """Return whether a field is about the task. In a list or below a label, it is the product's."""
     above = [line for line in lines if line.number < value.number and line.text.strip()]
-    text = next(line.text for line in lines if line.number == value.number)
+    text = _whole_line(value, lines)
     is_item = bool(LIST_ITEM.match(text))
     is_bold = bool(re.match(r"\s*(?:[-*+] )?\*\*[A-Z]", text))
     if not above:
@@ -116,3 +118,7 @@ def _is_own_field(value: MarkdownLine, lines: list[MarkdownLine]) -> bool:
         return is_bold or text.lstrip()[0].isupper()
     is_below_label = any(line.level for line in above) or above[-1].text.rstrip("*_ ").endswith(":")
     return is_bold and not is_item and not is_below_label
+
+
+def _whole_line(value: MarkdownLine, lines: list[MarkdownLine]) -> str:
+    return next(line.text for line in lines if line.number == value.number)

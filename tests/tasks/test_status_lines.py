@@ -89,6 +89,7 @@ def test_a_tick_beside_an_old_icon_stays_done(tmp_path):
         ("Pay ✅\nBy card.", "done"),
         ("Pay ✅\n**Status**: PENDING", "open"),
         ("Pay ✅\n- [ ] cards", "open"),
+        ("Pay\n- **Total**: number\n- **Status**: string", "open"),
         ("Show a ✅", "open"),
         ("Pay\n**Status**: COMPLETED\n- [ ] cards", "open"),
         ("Pay\nThe receipt says:\n**Status**: Completed", "open"),
