@@ -4,7 +4,7 @@ The same words name features, as in `Archived items`. Where they could be either
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from gitaudit.tasks.ids import ids_in
 from gitaudit.tasks.markdown import without_dependencies
@@ -126,7 +126,7 @@ def _doubt(place: str, words: str) -> Hold:
     return Hold("blocked", f"is it to be done? Its {place} says {said!r}; reword that if it is")
 
 
-def hold_below(heading: str, text_below: str = "") -> Hold | None:
+def hold_below(heading: str, items_below: Iterable[str] = ()) -> Hold | None:
     """Return what a heading makes of the unticked boxes below it."""
     unnumbered = _NUMBERING.sub("", heading)
     if _OPTIONAL.search(unnumbered):
@@ -136,7 +136,7 @@ def hold_below(heading: str, text_below: str = "") -> Hold | None:
     if remark := hold_in_title(unnumbered):
         return remark
     if found := _HELD_OR_FEATURE.match(unnumbered):
-        is_feature = found[1].casefold() in text_below.casefold()
+        is_feature = any(found[1].casefold() in item.casefold() for item in items_below)
         return None if is_feature else _doubt("heading", found[1])
     words = (found[1] for pattern in _HELD if (found := pattern.search(heading)))
     states = (known_state(word) for word in words if word.lower() not in ("draft", "duplicate"))

@@ -32,8 +32,7 @@ def read_markdown(path: str, text: str) -> list[Task]:
                 start += len(section.lines)
                 continue
             if (box := section.box) and not sections.holds_criteria:
-                alone = section._replace(boxes=[])
-                task = section_task(path, alone, box.id or "", box.title, sections)
+                task = section_task(path, section, box.id or "", box.title, sections)
                 boxed_headings.append((task, start + len(section.lines)))
         end = _next_heading(lines, start, 6)
         tasks += read_items(path, lines[start:end], sections, new_ids)
@@ -53,8 +52,7 @@ def read_markdown(path: str, text: str) -> list[Task]:
 def _section(path: str, lines: list[MarkdownLine], start: int) -> Section:
     heading = lines[start]
     below = lines[start + 1 : _next_heading(lines, start + 1, heading.level)]
-    boxes = [box for line in below if (box := read_box(path, line))]
-    return Section(heading, read_box(path, heading), below, boxes)
+    return Section(heading, read_box(path, heading), below)
 
 
 def _next_heading(lines: list[MarkdownLine], start: int, level: int) -> int:

@@ -1,7 +1,9 @@
 """Markdown plans, in which a heading such as `### Task 2:` is one task with all below it."""
 
 import re
+from collections.abc import Sequence
 
+from gitaudit.tasks.boxes import Checkbox, read_box
 from gitaudit.tasks.ids import MILESTONE, leading_id, names_task
 from gitaudit.tasks.markdown import (
     dependencies,
@@ -26,10 +28,11 @@ _TICK = re.compile(
 
 def read_plan_task(path: str, section: Section, sections: Sections) -> Task | None:
     """Return the task that a heading names, or None if it only opens a section."""
-    heading, own, lines, boxes = section
+    heading, own, lines = section
     task_id, title = (own.id, own.title) if own else leading_id(heading.heading)
     if not task_id or not task_id[0].isalpha():
         return None
+    boxes = [box for line in lines if (box := read_box(path, line))]
     criteria = lines_below(lines, names_criteria)
     inner_ids = [box.id for box in boxes if box.id and box.line.number not in criteria]
     if inner_ids and MILESTONE.match(task_id):
@@ -40,7 +43,7 @@ def read_plan_task(path: str, section: Section, sections: Sections) -> Task | No
     is_plain_task = own or _NUMBERED_TASK.match(task_id)
     if not is_plain_task and (heading.level == 1 or not (boxes or "-" in task_id)):
         return None
-    task = section_task(path, section, task_id, title or heading.heading, sections)
+    task = section_task(path, section, task_id, title or heading.heading, sections, boxes)
     tick = _TICK.search(heading.text)
     if tick and task.state == "open" and not (task.marks or field("status", lines)):
         mark = Mark(heading.start + tick.start(), heading.start + tick.end(), tick[0], "")
@@ -48,9 +51,16 @@ def read_plan_task(path: str, section: Section, sections: Sections) -> Task | No
     return task
 
 
-def section_task(path: str, section: Section, task_id: str, title: str, sections: Sections) -> Task:
-    """Return a section as one task. The boxes below its heading outweigh the heading's own."""
-    heading, own, lines, boxes = section
+def section_task(
+    path: str,
+    section: Section,
+    task_id: str,
+    title: str,
+    sections: Sections,
+    boxes: Sequence[Checkbox] = (),
+) -> Task:
+    """Return a section as one task. Its `boxes` outweigh the heading's own."""
+    heading, own, lines = section
     every = [own, *boxes] if own else boxes
     states = {box.state for box in boxes or every} or {"open"}
     state = next(state for state in _STATE_ORDER if state in states)

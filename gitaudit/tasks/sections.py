@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gitaudit.tasks.boxes import Checkbox
 from gitaudit.tasks.holds import hold_below
-from gitaudit.tasks.markdown import MarkdownLine
+from gitaudit.tasks.markdown import LIST_ITEM, MarkdownLine
 from gitaudit.tasks.model import Hold
 
 MAX_CONTEXT = 200
@@ -25,7 +25,6 @@ class Section(NamedTuple):
     """The heading's own."""
     lines: list[MarkdownLine]
     """All that is below the heading, with its subsections."""
-    boxes: list[Checkbox]
 
 
 class Sections:
@@ -42,7 +41,7 @@ class Sections:
         self.priority: str | None = None
 
     def enter(self, section: Section) -> None:
-        heading, box, _, inside = section
+        heading, box, lines = section
         self._headings = [above for above in self._headings if above.level < heading.level]
         self.name = heading.heading[:MAX_CONTEXT]
         self._headings.append(heading._replace(heading=self.name))
@@ -54,8 +53,8 @@ class Sections:
         if box and box.state in ("blocked", "skipped"):
             self._holds[heading.number] = Hold(box.state, box.question)
         else:
-            titles = "\n".join(each.title for each in inside)
-            self._holds[heading.number] = hold_below(self.name, titles)
+            items = (line.text for line in lines if LIST_ITEM.match(line.text))
+            self._holds[heading.number] = hold_below(self.name, items)
         self.hold = next(filter(None, (self._holds[line.number] for line in reversed(above))), None)
         self.holds_criteria = any(map(names_criteria, names)) and not _NAMES_TASKS.search(self.name)
         priorities = _SECTION_PRIORITY.findall("\n".join(names))
