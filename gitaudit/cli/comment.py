@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import csv_and_json_options, json_option
 from gitaudit.cli.reviewing import (
     author_of,
@@ -36,7 +37,7 @@ def command() -> None:
     """
 
 
-@command.command("add")
+@command.command("add", cls=StoresText)
 @click.argument("words", metavar="[ADDRESS] TEXT", nargs=-1, required=True)
 @click.option("--reply-to", metavar="ID", help="Reply to this comment; ADDRESS is then optional.")
 @author_options

@@ -4,9 +4,14 @@ import shlex
 
 import click
 
+from gitaudit.cli.masking import secrets_of
 from gitaudit.cli.options import path_from_root
+from gitaudit.config.config_toml import CONFIG_PATH
 from gitaudit.git.repo import Repo
+from gitaudit.leaks.allowed import ALLOWED_PATH
+from gitaudit.leaks.scan import find_leaks_in_text
 from gitaudit.setup.guard import guard
+from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted, one_line, printable
 from gitaudit.views.output import say
 
@@ -43,6 +48,8 @@ def command(
     if generator and printable(generator) != generator:
         raise click.BadParameter("it is not plain UTF-8 text.", param_hint="--command")
     repo = Repo.open()
+    if generator:
+        _refuse_secret(repo, generator)
     group, files, commit, uncommitted = guard(
         repo,
         [path_from_root(repo, path) for path in paths],
@@ -62,3 +69,13 @@ def command(
     else:
         say("After you regenerate them, run `gitaudit regen --accept`. An agent cannot update them")
         say(f"until you name the generator: gitaudit guard {shlex.quote(paths[0])} --command CMD")
+
+
+def _refuse_secret(repo: Repo, generator: str) -> None:
+    """Raise if the command holds a credential. Masked, it would not run."""
+    if leaks := find_leaks_in_text(repo, secrets_of(repo), CONFIG_PATH, generator):
+        raise GitauditError(
+            f"--command would be committed, and holds {leaks[0].description}",
+            "Have the command read it from a variable or a file. "
+            f"If it is no secret, commit `{leaks[0].kind} {CONFIG_PATH}` in {ALLOWED_PATH}.",
+        )

@@ -6,6 +6,7 @@ import time
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import json_option
 from gitaudit.commits.create import Refused
 from gitaudit.git import config
@@ -176,7 +177,7 @@ def retire(name: str) -> None:
     view.show_change(f"Retired {key.name}", changes.retire_key(repo, key))
 
 
-@command.command()
+@command.command(cls=StoresText)
 @click.argument("name")
 @click.option("--reason", default="", metavar="TEXT", help="The reason, for the commit message.")
 def revoke(name: str, reason: str) -> None:

@@ -9,11 +9,11 @@ from functools import partial
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import csv_and_json_options
 from gitaudit.cli.selection import selected_by
 from gitaudit.git.repo import Repo
 from gitaudit.history.selection import Selection
-from gitaudit.leaks.known import KnownSecrets
 from gitaudit.log import worktree
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.rotation import in_time_order
@@ -144,7 +144,7 @@ def _has_bullet(pattern: str) -> Callable[[LogEntry], object]:
     return lambda entry: search(entry.text)
 
 
-@command.command()
+@command.command(cls=StoresText)
 @click.argument("words", nargs=-1, metavar="[TEXT]")
 @click.option("--task", metavar="ID", default="", help="The task that it is about.")
 @click.option("--intent", metavar="TEXT", default="", help="What you set out to do.")
@@ -182,7 +182,6 @@ def add(
         text = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     if not (text + intent + actions + errors + lesson).strip():
         raise GitauditError("the entry is empty", 'Say what was done: `gitaudit log add "TEXT"`.')
-    KnownSecrets().read_ignored_files(repo)  # so that their values are masked
     fields = {
         "Harness": harness,
         "Task": task,

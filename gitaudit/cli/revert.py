@@ -2,6 +2,7 @@
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import tasks_option
 from gitaudit.git.repo import Repo
 from gitaudit.history.task_history import task_list_path, task_named
@@ -11,7 +12,7 @@ from gitaudit.util.text import counted, one_line
 from gitaudit.views.output import say
 
 
-@click.command("revert")
+@click.command("revert", cls=StoresText)
 @click.argument("task")
 @click.option("--reason", "-m", metavar="TEXT", default="", help="The reason, for the log.")
 @click.option("--keep-code", is_flag=True, help="Only record the reason and reopen the task.")

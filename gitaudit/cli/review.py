@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import tasks_option
 from gitaudit.git.remote import fetch_all
 from gitaudit.git.repo import Repo
@@ -18,7 +19,7 @@ from gitaudit.views.output import say
 from gitaudit.views.review.summary import print_finished, print_state, print_undecided
 
 
-@click.command("review")
+@click.command("review", cls=StoresText)
 @click.argument("branch", required=False)
 @click.option("--accept", metavar="TASK", multiple=True, help="Keep this task.")
 @click.option("--redo", metavar="TASK", multiple=True, help="Undo this task and reopen it.")

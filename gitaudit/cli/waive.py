@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import click
 
+from gitaudit.cli.masking import StoresText
 from gitaudit.commits.waive import waive
 from gitaudit.gate.violation import RULES
 from gitaudit.git.repo import Repo
@@ -12,7 +13,7 @@ from gitaudit.util.text import counted
 from gitaudit.views.output import say
 
 
-@click.command("waive")
+@click.command("waive", cls=StoresText)
 @click.argument("commit")
 @click.argument("rule", metavar="RULE", type=click.Choice(RULES, case_sensitive=False))
 @click.option("--reason", required=True, metavar="TEXT", help="The reason; reports show it.")

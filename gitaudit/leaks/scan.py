@@ -46,7 +46,13 @@ class _Hit(NamedTuple):
 
 def find_leaks(repo: Repo, known: KnownSecrets, base: str, tree: str) -> list[Leak]:
     """Return the first credentials that `tree` adds to the commit `base`."""
-    return _new_leaks(repo, known, base, tree_changes(repo, base, tree))
+    return _new_leaks(repo, base, _leaks_in_files(repo, known, tree_changes(repo, base, tree)))
+
+
+def find_leaks_in_text(repo: Repo, known: KnownSecrets, path: str, text: str) -> list[Leak]:
+    """Return the first credentials that `text` would add to HEAD, if it were put in `path`."""
+    found = ((hit.value, _leak(path, text, hit)) for hit in _hits(text, known, shapes=True))
+    return _new_leaks(repo, "HEAD", found) if repo.resolve("HEAD") else [leak for _, leak in found]
 
 
 def find_leaks_in_history(repo: Repo, known: KnownSecrets, base: str, tip: str) -> list[Leak]:
@@ -61,12 +67,10 @@ def find_leaks_in_history(repo: Repo, known: KnownSecrets, base: str, tip: str) 
         message = repo.objects.commit(commit).message
         for hit in _hits(message, known, shapes=True):
             leaks.append(_leak(f"the message of {commit[:12]}", message, hit))
-    return leaks or _new_leaks(repo, known, base, changes)
+    return leaks or _new_leaks(repo, base, _leaks_in_files(repo, known, changes))
 
 
-def _new_leaks(
-    repo: Repo, known: KnownSecrets, base: str, changes: Iterable[FileChange]
-) -> list[Leak]:
+def _new_leaks(repo: Repo, base: str, found: Iterable[tuple[str, Leak]]) -> list[Leak]:
     is_allowed = allowed_at(repo, base)
 
     @cache
@@ -76,13 +80,19 @@ def _new_leaks(
         return all(tree_holds(repo, base, line) for line in lines[-3:] or value.splitlines())
 
     leaks: list[Leak] = []
-    for change in changes:
-        for value, leak in _leaks_in_file(repo, known, change):
-            if not (is_allowed(leak.path, leak.kind) or is_committed(value)):
-                leaks.append(leak)
-            if len(leaks) == MAX_LEAKS:
-                return leaks
+    for value, leak in found:
+        if not (is_allowed(leak.path, leak.kind) or is_committed(value)):
+            leaks.append(leak)
+        if len(leaks) == MAX_LEAKS:
+            break
     return leaks
+
+
+def _leaks_in_files(
+    repo: Repo, known: KnownSecrets, changes: Iterable[FileChange]
+) -> Iterator[tuple[str, Leak]]:
+    for change in changes:
+        yield from _leaks_in_file(repo, known, change)
 
 
 def _leaks_in_file(

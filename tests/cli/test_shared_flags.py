@@ -7,6 +7,7 @@ import click
 import pytest
 
 from gitaudit.cli.main import gitaudit
+from gitaudit.cli.masking import StoresText, text_parameters
 from tests.support.loops import Project
 
 TABLES = {"report", "runs", "tasks", "log", "outline", "search", "blame"}
@@ -74,3 +75,13 @@ def test_every_table_agrees_on_a_task_a_run_a_time_and_a_path(tmp_path):
     project.gitaudit("review", "--accept-all")
     assert len(table("log", "--task", "T-1")) == len(table("log", "--run", oldest["id"])) == 2
     assert "contradicts" in project.gitaudit("tasks", "--csv", "--json", code=64).stderr
+
+
+def test_each_command_that_takes_text_masks_it():
+    unmasked = {
+        name
+        for name, command in commands()
+        if text_parameters(command) and not isinstance(command, StoresText)
+    }
+    # The agent must get steering as it was typed. The loop masks what these two put on record.
+    assert unmasked == {"steer", "commit"}

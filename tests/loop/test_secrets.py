@@ -8,6 +8,7 @@ from gitaudit.loop.manual_commit import ManualIteration, commit_iteration
 from gitaudit.util.errors import GitauditError
 from tests.support.credentials import GITHUB_TOKEN
 from tests.support.loops import BLOCKED, DONE, Project, notices, wait_for
+from tests.support.repos import Clone
 from tests.support.shared_branch import pushed_to
 
 VALUE = "damson-Tart-58"
@@ -123,3 +124,43 @@ def test_a_commit_outside_the_loop_is_refused(project):
 def test_a_value_is_masked_in_an_entry_that_is_added_by_hand(project):
     project.gitaudit("log", "add", f"Logged in with {VALUE}")
     assert "Logged in with [masked]" in project.read("log.md")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("revert", "T-1", "--reason", f"Not {VALUE}"),
+        ("review", "--redo", "T-1", "--note", f"Not {VALUE}"),
+        ("comment", "add", "T-1", f"Not {VALUE}"),
+        ("comment", "add", "T-1", "-"),
+        ("key", "revoke", "developer", "--reason", f"Not {VALUE}"),
+    ],
+    ids=["revert", "review", "comment", "stdin", "revoke"],
+)
+def test_a_value_is_masked_in_a_persons_text(project, words):
+    project.loop()
+    project.gitaudit(*words, input=f"Not {VALUE}")
+    stored = project.git("log", "--all", "--patch")
+    assert "Not [masked]" in stored and VALUE not in stored
+
+
+def test_a_value_is_masked_in_a_pull_requests_text(project):
+    project.loop(worktree=True)
+    text = project.gitaudit("review", "--pr", "--accept", "T-1", "--note", f"Not {VALUE}").stdout
+    assert "Not [masked]" in text
+
+
+def test_a_value_is_masked_in_a_waiver_from_a_linked_work_tree(project, tmp_path):
+    project.git("worktree", "add", "-q", tmp_path / "linked")
+    linked = Clone(tmp_path / "linked")
+    linked.commit({"log.md": "Cut\n"})
+    linked.gitaudit("waive", "HEAD", "log-append-only", "--reason", f"Not {VALUE}")
+    assert "Not [masked]" in linked.git("log", "-1")
+
+
+def test_a_generators_command_that_holds_a_value_is_refused(project):
+    guard = ("guard", "types.ts", "--command")
+    refusal = project.gitaudit(*guard, f"gen postgres://app:{VALUE}@db", code=64).stderr
+    assert "holds the value of DB_PASS from .env" in refusal
+    assert project.head == project.start
+    project.gitaudit(*guard, "gen postgres://postgres:postgres@db")
