@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from gitaudit.util.secrets.names import is_secret_name, is_secret_variable_name
+from gitaudit.util.secrets.names import is_secret_name, is_secret_variable_name, may_hold_a_name
 from gitaudit.util.secrets.shapes import PASSWORD_ARGUMENT, URL_PASSWORD, find_shapes
-from gitaudit.util.secrets.values import could_be_secret, is_path, looks_generated
+from gitaudit.util.secrets.values import could_be_secret, is_path, looks_generated, reads_as_a_name
 
 Known = dict[str, str]
 """The name of the variable or setting that holds each secret value, by that value."""
@@ -54,7 +54,7 @@ def secrets_in_file(file_name: str, text: str) -> Known:
         bare = re.split(r"\s#", found["bare"] or "")[0].strip()
         value = found["double"] or found["single"] or bare
         is_secret = is_secret_variable_name if name.isupper() else is_secret_name
-        if is_secret(name) and could_be_secret(value) and not _is_code(bare):
+        if is_secret(name) and _is_worth_guarding(name, value) and not _is_code(bare):
             known[value] = name
     whole = text.strip()
     is_key_file = file_name.endswith(".key") or any(map(is_secret_name, file_name.split(".")))
@@ -66,9 +66,17 @@ def secrets_in_file(file_name: str, text: str) -> Known:
 @lru_cache(maxsize=1024)
 def _variable_secrets(name: str, value: str) -> list[str]:
     values = _parts_with_a_shape(value)
-    if _is_named_secret(name, value):
+    if _is_named_secret(name, value) and _is_worth_guarding(name, value.strip()):
         values.append(value.strip())
     return list(filter(could_be_secret, values))
+
+
+def _is_worth_guarding(name: str, value: str) -> bool:
+    """Return whether the value of a secret name is one. Nobody's password is a bare address."""
+    address = re.fullmatch(r"[a-z]+://[\w.:-]++((?:/v\d|[a-z_./-])*+)", value)
+    is_address = address and not any(map(looks_generated, address[1].split("/")))
+    is_name = may_hold_a_name(name) and reads_as_a_name(value)
+    return could_be_secret(value) and not (is_address or is_name)
 
 
 def _is_named_secret(name: str, value: str) -> bool:

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # These count anywhere in a name, and at the end of a longer word, as in PGPASSWORD.
+_TYPED_WORDS = ("secret", "password", "passwd", "passphrase")
 _SECRET_WORDS = (
-    *("secret", "token", "password", "passwd", "passphrase", "credential", "credentials"),
+    *_TYPED_WORDS,
+    *("token", "credential", "credentials"),
     *("apikey", "accesskey", "secretkey", "privatekey", "sshpass"),
 )
 # These have other meanings, so they count only as a name's last word.
@@ -14,6 +16,11 @@ _SECRET_ENDINGS = {"pass", "pwd", "pw", "pat", "auth", "cookie", "salt", "creds"
 _KINDS_OF_KEY = {
     *("api", "access", "account", "admin", "app", "auth", "client", "deploy", "encryption"),
     *("hmac", "jwt", "license", "master", "private", "role", "service", "signing", "subscription"),
+}
+# Such a key may be a phrase that a person chose.
+_KINDS_OF_PHRASE = {
+    *("backup", "cipher", "crypt", "crypto", "decryption", "encrypt", "pass", "psk", "root"),
+    *("security", "shared", "sign", "unlock", "vault", "webhook", "wifi", "wpa"),
 }
 _PUBLIC_WORDS = {"public", "pub", "publishable", "anon", "site"}
 # TOKEN_URL and PASSWORD_FILE say something about a secret, and do not hold it.
@@ -26,6 +33,10 @@ _DESCRIPTIONS = {
     *("port", "prefix", "project", "provider", "regex", "region", "scope", "scopes", "seconds"),
     *("size", "sock", "socket", "source", "store", "timeout", "ttl", "type", "uri", "url"),
     *("user", "username", "var", "version", "at", "date", "time"),
+    *("age", "algo", "attribute", "bucket", "charset", "class", "column", "digest", "driver"),
+    *("duration", "encoder", "encoding", "engine", "hasher", "hashers", "in", "interval"),
+    *("iterations", "namespace", "page", "param", "redirect", "rounds", "route", "scheme"),
+    *("storage", "strategy", "subject", "table", "template", "validator", "validators"),
 }
 _PASSWORD_MANAGER_SESSIONS = ("BW_SESSION", "OP_SESSION_")
 
@@ -52,6 +63,17 @@ def is_secret_variable_name(name: str) -> bool:
     if len(words) > 1 and name.upper().endswith("_KEY"):
         return not _PUBLIC_WORDS.intersection(words)
     return is_secret_name(name) or name.startswith(_PASSWORD_MANAGER_SESSIONS)
+
+
+def may_hold_a_name(name: str) -> bool:
+    """Return whether a name that is secret has everyday uses too, as `SORT_KEY` has."""
+    words = _words(name)
+    if any(word.endswith(_TYPED_WORDS) for word in words):
+        return False
+    if words[-1:] == ["key"]:
+        return not (is_secret_name(name) or _KINDS_OF_PHRASE.intersection(words))
+    # TOKEN_SYMBOL is about a token, and API_TOKEN_STAGING is one.
+    return words[0] in ("token", "credential", "credentials") and len(words) > 1
 
 
 def _words(name: str) -> list[str]:

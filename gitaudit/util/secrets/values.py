@@ -11,6 +11,16 @@ _SEQUENCE_LENGTH = 6
 _SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"(?i)[^aeiouy]{5}|q[^ul]|[jvxz][bdfgjkmnqvwxz]|^[^aeiouy]*$")
 _TEMPLATE = re.compile(r"\$\{|\$\(|\{\{|^\$[A-Za-z_]+$|^[<\[{%].*[>\]}%]$|\.\.\.|…|\*\*\*")
+_FILE = re.compile(
+    r"(?i)(?:[a-z]:)?[\w./\\@$~-]+\.(?:asc|cer|conf|crt|db|der|enc|env|gpg|ini|jks|json|key|keystore"
+    r"|keytab|p8|p12|pem|pfx|ppk|properties|pub|toml|txt|xml|ya?ml)"
+    r"|(?:\$HOME|\$PWD|\.ssh|\.?secrets?|certs?|config|credentials|keys?|ssl|storage)/[\w./-]+"
+)
+_NAME = re.compile(
+    r"[_.]{0,2}(?:[a-z]+(?:[-_.:/]+[a-z]+){0,2}(?:[-_.:/]*v?\d{1,2}[a-z]{0,2})?[-_:/]?"  # a-b-v2
+    r"|[A-Z]+(?:_[A-Z]+){1,2}|[a-z]+(?:[A-Z][a-z]+){1,2}|[A-Z][a-z]*(?:-[A-Z][A-Za-z]+){1,2}"
+    r"|\d+000)"
+)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _FILL_ME_IN = re.compile(
     r"(?i)example|placeholder|redacted|xxxxx|change.?(?:me|this|in.prod)|replace.?(?:me|this|with)"
@@ -50,10 +60,15 @@ def looks_generated(value: str) -> bool:
     return len(set(value)) >= min(len(value) // 2, 10) and not _is_mostly_words(value)
 
 
+def reads_as_a_name(value: str) -> bool:
+    """Return whether a value is what code calls a thing, as `created_at` and `user-profile-v2`."""
+    return bool(_NAME.fullmatch(value)) and not looks_generated(value)
+
+
 def is_path(value: str) -> bool:
     """Return whether a value names a file. One key in 64 starts with a slash too."""
     if not value.startswith(("/", "~/", "./", "../")):
-        return False
+        return bool(_FILE.fullmatch(value))
     return os.path.exists(value) or not re.fullmatch(r"(?=.*[A-Z])[A-Za-z0-9+/=]{16,}", value)
 
 

@@ -99,3 +99,40 @@ def test_a_password_in_an_address_is_named_after_its_setting():
 def test_a_file_that_is_one_key():
     assert list(secrets_in_file("master.key", f"{token(32)}\n")) == [token(32)]
     assert secrets_in_file("build.conf", f"{token(32)}\n") == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("GOOGLE_APPLICATION_CREDENTIALS=service-account.json", "TLS_KEY=certs/localhost"),
+        *("JWT_PRIVATE_KEY=keys/jwt-private.pem", "DEPLOY_KEY=$HOME/.ssh/id_ed25519"),
+        *("SIGNING_KEY=C:\\keys\\app.pfx", "APPLE_AUTH_KEY=AuthKey_7XK2Q9ZB4M.p8"),
+        *("SORT_KEY=created_at", "CACHE_KEY=user-profile-v2", "PARTITION_KEY=tenantId"),
+        *("ROUTING_KEY=orders.created", "HEADER_KEY=X-Request-Id", "S3_KEY=uploads/avatars/"),
+        *("PASSWORD_HASHER=argon2id", "PASSWORD_ENCODER=pbkdf2_sha256", "TOKEN_SYMBOL=wrapped-eth"),
+        *("JWT_TOKEN_EXPIRES_IN=604800000", "PASSWORD_RESET_LINK=http://localhost:3000/reset"),
+        "DB_PASSWORD=op://staging/database/password",
+    ],
+)
+def test_a_files_name_or_a_name_in_code_is_not_guarded(line):
+    assert secrets_in_file(".env", line) == secrets_in_environment(dict([line.split("=")])) == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f"{name}=correct-horse-battery"
+            for name in (
+                *("DB_PASSWORD", "DB_PASSWORD_BILLING", "SMTP_PASS", "SECRET_KEY", "WIFI_KEY"),
+                *("JWT_SECRET_REFRESH", "ENCRYPTION_KEY", "API_KEY", "API_TOKEN_STAGING"),
+            )
+        ),
+        *("MEILI_KEY=correct-horse-battery-staple", f"CACHE_KEY={token(20)}"),
+        *("MAPS_KEY=qzkvhwtrxbnmpdjf", "DB_PASSWORD=correct/horse.battery"),
+    ],
+)
+def test_a_phrase_or_a_random_value_is_guarded(line):
+    name, value = line.split("=")
+    assert secrets_in_file(".env", line)[value] == name
+    assert secrets_in_environment({name: value})[value] == name
