@@ -13,13 +13,15 @@ from gitaudit.git.status import read_status
 from gitaudit.util.build_output import is_build_output
 from gitaudit.util.secrets.known import UNNAMED, secrets_in_environment, secrets_in_file
 from gitaudit.util.secrets.mask import mask_from_now_on
+from gitaudit.util.secrets.names import is_secret_name
 
 MAX_FILE_BYTES = 100_000
 MAX_FILES = 200
 _MAX_FOLDERS = 200
 _ORIGINALS = "gitaudit/originals"
 _SETTINGS_FILE = re.compile(
-    r"(?i)(?:^|[._-])env(?:$|[._-])|^\.\w+rc$|secret|credential|token|password|settings|config"
+    r"(?i)(?:^|[._-])env(?:$|[._-])|^\.\w+rc$|secret|credential|token|passw|settings|config"
+    r"|pass(?:phrase)?(?:$|[._-])|(?:^|[._-])(?:pwd?|auth|creds|local|(?:api)?keys?)(?:$|\.)|^\.s3cfg$"
     r"|\.(?:json|ya?ml|toml|ini|cfg|cnf|conf|properties|tfvars|vars|key|pem)$|^id_[a-z0-9]+$"
 )
 
@@ -69,7 +71,7 @@ class KnownSecrets:
         if status.st_size > MAX_FILE_BYTES or version in self._files_read:
             return
         self._files_read.add(version)
-        for value, name in secrets_in_file(file.name, searchable_text(file.read_bytes())).items():
+        for value, name in secrets_in_file(path, searchable_text(file.read_bytes())).items():
             self.sources.setdefault(value, Source(name, path))
 
 
@@ -93,8 +95,9 @@ def _settings_files(root: str, ignored: Iterable[str]) -> Iterator[str]:
     while paths and files < MAX_FILES:
         path = paths.popleft()
         full_path = os.path.join(root, path)
-        name = os.path.basename(path)
-        if _SETTINGS_FILE.search(name) and os.path.isfile(full_path):
+        folder, name = os.path.split(path)
+        is_named = _SETTINGS_FILE.search(name) or is_secret_name(os.path.basename(folder))
+        if is_named and os.path.isfile(full_path):
             files += 1
             yield path
         elif folders < _MAX_FOLDERS and _may_hold_settings(root, path):

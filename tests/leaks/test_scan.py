@@ -123,3 +123,23 @@ def test_a_secret_that_only_an_ancestor_holds_is_found(clone, text, message):
     tip = commit(clone, {"a.txt": "clean"})
     [leak] = find_leaks_in_history(clone.open(), KnownSecrets(), base, tip)
     assert leak.kind == "github-token"
+
+
+IGNORED_FILES = {
+    "wp-config.php": f"<?php\ndefine( 'DB_PASSWORD', '{VALUE}' );\n",
+    "db.local.php": f"<?php return ['user' => 'app', 'password' => '{VALUE}'];\n",
+    "config.inc.php": f"<?php\n$cfg['Servers'][1]['password'] = '{VALUE}';\n",
+    "keys.js": f"export const dbPassword = '{VALUE}';\n",
+    "settings.xml": f"<server><password>{VALUE}</password></server>\n",
+    ".pgpass": f"db:5432:app:app:postgres\n\\:\\:1:*:*:app:{VALUE}\n",
+    ".vault_pass": f"{VALUE}\n",
+    ".vaultpass": f"{VALUE}\n",
+    "db_password.txt": VALUE,
+    "secrets/db_root": token(20),
+}
+
+
+@pytest.mark.parametrize("path", IGNORED_FILES)
+def test_the_value_in_each_kind_of_ignored_file_is_found(clone, path):
+    [leak] = leaks(clone, {"a.txt": f"{VALUE} {token(20)}"}, {f"local/{path}": IGNORED_FILES[path]})
+    assert leak.description.endswith(f"from local/{path}")

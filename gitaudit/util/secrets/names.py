@@ -9,7 +9,7 @@ _TYPED_WORDS = ("secret", "password", "passwd", "passphrase")
 _SECRET_WORDS = (
     *_TYPED_WORDS,
     *("token", "credential", "credentials"),
-    *("apikey", "accesskey", "secretkey", "privatekey", "sshpass"),
+    *("apikey", "accesskey", "secretkey", "privatekey", "sshpass", "vaultpass"),
 )
 # These have other meanings, so they count only as a name's last word.
 _SECRET_ENDINGS = {"pass", "pwd", "pw", "pat", "auth", "cookie", "salt", "creds", "secrets"}
@@ -45,7 +45,7 @@ _PASSWORD_MANAGER_SESSIONS = ("BW_SESSION", "OP_SESSION_")
 def is_secret_name(name: str) -> bool:
     """Return whether a name such as `DB_PASS` or `apiKey` says that its value is a secret."""
     words = _words(name)
-    if not words or words[-1] in _DESCRIPTIONS or _PUBLIC_WORDS.intersection(words):
+    if not words or words[-1] in _DESCRIPTIONS or is_public_name(name):
         return False
     return (
         words[-1] in _SECRET_ENDINGS
@@ -61,8 +61,13 @@ def is_secret_variable_name(name: str) -> bool:
     """
     words = _words(name)
     if len(words) > 1 and name.upper().endswith("_KEY"):
-        return not _PUBLIC_WORDS.intersection(words)
+        return not is_public_name(name)
     return is_secret_name(name) or name.startswith(_PASSWORD_MANAGER_SESSIONS)
+
+
+def is_public_name(name: str) -> bool:
+    """Return whether a name such as `NEXT_PUBLIC_KEY` says that anyone may see its value."""
+    return not _PUBLIC_WORDS.isdisjoint(_words(name))
 
 
 def may_hold_a_name(name: str) -> bool:

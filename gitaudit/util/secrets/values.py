@@ -10,14 +10,14 @@ _SEQUENCE_LENGTH = 6
 
 _SEGMENT = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _UNPRONOUNCEABLE = re.compile(r"(?i)[^aeiouy]{5}|q[^ul]|[jvxz][bdfgjkmnqvwxz]|^[^aeiouy]*$")
-_TEMPLATE = re.compile(r"\$\{|\$\(|\{\{|^\$[A-Za-z_]+$|^[<\[{%].*[>\]}%]$|\.\.\.|…|\*\*\*")
+_TEMPLATE = re.compile(r"\$\{|\$\(|\{\{|^\$[A-Za-z_]+$|\.\.\.|…|\*\*\*")
 _FILE = re.compile(
     r"(?i)(?:[a-z]:)?[\w./\\@$~-]+\.(?:asc|cer|conf|crt|db|der|enc|env|gpg|ini|jks|json|key|keystore"
     r"|keytab|p8|p12|pem|pfx|ppk|properties|pub|toml|txt|xml|ya?ml)"
     r"|(?:\$HOME|\$PWD|\.ssh|\.?secrets?|certs?|config|credentials|keys?|ssl|storage)/[\w./-]+"
 )
 _NAME = re.compile(
-    r"[_.]{0,2}(?:[a-z]+(?:[-_.:/]+[a-z]+){0,2}(?:[-_.:/]*v?\d{1,2}[a-z]{0,2})?[-_:/]?"  # a-b-v2
+    r"[_.]{0,2}(?:[a-z]{1,15}(?:[-_.:/]+[a-z]+){0,2}(?:[-_.:/]*v?\d{1,2}[a-z]{0,2})?[-_:/]?"  # a-b-v2
     r"|[A-Z]+(?:_[A-Z]+){1,2}|[a-z]+(?:[A-Z][a-z]+){1,2}|[A-Z][a-z]*(?:-[A-Z][A-Za-z]+){1,2}"
     r"|\d+000)"
 )
@@ -44,7 +44,7 @@ def could_be_secret(value: str) -> bool:
     return len(value) >= SHORTEST_SECRET and not (
         _is_word(value)
         or is_path(value)
-        or _TEMPLATE.search(value)
+        or _is_template(value)
         or _FILL_ME_IN.search(value)
         or _STOCK_VALUE.fullmatch(value)
         or len(set(value)) <= 2
@@ -53,7 +53,7 @@ def could_be_secret(value: str) -> bool:
 
 def looks_generated(value: str) -> bool:
     """Return whether a value looks like the output of a random generator, and not typed."""
-    if len(value) < _SHORTEST_RANDOM or _TEMPLATE.search(value) or _DATE.match(value):
+    if len(value) < _SHORTEST_RANDOM or _is_template(value) or _DATE.match(value):
         return False
     if _FILL_ME_IN.search(value) or _MADE_UP.search(value) or _has_sequence(value):
         return False
@@ -70,6 +70,15 @@ def is_path(value: str) -> bool:
     if not value.startswith(("/", "~/", "./", "../")):
         return bool(_FILE.fullmatch(value))
     return os.path.exists(value) or not re.fullmatch(r"(?=.*[A-Z])[A-Za-z0-9+/=]{16,}", value)
+
+
+def _is_template(value: str) -> bool:
+    """Return whether a value stands for another. A random one may start and end with a bracket."""
+    if value.startswith(tuple("<[{%")) and value.endswith(tuple(">]}%")):
+        inside = value.strip("<[{%}]>")
+        if " " in inside or inside.isupper() or inside.islower() or not looks_generated(inside):
+            return True
+    return bool(_TEMPLATE.search(value))
 
 
 def _is_mostly_words(value: str) -> bool:

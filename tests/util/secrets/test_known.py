@@ -5,6 +5,7 @@ from gitaudit.util.secrets.known import secrets_in_environment, secrets_in_file
 from tests.support.credentials import GITHUB_TOKEN, token
 
 VALUE = "plum-Tree-41"
+HEX = token(32, alphabet="0123456789abcdef")
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,7 @@ def test_a_short_value_a_word_or_a_placeholder_is_not_guarded(value):
         (".netrc", f"machine example.com login ada password {VALUE}\n"),
         ("secrets.yml", f"production:\n  secret_key_base: {VALUE}\n"),
         ("local.json", f'{{"key": "blue-and-green", "clientSecret": "{VALUE}", "id": "x"}}'),
+        ("local.json", f'{{"port":80,"hosts":[1],"password":"{VALUE}"}}'),
         ("settings.py", f'SECRET_KEY = "{VALUE}"\nAPI_TOKEN = os.environ["A_1_TOKEN"]\n'),
     ],
 )
@@ -136,3 +138,45 @@ def test_a_phrase_or_a_random_value_is_guarded(line):
     name, value = line.split("=")
     assert secrets_in_file(".env", line)[value] == name
     assert secrets_in_environment({name: value})[value] == name
+
+
+@pytest.mark.parametrize(
+    "value",
+    [f"[{token(16)}", f"{{{token(16)}", f"[{token(16)}]", f"<{token(16)}>", f"K7x({token(9)})q"],
+)
+def test_a_password_may_hold_brackets(value):
+    assert secrets_in_file(".env", f"DB_PASSWORD={value} # staging\nA=b\n")[value] == "DB_PASSWORD"
+
+
+@pytest.mark.parametrize(
+    ("line", "form"),
+    [
+        ("DATABASE_URL=postgres://app:plum%40Tree-41@db/app", "plum@Tree-41"),
+        ("DB_PASSWORD=plum@Tree/41", "plum%40Tree%2F41"),
+        ('DB_PASSWORD="plum\\"Tree-41"', 'plum"Tree-41'),
+        (f"CHAT_URL=https://chat.example.com/in/{token(20)}?v=2", token(20)),
+        (f"PING_URL=https://example.com/{HEX}", HEX),
+    ],
+)
+def test_a_secret_is_known_in_the_form_that_code_would_hold(line, form):
+    name, value = line.split("=", 1)
+    assert secrets_in_file(".env", line)[form] == name
+    assert secrets_in_environment({name: value.removeprefix('"').removesuffix('"')})[form] == name
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("compose.yml", "secrets: [db_password]\ntoken: [first-one, second-one]\n"),
+        ("config.php", "$hidden = ['password', 'remember_token'];\n"),
+        (".env", f"ISSUER=https://example.com/{HEX}/v2\nDB_PASSWORD=[YOUR_DB_PW_2024]\n"),
+        (".env", f"NEXT_PUBLIC_FORM=https://example.com/f/{token(20)}\n"),
+        (".env", "WEBHOOK_URL=https://example.com/api/payment-notifications\n"),
+        ("pages.json", f'{{"link": "https://example.com/p/{token(20)}"}}'),
+        ("secrets.py", "from local import *\n"),
+        (".secrets", "REGION=eu-west-1\n"),
+        (".pgpass", "# host:port:database:user:the-password-9\ndb:5432:app:app:postgres\n"),
+    ],
+)
+def test_what_only_stands_near_a_secret_is_not_guarded(name, text):
+    assert secrets_in_file(name, text) == {}
