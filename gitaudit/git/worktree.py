@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 from gitaudit.git.diff import TreeEntry
 from gitaudit.git.repo import Repo
@@ -18,7 +19,14 @@ def conflicted_files(repo: Repo) -> list[str]:
 
 
 def is_ignored(repo: Repo, path: str) -> bool:
-    return repo.attempt("check-ignore", "-q", "--", path, env=_PATHSPEC_MAGIC).returncode == 0
+    return bool(ignored_among(repo, [path]))
+
+
+def ignored_among(repo: Repo, paths: Iterable[str]) -> list[str]:
+    """Return the paths that git ignores. They need not exist."""
+    asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    done = repo.attempt("check-ignore", "-z", "--stdin", input=asked, env=_PATHSPEC_MAGIC)
+    return os.fsdecode(done.stdout).split("\0")[:-1]
 
 
 def has_uncommitted_changes(repo: Repo, path: str) -> bool:

@@ -20,14 +20,12 @@ from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.hidden_edits import hidden_edits
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import is_within
-from gitaudit.git.status import read_status
 from gitaudit.git.submodules import all_submodules
 from gitaudit.leaks.known import remember_originals
 from gitaudit.loop.workspace import ignored_files
 from gitaudit.loop.workspace.backup_folder import BackupFolder, prune_backups
 from gitaudit.loop.workspace.permissions import is_direct, make_parents_writable
 from gitaudit.loop.workspace.store import BACKUP, StateStore
-from gitaudit.util.build_output import is_build_output
 from gitaudit.util.errors import GitauditError
 from gitaudit.util.files import move_aside, unused_path
 from gitaudit.util.globs import with_parents
@@ -76,11 +74,10 @@ class Backup:
         notes = self.close()
         root = self._repo.root
         hidden = [file.path for file in hidden_edits(self._repo)]
-        ignored = list(read_status(self._repo).ignored)
+        ignored = ignored_files.list_ignored(self._repo)
         for path, submodule in all_submodules(self._repo):
             if submodule:
-                ignored += [f"{path}/{below}" for below in read_status(submodule).ignored]
-        ignored = [path for path in ignored if not is_build_output(root, path)]
+                ignored += [f"{path}/{below}" for below in ignored_files.list_ignored(submodule)]
         if not ignored and not hidden:
             return notes
         try:

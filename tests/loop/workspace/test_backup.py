@@ -221,3 +221,26 @@ def test_an_agents_change_to_a_marked_file_without_such_an_edit_lands(project, m
     assert project.changed() == ["conf", "gone", "log.md", "tasks.md"]
     assert project.git("show", "HEAD:conf") == "base\nx\nx"
     assert project.git("ls-files", "-v", "conf") == marks
+
+
+@pytest.mark.parametrize("rule", ["notes/", "notes/*"])
+def test_a_folder_that_is_only_named_like_a_builds_is_saved(clone, backup, rule):
+    clone.commit({".gitignore": f"{IGNORE}{rule}\nbuild/\n", "app/code": ""})
+    mine = ["notes/a", "notes/build/plan", "notes/old/vendor/dist/quote"]
+    made = ["build/a", "app/build/a", "notes/node_modules/a", "notes/target/CACHEDIR.TAG"]
+    clone.write(dict.fromkeys([*mine, *made], ""))
+    assert backup.save("run") == []
+    clone.git("clean", "-qfdx")
+    backup.close()
+    assert [path for path in (*mine, *made) if (clone.path / path).exists()] == mine
+
+
+def test_such_a_folder_crowds_out_no_other_file(clone, backup, monkeypatch):
+    monkeypatch.setattr(ignored_files, "MAX_FILES", 8)
+    monkeypatch.setattr(ignored_files, "MAX_BYTES", 15)
+    clone.write({f"data/vendor/{number}": "" for number in range(8)} | {"data/out/a": "abc"})
+    (warning,) = backup.save("run")
+    clone.git("clean", "-qfdx")
+    assert "deletes them: data/out/a, data/vendor." in warning
+    assert "The run deleted data/out/a, data/vendor, of which there was no copy." in backup.close()
+    assert_mine(clone)
