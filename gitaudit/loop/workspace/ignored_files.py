@@ -33,9 +33,9 @@ def list_ignored(repo: Repo) -> list[str]:
     paths = [each for each in read_status(repo).ignored if not is_surely_build_output(root, each)]
     builds = {path for path in paths if is_named_like_a_build(root, path)}
     # Under a rule such as `notes/*`, git lists notes/build, though not for its name.
-    if renamed := {path: f"{os.path.dirname(path)}/any-name" for path in builds if "/" in path}:
-        also_ignored = set(ignored_among(repo, renamed.values()))
-        builds -= {path for path, other in renamed.items() if other in also_ignored}
+    if siblings := {path: f"{os.path.dirname(path)}/any-name" for path in builds if "/" in path}:
+        also_ignored = set(ignored_among(repo, siblings.values()))
+        builds -= {path for path, other in siblings.items() if other in also_ignored}
     return [path for path in paths if path not in builds]
 
 

@@ -16,8 +16,9 @@ _FILE = re.compile(
     r"|keytab|p8|p12|pem|pfx|ppk|properties|pub|toml|txt|xml|ya?ml)"
     r"|(?:\$HOME|\$PWD|\.ssh|\.?secrets?|certs?|config|credentials|keys?|ssl|storage)/[\w./-]+"
 )
+# user-profile-v2, USER_ID, userId, X-User-Id, or a round number.
 _NAME = re.compile(
-    r"[_.]{0,2}(?:[a-z]{1,15}(?:[-_.:/]+[a-z]+){0,2}(?:[-_.:/]*v?\d{1,2}[a-z]{0,2})?[-_:/]?"  # a-b-v2
+    r"[_.]{0,2}(?:[a-z]{1,15}(?:[-_.:/]+[a-z]+){0,2}(?:[-_.:/]*v?\d{1,2}[a-z]{0,2})?[-_:/]?"
     r"|[A-Z]+(?:_[A-Z]+){1,2}|[a-z]+(?:[A-Z][a-z]+){1,2}|[A-Z][a-z]*(?:-[A-Z][A-Za-z]+){1,2}"
     r"|\d+000)"
 )
