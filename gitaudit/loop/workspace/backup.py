@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -30,6 +31,7 @@ from gitaudit.util.errors import GitauditError
 from gitaudit.util.files import move_aside, unused_path
 from gitaudit.util.globs import with_parents
 from gitaudit.util.text import format_size, listed
+from gitaudit.util.times import iso_utc
 
 # SQLite and git delete these themselves. Put back alone, they would corrupt what they belong to.
 _PART_OF = re.compile(r"(.*)-(?:wal|shm|journal)|((?:.*?/)?\.git)/.*", re.DOTALL)
@@ -38,8 +40,10 @@ _PART_OF = re.compile(r"(.*)-(?:wal|shm|journal)|((?:.*?/)?\.git)/.*", re.DOTALL
 _ROUTINE = re.compile(r"(?:^|/)(?:logs?|\.idea)/|\.log$")
 
 _NOTES = {
-    "deleted": "Put back what the run had deleted, and git does not hold: {paths}.",
-    "replaced": "Put back your {paths}. What the run had put there is in {replacements}.",
+    "deleted": "Put back what the run had deleted, and git does not hold: {paths}. "
+    "That is the copy from {when}, without any later edit.",
+    "replaced": "Put back your {paths}, from {when}. "
+    "What the run had put there is in {replacements}.",
     "changed": "The run changed {paths}, which git ignores. What was there is in {originals}.",
     "tracked": "A commit replaced your {paths}. What was there is in {originals}.",
     "blocked": "Could not put back {paths}. What was there is in {originals}.",
@@ -58,6 +62,8 @@ class _Manifest:
     unsaved: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """The paths whose first version is among the folder's originals."""
+    copied_again: dict[str, str] = field(default_factory=dict)
+    """When each path that changed during the run was last copied."""
 
 
 class Backup:
@@ -174,6 +180,7 @@ class _Repair:
         self._root = Path(repo.root)
         self._folder = BackupFolder(manifest.folder)
         self._done: dict[str, list[str]] = defaultdict(list)
+        self._time = iso_utc(time.time())
 
     def run(self, undo: Collection[str], until: float, settle: bool) -> list[str]:
         manifest = self.manifest
@@ -282,6 +289,7 @@ class _Repair:
         if is_same_kind and now[1] <= ignored_files.MAX_FILE_BYTES:
             _copy(self._root / path, self._folder.copies / path)
             self.manifest.files[path] = now
+            self.manifest.copied_again[path] = self._time
 
     def _note_kept(self, kind: str, path: str) -> None:
         if self._keep_original(path):
@@ -307,11 +315,19 @@ class _Repair:
             notes.append(
                 _NOTES[kind].format(
                     paths=listed(_outermost(paths)),
+                    when=self._when_copied(paths),
                     originals=_from_home(self._folder.originals),
                     replacements=_from_home(self._folder.replacements),
                 )
             )
         return notes
+
+    def _when_copied(self, paths: list[str]) -> str:
+        again = self.manifest.copied_again
+        later = [f"{path} from {again[path]}" for path in paths if path in again]
+        if len(paths) == len(later) == 1:
+            return again[paths[0]]
+        return "the run's start" + (f" (but {listed(later)})" if later else "")
 
 
 def _outermost(paths: list[str]) -> list[str]:

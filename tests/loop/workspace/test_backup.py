@@ -1,6 +1,7 @@
 """The user's ignored files and hidden edits outlast whatever a run does."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -53,6 +54,7 @@ def test_git_clean_by_the_agent_is_undone_before_the_checks(project):
     assert os.readlink(project.path / "data/link") == "deep/rows"
     for told in (notices(events), project.read("log.md")):
         assert "Put back what the run had deleted, and git does not hold: .env, data." in told
+        assert "That is the copy from the run's start, without any later edit." in told
     assert "PRECIOUS" not in project.git("cat-file", "--batch-all-objects", "--batch")
     assert os.listdir(saved_files_folder()) == []
 
@@ -244,3 +246,19 @@ def test_such_a_folder_crowds_out_no_other_file(clone, backup, monkeypatch):
     assert "deletes them: data/out/a, data/vendor." in warning
     assert "The run deleted data/out/a, data/vendor, of which there was no copy." in backup.close()
     assert_mine(clone)
+
+
+@pytest.mark.parametrize(
+    ("deleted", "when"),
+    [([".env"], r"20\S+Z,"), (MINE, r"the run's start \(but \.env from 20\S+Z\),")],
+)
+def test_the_newest_copy_comes_back_and_is_named(clone, backup, deleted, when):
+    backup.save("run")
+    for edit in ("second\n", "and third\n"):
+        clone.write({".env": edit})
+        backup.put_back()
+    clone.write(dict.fromkeys(deleted))
+    (note,) = backup.close()
+    assert re.search(f"That is the copy from {when}", note)
+    assert clone.read(".env") == "and third\n"
+    assert stored("before/.env") == ["PRECIOUS\n"]
