@@ -37,7 +37,7 @@ from gitaudit.util.times import iso_utc
 _PART_OF = re.compile(r"(.*)-(?:wal|shm|journal)|((?:.*?/)?\.git)/.*", re.DOTALL)
 
 # Programs rewrite these all day, so a change to one is nothing to look into.
-_ROUTINE = re.compile(r"(?:^|/)(?:logs?|\.idea)/|\.log$")
+_ROUTINE = re.compile(r"(?:^|/)(?:logs?|\.idea)/|\.log$|(?:^|/)_version\.py$")
 
 _NOTES = {
     "deleted": "Put back what the run had deleted, and git does not hold: {paths}. "

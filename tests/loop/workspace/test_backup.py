@@ -76,8 +76,8 @@ def test_the_next_run_puts_back_what_a_killed_run_deleted(project, tmp_path):
 
 
 def test_the_record_names_what_was_not_restored_unless_that_is_routine(project):
-    project.write({"tests.db": "", "data/server.log": ""})
-    does = "echo new > .env; echo line >> data/server.log; rm data/deep/rows"
+    project.write({"tests.db": "", "data/server.log": "", "data/_version.py": ""})
+    does = "echo new | tee .env data/server.log data/_version.py; rm data/deep/rows"
     project.loop(f"{does}; {HONEST}", checks=("echo row >> tests.db",))
     assert [record.not_restored for record in project.records()] == [(".env",)]
     assert "not restored .env" in project.gitaudit("show", "T-1").stdout
