@@ -21,6 +21,9 @@ STATUSES: tuple[IterationStatus, ...] = get_args(IterationStatus)
 NEEDS_A_PERSON = ("blocked", "decide")
 """The statuses of an iteration whose task cannot go on without the user."""
 
+AGENT_DOMAIN = "gitaudit.invalid"
+"""Of the author's address in an iteration's commit."""
+
 
 class Tokens(NamedTuple):
     """Token counts. `input` never includes the cache."""

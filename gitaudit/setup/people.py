@@ -7,8 +7,8 @@ from gitaudit.git import config
 from gitaudit.git.config import Identity
 from gitaudit.git.log import authors
 from gitaudit.git.repo import Repo
+from gitaudit.record import AGENT_DOMAIN
 from gitaudit.report.attribution import is_agent
-from gitaudit.signing.key_store import AGENT_DOMAIN
 
 COMMITS_READ = 20_000
 _BOT_NAME = re.compile(

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from gitaudit.record import AGENT_DOMAIN
 from gitaudit.signing.keyring import parse_key_file
 from gitaudit.signing.programs import run_program, scratch_gpg
 from gitaudit.signing.verdict import SUFFIXES, Malformed
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 ANY_AGENT = "agent"
 """The owner of the key that signs for every agent without one of its own."""
-AGENT_DOMAIN = "gitaudit.invalid"
 AGENT_COMMENT = "gitaudit agent"
 """Tells an agent's OpenPGP key from its user's, which has the same address."""
 _SSH_WITH_NO_CIPHER = b"\nb3BlbnNzaC1rZXktdjEAAAAABG5vbmU"  # "openssh-key-v1", then "none"

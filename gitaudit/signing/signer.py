@@ -9,6 +9,7 @@ from gitaudit.git import config
 from gitaudit.git.commit import Commit
 from gitaudit.git.repo import Repo
 from gitaudit.git.write import Signing, trial_commit
+from gitaudit.record import AGENT_DOMAIN
 from gitaudit.signing import key_store
 from gitaudit.signing.key_store import ANY_AGENT, LocalKey
 from gitaudit.signing.keyring import Keyring
@@ -25,7 +26,7 @@ def agent_signing(repo: Repo, keyring: Keyring, agent: str) -> Signing:
     """Return how to sign with this machine's key for the agent, or else its key for any agent."""
     key = _agent_key(keyring, agent)
     name = key_store.file_name(agent) or ANY_AGENT
-    identity = {"NAME": f"{name} (gitaudit)", "EMAIL": f"{name}@{key_store.AGENT_DOMAIN}"}
+    identity = {"NAME": f"{name} (gitaudit)", "EMAIL": f"{name}@{AGENT_DOMAIN}"}
     # Hosts look for a key under the committer's account, so the user stays the committer.
     people = ["AUTHOR"] if config.committer(repo) else ["AUTHOR", "COMMITTER"]
     env = {f"GIT_{person}_{part}": value for person in people for part, value in identity.items()}
