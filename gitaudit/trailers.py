@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -174,6 +174,8 @@ _COST_NOTE = "cost-note"
 _REQUIRED = [key for key in Record._fields if key not in Record._field_defaults]
 # `git merge --squash` indents the messages that it gathers.
 _TRAILER_LINE = re.compile(rf"(?im)^( {{0,4}})Gitaudit-([\w-]+):(.*(?:\n\1{INDENT}.*)*)")
+# A host's squash does not indent them, but makes each subject an item of a list.
+_RUN_LINE = re.compile(r"(?i)(\n\r?\n\* .*\n\r?)?\n( {0,4})Gitaudit-Run:")
 
 
 def format_message(record: Record, title: str) -> str:
@@ -215,6 +217,15 @@ def read_trailers(message: str) -> list[tuple[str, str]]:
 def parse_records(message: str) -> ParsedRecords:
     """Return the records in a commit message."""
     return records_from(read_trailers(message))
+
+
+def quotes_records(message: str, parents: Sized) -> bool:
+    """Return whether a commit's trailers came from other commits, as in a squash or a merge.
+
+    An amend, a rebase and a cherry-pick keep one record as the commit's own.
+    """
+    starts = _RUN_LINE.findall(message)
+    return bool(starts) and (len(parents) > 1 or starts != [("", "")])
 
 
 def records_from(facts: Iterable[tuple[str, str]]) -> ParsedRecords:

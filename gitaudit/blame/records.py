@@ -73,7 +73,8 @@ class RecordReader:
         for found in rewritten:
             diffs = list(islice(changes, len(found.commit.parents) or 1))
             entries = self._judge.entry_records(found.commit, diffs, policy, policy)
-            yield found._replace(files=diffs[0], entries=entries)
+            records = self._judge.without_copies(found.commit, found.records, entries, policy)
+            yield found._replace(files=diffs[0], entries=entries, records=records)
 
     def _changes_log(self, commit: Commit) -> bool:
         if not (self._policy.adopted and commit.parents):

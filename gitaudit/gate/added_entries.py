@@ -1,6 +1,7 @@
 """Finds the signed entries that a commit adds to the log, and the records in them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.git.diff import REGULAR_MODES, FileChange, TreeEntry
 from gitaudit.git.trees import FOLDER_MODE
+from gitaudit.log.changed_files import iteration_mark
 from gitaudit.log.entries import RECORD_BULLET, SIGNATURE_BULLET, parse_entry
 from gitaudit.log.layout import (
     divide,
@@ -59,6 +61,31 @@ class EntryFinder:
             if added:
                 added = self._not_archived(parent, added, log)
         return added
+
+    def without_copies(
+        self, parents: Sequence[str], records: Sequence[Record], log: LogConfig
+    ) -> tuple[Record, ...]:
+        """Return those of a commit's records for which no parent's log has an entry yet."""
+        return tuple(
+            record
+            for record in records
+            if not any(self._text_with(parent, record, log) for parent in parents)
+        )
+
+    def logged(self, commit: str, record: Record, log: LogConfig) -> bool:
+        """Return whether an entry in a commit's log holds this very record."""
+        entries = divide(self._text_with(commit, record, log), for_archive(log)).entries
+        alike = (entry for entry in entries if iteration_mark(record) in entry)
+        return any(record_in(entry.decode(errors="replace")) == record for entry in alike)
+
+    def _text_with(self, commit: str, record: Record, log: LogConfig) -> bytes:
+        """Return the commit's log, or the archive, that has an iteration's entry, if one does."""
+        current = self._store.trees.file(commit, log.path)
+        files = [current, *_archives_since(self._store, commit, log, record.started)]
+        with suppress(LimitError):  # `log-append-only` has named that commit
+            texts = map(self._archive, filter(None, files))
+            return next((text for text in texts if iteration_mark(record) in text), b"")
+        return b""
 
     def _not_archived(
         self, commit: str, entries: list[SignedEntry], log: LogConfig

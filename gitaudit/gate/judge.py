@@ -21,8 +21,9 @@ from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import Graph, MergeBases, boundary
 from gitaudit.git.repo import Repo
 from gitaudit.proof.signed_entry import SignedEntry, check_signature
+from gitaudit.record import Record
 from gitaudit.signing.verdict import Role, Verdict
-from gitaudit.trailers import ParsedRecords, parse_records
+from gitaudit.trailers import ParsedRecords, parse_records, quotes_records
 
 
 class Judgement(NamedTuple):
@@ -31,6 +32,7 @@ class Judgement(NamedTuple):
     """The files that differ from the first parent."""
     signature: Verdict
     records: ParsedRecords
+    """Those in its trailers, less any that it only quotes from an earlier commit."""
     violations: list[Violation]
     """Without those that are waived."""
     waivers: list[Waiver]
@@ -51,6 +53,13 @@ class Judgement(NamedTuple):
     def by_person(self) -> bool:
         """Whether an enrolled person's key signed it."""
         return _is_person(self.signature)
+
+    @property
+    def own_record(self) -> Record | None:
+        """The record in its trailers, unless they were gathered from other commits."""
+        records = self.records.records
+        is_own = len(records) == 1 and not quotes_records(self.commit.message, self.commit.parents)
+        return records[0] if is_own else None
 
 
 class Unvouched(NamedTuple):
@@ -101,7 +110,7 @@ class Judge:
             *judge_paths(change, policy),
             *iteration_record.check(change, policy),
             *iteration_record.check_entries(commit.id, entries, policy),
-            *one_commit_per_task.check(change, policy, self.finished),
+            *one_commit_per_task.check(change, commit, policy, self.finished),
         ]
         # With no keys anyone may change the policy, and so anyone may make an exception to it.
         waivers = read_waivers(message) if role == "maintainer" or not policy.has_keys else []
@@ -109,7 +118,7 @@ class Judge:
             commit,
             change.files,
             verdict,
-            records,
+            records if role == "agent" else self.without_copies(commit, records, entries, policy),
             violations,
             waivers,
             has_keys=policy.has_keys,
@@ -132,6 +141,18 @@ class Judge:
             EntryRecord(record, title, _by_agent(self.check_entry(entry, commit, signers)))
             for entry, record, title in read_records(added)
         ]
+
+    def without_copies(
+        self, commit: Commit, found: ParsedRecords, entries: Sequence[EntryRecord], policy: Policy
+    ) -> ParsedRecords:
+        """Return a commit's trailers without the records that it quotes and did not bring."""
+        if not found.records or not quotes_records(commit.message, commit.parents):
+            return found
+        added = {entry.record.address for entry in entries}
+        others = [record for record in found.records if record.address not in added]
+        new = self.entries.without_copies(commit.parents, others, policy.config.log)
+        kept = (record for record in found.records if record.address in added or record in new)
+        return found._replace(records=tuple(kept))
 
     def check_entry(self, entry: SignedEntry, commit: Commit, policy: Policy) -> Verdict:
         """Verify an entry that a commit adds, by that commit's date. Any role may have signed."""

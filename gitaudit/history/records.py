@@ -18,10 +18,9 @@ from gitaudit.gate.policy import Policies
 from gitaudit.git.diff import commit_changes
 from gitaudit.git.log import LoggedCommit
 from gitaudit.git.repo import Repo
-from gitaudit.record import Record
-from gitaudit.signing.key_store import AGENT_DOMAIN
+from gitaudit.record import AGENT_DOMAIN, Record
 from gitaudit.signing.verdict import Verdict
-from gitaudit.trailers import parse_records
+from gitaudit.trailers import parse_records, quotes_records
 
 # A forge signs whatever message a pull request's author wrote.
 _TRUSTED_ROLES = ("agent", "developer", "maintainer")
@@ -116,7 +115,10 @@ def _is_as_made(commit: LoggedCommit) -> bool:
 def _read_entries(
     repo: Repo, commits: Sequence[LoggedCommit], wanted: str
 ) -> dict[str, list[Record]]:
-    """Return the records of those commits that add an entry with a record and the wanted text."""
+    """Return the records with the wanted text, of each commit whose trailers may not tell them.
+
+    Such a commit adds an entry with a record, or quotes other commits' trailers.
+    """
     store = BlobCache(repo)
     log = _log_config(store)
     pairs = [(each.id, parent) for each in commits for parent in tuple(each.parents) or (None,)]
@@ -132,7 +134,13 @@ def _read_entries(
         if any(wanted.encode() in entry.text.lower() for entry, _, _ in read_records(entries))
     ]
     judgements = audit(repo, adding) if adding else ()
-    return {found.commit.id: [each.record for each in records_of(found)] for found in judgements}
+    held = {found.commit.id: [each.record for each in records_of(found)] for found in judgements}
+    for commit in commits:
+        is_wanted = commit.id not in held and wanted in commit.message.lower()
+        if is_wanted and quotes_records(commit.message, commit.parents):
+            quoted = parse_records(commit.message).records
+            held[commit.id] = list(finder.without_copies(commit.parents, quoted, log))
+    return held
 
 
 def _log_config(store: BlobCache) -> LogConfig:

@@ -23,12 +23,17 @@ def changed_files_line(changes: Sequence[FileChange]) -> str:
     )
 
 
+def iteration_mark(record: Record) -> bytes:
+    """Return the words by which an iteration's entry is found in a log."""
+    return f", run {record.run}, iteration {record.iteration}\n".encode()
+
+
 def files_changed_by(record: Record, log: bytes) -> set[str]:
     """Return the names in that line of an iteration's entry, or none if it is not to be found.
 
     In a list that was cut short, or that has an odd path, some name is not that of a file.
     """
-    _, *after = log.split(f", run {record.run}, iteration {record.iteration}\n".encode())
+    _, *after = log.split(iteration_mark(record))
     if len(after) != 1:
         return set()
     actions = parse_entry(after[0].partition(b"\n#")[0]).fields.get("Actions", "")

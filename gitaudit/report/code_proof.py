@@ -50,7 +50,7 @@ class CodeProver:
         parent = self._repo.objects.commit(commit.parents[0])
         config = self._policies.at(parent.tree).config
         same_parent = record.parent and parent.id.startswith(record.parent)
-        kept_trailers = is_alone and judgement.records.records
+        kept_trailers = is_alone and judgement.own_record
         self._waiting.append(
             _Question(
                 commit.id,

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from sys import intern
 
+from gitaudit.gate.added_entries import EntryFinder
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.judge import Judgement
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange
@@ -37,6 +39,7 @@ class Collector:
         ran_here: set[str],
     ) -> None:
         self._repo = repo
+        self._entries = EntryFinder(BlobCache(repo))
         self._reader = reader
         self._prover = prover
         self._repository = repository
@@ -130,6 +133,8 @@ class Collector:
         done = iteration.done
         if done and not iteration.code and record.change:
             self._prover.add(judgement, record, is_alone=is_alone)
+        if self._lands_again(judgement, held):
+            return
         if self._keep(iteration) and done and commit.id not in self.no_size:
             work = [
                 file for file in self._measurer.work(judgement.files) if file.path != record.source
@@ -140,14 +145,22 @@ class Collector:
         if record.stop:
             self.churn.forget(record.run)
 
+    def _lands_again(self, judgement: Judgement, held: HeldRecord) -> bool:
+        """Return whether it repeats a finished task that the log had already, and so adds none."""
+        record, entry = held
+        if entry or judgement.role == "agent" or not record.change:
+            return False
+        parents = self._window.commits[judgement.commit.id]
+        return any(self._entries.logged(parent, record, self._measurer.log) for parent in parents)
+
     def _compare_with_trailers(self, judgement: Judgement) -> None:
         """Raise trailers that were edited to say something other than the signed entry."""
         commit = judgement.commit.id
         signed = [each.record for each in judgement.entries if each.signature.state == "good"]
-        trailers = judgement.records.records
+        own = judgement.own_record
         # A host may cut a squash's long message short, so only a commit's own trailers count.
-        if len(trailers) == 1 and len(judgement.entries) == 1 and signed not in ([], [*trailers]):
-            self.findings.append(edited_trailers(commit, signed[0], trailers[0]))
+        if own and len(judgement.entries) == 1 and signed not in ([], [own]):
+            self.findings.append(edited_trailers(commit, signed[0], own))
 
     def _keep(self, new: Iteration) -> bool:
         """Keep the more trusted copy of an iteration, and return whether that is `new`.

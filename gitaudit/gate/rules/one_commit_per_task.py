@@ -10,14 +10,20 @@ from gitaudit.gate.violation import Violation
 from gitaudit.git.commit import Commit
 from gitaudit.git.repo import Repo
 from gitaudit.log.layout import is_log_file
-from gitaudit.record import Record
-from gitaudit.trailers import parse_records
+from gitaudit.record import AGENT_DOMAIN, Record
+from gitaudit.trailers import parse_records, quotes_records
 
 RULE: Final = "one-commit-per-task"
 # The search for a run's first iteration gives up after this many commits without one of its own.
 LOOK_BACK = 2_000
 # A first iteration has no earlier ones, unless it is a copy, whose original would be close by.
 LOOK_BACK_FROM_FIRST = 50
+_NEW_RUN = "Run `git reset --soft HEAD^`, and record the work in a new run with `gitaudit commit`."
+_LOG_ALONE = "Move the code to a commit of its own; a task's code lands in its done commit."
+_NOT_A_RECORD = (
+    "If the work is a person's, keep it, and take the `Gitaudit-` lines out of the message: "
+    "`git commit --amend`, or `git rebase -i` for an older commit. The log keeps the record."
+)
 
 
 class FinishedTasks:
@@ -25,7 +31,8 @@ class FinishedTasks:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._done: dict[str, dict[str, tuple[str, ...]]] = {}
+        self._done: dict[str, dict[str, tuple[tuple[str, int], ...]]] = {}
+        """By run and task, each commit that finished it, with the iteration's number."""
         self._searched_runs: set[str] = set()
         self._queued: set[str] = set()
         self._starts: list[str] = []
@@ -36,23 +43,28 @@ class FinishedTasks:
         """Add commits that lie just before those being judged, as places to search from."""
         self._starts += commits
 
-    def add(self, commit: str, record: Record) -> str | None:
-        """Note a record. If it is `done`, return an ancestor that did the same task in its run."""
+    def add(self, commit: str, record: Record, *, may_repeat: bool) -> str | None:
+        """Note a record. If it is `done`, return an ancestor that did the same task in its run.
+
+        With `may_repeat`, the same iteration may land again, as by a cherry-pick after a revert.
+        """
         if record.run not in self._searched_runs:
             self._look_back(record)
-        if record.status != "done":
-            return None
-        # The same iteration on another branch is a rebased copy, which is no fault.
-        for other in self._note_done(commit, record):
-            if other != commit and self._repo.is_ancestor(other, commit):
+        for other, iteration in self.note(commit, record):
+            if other == commit or (may_repeat and iteration == record.iteration):
+                continue
+            # The same iteration on another branch is a rebased copy, which is no fault.
+            if self._repo.is_ancestor(other, commit):
                 return other
         return None
 
-    def _note_done(self, commit: str, record: Record) -> tuple[str, ...]:
-        """Note that a commit finished a task, and return the others that are known to have."""
+    def note(self, commit: str, record: Record) -> tuple[tuple[str, int], ...]:
+        """If a record is `done`, note that, and return the others that finished its task."""
+        if record.status != "done":
+            return ()
         tasks = self._done.setdefault(record.run, {})
         earlier = tasks.get(record.task, ())
-        tasks[record.task] = (*earlier, commit)
+        tasks[record.task] = (*earlier, (commit, record.iteration))
         return earlier
 
     def _look_back(self, record: Record) -> None:
@@ -68,8 +80,7 @@ class FinishedTasks:
             remaining -= 1
             self._commits_read += 1
             for found in parse_records(commit.message).records:
-                if found.status == "done":
-                    self._note_done(commit.id, found)
+                self.note(commit.id, found)
                 if found.iteration == 1:
                     self._searched_runs.add(found.run)
                 if found.run == record.run:
@@ -85,18 +96,28 @@ class FinishedTasks:
                     heapq.heappush(self._queue, (-commit.committer.time, commit.id, commit))
 
 
-def check(change: Change, policy: Policy, finished: FinishedTasks) -> Iterator[Violation]:
-    if change.records is None or not change.records.records or change.commit is None:
+def check(
+    change: Change, commit: Commit, policy: Policy, finished: FinishedTasks
+) -> Iterator[Violation]:
+    records = change.records.records if change.records else ()
+    if not records:
         return
-    records = change.records.records
+    by_agent = change.role == "agent"
+    # Anyone else could leave the trailers out, so to refuse those they quote would guard nothing.
+    if not by_agent and quotes_records(commit.message, commit.parents):
+        for record in records:
+            finished.note(commit.id, record)
+        return
     for record in records:
-        if earlier := finished.add(change.commit, record):
+        if earlier := finished.add(commit.id, record, may_repeat=not by_agent):
             message = f"run {record.run} already finished {record.task} in {earlier[:12]}"
-            hint = "Drop this commit, or record the work in a new run with `gitaudit commit`."
-            yield change.violation(RULE, None, message, hint)
-    if all(record.status != "done" for record in records):
+            yield change.violation(RULE, None, message, _NEW_RUN if by_agent else _NOT_A_RECORD)
+    # A host's squash may take one commit's body as its own, but it has a person as its author.
+    is_iteration = by_agent or commit.author.email.endswith(f"@{AGENT_DOMAIN}")
+    if is_iteration and all(record.status != "done" for record in records):
         for file in change.files:
             if not is_log_file(file.path, policy.config.log):
                 message = f"changed in a commit whose status is {records[0].status}, not done"
-                hint = "Leave only the log in this commit; a task's code lands in its done commit."
-                yield change.violation(RULE, file.path, message, hint)
+                yield change.violation(
+                    RULE, file.path, message, _LOG_ALONE if by_agent else _NOT_A_RECORD
+                )
