@@ -14,7 +14,8 @@ from gitaudit.git.graph import Graph, walk
 from gitaudit.git.log import search_commits
 from gitaudit.git.refs import MERGED_REFS
 from gitaudit.git.repo import Repo
-from gitaudit.history.logged_reverts import LoggedReverts
+from gitaudit.history.reverts import Reverts
+from gitaudit.history.undone import Undone
 from gitaudit.log.changed_files import files_changed_by
 from gitaudit.log.layout import is_log_file
 from gitaudit.proof.change_digest import digest_of, own_changes
@@ -80,9 +81,9 @@ class Squashes:
         return next((tasks[digest] for digest in digests if digest in tasks), None)
 
     def not_undone(self, squash: Commit, iterations: Sequence[Iteration]) -> list[Iteration]:
-        """Return the iterations whose work the squash holds, by its log."""
-        reverts = LoggedReverts(self._repo, squash.id)
-        return [each for each in iterations if reverts.entry_for(each.record) is None]
+        """Return the iterations whose work the squash holds, by its log and its task list."""
+        undone = Undone(self._repo, squash.id, Reverts(self._repo))
+        return [each for each in iterations if not undone.why(squash.id, each.record)]
 
     def that_changed(
         self, squash: Commit, recorded: Recorded, iterations: Sequence[Iteration], path: str

@@ -34,7 +34,7 @@ class LoggedReverts:
         )
 
     def entry_for(self, record: Record) -> str | None:
-        """Return the text of the entry that undid an iteration, or None if it still stands."""
+        """Return the text of the last entry that undid an iteration, or None if it still stands."""
         while self._unread and self._unread[-1][0] >= earliest_archive_name(record.started):
             _, file = self._unread.pop()
             self._read(self._store.read(file))
@@ -42,6 +42,9 @@ class LoggedReverts:
 
     def _read(self, text: bytes) -> None:
         if _BULLET.encode() in text:
-            for entry in map(parse_entry, divide(text, for_archive(self._log)).entries):
-                for address in re.findall(rf"{re.escape(_BULLET)}(\S+)", entry.text):
-                    self._by_address[address] = entry.text
+            found = {
+                address: entry.text
+                for entry in map(parse_entry, divide(text, for_archive(self._log)).entries)
+                for address in re.findall(rf"{re.escape(_BULLET)}(\S+)", entry.text)
+            }
+            self._by_address = found | self._by_address  # the newer files were read first

@@ -1,15 +1,22 @@
-"""Says which commits were undone, by `gitaudit revert` or by plain `git revert`."""
+"""Says which commits were undone, going by the messages of `gitaudit revert` and `git revert`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import closing
 
+from gitaudit.git.graph import walk
 from gitaudit.git.log import LoggedCommit, search_commits
 from gitaudit.git.repo import Repo
-from gitaudit.trailers import parse_records, read_trailers
+from gitaudit.trailers import parse_records, quotes_records, read_trailers
 
 REVERTS_TRAILER = "Gitaudit-Reverts"
 _GIT_WORDS = "This reverts commit"
-# `git revert --reference` abbreviates the id.
-_GIT_REVERT = re.compile(rf"^{_GIT_WORDS} ([0-9a-f]{{4,64}})\b", re.MULTILINE)
+# `git revert --reference` abbreviates the id. For a merge, git adds the parent that it keeps.
+_GIT_REVERT = re.compile(
+    rf"(?m)^{_GIT_WORDS} ([0-9a-f]{{4,64}})\b(?:.*, reversing\s+changes made to ([0-9a-f]+))?"
+)
+_REBASED_WITHIN = 500
+"""How many commits before a rebased revert are searched for the copy of what it undid."""
 
 
 class Reverts:
@@ -18,20 +25,25 @@ class Reverts:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._by_target: dict[str, list[LoggedCommit]] = {}
+        self.made_by_git: list[LoggedCommit] = []
+        """Each commit that is a `git revert`, or a squash of one, whether or not it stands."""
 
     def add(self, commit: LoggedCommit) -> None:
         """Note what `commit` reverts, if anything."""
-        if "reverts" not in commit.message.lower():  # most commits, and quicker than parsing them
+        message = commit.message
+        if "reverts" not in message.lower():  # most commits, and quicker than parsing them
             return
-        targets = [value for key, value in read_trailers(commit.message) if key == "reverts"]
-        targets = targets or _GIT_REVERT.findall(commit.message)
-        if not targets or parse_records(commit.message).records:  # an agent may quote a revert
+        has_records = parse_records(message).records
+        if has_records and not quotes_records(message, commit.parents):
+            return  # an agent may quote a revert
+        if _GIT_WORDS in message:
+            self.made_by_git.append(commit)
+        if has_records:
             return
-        for target in targets:
-            whole_id = target if len(target) == len(commit.id) else self._repo.resolve(target)
-            # Only an ancestor can be reverted. This also rules out two reverts of each other.
-            if whole_id and (whole_id == target or self._is_older(whole_id, commit.id)):
-                self._by_target.setdefault(whole_id, []).append(commit)
+        named = [(value, "") for key, value in read_trailers(message) if key == "reverts"]
+        for target, kept in named or _GIT_REVERT.findall(message):
+            for undone in self._undone_by(commit, target, kept):
+                self._by_target.setdefault(undone, []).append(commit)
 
     def message_for(self, commit: str) -> str | None:
         """Return the message of the commit that undid `commit`, or None if it still stands."""
@@ -40,8 +52,41 @@ class Reverts:
                 return revert.message
         return None
 
-    def _is_older(self, commit: str, than: str) -> bool:
-        return commit != than and self._repo.is_ancestor(commit, than)
+    def is_restored(self, commit: str) -> bool:
+        """Return whether `commit` was reverted, and each such revert was undone in turn."""
+        return commit in self._by_target and self.message_for(commit) is None
+
+    def _undone_by(self, revert: LoggedCommit, target: str, kept: str) -> Iterator[str]:
+        """Yield the commit that a revert names, and all that it brought in if it is a merge."""
+        found = self._repo.objects.read(f"{target}^{{commit}}") if _is_id(target) else None
+        # Only an ancestor can be reverted. This also rules out two reverts of each other.
+        if found and found.id != revert.id and self._repo.is_ancestor(found.id, revert.id):
+            undone: str | None = found.id
+        else:
+            undone = self._rebased_copy(revert)
+            if len(target) == len(revert.id):  # no commit can name a descendant's whole id
+                yield target
+        if undone:
+            parents = self._repo.objects.commit(undone).parents
+            if len(parents) > 1:
+                base = next((each for each in parents if each.startswith(kept)), parents[0])
+                yield from walk(self._repo, undone, f"^{base}")
+            else:
+                yield undone
+
+    def _rebased_copy(self, revert: LoggedCommit) -> str | None:
+        """Return the nearest ancestor with the subject that a revert quotes in its own."""
+        quoted = re.match(r'(Revert|Reapply) "(.*)"', revert.message)
+        if not quoted:
+            return None
+        subject = quoted[2] if quoted[1] == "Revert" else f'Revert "{quoted[2]}"'
+        with closing(search_commits(self._repo, revert.parents, limit=_REBASED_WITHIN)) as earlier:
+            alike = (each.id for each in earlier if each.message.partition("\n")[0] == subject)
+            return next(alike, None)
+
+
+def _is_id(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{4,64}", text))
 
 
 def read_reverts(repo: Repo, tip: str, after: str) -> Reverts:

@@ -17,9 +17,9 @@ from gitaudit.git.log import search_commits
 from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
-from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import FoundRecord, iterations_among
 from gitaudit.history.reverts import read_reverts
+from gitaudit.history.undone import Undone
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
 from gitaudit.log.rotation import read_entries
@@ -182,13 +182,11 @@ def _lacking_iterations(
 
 
 def _reverted_on(repo: Repo, branch: UnreviewedBranch, base: str) -> frozenset[str]:
-    reverts = read_reverts(repo, branch.tip, after=base)
-    logged = LoggedReverts(repo, branch.tip)
+    undone = Undone(repo, branch.tip, read_reverts(repo, branch.tip, after=base))
     return frozenset(
         found.record.address
         for found in branch.iterations
-        if found.record.status == "done"
-        and (reverts.message_for(found.commit) or logged.entry_for(found.record))
+        if found.record.status == "done" and undone.why(found.commit, found.record)
     )
 
 

@@ -16,9 +16,9 @@ from gitaudit.git.numstat import counting_lines
 from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.remote import last_fetched
 from gitaudit.git.repo import GitError, Repo
-from gitaudit.history.logged_reverts import LoggedReverts
 from gitaudit.history.query import find_records, recent_records
 from gitaudit.history.reverts import read_reverts
+from gitaudit.history.undone import Undone
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.code_proof import CodeProver, without_later_passes
 from gitaudit.report.collect import Collector
@@ -223,29 +223,36 @@ def _reverted_tasks(repo: Repo, tips: Tips, window: Window, found: Collector) ->
     """Return the addresses of done iterations that were undone, in the window or after it.
 
     As in `gitaudit tasks`, the current branch decides for the commits that it holds. For any
-    other commit, its own branch does.
+    other commit its own branch does, and so does the main branch where it has moved on.
     """
     done = [each for numbered in found.runs.values() for each in numbered.values() if each.done]
     if not done:
         return set()
     oldest = min(done, key=lambda iteration: iteration.ended).commit
     head = repo.resolve("HEAD")
-    reverts_on = cache(lambda tip: read_reverts(repo, tip, after=oldest))
-    logged_on = cache(lambda tip: LoggedReverts(repo, tip))
-    reverted = set()
-    for iteration in done:
-        commit = found.copies_on_main.get(iteration.commit, iteration.commit)
-        tip = tips.named.get(window.branch_of(commit) or "")
-        on_head = head and (
-            any(map(reverts_on(head).message_for, (commit, iteration.commit)))
-            or logged_on(head).entry_for(iteration.record)
-        )
-        on_branch = tip and (
-            reverts_on(tip).message_for(commit) or logged_on(tip).entry_for(iteration.record)
-        )
-        if on_head or (on_branch and not (head and repo.is_ancestor(commit, head))):
-            reverted.add(iteration.address)
-    return reverted
+    undone_on = cache(lambda tip: Undone(repo, tip, read_reverts(repo, tip, after=oldest)))
+    is_in_head = cache(lambda commit: bool(head and repo.is_ancestor(commit, head)))
+
+    def is_reverted(iteration: Iteration) -> bool:
+        original = iteration.commit
+        commit = found.copies_on_main.get(original, original)
+        branch = window.branch_of(commit)
+        tip = tips.named.get(branch or "")
+
+        def is_undone(on: str | None, held_in: str) -> bool:
+            is_original = held_in == original and iteration.code is Code.CHECKED
+            return bool(
+                on and undone_on(on).why(held_in, iteration.record, is_original=is_original)
+            )
+
+        if is_undone(head, commit):
+            return True
+        if commit != original and is_undone(head, original) and not is_in_head(commit):
+            return True
+        decides = tip if branch == window.main_branch else commit
+        return tip != head and is_undone(tip, commit) and not is_in_head(decides)
+
+    return {iteration.address for iteration in done if is_reverted(iteration)}
 
 
 def _began_earlier(repo: Repo, first: Iteration) -> bool:

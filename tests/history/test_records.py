@@ -280,6 +280,102 @@ def test_a_revert_outlives_a_rewrite_too(project, merge):
     assert reverted(main_alone(project)) == ["T-2"]
 
 
+def undo(project, *options):
+    """Revert as teams.md says."""
+    project.git("revert", "-n", *options)
+    project.git("checkout", "HEAD", "--", "log.md", "log")
+    project.git("commit", "-q", "--no-edit")
+
+
+def reported(clone):
+    report = report_of(clone)
+    assert (story(report), report.tally.cost_usd, kinds(report)) == (STORY, 3.75, [])
+    return [each.record.task for each in report.iterations if each.reverted]
+
+
+@pytest.mark.parametrize("options", [(), ("--no-edit",)])
+def test_a_plain_revert_before_a_squash_is_seen_in_the_list(project, options):
+    project.git("switch", "-q", "night")
+    undo(project, "HEAD")
+    project.git("switch", "-q", "main")
+    squash(project, *options)
+    project.commit({"tasks.md": project.read("tasks.md").replace("[ ]", "[x]")}, "Done by hand")
+    assert reported(project) == reported(main_alone(project)) == ["T-2"]
+
+
+def test_a_plain_revert_that_is_squashed_by_itself_is_seen_in_the_list(project):
+    rebase(project)
+    project.git("switch", "-qC", "night")
+    undo(project, "HEAD")
+    project.git("switch", "-q", "main")
+    squash(project, "--no-edit")
+    assert reported(main_alone(project)) == ["T-2"]
+    undo(project, "HEAD")
+    assert reported(project) == []
+
+
+def test_a_task_that_is_only_unticked_is_not_reverted(project):
+    squash(project)
+    project.commit({"tasks.md": project.read("tasks.md").replace("[x]", "[ ]")}, "Once more")
+    assert reported(project) == []
+
+
+@pytest.mark.parametrize("by_gitaudit", [False, True])
+def test_a_task_that_lands_again_is_done_once(project, by_gitaudit):
+    rebase(project)
+    done = project.head
+    project.gitaudit("revert", "T-2") if by_gitaudit else undo(project, "HEAD")
+    assert reported(project) == ["T-2"]
+    project.git("cherry-pick", "-n", done, code=None)
+    project.git("checkout", "HEAD", "--", "log.md", "log")
+    project.git("commit", "-q", "--no-gpg-sign", "-C", done)
+    clone = main_alone(project)
+    assert reported(project) == reported(clone) == []
+    assert attempts(clone)["T-2"] == ["done"]
+    assert verify(clone.open()).violations == []
+    alone = report_of(clone, revisions=("HEAD^!",))
+    assert (alone.all_runs, kinds(alone)) == ([], [])
+
+
+def test_reverting_gitaudits_revert_restores_the_task(project):
+    rebase(project)
+    project.gitaudit("revert", "T-2")
+    undo(project, "HEAD")
+    assert reported(main_alone(project)) == []
+
+
+def test_a_second_squash_of_a_branch_only_quotes_its_records(project):
+    squash(project, "--no-edit")
+    first = project.head
+    project.git("switch", "-q", "night")
+    project.git("merge", "-q", "--no-edit", "main")
+    project.commit({"mine.txt": "by hand\n"})
+    project.git("switch", "-q", "main")
+    squash(project, "--no-edit", "--no-gpg-sign")
+    clone = main_alone(project)
+    assert "Gitaudit-Run" in clone.git("log", "-1")
+    assert (reported(clone), verify(clone.open()).violations) == ([], [])
+    assert {each.commit for each in find_records(clone.open(), ["HEAD"])} == {first}
+    alone = report_of(clone, revisions=("HEAD^!",))
+    assert (alone.all_runs, kinds(alone)) == ([], [])
+    assert "Agents wrote 0 of 1" in clone.gitaudit("blame", "mine.txt").stdout
+
+
+@pytest.mark.parametrize("by_host", [False, True])
+def test_a_squash_of_one_task_with_a_persons_work_is_not_altered_code(tmp_path, by_host):
+    project = Project.create(tmp_path / "project", 1, LOOP)
+    project.git("switch", "-qc", "night")
+    project.commit({"mine.txt": "by hand\n"})
+    project.loop()
+    listed = f"Night (#1)\n\n{project.git('log', '--reverse', '--format=* %B', 'main..')}"
+    project.git("switch", "-q", "main")
+    squash(project, *(("-m", listed) if by_host else ("--no-edit",)))
+    clone = main_alone(project)
+    report = report_of(clone)
+    assert ([each.code for each in report.iterations], kinds(report)) == (["unproven"], [])
+    assert "Agents wrote 0 of 1" in clone.gitaudit("blame", "mine.txt").stdout
+
+
 def test_reverting_one_task_of_a_squash_leaves_the_others(project):
     squash(project)
     project.git("branch", "-D", "night")
