@@ -26,7 +26,7 @@ from gitaudit.signing.public_keys import KeyBundle, read_public_keys
 from gitaudit.signing.renewal import parse_lifetime
 from gitaudit.signing.renewal import renew as renew_key
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import counted
+from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views import keys as view
 from gitaudit.views.output import say
 
@@ -168,13 +168,21 @@ def renew(name: str, expires: str) -> None:
 def retire(name: str) -> None:
     """Remove a key. The commits that it signed stay valid.
 
+    Fetch first: on unmerged branches, that holds only for the commits which this clone has.
+
     \b
     Example:
       gitaudit key retire ada
     """
     repo = _open_clone()
     key = find_key(head_keyring(repo), name)
-    view.show_change(f"Retired {key.name}", changes.retire_key(repo, key))
+    commit, work = changes.retire_key(repo, key)
+    view.show_change(f"Retired {key.name}", commit)
+    if work.commits:
+        refs = one_line(listed(work.refs), 300)
+        say(f"Still good: its {counted(len(work.commits), 'unmerged commit')}, on {refs}.")
+        if key.role == "agent":
+            say("Land such work with a merge commit: a squash or a rebase would be refused.")
 
 
 @command.command(cls=StoresText)

@@ -6,6 +6,7 @@ from itertools import islice
 
 from gitaudit.config.config_toml import LogConfig
 from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.earlier_work import EarlierWork
 from gitaudit.gate.judge import Judge, Judgement
 from gitaudit.gate.keyless_merges import with_merged_policies
 from gitaudit.gate.mainline import Scope, mainline_tip, order_along, scope_around, with_adoption
@@ -157,6 +158,7 @@ class MainlinePass:
         self.adoption = mainline.adoption if scope.baseline else None
         count_before = mainline.order.index(self.adoption) if self.adoption else 0
         self.before_adoption = set(mainline.order[:count_before])
+        self._earlier = EarlierWork(self.judge, None if scope.fixed else scope.tip)
         self._exempt_by_tips: dict[tuple[str, ...], Collection[str]] = {(): ()}
 
     @property
@@ -183,7 +185,7 @@ class MainlinePass:
                 found = judge.exempt(commit, diffs[0], self.policy)
                 found = found._replace(changes_policy=touches_policy(found))
             else:
-                found = judge.judge(commit, diffs, self.policy)
+                found = self._judged(commit, diffs)
             self._chain.note(found)
             if commit.id in may_set_policy:
                 found = self._chain.advance(found)
@@ -196,6 +198,30 @@ class MainlinePass:
             return []
         message = "a root key is pinned, but the default branch has no keys"
         return [Violation("policy-change", self._scope.tip, None, message, "Run `gitaudit init`.")]
+
+    def _judged(self, commit: Commit, diffs: Diffs) -> Judgement:
+        """Judge a commit, and again if a change of policy names it as earlier work."""
+        found = self.judge.judge(commit, diffs, self.policy)
+        earlier = self._earlier.policies_for(commit.id) if _is_doubted(found) else []
+        if not earlier:
+            return found
+        policy = self._earlier.with_retired_keys(self.policy, earlier)
+        found = self.judge.judge(commit, diffs, policy)
+        # What is pushed or merged today obeys today's rules, so only readers may go by older ones.
+        if found.violations and commit.id in self._only_read:
+            for old in earlier:
+                then = self.judge.judge(commit, diffs, old.with_keys(policy.keyring))
+                if not then.violations:
+                    return then
+        return found
+
+    @cached_property
+    def _only_read(self) -> Collection[str]:
+        """The commits that the mainline lacks, unless they are being pushed or merged."""
+        if self._scope.by_clock or self._scope.to_land:
+            return ()
+        line, order = self._mainline.line, self._mainline.order
+        return set(order[order.index(line[-1]) + 1 :] if line else order)
 
     def _log_of(self, commit: str) -> LogConfig | None:
         return None if commit in self.before_adoption else self.policy.config.log
@@ -211,6 +237,14 @@ class MainlinePass:
             known = [f"^{commit}" for commit in boundary(self._scope.graph)]
             self._exempt_by_tips[tips] = walk_existing(self._repo, [*tips, *known])
         return commit.id in self._exempt_by_tips[tips]
+
+
+def _is_doubted(found: Judgement) -> bool:
+    """Return whether it breaks a rule, or is let in only because people need no keys."""
+    if found.violations:
+        return True
+    needs_key = found.unvouched or (found.records.records and not found.entries)
+    return bool(needs_key) and found.has_keys and found.signature.state == "unknown"
 
 
 def shallow_error(commit: str) -> GitauditError:

@@ -6,7 +6,6 @@ policy is the adoption.
 """
 
 from collections.abc import Callable, Collection
-from copy import copy
 from typing import NamedTuple
 
 from gitaudit.config.config_toml import CONFIG_PATH, KEYS_PATH
@@ -41,6 +40,8 @@ class Scope(NamedTuple):
     root_keys: Collection[str] = ()
     with_exempt: bool = False
     """Whether exempt commits are wanted too. Without them, a shallow clone is an error."""
+    to_land: bool = False
+    """Whether the commits that the mainline lacks are about to be merged."""
 
 
 class Mainline(NamedTuple):
@@ -120,9 +121,7 @@ def with_landed_keys(repo: Repo, policy: Policy) -> Policy:
     landed = Policies(BlobCache(repo)).at(mainline_tip(repo)).keyring.files
     if not policy.has_keys or landed == policy.keyring.files:
         return policy
-    widened = copy(policy)
-    widened.keyring = Keyring({**policy.keyring.files, **landed})
-    return widened
+    return policy.with_keys(Keyring({**policy.keyring.files, **landed}))
 
 
 def scope_around(repo: Repo, wanted: Graph, tip: str | None) -> Scope:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 
 from gitaudit.config.config_toml import (
     CONFIG_PATH,
@@ -58,6 +59,13 @@ class Policy:
     def concerns(self, path: str) -> bool:
         """Return whether a path is guarded, or is a folder above a guarded one."""
         return self.is_guarded(path) or fold(path) in self._folders
+
+    def with_keys(self, keyring: Keyring) -> "Policy":
+        """Return a policy with this one's config and other keys."""
+        changed = copy(self)
+        changed.keyring = keyring
+        changed.has_keys = bool(keyring)
+        return changed
 
     def or_raise(self) -> "Policy":
         """Return this policy, or raise its error if its config is invalid."""

@@ -68,7 +68,7 @@ def verify(
         scope = scope_around(repo, wanted, tip)
     if repo.shallow:
         _refuse_shallow_history(repo, wanted)
-    audit = Audit(repo, scope._replace(fixed=fixed, root_keys=root_keys))
+    audit = Audit(repo, scope._replace(fixed=fixed, root_keys=root_keys, to_land=bool(onto)))
     checked = 0
     violations: list[Violation] = []
     waivers: list[Waiver] = []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import tomlkit
 from tomlkit.items import Array
 
+from gitaudit.commits.unmerged_work import find_unmerged_work
 from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import (
     CONFIG_PATH,
@@ -83,6 +84,9 @@ def guard(
     parse_config(after)
     lock = format_lock({**parse_lock(repo.objects.blob(f"HEAD:{LOCK_PATH}")), **sealed})
     message = one_line(f"Guard {', '.join(paths)} as generated", 72) + "\n"
+    unmerged = find_unmerged_work(repo, lambda found: any(added(file.path) for file in found.files))
+    if unmerged.commits:
+        message += f"\n{unmerged.trailers}"
     commit = commit_as_user(repo, {CONFIG_PATH: after, LOCK_PATH: lock}, message, uncommitted)
     return Guarded(group, files, commit, uncommitted)
 

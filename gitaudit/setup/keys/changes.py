@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 
+from gitaudit.commits.unmerged_work import UnmergedWork, find_unmerged_work
 from gitaudit.commits.user_commit import commit_as_user, refuse_uncommitted
 from gitaudit.config.config_toml import KEYS_PATH
+from gitaudit.gate.judge import Judgement
 from gitaudit.gate.mainline import mainline_tip, with_landed_keys
 from gitaudit.gate.policy import Policy, policy_at
 from gitaudit.git.log import mainline_changing
@@ -97,12 +99,22 @@ def _with_key(
     return {**dict.fromkeys(old_paths), path: data}
 
 
-def retire_key(repo: Repo, key: Key) -> str:
+def retire_key(repo: Repo, key: Key) -> tuple[str, UnmergedWork]:
+    """Remove a key. Return the commit, and the key's unmerged work, which that keeps good."""
     if key.role == "revoked":
         raise GitauditError(
             f"{key.name} is revoked already", "It stays listed, so that its commits stay tainted."
         )
-    return _commit(repo, _without(repo, key), f"Retire the key {key.path}", [key.fingerprint])
+
+    def is_signed_by_it(found: Judgement) -> bool:
+        verdicts = (found.signature, *(entry.signature for entry in found.entries))
+        signers = (signer for state, signer, _ in verdicts if state == "good")
+        return any(signer and signer.fingerprint == key.fingerprint for signer in signers)
+
+    changes = _without(repo, key)
+    work = find_unmerged_work(repo, is_signed_by_it)
+    subject = f"Retire the key {key.path}"
+    return _commit(repo, changes, subject, [key.fingerprint], work.trailers), work
 
 
 def revoke_key(repo: Repo, wanted: str, reason: str = "") -> tuple[Key, str | None]:
@@ -177,11 +189,15 @@ def _without(repo: Repo, key: Key) -> dict[str, bytes | None]:
 
 
 def _commit(
-    repo: Repo, changes: Mapping[str, bytes | None], message: str, fingerprints: list[str]
+    repo: Repo,
+    changes: Mapping[str, bytes | None],
+    message: str,
+    fingerprints: list[str],
+    trailers: str = "",
 ) -> str:
     files = {f"{KEYS_PATH}/{path}": data for path, data in changes.items()}
     refuse_uncommitted(repo, *files)
     named = "".join(f"Key: {fingerprint}\n" for fingerprint in fingerprints)
-    commit = commit_as_user(repo, files, f"{message}\n\n{named}")
+    commit = commit_as_user(repo, files, f"{message}\n\n{named}{trailers}")
     trust_policy_keys(repo, head_keyring(repo))
     return commit
