@@ -43,7 +43,7 @@ def secret_variables(environ: Mapping[str, str]) -> set[str]:
     return {
         name
         for name, value in environ.items()
-        if _is_named_secret(name, value) or _parts_with_a_shape(value)
+        if _is_named_secret(name, value) or _parts_with_a_shape(value) or _is_hook(name, value)
     }
 
 
@@ -139,6 +139,11 @@ def _is_worth_guarding(name: str, value: str) -> bool:
 
 def _is_named_secret(name: str, value: str) -> bool:
     return is_secret_variable_name(name) and value.lower() not in _SWITCHES and not is_path(value)
+
+
+def _is_hook(name: str, value: str) -> bool:
+    """Return whether a variable is named as a webhook is, and its URL has a key in it."""
+    return bool(re.search(_HOOK, name) and _keys_in_address(name, value))
 
 
 def _parts_with_a_shape(value: str) -> list[str]:

@@ -38,6 +38,12 @@ def test_a_variable_is_secret_by_its_value(value):
     assert secret_variables({"SETTING": value}) == {"SETTING"}
 
 
+@pytest.mark.parametrize("name", ["DEPLOY_HOOK", "HEALTHCHECK_URL", "ETH_RPC_URL"])
+def test_a_webhook_is_secret_if_its_address_has_a_key(name):
+    assert secret_variables({name: f"https://example.com/v1/{token(32)}"}) == {name}
+    assert secret_variables({name: "https://example.com/v1/payment-notifications"}) == set()
+
+
 def test_ordinary_variables_are_not_secret():
     ordinary = {
         "PATH": f"/opt/token:/nix/store/{token(32)}-python3/bin",
@@ -48,6 +54,7 @@ def test_ordinary_variables_are_not_secret():
         "DATABASE_URL": "postgres://app@db:5432/app",
         "REMOTE_URL": "ssh://git@example.com:22/a@b",
         "TOKEN_URL": "https://example.com/oauth/token",
+        "ANTHROPIC_BASE_URL": f"https://gateway.example.com/v1/{token(32)}/anthropic",
         "TOKENIZERS_PARALLELISM": "false",
         "MAX_TOKENS": "4096",
         "TOKEN_LIMIT": "4096",
