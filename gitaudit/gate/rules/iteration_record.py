@@ -19,6 +19,10 @@ _RESTORE_IT = (
     "Leave each entry as the agent wrote it, or a maintainer can "
     f"`gitaudit waive COMMIT {RULE} --reason TEXT`. Reports do not count such a record."
 )
+_ENROL_IT = (
+    "If that key is new, a maintainer must `gitaudit key add` it first. If it was retired, land "
+    "the agent's own commits with a merge commit."
+)
 
 
 def check(change: Change, policy: Policy) -> Iterator[Violation]:
@@ -41,13 +45,14 @@ def check_entries(
     commit: str, entries: Sequence[EntryRecord], policy: Policy
 ) -> Iterator[Violation]:
     """Yield one violation for each way in which these entries lack an agent's signature."""
-    addresses: dict[str, list[str]] = {}
+    addresses: dict[tuple[str, str], list[str]] = {}
     for record, _, signature in entries:
         if policy.has_keys and signature.state != "good":
-            addresses.setdefault(signature.detail, []).append(record.address)
-    for fault, refused in addresses.items():
+            hint = _ENROL_IT if signature.state == "unknown" else _RESTORE_IT
+            addresses.setdefault((signature.detail, hint), []).append(record.address)
+    for (fault, hint), refused in addresses.items():
         message = f"the log entry of {listed(refused, 3)} proves nothing: {fault}"
-        yield Violation(RULE, commit, policy.config.log.path, message, _RESTORE_IT)
+        yield Violation(RULE, commit, policy.config.log.path, message, hint)
 
 
 def _adds_entry(change: Change, policy: Policy) -> bool:
