@@ -12,7 +12,7 @@ from gitaudit.leaks.allowed import ALLOWED_PATH
 from gitaudit.leaks.scan import find_leaks_in_text
 from gitaudit.setup.guard import guard
 from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import counted, one_line, printable
+from gitaudit.util.text import counted, listed, one_line, printable
 from gitaudit.views.output import say
 
 
@@ -50,7 +50,7 @@ def command(
     repo = Repo.open()
     if generator:
         _refuse_secret(repo, generator)
-    group, files, commit, uncommitted = guard(
+    group, files, commit, uncommitted, unmerged_refs = guard(
         repo,
         [path_from_root(repo, path) for path in paths],
         name and one_line(name),
@@ -64,6 +64,9 @@ def command(
     say(f"Guarded {what}, in commit {commit[:7]}.", "green")
     if uncommitted:
         say(f"The commit includes your changes to {counted(len(uncommitted), 'file')}.")
+    if unmerged_refs:
+        refs = one_line(listed(unmerged_refs), 300)
+        say(f"Unmerged work on {refs} changes these files. To land, it must obey the new guard.")
     if group.command:
         say(f"To update them, `gitaudit regen` runs: {group.command}")
     else:

@@ -41,10 +41,13 @@ def audit(repo: Repo, commit_ids: Iterable[str]) -> Iterator[Judgement]:
     return audit_graph(repo, parents_of(repo, commit_ids))
 
 
-def audit_graph(repo: Repo, wanted: Graph) -> Iterator[Judgement]:
-    """Do as `audit` does, for commits whose parents are known already."""
-    scope = scope_around(repo, wanted, mainline_tip(repo))._replace(with_exempt=True)
-    return Audit(repo, scope).judgements(wanted)
+def audit_graph(repo: Repo, wanted: Graph, *, to_land: bool = False) -> Iterator[Judgement]:
+    """Do as `audit` does, for commits whose parents are known already.
+
+    With `to_land`, unmerged ones are judged as the host will judge them once they are merged.
+    """
+    scope = scope_around(repo, wanted, mainline_tip(repo))
+    return Audit(repo, scope._replace(with_exempt=True, to_land=to_land)).judgements(wanted)
 
 
 def exempt_judgements(repo: Repo, graph: Graph) -> Iterator[Judgement]:

@@ -13,7 +13,7 @@ from gitaudit.commits.create import Refused
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import settings_at
 from gitaudit.fresh.checkout import Failure, open_scratch
-from gitaudit.gate.audit import audit
+from gitaudit.gate.audit import audit_graph
 from gitaudit.gate.generated_lock import format_lock, parse_lock
 from gitaudit.generated.generators import regenerate, stale_groups
 from gitaudit.git.cherry_pick import cherry_pick, unsigned_commit
@@ -111,7 +111,7 @@ def with_files(repo: Repo, tree: str, files: Mapping[str, bytes]) -> str:
 def require_rules_kept(repo: Repo, tip: str, base: str) -> None:
     """Raise if a commit that `tip` adds to `base` breaks a rule: no merge or decision waives it."""
     commits = walk(repo, tip, f"^{base}")
-    judged = audit(repo, commits) if commits else ()
+    judged = audit_graph(repo, commits, to_land=True) if commits else ()
     if violations := [violation for each in judged for violation in each.violations]:
         raise Refused(
             [

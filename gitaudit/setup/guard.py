@@ -39,6 +39,8 @@ class Guarded(NamedTuple):
     """None if nothing had to change."""
     uncommitted: list[str]
     """The group's files that had uncommitted changes; the commit includes them."""
+    unmerged_refs: Sequence[str] = ()
+    """The branches and tags with unmerged commits that change the newly guarded files."""
 
 
 def guard(
@@ -88,7 +90,7 @@ def guard(
     if unmerged.commits:
         message += f"\n{unmerged.trailers}"
     commit = commit_as_user(repo, {CONFIG_PATH: after, LOCK_PATH: lock}, message, uncommitted)
-    return Guarded(group, files, commit, uncommitted)
+    return Guarded(group, files, commit, uncommitted, unmerged.refs)
 
 
 def _refuse_own_files(config: Config, paths: Sequence[str], keys: list[str]) -> None:

@@ -136,6 +136,18 @@ def test_a_later_guard_spares_a_branchs_past_but_not_what_is_pushed_or_merged(cl
 
 
 @pytest.mark.slow
+def test_a_review_lands_nothing_that_a_later_guard_makes_the_host_refuse(tmp_path):
+    project = Project.create(tmp_path / "project", 1, files={"types.ts": "1"})
+    project.git("switch", "-qc", "night")
+    project.loop('echo 2 > types.ts; echo "<promise>DONE</promise>"')
+    project.git("switch", "-q", "main")
+    assert "Unmerged work on night" in project.gitaudit("guard", "types.ts").stdout
+    guarded = project.head
+    assert "generated-path" in project.gitaudit("review", "--accept-all", code=1).output
+    assert project.head == guarded
+
+
+@pytest.mark.slow
 def test_a_night_on_a_tag_keeps_its_record_and_blame(tmp_path):
     project = Project.create(tmp_path / "project", 1)
     project.git("switch", "-qc", "release")
