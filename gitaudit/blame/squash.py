@@ -14,7 +14,6 @@ from gitaudit.git.graph import Graph, walk
 from gitaudit.git.log import search_commits
 from gitaudit.git.refs import MERGED_REFS
 from gitaudit.git.repo import Repo
-from gitaudit.history.reverts import Reverts
 from gitaudit.history.undone import Undone
 from gitaudit.log.changed_files import files_changed_by
 from gitaudit.log.layout import is_log_file
@@ -82,7 +81,7 @@ class Squashes:
 
     def not_undone(self, squash: Commit, iterations: Sequence[Iteration]) -> list[Iteration]:
         """Return the iterations whose work the squash holds, by its log and its task list."""
-        undone = Undone(self._repo, squash.id, Reverts(self._repo))
+        undone = Undone(self._repo, squash.id, after=squash.id)
         return [each for each in iterations if not undone.why(squash.id, each.record)]
 
     def that_changed(

@@ -72,11 +72,12 @@ class EntryFinder:
             if not any(self._text_with(parent, record, log) for parent in parents)
         )
 
-    def logged(self, commit: str, record: Record, log: LogConfig) -> bool:
-        """Return whether an entry in a commit's log holds this very record."""
+    def entry_of(self, commit: str, record: Record, log: LogConfig) -> str:
+        """Return the entry in a commit's log that holds this very record, or nothing."""
         entries = divide(self._text_with(commit, record, log), for_archive(log)).entries
-        alike = (entry for entry in entries if iteration_mark(record) in entry)
-        return any(record_in(entry.decode(errors="replace")) == record for entry in alike)
+        mark = iteration_mark(record)
+        alike = (entry.decode(errors="replace") for entry in entries if mark in entry)
+        return next((entry for entry in alike if record_in(entry) == record), "")
 
     def _text_with(self, commit: str, record: Record, log: LogConfig) -> bytes:
         """Return the commit's log, or the archive, that has an iteration's entry, if one does."""

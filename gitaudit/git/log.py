@@ -74,12 +74,17 @@ def children_first(repo: Repo, tip: str) -> Iterator[LoggedCommit]:
     return _in_batches(repo, tip, [], [])
 
 
-def commits_changing(repo: Repo, tip: str, path: str, unless: str) -> Iterator[LoggedCommit]:
+def commits_changing(
+    repo: Repo, tip: str, path: str, unless: str, after: str | None = None
+) -> Iterator[LoggedCommit]:
     """Yield the commits that changed `path`, each before its parents.
 
-    Merges are skipped, and so are commits whose message matches the pattern `unless`.
+    Merges are skipped, and so are commits whose message matches the pattern `unless`, and those
+    that `after` reaches.
     """
     options = ["--no-merges", "--no-follow", "--invert-grep", f"--grep={unless}"]
+    if after:
+        return _log(repo, options, f"{after}..{tip}", [path])
     return _in_batches(repo, tip, options, [path])
 
 
@@ -159,12 +164,17 @@ def _in_batches(
     size = FIRST_BATCH
     while start:
         end = repo.resolve(f"{start}~{size}")
-        batch = f"{end}..{start}" if end else start
-        command = ("log", "-z", "--date-order", _FORMAT, *options, batch, "--", *paths)
-        with streaming(repo, *command) as stdout:
-            yield from map(_parse, fields(stdout))
+        yield from _log(repo, options, f"{end}..{start}" if end else start, paths)
         start = end
         size *= 8
+
+
+def _log(
+    repo: Repo, options: Sequence[str], revisions: str, paths: Sequence[str]
+) -> Iterator[LoggedCommit]:
+    command = ("log", "-z", "--date-order", _FORMAT, *options, revisions, "--", *paths)
+    with streaming(repo, *command) as stdout:
+        yield from map(_parse, fields(stdout))
 
 
 def _parse(text: str) -> LoggedCommit:

@@ -1,8 +1,9 @@
 """Reads a task list as it is in a commit or a tree, with no work tree."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from gitaudit.git.diff import TreeEntry, tree_entries
+from gitaudit.git.log import LoggedCommit, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files, WorkTree
@@ -56,3 +57,10 @@ def tasks_in(
         return TaskList(path, with_past(read_tasks(path, files), done, dropped), files.seen)
     except GitauditError:
         return TaskList(path, [], {})
+
+
+def edits_of_list(
+    repo: Repo, tip: str, path: str, after: str | None = None
+) -> Iterator[LoggedCommit]:
+    """Yield each commit that edited the list, newest first. The loop's tick is not an edit."""
+    return commits_changing(repo, tip, path, "^Gitaudit-Status: done$", after)

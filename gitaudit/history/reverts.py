@@ -25,36 +25,29 @@ class Reverts:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._by_target: dict[str, list[LoggedCommit]] = {}
-        self.made_by_git: list[LoggedCommit] = []
-        """Each commit that is a `git revert`, or a squash of one, whether or not it stands."""
+        self.in_squashes: list[LoggedCommit] = []
+        """Each squash of agents' work that lists a revert too. Its message cannot be followed."""
 
     def add(self, commit: LoggedCommit) -> None:
         """Note what `commit` reverts, if anything."""
         message = commit.message
-        if "reverts" not in message.lower():  # most commits, and quicker than parsing them
-            return
-        has_records = parse_records(message).records
-        if has_records and not quotes_records(message, commit.parents):
-            return  # an agent may quote a revert
-        if _GIT_WORDS in message:
-            self.made_by_git.append(commit)
-        if has_records:
+        if parse_records(message).records:  # an agent may quote a revert
+            if quotes_records(message, commit.parents):
+                self.in_squashes.append(commit)
             return
         named = [(value, "") for key, value in read_trailers(message) if key == "reverts"]
         for target, kept in named or _GIT_REVERT.findall(message):
             for undone in self._undone_by(commit, target, kept):
                 self._by_target.setdefault(undone, []).append(commit)
 
-    def message_for(self, commit: str) -> str | None:
-        """Return the message of the commit that undid `commit`, or None if it still stands."""
-        for revert in self._by_target.get(commit, ()):
-            if self.message_for(revert.id) is None:
-                return revert.message
-        return None
+    def revert_of(self, commit: str) -> LoggedCommit | None:
+        """Return the commit that undid `commit`, or None if it still stands."""
+        reverts = self._by_target.get(commit, ())
+        return next((revert for revert in reverts if not self.revert_of(revert.id)), None)
 
     def is_restored(self, commit: str) -> bool:
         """Return whether `commit` was reverted, and each such revert was undone in turn."""
-        return commit in self._by_target and self.message_for(commit) is None
+        return commit in self._by_target and not self.revert_of(commit)
 
     def _undone_by(self, revert: LoggedCommit, target: str, kept: str) -> Iterator[str]:
         """Yield the commit that a revert names, and all that it brought in if it is a merge."""

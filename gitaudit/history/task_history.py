@@ -6,17 +6,21 @@ Ids start again with each list, so only the records since a task entered its lis
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from gitaudit.config.loop_toml import settings_at
+from gitaudit.gate.added_entries import EntryFinder
+from gitaudit.gate.blob_cache import BlobCache
+from gitaudit.gate.policy import Policies
 from gitaudit.git.diff import TreeEntry, removes_files, tree_changes, tree_entries
-from gitaudit.git.log import children_first, commits_changing
+from gitaudit.git.log import children_first
 from gitaudit.git.repo import Repo
-from gitaudit.history.committed_tasks import CommittedFiles, tasks_at
+from gitaudit.history.committed_tasks import CommittedFiles, edits_of_list, tasks_at
 from gitaudit.history.decisions import Decision, Decisions
-from gitaudit.history.logged_reverts import LoggedReverts
-from gitaudit.history.query import records_in
-from gitaudit.history.reverts import Reverts
+from gitaudit.history.query import FoundRecord, records_in
+from gitaudit.history.undone import Undone
+from gitaudit.proof.entry_record import title_in
 from gitaudit.record import NEEDS_A_PERSON, Record
 from gitaudit.tasks import Task, TaskList, find_tasks, load_tasks
 from gitaudit.tasks.load import read_tasks
@@ -24,6 +28,7 @@ from gitaudit.util.errors import GitauditError
 from gitaudit.util.text import counted
 
 _MIN_SHARED_WORDS = 0.75
+_BEFORE_HISTORY = "before history"
 
 
 class Attempt(NamedTuple):
@@ -147,22 +152,25 @@ def read_task_history(repo: Repo, tasks: TaskList, tip: str = "HEAD") -> dict[st
     head = repo.resolve(tip)
     if head and (found := list(_attempts(repo, head, tasks, find_origins(repo, tasks, head)))):
         decisions = Decisions(repo, [head], since=min(each.record.started for each in found))
-        for attempt in found:
-            record = attempt.record
-            attempts[record.task].append(attempt._replace(decision=decisions.on(record)))
+        undone = Undone(repo, head, after=found[-1].commit)
+        for commit, _, record in found:
+            reverted = undone.why(commit, record) if record.status == "done" else None
+            attempts[record.task].append(Attempt(commit, record, reverted, decisions.on(record)))
     return {task_id: TaskHistory(found) for task_id, found in attempts.items()}
 
 
-def _attempts(repo: Repo, tip: str, tasks: TaskList, origins: TaskOrigins) -> Iterator[Attempt]:
+def _attempts(repo: Repo, tip: str, tasks: TaskList, origins: TaskOrigins) -> Iterator[FoundRecord]:
     """Yield the attempts, newest first, until all that is left is older than every task."""
     origin_of = {task_id: commit for commit, ids in origins.tasks.items() for task_id in ids}
     every_origin = frozenset(origin_of.values())
     passed: set[str] = set()
     # Each commit that the walk has yet to reach, with the origins that descend from it.
     ahead: dict[str, frozenset[str]] = {tip: frozenset()}
-    reverts = Reverts(repo)
-    logged = LoggedReverts(repo, tip)
-    seen: set[tuple[str, int]] = set()
+    titles = {task.id: task.title for task in tasks.tasks}
+    store = BlobCache(repo)
+    entries = EntryFinder(store)
+    written_at = cache(lambda commit: repo.objects.commit(commit).author.time)
+    seen: set[str] = set()
 
     def is_attempt(record: Record, commit: str, later_origins: frozenset[str]) -> bool:
         origin = origin_of.get(record.task)
@@ -171,20 +179,29 @@ def _attempts(repo: Repo, tip: str, tasks: TaskList, origins: TaskOrigins) -> It
         if record.source is not None and record.source not in origins.paths:
             return False
         # On a branch beside its origin: a night may take a task before the user commits it.
-        return origin not in passed or record.task in same_tasks(
-            tasks_at(repo, commit, tasks.path), tasks
-        )
+        if origin in passed:
+            return record.task in same_tasks(tasks_at(repo, commit, tasks.path), tasks)
+        return not is_from_an_older_list(record, commit, origin)
+
+    def is_from_an_older_list(record: Record, commit: str, origin: str) -> bool:
+        """Return whether a squash or a rebase put the record after a new task that took its id."""
+        if origin == _BEFORE_HISTORY or record.started > written_at(origin):
+            return False
+        entry = entries.entry_of(commit, record, Policies(store).at(commit).config.log)
+        worked_on = title_in(entry, record)
+        if not worked_on or are_similar(worked_on, titles[record.task]):
+            return False
+        then = (task for task in tasks_at(repo, commit, tasks.path).tasks if task.id == record.task)
+        return not any(are_similar(worked_on, task.title) for task in then)
 
     for commit, records in records_in(repo, children_first(repo, tip)):
         if all(each == every_origin for each in ahead.values()):
             return
         later = ahead.pop(commit.id, frozenset())
-        reverts.add(commit)
-        for record in (found.record for found in records):
-            if (record.run, record.iteration) not in seen and is_attempt(record, commit.id, later):
-                seen.add((record.run, record.iteration))
-                reverted = reverts.message_for(commit.id) or logged.entry_for(record)
-                yield Attempt(commit.id, record, reverted)
+        for found in records:
+            if found.record.address not in seen and is_attempt(found.record, commit.id, later):
+                seen.add(found.record.address)
+                yield found
         if commit.id in every_origin:
             passed.add(commit.id)
             later |= {commit.id}
@@ -204,7 +221,8 @@ def find_origins(repo: Repo, tasks: TaskList, tip: str) -> TaskOrigins:
     while path and without_origin:
         here = path
         path = None  # set again if the list had another path before this one
-        for commit, parent in _list_edits(repo, tip, here):
+        for edit in edits_of_list(repo, tip, here):
+            commit, parent = edit.id, next(iter(edit.parents), None)
             old = tree_entries(repo, parent, here) if parent else {}
             new = tree_entries(repo, commit, here)
             if parent and not old and (path := _moved_from(repo, parent, commit, here)):
@@ -218,14 +236,8 @@ def find_origins(repo: Repo, tasks: TaskList, tip: str) -> TaskOrigins:
                 without_origin.difference_update(origins[commit])
             if path or not without_origin:
                 break
-    origins["before history"] += without_origin
+    origins[_BEFORE_HISTORY] += without_origin
     return TaskOrigins(origins, paths)
-
-
-def _list_edits(repo: Repo, tip: str, path: str) -> Iterator[tuple[str, str | None]]:
-    """Yield each commit that edited the list, with its parent. A tick is not an edit."""
-    for commit in commits_changing(repo, tip, path, unless="^Gitaudit-Status: done$"):
-        yield commit.id, next(iter(commit.parents), None)
 
 
 def _moved_from(repo: Repo, parent: str, commit: str, path: str) -> str | None:

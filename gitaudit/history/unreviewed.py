@@ -18,7 +18,6 @@ from gitaudit.git.refs import branch_checkouts
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
 from gitaudit.history.query import FoundRecord, iterations_among
-from gitaudit.history.reverts import read_reverts
 from gitaudit.history.undone import Undone
 from gitaudit.log.entries import LogEntry
 from gitaudit.log.layout import is_log_file
@@ -182,7 +181,7 @@ def _lacking_iterations(
 
 
 def _reverted_on(repo: Repo, branch: UnreviewedBranch, base: str) -> frozenset[str]:
-    undone = Undone(repo, branch.tip, read_reverts(repo, branch.tip, after=base))
+    undone = Undone(repo, branch.tip, after=base)
     return frozenset(
         found.record.address
         for found in branch.iterations

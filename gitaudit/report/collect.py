@@ -151,7 +151,7 @@ class Collector:
         if entry or judgement.role == "agent" or not record.change:
             return False
         parents = self._window.commits[judgement.commit.id]
-        return any(self._entries.logged(parent, record, self._measurer.log) for parent in parents)
+        return any(self._entries.entry_of(parent, record, self._measurer.log) for parent in parents)
 
     def _compare_with_trailers(self, judgement: Judgement) -> None:
         """Raise trailers that were edited to say something other than the signed entry."""

@@ -17,7 +17,6 @@ from gitaudit.git.objects import fetch_blobs, promisor_remote
 from gitaudit.git.remote import last_fetched
 from gitaudit.git.repo import GitError, Repo
 from gitaudit.history.query import find_records, recent_records
-from gitaudit.history.reverts import read_reverts
 from gitaudit.history.undone import Undone
 from gitaudit.history.window import Tips, Window
 from gitaudit.report.code_proof import CodeProver, without_later_passes
@@ -230,14 +229,22 @@ def _reverted_tasks(repo: Repo, tips: Tips, window: Window, found: Collector) ->
         return set()
     oldest = min(done, key=lambda iteration: iteration.ended).commit
     head = repo.resolve("HEAD")
-    undone_on = cache(lambda tip: Undone(repo, tip, read_reverts(repo, tip, after=oldest)))
+    undone_on = cache(lambda tip: Undone(repo, tip, after=oldest))
     is_in_head = cache(lambda commit: bool(head and repo.is_ancestor(commit, head)))
+
+    @cache
+    def tip_of(branch: str | None) -> str | None:
+        """Return a branch's tip, or that of a night's copy on origin if someone has added to it."""
+        own, pushed = tips.named.get(branch or ""), tips.named.get(f"origin/{branch}")
+        if not (own and pushed) or own == pushed or branch == window.main_branch:
+            return own
+        return pushed if repo.is_ancestor(own, pushed) else own
 
     def is_reverted(iteration: Iteration) -> bool:
         original = iteration.commit
         commit = found.copies_on_main.get(original, original)
         branch = window.branch_of(commit)
-        tip = tips.named.get(branch or "")
+        tip = tip_of(branch)
 
         def is_undone(on: str | None, held_in: str) -> bool:
             is_original = held_in == original and iteration.code is Code.CHECKED

@@ -207,6 +207,7 @@ def test_only_an_agents_key_in_the_policy_proves_an_entry(project):
         squash(project)
         [violation] = verify(project.open()).violations
         assert fault in violation.message
+        assert ("key add" in violation.hint) == ("not in the policy" in fault)
         assert story(report_of(project, revisions=("main",))) == []
 
 
