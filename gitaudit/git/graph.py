@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from gitaudit.git.repo import SMALL_MAPS, Repo
 
+MAX_PATHS_SEARCHED = 100
 Graph = dict[str, tuple[str, ...]]
 """Each commit's parents. From `walk`, parents stand before their children."""
 
@@ -52,8 +53,8 @@ def first_parents_since(repo: Repo, tip: str, other: str) -> Graph:
 
 
 def commits_touching(repo: Repo, revisions: Iterable[str], paths: Sequence[str]) -> Graph:
-    """Return the commits that change any of `paths`, on every side of each merge."""
-    return walk(repo, "--full-history", "--", *paths, revisions=revisions)
+    """Return the commits that change any of the first paths, on every side of each merge."""
+    return walk(repo, "--full-history", "--", *paths[:MAX_PATHS_SEARCHED], revisions=revisions)
 
 
 def file_history(repo: Repo, tip: str, path: str) -> Graph:

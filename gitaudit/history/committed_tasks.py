@@ -1,13 +1,13 @@
 """Reads a task list as it is in a commit or a tree, with no work tree."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from gitaudit.git.diff import TreeEntry, tree_entries
 from gitaudit.git.log import LoggedCommit, commits_changing
 from gitaudit.git.repo import Repo
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import Files, WorkTree
-from gitaudit.tasks.load import read_tasks, with_past
+from gitaudit.tasks.load import NO_PAST, Past, read_tasks, with_past
 from gitaudit.util.errors import GitauditError
 
 
@@ -37,11 +37,9 @@ class CommittedFiles(Files):
         """Ignore it: the task is not about to be run."""
 
 
-def tasks_at(
-    repo: Repo, tree: str, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
-) -> TaskList:
+def tasks_at(repo: Repo, tree: str, path: str, past: Past = NO_PAST) -> TaskList:
     """Return the list at `path`. It is empty if it is missing there, or cannot be read."""
-    return tasks_in(CommittedFiles(repo, tree_entries(repo, tree)), path, done, dropped)
+    return tasks_in(CommittedFiles(repo, tree_entries(repo, tree)), path, past)
 
 
 def tasks_without_specs(repo: Repo, tree: str, path: str) -> TaskList:
@@ -49,12 +47,10 @@ def tasks_without_specs(repo: Repo, tree: str, path: str) -> TaskList:
     return tasks_in(CommittedFiles(repo, tree_entries(repo, tree, path)), path)
 
 
-def tasks_in(
-    files: CommittedFiles, path: str, done: Collection[str] = (), dropped: Collection[str] = ()
-) -> TaskList:
+def tasks_in(files: CommittedFiles, path: str, past: Past = NO_PAST) -> TaskList:
     """Return what `tasks_at` does, from some of a commit's files."""
     try:
-        return TaskList(path, with_past(read_tasks(path, files), done, dropped), files.seen)
+        return TaskList(path, with_past(read_tasks(path, files), past), files.seen)
     except GitauditError:
         return TaskList(path, [], {})
 

@@ -5,12 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gitaudit.git.repo import Repo
-from gitaudit.history.task_history import (
-    TaskHistory,
-    load_with_history,
-    same_tasks,
-    tasks_with_history_at,
-)
+from gitaudit.history.same_task import same_tasks
+from gitaudit.history.task_history import TaskHistory, load_with_history, tasks_with_history_at
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed, nights_among
 from gitaudit.tasks import Task, TaskList
 

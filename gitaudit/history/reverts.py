@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import closing
 
-from gitaudit.git.graph import walk
+from gitaudit.git.diff import commit_changes
+from gitaudit.git.graph import commits_touching, walk
 from gitaudit.git.log import LoggedCommit, search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.trailers import parse_records, quotes_records, read_trailers
@@ -25,6 +26,8 @@ class Reverts:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._by_target: dict[str, list[LoggedCommit]] = {}
+        self.targets: dict[str, list[str]] = {}
+        """The commits of this branch that each revert undoes."""
         self.in_squashes: list[LoggedCommit] = []
         """Each squash of agents' work that lists a revert too. Its message cannot be followed."""
 
@@ -49,6 +52,32 @@ class Reverts:
         """Return whether `commit` was reverted, and each such revert was undone in turn."""
         return commit in self._by_target and not self.revert_of(commit)
 
+    def perhaps_also_undone(self, since: str) -> dict[str, list[LoggedCommit]]:
+        """Return, by commit, the standing reverts that change its files and do not name it.
+
+        After `git revert --no-commit A B`, git's message names only B.
+        """
+        reverts = {
+            revert.id: revert
+            for target, reverts in self._by_target.items()
+            for revert in reverts
+            if self.targets.get(revert.id) == [target] and _GIT_WORDS in revert.message
+        }
+        ids = [each for revert in reverts for each in (revert, *self.targets[revert])]
+        changes = commit_changes(self._repo, [(each, None) for each in ids])
+        paths = {
+            each: {file.path for file in files} for each, files in zip(ids, changes, strict=True)
+        }
+        found: dict[str, list[LoggedCommit]] = {}
+        for revert in reverts.values():
+            others = sorted(paths[revert.id] - paths[self.targets[revert.id][0]])
+            if others and not self.revert_of(revert.id):
+                older = filter(self._repo.objects.read, self._repo.objects.commit(since).parents)
+                earlier = [*revert.parents, *(f"^{each}" for each in older)]
+                for commit in commits_touching(self._repo, earlier, others):
+                    found.setdefault(commit, []).append(revert)
+        return found
+
     def _undone_by(self, revert: LoggedCommit, target: str, kept: str) -> Iterator[str]:
         """Yield the commit that a revert names, and all that it brought in if it is a merge."""
         found = self._repo.objects.read(f"{target}^{{commit}}") if _is_id(target) else None
@@ -61,11 +90,12 @@ class Reverts:
                 yield target
         if undone:
             parents = self._repo.objects.commit(undone).parents
+            targets = [undone]
             if len(parents) > 1:
                 base = next((each for each in parents if each.startswith(kept)), parents[0])
-                yield from walk(self._repo, undone, f"^{base}")
-            else:
-                yield undone
+                targets = list(walk(self._repo, undone, f"^{base}"))
+            self.targets.setdefault(revert.id, []).extend(targets)
+            yield from targets
 
     def _rebased_copy(self, revert: LoggedCommit) -> str | None:
         """Return the nearest ancestor with the subject that a revert quotes in its own."""

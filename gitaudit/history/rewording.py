@@ -9,7 +9,7 @@ from gitaudit.git.graph import merge_base
 from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import is_within
 from gitaudit.history.committed_tasks import tasks_without_specs
-from gitaudit.history.task_history import same_tasks
+from gitaudit.history.same_task import same_tasks
 from gitaudit.record import Record
 from gitaudit.tasks import Task, TaskList
 from gitaudit.tasks.files import WorkTree

@@ -3,7 +3,7 @@
 from gitaudit.git.diff import merge_text
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.task_history import same_tasks
+from gitaudit.history.same_task import same_tasks
 from gitaudit.tasks import TaskList
 
 _MARKED_STATES = ("done", "open", "skipped")

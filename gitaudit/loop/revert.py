@@ -13,7 +13,7 @@ from gitaudit.config.loop_toml import settings_at
 from gitaudit.generated.generators import regenerate, seal
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
-from gitaudit.git.graph import walk
+from gitaudit.git.graph import MAX_PATHS_SEARCHED, walk
 from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo, environment_outside_git
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
@@ -27,6 +27,7 @@ from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
 from gitaudit.loop.merge import undo_work
 from gitaudit.loop.originals import find_own_commit, how_to_undo_by_hand, require_own_commit
+from gitaudit.proof.change_digest import own_changes
 from gitaudit.runs.confirmation import SANDBOX, require_confirmed
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.sandbox.wrapper import open_project_sandbox
@@ -38,7 +39,6 @@ from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed, one_line
 
 _MAX_COMMITS_SHOWN = 10
-_MAX_PATHS_SEARCHED = 100
 
 
 class Reverted(NamedTuple):
@@ -93,6 +93,8 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
             else f"no iteration on this branch finished {task.id}",
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )
+    undone = [attempt] if keep_code else _back_to_code(repo, config, history[task.id].attempts)
+    attempt = undone[-1]
     done = repo.objects.commit(attempt.commit)
     if keep_code:
         own = find_own_commit(repo, config, done.id, attempt.record)
@@ -107,6 +109,7 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
         changed = _apply(repo, config, plan, before)
         code = [path for path in changed if path != LOCK_PATH]
         entry = user_entry(repo, _entry_fields(task, attempt, reason, code))
+        entry += "".join(f"- **{REVERTS_FIELD}**: {each.record.address}\n" for each in undone[:-1])
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
         # To name a squash would be to revert all of its tasks.
         message = _message(task, done.id if own == done.id else None, reason)
@@ -125,6 +128,16 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
     return Reverted(task, done.id, commit, code, dependents)
 
 
+def _back_to_code(repo: Repo, config: Config, attempts: Sequence[Attempt]) -> list[Attempt]:
+    """Return the standing attempts, from the newest back to one that changed any code."""
+    standing = [each for each in attempts if each.record.status == "done" and not each.reverted]
+    for count, each in enumerate(standing, 1):
+        parent = next(iter(repo.objects.commit(each.commit).parents), None)
+        if own_changes(tree_changes(repo, parent, each.commit), config, each.record.source):
+            return standing[:count]
+    return standing
+
+
 def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
     """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
     merged = undo_work(repo, config, tasks.paths, done.id, "HEAD")
@@ -141,7 +154,7 @@ def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit)
 
 def _list_later_commits(repo: Repo, done: Commit, paths: Sequence[str]) -> str:
     """Return a line for each of the newest commits since `done` that changed one of `paths`."""
-    oldest_first = list(walk(repo, f"{done.id}..HEAD", "--", *paths[:_MAX_PATHS_SEARCHED]))
+    oldest_first = list(walk(repo, f"{done.id}..HEAD", "--", *paths[:MAX_PATHS_SEARCHED]))
     commits = map(repo.objects.commit, reversed(oldest_first[-_MAX_COMMITS_SHOWN:]))
     return "\n".join(
         f"  {commit.id[:12]} {one_line(commit.subject, MAX_SUBJECT_LENGTH)}" for commit in commits

@@ -12,7 +12,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.status import read_status
 from gitaudit.git.worktree import is_ignored
 from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.task_history import same_tasks
+from gitaudit.history.same_task import same_tasks
 from gitaudit.history.unreviewed import find_unreviewed
 from gitaudit.tasks import Task, TaskList, load_tasks
 from gitaudit.tasks.files import WorkTree

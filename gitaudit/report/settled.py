@@ -5,7 +5,8 @@ from functools import cache
 
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
-from gitaudit.history.task_history import are_similar, same_tasks, tasks_with_history_at
+from gitaudit.history.same_task import are_similar, same_tasks
+from gitaudit.history.task_history import tasks_with_history_at
 from gitaudit.record import NEEDS_A_PERSON
 from gitaudit.report.model import Finding, FindingKind, Run
 from gitaudit.tasks import TaskList

@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from gitaudit.tasks.beads import read_beads
 from gitaudit.tasks.files import Files, WorkTree
@@ -32,20 +33,30 @@ _SEARCHED_FOLDER = re.compile(
 )
 
 
-def load_tasks(
-    root: str | os.PathLike[str],
-    path: str | os.PathLike[str],
-    done_in_history: Collection[str] = (),
-    dropped: Collection[str] = (),
-) -> TaskList:
-    """Load the list at `path`, which is absolute or from `root`.
+class Past(NamedTuple):
+    """What only history can say about a list's tasks, by their ids."""
 
-    `done_in_history` holds the ids that history says are done. It counts only for tasks that have
-    no mark to tick, such as tickets. `dropped` holds the ids that a review dropped.
-    """
+    done: frozenset[str] = frozenset()
+    """It counts only for tasks that have no mark to tick, such as tickets."""
+    dropped: frozenset[str] = frozenset()
+    """A review dropped them."""
+    undone: frozenset[str] = frozenset()
+    """A revert undid their work, and left their ticks."""
+
+    def finishing(self, task_id: str) -> "Past":
+        return Past(self.done | {task_id}, self.dropped - {task_id}, self.undone - {task_id})
+
+
+NO_PAST = Past()
+
+
+def load_tasks(
+    root: str | os.PathLike[str], path: str | os.PathLike[str], past: Past = NO_PAST
+) -> TaskList:
+    """Load the list at `path`, which is absolute or from `root`."""
     files = WorkTree(root)
     path = files.relative(path)
-    tasks = with_past(read_tasks(path, files), done_in_history, dropped)
+    tasks = with_past(read_tasks(path, files), past)
     if not tasks:
         if is_markdown(path) and os.path.isdir(os.path.join(root, path)):
             raise GitauditError(
@@ -62,13 +73,17 @@ def load_tasks(
     return TaskList(path, tasks, files.seen)
 
 
-def with_past(tasks: list[Task], done: Collection[str], dropped: Collection[str]) -> list[Task]:
+def with_past(tasks: list[Task], past: Past) -> list[Task]:
     """Return the tasks with the states that only history can give."""
-    tasks = [
-        task._replace(state="done") if not task.marks and task.id in done else task
-        for task in tasks
-    ]
-    return [as_dropped(task) if task.id in dropped else task for task in tasks]
+
+    def as_it_stands(task: Task) -> Task:
+        if not task.marks and task.id in past.done:
+            task = task._replace(state="done")
+        elif task.state == "done" and task.id in past.undone:
+            task = task._replace(state="open")
+        return as_dropped(task) if task.id in past.dropped else task
+
+    return [as_it_stands(task) for task in tasks]
 
 
 def _refuse_other_format(path: str, files: Files) -> None:

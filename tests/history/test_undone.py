@@ -9,6 +9,7 @@ from tests.support.reports import report_of
 pytestmark = pytest.mark.slow
 
 CONFIG = 'format = 1\n[push]\nunsigned = "allow"\n'
+LINES = f'for n in 1 2 3 4; do echo "$GITAUDIT_TASK $n"; done > "$GITAUDIT_TASK.txt"; {DONE}'
 
 
 def night(tmp_path, command=HONEST):
@@ -122,3 +123,141 @@ def test_a_teammates_revert_on_the_pushed_night_is_seen(project, tmp_path):
     project.git("push", "-q", "origin", "HEAD:night")
     project.git("switch", "-q", "main")
     assert [each.record.task for each in report_of(project).iterations if each.reverted] == ["T-3"]
+
+
+def reopen(project, *tasks):
+    listed = project.read("tasks.md")
+    for task in tasks:
+        listed = listed.replace(f"[x] {task}", f"[ ] {task}")
+    project.commit({"tasks.md": listed}, "Needs more work")
+
+
+def test_reopening_with_a_small_edit_or_a_rename_reverts_nothing(tmp_path):
+    project = night(tmp_path, LINES)
+    project.git("merge", "-q", "night")
+    project.write({"T-1.txt": "T-1 1\nT-1 2\nT-1 3\n"})
+    project.git("mv", "T-2.txt", "other.txt")
+    reopen(project, "T-1", "T-2")
+    assert reverted(project) == []
+
+
+def test_undoing_one_task_of_a_squash_by_hand_spares_a_reopened_neighbour(project):
+    squash(project)
+    project.git("rm", "-q", "T-3.txt")
+    reopen(project, "T-2", "T-3")
+    assert reverted(project) == ["T-3"]
+
+
+def test_a_tick_that_outlives_its_revert_does_not_close_the_task(project):
+    project.git("merge", "-q", "night")
+    project.git("revert", "-n", "HEAD~", code=1)
+    project.git("checkout", "HEAD", "--", "log.md", "tasks.md")
+    project.git("commit", "-q", "--no-edit")
+    standings = [task["standing"] for task in project.json("tasks")["tasks"]]
+    assert (standings, reverted(project)) == (["done", "reverted", "done"], ["T-2"])
+    stale = project.head
+    project.loop()
+    assert project.story()[3:] == ["T-2 done"] and project.read("T-2.txt")
+    assert {task["standing"] for task in project.json("tasks")["tasks"]} == {"done"}
+    project.assert_sound()
+
+    project.git("reset", "-q", "--hard", stale)
+    reopen(project, "T-2")
+    project.commit({"tasks.md": checklist(3).replace("[ ]", "[x]")}, "Done by hand")
+    assert {task["standing"] for task in project.json("tasks")["tasks"]} == {"done"}
+
+
+def test_a_task_that_was_redone_before_a_squash_is_done_once(project):
+    project.git("switch", "-q", "night")
+    undo(project, "HEAD")
+    project.loop()
+    project.git("switch", "-q", "main")
+    project.git("merge", "-q", "--squash", "night")
+    project.git("commit", "-q", "--no-edit")
+    results = [each.result for each in report_of(project).iterations if each.record.task == "T-3"]
+    assert sorted(results) == ["done", "reverted"]
+    project.gitaudit("review", "--accept", "T-3")
+
+
+def test_a_task_that_is_picked_back_can_be_reviewed(project):
+    project.git("merge", "-q", "night")
+    project.gitaudit("revert", "T-3")
+    project.git("cherry-pick", "-n", "night", code=None)
+    project.git("checkout", "HEAD", "--", "log.md")
+    project.git("commit", "-q", "-C", "night")
+    assert "T-3" in project.gitaudit("review").stdout
+
+
+def test_revert_goes_back_past_an_attempt_that_changed_nothing(project):
+    project.git("merge", "-q", "night")
+    reopen(project, "T-3")
+    project.loop("echo '<promise>NO-CHANGE:it is there</promise>'")
+    project.gitaudit("revert", "T-3")
+    assert project.git("ls-files", "T-*").split() == ["T-1.txt", "T-2.txt"]
+    results = [each.result for each in report_of(project).iterations if each.record.task == "T-3"]
+    assert results == ["reverted", "reverted"]
+
+
+def tickets(*titles):
+    """Tickets with no mark, from one template."""
+    criteria = "## Criteria\n\n- It has unit tests that pass.\n- The README says how to use it.\n"
+    return {
+        f"tickets/T-{number}.md": f"# {title}\n\nAs a user I want to {title}\n\n{criteria}"
+        for number, title in enumerate(titles, 1)
+    }
+
+
+@pytest.fixture
+def ticketed(tmp_path):
+    files = {"tasks.md": None, **tickets("pay", "ship", "browse")}
+    project = Project.create(tmp_path / "project", files=files, config=CONFIG)
+    project.git("switch", "-qc", "night")
+    project.loop()
+    project.git("switch", "-q", "main")
+    return project
+
+
+def left(project):
+    """Return the tickets that the next run would take, if the report agrees."""
+    listed = [task["id"] for task in project.json("tasks")["tasks"] if task["state"] == "open"]
+    assert listed == [each.record.task for each in report_of(project).iterations if each.reverted]
+    return listed
+
+
+@pytest.mark.parametrize("titles", [("register", "search", "export"), ("register",)])
+def test_a_new_ticket_from_the_same_template_is_not_done(ticketed, titles):
+    ticketed.git("merge", "-q", "night")
+    ticketed.commit(tickets(*titles))
+    listed = ticketed.json("tasks")["tasks"]
+    assert tuple(task["title"] for task in listed if task["state"] == "open") == titles
+
+
+def test_one_commit_can_revert_more_tickets_than_it_names(ticketed):
+    ticketed.git("merge", "-q", "night")
+    ticketed.git("revert", "-n", "HEAD", "HEAD~")
+    ticketed.git("checkout", "HEAD", "--", "log.md")
+    ticketed.git("commit", "-q", "--no-edit")
+    assert left(ticketed) == ["T-2", "T-3"]
+
+
+def test_reverting_part_of_a_squash_spares_the_other_tickets(ticketed):
+    squash(ticketed)
+    ticketed.git("revert", "-n", "HEAD")
+    ticketed.git("checkout", "HEAD", "--", "log.md", "T-1.txt", "T-2.txt")
+    ticketed.git("commit", "-q", "--no-edit")
+    assert left(ticketed) == ["T-3"]
+
+
+def test_a_ticket_is_done_again_when_its_code_comes_back(ticketed):
+    squash(ticketed)
+    ticketed.gitaudit("revert", "T-2")
+    assert left(ticketed) == ["T-2"]
+    undo(ticketed, "HEAD", "-m", "Reland (#3)")
+    assert left(ticketed) == []
+
+
+def test_a_revert_that_keeps_the_code_stands(ticketed):
+    squash(ticketed)
+    ticketed.gitaudit("revert", "T-2", "--keep-code")
+    ticketed.commit({"T-2.txt": ticketed.read("T-2.txt") + "more\n"})
+    assert left(ticketed) == ["T-2"]

@@ -4,6 +4,7 @@ from itertools import count
 
 from gitaudit.record import Cost, Record
 from gitaudit.tasks import load_tasks
+from gitaudit.tasks.load import Past
 from gitaudit.trailers import format_message
 from tests.support.repos import Clone
 
@@ -13,7 +14,7 @@ _ITERATIONS = count(1)
 def loaded(folder, files, path=None, done=()):
     """Write the files and load the list at `path`, or the first file."""
     Clone(folder).write(files)
-    return load_tasks(folder, path or next(iter(files)), done)
+    return load_tasks(folder, path or next(iter(files)), Past(frozenset(done)))
 
 
 def summary(tasks):
@@ -28,7 +29,7 @@ def standing(tasks):
 def order(folder, path):
     """The ids in the order that a loop would do them, ticking each."""
     done = []
-    while task := (tasks := load_tasks(folder, path, done)).next_open():
+    while task := (tasks := load_tasks(folder, path, Past(frozenset(done)))).next_open():
         assert task.id not in done
         Clone(folder).write(tasks.ticked(task))
         done.append(task.id)

@@ -1,6 +1,6 @@
 """What people have said for an attempt: a review's note, comments, answers and steering."""
 
-from gitaudit.history.task_history import are_similar
+from gitaudit.history.same_task import are_similar
 from gitaudit.loop.context import Context
 from gitaudit.loop.workspace.journal import Journal
 from gitaudit.review.notes import Comment, read_reviews

@@ -12,6 +12,7 @@ from gitaudit.git.graph import merge_base, parents_of, walk
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_at
 from gitaudit.history.decisions import Decision
+from gitaudit.history.query import find_records
 from gitaudit.history.rewording import Rewording, Rewordings
 from gitaudit.history.selection import Selection
 from gitaudit.history.task_history import Attempt, load_with_history, task_list_path
@@ -197,6 +198,12 @@ def _on_current_branch(repo: Repo, names: Sequence[str], tasks_path: str | None)
     commits = list(dict.fromkeys(each.commit for each in attempts))
     report = read_commits_report(repo, commits, Selection())
     wanted = {each.record.address for each in attempts}
+    reported = {each.address for run in report.all_runs for each in run.iterations}
+    if copies := wanted - reported:  # a report counts work only where it first landed
+        runs = {each.record.run for each in attempts if each.record.address in copies}
+        found = (each for run in runs for each in find_records(repo, ["HEAD"], run))
+        commits += {each.commit for each in found if each.record.address in copies}
+        report = read_commits_report(repo, list(dict.fromkeys(commits)), Selection())
     iterations = [each for run in report.all_runs for each in run.iterations]
     iterations = [each for each in iterations if each.address in wanted]
     tip = repo.objects.commit("HEAD").id

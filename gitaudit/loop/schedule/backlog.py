@@ -7,9 +7,8 @@ from gitaudit.git.log import search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.history.query import iterations_among, records_in
 from gitaudit.history.task_history import (
-    done_in_history,
-    dropped_in,
     load_with_history,
+    past_of,
     tasks_with_history_at,
 )
 from gitaudit.record import NEEDS_A_PERSON, Record
@@ -40,8 +39,7 @@ class Backlog:
         else:
             self.tasks, history = load_with_history(self._repo, self._path)
             self._read_files()
-        self._done = done_in_history(history)
-        self._dropped = dropped_in(history)
+        self._past = past_of(history)
         self.reverts = {task_id: past.reverted for task_id, past in history.items()}
         self.review_notes: dict[str, str] = {}
         for task_id, past in history.items():
@@ -88,8 +86,7 @@ class Backlog:
             return
         self.reverts.pop(record.task, None)
         self.review_notes.pop(record.task, None)
-        self._dropped.discard(record.task)
-        self._done.add(record.task)
+        self._past = self._past.finishing(record.task)
         task = self.find(record.task)
         ticks = self.tasks.ticked(task) if task else {}
         # If the tick moves no other checkbox, a long list need not be parsed again.
@@ -129,7 +126,7 @@ class Backlog:
         return next((task for task in ready if task.id not in skip), None)
 
     def _reload(self) -> None:
-        self.tasks = load_tasks(self._repo.root, self._path, self._done, self._dropped)
+        self.tasks = load_tasks(self._repo.root, self._path, self._past)
         self._read_files()
 
     def _read_files(self) -> None:

@@ -1,0 +1,55 @@
+"""The lines that a task added and removed, by which to tell whether a commit has its work."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
+from gitaudit.git.repo import Repo
+from gitaudit.git.trees import TreeReader
+
+
+class _Edit(NamedTuple):
+    added: set[bytes]
+    removed: set[bytes]
+    deletes: bool
+
+
+class Footprint:
+    def __init__(self, repo: Repo, trees: TreeReader, changes: Iterable[FileChange]) -> None:
+        self._repo = repo
+        self._trees = trees
+        self._files: dict[str, _Edit] = {}
+        for change in changes:
+            old, new = self._lines(change.old), self._lines(change.new)
+            if old != new:
+                self._files[change.path] = _Edit(new - old, old - new, deletes=not change.new)
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self._files)
+
+    def is_in(self, commit: str, moved: frozenset[bytes] = frozenset()) -> bool:
+        """Return whether a commit has most of the work. Lines in `moved` count as still there."""
+        kept = size = 0
+        for path, (added, removed, deletes) in self._files.items():
+            file = self._trees.file(commit, path)
+            lines = self._lines(file)
+            kept += len(added & lines | added & moved)
+            kept += len(removed - lines) if file or deletes else 0
+            size += len(added) + len(removed)
+        return 2 * kept > size
+
+    def is_undone_by(self, commit: str, parent: str) -> bool:
+        """Return whether a commit takes most of the work away, and does not just move it."""
+        if self.is_in(commit) or not self.is_in(parent):
+            return False
+        changes = tree_changes(self._repo, parent, commit)
+        added = (self._lines(each.new) - self._lines(each.old) for each in changes)
+        return not self.is_in(commit, moved=frozenset().union(*added))
+
+    def is_restored_by(self, commit: str, parent: str) -> bool:
+        return self.is_in(commit) and not self.is_in(parent)
+
+    def _lines(self, file: TreeEntry | None) -> set[bytes]:
+        text = self._repo.objects.blob(file.id) if file else None
+        return {line.strip() for line in (text or b"").splitlines()} - {b""}
