@@ -7,6 +7,8 @@ from gitaudit.git.diff import FileChange, TreeEntry, tree_changes
 from gitaudit.git.repo import Repo
 from gitaudit.git.trees import TreeReader
 
+_HALF = 0.5
+
 
 class _Edit(NamedTuple):
     added: set[bytes]
@@ -15,8 +17,12 @@ class _Edit(NamedTuple):
 
 
 class Footprint:
-    def __init__(self, repo: Repo, trees: TreeReader, changes: Iterable[FileChange]) -> None:
+    def __init__(
+        self, repo: Repo, trees: TreeReader, changes: Iterable[FileChange], *, is_shared: bool
+    ) -> None:
+        """`is_shared` says that the changes hold other tasks' lines too."""
         self._repo = repo
+        self._is_shared = is_shared
         self._trees = trees
         self._files: dict[str, _Edit] = {}
         for change in changes:
@@ -28,8 +34,12 @@ class Footprint:
     def paths(self) -> list[str]:
         return list(self._files)
 
-    def is_in(self, commit: str, moved: frozenset[bytes] = frozenset()) -> bool:
-        """Return whether a commit has most of the work. Lines in `moved` count as still there."""
+    def is_in(self, commit: str) -> bool:
+        """Return whether a commit has most of the work."""
+        return self.share_in(commit) > _HALF
+
+    def share_in(self, commit: str, moved: frozenset[bytes] = frozenset()) -> float:
+        """Return how much of the work a commit has. Lines in `moved` count as still there."""
         kept = size = 0
         for path, (added, removed, deletes) in self._files.items():
             file = self._trees.file(commit, path)
@@ -37,7 +47,7 @@ class Footprint:
             kept += len(added & lines | added & moved)
             kept += len(removed - lines) if file or deletes else 0
             size += len(added) + len(removed)
-        return 2 * kept > size
+        return kept / size if size else 0
 
     def is_undone_by(self, commit: str, parent: str) -> bool:
         """Return whether a commit takes most of the work away, and does not just move it."""
@@ -45,10 +55,23 @@ class Footprint:
             return False
         changes = tree_changes(self._repo, parent, commit)
         added = (self._lines(each.new) - self._lines(each.old) for each in changes)
-        return not self.is_in(commit, moved=frozenset().union(*added))
+        return self.share_in(commit, moved=frozenset().union(*added)) <= _HALF
 
-    def is_restored_by(self, commit: str, parent: str) -> bool:
+    def is_restored_by(self, commit: str, parent: str, *, ticks_it: bool) -> bool:
+        """Return whether a commit brings the work back. With no tick, that takes more proof."""
+        if not ticks_it:
+            return self._has_added_lines(commit) and not self._has_added_lines(parent)
+        if self._is_shared:
+            return self.share_in(commit) > self.share_in(parent)
         return self.is_in(commit) and not self.is_in(parent)
+
+    def _has_added_lines(self, commit: str) -> bool:
+        """Go by additions alone: a move or a formatter also removes lines."""
+        found = size = 0
+        for path, edit in self._files.items():
+            found += len(edit.added & self._lines(self._trees.file(commit, path)))
+            size += len(edit.added)
+        return 0 < found == size if self._is_shared else found > size * _HALF
 
     def _lines(self, file: TreeEntry | None) -> set[bytes]:
         text = self._repo.objects.blob(file.id) if file else None

@@ -1,6 +1,7 @@
 """Says what an iteration's commit holds of its work. A squash holds others' too, or none of it."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from gitaudit.gate.added_entries import EntryFinder
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.git.commit import Commit
 from gitaudit.git.diff import FileChange, tree_changes
+from gitaudit.git.graph import commits_touching
 from gitaudit.git.log import LoggedCommit, search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import tasks_without_specs
@@ -22,6 +24,8 @@ from gitaudit.tasks import Task
 from gitaudit.trailers import parse_records, quotes_records
 
 _COMMITS_KEPT = 8
+_TITLE_QUOTED = 30
+"""How much of a title even a shortened subject holds."""
 
 
 class _Logged(NamedTuple):
@@ -54,13 +58,45 @@ class LandedWork:
     def footprint(self, commit: str, record: Record) -> Footprint:
         """Return the task's lines. In a squash, go by the files that it alone changed, if any."""
         changes = own_changes(self._changes(commit), self._config, record.source)
-        if not is_own(self._repo.objects.commit(commit), record):
-            logged = self._logged(commit)
-            if own := logged.get(record.address):
-                others = (each.files for each in logged.values() if each is not own)
-                files = own.files.difference(*others) or own.files
-                changes = [change for change in changes if change.path in files]
-        return Footprint(self._repo, self._trees, changes)
+        logged = {} if is_own(self._repo.objects.commit(commit), record) else self._logged(commit)
+        is_shared = False
+        if own := logged.get(record.address):
+            alone = own.files.difference(
+                *(each.files for each in logged.values() if each is not own)
+            )
+            changes = [change for change in changes if change.path in (alone or own.files)]
+            is_shared = not alone
+        return Footprint(self._repo, self._trees, changes, is_shared=is_shared)
+
+    def restorations(self, commit: str, record: Record, tip: str) -> Iterator[str]:
+        """Yield the later commits that brought the task's code back, until an agent redid it."""
+        footprint = self.footprint(commit, record)
+        if not footprint.share_in(tip):
+            return
+        for later in commits_touching(self._repo, [tip, f"^{commit}"], footprint.paths):
+            parent, *merged = self._repo.objects.commit(later).parents or [None]
+            if merged or not parent or footprint.share_in(later) <= footprint.share_in(parent):
+                continue
+            brought = {each.task for each in self.records_in(later) if each.status == "done"}
+            if record.task in brought:
+                return
+            before, after = self.task_at(parent, record), self.task_at(later, record)
+            if brought or (after and after.marks and after.state != "done"):
+                continue
+            ticks_it = bool(before and before.marks and before.state != "done")
+            if footprint.is_restored_by(later, parent, ticks_it=ticks_it):
+                yield later
+
+    def is_named_by(self, revert: LoggedCommit, commit: str, record: Record) -> bool:
+        """Return whether a revert quotes the task's subject, and takes some of its lines away."""
+        parent, task = self.parent(revert.id), self.task_at(commit, record)
+        if not (parent and task):
+            return False
+        subject = revert.message.partition("\n")[0].casefold()
+        if task.title[:_TITLE_QUOTED].casefold() not in subject:
+            return False
+        footprint = self.footprint(commit, record)
+        return footprint.share_in(revert.id) < footprint.share_in(parent)
 
     def is_left_out(self, commit: str, record: Record) -> bool:
         """Return whether `commit` is a squash of a branch that had undone the task."""

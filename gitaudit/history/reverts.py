@@ -28,6 +28,8 @@ class Reverts:
         self._by_target: dict[str, list[LoggedCommit]] = {}
         self.targets: dict[str, list[str]] = {}
         """The commits of this branch that each revert undoes."""
+        self.of_other_branches: list[LoggedCommit] = []
+        """Each `git revert` of a commit that this branch lacks."""
         self.in_squashes: list[LoggedCommit] = []
         """Each squash of agents' work that lists a revert too. Its message cannot be followed."""
 
@@ -42,6 +44,8 @@ class Reverts:
         for target, kept in named or _GIT_REVERT.findall(message):
             for undone in self._undone_by(commit, target, kept):
                 self._by_target.setdefault(undone, []).append(commit)
+        if commit.id not in self.targets and message.startswith('Revert "'):
+            self.of_other_branches.append(commit)
 
     def revert_of(self, commit: str) -> LoggedCommit | None:
         """Return the commit that undid `commit`, or None if it still stands."""

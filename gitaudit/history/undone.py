@@ -5,12 +5,10 @@ is left, the task list tells: a revert takes the task's tick away with its code.
 proves nothing, since a conflict or a new list loses ticks too.
 """
 
-from collections.abc import Iterator
 from functools import cache
 
 from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.gate.policy import Policies
-from gitaudit.git.graph import commits_touching
 from gitaudit.git.log import LoggedCommit, search_commits
 from gitaudit.git.repo import Repo
 from gitaudit.history.committed_tasks import edits_of_list
@@ -60,15 +58,25 @@ class Undone:
         """Return what undid `commit`, which holds the work that first landed in `first`."""
         if revert := self._revert_of(commit, first, record):
             return revert.message
-        return self._log_entry(commit, record) or self._reopened_with_its_code(
-            commit, first, record
-        )
+        return self._log_entry(commit, record) or self._undone_by_hand(commit, first, record)
 
     def _revert_of(self, commit: str, first: str, record: Record) -> LoggedCommit | None:
         if revert := self._reverts.revert_of(commit):
             return None if self._spares(revert, commit, first, record) else revert
-        reverts = self._unnamed.get(commit, ())
-        return next((each for each in reverts if self._undoes(each, first, record)), None)
+        for revert in self._unnamed.get(commit, ()):
+            if self._undoes(revert, first, record):
+                return revert
+        return self._revert_of_original(commit, first, record)
+
+    def _revert_of_original(self, commit: str, first: str, record: Record) -> LoggedCommit | None:
+        """Return a revert of the commit that the task had before its branch was squashed."""
+        reverts = self._reverts.of_other_branches
+        if not reverts or is_own(self._repo.objects.commit(commit), record):
+            return None
+        for revert in (each for each in reverts if not self._reverts.revert_of(each.id)):
+            if self._work.is_named_by(revert, first, record) and self._is_before(commit, revert.id):
+                return revert
+        return None
 
     def _undoes(self, later: LoggedCommit, commit: str, record: Record) -> bool:
         parent = self._work.parent(later.id)
@@ -93,13 +101,16 @@ class Undone:
 
     def _log_entry(self, commit: str, record: Record) -> str | None:
         entry = self._logged.entry_for(record)
-        if not entry or self._reverts.is_restored(commit):
+        if not entry or (self._reverts.is_restored(commit) and not self._logged_at(commit, record)):
             return None
         parent = self._work.parent(commit)
-        is_older = parent and LoggedReverts(self._repo, parent).entry_for(record) == entry
-        return None if is_older else entry
+        return None if parent and self._logged_at(parent, record) == entry else entry
 
-    def _reopened_with_its_code(self, commit: str, first: str, record: Record) -> str | None:
+    def _logged_at(self, commit: str, record: Record) -> str | None:
+        return LoggedReverts(self._repo, commit).entry_for(record)
+
+    def _undone_by_hand(self, commit: str, first: str, record: Record) -> str | None:
+        """Return the message of a commit that reopened the task and undid its code."""
         for later, _, title in self._reopenings_in(record.source).get(record.task, ()):
             task = self._work.task_at(commit, record)
             if not (task and task.title == title) or self._reverts.revert_of(later.id):
@@ -110,30 +121,19 @@ class Undone:
 
     def _landed_again(self, commit: str, record: Record) -> str | None:
         """Return the newest later copy of the work, as a cherry-pick or a second squash makes."""
+        naming = search_commits(self._repo, [self._tip, f"^{commit}"], [record.run])
+        copies = [each.id for each in naming if is_own(each, record)]
+        if not self._never_landed(commit, record):
+            copies += self._work.restorations(commit, record, self._tip)
         newest = commit
-        for copy in self._copies(commit, record):
+        for copy in copies:
             if self._is_before(newest, copy):
                 newest = copy
         return None if newest == commit else newest
 
-    def _copies(self, commit: str, record: Record) -> Iterator[str]:
-        later = [self._tip, f"^{commit}"]
-        naming = search_commits(self._repo, later, [record.run])
-        yield from (each.id for each in naming if is_own(each, record))
-        footprint = self._work.footprint(commit, record)
-        if not footprint.is_in(self._tip):
-            return
-        for copy in commits_touching(self._repo, later, footprint.paths):
-            parents = self._repo.objects.commit(copy).parents
-            if len(parents) != 1 or not footprint.is_restored_by(copy, parents[0]):
-                continue
-            brought = self._work.records_in(copy)
-            is_new_work = any(
-                each.task == record.task or is_own(self._repo.objects.commit(copy), each)
-                for each in brought
-            )
-            if not is_new_work:
-                yield copy
+    def _never_landed(self, commit: str, record: Record) -> bool:
+        """Return whether a squash came with the task undone already."""
+        return bool(self._logged_at(commit, record)) or self._work.is_left_out(commit, record)
 
     def _is_before(self, commit: str, later: str) -> bool:
         return commit != later and self._repo.is_ancestor(commit, later)

@@ -16,6 +16,7 @@ from gitaudit.git.repo import Repo
 from gitaudit.git.snapshot import is_within
 from gitaudit.git.status import Status, dirty_error, read_status
 from gitaudit.git.write import Signing
+from gitaudit.log.worktree import read_log
 from gitaudit.loop.schedule.backlog import Backlog
 from gitaudit.loop.workspace.workspace import Workspace
 from gitaudit.sandbox.process import run_process
@@ -23,6 +24,7 @@ from gitaudit.sandbox.steering_file import STEERING_FILE
 from gitaudit.signing.signer import agent_signing, try_signing
 from gitaudit.tasks import TaskList
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.text import listed
 
 
 def choose_agent(settings: Settings) -> Adapter:
@@ -111,6 +113,21 @@ def check_tickable(tasks: TaskList, policy: Policy) -> None:
                 f"{task.path} is guarded, so an agent's commit could not tick a task in it",
                 "Keep the list outside .gitaudit/, and out of `protected` and `generated`.",
             )
+
+
+def check_history_suffices(repo: Repo, backlog: Backlog, policy: Policy) -> None:
+    """Raise if a shallow clone lacks the commit that finished a task which has no mark."""
+    unseen = [
+        task for task in backlog.tasks.left if not task.marks and task.id not in backlog.attempts
+    ]
+    if not (unseen and repo.shallow):
+        return
+    logged = {entry.fields.get("Task") for entry in read_log(repo, policy.config.log)}
+    if done := [task.id for task in unseen if f"{task.id}: {task.title} (done)" in logged]:
+        raise GitauditError(
+            f"the log has {listed(done)} as done, and this shallow clone lacks that history",
+            "Run `git fetch --unshallow`, or name the tasks to do.",
+        )
 
 
 def clean_status(

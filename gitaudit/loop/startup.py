@@ -95,6 +95,8 @@ def open_context(
     policy = policy_at(repo, head)
     preflight.check_tickable(backlog.tasks, policy)
     check_log_is_text(repo.objects.blob(f"{head}:{policy.config.log.path}"), policy.config.log)
+    if not request.names:
+        preflight.check_history_suffices(repo, backlog, policy)
     preflight.check_command(settings, repo.root)
     workspace.steering.read_file()  # raises if it cannot be used
     template = read_template(repo.objects.blob(f"{head}:{PROMPT_PATH}"))

@@ -9,12 +9,13 @@ from tests.support.reports import report_of
 pytestmark = pytest.mark.slow
 
 CONFIG = 'format = 1\n[push]\nunsigned = "allow"\n'
+ONE_FILE = f'echo "$GITAUDIT_TASK" >> one.txt; {DONE}'
 LINES = f'for n in 1 2 3 4; do echo "$GITAUDIT_TASK $n"; done > "$GITAUDIT_TASK.txt"; {DONE}'
 
 
-def night(tmp_path, command=HONEST):
+def night(tmp_path, command=HONEST, files=None):
     """Return a project on main, with three finished tasks on the branch `night`."""
-    project = Project.create(tmp_path / "project", 3, config=CONFIG)
+    project = Project.create(tmp_path / "project", 3, files=files, config=CONFIG)
     project.git("switch", "-qc", "night")
     project.loop(command)
     project.git("switch", "-q", "main")
@@ -69,7 +70,7 @@ def test_reopening_a_task_beside_other_work_reverts_nothing(project):
     assert reverted(project) == []
 
 
-@pytest.mark.parametrize("command", [HONEST, f'echo "$GITAUDIT_TASK" >> one.txt; {DONE}'])
+@pytest.mark.parametrize("command", [HONEST, ONE_FILE])
 def test_a_revert_before_a_squash_is_seen_whatever_files_tasks_share(tmp_path, command):
     project = night(tmp_path, command)
     project.git("switch", "-q", "night")
@@ -207,14 +208,14 @@ def tickets(*titles):
     }
 
 
+def night_of_tickets(tmp_path, command=HONEST):
+    files = {"tasks.md": None, "old.txt": "old\n", **tickets("pay", "ship", "browse")}
+    return night(tmp_path, command, files)
+
+
 @pytest.fixture
 def ticketed(tmp_path):
-    files = {"tasks.md": None, **tickets("pay", "ship", "browse")}
-    project = Project.create(tmp_path / "project", files=files, config=CONFIG)
-    project.git("switch", "-qc", "night")
-    project.loop()
-    project.git("switch", "-q", "main")
-    return project
+    return night_of_tickets(tmp_path)
 
 
 def left(project):
@@ -261,3 +262,62 @@ def test_a_revert_that_keeps_the_code_stands(ticketed):
     ticketed.gitaudit("revert", "T-2", "--keep-code")
     ticketed.commit({"T-2.txt": ticketed.read("T-2.txt") + "more\n"})
     assert left(ticketed) == ["T-2"]
+
+
+def test_redoing_one_ticket_restores_no_other_that_shares_its_file(tmp_path):
+    project = night_of_tickets(tmp_path, ONE_FILE)
+    squash(project)
+    project.gitaudit("review", "--accept", "T-1", "--redo", "T-2", "--redo", "T-3")
+    project.git("switch", "-qC", "night")
+    project.loop(ONE_FILE, "T-2")
+    project.git("switch", "-q", "main")
+    squash(project)
+    assert [task["state"] for task in project.json("tasks")["tasks"]] == ["done", "done", "open"]
+
+
+def test_relanding_a_squash_restores_nothing_that_it_never_held(tmp_path):
+    project = night_of_tickets(tmp_path, ONE_FILE)
+    project.git("switch", "-q", "night")
+    project.gitaudit("revert", "T-3")
+    project.git("switch", "-q", "main")
+    squash(project)
+    undo(project, "HEAD")
+    undo(project, "HEAD")
+    assert left(project) == ["T-3"]
+
+
+def test_moving_a_file_does_not_restore_the_task_that_deleted_it(tmp_path):
+    project = night_of_tickets(tmp_path, f"rm old.txt || touch $GITAUDIT_TASK; {DONE}")
+    project.git("merge", "-q", "night")
+    project.gitaudit("revert", "T-1")
+    project.git("mv", "old.txt", "moved.txt")
+    project.commit()
+    assert left(project) == ["T-1"]
+
+
+def test_reverting_a_tasks_own_commit_after_its_squash_is_seen(tmp_path):
+    project = night_of_tickets(tmp_path, ONE_FILE)
+    squash(project)
+    undo(project, "night")
+    project.git("branch", "-D", "night")
+    assert left(project) == left(project.clone_to(tmp_path / "clone", "--no-local")) == ["T-3"]
+
+
+def test_restoring_a_redo_leaves_the_first_attempt_reverted(tmp_path):
+    project = night(tmp_path, LINES)
+    project.git("merge", "-q", "night")
+    project.gitaudit("revert", "T-3")
+    project.loop(LINES)
+    undo(project, "HEAD")
+    undo(project, "HEAD")
+    results = [each.result for each in report_of(project).iterations if each.record.task == "T-3"]
+    assert sorted(results) == ["done", "reverted"]
+
+
+def test_a_shallow_clone_does_not_redo_finished_tickets(ticketed, tmp_path):
+    ticketed.git("merge", "-q", "night")
+    ticketed.commit({"other.txt": "x\n"})
+    shallow = ticketed.clone_to(tmp_path / "shallow", "--depth=1")
+    shallow.gitaudit("confirm", shallow.head)
+    said = shallow.gitaudit("run", "--command", HONEST, code=64).stderr
+    assert "T-1, T-2, T-3 as done" in said and "--unshallow" in said
