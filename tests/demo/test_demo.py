@@ -1,7 +1,11 @@
 import os
 
+import pytest
+
 from tests.support.hooked import snapshot, write_script
 from tests.support.repos import Clone, run
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_tells_its_story_and_touches_nothing_of_the_users(home, tmp_path):

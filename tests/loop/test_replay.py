@@ -10,6 +10,8 @@ import pytest
 from gitaudit.record import Replay
 from tests.support.loops import DONE, NO_SANDBOX, Project, notices
 
+pytestmark = pytest.mark.slow
+
 UNITTEST = f"{sys.executable} -m unittest"
 TEST = "import unittest, shop\nclass T(unittest.TestCase):\n  def test_a(s): assert shop.A == 4\n"
 SHOP = {"shop.py": "A = 4\n", "test_shop.py": TEST, ".gitignore": "__pycache__\n"}

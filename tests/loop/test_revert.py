@@ -8,6 +8,8 @@ from gitaudit.util.errors import GitauditError
 from tests.support.keys import adopt
 from tests.support.task_lists import iteration
 
+pytestmark = pytest.mark.slow
+
 TASKS = "- [ ] A-1: One\r\n- [ ] A-2: Two\r\n"
 GENERATED = """\
 [[generated]]

@@ -23,6 +23,8 @@ from tests.support.loops import (
     checklist,
 )
 
+pytestmark = pytest.mark.slow
+
 CHECKED = f'checks = ["test ! -e broken"]\n{NO_SANDBOX}'
 ONE_FILE = f'echo "$GITAUDIT_TASK" >> shared.txt; {DONE}'
 
@@ -113,7 +115,6 @@ def test_nothing_moves_if_the_merged_result_fails_or_files_are_in_the_way(tmp_pa
     assert project.git("for-each-ref") == before
 
 
-@pytest.mark.slow
 def test_a_task_that_conflicts_with_main_can_be_redone(tmp_path):
     project = night(tmp_path, tasks=2)
     project.commit({"T-2.txt": "mine\n"})
@@ -123,7 +124,6 @@ def test_a_task_that_conflicts_with_main_can_be_redone(tmp_path):
     project.assert_sound()
 
 
-@pytest.mark.slow
 def test_a_pushed_branch_is_left_ready_for_a_pull_request_and_survives_a_squash(tmp_path):
     origin = night(tmp_path)
     origin.commit({"tasks.md": checklist(4)})
@@ -143,7 +143,6 @@ def test_a_pushed_branch_is_left_ready_for_a_pull_request_and_survives_a_squash(
     assert project.violations() == []
 
 
-@pytest.mark.slow
 def test_the_entry_drops_a_task_whose_format_cannot_and_holds_back_its_dependants(tmp_path):
     stories = [
         {"id": "T-1", "title": "One", "passes": False},
@@ -192,7 +191,6 @@ def test_dropping_a_blocked_task_closes_its_finding(tmp_path):
 
 
 @pytest.mark.parametrize("key", ["none", "an agent's"])
-@pytest.mark.slow
 def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key):
     project = night(tmp_path, tasks=1, loop=NO_SANDBOX)
     signing = project.team.agent.signing if key == "an agent's" else None
@@ -209,7 +207,6 @@ def test_a_decision_without_a_persons_key_is_a_claim(tmp_path, monkeypatch, key)
     assert decisions(project) == {"T-1": ("accept", True)}
 
 
-@pytest.mark.slow
 def test_generated_files_follow_the_tasks_that_stay(tmp_path):
     config = (
         'format = 1\n[[generated]]\nname = "all"\npaths = ["all.out"]\n'
@@ -251,7 +248,6 @@ def test_the_screen_shows_a_task_and_one_key_decides_it(tmp_path):
     assert screen.wants_to_finish
 
 
-@pytest.mark.slow
 def test_a_branch_that_went_on_after_a_squash_brings_only_its_new_work(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.git("switch", "-c", "night")
@@ -266,7 +262,6 @@ def test_a_branch_that_went_on_after_a_squash_brings_only_its_new_work(tmp_path)
     project.assert_sound()
 
 
-@pytest.mark.slow
 def test_a_review_for_a_pull_request_moves_the_runs_work_tree_and_is_not_asked_twice(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.loop(worktree=True)
@@ -278,7 +273,6 @@ def test_a_review_for_a_pull_request_moves_the_runs_work_tree_and_is_not_asked_t
 
 
 @pytest.mark.parametrize(("fate", "signed"), [("retire", True), ("revoke", False)])
-@pytest.mark.slow
 def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path, fate, signed):
     project = night(tmp_path, tasks=1)
     project.team.developer.configure(project)
@@ -288,7 +282,6 @@ def test_a_decision_outlives_its_keys_retirement_but_not_its_revocation(tmp_path
     assert decisions(project) == {"T-1": ("accept", signed)}
 
 
-@pytest.mark.slow
 def test_each_task_that_changed_tests_stays_raised_until_it_is_decided(tmp_path):
     loop = f'checks = ["cmp out tests/out.txt"]\n{NO_SANDBOX}'
     agent = f"echo $GITAUDIT_TASK | tee out > tests/out.txt; echo 'Tests changed: new'; {DONE}"
@@ -302,7 +295,6 @@ def test_each_task_that_changed_tests_stays_raised_until_it_is_decided(tmp_path)
     assert "tests-changed" not in kinds(project)
 
 
-@pytest.mark.slow
 def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
     project = night(tmp_path, tasks=1, config='[push]\nunsigned = "allow"\n')
     commit = project.commit({LOOP_PATH: f'copy = [".env"]\n{CHECKED}'}, env=UNSIGNED)
@@ -310,7 +302,6 @@ def test_a_setting_that_no_person_signed_waits_to_be_confirmed(tmp_path):
     assert project.head == commit
 
 
-@pytest.mark.slow
 def test_a_task_that_uses_anothers_function_builds_on_it(tmp_path):
     files = {"T-1": "def shout(): pass; def old(): pass", "T-2": "shout()", "T-3": "old()"}
     cases = " ".join(f"{task}) echo '{code}';;" for task, code in files.items())
@@ -323,7 +314,6 @@ def test_a_task_that_uses_anothers_function_builds_on_it(tmp_path):
     assert "T-3 builds" not in said
 
 
-@pytest.mark.slow
 def test_the_branch_under_review_says_which_tasks_are_undone(tmp_path):
     project = night(tmp_path, tasks=2)
     project.git("branch", "a-copy", "night")
@@ -338,7 +328,6 @@ def test_the_branch_under_review_says_which_tasks_are_undone(tmp_path):
     assert states(project) == {"T-1": "done", "T-2": "open"}
 
 
-@pytest.mark.slow
 def test_a_decision_ends_a_tasks_earlier_attempts_and_accepts_none_of_them(tmp_path):
     project = Project.create(tmp_path / "app", 3, CHECKED)
     project.loop(BLOCKED, "T-1", code=2)
@@ -357,7 +346,6 @@ def test_a_decision_ends_a_tasks_earlier_attempts_and_accepts_none_of_them(tmp_p
     assert [row["status"] for row in rows if row["decision"] == "accept"] == ["done"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("merge", ["--ff", "--squash"])
 def test_a_persons_edit_that_keeps_a_task_from_being_undone_is_named(tmp_path, merge):
     project = night(tmp_path, tasks=1)
@@ -381,7 +369,6 @@ def test_a_reviewer_who_needs_a_key_is_told_before_deciding(tmp_path):
     assert refused.stdout == ""
 
 
-@pytest.mark.slow
 def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
     project = Project.create(tmp_path / "app", 4, CHECKED)
     project.write({"tasks.md": checklist(4).replace("Task 1", "Task 1, not committed")})
@@ -404,7 +391,6 @@ def test_a_task_that_was_rewritten_since_waits_for_its_own_decision(tmp_path):
     assert states(project) == {"T-1": "done", "T-2": "done", "T-3": "open", "T-4": "done"}
 
 
-@pytest.mark.slow
 def test_an_acceptance_lapses_if_the_task_is_then_rewritten(tmp_path):
     project = Project.create(tmp_path / "app", 2, CHECKED)
     project.write({"tasks.md": checklist(2).replace("Task 1", "Task 1 in red")})
@@ -417,7 +403,6 @@ def test_an_acceptance_lapses_if_the_task_is_then_rewritten(tmp_path):
     assert "- [ ] T-1: Task 1 in blue\n- [x] T-2: Task 2\n" in project.read("tasks.md")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("dropped, kept, mark", [(0, "labels", "x"), (1, "cart", "-")])
 def test_two_stories_with_one_id_each_need_a_decision(tmp_path, dropped, kept, mark):
     project = Project.create(tmp_path / "app", 1, CHECKED)
@@ -433,7 +418,6 @@ def test_two_stories_with_one_id_each_need_a_decision(tmp_path, dropped, kept, m
     assert project.read("tasks.md") == f"- [{mark}] US-01: Print labels\n"
 
 
-@pytest.mark.slow
 def test_a_shallow_clone_reviews_only_if_it_has_all_the_work(tmp_path):
     origin = night(tmp_path, tasks=2)
     project = Project(origin.clone_to(tmp_path / "ci", "--no-local").path)

@@ -11,6 +11,8 @@ from tests.support.loops import BLOCKED, DONE, Project, notices, wait_for
 from tests.support.repos import Clone
 from tests.support.shared_branch import pushed_to
 
+pytestmark = pytest.mark.slow
+
 VALUE = "damson-Tart-58"
 LEAK = "cut -d= -f2 .env > settings.txt"
 PUSH_ALL = {"push": True, "push_kept": True}

@@ -23,6 +23,8 @@ from tests.support.loops import (
     wait_for,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path):

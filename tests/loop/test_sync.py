@@ -14,6 +14,8 @@ from tests.support.loops import (
 )
 from tests.support.shared_branch import SHARED, SHORT_CLAIMS, once, pushed_to, pushes
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_worktree_on_a_named_branch_takes_nothing_from_the_users_own(project, host):
     project.git("switch", "-c", "private")
@@ -139,7 +141,6 @@ def test_a_run_whose_last_push_failed_says_so_and_how_to_mend_it(project, host):
     assert host.story("--all") == ["T-1 done", "T-2 done"]
 
 
-@pytest.mark.slow
 def test_a_short_soak(tmp_path):
     figures = soak(tmp_path, iterations=6, seed=1, lifetime=3)
     assert figures["report"]["tasks_done"] > 0

@@ -11,6 +11,8 @@ from tests.support.loops import (
 )
 from tests.support.shared_branch import once
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.loops import HONEST, NO_SANDBOX, Project
 
+pytestmark = pytest.mark.slow
+
 CHECK = "test ! -e app.sh || sh app.sh"
 HIDES = "mkdir lib; echo true > lib/util.sh; echo '. lib/util.sh' > app.sh"
 SCHEMA = json.loads((Path(__file__).parents[2] / "templates/report.schema.json").read_text())

@@ -6,6 +6,8 @@ import pytest
 from gitaudit.record import FreshCheck
 from tests.support.loops import DONE, HONEST, NO_SANDBOX, WORK, Project, notices, wait_for
 
+pytestmark = pytest.mark.slow
+
 CHECK = "test ! -e app.sh || sh app.sh"
 HIDES = "mkdir lib; echo true > lib/util.sh; echo '. lib/util.sh' > app.sh"
 IS_FRESH = 'case "$PWD" in */gitaudit-checkout-*) true;; *) false;; esac'

@@ -11,6 +11,8 @@ from gitaudit.loop.revert import revert_task
 from gitaudit.record import Stop
 from tests.support.loops import HONEST, Project, checklist, notices
 
+pytestmark = pytest.mark.slow
+
 TICK_OWN_TASK = "sed -i.bak 's/\\[ \\] T-2/[x] T-2/' tasks.md; rm tasks.md.bak"
 
 

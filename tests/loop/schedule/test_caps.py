@@ -17,6 +17,8 @@ from tests.support.loops import (
 )
 from tests.support.scripted_agent import command_line
 
+pytestmark = pytest.mark.slow
+
 
 def first_task(command):
     return f'if [ "$GITAUDIT_TASK" = T-1 ]; then {command}; else {HONEST}; fi'

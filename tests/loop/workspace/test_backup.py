@@ -13,6 +13,8 @@ from gitaudit.signing.signer import private_paths
 from gitaudit.util.files import saved_files_folder
 from tests.support.loops import DONE, HONEST, Project, notices, wait_for
 
+pytestmark = pytest.mark.slow
+
 IGNORE = ".env\ndata/\nnode_modules/\n*.db*\n"
 MINE = {".env": "PRECIOUS\n", "data/deep/rows": "rows\n"}
 MARKS = ["--assume-unchanged", "--skip-worktree"]

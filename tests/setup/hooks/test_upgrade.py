@@ -19,6 +19,8 @@ from tests.support.hooked import (
     write_script,
 )
 
+pytestmark = pytest.mark.slow
+
 SHIMS = Path(__file__).with_name("shims-0.2.0")
 CLONE_HOOKS = ("pre-commit", "pre-merge-commit", "pre-push")
 PYTHON = shlex.quote(sys.executable)
