@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from io import BufferedReader
 from typing import IO, NamedTuple, Self
 
 from gitaudit.git.commit import Commit
@@ -307,10 +308,13 @@ class ObjectReader:
                 self._git = self._repo.spawn(*_CAT_FILE, stdin=subprocess.PIPE)
                 weakref.finalize(self, _kill, self._git)
             git = self._git
-            assert git.stdin and git.stdout
+            assert git.stdin and isinstance(git.stdout, BufferedReader) and git.stderr
             try:
                 git.stdin.write(os.fsencode(name) + b"\n")
                 git.stdin.flush()
+                # Git exits if it cannot fetch an object that a partial clone lacks.
+                if not git.stdout.peek(1) and (reason := git.stderr.read()):
+                    raise failure(_CAT_FILE, reason)
                 return next_object(git.stdout)
             except BaseException:  # half an answer is left in the pipe
                 _kill(git)

@@ -2,6 +2,7 @@ import pytest
 
 from gitaudit.git import objects
 from gitaudit.git.objects import read_versions
+from gitaudit.git.repo import GitError
 from tests.support.repos import Clone
 
 
@@ -34,3 +35,14 @@ def test_a_missing_version_is_left_to_the_caller(clone):
     here, missing = clone.git("hash-object", "-w", "--stdin", input="a\n"), "1" * 40
     found = read_versions(clone.open(), {missing: None, here: missing})
     assert list(found) == [(missing, None), (here, b"a\n")]
+
+
+def test_a_partial_clone_that_cannot_reach_its_remote_says_so(clone, tmp_path):
+    clone.commit({"a": "a\n"}, "Add a file")
+    clone.git("config", "uploadpack.allowFilter", "true")
+    partial = clone.clone_to(tmp_path / "partial", "--filter=blob:none", "--no-checkout")
+    partial.git("remote", "set-url", "origin", str(tmp_path / "gone"))
+    repo = partial.open()
+    with pytest.raises(GitError, match="Could not read from remote repository"):
+        repo.objects.blob("HEAD:a")
+    assert repo.objects.commit("HEAD").message == "Add a file\n"
