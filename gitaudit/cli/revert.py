@@ -5,10 +5,9 @@ import click
 from gitaudit.cli.masking import StoresText
 from gitaudit.cli.options import tasks_option
 from gitaudit.git.repo import Repo
-from gitaudit.history.task_history import task_list_path, task_named
+from gitaudit.history.named_task import list_in_use
 from gitaudit.loop.revert import checkout_holding, revert_task
-from gitaudit.tasks.files import WorkTree
-from gitaudit.util.text import counted, one_line
+from gitaudit.util.text import counted, listed, one_line
 from gitaudit.views.output import say
 
 
@@ -26,14 +25,15 @@ def command(task: str, reason: str, keep_code: bool, tasks_path: str | None) -> 
       gitaudit revert US-04 --keep-code --reason "The tests are missing"
     """
     here = Repo.open()
-    path = WorkTree(here.root).relative(task_list_path(here, tasks_path))
-    repo = checkout_holding(here, path, task)
-    done = revert_task(repo, path, task_named(repo, path, task), reason.strip(), keep_code)
+    path = list_in_use(here, tasks_path)
+    repo = checkout_holding(here, path, task) if path else here
+    done = revert_task(repo, path, task, reason.strip(), keep_code)
     where = "" if repo is here else f" on {repo.branch()}"
     say(f"Reverted {done.task.id}{where}: {one_line(done.task.title, 80)}", "green")
+    rest = ", adds a log entry and reopens the task" if done.reopened else " and adds a log entry"
     say(
         f"Commit {done.commit[:12]} undoes {counted(len(done.files), 'file')} of "
-        f"{done.undone[:12]}, adds a log entry and reopens the task."
+        f"{listed([commit[:12] for commit in done.undone])}{rest}."
     )
     if done.dependents:
         say(f"These depend on it and are still done: {', '.join(done.dependents)}", "yellow")

@@ -39,23 +39,30 @@ class Footprint:
         return self.share_in(commit) > _HALF
 
     def share_in(self, commit: str, moved: frozenset[bytes] = frozenset()) -> float:
-        """Return how much of the work a commit has. Lines in `moved` count as still there."""
+        """Return how much of the work a commit has. Unformatted lines in `moved` count too."""
         kept = size = 0
         for path, (added, removed, deletes) in self._files.items():
             file = self._trees.file(commit, path)
             lines = self._lines(file)
-            kept += len(added & lines | added & moved)
+            kept += sum(line in lines or _unformatted(line) in moved for line in added)
             kept += len(removed - lines) if file or deletes else 0
             size += len(added) + len(removed)
         return kept / size if size else 0
 
     def is_undone_by(self, commit: str, parent: str) -> bool:
-        """Return whether a commit takes most of the work away, and does not just move it."""
+        """Return whether a commit takes most of the work away, rather than move or format it."""
         if self.is_in(commit) or not self.is_in(parent):
             return False
         changes = tree_changes(self._repo, parent, commit)
         added = (self._lines(each.new) - self._lines(each.old) for each in changes)
-        return self.share_in(commit, moved=frozenset().union(*added)) <= _HALF
+        new = set().union(*added).difference(*(edit.removed for edit in self._files.values()))
+        return self.share_in(commit, moved=frozenset(map(_unformatted, new))) <= _HALF
+
+    def is_spared_by(self, commit: str, parent: str) -> bool:
+        """Return whether a commit has the work, and changes none of its files."""
+        file = self._trees.file
+        same = all(file(commit, path) == file(parent, path) for path in self._files)
+        return same and self.is_in(commit)
 
     def is_restored_by(self, commit: str, parent: str, *, ticks_it: bool) -> bool:
         """Return whether a commit brings the work back. With no tick, that takes more proof."""
@@ -76,3 +83,8 @@ class Footprint:
     def _lines(self, file: TreeEntry | None) -> set[bytes]:
         text = self._repo.objects.blob(file.id) if file else None
         return {line.strip() for line in (text or b"").splitlines()} - {b""}
+
+
+def _unformatted(line: bytes) -> bytes:
+    """Return a line without what formatters change: spaces, quotes, commas and semicolons."""
+    return line.translate(None, b" \t'\",;")

@@ -23,8 +23,6 @@ from gitaudit.proof.entry_record import title_in
 from gitaudit.record import NEEDS_A_PERSON, Record
 from gitaudit.tasks import TaskList, find_tasks, load_tasks
 from gitaudit.tasks.load import Past
-from gitaudit.util.errors import GitauditError
-from gitaudit.util.text import counted
 
 
 class Attempt(NamedTuple):
@@ -111,41 +109,18 @@ def past_of(history: Mapping[str, TaskHistory]) -> Past:
     )
 
 
-def task_named(repo: Repo, path: str, name: str) -> str:
-    """Return the task that `name` names in the list, or that was finished at that address."""
-    return task_among(repo, *load_with_history(repo, path), name)
+def read_task_history(
+    repo: Repo, tasks: TaskList, tip: str = "HEAD", listed_at: str | None = None
+) -> dict[str, TaskHistory]:
+    """Return the history of each task in the list.
 
-
-def task_among(repo: Repo, tasks: TaskList, history: Mapping[str, TaskHistory], name: str) -> str:
-    """Return what `task_named` does, for a list and a history that are read already."""
-    from gitaudit.history.address import UnknownAddress, resolve  # `status` starts quicker without
-
-    try:
-        return tasks.named(name).id
-    except GitauditError as not_in_the_list:
-        try:
-            resolved = resolve(repo, name)
-        except UnknownAddress:
-            raise not_in_the_list from None
-    named = {(each.record.run, each.record.iteration) for each in resolved.records}
-    finished = [
-        task_id
-        for task_id, past in history.items()
-        if (last := past.finished_by) and (last.record.run, last.record.iteration) in named
-    ]
-    if len(finished) != 1:
-        raise GitauditError(
-            f"{name} finished {counted(len(finished), 'task')} of those now done in {tasks.path}",
-            f"Name one: {', '.join(finished)}." if finished else "`gitaudit tasks` lists them.",
-        )
-    return finished[0]
-
-
-def read_task_history(repo: Repo, tasks: TaskList, tip: str = "HEAD") -> dict[str, TaskHistory]:
-    """Return the history of each task in the list."""
+    For the list of an earlier commit, pass that as `listed_at`. Later reverts still count.
+    """
     attempts: dict[str, list[Attempt]] = {task.id: [] for task in tasks.tasks}
     head = repo.resolve(tip)
-    if head and (found := list(_attempts(repo, head, tasks, find_origins(repo, tasks, head)))):
+    last = listed_at or head
+    found = list(_attempts(repo, last, tasks, find_origins(repo, tasks, last))) if last else []
+    if head and found:
         decisions = Decisions(repo, [head], since=min(each.record.started for each in found))
         undone = Undone(repo, head, after=found[-1].commit)
         for commit, _, record in found:

@@ -45,10 +45,10 @@ class Undone:
         return why
 
     def left_its_tick(self, commit: str, record: Record) -> bool:
-        """Return whether a revert left the task ticked, and nobody has reopened it since."""
+        """Return whether a revert left the task marked done, and nobody has reopened it since."""
         revert = self._revert_of(commit, commit, record)
         task = self._work.task_at(revert.id, record) if revert else None
-        if not (revert and record.source and task and task.marks and task.state == "done"):
+        if not (revert and record.source and task and task.state == "done"):
             return False
         edits = edits_of_list(self._repo, self._tip, record.source, after=commit)
         reopenings = find_reopenings(self._repo, record.source, edits, with_code=False)
@@ -92,12 +92,14 @@ class Undone:
             for task, reopenings in self._reopenings_in(record.source).items()
             if any(each.commit.id == revert.id for each in reopenings)
         }
-        if record.task in reopened:
-            return False
+        footprint = self._work.footprint(first, record)
+        if record.task in reopened:  # a revert of the whole list takes every tick
+            parent = self._work.parent(revert.id)
+            return bool(parent and footprint.is_spared_by(revert.id, parent))
         # In a squash, tasks that share their files can be told apart only by their ticks.
         task = self._work.task_at(revert.id, record) if reopened and not is_alone else None
         is_ticked = bool(task and task.state == "done")
-        return is_ticked or self._work.footprint(first, record).is_in(revert.id)
+        return is_ticked or footprint.is_in(revert.id)
 
     def _log_entry(self, commit: str, record: Record) -> str | None:
         entry = self._logged.entry_for(record)

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +10,21 @@ from typing import NamedTuple
 from gitaudit.commits.user_commit import check_can_commit, commit_as_user
 from gitaudit.config.config_toml import LOCK_PATH, Config, Generated
 from gitaudit.config.loop_toml import settings_at
+from gitaudit.gate.blob_cache import BlobCache
 from gitaudit.generated.generators import regenerate, seal
-from gitaudit.git.commit import Commit
+from gitaudit.git.cherry_pick import unsigned_commit
 from gitaudit.git.diff import FileChange, tree_changes
 from gitaudit.git.graph import MAX_PATHS_SEARCHED, walk
 from gitaudit.git.hooks import without_hooks
 from gitaudit.git.repo import Repo, environment_outside_git
 from gitaudit.git.snapshot import check_out, restore_paths, snapshot
 from gitaudit.git.status import read_status
-from gitaudit.history.logged_reverts import REVERTS_FIELD
+from gitaudit.history.landed_work import LandedWork
+from gitaudit.history.logged_reverts import REVERTS_FIELD, LoggedReverts
+from gitaudit.history.named_task import find_named_task
 from gitaudit.history.nights import load_with_nights
 from gitaudit.history.reverts import REVERTS_TRAILER
-from gitaudit.history.task_history import Attempt, load_with_history, task_among
+from gitaudit.history.task_history import Attempt, load_with_history
 from gitaudit.history.unreviewed import find_unreviewed, nights_among
 from gitaudit.log.rotation import add_entry
 from gitaudit.log.worktree import current_config, read_current, user_entry
@@ -39,16 +42,19 @@ from gitaudit.util.secrets import mask_secrets
 from gitaudit.util.text import listed, one_line
 
 _MAX_COMMITS_SHOWN = 10
+_CODE_KEPT = "Left the code as it is"
 
 
 class Reverted(NamedTuple):
     task: Task
-    undone: str
-    """The commit that had finished the task."""
+    undone: list[str]
+    """The commits that had finished the task, newest first."""
     commit: str
     files: list[str]
     dependents: list[str]
     """The done tasks that depend on this one."""
+    reopened: bool
+    """False for a task that is no longer in the list."""
 
 
 class _Plan(NamedTuple):
@@ -65,9 +71,9 @@ def checkout_holding(repo: Repo, path: str, name: str) -> Repo:
     if not (waiting := find_unreviewed(repo)):
         return repo
     tasks, history, branches = load_with_nights(repo, path, waiting)
-    task = tasks.named(task_among(repo, tasks, history, name))
-    branch = branches.get(task.id)
-    if not branch or not any(each.record.status == "done" for each in history[task.id].attempts):
+    task, past, is_listed = find_named_task(repo, tasks, history, name)
+    branch = branches.get(task.id) if is_listed else None
+    if not branch or not any(each.record.status == "done" for each in past.attempts):
         return repo
     if nights_among(repo, [branch]) and branch.worktree and Path(branch.worktree).is_dir():
         # A hook could run, outside the sandbox, what an agent wrote in its work tree.
@@ -79,36 +85,39 @@ def checkout_holding(repo: Repo, path: str, name: str) -> Repo:
     )
 
 
-def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) -> Reverted:
+def revert_task(repo: Repo, path: str | None, name: str, reason: str, keep_code: bool) -> Reverted:
     """Revert the commit that finished a task. On any error, files, index and HEAD are unchanged."""
     require_no_loop(repo)
     check_can_commit(repo)
     config = current_config(repo)
-    tasks, history = load_with_history(repo, path)
-    task = tasks.named(name)
-    if not (attempt := history[task.id].finished_by):
+    tasks, history = load_with_history(repo, path) if path else (TaskList("", [], {}), {})
+    task, past, is_listed = find_named_task(repo, tasks, history, name)
+    if not (attempt := past.finished_by):
         raise GitauditError(
             f"{task.id} is reverted already"
-            if history[task.id].reverted
+            if past.reverted
             else f"no iteration on this branch finished {task.id}",
             "`gitaudit tasks` shows each task's state. Undo other commits with `git revert`.",
         )
-    undone = [attempt] if keep_code else _back_to_code(repo, config, history[task.id].attempts)
+    undone = [attempt] if keep_code else _back_to_code(repo, config, past.attempts)
     attempt = undone[-1]
     done = repo.objects.commit(attempt.commit)
+    kept = [] if keep_code else _with_kept_code(repo, config, past.attempts, attempt)
     if keep_code:
         own = find_own_commit(repo, config, done.id, attempt.record)
         plan = _Plan()
     else:
         own = require_own_commit(repo, config, done.id, attempt.record)
-        plan = _plan(repo, config, tasks, task, repo.objects.commit(own))
-    files = tasks.reopened(task)
+        earlier = [require_own_commit(repo, config, each.commit, each.record) for each in kept]
+        task_files = {task.path, *tasks.paths}
+        plan = _plan(repo, config, task_files, task, [own, *earlier])
+    files = tasks.reopened(task) if is_listed else {}
     _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
     before = snapshot(repo)
     try:
         changed = _apply(repo, config, plan, before)
         code = [path for path in changed if path != LOCK_PATH]
-        entry = user_entry(repo, _entry_fields(task, attempt, reason, code))
+        entry = user_entry(repo, _entry_fields(task, attempt, reason, code, is_listed))
         entry += "".join(f"- **{REVERTS_FIELD}**: {each.record.address}\n" for each in undone[:-1])
         files[config.log.path] = add_entry(read_current(repo, config.log.path), entry, config.log)
         # To name a squash would be to revert all of its tasks.
@@ -123,9 +132,12 @@ def revert_task(repo: Repo, path: str, name: str, reason: str, keep_code: bool) 
         with suppress(OSError):
             os.removedirs(Path(repo.root, removed).parent)
     dependents = [
-        other.id for other in tasks.tasks if other.state == "done" and task.id in other.depends_on
+        other.id
+        for other in tasks.tasks
+        if is_listed and other.state == "done" and task.id in other.depends_on
     ]
-    return Reverted(task, done.id, commit, code, dependents)
+    commits = list(dict.fromkeys(each.commit for each in (attempt, *kept)))
+    return Reverted(task, commits, commit, code, dependents, reopened=is_listed)
 
 
 def _back_to_code(repo: Repo, config: Config, attempts: Sequence[Attempt]) -> list[Attempt]:
@@ -138,23 +150,48 @@ def _back_to_code(repo: Repo, config: Config, attempts: Sequence[Attempt]) -> li
     return standing
 
 
-def _plan(repo: Repo, config: Config, tasks: TaskList, task: Task, done: Commit) -> _Plan:
-    """Return the changes that undo `done` at HEAD. Raise if later commits conflict with them."""
-    merged = undo_work(repo, config, tasks.paths, done.id, "HEAD")
-    if merged.conflicts:
-        later = _list_later_commits(repo, done, merged.conflicts)
-        raise GitauditError(
-            f"{task.id} was not reverted, and nothing changed: "
-            f"later commits build on it in {listed(merged.conflicts)}\n{later}",
-            f"Revert those first, newest first. Otherwise:\n{how_to_undo_by_hand(task.id)}",
-            EXIT_VIOLATIONS,
-        )
-    return _Plan(tree_changes(repo, "HEAD", merged.tree), merged.stale)
+def _with_kept_code(
+    repo: Repo, config: Config, attempts: Sequence[Attempt], last: Attempt
+) -> list[Attempt]:
+    """Return the attempts before `last` whose code `--keep-code` left for it to build on."""
+    logged = LoggedReverts(repo, "HEAD")
+    work = LandedWork(repo, BlobCache(repo), config)
+    base = work.parent(find_own_commit(repo, config, last.commit, last.record) or last.commit)
+
+    def was_kept(attempt: Attempt) -> bool:
+        if not (base and attempt.reverted):
+            return False
+        # The option also follows an undoing by hand.
+        said_so = _CODE_KEPT in (logged.entry_for(attempt.record) or "")
+        return said_so and work.footprint(attempt.commit, attempt.record).is_in(base)
+
+    return list(filter(was_kept, attempts[attempts.index(last) + 1 :]))
 
 
-def _list_later_commits(repo: Repo, done: Commit, paths: Sequence[str]) -> str:
+def _plan(
+    repo: Repo, config: Config, task_files: Collection[str], task: Task, commits: Sequence[str]
+) -> _Plan:
+    """Return the changes that undo these commits at HEAD, in turn. Raise on a conflict."""
+    onto = repo.objects.commit("HEAD").id
+    stale: list[Generated] = []
+    for done in commits:
+        merged = undo_work(repo, config, task_files, done, onto)
+        if merged.conflicts:
+            later = _list_later_commits(repo, done, merged.conflicts)
+            raise GitauditError(
+                f"{task.id} was not reverted, and nothing changed: "
+                f"later commits build on it in {listed(merged.conflicts)}\n{later}",
+                f"Revert those first, newest first. Otherwise:\n{how_to_undo_by_hand(task.id)}",
+                EXIT_VIOLATIONS,
+            )
+        stale += [group for group in merged.stale if group not in stale]
+        onto = unsigned_commit(repo, merged.tree, [onto], "undo")
+    return _Plan(tree_changes(repo, "HEAD", onto), stale)
+
+
+def _list_later_commits(repo: Repo, done: str, paths: Sequence[str]) -> str:
     """Return a line for each of the newest commits since `done` that changed one of `paths`."""
-    oldest_first = list(walk(repo, f"{done.id}..HEAD", "--", *paths[:MAX_PATHS_SEARCHED]))
+    oldest_first = list(walk(repo, f"{done}..HEAD", "--", *paths[:MAX_PATHS_SEARCHED]))
     commits = map(repo.objects.commit, reversed(oldest_first[-_MAX_COMMITS_SHOWN:]))
     return "\n".join(
         f"  {commit.id[:12]} {one_line(commit.subject, MAX_SUBJECT_LENGTH)}" for commit in commits
@@ -202,14 +239,16 @@ def _apply(repo: Repo, config: Config, plan: _Plan, before: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _entry_fields(task: Task, done: Attempt, reason: str, code: list[str]) -> dict[str, str]:
-    action = f"Undid {done.commit[:12]} in {listed(code)}" if code else "Left the code as it is"
+def _entry_fields(
+    task: Task, done: Attempt, reason: str, code: list[str], reopened: bool
+) -> dict[str, str]:
+    action = f"Undid {done.commit[:12]} in {listed(code)}" if code else _CODE_KEPT
     return {
         "Harness": "gitaudit revert",
         "Task": f"{task.id}: {task.title}",
         REVERTS_FIELD: done.record.address,
         "Intent": f"Revert {task.id}",
-        "Actions": f"{action}, and reopened the task.",
+        "Actions": f"{action}, and reopened the task." if reopened else f"{action}.",
         "Deviations/Errors": reason or "No reason was given.",
     }
 

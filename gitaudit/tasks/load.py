@@ -33,6 +33,10 @@ _SEARCHED_FOLDER = re.compile(
 )
 
 
+class NoTasks(GitauditError):
+    """The list is empty, or there is none."""
+
+
 class Past(NamedTuple):
     """What only history can say about a list's tasks, by their ids."""
 
@@ -64,7 +68,7 @@ def load_tasks(
                 "Put a file of tasks in its place, or name a list with --tasks.",
             )
         _refuse_other_format(path, files)
-        raise GitauditError(
+        raise NoTasks(
             f"{path} holds no tasks"
             if path in files.seen or files.names_in(path)
             else f"there is no task list at {path}",
@@ -135,7 +139,7 @@ def find_tasks(root: str | os.PathLike[str]) -> str:
         )
     if name := next(filter(_OTHER_LIST.fullmatch, WorkTree(root).names_in("")), None):
         raise _other_format(name, posixpath.splitext(name)[1])
-    raise GitauditError(
+    raise NoTasks(
         "found no tasks in tasks.md, TODO.md, plan.md, fix_plan.md, prd.json, backlog.json, "
         ".agent/tasks.json or tickets/",
         "Write `- [ ] Add a login page` in tasks.md, or name a list with --tasks PATH.",

@@ -27,6 +27,10 @@ def project(tmp_path):
     return night(tmp_path)
 
 
+def merge(project):
+    project.git("merge", "-q", "night")
+
+
 def squash(project, tasks=None):
     project.git("merge", "-q", "--squash", "night", code=None)
     project.commit(tasks and {"tasks.md": tasks}, "Night (#1)")
@@ -58,13 +62,13 @@ def test_ticks_that_a_conflict_lost_revert_nothing(project, ticks):
 
 
 def test_a_revert_with_its_own_message_is_seen(project):
-    project.git("merge", "-q", "night")
+    merge(project)
     undo(project, "HEAD", "-m", "Back out the export, it broke staging")
     assert reverted(project) == ["T-3"]
 
 
 def test_reopening_a_task_beside_other_work_reverts_nothing(project):
-    project.git("merge", "-q", "night")
+    merge(project)
     reopened = project.read("tasks.md").replace("[x] T-3", "[ ] T-3")
     project.commit({"tasks.md": reopened, "other.txt": "x\n"}, "Needs more work")
     assert reverted(project) == []
@@ -107,6 +111,14 @@ def test_reverting_part_of_a_squash_spares_the_rest(project):
     assert reverted(project) == ["T-2"]
 
 
+def test_reverting_part_of_a_squash_spares_the_rest_though_it_takes_every_tick(project):
+    squash(project)
+    project.git("revert", "-n", "HEAD")
+    project.git("checkout", "HEAD", "--", "log.md", "T-1.txt", "T-3.txt")
+    project.git("commit", "-q", "--no-edit")
+    assert reverted(project) == ["T-2"]
+
+
 def test_a_night_that_is_squashed_again_after_its_revert_stands(project):
     squash(project)
     undo(project, "HEAD")
@@ -135,11 +147,27 @@ def reopen(project, *tasks):
 
 def test_reopening_with_a_small_edit_or_a_rename_reverts_nothing(tmp_path):
     project = night(tmp_path, LINES)
-    project.git("merge", "-q", "night")
+    merge(project)
     project.write({"T-1.txt": "T-1 1\nT-1 2\nT-1 3\n"})
     project.git("mv", "T-2.txt", "other.txt")
     reopen(project, "T-1", "T-2")
     assert reverted(project) == []
+
+
+def test_reopening_a_task_while_formatting_its_code_reverts_nothing(tmp_path):
+    project = night(tmp_path, f"echo \"total('$GITAUDIT_TASK',2)\" >> one.txt; {DONE}")
+    merge(project)
+    project.write({"one.txt": project.read("one.txt").replace("'", '"').replace(",", ", ")})
+    reopen(project, "T-2")
+    assert reverted(project) == []
+
+
+def test_undoing_a_task_that_only_formatted_code_is_a_revert(tmp_path):
+    before = {"one.txt": "total('a',2)\n"}
+    project = night(tmp_path, f"sed -i 's/,/, /' one.txt; {DONE}", before)
+    merge(project)
+    undo(project, "HEAD", "-m", "Keep the old style")
+    assert reverted(project) == ["T-3"]
 
 
 def test_undoing_one_task_of_a_squash_by_hand_spares_a_reopened_neighbour(project):
@@ -150,7 +178,7 @@ def test_undoing_one_task_of_a_squash_by_hand_spares_a_reopened_neighbour(projec
 
 
 def test_a_tick_that_outlives_its_revert_does_not_close_the_task(project):
-    project.git("merge", "-q", "night")
+    merge(project)
     project.git("revert", "-n", "HEAD~", code=1)
     project.git("checkout", "HEAD", "--", "log.md", "tasks.md")
     project.git("commit", "-q", "--no-edit")
@@ -181,7 +209,7 @@ def test_a_task_that_was_redone_before_a_squash_is_done_once(project):
 
 
 def test_a_task_that_is_picked_back_can_be_reviewed(project):
-    project.git("merge", "-q", "night")
+    merge(project)
     project.gitaudit("revert", "T-3")
     project.git("cherry-pick", "-n", "night", code=None)
     project.git("checkout", "HEAD", "--", "log.md")
@@ -190,13 +218,56 @@ def test_a_task_that_is_picked_back_can_be_reviewed(project):
 
 
 def test_revert_goes_back_past_an_attempt_that_changed_nothing(project):
-    project.git("merge", "-q", "night")
+    merge(project)
     reopen(project, "T-3")
     project.loop("echo '<promise>NO-CHANGE:it is there</promise>'")
     project.gitaudit("revert", "T-3")
     assert project.git("ls-files", "T-*").split() == ["T-1.txt", "T-2.txt"]
     results = [each.result for each in report_of(project).iterations if each.record.task == "T-3"]
     assert results == ["reverted", "reverted"]
+
+
+@pytest.mark.parametrize("land", [squash, merge])
+def test_revert_takes_the_code_that_an_earlier_revert_kept(project, land):
+    land(project)
+    project.gitaudit("revert", "T-3", "--keep-code")
+    project.loop(f"echo more >> T-3.txt; touch test.txt; {DONE}")
+    project.gitaudit("revert", "T-3")
+    assert project.git("ls-files", "*.txt").split() == ["T-1.txt", "T-2.txt"]
+    results = [each.result for each in report_of(project).iterations if each.record.task == "T-3"]
+    assert results == ["reverted", "reverted"]
+
+
+def test_revert_does_not_undo_again_what_was_undone_by_hand(project):
+    squash(project)
+    project.git("branch", "-D", "night")
+    project.commit({"T-3.txt": None})
+    project.gitaudit("revert", "T-3", "--keep-code")
+    project.loop()
+    project.gitaudit("revert", "T-3")
+    assert project.git("ls-files", "*.txt").split() == ["T-1.txt", "T-2.txt"]
+
+
+@pytest.mark.parametrize("land", [squash, merge])
+@pytest.mark.parametrize("sprint", ["- [ ] T-4: Export\n", "- [x] T-2: Export\n", "", None])
+def test_a_task_that_was_taken_off_the_list_can_be_reverted(project, land, sprint):
+    land(project)
+    [address] = [
+        each.address for each in report_of(project).iterations if each.record.task == "T-2"
+    ]
+    project.commit({"tasks.md": sprint}, "Next sprint")
+    name = address if "T-2" in (sprint or "") else "T-2"
+    assert "reopens" not in project.gitaudit("revert", name).stdout
+    assert project.changed("HEAD") == ["T-2.txt", "log.md"]
+    assert [each.address for each in report_of(project).iterations if each.reverted] == [address]
+    assert "reverted already" in project.gitaudit("revert", name, code=64).stderr
+
+
+def test_a_task_of_another_list_is_reverted_only_with_that_list(project):
+    merge(project)
+    project.commit({"other.md": "- [ ] X-1: Export\n"})
+    said = project.gitaudit("revert", "T-2", "--tasks", "other.md", code=64).stderr
+    assert "T-2 is a task of tasks.md" in said
 
 
 def tickets(*titles):
@@ -227,14 +298,14 @@ def left(project):
 
 @pytest.mark.parametrize("titles", [("register", "search", "export"), ("register",)])
 def test_a_new_ticket_from_the_same_template_is_not_done(ticketed, titles):
-    ticketed.git("merge", "-q", "night")
+    merge(ticketed)
     ticketed.commit(tickets(*titles))
     listed = ticketed.json("tasks")["tasks"]
     assert tuple(task["title"] for task in listed if task["state"] == "open") == titles
 
 
 def test_one_commit_can_revert_more_tickets_than_it_names(ticketed):
-    ticketed.git("merge", "-q", "night")
+    merge(ticketed)
     ticketed.git("revert", "-n", "HEAD", "HEAD~")
     ticketed.git("checkout", "HEAD", "--", "log.md")
     ticketed.git("commit", "-q", "--no-edit")
@@ -247,6 +318,18 @@ def test_reverting_part_of_a_squash_spares_the_other_tickets(ticketed):
     ticketed.git("checkout", "HEAD", "--", "log.md", "T-1.txt", "T-2.txt")
     ticketed.git("commit", "-q", "--no-edit")
     assert left(ticketed) == ["T-3"]
+
+
+def test_a_ticket_in_the_done_folder_is_open_after_its_revert(ticketed):
+    merge(ticketed)
+    (ticketed.path / "tickets/done").mkdir()
+    ticketed.git("mv", "tickets/T-1.md", "tickets/T-3.md", "tickets/done")
+    ticketed.commit()
+    undo(ticketed, "night")
+    assert left(ticketed) == ["T-3"]
+    ticketed.loop()
+    assert ticketed.read("T-3.txt")
+    assert {task["state"] for task in ticketed.json("tasks")["tasks"]} == {"done"}
 
 
 def test_a_ticket_is_done_again_when_its_code_comes_back(ticketed):
@@ -288,7 +371,7 @@ def test_relanding_a_squash_restores_nothing_that_it_never_held(tmp_path):
 
 def test_moving_a_file_does_not_restore_the_task_that_deleted_it(tmp_path):
     project = night_of_tickets(tmp_path, f"rm old.txt || touch $GITAUDIT_TASK; {DONE}")
-    project.git("merge", "-q", "night")
+    merge(project)
     project.gitaudit("revert", "T-1")
     project.git("mv", "old.txt", "moved.txt")
     project.commit()
@@ -305,7 +388,7 @@ def test_reverting_a_tasks_own_commit_after_its_squash_is_seen(tmp_path):
 
 def test_restoring_a_redo_leaves_the_first_attempt_reverted(tmp_path):
     project = night(tmp_path, LINES)
-    project.git("merge", "-q", "night")
+    merge(project)
     project.gitaudit("revert", "T-3")
     project.loop(LINES)
     undo(project, "HEAD")
@@ -315,7 +398,7 @@ def test_restoring_a_redo_leaves_the_first_attempt_reverted(tmp_path):
 
 
 def test_a_shallow_clone_does_not_redo_finished_tickets(ticketed, tmp_path):
-    ticketed.git("merge", "-q", "night")
+    merge(ticketed)
     ticketed.commit({"other.txt": "x\n"})
     shallow = ticketed.clone_to(tmp_path / "shallow", "--depth=1")
     shallow.gitaudit("confirm", shallow.head)

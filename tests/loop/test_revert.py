@@ -20,11 +20,11 @@ inputs = ["parts"]
 """
 
 
-def finish(clone, team, task, files):
+def finish(clone, team, task, files, **facts):
     clone.write(files)
     clone.append("log.md", "\n" + format_entry(1.7e9, "claude", None, {"Task": task}))
     ticked = (clone.path / "tasks.md").read_bytes().decode().replace(f"[ ] {task}", f"[x] {task}")
-    return iteration(clone, task, files={"tasks.md": ticked}, env=team.agent.env)
+    return iteration(clone, task, files={"tasks.md": ticked}, env=team.agent.env, **facts)
 
 
 def revert(clone, task="A-1", path="tasks.md", keep_code=False):
@@ -104,6 +104,27 @@ def test_generated_files_and_their_lock_stay_right(clone, later, left):
     revert(clone)
     assert clone.read("all") == left
     assert clone.git("hash-object", "all") in clone.read(LOCK_PATH)
+    assert clone.git("status", "-s") == ""
+    assert clone.json("verify")["violations"] == []
+
+
+@pytest.mark.parametrize(("later", "left"), [({}, "0\n"), ({"parts/3": "3\n"}, "0\n3\n")])
+def test_generated_files_stay_right_when_kept_code_goes_too(clone, later, left):
+    team = adopt(clone, {"tasks.md": TASKS, "parts/0": "0\n"}, GENERATED)
+
+    def finish_with(task, files, run):
+        clone.write(files)
+        clone.gitaudit("regen")
+        finish(clone, team, task, {}, run=run, source="tasks.md")
+
+    clone.gitaudit("regen")
+    clone.commit()
+    finish_with("A-1", {"parts/1": "1\n"}, "first")
+    revert(clone, keep_code=True)
+    finish_with("A-1", {"parts/2": "2\n"}, "second")
+    finish_with("A-2", later, "second")
+    revert(clone)
+    assert clone.read("all") == left
     assert clone.git("status", "-s") == ""
     assert clone.json("verify")["violations"] == []
 

@@ -36,8 +36,8 @@ def order(folder, path):
     return done
 
 
-def iteration(clone, task, status="done", files=None, usd=None, env=None, **facts):
+def iteration(clone, task, status="done", files=None, usd=None, env=None, run="run", **facts):
     """Commit `files` with a record, and return the commit's id."""
     cost = usd and Cost(usd)
-    record = Record("run", next(_ITERATIONS), task, status, "claude", 1.7e9, 9, cost=cost, **facts)
+    record = Record(run, next(_ITERATIONS), task, status, "claude", 1.7e9, 9, cost=cost, **facts)
     return clone.commit(files, format_message(record, "A title"), env=env)
