@@ -24,7 +24,8 @@ _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 _STOP_CODES = {None, *(code for number in _STOP_SIGNALS for code in (-number, 128 + number))}
 _OUTAGES = (
     r"overloaded|at capacity|no capacity|experiencing high (demand|load)|capacity is unavailable",
-    r"internal.?server.?error|server.error|service.?unavailable|bad gateway|gateway time.?out",
+    r"internal.?server.?error|service.?unavailable|bad gateway|gateway time.?out",
+    r"server.error(?!\. check server logs)",  # that server is OpenCode's own, on this machine
     r"stream disconnected(?!.*(incomplete response|context window))|error while reading the server",
     r"connection.?(error|failed|refused|reset|closed|lost)|(request|operation) timed out",
     r"(unable to|cannot|could not|trouble) connect|fetch failed|error sending request",

@@ -268,6 +268,12 @@ def test_a_bad_login_stops_the_run_in_its_first_iteration(project, agent):
     assert record.duration < 90  # left to itself, Claude retries for three minutes
 
 
+def test_a_model_that_opencode_does_not_know_is_named_and_not_waited_for(project):
+    record = work(project, "opencode", [DONE], "--model", "anthropic/none", model=False, code=None)
+    assert record.status == "error"
+    assert "Model not found: anthropic/none" in record.reason
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex", "opencode", "copilot"])  # Gemini: see below
 @pytest.mark.parametrize("bubblewrap", [True, False])
 def test_an_agent_that_is_timed_out_still_has_its_cost_recorded(project, agent, bubblewrap):

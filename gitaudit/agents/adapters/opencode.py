@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from gitaudit.agents.adapter import MAX_MESSAGE, Adapter, Command, Launch, expand, option, paths_in
 from gitaudit.agents.events import Event
+from gitaudit.agents.failures import classify
 from gitaudit.agents.fields import Fields
 from gitaudit.agents.json_reader import CUT_OFF, UNNAMED_MODEL, UNREAD_SUBAGENTS, JsonReader
 from gitaudit.agents.login import Login, aws_login, google_login, hosts_of, read_text
@@ -15,6 +16,7 @@ from gitaudit.agents.usage import read_tokens, sum_tokens
 from gitaudit.record import Tokens
 
 _DENIAL = r"The user (rejected permission|has specified a rule)"
+_LOGGED_CAUSE = r' ref={} error="((?:[^"\\]|\\.)*)"'
 
 
 def _command(launch: Launch) -> Command:
@@ -42,6 +44,7 @@ class OpenCodeReader(JsonReader):
         self._subagents: Subagents | None = None
         self._spawned: set[str] = set()
         self._without_cost: dict[str, Tokens | None] = {}
+        self._error_ref = ""
 
     def read(self, kind: str, event: Fields) -> Iterator[Event]:
         part = event["part"]
@@ -66,6 +69,7 @@ class OpenCodeReader(JsonReader):
             case "error":
                 data = event["error"]["data"]
                 message = data.text("message") or event["error"].text("name")
+                self._error_ref = data.text("ref")
                 yield self.on_failure(message, data.count("statusCode"))
 
     def follow_logs(self, launch: Launch) -> Iterator[Event]:
@@ -121,6 +125,12 @@ class OpenCodeReader(JsonReader):
         return {model: used for model, used in self._without_cost.items() if used != Tokens()}
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
+        # For its own errors, such as an unknown model, only its log has the cause.
+        cause = self._error_ref and re.search(
+            _LOGGED_CAUSE.format(re.escape(self._error_ref)), stderr
+        )
+        if self.failure and cause:
+            self.failure = classify(cause[1])
         if self._spawned - (self._subagents.found if self._subagents else set()):
             self.uncounted.append(UNREAD_SUBAGENTS)
         if self._subagents and self._subagents.is_calling:
