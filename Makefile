@@ -61,9 +61,10 @@ tools: $(addprefix $(GITAUDIT_TOOLS)/,conda agents node peers toolchains)
 $(GITAUDIT_TOOLS)/conda:
 	micromamba create --yes --quiet --prefix $@ -c conda-forge actionlint git gitea
 
+# The versions that docs/agents.md names. A new release may drop a model that the tests ask for.
 $(GITAUDIT_TOOLS)/agents:
-	npm install --prefix $@ @anthropic-ai/claude-code @github/copilot @google/gemini-cli \
-		@openai/codex opencode-ai
+	npm install --prefix $@ @anthropic-ai/claude-code@2.1.358 @github/copilot@1.0.102 \
+		@google/gemini-cli@0.72.0 @openai/codex@0.177.4 opencode-ai@1.19.5
 
 # Without CI, lefthook would install its hooks in this repository.
 $(GITAUDIT_TOOLS)/node:

@@ -27,7 +27,7 @@ MODELS = {
     "claude": "claude-sonnet-4-5",
     "codex": "gpt-5.5",
     "gemini": "gemini-2.5-pro",
-    "opencode": "anthropic/claude-sonnet-4-5",
+    "opencode": "anthropic/claude-sonnet-4-6",
     "copilot": "claude-sonnet-4.5",
 }
 _VARIABLES = {
