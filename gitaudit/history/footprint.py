@@ -39,7 +39,10 @@ class Footprint:
         return self.share_in(commit) > _HALF
 
     def share_in(self, commit: str, moved: frozenset[bytes] = frozenset()) -> float:
-        """Return how much of the work a commit has. Unformatted lines in `moved` count too."""
+        """Return how much of the work a commit has.
+
+        A line is still there if it is in `moved`, which holds lines without their formatting.
+        """
         kept = size = 0
         for path, (added, removed, deletes) in self._files.items():
             file = self._trees.file(commit, path)
@@ -55,6 +58,7 @@ class Footprint:
             return False
         changes = tree_changes(self._repo, parent, commit)
         added = (self._lines(each.new) - self._lines(each.old) for each in changes)
+        # A line that the task had removed is the old code coming back, however alike it looks.
         new = set().union(*added).difference(*(edit.removed for edit in self._files.values()))
         return self.share_in(commit, moved=frozenset(map(_unformatted, new))) <= _HALF
 

@@ -92,14 +92,14 @@ class Undone:
             for task, reopenings in self._reopenings_in(record.source).items()
             if any(each.commit.id == revert.id for each in reopenings)
         }
-        footprint = self._work.footprint(first, record)
-        if record.task in reopened:  # a revert of the whole list takes every tick
+        if record.task in reopened:  # reverting a squash takes every tick, even of work it keeps
             parent = self._work.parent(revert.id)
+            footprint = self._work.footprint(first, record)
             return bool(parent and footprint.is_spared_by(revert.id, parent))
         # In a squash, tasks that share their files can be told apart only by their ticks.
         task = self._work.task_at(revert.id, record) if reopened and not is_alone else None
         is_ticked = bool(task and task.state == "done")
-        return is_ticked or footprint.is_in(revert.id)
+        return is_ticked or self._work.footprint(first, record).is_in(revert.id)
 
     def _log_entry(self, commit: str, record: Record) -> str | None:
         entry = self._logged.entry_for(record)

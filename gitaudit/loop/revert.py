@@ -86,7 +86,10 @@ def checkout_holding(repo: Repo, path: str, name: str) -> Repo:
 
 
 def revert_task(repo: Repo, path: str | None, name: str, reason: str, keep_code: bool) -> Reverted:
-    """Revert the commit that finished a task. On any error, files, index and HEAD are unchanged."""
+    """Undo a finished task in a new commit. On any error, files, index and HEAD are unchanged.
+
+    `path` is the task list's, or None where there is no list any more.
+    """
     require_no_loop(repo)
     check_can_commit(repo)
     config = current_config(repo)
@@ -102,15 +105,16 @@ def revert_task(repo: Repo, path: str | None, name: str, reason: str, keep_code:
     undone = [attempt] if keep_code else _back_to_code(repo, config, past.attempts)
     attempt = undone[-1]
     done = repo.objects.commit(attempt.commit)
-    kept = [] if keep_code else _with_kept_code(repo, config, past.attempts, attempt)
+    kept: list[Attempt] = []
     if keep_code:
         own = find_own_commit(repo, config, done.id, attempt.record)
         plan = _Plan()
     else:
         own = require_own_commit(repo, config, done.id, attempt.record)
-        earlier = [require_own_commit(repo, config, each.commit, each.record) for each in kept]
-        task_files = {task.path, *tasks.paths}
-        plan = _plan(repo, config, task_files, task, [own, *earlier])
+        earlier = past.attempts[past.attempts.index(attempt) + 1 :]
+        kept = _kept_for(repo, config, own, earlier)
+        originals = [require_own_commit(repo, config, each.commit, each.record) for each in kept]
+        plan = _plan(repo, config, {task.path, *tasks.paths}, task, [own, *originals])
     files = tasks.reopened(task) if is_listed else {}
     _require_clean(repo, plan, [*files, config.log.path, LOCK_PATH])
     before = snapshot(repo)
@@ -150,22 +154,21 @@ def _back_to_code(repo: Repo, config: Config, attempts: Sequence[Attempt]) -> li
     return standing
 
 
-def _with_kept_code(
-    repo: Repo, config: Config, attempts: Sequence[Attempt], last: Attempt
-) -> list[Attempt]:
-    """Return the attempts before `last` whose code `--keep-code` left for it to build on."""
+def _kept_for(repo: Repo, config: Config, commit: str, earlier: Sequence[Attempt]) -> list[Attempt]:
+    """Return the earlier attempts whose code `--keep-code` left for `commit` to build on."""
+    if not (reverted := [each for each in earlier if each.reverted]):
+        return []
     logged = LoggedReverts(repo, "HEAD")
     work = LandedWork(repo, BlobCache(repo), config)
-    base = work.parent(find_own_commit(repo, config, last.commit, last.record) or last.commit)
-
-    def was_kept(attempt: Attempt) -> bool:
-        if not (base and attempt.reverted):
-            return False
-        # The option also follows an undoing by hand.
-        said_so = _CODE_KEPT in (logged.entry_for(attempt.record) or "")
-        return said_so and work.footprint(attempt.commit, attempt.record).is_in(base)
-
-    return list(filter(was_kept, attempts[attempts.index(last) + 1 :]))
+    base = work.parent(commit)
+    # The entry is not enough: people also pass the option after they undo the code by hand.
+    return [
+        each
+        for each in reverted
+        if _CODE_KEPT in (logged.entry_for(each.record) or "")
+        and base
+        and work.footprint(each.commit, each.record).is_in(base)
+    ]
 
 
 def _plan(

@@ -36,9 +36,9 @@ def squash(project, tasks=None):
     project.commit(tasks and {"tasks.md": tasks}, "Night (#1)")
 
 
-def undo(project, commit, *message):
+def undo(project, commit, *message, keep=()):
     project.git("revert", "-n", commit)
-    project.git("checkout", "HEAD", "--", "log.md")
+    project.git("checkout", "HEAD", "--", "log.md", *keep)
     project.git("commit", "-q", *(message or ("--no-edit",)))
 
 
@@ -113,9 +113,7 @@ def test_reverting_part_of_a_squash_spares_the_rest(project):
 
 def test_reverting_part_of_a_squash_spares_the_rest_though_it_takes_every_tick(project):
     squash(project)
-    project.git("revert", "-n", "HEAD")
-    project.git("checkout", "HEAD", "--", "log.md", "T-1.txt", "T-3.txt")
-    project.git("commit", "-q", "--no-edit")
+    undo(project, "HEAD", keep=["T-1.txt", "T-3.txt"])
     assert reverted(project) == ["T-2"]
 
 
@@ -314,9 +312,7 @@ def test_one_commit_can_revert_more_tickets_than_it_names(ticketed):
 
 def test_reverting_part_of_a_squash_spares_the_other_tickets(ticketed):
     squash(ticketed)
-    ticketed.git("revert", "-n", "HEAD")
-    ticketed.git("checkout", "HEAD", "--", "log.md", "T-1.txt", "T-2.txt")
-    ticketed.git("commit", "-q", "--no-edit")
+    undo(ticketed, "HEAD", keep=["T-1.txt", "T-2.txt"])
     assert left(ticketed) == ["T-3"]
 
 

@@ -125,12 +125,10 @@ class OpenCodeReader(JsonReader):
         return {model: used for model, used in self._without_cost.items() if used != Tokens()}
 
     def after_exit(self, exit_code: int | None, stderr: str) -> None:
-        # For its own errors, such as an unknown model, only its log has the cause.
-        cause = self._error_ref and re.search(
-            _LOGGED_CAUSE.format(re.escape(self._error_ref)), stderr
-        )
-        if self.failure and cause:
-            self.failure = classify(cause[1])
+        if self.failure and self._error_ref:
+            # For its own errors, such as an unknown model, only its log has the cause.
+            cause = re.search(_LOGGED_CAUSE.format(re.escape(self._error_ref)), stderr)
+            self.failure = classify(cause[1]) if cause else self.failure
         if self._spawned - (self._subagents.found if self._subagents else set()):
             self.uncounted.append(UNREAD_SUBAGENTS)
         if self._subagents and self._subagents.is_calling:
