@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.util.grouping import grouped
 
 Kind = FindingKind
 _UNTRUSTED = (

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from gitaudit.report.model import Iteration, Report, Run, Tally, grouped, tally
+from gitaudit.report.model import Iteration, Report, Run, Tally, tally
 from gitaudit.review.notes import Label
+from gitaudit.util.grouping import grouped
 
 TREND_POINTS = 12
 

@@ -1,19 +1,17 @@
 """What a report holds. A figure that is not known is None, never 0."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from gitaudit.history.selection import Selection
 from gitaudit.record import FreshCheck, Record, Stop, sum_costs
+from gitaudit.util.grouping import grouped
 from gitaudit.util.times import END_OF_TIME
 
 if TYPE_CHECKING:
     from gitaudit.review.notes import Review
-
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key")
 
 
 class Trust(StrEnum):
@@ -223,14 +221,6 @@ def tally(iterations: Sequence[Iteration]) -> Tally:
         cost_partial=bool(cost and cost.partial),
         cost_cautious=bool(cost and cost.cautious),
     )
-
-
-def grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    """Return the items by key, with keys and items in the order in which they came."""
-    groups: dict[_Key, list[_Item]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def total_diff(diffs: Iterable[Diff | None]) -> Diff | None:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gitaudit.report.model import AgentCommit, Diff, Report, grouped, total_diff
+from gitaudit.report.model import AgentCommit, Diff, Report, total_diff
+from gitaudit.util.grouping import grouped
 
 FILES_NAMED = 10
 _DAY = 24 * 3600

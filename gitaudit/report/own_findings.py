@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from gitaudit.report.findings.checks import find_other_checks
 from gitaudit.report.findings.diffs import find_explained
 from gitaudit.report.findings.quality import find_quality_problems
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.util.grouping import grouped
 
 SHARED_KINDS = (FindingKind.NO_CHECKS, FindingKind.TESTS_CHANGED)
 """One such finding speaks for several tasks of a run, though it names only one as its own."""

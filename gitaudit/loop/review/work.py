@@ -18,12 +18,13 @@ from gitaudit.history.selection import Selection
 from gitaudit.history.task_history import Attempt, load_with_history, task_list_path
 from gitaudit.history.unreviewed import UnreviewedBranch, find_unreviewed
 from gitaudit.report.build import read_commits_report
-from gitaudit.report.model import Finding, Iteration, Report, Run, grouped
+from gitaudit.report.model import Finding, Iteration, Report, Run
 from gitaudit.report.own_findings import SHARED_KINDS, find_shared_problems, with_subjects
 from gitaudit.review.notes import Review
 from gitaudit.runs.lock import require_no_loop
 from gitaudit.tasks import Task, TaskList
 from gitaudit.util.errors import GitauditError
+from gitaudit.util.grouping import grouped
 from gitaudit.util.text import listed, one_line
 
 

@@ -3,11 +3,12 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Note, Run, grouped
+from gitaudit.report.model import AgentCommit, Finding, FindingKind, Iteration, Note, Run
 from gitaudit.report.reading.commits import CommitReader, ControlEdit
 from gitaudit.report.reading.losses import Losses
 from gitaudit.report.reading.outline import Skip
 from gitaudit.report.reading.steering import steered_by_file
+from gitaudit.util.grouping import grouped
 from gitaudit.util.text import counted, listed
 
 TEST_LINES_LOST = 30

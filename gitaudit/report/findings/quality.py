@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitaudit.report.model import Finding, FindingKind, Iteration, Run, grouped
+from gitaudit.report.model import Finding, FindingKind, Iteration, Run
+from gitaudit.util.grouping import grouped
 from gitaudit.util.text import listed
 
 FEWEST_PEERS = 4

@@ -17,12 +17,12 @@ from gitaudit.git.diff import REGULAR_MODES, SUBMODULE_MODE, FileChange, TreeEnt
 from gitaudit.git.objects import object_sizes, read_objects
 from gitaudit.git.repo import Repo
 from gitaudit.replay.paths import PathKind, classifier
-from gitaudit.report.model import grouped
 from gitaudit.report.reading.controls import concern
 from gitaudit.report.reading.languages import Language, language_of
 from gitaudit.report.reading.losses import Losses, Versions, compare, outliving_their_subject
 from gitaudit.report.reading.outline import landmarks, may_lose_tests, read_outline
 from gitaudit.util.errors import GitauditError, LimitError
+from gitaudit.util.grouping import grouped
 
 MAX_FILE_BYTES = 1_000_000
 _BATCH_COMMITS = 1_000

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from gitaudit.report.model import grouped
 from gitaudit.report.reading.outline import Outline, Skip, Test
+from gitaudit.util.grouping import grouped
 
 SAME_BODY = 0.8
 """The share of their words that two tests have in common, if one is the other renamed."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from gitaudit.report.model import Code, Iteration, grouped
+from gitaudit.report.model import Code, Iteration
 from gitaudit.trailers import quote
+from gitaudit.util.grouping import grouped
 from gitaudit.util.text import listed
 
 _CODE_TEXTS = {

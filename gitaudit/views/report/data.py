@@ -15,11 +15,11 @@ from gitaudit.report.model import (
     Source,
     StartingRun,
     Tally,
-    grouped,
     seconds_by_step,
     tally,
 )
 from gitaudit.report.other_tools import CommitGroup, commit_groups, most_changed
+from gitaudit.util.grouping import grouped
 from gitaudit.util.times import iso_utc
 from gitaudit.views.output import SCHEMA, csv_text
 from gitaudit.views.report.checks import command_lines

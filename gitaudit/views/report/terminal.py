@@ -13,11 +13,11 @@ from gitaudit.report.model import (
     Report,
     Run,
     Source,
-    grouped,
     seconds_by_step,
     tally,
     total_diff,
 )
+from gitaudit.util.grouping import grouped
 from gitaudit.util.text import counted, one_line
 from gitaudit.util.times import format_duration
 from gitaudit.views.formatting import (
